@@ -1,0 +1,62 @@
+"""The Pi extensions that pisnap recognises. docs/architecture.md shows how to add one."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Mapping, MutableMapping
+from importlib import import_module
+
+import msgspec
+
+from pisnap.integrations.base import Counts, Finding, Integration
+
+MODULES = (
+    "context",
+    "rtk",
+    "ponytail",
+    "caveman",
+    "subagents",
+    "lens",
+    "mcp",
+)
+REGISTRY: list[Integration] = [import_module(f"{__name__}.{name}").INTEGRATION for name in MODULES]
+
+Marks = MutableMapping[tuple[str, str], int]
+
+_FAILED = "!failed"
+
+
+def observe_entry(custom_type: str, data: msgspec.Raw, marks: Marks) -> None:
+    for integration in REGISTRY:
+        if integration.entries and re.fullmatch(integration.entries, custom_type):
+            _observe(integration, data, marks)
+
+
+def observe_details(details: Mapping[str, msgspec.Raw], marks: Marks) -> None:
+    for integration in REGISTRY:
+        if integration.details and integration.details in details:
+            _observe(integration, details[integration.details], marks)
+
+
+def own_tools(integration: Integration, names: Iterable[str]) -> list[str]:
+    pattern = integration.tools
+    return [name for name in names if pattern and re.fullmatch(pattern, name)]
+
+
+def assess(integration: Integration, calls: Counts, observed: Counts) -> Finding | None:
+    """The integration's finding, or None if its code failed, here or while reading."""
+    if _FAILED in observed:
+        return None
+    try:
+        own_calls = sum(calls[name] for name in own_tools(integration, calls))
+        return integration.assess(Counter({**observed, "calls": own_calls}))
+    except Exception:  # one extension's row must not cost the user the report
+        return None
+
+
+def _observe(integration: Integration, raw: msgspec.Raw, marks: Marks) -> None:
+    try:
+        counts = integration.observe(msgspec.json.decode(raw) if raw else None)
+    except Exception:  # as in `assess`; the row then says that it failed
+        counts = {_FAILED: 1}
+    for name, count in counts.items():
+        marks[integration.key, name] += count

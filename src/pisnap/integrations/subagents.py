@@ -1,0 +1,7 @@
+"""pi-subagents: its tool calls. The runs themselves are in the Agents section."""
+
+from pisnap.integrations.base import Integration
+
+INTEGRATION = Integration(
+    "subagents", "Subagents", tools="subagent|subagent_wait|subagent_supervisor|bg_wait"
+)

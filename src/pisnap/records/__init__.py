@@ -1,0 +1,1 @@
+"""The plain values that readers produce and accounting consumes."""

@@ -1,0 +1,27 @@
+"""Paths that were written on another machine, perhaps under another system."""
+
+import re
+import unicodedata
+from functools import lru_cache
+
+_SEPARATORS = re.compile(r"[/\\]+")
+_DRIVE = re.compile(r"[a-z]:(?:/|$)")
+
+
+@lru_cache(maxsize=4096)
+def normal_path(path: str) -> str:
+    """One spelling per folder: forward slashes, an upper-case drive, composed accents."""
+    path = _SEPARATORS.sub("/", unicodedata.normalize("NFC", path.removeprefix("\\\\?\\")))
+    if _DRIVE.match(path):
+        path = path[0].upper() + path[1:]
+    return path.rstrip("/") or path
+
+
+def path_ending(path: str, components: int = 3) -> str:
+    """The end of a path, which survives a move. Three components identify a subagent's file."""
+    return "/".join(_SEPARATORS.split(unicodedata.normalize("NFC", path))[-components:])
+
+
+def session_folder_name(cwd: str) -> str:
+    """The folder in which Pi keeps the sessions of a working directory."""
+    return "--" + re.sub(r"[/\\:]", "-", re.sub(r"^[/\\]", "", cwd)) + "--"

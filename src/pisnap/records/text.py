@@ -1,0 +1,28 @@
+"""Making a name from a log safe to keep."""
+
+import re
+import unicodedata
+from functools import lru_cache
+
+MAX_NAME = 160
+
+# Control characters, line separators, direction overrides, surrogates and non-characters.
+_UNSAFE = re.compile(
+    "[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufdd0-\ufdef\ufeff\ufffe\uffff]+"
+)
+_LEADING_FOLDERS = re.compile(
+    r"(?:(?<![\w.~/\\])[A-Za-z]:|(?<![\w.~/\\<]))(?:[/\\]+[^\s/\\]+)+[/\\]"
+)
+
+
+def printable(text: str) -> str:
+    """One line with nothing that a terminal, a browser or an encoder would act on."""
+    return _UNSAFE.sub(" ", text)
+
+
+@lru_cache(maxsize=4096)
+def clean_name(text: str) -> str:
+    """A printable name of bounded length, in which an absolute path keeps only its ending."""
+    name = " ".join(printable(unicodedata.normalize("NFC", text[: 4 * MAX_NAME])).split())
+    name = _LEADING_FOLDERS.sub("…/", name)
+    return name if len(name) <= MAX_NAME else name[: MAX_NAME - 1] + "…"

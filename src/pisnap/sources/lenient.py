@@ -1,0 +1,85 @@
+"""Decoding JSON into a struct when some of its fields are wrong."""
+
+import json
+from functools import cache
+from types import UnionType
+from typing import Any, TypeVar, Union, get_args, get_origin
+
+import msgspec
+from msgspec import Raw, Struct
+
+S = TypeVar("S", bound=Struct)
+
+# What a JSON decoder raises for text it cannot take. msgspec's errors are ValueErrors.
+BAD_JSON = (ValueError, RecursionError)
+
+_FIELDS = msgspec.json.Decoder(dict[str, Raw])
+_ITEMS = msgspec.json.Decoder(list[Raw])
+_fields_of = cache(msgspec.structs.fields)
+
+# Takes what Node and hand edits produce and msgspec refuses: lone surrogates, NaN, raw tabs.
+forgiving_json = json.JSONDecoder(parse_constant=lambda _: None, strict=False)
+
+
+def strict_json(value: object) -> bytes:
+    """Encode what `forgiving_json` decoded so that msgspec accepts it."""
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":")).encode("utf-8", "replace")
+
+
+def salvage(data: bytes | Raw, shape: type[S], faults: list[str], where: str = "") -> S:
+    """Decode an object field by field, adding the path of each bad field to `faults`.
+
+    A bad field takes its default; a required one, being a count, is 0. A number in quotes is
+    read as the number, and is a fault all the same.
+    """
+    given = _FIELDS.decode(data)
+    values: dict[str, Any] = {}
+    for field in _fields_of(shape):
+        path = f"{where}.{field.encode_name}"
+        if field.required:
+            values[field.name] = 0
+        raw = given.get(field.encode_name)
+        if raw is None or bytes(raw) == b"null":
+            if field.required:
+                faults.append(path)
+            continue
+        try:
+            values[field.name] = _salvage_value(raw, field.type, faults, path)
+        except BAD_JSON:
+            faults.append(path)
+    return shape(**values)
+
+
+def _salvage_value(raw: Raw, annotation: Any, faults: list[str], path: str) -> Any:
+    try:
+        return msgspec.json.decode(raw, type=annotation)
+    except msgspec.ValidationError:
+        pass
+    is_union = get_origin(annotation) in (Union, UnionType)
+    for option in get_args(annotation) if is_union else (annotation,):
+        if get_origin(option) is list:
+            return _salvage_items(raw, get_args(option)[0], faults, path)
+        if isinstance(option, type) and issubclass(option, Struct):
+            return salvage(raw, option, faults, path)
+    value = msgspec.json.decode(raw, type=annotation, strict=False)
+    if isinstance(msgspec.json.decode(raw), str):
+        faults.append(path)
+    return value
+
+
+def _salvage_items(raw: Raw, annotation: Any, faults: list[str], path: str) -> list[Any]:
+    items = []
+    for item in _ITEMS.decode(raw):
+        try:
+            items.append(_salvage_value(item, annotation, faults, path))
+        except BAD_JSON:
+            faults.append(path)
+    return items
+
+
+def decode_loosely(data: bytes | Raw, shape: type[S]) -> S | None:
+    """Whatever fits `shape`, for data whose form an extension is free to choose."""
+    try:
+        return salvage(data, shape, [])
+    except BAD_JSON:
+        return None

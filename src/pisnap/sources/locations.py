@@ -1,0 +1,66 @@
+"""Where the logs are."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from pisnap.sources.lenient import BAD_JSON, forgiving_json
+from pisnap.textfiles import read_small
+
+
+@dataclass(frozen=True, kw_only=True)
+class Locations:
+    """The folders to read. Nothing else is looked at."""
+
+    agent_dirs: Sequence[Path] = ()
+    session_dirs: Sequence[Path] = ()
+
+    def inputs(self) -> list[Path]:
+        """The files and folders that must never be written to."""
+        projects = (link for folder in self.session_dirs for link in _links_in(folder))
+        settings = (agent / "settings.json" for agent in self.agent_dirs)
+        return [*self.session_dirs, *projects, *settings]
+
+    @classmethod
+    def of_agents(cls, *agent_dirs: Path, home: Path, cwd: Path) -> "Locations":
+        """Agent directories, each with the session folder that its own settings name."""
+        folders = [_configured(agent, home, cwd) or agent / "sessions" for agent in agent_dirs]
+        return cls(agent_dirs=agent_dirs, session_dirs=folders)
+
+    @classmethod
+    def like_pi(cls, environ: Mapping[str, str], *, home: Path, cwd: Path) -> "Locations":
+        """Wherever Pi would look if it were started in `cwd` with this environment."""
+        agent = _folder(environ.get("PI_CODING_AGENT_DIR"), home, cwd) or home / ".pi" / "agent"
+        sessions = (
+            _folder(environ.get("PI_CODING_AGENT_SESSION_DIR"), home, cwd)
+            or _configured(cwd / ".pi", home, cwd)
+            or _configured(agent, home, cwd)
+            or agent / "sessions"
+        )
+        return cls(agent_dirs=[agent], session_dirs=[sessions])
+
+
+def _links_in(folder: Path) -> list[Path]:
+    try:
+        with os.scandir(folder) as entries:
+            return [Path(entry.path) for entry in entries if entry.is_symlink()]
+    except OSError:
+        return []
+
+
+def _configured(folder: Path, home: Path, cwd: Path) -> Path | None:
+    # Pi also runs on without settings that it cannot read.
+    try:
+        settings = forgiving_json.decode(read_small(folder / "settings.json").decode())
+    except (OSError, *BAD_JSON):
+        return None
+    return _folder(settings.get("sessionDir"), home, cwd) if isinstance(settings, dict) else None
+
+
+def _folder(value: object, home: Path, cwd: Path) -> Path | None:
+    if not isinstance(value, str) or not value.strip() or "\0" in value:
+        return None
+    if value == "~" or value.startswith(("~/", "~\\")):
+        return home / value[2:]
+    return cwd / value

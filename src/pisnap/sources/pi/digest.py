@@ -1,0 +1,269 @@
+"""Reducing a session file to its digest in one pass. This is the hot path."""
+
+from collections.abc import Collection
+
+from msgspec import Struct
+
+from pisnap import integrations
+from pisnap.errors import reason
+from pisnap.records.digest import (
+    NO_MODEL,
+    PROMPTS,
+    SKILL,
+    UNDATED_SLOT,
+    Digest,
+    Header,
+    Kind,
+    Offer,
+    OpenCall,
+    Spend,
+    ToolUse,
+)
+from pisnap.records.instants import SLOT_MS
+from pisnap.records.problems import Code, Problem
+from pisnap.records.tally import Tally
+from pisnap.records.text import clean_name
+from pisnap.sources.pi.buckets import Bucket, PartBuilder
+from pisnap.sources.pi.entries import Entry, Message
+from pisnap.sources.pi.inventory import invoked_skill, patched_offer
+from pisnap.sources.pi.reader import SessionReader
+from pisnap.sources.pi.spend import entry_spend, model_name, tally_of
+from pisnap.sources.pi.subagents import runs_in_announcement, tool_spend
+from pisnap.sources.pi.timing import latency_of, started_at
+from pisnap.sources.pi.turns import TurnTracker
+from pisnap.textfiles import open_regular
+
+INTERACTIVE_TOOLS = ("ask_user_choice", "ask_user_question")
+
+# Providers cache in blocks, so a shortfall up to this size is not a miss.
+_CACHE_NOISE_TOKENS = 1024
+_FAILURES = frozenset(("error", "aborted", "length"))
+_ACTIVE_ROLES = frozenset(("assistant", "toolResult", "user"))
+# Entries that only change what later entries mean.
+_SETTINGS = frozenset(
+    ("model_change", "thinking_level_change", "session_info", "label", "session", "title")
+)
+_NO_USAGE = Tally()
+
+
+class _Branch(Struct, frozen=True, gc=False):
+    """What holds at one entry, given the entries above it."""
+
+    sent_tokens: int  # the size of the last request since a summary
+    thinking: str
+    offer: int | None
+
+
+def digest_session(
+    path: str,
+    *,
+    size: int | None = None,
+    apart: Collection[int] = (),
+    without: Collection[int] = (),
+    interactive_tools: Collection[str] = INTERACTIVE_TOOLS,
+) -> Digest:
+    """Digest a file. Keys in `apart` get parts of their own; those in `without` are left out."""
+    try:
+        with open_regular(path) as file:
+            reader = SessionReader(file, size)
+            if reader.header is None:
+                return Digest(None, reader.size, [], [], [], reader.problems)
+            return _Digester(reader, interactive_tools).run(reader.header, apart, without)
+    except OSError as error:
+        return Digest(None, 0, [], [], [], [Problem(Code.UNREADABLE_FILE, detail=reason(error))])
+
+
+class _Digester:
+    def __init__(self, reader: SessionReader, interactive_tools: Collection[str]) -> None:
+        self._reader = reader
+        self._interactive_tools = frozenset(interactive_tools)
+        self._names: list[tuple[int, str]] = []
+        self._offers: list[Offer] = []
+        self._calls: dict[str, tuple[Bucket, ToolUse]] = {}
+        self._caching_providers: set[str] = set()
+        self._turns = TurnTracker()
+
+    def run(self, header: Header, apart: Collection[int], without: Collection[int]) -> Digest:
+        # Version 1 wrote its header after the first messages, which were not inherited.
+        born = (header.started or 0) if header.parent or header.version > 1 else 0
+        parts = [PartBuilder(inherited=bool(side & 1)) for side in range(4)]
+        discarded = PartBuilder(inherited=False)
+        part, bucket = discarded, discarded.bucket(UNDATED_SLOT, 0)
+
+        root = branch = _Branch(0, self._reader.initial_thinking, None)
+        branches: dict[str | None, _Branch] = {}
+        for entry, at, key in self._reader.entries():
+            if entry.id is not None:
+                branch = branches.get(entry.parent_id, root)
+                if entry.id in branches and entry.type != "session":
+                    self._reader.note(Code.DUPLICATE_ID, at)
+            message = entry.message if entry.type == "message" else None
+            if message.role not in _ACTIVE_ROLES if message else entry.type in _SETTINGS:
+                branch = self._setting(entry, at, branch)
+            else:
+                home = discarded if key in without else parts[(at < born) + 2 * (key in apart)]
+                if at // SLOT_MS != bucket.index or home is not part:
+                    part, bucket = home, home.bucket(at // SLOT_MS, at)
+                if at > bucket.last:
+                    bucket.last = at
+                elif at < bucket.first:
+                    bucket.first = at
+                (bucket if entry.timestamp else part.bucket(UNDATED_SLOT, at)).keys.append(key)
+
+                if message is None:
+                    branch = self._other(entry, at, bucket, branch)
+                elif message.role == "assistant":
+                    branch = self._response(message, at, bucket, branch)
+                elif message.role == "toolResult":
+                    self._result(message, at, key, bucket)
+                else:
+                    self._prompt(message, at, bucket)
+            if entry.id is not None:
+                branches[entry.id] = branch
+
+        for called_in, use in self._calls.values():
+            called_in.open_calls.append(OpenCall(use.model, use.name))
+        closed = [done for builder in parts if (done := builder.close()).slots]
+        reader = self._reader
+        return Digest(header, reader.size, closed, self._names, self._offers, reader.problems)
+
+    def _prompt(self, message: Message, at: int, bucket: Bucket) -> None:
+        bucket.marks[PROMPTS] += 1
+        if skill := invoked_skill(message):
+            bucket.marks[SKILL, skill] += 1
+        if message.usage:
+            self._reader.note(Code.UNKNOWN_USAGE, at)
+        self._turns.prompt(bucket.turns, started_at(message, at), at)
+
+    def _response(self, message: Message, at: int, bucket: Bucket, branch: _Branch) -> _Branch:
+        if message.usage is None:
+            self._reader.note(Code.MISSING_USAGE, at)
+        tally = tally_of(message.usage) if message.usage else _NO_USAGE
+        model = model_name(message.provider, message.response_model or message.model)
+        stop = message.stop_reason
+        failure = stop if stop in _FAILURES else ""
+        thinking = message.thinking_level or branch.thinking
+        spend = bucket.add((Kind.GENERATION, model, "", thinking, failure, tally.unpriced), tally)
+        spend.generations += 1
+
+        latency = latency_of(message, at)
+        if latency and failure in ("", "length"):
+            spend.latencies.append(latency)
+            spend.timed_output += tally.output
+            if message.duration_ms is not None:
+                spend.recorded_latencies += 1
+        self._turns.response(bucket.turns, at - latency, at, stop)
+
+        if branch.offer is not None:
+            bucket.offers.add(branch.offer)
+        if isinstance(message.content, list):
+            for block in message.content:
+                if block.type == "toolCall":
+                    self._call(block.id, bucket.tool(model, block.name), bucket)
+
+        sent = tally.input + tally.cache_read + tally.cache_write
+        if not sent:
+            return branch
+        if sent != tally.input:
+            self._caching_providers.add(message.provider)
+        if branch.sent_tokens and message.provider in self._caching_providers:
+            spend.cache_checks += 1
+            missed = min(branch.sent_tokens, sent) - tally.cache_read
+            if missed > _CACHE_NOISE_TOKENS:
+                _add_miss(spend, missed, tally)
+        return _Branch(sent, branch.thinking, branch.offer)
+
+    def _call(self, call_id: str, use: ToolUse, bucket: Bucket) -> None:
+        use.calls += 1
+        if call_id in self._calls:  # some providers number the calls of each response from 0
+            called_in, unanswered = self._calls[call_id]
+            called_in.open_calls.append(OpenCall(unanswered.model, unanswered.name))
+        self._calls[call_id] = bucket, use
+
+    def _result(self, message: Message, at: int, key: int, bucket: Bucket) -> None:
+        call = self._calls.pop(message.tool_call_id, None)
+        if call is None:
+            use = bucket.tool(NO_MODEL, message.tool_name)
+        else:
+            called_in, use = call
+            if called_in is not bucket:
+                called_in.open_calls.append(OpenCall(use.model, use.name, bucket.index))
+                use = bucket.tool(use.model, use.name)
+        use.results += 1
+        if message.is_error:
+            use.failures += 1
+        duration = None if message.duration_ms is None else round(message.duration_ms)
+        if duration is not None:
+            use.timed += 1
+            use.duration_ms += duration
+        if message.tool_name in self._interactive_tools:
+            self._turns.wait(bucket.turns, duration, at)
+        else:
+            self._turns.activity(bucket.turns, at)
+        if message.usage or message.details or message.nested_calls:
+            self._result_extras(message, key, use, bucket)
+
+    def _result_extras(self, message: Message, key: int, use: ToolUse, bucket: Bucket) -> None:
+        runs, rollups, rest = tool_spend(message, use.name, key)
+        bucket.runs += runs
+        bucket.rollups += rollups
+        if message.usage:
+            use.with_usage += 1
+        if rest:
+            bucket.add((Kind.TOOL, NO_MODEL, use.name, "", "", rest.unpriced), rest)
+        for nested in (message.nested_calls and message.nested_calls.calls) or ():
+            inner = bucket.tool(use.model, nested.name)
+            inner.nested_calls += 1
+            inner.nested_failures += nested.status == "error"
+        if isinstance(message.details, dict):
+            integrations.observe_details(message.details, bucket.marks)
+
+    def _other(self, entry: Entry, at: int, bucket: Bucket, branch: _Branch) -> _Branch:
+        if spend := entry_spend(entry):
+            bucket.add((spend.kind, spend.model, "", "", "", spend.tally.unpriced), spend.tally)
+        elif entry.type == "custom":
+            integrations.observe_entry(entry.custom_type, entry.data, bucket.marks)
+        elif entry.type == "custom_message":
+            bucket.runs += runs_in_announcement(entry)
+        elif entry.type in ("usage", "model_usage"):
+            self._reader.note(Code.INVALID_USAGE, at)
+        elif entry.usage or (entry.message and entry.message.usage):
+            self._reader.note(Code.UNKNOWN_USAGE, at)
+        elif entry.type == "message":
+            self._reader.note(Code.UNREADABLE_LINE, at)
+        if entry.type not in ("compaction", "branch_summary"):
+            return branch
+        if entry.type == "compaction":
+            self._turns.summary(bucket.turns, at)
+        snapshot = entry.system_message
+        return _Branch(
+            0, branch.thinking, self._offer(None, snapshot) if snapshot else branch.offer
+        )
+
+    def _setting(self, entry: Entry, at: int, branch: _Branch) -> _Branch:
+        message = entry.message
+        if entry.usage or (message and message.usage):
+            self._reader.note(Code.UNKNOWN_USAGE, at)
+        if entry.type == "session_info":
+            self._names.append((at, clean_name(entry.name or "")))
+        elif entry.type == "thinking_level_change":
+            return _Branch(branch.sent_tokens, entry.thinking_level or "", branch.offer)
+        elif message and message.role == "system":
+            return _Branch(branch.sent_tokens, branch.thinking, self._offer(branch.offer, message))
+        return branch
+
+    def _offer(self, previous: int | None, system: Message) -> int | None:
+        offer = patched_offer(None if previous is None else self._offers[previous], system)
+        if offer is None:
+            return None
+        if offer not in self._offers:
+            self._offers.append(offer)
+        return self._offers.index(offer)
+
+
+def _add_miss(spend: Spend, missed: int, tally: Tally) -> None:
+    """Price tokens that were sent again at what this request paid for its uncached tokens."""
+    spend.cache_misses += 1
+    spend.missed_tokens += missed
+    paid = tally.input_cost + tally.cache_write_cost
+    spend.missed_cost += paid * missed // (tally.input + tally.cache_write)

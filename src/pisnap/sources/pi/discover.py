@@ -1,0 +1,90 @@
+"""Finding session files, each once, however the folders are linked or overlap."""
+
+import os
+from collections import deque
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from pisnap.errors import reason
+from pisnap.records.problems import Code, Located, Problem
+from pisnap.sources.locations import Locations
+
+# Folders of logs that repeat what sessions hold, or that another reader takes.
+_NOT_SESSIONS = frozenset(("subagent-artifacts", ".kankaku"))
+
+
+class FoundFile(NamedTuple):
+    path: str
+    name: str  # relative to its root, so that it is the same wherever the logs lie
+    size: int
+    stamp: str  # changes whenever the file's content may have
+    is_expected: bool  # False where other logs lie among the sessions
+
+
+@dataclass
+class Discovery:
+    files: list[FoundFile] = field(default_factory=list)
+    problems: list[Located] = field(default_factory=list)
+    ignored: list[str] = field(default_factory=list)
+    _seen: set[object] = field(default_factory=set)
+
+    def add_tree(self, root: str | os.PathLike[str]) -> None:
+        """Add every `.jsonl` file below `root`. Links go last, so real paths win."""
+        pending = deque([(os.path.abspath(root), "")])
+        while pending:
+            path, name = pending.popleft()
+            if not os.path.isdir(path):
+                if name.lower().endswith(".jsonl"):
+                    self.add_file(path, name)
+            elif os.path.basename(name) in _NOT_SESSIONS:
+                self.ignored.append(path)
+            elif self._is_new(os.path.realpath(path)):
+                for entry in self._entries(path):
+                    step = entry.path, f"{name}/{entry.name}"
+                    (pending.append if entry.is_symlink() else pending.appendleft)(step)
+
+    def add_strays(self, folder: str | os.PathLike[str]) -> None:
+        """Add the sessions that lie directly in a folder that holds other things too."""
+        for entry in self._entries(os.path.abspath(folder)):
+            if entry.name.endswith(".jsonl") and os.path.isfile(entry.path):
+                self.add_file(entry.path, f"/{entry.name}", is_expected=False)
+
+    def add_file(self, path: str, name: str, *, is_expected: bool = True) -> None:
+        try:
+            status = os.stat(path)
+        except OSError as error:
+            self._note(path, error)
+            return
+        # Some file systems have no inode numbers.
+        if self._is_new((status.st_dev, status.st_ino or os.path.realpath(path))):
+            # The change time moves even when an editor restores the modification time.
+            stamp = f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} {status.st_ino}"
+            self.files.append(FoundFile(path, name, status.st_size, stamp, is_expected))
+
+    def _entries(self, folder: str) -> list[os.DirEntry[str]]:
+        try:
+            with os.scandir(folder) as entries:
+                return sorted(entries, key=lambda entry: entry.name)
+        except (FileNotFoundError, NotADirectoryError):
+            return []
+        except OSError as error:
+            self._note(folder, error)
+            return []
+
+    def _is_new(self, identity: object) -> bool:
+        is_new = identity not in self._seen
+        self._seen.add(identity)
+        return is_new
+
+    def _note(self, path: str, error: OSError) -> None:
+        self.problems.append(Located(path, Problem(Code.UNREADABLE_FILE, detail=reason(error))))
+
+
+def discover(locations: Locations) -> Discovery:
+    discovery = Discovery()
+    for folder in locations.session_dirs:
+        discovery.add_tree(folder)
+    # Pi 0.30.0 saved sessions directly in the agent directory.
+    for folder in locations.agent_dirs:
+        discovery.add_strays(folder)
+    return discovery

@@ -1,0 +1,118 @@
+"""The fields of a session entry that pisnap reads. The decoder skips all others unseen."""
+
+from datetime import datetime
+from typing import Annotated
+
+from msgspec import Meta, Raw, Struct
+
+# The bounds keep sums inside 64 bits. A negative cost is a router's way of saying "unknown".
+Count = Annotated[int, Meta(ge=0, le=10**12)]
+Dollars = Annotated[float, Meta(ge=-1e18, le=1e6)]
+Milliseconds = Annotated[float, Meta(ge=0, le=1e12)]
+
+NOTHING = Raw()
+
+
+class Shape(Struct, rename="camel", gc=False):
+    pass
+
+
+class Cost(Shape):
+    input: Dollars = 0
+    output: Dollars = 0
+    cache_read: Dollars = 0
+    cache_write: Dollars = 0
+    total: Dollars | None = None
+    total_from_provider: bool | None = None
+
+
+class Usage(Shape):
+    input: Count
+    output: Count
+    cache_read: Count
+    cache_write: Count
+    reasoning: Count | None = None
+    cache_write1h: Count | None = None
+    cost: Cost | None = None
+
+
+class Block(Shape):
+    type: str = ""
+    id: str = ""
+    name: str = ""
+    text: Raw = NOTHING
+
+
+class NestedCall(Shape):
+    name: str = ""
+    status: str = ""
+
+
+class NestedCalls(Shape):
+    calls: list[NestedCall] | None = None
+
+
+class Named(Shape):
+    name: str = ""
+
+
+class Sections(Shape):
+    skills: str | None = ""  # "" leaves the section as it was; None removes it
+
+
+class Message(Shape):
+    role: str = ""
+    timestamp: int | float | str | None = None
+    content: list[Block] | str | None = None
+    usage: Usage | None = None
+    duration_ms: Milliseconds | None = None
+
+    # assistant
+    provider: str = ""
+    model: str = ""
+    response_model: str | None = None
+    response_id: str | None = None
+    thinking_level: str | None = None
+    stop_reason: str = ""
+
+    # toolResult
+    tool_call_id: str = ""
+    tool_name: str = ""
+    is_error: bool = False
+    details: dict[str, Raw] | list[Raw] | str | float | bool | None = None
+    nested_calls: NestedCalls | None = None
+
+    # system
+    sections: Sections | None = None
+    tools_added: list[Named] | None = None
+    tools_removed: list[Named] | None = None
+
+
+class Entry(Shape):
+    type: str = ""
+    id: str | None = None
+    parent_id: str | None = None
+    timestamp: Annotated[datetime, Meta(tz=True)] | None = None
+    message: Message | None = None
+
+    # usage, model_usage, compaction, branch_summary
+    usage: Usage | None = None
+    kind: str = ""
+    provider: str = ""
+    model: str = ""
+    system_message: Message | None = None
+
+    # thinking_level_change, session_info
+    thinking_level: str | None = None
+    name: str | None = None
+
+    # custom, custom_message
+    custom_type: str = ""
+    data: Raw = NOTHING
+    details: Raw = NOTHING
+
+    # session
+    version: int = 1
+    cwd: str | None = None
+    parent_session: str | None = None
+    branched_from: str | None = None

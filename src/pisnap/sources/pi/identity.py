@@ -1,0 +1,42 @@
+"""Recognising an entry in whichever file it was copied to.
+
+Entry ids will not do: version 1 has none and migration invents them. Nor will a hash of the
+line, as forks re-link parents and may strip thinking. What survives every kind of copy is the
+time, the model, the provider's ids and the token counts.
+"""
+
+import msgspec
+from xxhash import xxh3_64_intdigest
+
+from pisnap.records.keys import PAID
+from pisnap.sources.pi.entries import Entry
+
+_pack = msgspec.json.Encoder().encode
+
+
+def entry_key(entry: Entry, at: int) -> int:
+    """A 64-bit key, with the PAID bit set if the entry shows tokens or cost."""
+    message = entry.message
+    fields: tuple[object, ...]
+    if message is None:
+        usage = entry.usage
+        fields = (entry.type, at, entry.provider, entry.model, entry.custom_type)
+    elif message.role == "user":
+        # Parallel sessions can be prompted in the same millisecond.
+        usage, content = message.usage, message.content
+        opening = content[0].text or None if content and isinstance(content, list) else content
+        fields = (entry.type, at, message.timestamp, opening)
+    else:
+        usage = message.usage
+        call_id = message.response_id or message.tool_call_id
+        fields = (at, message.role, message.timestamp, message.provider, message.model, call_id)
+    if usage is not None:
+        counts = (usage.input, usage.output, usage.cache_read, usage.cache_write)
+        if counts != (0, 0, 0, 0) or (usage.cost and usage.cost.total):
+            return xxh3_64_intdigest(_pack((fields, counts))) | PAID
+    return xxh3_64_intdigest(_pack(fields)) & ~PAID
+
+
+def repeat_key(key: int, repeat: int) -> int:
+    """The key of an entry that looks like an earlier one in the same file."""
+    return xxh3_64_intdigest(_pack((key, repeat))) & ~PAID | key & PAID

@@ -1,0 +1,215 @@
+"""What pi-subagents says about its children in the parent's session."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import msgspec
+
+from pisnap.records.digest import NO_MODEL, Kind, Rollup, RunNote, Spend
+from pisnap.records.instants import parse_instant
+from pisnap.records.paths import path_ending
+from pisnap.records.tally import Tally, flat_tally
+from pisnap.records.text import clean_name
+from pisnap.sources.lenient import decode_loosely
+from pisnap.sources.pi.entries import Count, Dollars, Entry, Message, Milliseconds, Shape
+from pisnap.sources.pi.spend import tally_of
+
+_STATES = {
+    "succeeded": ("complete", "completed", "succeeded"),
+    "failed": ("failed", "error", "rejected"),
+    "running": ("running", "queued", "pending", "started"),
+    "interrupted": ("cancelled", "canceled", "interrupted", "stopped", "aborted", "killed"),
+}
+_STATUS_OF_STATE = {state: status for status, states in _STATES.items() for state in states}
+_GROUP_MODES = ("parallel", "chain", "workflow")
+_THINKING_SUFFIX = re.compile(r":(?:off|minimal|low|medium|high|xhigh|max)$")
+
+
+class _FlatUsage(Shape):
+    input: Count = 0
+    output: Count = 0
+    cache_read: Count = 0
+    cache_write: Count = 0
+    cost: Dollars = 0
+
+
+class _Progress(Shape):
+    duration_ms: Milliseconds | None = None
+    tool_count: Count | None = None
+
+
+class _Workflow(Shape):
+    workflow_state: str = ""
+
+
+class _Run(Shape):
+    """A run in any of its guises: result row, completion, notice, nested child or step."""
+
+    id: str = ""
+    run_id: str = ""
+    index: Count | None = None
+    mode: str = ""
+    agent: str = ""
+    model: str = ""
+    usage: _FlatUsage | None = None
+    session_file: str = ""
+    session_label: str = ""
+    session_value: str = ""
+    state: str = ""
+    status: str = ""
+    success: bool | None = None
+    exit_code: int | None = None
+    interrupted: bool = False
+    timed_out: bool = False
+    stopped: bool = False
+    started_at: float | None = None
+    duration_ms: Milliseconds | None = None
+    progress_summary: _Progress | None = None
+    workflow_children: _Workflow | None = None
+    results: "list[_Run] | None" = None
+    completions: "list[_Run] | None" = None
+    child_runs: "list[_Run] | None" = None
+    children: "list[_Run] | None" = None
+    steps: "list[_Run] | None" = None
+
+
+class _ToolResult(Shape):
+    details: _Run | None = None
+
+
+class _Announcement(Shape):
+    runs: list[_Run] | None = None
+    result: _ToolResult | None = None
+
+
+class ToolSpend(NamedTuple):
+    """A tool result's usage: the shares of its subagents, and the rest."""
+
+    runs: list[RunNote]
+    rollups: list[Rollup]
+    rest: Tally | None
+
+
+def tool_spend(message: Message, tool: str, key: int) -> ToolSpend:
+    rest = tally_of(message.usage) if message.usage else None
+    runs = _runs_in_result(message)
+    rollups = []
+    for note in runs:
+        if rest is None or note.reported is None:
+            continue
+        share, rest = _take(note.reported, rest)
+        spend = Spend(Kind.SUBAGENT, note.model, share, tool=tool)
+        rollups.append(Rollup(spend, key, note.run, note.child))
+    if rollups and rest and not rest.tokens and rest.cost <= len(rollups):
+        # What is left is the rounding of each share to a nano-dollar.
+        last = rollups[-1].spend
+        last.tally = msgspec.structs.replace(last.tally, cost=last.tally.cost + rest.cost)
+        rest = None
+    return ToolSpend(runs, rollups, rest)
+
+
+def runs_in_announcement(entry: Entry) -> list[RunNote]:
+    """Runs named by a background notice or a slash command's result. Neither is spend."""
+    if entry.custom_type not in ("subagent-notify", "subagent-slash-result"):
+        return []
+    announcement = decode_loosely(entry.details, _Announcement) or _Announcement()
+    if announcement.result and announcement.result.details:
+        launch = announcement.result.details
+        return list(_launch_notes(launch)) if launch.run_id else []
+    return [note for run in announcement.runs or () for note in _launch_notes(run) if note.run]
+
+
+def _runs_in_result(message: Message) -> list[RunNote]:
+    # The tools can be renamed, so their results are known by shape.
+    details = message.details
+    if not (isinstance(details, dict) and "mode" in details and "results" in details):
+        return []
+    launch = decode_loosely(msgspec.json.encode(details), _Run)
+    if launch is None or launch.results is None:
+        return []
+    if launch.mode == "management" and not launch.results:
+        launches = launch.completions or []
+    else:
+        launches = [launch, *(launch.completions or ())]
+        if not launch.results:
+            launch.state = "failed" if message.is_error else "started"
+    return [note for launch in launches for note in _launch_notes(launch, message.tool_call_id)]
+
+
+def _launch_notes(launch: _Run, call_id: str = "") -> Iterator[RunNote]:
+    rows = launch.results or launch.child_runs or []
+    if not rows and not launch.run_id:
+        return
+    run = launch.run_id or call_id
+    is_group = len(rows) > 1 or bool(launch.child_runs) or launch.mode in _GROUP_MODES
+    if is_group:
+        mode = launch.mode if launch.mode in _GROUP_MODES else ""
+        yield RunNote(run, is_container=True, agent=mode, status=_status(launch))
+    elif not rows or rows[0].run_id in ("", run):
+        yield _note(launch, run)
+    for position, row in enumerate(rows):
+        index = position if row.index is None else row.index
+        note = _note(row, row.run_id or (f"{run}/{index}" if is_group else run))
+        note.inside = run if is_group else ""
+        if not note.child and (row.run_id or launch.run_id):
+            folder = f"{row.run_id}/run-0" if row.run_id else f"{run}/run-{index}"
+            note.child = f"{folder}/session.jsonl"
+        yield note
+        yield from _nested_notes(row, note.run)
+
+
+def _nested_notes(parent: _Run, parent_run: str) -> Iterator[RunNote]:
+    for holder in (parent, *(parent.steps or ())):
+        for child in holder.children or ():
+            if child.id:
+                note = _note(child, child.id)
+                # A nested run's usage is in no result of this session.
+                note.inside, note.reported = parent_run, None
+                yield note
+                yield from _nested_notes(child, child.id)
+
+
+def _note(run: _Run, key: str) -> RunNote:
+    progress = run.progress_summary or _Progress(duration_ms=run.duration_ms)
+    file = run.session_value if run.session_label == "Session file" else run.session_file
+    if not file and run.steps and len(run.steps) == 1:
+        file = run.steps[0].session_file
+    usage = run.usage
+    return RunNote(
+        run=key,
+        agent=clean_name(run.agent),
+        model=clean_name(_THINKING_SUFFIX.sub("", run.model)) or NO_MODEL,
+        status=_status(run),
+        child=path_ending(file),
+        reported=None if usage is None else _flat(usage),
+        started=parse_instant(run.started_at),
+        duration_ms=None if progress.duration_ms is None else round(progress.duration_ms),
+        tool_calls=progress.tool_count,
+    )
+
+
+def _status(run: _Run) -> str:
+    if run.interrupted or run.timed_out or run.stopped:
+        return "interrupted"
+    if run.success is not None:
+        return "succeeded" if run.success else "failed"
+    if state := run.state or run.status or (run.workflow_children or _Workflow()).workflow_state:
+        return _STATUS_OF_STATE.get(state, "unknown")
+    if run.exit_code is not None:
+        return "failed" if run.exit_code else "succeeded"
+    return ""
+
+
+def _flat(usage: _FlatUsage) -> Tally:
+    nanos = round(usage.cost * 1e9)
+    return flat_tally(usage.input, usage.output, usage.cache_read, usage.cache_write, nanos)
+
+
+def _take(wanted: Tally, pool: Tally) -> tuple[Tally, Tally]:
+    """Split `pool` into what `wanted` can have of it and what remains."""
+    available = (pool.input, pool.output, pool.cache_read, pool.cache_write, pool.cost)
+    asked = (wanted.input, wanted.output, wanted.cache_read, wanted.cache_write, wanted.cost)
+    taken = list(map(min, asked, available))
+    left = [have - took for have, took in zip(available, taken, strict=True)]
+    return flat_tally(*taken), flat_tally(*left)

@@ -1,0 +1,62 @@
+"""Following when the agent was busy, for sessions that have no work log."""
+
+from pisnap.records.digest import Turn
+from pisnap.records.instants import MINUTE_MS
+
+# Shorter gaps are not kept, so this is also the least silence cap that can be configured.
+SHORTEST_PAUSE_MS = MINUTE_MS
+
+# After these the agent goes on by itself: it runs the tools, or retries.
+_GOES_ON = ("toolUse", "error")
+
+
+class TurnTracker:
+    """Cuts a file's entries into turns, adding each to the list of the part it belongs to."""
+
+    def __init__(self) -> None:
+        self._turn: Turn | None = None
+        self._home: list[Turn] | None = None
+
+    def prompt(self, home: list[Turn], submitted: int, at: int) -> None:
+        turn = self._turn
+        if turn and home is self._home and turn.start < submitted < turn.end <= at:
+            self.activity(home, at)  # steering: typed while the agent was still at work
+        else:
+            self._begin(home, at, prompted=True)
+
+    def response(self, home: list[Turn], requested: int, at: int, stop_reason: str) -> None:
+        turn = self._turn
+        if turn is None or at < turn.end or (turn.stop_reason and turn.stop_reason not in _GOES_ON):
+            # Something other than a prompt woke the agent, such as a background task's notice.
+            self._begin(home, min(requested, at), prompted=False)
+        self.activity(home, at).stop_reason = stop_reason
+
+    def wait(self, home: list[Turn], duration_ms: int | None, at: int) -> None:
+        """The result of a tool that asks the user. Its clock starts with the batch of calls."""
+        asked = self._turn.end if self._turn else at
+        turn = self.activity(home, at)
+        if duration_ms is None:
+            turn.waits.append((asked, at))
+        else:
+            start = max(turn.start, min(asked, at - duration_ms))
+            turn.waits.append((start, min(at, start + duration_ms)))
+
+    def summary(self, home: list[Turn], at: int) -> None:
+        """A compaction is part of a turn only if the turn is still going."""
+        if self._turn and self._turn.stop_reason in ("", *_GOES_ON):
+            self.activity(home, at)
+
+    def activity(self, home: list[Turn], at: int) -> Turn:
+        turn = self._turn
+        if turn is None or home is not self._home:
+            turn = self._begin(home, min(turn.end, at) if turn else at, prompted=False)
+        if at > turn.end:
+            if at - turn.end > SHORTEST_PAUSE_MS:
+                turn.pauses.append((turn.end, at))
+            turn.end = at
+        return turn
+
+    def _begin(self, home: list[Turn], start: int, *, prompted: bool) -> Turn:
+        self._turn, self._home = Turn(start, start, prompted, "", [], []), home
+        home.append(self._turn)
+        return self._turn
