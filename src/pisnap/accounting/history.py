@@ -1,0 +1,60 @@
+"""A history: session files whose entries have an owner, grouped into sessions."""
+
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+from pisnap.records.digest import Digest, Header, Part
+from pisnap.records.ledger import Event
+from pisnap.records.problems import Located
+
+Scope = Literal["active", "tree"]
+
+
+@dataclass(eq=False, slots=True)
+class LogFile:
+    path: str
+    header: Header
+    digest: Digest
+    owned: list[Part]
+    copies: list[Part]
+    launcher: "LogFile | None" = None  # set if this is a subagent's file
+    origin: "LogFile | None" = None  # the file that the header names as its parent
+    # (entry, run) of each subagent summary that is the only record left of its spend.
+    counted_rollups: set[tuple[int, str]] = field(default_factory=set)
+
+
+@dataclass(eq=False, slots=True)
+class Session:
+    """The files that share an id and a project (an import keeps both), and their subagents."""
+
+    id: str
+    project: str
+    files: list[LogFile] = field(default_factory=list)
+    subagents: list[LogFile] = field(default_factory=list)
+
+
+class Posting(NamedTuple):
+    """An event in its place in a session."""
+
+    file: LogFile
+    event: Event
+    is_copy: bool
+    branch: tuple[int, int] = (0, 0)  # the session's nth file, and the branch in it
+
+
+@dataclass(frozen=True)
+class Focus:
+    """The one session of a `current` or `session` report, entry by entry, on every branch."""
+
+    session: Session
+    scope: Scope
+    postings: list[Posting]
+
+
+@dataclass(frozen=True)
+class History:
+    """All that was loaded. Pass it to `pisnap.project` any number of times."""
+
+    sessions: list[Session]
+    problems: list[Located]
+    focus: Focus | None = None

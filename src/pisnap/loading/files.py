@@ -1,0 +1,90 @@
+"""Digesting a set of files and settling which of them owns each entry."""
+
+from collections.abc import Collection, Sequence
+from itertools import chain
+
+from pisnap.accounting.history import LogFile, Session
+from pisnap.accounting.lineage import PathIndex, group_sessions, link_files
+from pisnap.accounting.ownership import find_copies, is_mixed, seniority
+from pisnap.accounting.rollups import settle_rollups
+from pisnap.loading.digests import Reading, Request, get_digests
+from pisnap.records.digest import Digest, Part
+from pisnap.records.keys import unpack_keys
+from pisnap.records.problems import Located
+from pisnap.sources.pi.discover import FoundFile
+
+Digested = Sequence[tuple[FoundFile, Digest]]
+
+
+def digest_files(found: Sequence[FoundFile], reading: Reading) -> Digested:
+    return list(zip(found, get_digests([Request(file) for file in found], reading), strict=True))
+
+
+def assemble(
+    digested: Digested, reading: Reading, standalone: Collection[str] = ()
+) -> tuple[list[Session], list[Located]]:
+    """Group digested files into sessions in which every entry is counted once."""
+    files = _with_owners(digested, reading)
+    index = PathIndex((file.path, file) for file in files)
+    link_files(files, index, standalone)
+    settle_rollups(files, index)
+    sessions = group_sessions(files)
+
+    problems = [
+        Located(found.path, problem)
+        for found, digest in digested
+        if digest.header is None and found.is_expected
+        for problem in digest.problems
+    ]
+    return sessions, problems + [problem for one in sessions for problem in problems_of(one)]
+
+
+def problems_of(session: Session) -> list[Located]:
+    return [
+        Located(file.path, problem, session.project)
+        for file in chain(session.files, session.subagents)
+        for problem in file.digest.problems
+    ]
+
+
+def packed_copies(file: LogFile) -> bytes:
+    return b"".join(slot.keys for part in file.copies for slot in part.slots)
+
+
+def adopt_split(file: LogFile, digest: Digest, copied: bytes) -> None:
+    """Replace a file's digest by one in which the `copied` keys have parts of their own."""
+    keys = frozenset(unpack_keys(copied))
+
+    def is_copy(part: Part) -> bool:
+        return any(not keys.isdisjoint(unpack_keys(slot.keys)) for slot in part.slots)
+
+    file.digest = digest
+    file.copies = [part for part in digest.parts if is_copy(part)]
+    file.owned = [part for part in digest.parts if not is_copy(part)]
+
+
+def _with_owners(digested: Digested, reading: Reading) -> list[LogFile]:
+    ranked = sorted(
+        (
+            (seniority(header, found.name, found.size), found, header, digest)
+            for found, digest in digested
+            if (header := digest.header)
+        ),
+        key=lambda row: row[0],
+    )
+    files, to_split = [], []
+    all_copies = find_copies([digest for *_, digest in ranked])
+    for (_, found, header, digest), copied in zip(ranked, all_copies, strict=True):
+        file = LogFile(found.path, header, digest, owned=[], copies=[])
+        files.append(file)
+        for part, keys in zip(digest.parts, copied, strict=True):
+            (file.copies if keys else file.owned).append(part)
+        # A digest guesses that what predates its header is all copied, and the rest all new.
+        # That holds for ordinary forks. Where it does not, the file is read once more.
+        if any(map(is_mixed, digest.parts, copied)):
+            to_split.append((file, Request(found, apart=b"".join(copied))))
+
+    split = get_digests([request for _, request in to_split], reading)
+    for (file, request), digest in zip(to_split, split, strict=True):
+        adopt_split(file, digest, request.apart)
+    return files
