@@ -1,0 +1,60 @@
+"""Reading pisnap.toml, with errors that name the key and the fix."""
+
+import tomllib
+from decimal import Decimal
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any, get_args
+
+from pydantic import BaseModel, ValidationError
+from pydantic_core import ErrorDetails
+
+from pisnap.config import Config
+from pisnap.errors import UsageError, reason
+from pisnap.textfiles import read_small
+
+MAX_CONFIG_BYTES = 2**20
+
+
+def read_config(path: Path) -> Config:
+    try:
+        text = read_small(path, MAX_CONFIG_BYTES).decode()
+        return Config.model_validate(tomllib.loads(text, parse_float=Decimal))
+    except OSError as error:
+        raise UsageError(f"cannot read {path}: {reason(error)}") from None
+    except UnicodeDecodeError:
+        raise UsageError(f"{path} is not UTF-8 text; save it as UTF-8") from None
+    except tomllib.TOMLDecodeError as error:
+        raise UsageError(f"{path} is not valid TOML: {error}") from None
+    except ValidationError as error:
+        raise UsageError(f"{path}: {'; '.join(map(_explain, error.errors()[:3]))}") from None
+    except (RecursionError, ValueError):
+        raise UsageError(f"{path} holds a value too deep or too long to read") from None
+
+
+def _explain(error: ErrorDetails) -> str:
+    *parents, last = location = error["loc"] or ("",)
+    key = ".".join(str(step + 1) if isinstance(step, int) else step for step in location)
+    if error["type"] == "extra_forbidden":
+        known = _keys_at(parents)
+        close = get_close_matches(str(last).lower().replace("-", "_"), known, n=1, cutoff=0.5)
+        hint = f"did you mean {close[0]}?" if close else f"known keys are {', '.join(known)}"
+        return f"unknown key {key} ({hint})"
+    if error["type"] == "missing":
+        return f"{key} is missing"
+    message = error["msg"].removeprefix("Value error, ").replace("Input should", "should")
+    return f"{key.removesuffix('.[key]')}: {message}" if key else message
+
+
+def _keys_at(location: list[int | str]) -> list[str]:
+    section: type[BaseModel] = Config
+    for step in location:
+        if field := section.model_fields.get(str(step)):
+            section = _section_in(field.annotation) or section
+    return [field.alias or name for name, field in section.model_fields.items()]
+
+
+def _section_in(annotation: Any) -> type[BaseModel] | None:
+    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
+        return annotation
+    return next(filter(None, map(_section_in, get_args(annotation))), None)

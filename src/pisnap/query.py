@@ -1,0 +1,40 @@
+"""What a report should cover."""
+
+from dataclasses import dataclass
+from datetime import date
+from typing import Literal
+
+from pisnap.errors import UsageError
+
+Target = Literal["current", "history", "global", "session"]
+
+EARLIEST_DAY = date(1970, 1, 1)
+LATEST_DAY = date(8999, 12, 30)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Query:
+    """Unset values come from the configuration. Both `first` and `last` are included."""
+
+    target: Target = "global"
+    first: date | None = None
+    last: date | None = None
+    preset: int | None = None  # this many days, ending on the latest day in the data
+    timezone: str | None = None
+    projects: tuple[str, ...] = ()
+    models: tuple[str, ...] = ()
+    theme: Literal["light", "dark"] | None = None
+    redact: bool = False
+
+    def __post_init__(self) -> None:
+        days = [day for day in (self.first, self.last) if day]
+        if self.preset is not None and (days or self.preset < 1):
+            raise UsageError("a preset is a number of days, and excludes other dates")
+        if self.target == "session" and (days or self.preset):
+            raise UsageError("`session` covers the whole session and takes no range")
+        if any(not EARLIEST_DAY <= day <= LATEST_DAY for day in days):
+            raise UsageError(f"dates must lie between {EARLIEST_DAY} and {LATEST_DAY}")
+        if days != sorted(days):
+            raise UsageError(f"the range starts on {self.first}, after its end on {self.last}")
+        if not all(glob.strip() for glob in (*self.projects, *self.models)):
+            raise UsageError("a project or model filter cannot be empty")

@@ -1,0 +1,1 @@
+"""The report: its frozen shape in `dto`, and the pure projections that fill it."""

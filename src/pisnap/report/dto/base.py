@@ -1,0 +1,84 @@
+"""The building blocks of every section."""
+
+from decimal import Decimal
+from typing import Annotated
+
+from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, PlainSerializer, WithJsonSchema
+from pydantic.alias_generators import to_camel
+
+_DECIMAL_TEXT = WithJsonSchema({"type": "string", "pattern": r"^-?\d+(\.\d+)?$"})
+
+# JSON numbers become floats in most readers, so anything with a fraction is written as text.
+Number = Annotated[
+    Decimal,
+    Field(max_digits=36),
+    PlainSerializer(lambda value: f"{value:f}", return_type=str, when_used="json"),
+    _DECIMAL_TEXT,
+]
+Dollars = Number
+Percent = Number
+Count = Annotated[int, Field(ge=0, lt=2**63)]
+Instant = Annotated[
+    AwareDatetime,
+    PlainSerializer(lambda value: value.isoformat(timespec="milliseconds"), when_used="json"),
+    WithJsonSchema({"type": "string", "format": "date-time"}),
+]
+
+
+class Model(BaseModel):
+    model_config = ConfigDict(
+        frozen=True,
+        extra="forbid",
+        alias_generator=to_camel,
+        validate_by_name=True,
+        serialize_by_alias=True,
+        use_attribute_docstrings=False,
+    )
+
+
+class Tokens(Model):
+    """`reasoning` is part of `output` and `cacheWrite1h` of `cacheWrite`; null if never logged."""
+
+    input: Count
+    output: Count
+    cache_read: Count
+    cache_write: Count
+    total: Count
+    reasoning: Count | None
+    cache_write_1h: Count | None = Field(alias="cacheWrite1h")
+    unpriced: Count
+
+
+class Cost(Model):
+    """US dollars, without unpriced tokens. The buckets and `unitemised` sum to `total`."""
+
+    total: Dollars
+    input: Dollars | None
+    output: Dollars | None
+    cache_read: Dollars | None
+    cache_write: Dollars | None
+    unitemised: Dollars
+
+
+class CacheReuse(Model):
+    """`tokens.cacheRead` as a share of all prompt tokens."""
+
+    percent: Percent | None
+    prompt_tokens: Count
+
+
+class Coverage(Model):
+    """How many of the usage `records` have a price, bucket costs, and each optional count."""
+
+    records: Count
+    priced: Count
+    itemised: Count
+    reasoning: Count
+    cache_write_1h: Count = Field(alias="cacheWrite1h")
+
+
+class Usage(Model):
+    tokens: Tokens
+    cost: Cost
+    cache_reuse: CacheReuse
+    coverage: Coverage

@@ -1,0 +1,93 @@
+"""The report as a whole.
+
+Saved reports must open in every later release and give back their own bytes. So a field added
+to a released schema needs a default; fields that a file did not have are not written back.
+"""
+
+import datetime
+from typing import Final, Literal
+
+from pydantic import Field
+
+from pisnap.query import Target
+from pisnap.report.dto.activity import (
+    Activity,
+    Agents,
+    Environment,
+    ErrorKind,
+    IntegrationRow,
+    Skill,
+    Tool,
+)
+from pisnap.report.dto.base import Count, Model, Usage
+from pisnap.report.dto.sessions import OtherSessions, SessionDetail, SessionRow
+from pisnap.report.dto.spend import (
+    CacheMisses,
+    Comparison,
+    Day,
+    Evidence,
+    Hour,
+    ModelRow,
+    Project,
+    Purpose,
+    Reconciliation,
+)
+
+SCHEMA: Final = "pisnap.report/1"
+
+
+class Range(Model):
+    """Both days are included. An end that was not given is the first or last day with data."""
+
+    first: datetime.date | None = Field(alias="from")
+    last: datetime.date | None = Field(alias="to")
+    timezone: str
+
+
+class Options(Model):
+    """What was asked for: with `target` and the zone, enough to make the report again."""
+
+    first: datetime.date | None = Field(alias="from")
+    last: datetime.date | None = Field(alias="to")
+    session: str | None
+    scope: Literal["active", "tree"]
+    projects: tuple[str, ...]
+    models: tuple[str, ...]
+    theme: Literal["light", "dark"]
+    redact: bool
+
+
+class Diagnostic(Model):
+    code: str
+    count: Count
+    message: str
+
+
+class Report(Model):
+    """A pisnap report. Null means never observed, which is not the same as zero."""
+
+    schema_id: Literal["pisnap.report/1"] = Field(alias="schema")
+    target: Target
+    range: Range
+    options: Options
+    totals: Usage
+    reconciliation: Reconciliation
+    activity: Activity
+    previous: Comparison | None
+    evidence: Evidence
+    days: tuple[Day, ...]
+    hours: tuple[Hour, ...]
+    projects: tuple[Project, ...]
+    models: tuple[ModelRow, ...]
+    purposes: tuple[Purpose, ...]
+    cache_misses: CacheMisses | None
+    tools: tuple[Tool, ...]
+    errors: tuple[ErrorKind, ...]
+    agents: Agents
+    skills: tuple[Skill, ...]
+    environment: Environment
+    integrations: tuple[IntegrationRow, ...]
+    sessions: tuple[SessionRow, ...]
+    other_sessions: OtherSessions | None
+    session: SessionDetail | None
+    diagnostics: tuple[Diagnostic, ...]

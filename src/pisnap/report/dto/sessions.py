@@ -1,0 +1,79 @@
+"""Sessions as rows, and one session in detail."""
+
+from typing import Literal
+
+from pisnap.report.dto.base import Count, Dollars, Instant, Model, Usage
+
+
+class SessionRow(Model):
+    """A session with its subagents. The span is that of its activity within the range."""
+
+    id: str
+    name: str | None
+    project: str
+    usage: Usage
+    first_at: Instant | None
+    last_at: Instant | None
+    models: tuple[str, ...]
+    generations: Count
+    subagents: Count
+    is_fork: bool
+    forked_from: str | None
+
+
+class OtherSessions(Model):
+    count: Count
+    usage: Usage
+
+
+class PiFigure(Model):
+    """`total - copies - rollups + subagents - otherBranches = totals`.
+
+    `total` is what Pi shows for the session's own `files`.
+    """
+
+    files: Count
+    total: Usage
+    copies: Usage
+    rollups: Usage
+    subagents: Usage
+    other_branches: Usage
+
+
+class Branch(Model):
+    number: Count
+    is_active: bool
+    first_at: Instant
+    last_at: Instant
+    generations: Count
+    usage: Usage
+
+
+class ContextPoint(Model):
+    """The prompt size of a request on the active branch, or a compaction if `tokens` is null."""
+
+    at: Instant
+    tokens: Count | None
+
+
+class LedgerRow(Model):
+    """`tokens` and `cost` are null where the event adds nothing to the totals."""
+
+    at: Instant
+    kind: str
+    model: str | None
+    tool: str | None
+    agent: str | None
+    branch: Count
+    status: str | None
+    confidence: Literal["native", "measured", "inferred", "unpriced", "unavailable"]
+    duration_ms: Count | None
+    tokens: Count | None
+    cost: Dollars | None
+
+
+class SessionDetail(Model):
+    pi: PiFigure
+    branches: tuple[Branch, ...]
+    context: tuple[ContextPoint, ...]
+    ledger: tuple[LedgerRow, ...]

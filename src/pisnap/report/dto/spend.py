@@ -1,0 +1,126 @@
+"""Where the money went."""
+
+import datetime
+from typing import Literal
+
+from pydantic import Field
+
+from pisnap.report.dto.base import Count, Dollars, Model, Number, Percent, Usage
+
+
+class Reconciliation(Model):
+    """`logged - copies - rollups = totals`, where `logged` is Pi's per-file totals added up."""
+
+    logged: Usage
+    copies: Usage
+    rollups: Usage
+
+
+class Comparison(Model):
+    """The period before this one. A change from nothing is null."""
+
+    first: datetime.date = Field(alias="from")
+    last: datetime.date = Field(alias="to")
+    cost: Dollars
+    tokens: Count
+    cost_change_percent: Percent | None
+    tokens_change_percent: Percent | None
+
+
+class DayModel(Model):
+    name: str
+    cost: Dollars
+    tokens: Count
+    generations: Count
+
+
+class Day(Model):
+    date: datetime.date
+    usage: Usage
+    generations: Count
+    models: tuple[DayModel, ...]
+
+
+class Hour(Model):
+    """An hour of the week in the report's zone. Monday is weekday 1."""
+
+    weekday: int = Field(ge=1, le=7)
+    hour: int = Field(ge=0, le=23)
+    generations: Count
+    cost: Dollars
+
+
+class Project(Model):
+    name: str
+    usage: Usage
+    cost_percent: Percent | None
+    sessions: Count
+
+
+class Speed(Model):
+    """Of the `timed` finished generations, `recorded` logged a duration; the rest are inferred."""
+
+    timed: Count
+    recorded: Count
+    median_ms: Count
+    p95_ms: Count = Field(alias="p95Ms")
+    output_tokens_per_second: Number
+
+
+class ThinkingLevel(Model):
+    level: str | None
+    generations: Count
+    cost: Dollars
+
+
+class ModelRow(Model):
+    """All spend on a model; `generationUsage` is the part that was responses in a conversation."""
+
+    name: str
+    usage: Usage
+    cost_percent: Percent | None
+    billing: Literal["metered", "subscription"]
+    generations: Count
+    generation_usage: Usage
+    thinking: tuple[ThinkingLevel, ...]
+    speed: Speed | None
+
+
+class Purpose(Model):
+    kind: str
+    usage: Usage
+    cost_percent: Percent | None
+
+
+class CacheMisses(Model):
+    """Prompt tokens that the branch's previous request had sent and that were paid for again."""
+
+    evidence: Literal["inferred"]
+    checked: Count
+    count: Count
+    tokens: Count
+    cost: Dollars
+    cost_percent: Percent | None
+
+
+class Pricing(Model):
+    """`totals.cost.total` by who set the price; and the list price of the provider-billed part."""
+
+    list_price: Dollars
+    provider_reported: Dollars
+    subscription_estimate: Dollars
+    provider_reported_at_list_price: Dollars | None
+
+
+class Figure(Model):
+    """How a figure is known, and for `known` of `of` cases."""
+
+    name: str
+    evidence: Literal["native", "measured", "inferred", "unavailable"]
+    known: Count
+    of: Count
+
+
+class Evidence(Model):
+    pricing: Pricing
+    figures: tuple[Figure, ...]

@@ -1,0 +1,88 @@
+"""Turning accounting's integers into the report's figures."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from decimal import Decimal
+from typing import TypeVar
+
+from pisnap.records.digest import Spend
+from pisnap.records.tally import Tally, total
+from pisnap.report.dto.base import CacheReuse, Cost, Coverage, Tokens, Usage
+
+K = TypeVar("K")
+V = TypeVar("V")
+
+NO_MODEL_NAME = "(no model recorded)"
+
+
+def dollars(nanos: int) -> Decimal:
+    return Decimal(f"{nanos}e-9")
+
+
+def ratio(numerator: int, denominator: int) -> Decimal:
+    """To one decimal, with halves rounded away from zero, in integer arithmetic."""
+    tenths = (abs(numerator) * 20 + denominator) // (denominator * 2)
+    return Decimal(f"{tenths if numerator >= 0 else -tenths}e-1")
+
+
+def percent(part: int, whole: int) -> Decimal | None:
+    return ratio(part * 100, whole) if whole else None
+
+
+def usage(tally: Tally) -> Usage:
+    buckets = tally.input_cost, tally.output_cost, tally.cache_read_cost, tally.cache_write_cost
+    for_input, for_output, for_read, for_write = (
+        dollars(nanos) if tally.itemised else None for nanos in buckets
+    )
+    return Usage(
+        tokens=Tokens(
+            input=tally.input,
+            output=tally.output,
+            cache_read=tally.cache_read,
+            cache_write=tally.cache_write,
+            total=tally.tokens,
+            reasoning=tally.reasoning if tally.with_reasoning else None,
+            cache_write_1h=tally.cache_write_1h if tally.with_cache_write_1h else None,
+            unpriced=tally.unpriced_tokens,
+        ),
+        cost=Cost(
+            total=dollars(tally.cost),
+            input=for_input,
+            output=for_output,
+            cache_read=for_read,
+            cache_write=for_write,
+            unitemised=dollars(tally.cost - sum(buckets)),
+        ),
+        cache_reuse=CacheReuse(
+            percent=percent(tally.cache_read, tally.prompt_tokens),
+            prompt_tokens=tally.prompt_tokens,
+        ),
+        coverage=Coverage(
+            records=tally.records,
+            priced=tally.records - tally.unpriced,
+            itemised=tally.itemised,
+            reasoning=tally.with_reasoning,
+            cache_write_1h=tally.with_cache_write_1h,
+        ),
+    )
+
+
+def usage_if_any(tallies: Iterable[Tally]) -> Usage | None:
+    tallies = list(tallies)
+    return usage(total(tallies)) if tallies else None
+
+
+def tally_of(rows: Iterable[Spend]) -> Tally:
+    return total([row.tally for row in rows])
+
+
+def dearest_first(name: str, tally: Tally) -> tuple[int, int, str]:
+    """The one order of every breakdown."""
+    return -tally.cost, -tally.tokens, name
+
+
+def grouped(items: Iterable[V], key: Callable[[V], K]) -> dict[K, list[V]]:
+    groups: defaultdict[K, list[V]] = defaultdict(list)
+    for item in items:
+        groups[key(item)].append(item)
+    return dict(groups)

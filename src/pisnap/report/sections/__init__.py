@@ -1,0 +1,1 @@
+"""One projection per section of the report."""
