@@ -1,0 +1,1 @@
+"""Reports in, bytes out. A renderer sees only the report."""

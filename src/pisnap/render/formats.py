@@ -1,0 +1,114 @@
+"""Figures and dates as people read them. Nothing here depends on the machine's locale."""
+
+from datetime import date, datetime, timedelta
+from decimal import ROUND_HALF_UP, Decimal
+
+MONTHS = (
+    *("January", "February", "March", "April", "May", "June"),
+    *("July", "August", "September", "October", "November", "December"),
+)
+WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
+_SCALES = ((10**12, "T"), (10**9, "B"), (10**6, "M"), (10**3, "K"))
+
+
+def rounded(value: Decimal, places: int) -> Decimal:
+    return value.quantize(Decimal(1).scaleb(-places), ROUND_HALF_UP)
+
+
+def money(value: Decimal, places: int = 2) -> str:
+    """An amount too small for `places` gets two significant digits, so it never reads as zero."""
+    if 0 < value < Decimal(1).scaleb(-places):
+        return exact_money(rounded(value, 1 - value.adjusted()))
+    return f"${rounded(value, places):,f}"
+
+
+def exact_money(value: Decimal) -> str:
+    whole, _, fraction = f"{value:,f}".partition(".")
+    return f"${whole}.{fraction.rstrip('0').ljust(2, '0')}"
+
+
+def number(value: int | Decimal) -> str:
+    return f"{Decimal(value):,f}"
+
+
+def compact(value: int | Decimal) -> str:
+    """Three significant digits: 950, 12.3K, 4.56M."""
+    value = Decimal(value)
+    if value >= 1000:
+        value = rounded(value, 2 - value.adjusted())
+    for scale, suffix in _SCALES:
+        if value >= scale:
+            return f"{(value / scale).normalize():f}{suffix}"
+    return f"{value.normalize():f}"
+
+
+def percent(value: Decimal | None) -> str:
+    return "–" if value is None else f"{value:,f}%"
+
+
+def change(value: Decimal) -> str:
+    return "no change" if value == 0 else f"{'+' if value > 0 else '−'}{abs(value):,f}%"
+
+
+def plural(count: int, noun: str, many: str = "") -> str:
+    return f"{count:,} {noun if count == 1 else many or noun + 's'}"
+
+
+def duration(ms: int) -> str:
+    if ms < 1000:
+        return f"{ms} ms" if ms else "0 s"
+    if ms < 59_950:
+        return f"{rounded(Decimal(ms) / 1000, 1)} s"
+    seconds = (ms + 500) // 1000
+    if seconds < 3600:
+        return f"{seconds // 60} min {seconds % 60:02d} s"
+    minutes = (ms + 30_000) // 60_000
+    return f"{minutes // 60:,} h {minutes % 60:02d} min"
+
+
+def short_day(day: date) -> str:
+    return f"{day.day} {MONTHS[day.month - 1][:3]}"
+
+
+def full_day(day: date) -> str:
+    return f"{short_day(day)} {day.year}"
+
+
+def weekday(day: date) -> str:
+    return WEEKDAYS[day.weekday()]
+
+
+def clock(moment: datetime, seconds: bool = False) -> str:
+    return moment.time().isoformat("seconds" if seconds else "minutes")
+
+
+def moment(at: datetime) -> str:
+    return f"{full_day(at)}, {clock(at)}"
+
+
+def time_span(first: datetime, last: datetime) -> str:
+    if first.date() == last.date():
+        return f"{moment(first)}–{clock(last)}"
+    return period(first.date(), last.date(), short=True)
+
+
+def period(first: date | None, last: date | None, *, short: bool = False) -> str:
+    """The shortest plain name of a range: "November 2026", "3–9 November 2026"."""
+
+    def month(day: date) -> str:
+        return MONTHS[day.month - 1][: 3 if short else None]
+
+    if first is None or last is None:
+        day = first or last
+        named = day and f"{'From' if first else 'Until'} {day.day} {month(day)} {day.year}"
+        return named or "No activity"
+    end = f"{last.day} {month(last)} {last.year}"
+    if first == last:
+        return end
+    if first.year != last.year:
+        return f"{first.day} {month(first)} {first.year} – {end}"
+    if first.month != last.month:
+        return f"{first.day} {month(first)} – {end}"
+    if first.day == 1 and (last + timedelta(days=1)).day == 1:
+        return f"{month(last)} {last.year}"
+    return f"{first.day}–{end}"

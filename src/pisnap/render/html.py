@@ -1,0 +1,71 @@
+"""The report as one self-contained page."""
+
+import base64
+import hashlib
+import re
+from decimal import Decimal
+from functools import cache, partial
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from markupsafe import Markup
+
+from pisnap.assets import asset_folder
+from pisnap.render import charts, formats, words
+from pisnap.render.command import command_line
+from pisnap.render.json import fingerprint
+from pisnap.report import views
+from pisnap.report.dto.report import Report
+
+_FILTERS = (
+    *(formats.money, formats.exact_money, formats.number, formats.compact, formats.percent),
+    *(formats.change, formats.plural, formats.duration, formats.clock, formats.moment),
+    *(formats.short_day, formats.full_day, formats.weekday),
+    *(words.words, words.event_words, words.counted_things),
+)
+
+
+def render_html(report: Report) -> bytes:
+    css = stylesheet(report.options.theme)
+    page = environment().get_template("report.html")
+    return page.render(
+        report=report,
+        # The policy's hash and the page get the very same string, or the page is unstyled.
+        stylesheet=Markup(css),
+        policy=policy(css),
+        command=command_line(report),
+        fingerprint=fingerprint(report),
+        # Whole cents would hide most of a report that cost less than a dollar.
+        usd=partial(formats.money, places=4 if 0 < report.totals.cost.total < Decimal(1) else 2),
+    ).encode()
+
+
+def policy(css: str) -> Markup:
+    digest = base64.b64encode(hashlib.sha256(css.encode()).digest()).decode()
+    rules = f"default-src 'none'; style-src 'sha256-{digest}'; base-uri 'none'; form-action 'none'"
+    return Markup(rules)
+
+
+@cache
+def stylesheet(theme: str) -> str:
+    """Light tokens always come first, as paper is light whatever the screen's theme."""
+    names = dict.fromkeys(("light", theme, "base"))
+    # Text mode turns CRLF into LF, as the browser does before it checks the hash.
+    sheets = [(asset_folder("themes") / f"{name}.css").read_text("utf-8-sig") for name in names]
+    css = re.sub(r"/\*.*?\*/", "", "\n".join(sheets), flags=re.DOTALL)
+    return "\n" + "".join(f"{line.rstrip()}\n" for line in css.split("\n") if line.strip())
+
+
+@cache
+def environment() -> Environment:
+    jinja = Environment(
+        loader=FileSystemLoader(asset_folder("templates"), encoding="utf-8-sig"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+        auto_reload=False,
+    )
+    jinja.filters.update({function.__name__: function for function in _FILTERS})
+    jinja.globals.update(charts=charts, formats=formats, views=views)
+    return jinja

@@ -1,0 +1,23 @@
+"""The report as JSON, and the schema that describes it."""
+
+import hashlib
+
+import orjson
+
+from pisnap.report.dto.report import SCHEMA, Report
+
+_STYLE = orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE
+
+
+def render_json(report: Report) -> bytes:
+    return orjson.dumps(report.model_dump(mode="json", exclude_unset=True), option=_STYLE)
+
+
+def fingerprint(report: Report) -> str:
+    """The SHA-256 of the report's JSON file, as `sha256sum` prints it."""
+    return hashlib.sha256(render_json(report)).hexdigest()
+
+
+def render_schema() -> bytes:
+    dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema", "$comment": SCHEMA}
+    return orjson.dumps(dialect | Report.model_json_schema(mode="serialization"), option=_STYLE)

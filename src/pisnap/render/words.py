@@ -1,0 +1,64 @@
+"""Plain words for the report's codes."""
+
+import re
+
+_WORDS = {
+    # What usage paid for.
+    "generation": "Responses",
+    "tool": "Model calls inside tools",
+    "subagent-summary": "Subagents whose logs are gone",
+    "compaction": "Compacting the context",
+    "branch-summary": "Summarising branches",
+    "cache-warming": "Keeping the cache warm",
+    "extension": "Other calls by extensions",
+    # Errors.
+    "generation-error": "Response failed",
+    "generation-aborted": "Response stopped by the user",
+    "generation-length": "Response cut off at the length limit",
+    "tool-error": "Tool call failed",
+    # Figures.
+    "tokens": "Token counts",
+    "cost": "Prices",
+    "bucketCosts": "Cost by token type",
+    "toolDurations": "Tool durations",
+    "toolInventory": "Available tools",
+    "agentUsage": "Subagent usage",
+    # Integration counters.
+    "sourceChars": "Characters before",
+    "compactedChars": "Characters after",
+    "sourceLines": "Lines before",
+    "compactedLines": "Lines after",
+}
+
+# The same kinds, for a single line of a ledger.
+_EVENTS = {
+    "generation": "Response",
+    "subagent-summary": "Subagent summary",
+    "extension": "Extension call",
+}
+
+# What the "m" in a figure's "n of m" counts.
+_COUNTED = {
+    "tokens": "responses",
+    "cacheMisses": "responses",
+    "responseTimes": "responses",
+    "toolDurations": "tool results",
+    "toolInventory": "sessions",
+    "agentUsage": "runs",
+}
+
+
+def words(code: str) -> str:
+    return _WORDS.get(code) or _spelled_out(code)
+
+
+def event_words(kind: str) -> str:
+    return _EVENTS.get(kind) or _spelled_out(kind)
+
+
+def counted_things(figure: str) -> str:
+    return _COUNTED.get(figure, "usage records")
+
+
+def _spelled_out(code: str) -> str:
+    return re.sub(r"(?<=[a-z])(?=[A-Z])|-", " ", code).capitalize()
