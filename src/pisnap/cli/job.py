@@ -1,0 +1,148 @@
+"""One run's options, resolved against the environment into what the Python API takes."""
+
+import os
+from calendar import monthrange
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+
+import platformdirs
+
+import pisnap
+from pisnap.assets import asset_folder
+from pisnap.cli.console import tell
+from pisnap.cli.options import Options
+from pisnap.cli.output import check_output
+from pisnap.errors import FileError, PisnapError, UsageError
+from pisnap.query import Query, Target
+from pisnap.records.problems import EXPLANATIONS, Code, Located
+from pisnap.sources.locations import Locations
+from pisnap.zones import zone
+
+CONFIG_NAME = "pisnap.toml"
+_MOST_PROBLEMS_SHOWN = 20
+
+
+class Job:
+    """Making one checks the options; logs are read only by `load`."""
+
+    def __init__(self, options: Options, target: Target = "global", session: str | None = None):
+        _check(options, target, session)
+        self.options = options
+        self.session = session
+        self.query = _query(options, target)
+
+    @cached_property
+    def locations(self) -> Locations:
+        options = self.options
+        if options.demo:
+            return Locations.of_agents(asset_folder("demo") / "agent", home=Path.home(), cwd=Path())
+        if not (options.agent_dirs or options.session_dirs):
+            return pi_locations()
+        agents = Locations.of_agents(*options.agent_dirs, home=Path.home(), cwd=Path.cwd())
+        return replace(agents, session_dirs=[*agents.session_dirs, *options.session_dirs])
+
+    @cached_property
+    def config_file(self) -> Path | None:
+        if self.options.config:
+            return self.options.config
+        if self.options.demo:
+            return asset_folder("demo") / CONFIG_NAME
+        candidates = Path(CONFIG_NAME), platformdirs.user_config_path("pisnap") / CONFIG_NAME
+        return next((path for path in candidates if os.path.lexists(path)), None)
+
+    @cached_property
+    def config(self) -> "pisnap.Config":
+        return pisnap.read_config(self.config_file) if self.config_file else pisnap.Config()
+
+    @cached_property
+    def reading(self) -> "pisnap.Reading":
+        return pisnap.Reading()
+
+    def check_output(self, path: Path | None, extension: str) -> None:
+        check_output(path, extension, self.locations, pi_locations())
+
+    def load(self) -> "pisnap.History":
+        for folder in (*self.options.agent_dirs, *self.options.session_dirs):
+            if not folder.is_dir():
+                raise FileError(f"no such folder: {folder} (to see sample logs, try --demo)")
+        locations, reading = self.locations, self.reading
+        if self.session is not None:
+            return pisnap.load_session(locations, _id_or_path(self.session), reading=reading)
+        if self.query.target != "current":
+            return pisnap.load(locations, reading=reading)
+        scope = self.options.scope or "active"
+        if self.options.demo:
+            return pisnap.load_current(locations, None, scope=scope, reading=reading)
+        if running := os.environ.get("PI_SESSION_FILE"):
+            return pisnap.load_session(locations, Path(running), scope=scope, reading=reading)
+        return pisnap.load_current(locations, Path.cwd(), scope=scope, reading=reading)
+
+    def report(self) -> "pisnap.Report":
+        config = self.config  # a bad file should fail before a long read
+        history = self.load()
+        report = pisnap.project(history, self.query, config)
+        self.report_problems(history)
+        return report
+
+    def report_problems(self, history: "pisnap.History") -> None:
+        """Locate all damage on stderr, also outside the range: a torn line may hide its date."""
+        for found in history.problems[:_MOST_PROBLEMS_SHOWN]:
+            tell(describe(found))
+        if (more := len(history.problems) - _MOST_PROBLEMS_SHOWN) > 0:
+            tell(f"and {more:,} more; `pisnap doctor` lists them all")
+        damaged = [found for found in history.problems if found.problem.code != Code.EMPTY_FILE]
+        if self.options.strict and damaged:
+            raise PisnapError("--strict: the logs are damaged, so nothing was written")
+
+
+def pi_locations() -> Locations:
+    return Locations.like_pi(os.environ, home=Path.home(), cwd=Path.cwd())
+
+
+def describe(found: Located) -> str:
+    problem = found.problem
+    place = f"{found.path}:{problem.line}" if problem.line else found.path
+    extent = f" (and the next {problem.count - 1:,})" if problem.count > 1 else ""
+    detail = f" ({problem.detail})" if problem.detail else ""
+    return f"{place}{extent}: {problem.code}: {EXPLANATIONS[problem.code]}{detail}"
+
+
+def _check(options: Options, target: Target, session: str | None) -> None:
+    if target == "session" and not session:
+        raise UsageError("`session` needs an id, a prefix of one, or a file: session ID")
+    if target != "session" and session is not None:
+        raise UsageError(f"`{target}` takes no id; to report on one session, use: session ID")
+    if options.scope and target != "current":
+        raise UsageError(f"--scope applies only to `current`, not to `{target}`")
+    if sum(map(bool, (options.preset, options.month, options.first or options.last))) > 1:
+        raise UsageError("give one of --preset, --month, or --from and --to")
+    if options.demo and (options.agent_dirs or options.session_dirs):
+        raise UsageError("--demo brings its own logs; drop --agent-dir and --session-dir")
+
+
+def _query(options: Options, target: Target) -> Query:
+    first, last = options.first, options.last
+    if month := options.month:
+        first, last = month, month.replace(day=monthrange(month.year, month.month)[1])
+    return Query(
+        target=target,
+        first=first,
+        last=last,
+        preset=int(options.preset) if options.preset else None,
+        timezone=None if options.timezone is None else zone(options.timezone).key,
+        projects=tuple(map(_project_glob, options.projects)),
+        models=options.models,
+        theme=options.theme,
+        redact=options.redact,
+    )
+
+
+def _project_glob(typed: str) -> str:
+    is_relative_path = typed.replace("\\", "/").split("/")[0] in (".", "..")
+    return os.path.abspath(typed) if is_relative_path else os.path.expanduser(typed)
+
+
+def _id_or_path(typed: str) -> str | Path:
+    is_path = typed.endswith(".jsonl") or "/" in typed or os.sep in typed
+    return Path(os.path.expanduser(typed)) if is_path else typed

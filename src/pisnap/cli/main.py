@@ -1,0 +1,68 @@
+"""The entry point: the command group, and how each kind of failure ends.
+
+Command modules import nothing heavy until they run, which keeps `--help` quick.
+"""
+
+import os
+import sys
+from collections.abc import Sequence
+from typing import NoReturn
+
+import click
+
+from pisnap.cli import reports
+from pisnap.cli.console import tell
+from pisnap.errors import FileError, PisnapError, UsageError, reason
+
+_INTERRUPTED = 130
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(package_name="pisnap", message="pisnap %(version)s")
+def pisnap() -> None:
+    """Exact, reproducible usage reports from the logs of the Pi coding agent.
+
+    \b
+    Try it:    pisnap snapshot global --demo
+    For real:  pisnap snapshot global --output report.html
+    """
+
+
+for command in (reports.snapshot, reports.json, reports.schema):
+    pisnap.add_command(command)
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run one command and return its exit code."""
+    arguments = sys.argv[1:] if arguments is None else arguments
+    try:
+        # Globs are for pisnap to match against logs, not for click to expand on Windows.
+        code = pisnap.main(arguments, "pisnap", standalone_mode=False, windows_expand_args=False)
+    except click.exceptions.NoArgsIsHelpError as error:
+        click.echo(error.format_message())
+        return 0
+    except click.ClickException as error:
+        context = getattr(error, "ctx", None)
+        message = " ".join(error.format_message().split())
+        tell(f"{message} (see `{context.command_path if context else 'pisnap'} --help`)")
+        return UsageError.exit_code
+    except PisnapError as error:
+        tell(*str(error).split("\n"))
+        return error.exit_code
+    except OSError as error:
+        tell(f"{error.filename}: {reason(error)}" if error.filename else reason(error))
+        return FileError.exit_code
+    except click.Abort:
+        return _INTERRUPTED
+    return code or 0
+
+
+def run() -> NoReturn:
+    code = main()
+    try:
+        if sys.stdout:
+            sys.stdout.flush()
+    except OSError:
+        # Already dealt with. Python would flush again as it exits, and complain.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    sys.exit(code)

@@ -1,0 +1,131 @@
+"""The options that commands share, and the values they parse to."""
+
+import os
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import date
+from pathlib import Path
+from typing import Any, Literal, TypeVar
+
+import click
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    """Every shared option. A command that lacks one gets its default."""
+
+    agent_dirs: tuple[Path, ...] = ()
+    session_dirs: tuple[Path, ...] = ()
+    demo: bool = False
+
+    preset: str | None = None
+    first: date | None = None
+    last: date | None = None
+    month: date | None = None
+    timezone: str | None = None
+
+    projects: tuple[str, ...] = ()
+    models: tuple[str, ...] = ()
+    scope: Literal["active", "tree"] | None = None
+
+    theme: Literal["light", "dark"] | None = None
+    redact: bool = False
+
+    config: Path | None = None
+    strict: bool = False
+
+
+class UserPath(click.Path):
+    """A path with `~` expanded, which the shell does not do in `--option=~/x`."""
+
+    def __init__(self, *, file_okay: bool = True) -> None:
+        super().__init__(file_okay=file_okay, readable=False)
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        if not value:
+            self.fail("the path is empty", param, ctx)
+        return Path(os.path.expanduser(value))
+
+
+class _Calendar(click.ParamType[date]):
+    def __init__(self, name: str, pattern: str) -> None:
+        self.name = name
+        self._pattern = pattern
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> date:
+        found = re.fullmatch(self._pattern, str(value).strip())
+        if not found:
+            self.fail(f"{value!r} is not of the form {self.name}", param, ctx)
+        year, month, day, *_ = *map(int, found.groups()), 1
+        try:
+            return date(year, month, day)
+        except ValueError:
+            self.fail(f"{value!r} is not in the calendar", param, ctx)
+
+
+FILE = UserPath()
+FOLDER = UserPath(file_okay=False)
+_DAY = _Calendar("YYYY-MM-DD", r"(\d{4})-(\d\d?)-(\d\d?)")
+_MONTH = _Calendar("YYYY-MM", r"(\d{4})-(\d\d?)")
+
+
+def together(*decorators: Callable[[Any], Any]) -> Callable[[F], F]:
+    def apply(command: F) -> F:
+        for decorator in reversed(decorators):
+            command = decorator(command)
+        return command
+
+    return apply
+
+
+def _flag(name: str, help: str) -> Callable[[F], F]:
+    return click.option(name, is_flag=True, help=help)
+
+
+def _repeatable(
+    name: str, field: str, metavar: str, help: str, type: Any = str
+) -> Callable[[F], F]:
+    help = f"{help} Repeatable."
+    return click.option(name, field, type=type, metavar=metavar, multiple=True, help=help)
+
+
+sources = together(
+    _repeatable("--agent-dir", "agent_dirs", "DIR", "A Pi agent directory.", FOLDER),
+    _repeatable("--session-dir", "session_dirs", "DIR", "A folder of sessions.", FOLDER),
+    _flag("--demo", "Use the sample history that ships with pisnap."),
+    click.option("--config", type=FILE, metavar="FILE", help="Use this file, not ./pisnap.toml."),
+)
+strict = _flag("--strict", "Fail with exit code 1 if any input is damaged.")
+ranges = together(
+    click.option(
+        "--preset",
+        type=click.Choice(["7", "14", "30"]),
+        help="This many days, ending on the latest day with data.",
+    ),
+    click.option("--from", "first", type=_DAY, help="The first day, included."),
+    click.option("--to", "last", type=_DAY, help="The last day, included."),
+    click.option("--month", type=_MONTH, help="One calendar month."),
+    click.option("--tz", "timezone", metavar="ZONE", help="The zone of all days. Default: UTC."),
+)
+filters = together(
+    _repeatable("--project", "projects", "GLOB", "Only these folders and those below."),
+    _repeatable("--model", "models", "GLOB", "Only these models."),
+)
+scope = click.option(
+    "--scope",
+    type=click.Choice(["active", "tree"]),
+    help="For `current`: the active branch (default) or every branch.",
+)
+theme = click.option(
+    "--theme",
+    type=click.Choice(["light", "dark"], case_sensitive=False),
+    help="The page's colours. Default: light.",
+)
+redact = _flag("--redact", "Replace the names you chose with stable pseudonyms.")
+output = click.option(
+    "-o", "--output", type=FILE, metavar="FILE", help="Write here; - is standard output."
+)
+no_open = _flag("--no-open", "Do not open a browser.")

@@ -1,0 +1,167 @@
+"""Writes the sample history behind `--demo`: six weeks of a freelancer with three clients.
+
+Run `python -m tools.make_demo` after a change, then `make accept`.
+"""
+
+import shutil
+from pathlib import Path
+
+from tools.pilog import GPT, HAIKU, LOCAL, OPUS, SONNET, Log, usage
+
+DEMO = Path(__file__).parent.parent / "src" / "pisnap" / "demo"
+
+_TOOLS = ("read", "bash", "edit", "write", "grep", "subagent", "ask_user_question", "mcp")
+_SKILLS = ("code-review", "db-migrate", "release-notes")
+_CALLS = ("read", "read", "read", "bash", "bash", "bash", "edit", "edit", "grep", "write")
+_CACHE_LIFETIME_MS = 300_000
+_MINUTE = 60_000
+
+
+class Sitting:
+    """Plays a conversation with a growing context and a prompt cache that expires."""
+
+    def __init__(self, log: Log, model: str, context: int = 24_000) -> None:
+        self.log, self.model, self.context = log, model, context
+        self.cached = self.cached_at = 0
+
+    def respond(self, *tools: str, stop: str | None = None) -> None:
+        log, dice = self.log, self.log.dice
+        is_warm = log.now - self.cached_at < _CACHE_LIFETIME_MS
+        read = min(self.cached, self.context - 500) if is_warm else 0
+        fresh, output = self.context - read, dice.randint(300, 4200)
+        if self.model == LOCAL:
+            tokens = (self.context, output, 0, 0)
+        elif self.model == GPT:
+            tokens = (fresh, output, read, 0)
+        else:
+            tokens = (6, output, read, fresh - 6)
+        parts = {"reasoning": output // 3} if self.model == GPT else {}
+        pace = {OPUS: 22, SONNET: 16, HAIKU: 8, GPT: 19, LOCAL: 40}[self.model]
+        log.reply(
+            tokens,
+            self.model,
+            tools=tools,
+            took_ms=dice.randint(1500, 6000) + output * pace,
+            usage=usage(tokens, self.model, **parts),
+            **({"stopReason": stop} if stop else {}),
+        )
+        self.cached, self.cached_at = self.context, log.now
+        self.context += output + dice.randint(800, 6000)
+
+    def task(self, steps: int, skill: str | None = None) -> None:
+        log, dice = self.log, self.log.dice
+        log.prompt(dice.choice((1, 2, 3, 4, 12)) * _MINUTE + dice.randint(0, 50_000), skill)
+        for _ in range(steps):
+            tool = dice.choice(_CALLS)
+            self.respond(tool)
+            took_ms = dice.randint(20_000, 260_000) if tool == "bash" else dice.randint(8, 400)
+            log.result(took_ms, isError=tool in ("bash", "edit") and dice.random() < 0.07)
+        self.respond(stop="aborted" if dice.random() < 0.06 else None)
+        if self.context > 165_000:
+            summary = usage((self.context // 2, 2400, 0, 0), self.model)
+            log.add("compaction", 35_000, summary=log.text, usage=summary)
+            self.context, self.cached = 32_000, 0
+
+    def ask(self, minutes: int) -> None:
+        self.log.prompt(2 * _MINUTE)
+        self.respond("ask_user_question")
+        self.log.result(minutes * _MINUTE)
+        self.respond("mcp")
+        self.log.result(2300)
+        self.respond()
+
+    def delegate(self, *agents: tuple[str, str]) -> list[Log]:
+        self.log.prompt(_MINUTE)
+        self.respond("subagent")
+        children = [self.log.child(agent) for agent, _ in agents]
+        for child, (_, model) in zip(children, agents, strict=True):
+            sitting = Sitting(child, model, 14_000)
+            child.add("thinking_level_change", thinkingLevel="low")
+            child.prompt(10)
+            for tool in ("grep", "read", "read"):
+                sitting.respond(tool)
+                child.result(60)
+            sitting.respond()
+        self.log.collect(*children)
+        self.respond()
+        return children
+
+
+def sit(start: str, project: str, name: str, model: str, *tasks: int) -> Sitting:
+    log = Log(start, f"/home/dev/{project}", text="…")
+    log.add(
+        "thinking_level_change", thinkingLevel={OPUS: "high", LOCAL: "off"}.get(model, "medium")
+    )
+    log.add("session_info", name=name)
+    log.system(_TOOLS, _SKILLS)
+    sitting = Sitting(log, model)
+    for steps in tasks:
+        sitting.task(steps)
+    return sitting
+
+
+def resume(sitting: Sitting, hours: int, *tasks: int, model: str | None = None) -> None:
+    sitting.log.now += hours * 60 * _MINUTE
+    if model:
+        sitting.model, sitting.cached = model, 0
+    for steps in tasks:
+        sitting.task(steps)
+
+
+def history() -> list[Log]:
+    auth = sit("2026-10-20T07:40", "acme-api", "Token refresh", SONNET, 6, 5, 4)
+    resume(auth, 46, 7, 4, model=OPUS)
+    cart = sit("2026-10-26T12:10", "hikari-shop", "Cart totals", GPT, 7, 6)
+    resume(cart, 19, 6, 5, model=SONNET)
+    sync = sit("2026-10-29T09:20", "northwind-app", "Offline sync", OPUS, 8, 7)
+
+    export = sit("2026-11-02T08:05", "acme-api", "Invoice export", OPUS, 7, 6)
+    export.ask(4)
+    children = export.delegate(("scout", HAIKU), ("scout", HAIKU), ("reviewer", GPT))
+    resume(export, 27, 6, 8, model=SONNET)
+    streaming = Sitting(export.log.fork("2026-11-05T13:30"), OPUS, export.context)
+    streaming.log.add("session_info", name="Invoice export, streaming")
+    resume(streaming, 0, 7, 5)
+
+    search = sit("2026-11-09T09:15", "hikari-shop", "Product search", SONNET, 8, 6, 5)
+    search.log.add("custom", customType="ponytail-mode", data={"mode": "review"})
+    search.task(4, skill="code-review")
+    resume(search, 28, 6, 5, model=GPT)
+    table = sit("2026-11-11T14:00", "acme-web", "Orders table", GPT, 7, 6, 4)
+    resume(table, 17, 5, 6, model=SONNET)
+    notes = sit("2026-11-14T16:30", "dotfiles", "Shell prompt", LOCAL, 3)
+
+    push = sit("2026-11-16T08:30", "northwind-app", "Push notifications", OPUS, 8, 5)
+    children += push.delegate(("planner", SONNET))
+    warm = usage((3, 1, push.cached, 0), OPUS)
+    model = {"provider": "anthropic", "model": "claude-opus-4-5"}
+    push.log.add("usage", 4 * _MINUTE, kind="cache_warm", **model, usage=warm)
+    resume(push, 29, 7, 6, model=SONNET)
+    schema = sit("2026-11-19T10:00", "acme-api", "Ledger migration", OPUS, 5)
+    schema.task(8, skill="db-migrate")
+    schema.log.turn((0, 0, 0, 0), OPUS, stopReason="error", errorMessage="Overloaded")
+    schema.respond()
+    resume(schema, 22, 6, 4, model=GPT)
+    pay = sit("2026-11-24T12:45", "hikari-shop", "Checkout", SONNET, 7, 8)
+    pay.ask(3)
+
+    release = sit("2026-11-26T09:10", "acme-web", "Release 2.4", SONNET, 6, 7)
+    before_detour = release.log.leaf, release.context
+    release.task(5)
+    release.log.leaf, release.context = before_detour
+    children += release.delegate(("reviewer", GPT))
+    resume(release, 23, 8, 9, 7, model=OPUS)
+    release.task(3, skill="release-notes")
+
+    sittings = auth, cart, sync, export, streaming, search, table, notes, push, schema, pay, release
+    return [sitting.log for sitting in sittings] + children
+
+
+def write_demo(folder: Path) -> None:
+    for log in history():
+        log.write(folder / "agent" / "sessions")
+
+
+if __name__ == "__main__":
+    shutil.rmtree(DEMO / "agent", ignore_errors=True)
+    write_demo(DEMO)
