@@ -1,0 +1,41 @@
+# Every target sets up what it needs in .venv, from Python 3.11 or later.
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test lint accept browser packages pins
+
+demo: .venv/run.stamp
+	$(BIN)/pisnap snapshot global --demo --output demo.html
+	@echo "Wrote demo.html"
+
+test: .venv/dev.stamp
+	$(BIN)/pytest -q -n auto
+
+lint: .venv/dev.stamp
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+accept: .venv/dev.stamp
+	PISNAP_ACCEPT=1 $(BIN)/pytest -q tests/test_golden.py
+
+browser:
+	npm install --prefix .tools --ignore-scripts --no-save --no-package-lock \
+		axe-core@4.14.1 vnu-jar@26.10.12
+
+packages: .venv/dev.stamp
+	sh tools/check_packages.sh $(BIN)/python
+
+pins: .venv/dev.stamp
+	$(BIN)/pip install --quiet --upgrade --upgrade-strategy eager --editable ".[dev]"
+	$(BIN)/pip freeze --exclude-editable > constraints.txt
+
+.venv/run.stamp: pyproject.toml constraints.txt
+	test -x $(BIN)/python || $(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable .
+	touch $@
+
+.venv/dev.stamp: .venv/run.stamp
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[dev]"
+	touch $@

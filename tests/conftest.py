@@ -1,0 +1,37 @@
+import os
+from pathlib import Path
+
+import pytest
+
+from tests.support import Cli
+
+pytest.register_assert_rewrite("tests.checks")
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path_factory, monkeypatch):
+    """No test sees the real user's logs, configuration or cache."""
+    home = tmp_path_factory.mktemp("home")
+    for name in list(os.environ):
+        if name.startswith(("PI_", "KANKAKU_", "XDG_")) or name in ("DISPLAY", "BROWSER"):
+            monkeypatch.delenv(name)
+    for name in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(name, str(home))
+    monkeypatch.setenv("XDG_CACHE_HOME", str(home / "cache"))
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(home / "config"))
+    (home / "work").mkdir()
+    monkeypatch.chdir(home / "work")
+    return home
+
+
+@pytest.fixture
+def sessions(home) -> Path:
+    """The folder where Pi would keep this user's sessions."""
+    folder = home / ".pi" / "agent" / "sessions"
+    folder.mkdir(parents=True)
+    return folder
+
+
+@pytest.fixture
+def cli(capsysbinary) -> Cli:
+    return Cli(capsysbinary)

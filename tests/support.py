@@ -1,0 +1,95 @@
+"""Running pisnap as a user does, and reading what it gives back."""
+
+import json
+import os
+import subprocess
+import sys
+from decimal import Decimal
+from pathlib import Path
+from typing import NamedTuple
+
+from bs4 import BeautifulSoup
+
+from pisnap.cli.main import main
+
+ROOT = Path(__file__).parent.parent
+CORPUS = ROOT / "tests" / "corpus"
+SCENARIOS = sorted(path.name for path in (CORPUS / "pi").iterdir())
+BUCKETS = ("input", "output", "cacheRead", "cacheWrite")
+
+
+class Result(NamedTuple):
+    code: int
+    out: bytes
+    err: str
+
+    @property
+    def text(self):
+        return self.out.decode()
+
+
+class Cli:
+    """The real entry point, in this process."""
+
+    def __init__(self, capture):
+        self._capture = capture
+
+    def __call__(self, *arguments):
+        code = main([str(argument) for argument in arguments])
+        out, err = self._capture.readouterr()
+        return Result(code, out, err.decode())
+
+    def output(self, *arguments):
+        result = self(*arguments)
+        assert result.code == 0, result.err
+        return result.out
+
+    def json(self, *arguments):
+        return json.loads(self.output("json", *arguments))
+
+    def html(self, *arguments):
+        return self.output("snapshot", *arguments, "-o", "-")
+
+    def page(self, *arguments):
+        return BeautifulSoup(self.html(*arguments), "html.parser")
+
+
+def spawn(*arguments, env=None, **options):
+    """The real entry point, in a process of its own."""
+    command = [sys.executable, "-m", "pisnap", *map(str, arguments)]
+    done = subprocess.run(command, capture_output=True, env=os.environ | (env or {}), **options)
+    return Result(done.returncode, done.stdout, done.stderr.decode())
+
+
+def scenario(name):
+    """The option that reads a corpus scenario."""
+    return f"--agent-dir={CORPUS / 'pi' / name}"
+
+
+def expected(name):
+    return json.loads((CORPUS / "pi" / name / "expected.json").read_bytes())
+
+
+def write(folder, *logs):
+    return [log.write(folder) for log in logs]
+
+
+def cost(usage):
+    return Decimal(usage["cost"]["total"])
+
+
+def tokens(usage):
+    return usage["tokens"]["total"]
+
+
+def by(key, rows):
+    return {row[key]: row for row in rows}
+
+
+def codes(report):
+    return {row["code"]: row["count"] for row in report["diagnostics"]}
+
+
+def cells(page, table, part="tbody"):
+    rows = page.select(f"#{table}-table {part} tr")
+    return [[cell.get_text(" ", strip=True) for cell in row.find_all(["th", "td"])] for row in rows]

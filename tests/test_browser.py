@@ -1,0 +1,144 @@
+"""The page in a real browser, on paper and before a validator."""
+
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from tests.support import ROOT, scenario
+from tools.pilog import Log
+
+NODE_MODULES = ROOT / ".tools" / "node_modules"
+PAGES = {
+    "global": ["global", "--demo", "--month", "2026-11"],
+    "history": ["history", "--demo"],
+    "session": ["current", "--demo", "--scope", "tree"],
+    "agents": ["global", scenario("subagents-incomplete-rollups"), scenario("model-switch")],
+    "empty": ["global", "--demo", "--month", "2020-01"],
+}
+each_page = pytest.mark.parametrize("name", PAGES)
+
+
+def require(tool, found):
+    if not found:
+        missing = pytest.fail if os.environ.get("PISNAP_REQUIRE_BROWSER") else pytest.skip
+        missing(f"{tool} is not installed; see `make browser` in docs/development.md")
+    return found
+
+
+@pytest.fixture(scope="session")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    path = require("Chromium", os.environ.get("CHROMIUM") or shutil.which("chromium"))
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path)
+
+
+@pytest.fixture
+def visit(browser, cli):
+    """Open a snapshot. The test fails if the page logs a violation or requests anything."""
+    context, complaints = browser.new_context(), []
+
+    def visit(*arguments, width=1280):
+        cli.output("snapshot", *arguments, "-o", "page.html")
+        url = Path("page.html").absolute().as_uri()
+        page = context.new_page()
+        page.set_viewport_size({"width": width, "height": 800})
+        page.on("console", lambda message: complaints.append(message.text))
+        page.on("request", lambda request: request.url == url or complaints.append(request.url))
+        page.goto(url)
+        return page
+
+    yield visit
+    context.close()
+    assert complaints == []
+
+
+def printed(page, paper):
+    page.pdf(path="page.pdf", format=paper)
+    command = [require("pdftotext", shutil.which("pdftotext")), "-layout", "page.pdf", "-"]
+    return subprocess.check_output(command, text=True).split("\f")[:-1]
+
+
+@pytest.mark.parametrize(("theme", "paper"), [("light", "255, 255, 255"), ("dark", "22, 27, 35")])
+def test_the_stylesheet_applies_and_paper_is_always_light(visit, theme, paper):
+    page = visit("global", "--demo", "--theme", theme)
+    colour = "getComputedStyle(document.querySelector('.sheet')).backgroundColor"
+    assert page.evaluate(colour) == f"rgb({paper})"
+    page.emulate_media(media="print")
+    assert page.evaluate(colour) == "rgb(255, 255, 255)"
+
+
+def test_the_chart_switches_by_mouse_and_by_keyboard(visit):
+    page = visit("global", "--demo")
+
+    def shown():
+        return page.locator(".view figcaption:visible").all_text_contents()
+
+    assert shown() == ["Cost per day, by model"]
+    page.get_by_role("radio", name="Tokens").click()
+    assert shown() == ["Tokens per day, by model"]
+    page.keyboard.press("ArrowRight")
+    assert shown() == ["Responses per day, by model"]
+
+
+@each_page
+def test_nothing_scrolls_sideways_on_a_phone(visit, name):
+    page = visit(*PAGES[name], width=375)
+    assert page.evaluate("document.documentElement.scrollWidth") == 375
+
+
+def test_long_names_do_not_widen_the_page(visit, sessions):
+    log = Log(cwd="/" + "w" * 150, id="i" * 150)
+    log.path = "a.jsonl"
+    log.add("session_info", name="W" * 300)
+    log.turn(model="p/" + "m" * 200, tools=["t" * 200])
+    log.write(sessions)
+    for target in (["global"], ["session", "i"]):
+        assert visit(*target, width=375).evaluate("document.documentElement.scrollWidth") == 375
+
+
+@each_page
+@pytest.mark.parametrize(("theme", "width"), [("light", 1400), ("dark", 375)])
+def test_axe_finds_no_violation(visit, name, theme, width):
+    axe = NODE_MODULES / "axe-core" / "axe.min.js"
+    require("axe-core", axe.exists())
+    page = visit(*PAGES[name], "--theme", theme, width=width)
+    page.evaluate("document.querySelectorAll('details').forEach(one => one.open = true)")
+    page.evaluate(axe.read_text("utf-8"))
+    violations = page.evaluate("axe.run({preload: false})")["violations"]
+    assert [(found["id"], found["nodes"][0]["html"]) for found in violations] == []
+
+
+@pytest.mark.parametrize("paper", ["A4", "Letter"])
+def test_the_demo_prints_whole_in_a_few_numbered_pages(visit, cli, paper):
+    pages = printed(visit("global", "--demo"), paper)
+    totals = cli.json("global", "--demo")["totals"]
+    assert len(pages) <= 7
+    assert f"{totals['tokens']['total']:,}" in pages[0]
+    assert f"${float(totals['cost']['total']):.2f}" in pages[0]
+    assert f"${totals['cost']['total']}" in "".join(pages)
+    for number, text in enumerate(pages, start=1):
+        assert f"Page {number} of {len(pages)}" in text
+
+
+def test_a_long_table_repeats_its_head_and_prints_its_total_once(visit):
+    pages = [text for text in printed(visit(*PAGES["session"]), "A4") if " logged " in text]
+    ledger = [text[text.index("Confidence") :] for text in pages if "Confidence" in text]
+    assert len(ledger) > 1
+    assert ["Total" in text for text in ledger] == [False] * (len(ledger) - 1) + [True]
+
+
+def test_the_nu_validator_finds_no_error(cli):
+    jar = NODE_MODULES / "vnu-jar" / "build" / "dist" / "vnu.jar"
+    java = require("Java with the Nu validator", jar.exists() and shutil.which("java"))
+    for name, arguments in PAGES.items():
+        cli.output("snapshot", *arguments, "-o", f"{name}.html")
+    files = [f"{name}.html" for name in PAGES]
+    done = subprocess.run(
+        [java, "-jar", jar, "--errors-only", *files], capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stderr
