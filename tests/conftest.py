@@ -2,6 +2,7 @@ import os
 from pathlib import Path
 
 import pytest
+from hypothesis import HealthCheck, settings
 
 from tests.support import Cli
 
@@ -35,3 +36,10 @@ def sessions(home) -> Path:
 @pytest.fixture
 def cli(capsysbinary) -> Cli:
     return Cli(capsysbinary)
+
+
+# Seeded and quick by default; `--hypothesis-profile fuzz` searches at random for much longer.
+_PATIENT = {"deadline": None, "database": None, "suppress_health_check": list(HealthCheck)}
+settings.register_profile("seeded", max_examples=40, derandomize=True, **_PATIENT)
+settings.register_profile("fuzz", max_examples=3000, derandomize=False, **_PATIENT)
+settings.load_profile("seeded")

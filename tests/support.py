@@ -1,5 +1,7 @@
 """Running pisnap as a user does, and reading what it gives back."""
 
+import csv
+import io
 import json
 import os
 import subprocess
@@ -93,3 +95,15 @@ def codes(report):
 def cells(page, table, part="tbody"):
     rows = page.select(f"#{table}-table {part} tr")
     return [[cell.get_text(" ", strip=True) for cell in row.find_all(["th", "td"])] for row in rows]
+
+
+def table(data):
+    return list(csv.DictReader(io.StringIO(data.decode("utf-8-sig"), newline="")))
+
+
+def configure(text):
+    Path("pisnap.toml").write_text(text, "utf-8")
+
+
+def times(row):
+    return [int(row[key]) for key in ("wallMs", "waitingMs", "workMs")]

@@ -16,6 +16,7 @@ PAGES = {
     "history": ["history", "--demo"],
     "session": ["current", "--demo", "--scope", "tree"],
     "agents": ["global", scenario("subagents-incomplete-rollups"), scenario("model-switch")],
+    "statement": ["statement", "--demo", "--client", "acme", "--reference", "2026-041"],
     "empty": ["global", "--demo", "--month", "2020-01"],
 }
 each_page = pytest.mark.parametrize("name", PAGES)
@@ -123,6 +124,14 @@ def test_the_demo_prints_whole_in_a_few_numbered_pages(visit, cli, paper):
     assert f"${totals['cost']['total']}" in "".join(pages)
     for number, text in enumerate(pages, start=1):
         assert f"Page {number} of {len(pages)}" in text
+
+
+@pytest.mark.parametrize("paper", ["A4", "Letter"])
+def test_a_statement_prints_its_summary_on_one_page_and_its_days_overleaf(visit, cli, paper):
+    summary, detail = printed(visit(*PAGES["statement"]), paper)
+    assert cli.json(*PAGES["statement"])["statement"]["total"].replace(".", ",") in summary
+    assert detail.lstrip().startswith("Day by day")
+    assert "2026-041" in detail.strip().splitlines()[-1]
 
 
 def test_a_long_table_repeats_its_head_and_prints_its_total_once(visit):

@@ -4,9 +4,11 @@ Run `python -m tools.make_demo` after a change, then `make accept`.
 """
 
 import shutil
+from collections.abc import Iterator
 from pathlib import Path
 
-from tools.pilog import GPT, HAIKU, LOCAL, OPUS, SONNET, Log, usage
+from tools.pilog import GPT, HAIKU, LOCAL, OPUS, SONNET, Json, Log, ms, usage
+from tools.worklog import work_record, write_worklog
 
 DEMO = Path(__file__).parent.parent / "src" / "pisnap" / "demo"
 
@@ -142,8 +144,9 @@ def history() -> list[Log]:
     schema.log.turn((0, 0, 0, 0), OPUS, stopReason="error", errorMessage="Overloaded")
     schema.respond()
     resume(schema, 22, 6, 4, model=GPT)
-    pay = sit("2026-11-24T12:45", "hikari-shop", "Checkout", SONNET, 7, 8)
+    pay = sit("2026-11-19T10:15", "hikari-shop", "Checkout", SONNET, 7, 8)
     pay.ask(3)
+    resume(pay, 122, 5, 6)
 
     release = sit("2026-11-26T09:10", "acme-web", "Release 2.4", SONNET, 6, 7)
     before_detour = release.log.leaf, release.context
@@ -158,10 +161,29 @@ def history() -> list[Log]:
 
 
 def write_demo(folder: Path) -> None:
-    for log in history():
+    logs = history()
+    for log in logs:
         log.write(folder / "agent" / "sessions")
+    # Only one project has a work log, so the demo shows both measured and inferred time.
+    measured = [log for log in logs if log.cwd.endswith("acme-api") and "/run-" not in log.path]
+    write_worklog(folder / "projects" / "acme-api", [one for log in measured for one in timed(log)])
+
+
+def timed(log: Log) -> Iterator[Json]:
+    """The records that kankaku would have written while this session ran."""
+    own = [one for one in log.entries if one["timestamp"] > log.header["timestamp"]]
+    messages = [one | one["message"] | {"at": one["timestamp"]} for one in own if "message" in one]
+    starts = [index for index, one in enumerate(messages) if one["role"] == "user"]
+    for first, after in zip(starts, [*starts[1:], None], strict=True):
+        task = messages[first:after]
+        waits = [one["durationMs"] for one in task if one.get("toolName") == "ask_user_question"]
+        status = "aborted" if task[-1]["stopReason"] == "aborted" else "completed"
+        times = ms(task[0]["at"]) - 20, ms(task[-1]["at"]) + 10
+        fields = {"sessionId": log.id, "project": log.cwd, "status": status, "prompt": log.text}
+        yield work_record(*times, sum(waits), **fields)
 
 
 if __name__ == "__main__":
-    shutil.rmtree(DEMO / "agent", ignore_errors=True)
+    for generated in ("agent", "projects"):
+        shutil.rmtree(DEMO / generated, ignore_errors=True)
     write_demo(DEMO)

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from pisnap.accounting.history import History
-    from pisnap.api import load, load_current, load_session, project
+    from pisnap.api import export_csv, load, load_current, load_session, project
     from pisnap.config import Config
     from pisnap.config.file import read_config
     from pisnap.errors import FileError, PisnapError, UsageError
@@ -33,6 +33,7 @@ __all__ = [
     "Reading",
     "Report",
     "UsageError",
+    "export_csv",
     "load",
     "load_current",
     "load_session",
@@ -45,7 +46,7 @@ __all__ = [
 # Imported on first use, so that `pisnap --help` and the worker processes start quickly.
 _HOMES = {
     "accounting.history": ("History",),
-    "api": ("load", "load_current", "load_session", "project"),
+    "api": ("export_csv", "load", "load_current", "load_session", "project"),
     "config": ("Config",),
     "config.file": ("read_config",),
     "errors": ("FileError", "PisnapError", "UsageError"),

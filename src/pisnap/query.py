@@ -6,7 +6,7 @@ from typing import Literal
 
 from pisnap.errors import UsageError
 
-Target = Literal["current", "history", "global", "session"]
+Target = Literal["current", "history", "global", "session", "statement"]
 
 EARLIEST_DAY = date(1970, 1, 1)
 LATEST_DAY = date(8999, 12, 30)
@@ -23,6 +23,8 @@ class Query:
     timezone: str | None = None
     projects: tuple[str, ...] = ()
     models: tuple[str, ...] = ()
+    client: str | None = None
+    reference: str | None = None  # a statement's invoice number
     theme: Literal["light", "dark"] | None = None
     redact: bool = False
 
@@ -32,6 +34,12 @@ class Query:
             raise UsageError("a preset is a number of days, and excludes other dates")
         if self.target == "session" and (days or self.preset):
             raise UsageError("`session` covers the whole session and takes no range")
+        if self.target == "statement" and not self.client:
+            raise UsageError("a statement needs --client KEY or --all-clients")
+        if self.target == "statement" and self.models:
+            raise UsageError("a statement cannot be limited to models, as work time has none")
+        if self.reference and self.target != "statement":
+            raise UsageError("--reference applies only to `statement`")
         if any(not EARLIEST_DAY <= day <= LATEST_DAY for day in days):
             raise UsageError(f"dates must lie between {EARLIEST_DAY} and {LATEST_DAY}")
         if days != sorted(days):

@@ -1,11 +1,13 @@
 """A history: session files whose entries have an owner, grouped into sessions."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from pisnap.records.digest import Digest, Header, Part
 from pisnap.records.ledger import Event
 from pisnap.records.problems import Located
+from pisnap.records.worklog import Worklog
 
 Scope = Literal["active", "tree"]
 
@@ -31,6 +33,14 @@ class Session:
     project: str
     files: list[LogFile] = field(default_factory=list)
     subagents: list[LogFile] = field(default_factory=list)
+
+    @property
+    def key(self) -> tuple[str, str]:
+        return self.id, self.project
+
+    @property
+    def all_files(self) -> list[LogFile]:
+        return self.files + self.subagents
 
 
 class Posting(NamedTuple):
@@ -58,3 +68,4 @@ class History:
     sessions: list[Session]
     problems: list[Located]
     focus: Focus | None = None
+    worklogs: Sequence[Worklog] = ()

@@ -20,7 +20,7 @@ class Filter:
     models: tuple[str, ...] = ()
 
     def keeps_model(self, model: str) -> bool:
-        return not self.models or _matches_model(self.models, model)
+        return not self.models or matches_model(self.models, model)
 
 
 @dataclass
@@ -82,7 +82,7 @@ def select(sessions: Sequence[Session], filter: Filter) -> Selection:
     """A session is selected if it did anything in the period, or began in it."""
     selected, copies, rollups = [], [], []
     for session in sessions:
-        excerpts = [_excerpt(file, filter) for file in (*session.files, *session.subagents)]
+        excerpts = [_excerpt(file, filter) for file in session.all_files]
         for excerpt in excerpts:
             copies += excerpt.copies
             rollups += excerpt.rollups
@@ -147,7 +147,7 @@ def _for_models(slot: Slot, filter: Filter) -> Slot:
 
 
 @lru_cache(maxsize=4096)
-def _matches_model(globs: tuple[str, ...], model: str) -> bool:
+def matches_model(globs: tuple[str, ...], model: str) -> bool:
     """A glob may name a model with or without its provider, in any letter case."""
     name = f"/{model.lower()}"
     return bool(model) and any(fnmatchcase(name, f"*/{glob.lower()}") for glob in globs)

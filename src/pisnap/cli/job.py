@@ -36,11 +36,18 @@ class Job:
     def locations(self) -> Locations:
         options = self.options
         if options.demo:
-            return Locations.of_agents(asset_folder("demo") / "agent", home=Path.home(), cwd=Path())
-        if not (options.agent_dirs or options.session_dirs):
-            return pi_locations()
-        agents = Locations.of_agents(*options.agent_dirs, home=Path.home(), cwd=Path.cwd())
-        return replace(agents, session_dirs=[*agents.session_dirs, *options.session_dirs])
+            return demo_locations()
+        sessions = pi_locations()
+        if options.agent_dirs or options.session_dirs:
+            agents = Locations.of_agents(*options.agent_dirs, home=Path.home(), cwd=Path.cwd())
+            sessions = replace(agents, session_dirs=[*agents.session_dirs, *options.session_dirs])
+        return replace(
+            sessions,
+            project_dirs=options.project_dirs,
+            worklogs=options.worklogs,
+            discover=not (options.no_discover or options.project_dirs or options.worklogs),
+            kankaku_dir=os.environ.get("KANKAKU_DIR", "").strip() or ".kankaku",
+        )
 
     @cached_property
     def config_file(self) -> Path | None:
@@ -57,15 +64,29 @@ class Job:
 
     @cached_property
     def reading(self) -> "pisnap.Reading":
-        return pisnap.Reading()
+        reading = pisnap.Reading()
+        if not self.options.demo and (named := os.environ.get("KANKAKU_INTERACTIVE_TOOLS")):
+            reading = replace(reading, interactive_tools=sorted(named.replace(",", " ").split()))
+        return reading
 
     def check_output(self, path: Path | None, extension: str) -> None:
         check_output(path, extension, self.locations, pi_locations())
 
     def load(self) -> "pisnap.History":
-        for folder in (*self.options.agent_dirs, *self.options.session_dirs):
+        options, config = self.options, self.config  # a bad file should fail before a long read
+        if options.client:
+            config.client(options.client)
+        for folder in (*options.agent_dirs, *options.session_dirs, *options.project_dirs):
             if not folder.is_dir():
                 raise FileError(f"no such folder: {folder} (to see sample logs, try --demo)")
+        for file in options.worklogs:
+            if not file.is_file():
+                raise FileError(f"no such work log: {file}")
+        history = self._read()
+        self._report_problems(history)
+        return history
+
+    def _read(self) -> "pisnap.History":
         locations, reading = self.locations, self.reading
         if self.session is not None:
             return pisnap.load_session(locations, _id_or_path(self.session), reading=reading)
@@ -78,14 +99,7 @@ class Job:
             return pisnap.load_session(locations, Path(running), scope=scope, reading=reading)
         return pisnap.load_current(locations, Path.cwd(), scope=scope, reading=reading)
 
-    def report(self) -> "pisnap.Report":
-        config = self.config  # a bad file should fail before a long read
-        history = self.load()
-        report = pisnap.project(history, self.query, config)
-        self.report_problems(history)
-        return report
-
-    def report_problems(self, history: "pisnap.History") -> None:
+    def _report_problems(self, history: "pisnap.History") -> None:
         """Locate all damage on stderr, also outside the range: a torn line may hide its date."""
         for found in history.problems[:_MOST_PROBLEMS_SHOWN]:
             tell(describe(found))
@@ -94,6 +108,16 @@ class Job:
         damaged = [found for found in history.problems if found.problem.code != Code.EMPTY_FILE]
         if self.options.strict and damaged:
             raise PisnapError("--strict: the logs are damaged, so nothing was written")
+
+
+def demo_locations() -> Locations:
+    demo = asset_folder("demo")
+    return Locations(
+        agent_dirs=[demo / "agent"],
+        session_dirs=[demo / "agent" / "sessions"],
+        project_dirs=sorted((demo / "projects").iterdir()),
+        discover=False,
+    )
 
 
 def pi_locations() -> Locations:
@@ -117,8 +141,9 @@ def _check(options: Options, target: Target, session: str | None) -> None:
         raise UsageError(f"--scope applies only to `current`, not to `{target}`")
     if sum(map(bool, (options.preset, options.month, options.first or options.last))) > 1:
         raise UsageError("give one of --preset, --month, or --from and --to")
-    if options.demo and (options.agent_dirs or options.session_dirs):
-        raise UsageError("--demo brings its own logs; drop --agent-dir and --session-dir")
+    named = options.agent_dirs, options.session_dirs, options.project_dirs, options.worklogs
+    if options.demo and any(named):
+        raise UsageError("--demo brings its own logs, and cannot be combined with others")
 
 
 def _query(options: Options, target: Target) -> Query:
@@ -133,6 +158,8 @@ def _query(options: Options, target: Target) -> Query:
         timezone=None if options.timezone is None else zone(options.timezone).key,
         projects=tuple(map(_project_glob, options.projects)),
         models=options.models,
+        client=options.client,
+        reference=options.reference,
         theme=options.theme,
         redact=options.redact,
     )

@@ -10,7 +10,7 @@ from typing import NoReturn
 
 import click
 
-from pisnap.cli import reports
+from pisnap.cli import init, reports
 from pisnap.cli.console import tell
 from pisnap.errors import FileError, PisnapError, UsageError, reason
 
@@ -28,7 +28,7 @@ def pisnap() -> None:
     """
 
 
-for command in (reports.snapshot, reports.json, reports.schema):
+for command in (reports.snapshot, reports.json, reports.csv, reports.schema, init.init):
     pisnap.add_command(command)
 
 

@@ -19,6 +19,9 @@ class Options:
 
     agent_dirs: tuple[Path, ...] = ()
     session_dirs: tuple[Path, ...] = ()
+    project_dirs: tuple[Path, ...] = ()
+    worklogs: tuple[Path, ...] = ()
+    no_discover: bool = False
     demo: bool = False
 
     preset: str | None = None
@@ -29,6 +32,8 @@ class Options:
 
     projects: tuple[str, ...] = ()
     models: tuple[str, ...] = ()
+    client: str | None = None
+    reference: str | None = None
     scope: Literal["active", "tree"] | None = None
 
     theme: Literal["light", "dark"] | None = None
@@ -92,10 +97,16 @@ def _repeatable(
     return click.option(name, field, type=type, metavar=metavar, multiple=True, help=help)
 
 
-sources = together(
+logs = together(
     _repeatable("--agent-dir", "agent_dirs", "DIR", "A Pi agent directory.", FOLDER),
     _repeatable("--session-dir", "session_dirs", "DIR", "A folder of sessions.", FOLDER),
+    _repeatable("--project-dir", "project_dirs", "DIR", "A project with extensions' logs.", FOLDER),
+    _repeatable("--worklog", "worklogs", "FILE", "A kankaku work log.", FILE),
+    _flag("--no-discover", "Do not look in the sessions' working directories."),
     _flag("--demo", "Use the sample history that ships with pisnap."),
+)
+sources = together(
+    logs,
     click.option("--config", type=FILE, metavar="FILE", help="Use this file, not ./pisnap.toml."),
 )
 strict = _flag("--strict", "Fail with exit code 1 if any input is damaged.")
@@ -113,6 +124,11 @@ ranges = together(
 filters = together(
     _repeatable("--project", "projects", "GLOB", "Only these folders and those below."),
     _repeatable("--model", "models", "GLOB", "Only these models."),
+    click.option("--client", metavar="KEY", help="Only this client's work."),
+)
+statements = together(
+    _flag("--all-clients", "Write every client's statement into the --output folder."),
+    click.option("--reference", metavar="TEXT", help="The invoice number, for a statement."),
 )
 scope = click.option(
     "--scope",

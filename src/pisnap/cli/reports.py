@@ -12,13 +12,15 @@ from pisnap.cli.console import emit
 if TYPE_CHECKING:
     from pisnap.query import Target
 
-_TARGETS = click.Choice(["current", "history", "global", "session"])
+_TARGETS = click.Choice(["current", "history", "global", "session", "statement"])
+_TABLES = click.Choice(["ledger", "days", "models", "projects", "sessions", "tasks", "statement"])
 _TARGET_HELP = """\b
 Targets:
   current     the running session, or else the latest one of this folder
   history     every session, in order
   global      everything, with the most expensive sessions
   session ID  one session, by id, a prefix of its id, or its file
+  statement   one client's time and usage, to go with an invoice
 """
 
 _report_options = options.together(
@@ -27,6 +29,7 @@ _report_options = options.together(
     options.ranges,
     options.filters,
     options.scope,
+    options.statements,
     options.theme,
     options.redact,
     options.sources,
@@ -49,12 +52,10 @@ def snapshot(
     Example:
       pisnap snapshot global --month 2026-11 --output report.html
     """
-    from pisnap.cli.job import Job
     from pisnap.cli.snapshots import deliver_page
 
-    job = Job(options.Options(**shared), target, session)
-    job.check_output(output, ".html")
-    deliver_page(pisnap.render_html(job.report()), target, output, no_open=no_open)
+    for report, path in _reports(target, session, output, ".html", **shared):
+        deliver_page(pisnap.render_html(report), target, path, no_open=no_open or path != output)
 
 
 @click.command(epilog=_TARGET_HELP)
@@ -68,12 +69,35 @@ def json(target: "Target", session: str | None, output: Path | None, **shared: A
     Example:
       pisnap json history --preset 30
     """
+    from pisnap.cli.output import write_output
+
+    for report, path in _reports(target, session, output, ".json", **shared):
+        write_output(path, [pisnap.render_json(report)])
+
+
+@click.command()
+@click.argument("table", type=_TABLES, metavar="TABLE")
+@options.output
+@options.ranges
+@options.filters
+@options.redact
+@options.sources
+@options.strict
+def csv(table: str, output: Path | None, **shared: Any) -> None:
+    """Write a table for a spreadsheet, to standard output unless --output.
+
+    TABLE is ledger, days, models, projects, sessions, tasks or statement.
+
+    \b
+    Example:
+      pisnap csv ledger --month 2026-11 --output ledger.csv
+    """
     from pisnap.cli.job import Job
     from pisnap.cli.output import write_output
 
-    job = Job(options.Options(**shared), target, session)
-    job.check_output(output, ".json")
-    write_output(output, [pisnap.render_json(job.report())])
+    job = Job(options.Options(**shared), "statement" if table == "statement" else "history")
+    job.check_output(output, ".csv")
+    write_output(output, pisnap.export_csv(job.load(), table, job.query, job.config))
 
 
 @click.command()
@@ -82,3 +106,27 @@ def schema() -> None:
     from pisnap.render.json import render_schema
 
     emit([render_schema()])
+
+
+def _reports(
+    target: "Target",
+    session: str | None,
+    output: Path | None,
+    extension: str,
+    all_clients: bool,
+    **shared: Any,
+) -> list[tuple["pisnap.Report", Path | None]]:
+    """Each report to write, with its destination."""
+    from pisnap.cli import statements
+    from pisnap.cli.job import Job
+
+    given = options.Options(**shared)
+    if all_clients:
+        return [*statements.for_all_clients(given, target, session, output, extension)]
+    job = Job(given, target, session)
+    job.check_output(output, extension)
+    history = job.load()
+    report = pisnap.project(history, job.query, job.config)
+    if report.statement:
+        statements.advise(job, history, [report])
+    return [(report, output)]

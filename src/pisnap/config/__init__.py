@@ -1,37 +1,51 @@
 """pisnap.toml. A file is valid as a whole or refused: a guessed value must not reach an invoice."""
 
+import os
+from difflib import get_close_matches
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict
+from pydantic import Field
 
+from pisnap.config.clients import Client, Party, Price
+from pisnap.config.values import Folders, Lower, Section, Text, Whole, Zone
 from pisnap.errors import UsageError
-from pisnap.zones import zone
 
 
-def _zone_name(name: str) -> str:
-    try:
-        return zone(name).key
-    except UsageError as error:
-        raise ValueError(str(error)) from None
-
-
-def _lower(value: object) -> object:
-    return value.strip().lower() if isinstance(value, str) else value
-
-
-Theme = Annotated[Literal["light", "dark"], BeforeValidator(_lower)]
-Billing = Annotated[Literal["metered", "subscription"], BeforeValidator(_lower)]
-
-
-class Section(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
+class Work(Section):
+    silence_minutes: Whole = Field(default=10, ge=1, le=1440)
 
 
 class Config(Section):
-    timezone: Annotated[str, AfterValidator(_zone_name)] = "UTC"
-    theme: Theme = "light"
+    timezone: Zone = "UTC"
+    theme: Annotated[Literal["light", "dark"], Lower] = "light"
     redact_key: str = ""
-    providers: dict[str, Billing] = {}
+    issuer: Party = Field(default_factory=Party)
+    providers: dict[
+        Annotated[str, Lower], Annotated[Literal["metered", "subscription"], Lower]
+    ] = {}
+    work: Work = Field(default_factory=Work)
+    people: dict[Text, Folders] = {}
+    clients: dict[Text, Client] = {}
+    prices: tuple[Price, ...] = ()
 
     def is_subscription(self, model: str) -> bool:
-        return self.providers.get(model.partition("/")[0]) == "subscription"
+        return self.providers.get(model.partition("/")[0].lower()) == "subscription"
+
+    def client(self, key: str) -> Client:
+        if key in self.clients:
+            return self.clients[key]
+        if not self.clients:
+            raise UsageError(f"no client {key!r}: none is configured; `pisnap init` makes a start")
+        close = get_close_matches(key.lower(), self.clients, n=1)
+        hint = f"did you mean {close[0]}?" if close else f"choose from {', '.join(self.clients)}"
+        raise UsageError(f"no client {key!r} in the configuration; {hint}")
+
+    def person_of(self, log: str) -> str:
+        """Whose log this is, by the deepest folder that holds it; "" if nobody's."""
+        owners = [
+            (len(folder), person)
+            for person, folders in self.people.items()
+            for folder in map(os.path.normpath, folders)
+            if (log + os.sep).startswith(os.path.join(folder, ""))
+        ]
+        return max(owners)[1] if owners else ""

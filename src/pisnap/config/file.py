@@ -1,5 +1,7 @@
 """Reading pisnap.toml, with errors that name the key and the fix."""
 
+import os
+import re
 import tomllib
 from decimal import Decimal
 from difflib import get_close_matches
@@ -19,17 +21,33 @@ MAX_CONFIG_BYTES = 2**20
 def read_config(path: Path) -> Config:
     try:
         text = read_small(path, MAX_CONFIG_BYTES).decode()
-        return Config.model_validate(tomllib.loads(text, parse_float=Decimal))
+        places = {"home": os.path.expanduser("~"), "folder": os.path.abspath(path.parent)}
+        return Config.model_validate(tomllib.loads(text, parse_float=Decimal), context=places)
     except OSError as error:
         raise UsageError(f"cannot read {path}: {reason(error)}") from None
     except UnicodeDecodeError:
         raise UsageError(f"{path} is not UTF-8 text; save it as UTF-8") from None
     except tomllib.TOMLDecodeError as error:
-        raise UsageError(f"{path} is not valid TOML: {error}") from None
+        raise UsageError(
+            f"{path} is not valid TOML: {error}{_syntax_hint(text, str(error))}"
+        ) from None
     except ValidationError as error:
         raise UsageError(f"{path}: {'; '.join(map(_explain, error.errors()[:3]))}") from None
     except (RecursionError, ValueError):
         raise UsageError(f"{path} holds a value too deep or too long to read") from None
+
+
+def _syntax_hint(text: str, error: str) -> str:
+    place = re.search(r"at line (\d+)", error)
+    line = text.split("\n")[int(place[1]) - 1] if place else ""
+    key = line.partition("=")[0].strip()[:40]
+    if comma := re.search(r"=\s*(\d+),(\d+)", line):
+        return f"; {key} has a decimal comma: write {comma[1]}.{comma[2]}"
+    if re.search(r'"[^"]*\\', line):
+        return f"; in {key}, put a Windows path in 'single quotes'"
+    if re.search(r"=\s*[^\s\d\"'\[{]", line):
+        return f'; put the value of {key} in "straight quotes"'
+    return ""
 
 
 def _explain(error: ErrorDetails) -> str:

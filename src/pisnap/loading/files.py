@@ -1,7 +1,6 @@
 """Digesting a set of files and settling which of them owns each entry."""
 
 from collections.abc import Collection, Sequence
-from itertools import chain
 
 from pisnap.accounting.history import LogFile, Session
 from pisnap.accounting.lineage import PathIndex, group_sessions, link_files
@@ -22,28 +21,21 @@ def digest_files(found: Sequence[FoundFile], reading: Reading) -> Digested:
 
 def assemble(
     digested: Digested, reading: Reading, standalone: Collection[str] = ()
-) -> tuple[list[Session], list[Located]]:
+) -> list[Session]:
     """Group digested files into sessions in which every entry is counted once."""
     files = _with_owners(digested, reading)
     index = PathIndex((file.path, file) for file in files)
     link_files(files, index, standalone)
     settle_rollups(files, index)
-    sessions = group_sessions(files)
-
-    problems = [
-        Located(found.path, problem)
-        for found, digest in digested
-        if digest.header is None and found.is_expected
-        for problem in digest.problems
-    ]
-    return sessions, problems + [problem for one in sessions for problem in problems_of(one)]
+    return group_sessions(files)
 
 
-def problems_of(session: Session) -> list[Located]:
+def problems_in(digested: Digested) -> list[Located]:
     return [
-        Located(file.path, problem, session.project)
-        for file in chain(session.files, session.subagents)
-        for problem in file.digest.problems
+        Located(found.path, problem)
+        for found, digest in sorted(digested, key=lambda pair: pair[0].path)
+        if digest.header or found.is_expected
+        for problem in digest.problems
     ]
 
 

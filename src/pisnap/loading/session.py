@@ -15,7 +15,7 @@ from pisnap.loading.files import (
     assemble,
     digest_files,
     packed_copies,
-    problems_of,
+    problems_in,
 )
 from pisnap.loading.postings import read_postings
 from pisnap.records.digest import Digest
@@ -30,8 +30,8 @@ def load_focus(
     catalogue: Catalogue, chosen: Sequence[FoundFile], scope: Scope, reading: Reading
 ) -> History:
     found = {file.path: file for file in chosen}
-    sessions, strays = assemble(_digest_related(catalogue, chosen, reading), reading, found)
-    session = _narrowed(sessions, found)
+    digested = _digest_related(catalogue, chosen, reading)
+    session = _narrowed(assemble(digested, reading, found), found)
     trees = {file: read_tree(file.path, file.digest.size) for file in session.files}
     branches = {file: _launch_branch(file, trees) for file in session.subagents}
 
@@ -45,7 +45,10 @@ def load_focus(
         for file, branch in branches.items()
         for posting in read_postings(file)
     ]
-    problems = problems_of(session) + [stray for stray in strays if stray.project is None]
+    paths = {file.path for file in session.all_files}
+    # A file without a header is here only because it lies where a subagent's would.
+    own = [(file, digest) for file, digest in digested if file.path in paths or not digest.header]
+    problems = problems_in(own)
     if scope == "active":
         for file, tree in trees.items():
             _keep_active_branch(file, found[file.path], tree, reading)

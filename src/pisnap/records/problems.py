@@ -19,6 +19,7 @@ class Code(StrEnum):
     UNKNOWN_USAGE = "unknown-usage"
     UNDATED_ENTRY = "undated-entry"
     DUPLICATE_ID = "duplicate-id"
+    INVALID_WORK_RECORD = "invalid-work-record"
 
 
 EXPLANATIONS = {
@@ -35,6 +36,7 @@ EXPLANATIONS = {
     Code.UNKNOWN_USAGE: "An entry of an unknown kind carries usage, which is not counted.",
     Code.UNDATED_ENTRY: "An entry has no valid time and was dated by its neighbour.",
     Code.DUPLICATE_ID: "An entry id occurs twice in one file. Both entries are counted.",
+    Code.INVALID_WORK_RECORD: "A line of a work log is not a valid record, and was skipped.",
 }
 
 
@@ -49,8 +51,5 @@ class Problem(Struct, array_like=True, gc=False):
 
 
 class Located(Struct, frozen=True):
-    """A problem with the file it is in and, where that is known, the file's project."""
-
     path: str
     problem: Problem
-    project: str | None = None

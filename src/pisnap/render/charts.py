@@ -4,6 +4,7 @@ Horizontal positions are percentages and vertical ones pixels, so a chart fills 
 its text keeps its size. All arithmetic is decimal, so the digits are the same on every machine.
 """
 
+import re
 from collections.abc import Callable, Sequence
 from datetime import date
 from decimal import Decimal
@@ -123,6 +124,14 @@ def heat_map(hours: Sequence[Hour]) -> HeatMap | None:
     bands = [(low, min(low + band - 1, most)) for low in range(1, most + 1, band)]
     legend = [f"{low:,}" if low == high else f"{low:,}–{high:,}" for low, high in bands]
     return HeatMap(cells, list(enumerate(legend, start=1)))
+
+
+def day_strip(stretches: Sequence[str]) -> list[tuple[str, str]]:
+    """The position and width of stretches such as "09:05-10:20" on a 24-hour axis."""
+    minutes = [
+        [int(h) * 60 + int(m) for h, m in re.findall(r"(\d+):(\d+)", one)] for one in stretches
+    ]
+    return [(share(first, 1440), share(max(last - first, 5), 1440)) for first, last in minutes]
 
 
 def _y_axis(

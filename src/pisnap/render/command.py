@@ -5,7 +5,8 @@ import shlex
 from pisnap.report.dto.report import Report
 
 
-def command_line(report: Report) -> str:
+def command_parts(report: Report) -> list[str]:
+    """The command, then each option with its value."""
     options = report.options
     words = ["pisnap", "snapshot", report.target]
     if report.target == "session":
@@ -17,7 +18,9 @@ def command_line(report: Report) -> str:
         ("--tz", report.range.timezone),
         *(("--project", glob) for glob in options.projects),
         *(("--model", glob) for glob in options.models),
+        ("--client", options.client),
+        ("--reference", options.reference),
         ("--theme", options.theme),
     ]
-    words += [word for flag, value in pairs if value for word in (flag, str(value))]
-    return shlex.join(words + ["--redact"] * options.redact)
+    given = [shlex.join((flag, str(value))) for flag, value in pairs if value]
+    return [shlex.join(words), *given, *["--redact"] * options.redact]

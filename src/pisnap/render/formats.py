@@ -66,6 +66,23 @@ def duration(ms: int) -> str:
     return f"{minutes // 60:,} h {minutes % 60:02d} min"
 
 
+def hours(ms: int) -> str:
+    """Work time, to the minute unless it is less than one."""
+    minutes = (ms + 30_000) // 60_000
+    if ms < 59_500:
+        return f"{(ms + 500) // 1000} s"
+    return f"{minutes // 60:,} h {minutes % 60:02d} min" if minutes >= 60 else f"{minutes} min"
+
+
+def stopwatch(ms: int) -> str:
+    minutes, seconds = divmod((ms + 500) // 1000, 60)
+    return f"{minutes // 60}:{minutes % 60:02d}:{seconds:02d}"
+
+
+def month(year_and_month: str) -> str:
+    return f"{MONTHS[int(year_and_month[5:]) - 1]} {year_and_month[:4]}"
+
+
 def short_day(day: date) -> str:
     return f"{day.day} {MONTHS[day.month - 1][:3]}"
 
@@ -95,20 +112,20 @@ def time_span(first: datetime, last: datetime) -> str:
 def period(first: date | None, last: date | None, *, short: bool = False) -> str:
     """The shortest plain name of a range: "November 2026", "3–9 November 2026"."""
 
-    def month(day: date) -> str:
+    def name(day: date) -> str:
         return MONTHS[day.month - 1][: 3 if short else None]
 
     if first is None or last is None:
         day = first or last
-        named = day and f"{'From' if first else 'Until'} {day.day} {month(day)} {day.year}"
+        named = day and f"{'From' if first else 'Until'} {day.day} {name(day)} {day.year}"
         return named or "No activity"
-    end = f"{last.day} {month(last)} {last.year}"
+    end = f"{last.day} {name(last)} {last.year}"
     if first == last:
         return end
     if first.year != last.year:
-        return f"{first.day} {month(first)} {first.year} – {end}"
+        return f"{first.day} {name(first)} {first.year} – {end}"
     if first.month != last.month:
-        return f"{first.day} {month(first)} – {end}"
+        return f"{first.day} {name(first)} – {end}"
     if first.day == 1 and (last + timedelta(days=1)).day == 1:
-        return f"{month(last)} {last.year}"
+        return f"{name(last)} {last.year}"
     return f"{first.day}–{end}"

@@ -11,29 +11,38 @@ from markupsafe import Markup
 
 from pisnap.assets import asset_folder
 from pisnap.render import charts, formats, words
-from pisnap.render.command import command_line
+from pisnap.render.command import command_parts
 from pisnap.render.json import fingerprint
+from pisnap.render.localised import Localised
 from pisnap.report import views
 from pisnap.report.dto.report import Report
 
 _FILTERS = (
     *(formats.money, formats.exact_money, formats.number, formats.compact, formats.percent),
     *(formats.change, formats.plural, formats.duration, formats.clock, formats.moment),
-    *(formats.short_day, formats.full_day, formats.weekday),
+    *(
+        formats.hours,
+        formats.stopwatch,
+        formats.month,
+        formats.short_day,
+        formats.full_day,
+        formats.weekday,
+    ),
     *(words.words, words.event_words, words.counted_things),
 )
 
 
 def render_html(report: Report) -> bytes:
     css = stylesheet(report.options.theme)
-    page = environment().get_template("report.html")
+    page = environment().get_template("statement.html" if report.statement else "report.html")
     return page.render(
         report=report,
         # The policy's hash and the page get the very same string, or the page is unstyled.
         stylesheet=Markup(css),
         policy=policy(css),
-        command=command_line(report),
+        command=command_parts(report),
         fingerprint=fingerprint(report),
+        locale=report.statement and Localised(report.statement),
         # Whole cents would hide most of a report that cost less than a dollar.
         usd=partial(formats.money, places=4 if 0 < report.totals.cost.total < Decimal(1) else 2),
     ).encode()

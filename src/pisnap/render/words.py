@@ -23,6 +23,9 @@ _WORDS = {
     "toolDurations": "Tool durations",
     "toolInventory": "Available tools",
     "agentUsage": "Subagent usage",
+    # Roles.
+    "orchestrator": "Main agent",
+    "subagent": "Subagents",
     # Integration counters.
     "sourceChars": "Characters before",
     "compactedChars": "Characters after",
@@ -45,6 +48,7 @@ _COUNTED = {
     "toolDurations": "tool results",
     "toolInventory": "sessions",
     "agentUsage": "runs",
+    "workTime": "tasks",
 }
 
 

@@ -1,16 +1,23 @@
 """Resolving a query against a history: what every section of one report starts from."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, datetime
+from functools import cache
 
+from pisnap.accounting.billing.usage import fold_markup
+from pisnap.accounting.clients import Assignment, own_work_only, sole_client
 from pisnap.accounting.history import History, Session
 from pisnap.accounting.periods import DAY, Period
 from pisnap.accounting.projects import matches_project
 from pisnap.accounting.selection import Filter, Selection, select
+from pisnap.accounting.work.inferred import infer_tasks
+from pisnap.accounting.work.measured import Measured, measure_tasks
+from pisnap.accounting.work.task import Task
+from pisnap.accounting.work.time import Piece, cut_into_days
 from pisnap.config import Config
 from pisnap.errors import UsageError
 from pisnap.query import EARLIEST_DAY, Query
-from pisnap.records.instants import to_datetime
+from pisnap.records.instants import MINUTE_MS, to_datetime
 from pisnap.records.problems import Located
 from pisnap.report.names import Names
 from pisnap.zones import zone
@@ -21,8 +28,12 @@ class Basis:
     history: History
     query: Query
     config: Config
-    sessions: list[Session]  # of the chosen projects, in any period
+    measured: Measured
+    assignment: Assignment
+    sessions: list[Session]  # of the chosen projects and client, in any period
     selection: Selection
+    pieces: list[Piece]  # the work time in the period
+    set_aside: list[Task]
     names: Names
 
     @property
@@ -32,47 +43,101 @@ class Basis:
     def local(self, at: int) -> datetime:
         return to_datetime(at).astimezone(self.period.zone)
 
+    def days_with_data(self) -> tuple[date, date] | None:
+        """The first and the last."""
+        slots = [slot.index for slot in self.selection.slots]
+        days = {piece.day for piece in self.pieces}
+        days.update(self.period.local(slot).date() for slot in (slots and (min(slots), max(slots))))
+        return (min(days), max(days)) if days else None
+
     def problems(self) -> list[Located]:
         """Those that bear on this report.
 
         One with no date may be today's torn line, so only an open-ended report counts it. One
-        with no project could be anyone's, so only an unfiltered report does.
+        in no session could be anyone's, so only an unfiltered report does.
         """
+        chosen = {file.path for one in self.sessions for file in one.all_files}
+        is_filtered = self.query.projects or self.query.client
         return [
             found
             for found in self.history.problems
-            if (
-                self.period.last is None
-                if found.problem.at is None
-                else self.period.holds(found.problem.at)
-            )
-            and covers_project(self.query, found.project)
+            if (found.path in chosen or not is_filtered)
+            and (self.period.holds(at) if (at := found.problem.at) else self.period.last is None)
         ]
-
-
-def covers_project(query: Query, project: str | None) -> bool:
-    if not query.projects:
-        return True
-    return project is not None and any(matches_project(glob, project) for glob in query.projects)
 
 
 def resolve(history: History, query: Query, config: Config) -> Basis:
     if (history.focus is None) == (query.target in ("current", "session")):
         needed = "load_session" if history.focus is None else "load"
         raise UsageError(f"the target {query.target!r} needs a history from pisnap.{needed}")
-    sessions = [one for one in history.sessions if covers_project(query, one.project)]
     period = Period(zone(query.timezone or config.timezone), query.first, query.last)
-    if query.preset and (days := days_with_data(select(sessions, Filter(period)))):
-        first = max(days[1] - (query.preset - 1) * DAY, EARLIEST_DAY)
-        period = Period(period.zone, first, days[1])
+    measured = measure_tasks(history.worklogs, history.sessions)
+    if query.preset:
+        everything = _narrow(history, replace(query, models=()), config, measured, period)
+        if days := everything.days_with_data():
+            first = max(days[1] - (query.preset - 1) * DAY, EARLIEST_DAY)
+            period = Period(period.zone, first, days[1])
+    basis = _narrow(history, query, config, measured, period)
+    if query.client:
+        for one in basis.selection.sessions:
+            sole_client(basis.assignment.of_session(one.session), one.session.project)
+        for piece in basis.pieces:
+            sole_client(basis.assignment.of_task(piece.task), piece.task.project)
+    return basis
+
+
+def _narrow(
+    history: History, query: Query, config: Config, measured: Measured, period: Period
+) -> Basis:
+    assignment = Assignment(config.clients, measured.tasks, period)
+    client = config.client(query.client) if query.client else None
+
+    @cache
+    def in_projects(project: str) -> bool:
+        return not query.projects or any(matches_project(glob, project) for glob in query.projects)
+
+    def is_wanted(task: Task) -> bool:
+        return (
+            in_projects(task.project)
+            and (client is None or query.client in assignment.of_task(task))
+            and (history.focus is None or _is_in_focus(task, history))
+        )
+
+    sessions = [
+        session
+        for session in history.sessions
+        if in_projects(session.project)
+        and (client is None or query.client in assignment.of_session(session))
+    ]
+    if client and query.target == "statement":
+        sessions = [own_work_only(session, client) for session in sessions]
+        if client.folded_markup:
+            sessions = [fold_markup(session, client.folded_markup) for session in sessions]
     selection = select(sessions, Filter(period, query.models))
-    projects = (one.session.project for one in selection.sessions)
+
+    tasks: list[Task] = []
+    set_aside: list[Task] = []
+    if not query.models:  # time is not spent on a model
+        cap_ms = config.work.silence_minutes * MINUTE_MS
+        tasks = list(filter(is_wanted, measured.tasks))
+        tasks += [task for one in sessions for task in infer_tasks(one, measured, period, cap_ms)]
+        set_aside = [
+            one for one in measured.set_aside if period.holds(one.start) and is_wanted(one)
+        ]
+    pieces = cut_into_days(tasks, period, cache(config.person_of))
+
+    projects = {one.session.project for one in selection.sessions}
+    projects.update({piece.task.project for piece in pieces}, (one.project for one in set_aside))
     names = Names(projects, redact=query.redact, key=config.redact_key)
-    return Basis(history, query, config, sessions, selection, names)
+    return Basis(
+        history, query, config, measured, assignment, sessions, selection, pieces, set_aside, names
+    )
 
 
-def days_with_data(selection: Selection) -> tuple[date, date] | None:
-    """The first and the last."""
-    slots = [slot.index for slot in selection.slots]
-    period = selection.filter.period
-    return (period.local(min(slots)).date(), period.local(max(slots)).date()) if slots else None
+def _is_in_focus(task: Task, history: History) -> bool:
+    """A record names no branch, so in the active scope it must overlap one of its turns."""
+    if task.session is None or history.focus is None or history.focus.scope == "tree":
+        return task.session is not None
+    files = task.session.all_files
+    turns = (turn for file in files for part in file.owned for turn in part.turns)
+    return any(turn.start <= task.records[0].end and task.start <= turn.end for turn in turns)

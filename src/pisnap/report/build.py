@@ -1,19 +1,26 @@
 """Putting the sections together."""
 
+from typing import TypeVar
+
 from pisnap.accounting.periods import Period
 from pisnap.accounting.projects import shareable_glob
 from pisnap.accounting.selection import Filter, select
 from pisnap.records.tally import total
 from pisnap.records.text import clean_name, printable
-from pisnap.report.basis import Basis, days_with_data
+from pisnap.report.basis import Basis
 from pisnap.report.dto.report import SCHEMA, Options, Range, Report
 from pisnap.report.dto.spend import Reconciliation
 from pisnap.report.figures import usage
 from pisnap.report.sections import breakdowns, environment, evidence, timeline
 from pisnap.report.sections.agents import agents
+from pisnap.report.sections.clients import clients
 from pisnap.report.sections.detail import session_detail
 from pisnap.report.sections.sessions import sessions
+from pisnap.report.sections.statement import statement
 from pisnap.report.sections.tools import activity, errors, tools
+from pisnap.report.sections.work import work
+
+T = TypeVar("T")
 
 
 def build_report(basis: Basis) -> Report:
@@ -27,6 +34,15 @@ def build_report(basis: Basis) -> Report:
     inventory = environment.take_inventory(basis)
     offered = environment.environment(basis, inventory)
     session_rows, other_sessions = sessions(basis)
+    time = work(basis)
+    how_known = evidence.evidence(
+        basis, counts, model_rows, tool_rows, agent_runs, misses, offered, time
+    )
+
+    def internal(section: T) -> T | None:
+        """A client gets nothing on how the issuer works: a skill may be named for another one."""
+        return None if basis.query.target == "statement" else section
+
     return Report(
         schema_id=SCHEMA,
         target=basis.query.target,
@@ -39,22 +55,23 @@ def build_report(basis: Basis) -> Report:
             rollups=usage(selection.rollups),
         ),
         activity=counts,
-        previous=timeline.previous(basis),
-        evidence=evidence.evidence(
-            basis, counts, model_rows, tool_rows, agent_runs, misses, offered
-        ),
+        statement=statement(basis),
+        previous=internal(timeline.previous(basis)),
         days=timeline.days(basis),
         hours=timeline.hours(basis),
+        clients=clients(basis),
         projects=breakdowns.projects(basis),
         models=model_rows,
         purposes=purposes,
-        cache_misses=misses,
-        tools=tool_rows,
-        errors=error_rows,
-        agents=agent_runs,
-        skills=environment.skills(basis, inventory),
-        environment=offered,
-        integrations=environment.integration_rows(inventory),
+        work=time,
+        evidence=internal(how_known),
+        cache_misses=internal(misses),
+        tools=internal(tool_rows),
+        errors=internal(error_rows),
+        agents=internal(agent_runs),
+        skills=internal(environment.skills(basis, inventory)),
+        environment=internal(offered),
+        integrations=internal(environment.integration_rows(inventory)),
         sessions=session_rows,
         other_sessions=other_sessions,
         session=session_detail(basis),
@@ -64,7 +81,7 @@ def build_report(basis: Basis) -> Report:
 
 def _range(basis: Basis) -> Range:
     period = basis.period
-    first, last = days_with_data(basis.selection) or (None, None)
+    first, last = basis.days_with_data() or (None, None)
     return Range(first=period.first or first, last=period.last or last, timezone=period.zone.key)
 
 
@@ -77,6 +94,8 @@ def _options(basis: Basis) -> Options:
         scope=focus.scope if focus else "tree",
         projects=_project_filters(basis),
         models=tuple(sorted({clean_name(glob) for glob in query.models})),
+        client=basis.names.optional("client", query.client),
+        reference=printable(query.reference).strip() if query.reference else None,
         theme=query.theme or basis.config.theme,
         redact=query.redact,
     )
@@ -87,6 +106,11 @@ def _project_filters(basis: Basis) -> tuple[str, ...]:
         return ()
     # Only projects that were at work by the period's end, or a later one would change the text.
     so_far = Filter(Period(basis.period.zone, last=basis.period.last))
-    paths = {one.session.project for one in select(basis.history.sessions, so_far).sessions}
+    rivals = [
+        one
+        for one in basis.history.sessions
+        if not basis.query.client or basis.query.client in basis.assignment.of_session(one)
+    ]
+    paths = {one.session.project for one in select(rivals, so_far).sessions}
     globs = {printable(shareable_glob(glob, paths)) for glob in basis.query.projects}
     return tuple(sorted(basis.names.of("filter", glob) for glob in globs))

@@ -33,6 +33,9 @@ class Names:
     def project(self, path: str) -> str:
         return self.of("project", path) if self._redact else self._projects[path]
 
+    def client(self, key: str, name: str | None) -> str:
+        return self.of("client", key) if self._redact else name or key
+
     def session_id(self, id: str) -> str:
         return id if _UUID.fullmatch(id) else self.of("id", id)
 

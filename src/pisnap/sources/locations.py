@@ -11,10 +11,14 @@ from pisnap.textfiles import read_small
 
 @dataclass(frozen=True, kw_only=True)
 class Locations:
-    """The folders to read. Nothing else is looked at."""
+    """What to read."""
 
     agent_dirs: Sequence[Path] = ()
     session_dirs: Sequence[Path] = ()
+    project_dirs: Sequence[Path] = ()
+    worklogs: Sequence[Path] = ()
+    discover: bool = True  # also look for extensions' logs in the sessions' working directories
+    kankaku_dir: str = ".kankaku"  # absolute, or relative to each project
 
     def inputs(self) -> list[Path]:
         """The files and folders that must never be written to."""

@@ -32,6 +32,8 @@ from pisnap.report.dto.spend import (
     Purpose,
     Reconciliation,
 )
+from pisnap.report.dto.statement import Statement
+from pisnap.report.dto.work import Clients, Work
 
 SCHEMA: Final = "pisnap.report/1"
 
@@ -53,6 +55,8 @@ class Options(Model):
     scope: Literal["active", "tree"]
     projects: tuple[str, ...]
     models: tuple[str, ...]
+    client: str | None
+    reference: str | None
     theme: Literal["light", "dark"]
     redact: bool
 
@@ -64,7 +68,11 @@ class Diagnostic(Model):
 
 
 class Report(Model):
-    """A pisnap report. Null means never observed, which is not the same as zero."""
+    """A pisnap report. Null means never observed or not applicable, and never zero.
+
+    A statement has null for the sections about how the issuer works, from `evidence` to
+    `integrations`. `work` is null under a model filter.
+    """
 
     schema_id: Literal["pisnap.report/1"] = Field(alias="schema")
     target: Target
@@ -73,20 +81,23 @@ class Report(Model):
     totals: Usage
     reconciliation: Reconciliation
     activity: Activity
+    statement: Statement | None
     previous: Comparison | None
-    evidence: Evidence
     days: tuple[Day, ...]
     hours: tuple[Hour, ...]
+    clients: Clients | None
     projects: tuple[Project, ...]
     models: tuple[ModelRow, ...]
     purposes: tuple[Purpose, ...]
+    work: Work | None
+    evidence: Evidence | None
     cache_misses: CacheMisses | None
-    tools: tuple[Tool, ...]
-    errors: tuple[ErrorKind, ...]
-    agents: Agents
-    skills: tuple[Skill, ...]
-    environment: Environment
-    integrations: tuple[IntegrationRow, ...]
+    tools: tuple[Tool, ...] | None
+    errors: tuple[ErrorKind, ...] | None
+    agents: Agents | None
+    skills: tuple[Skill, ...] | None
+    environment: Environment | None
+    integrations: tuple[IntegrationRow, ...] | None
     sessions: tuple[SessionRow, ...]
     other_sessions: OtherSessions | None
     session: SessionDetail | None

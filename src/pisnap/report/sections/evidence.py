@@ -8,6 +8,7 @@ from pisnap.report.basis import Basis
 from pisnap.report.dto.activity import Activity, Agents, Environment, Tool
 from pisnap.report.dto.report import Diagnostic
 from pisnap.report.dto.spend import CacheMisses, Evidence, Figure, ModelRow, Pricing
+from pisnap.report.dto.work import Work
 from pisnap.report.figures import dollars
 
 
@@ -19,6 +20,7 @@ def evidence(
     agents: Agents,
     misses: CacheMisses | None,
     environment: Environment,
+    work: Work | None,
 ) -> Evidence:
     tally, generations = basis.selection.tally, activity.generations
     with_usage = sum(model.generation_usage.coverage.records for model in models)
@@ -38,6 +40,11 @@ def evidence(
         figures.append(figure("responseTimes", "native", recorded, generations))
     if timed > recorded:
         figures.append(figure("responseTimes", "inferred", timed - recorded, generations))
+    tasks, measured = (work.task_count, work.measured_tasks) if work else (0, 0)
+    if measured or not tasks:
+        figures.append(figure("workTime", "measured", measured, tasks))
+    if tasks > measured:
+        figures.append(figure("workTime", "inferred", tasks - measured, tasks))
     sources: Counter[str | None] = Counter(
         run.source for run in agents.tree if not run.is_container
     )

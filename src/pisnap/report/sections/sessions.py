@@ -22,14 +22,19 @@ def sessions(basis: Basis) -> tuple[tuple[SessionRow, ...], OtherSessions | None
     return tuple(_row(basis, one) for one in ranked[:_MOST_IN_GLOBAL]), others
 
 
-def session_name(session: Session, before: int) -> str:
+def _name(basis: Basis, session: Session) -> str:
     """Its name at the period's end, so that renaming it later changes no closed report."""
+    query, end = basis.query, basis.period.end
+    is_statement = query.target == "statement"
+    if is_statement and not basis.config.client(query.client or "").show_sessions:
+        return ""
     names = [
         (at, name)
         for file in session.files
-        if (file.header.started or 0) < before
+        if (born := file.header.started or 0) < end
         for at, name in file.digest.names
-        if at < before
+        # A fork inherits its parent's name, and the parent may be another client's.
+        if at < end and not (is_statement and file.header.parent and at < born)
     ]
     return sorted(names, key=lambda named: named[0])[-1][1] if names else ""
 
@@ -54,7 +59,7 @@ def _row(basis: Basis, one: SessionExcerpt) -> SessionRow:
     children = {part.file.header.id for part in one.excerpts if part.file.launcher and part.slots}
     return SessionRow(
         id=names.session_id(session.id),
-        name=names.optional("session", session_name(session, basis.period.end)),
+        name=names.optional("session", _name(basis, session)),
         project=names.project(session.project),
         usage=usage(one.tally),
         first_at=basis.local(min(slot.first for slot in one.slots)) if one.slots else None,

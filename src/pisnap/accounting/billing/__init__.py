@@ -1,0 +1,1 @@
+"""From time and usage to the lines of a statement."""

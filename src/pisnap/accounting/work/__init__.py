@@ -1,0 +1,1 @@
+"""Work time: measured by kankaku where there is a record, and inferred from sessions elsewhere."""

@@ -1,0 +1,107 @@
+"""Adding up time: by union, for each person and day, so that parallel work counts once."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from datetime import date
+from operator import attrgetter
+from typing import NamedTuple
+
+from msgspec import Struct
+
+from pisnap.accounting.intervals import length, union
+from pisnap.accounting.periods import Period
+from pisnap.accounting.work.task import Task
+from pisnap.records.instants import Span
+
+
+class Time(NamedTuple):
+    wall_ms: int
+    work_ms: int
+
+    @property
+    def waiting_ms(self) -> int:
+        return self.wall_ms - self.work_ms
+
+
+class Piece(Struct, gc=False):
+    """The part of a task that falls on one day."""
+
+    task: Task
+    person: str
+    day: date
+    start: int
+    end: int
+    spans: list[Span]
+    busy: list[Span]
+    wall_ms: int
+    work_ms: int
+
+
+def cut_into_days(
+    tasks: Iterable[Task], period: Period, person_of: Callable[[str], str]
+) -> list[Piece]:
+    """The pieces within the period, in the order that `add_up` needs."""
+    pieces: list[Piece] = []
+    for task in tasks:
+        spans = task.spans
+        start, end = (spans[0][0], spans[-1][1]) if spans else (task.start, task.start + 1)
+        if end <= period.start or start >= period.end:
+            continue
+        person, day = person_of(task.path), period.day(start)
+        if day != period.day(end - 1):
+            pieces += _split(task, person, period)
+            continue
+        wall = length(spans)
+        busy = wall if task.busy is spans else length(task.busy)
+        work = busy - task.waiting_ms if busy > task.waiting_ms else 0
+        pieces.append(Piece(task, person, day, start, end, spans, task.busy, wall, work))
+    pieces.sort(key=attrgetter("person", "start"))
+    return pieces
+
+
+def add_up(pieces: Sequence[Piece]) -> Time:
+    """The time of pieces that are in order, or of any selection that keeps their order."""
+    wall = work = 0
+    for group in overlapping(pieces):
+        if len(group) == 1:
+            wall += group[0].wall_ms
+            work += group[0].work_ms
+            continue
+        wall += length(union(span for piece in group for span in piece.spans))
+        busy = length(union(span for piece in group for span in piece.busy))
+        # Nobody knows when the waiting was. Take all of it off, but a group cannot have done
+        # less than the most that any one of its tasks did.
+        waiting = sum(length(one.busy) - one.work_ms for one in group if one.task.waiting_ms)
+        work += max(busy - waiting, *(piece.work_ms for piece in group))
+    return Time(wall, work)
+
+
+def overlapping(pieces: Sequence[Piece]) -> Iterator[Sequence[Piece]]:
+    """Runs of one person's pieces that overlap. None crosses midnight, as no piece does."""
+    first, end, person = 0, 0, ""
+    for position, piece in enumerate(pieces):
+        if piece.start >= end or piece.person != person:
+            if position:
+                yield pieces[first:position]
+            first, end, person = position, piece.end, piece.person
+        elif piece.end > end:
+            end = piece.end
+    if pieces:
+        yield pieces[first:]
+
+
+def _split(task: Task, person: str, period: Period) -> Iterator[Piece]:
+    """Waiting whose time is unknown is shared out in proportion, to the millisecond."""
+    days: dict[date, tuple[list[Span], list[Span]]] = {}
+    for which, spans in enumerate((task.spans, task.busy)):
+        for span in spans:
+            for day, part in period.by_day(*span):
+                days.setdefault(day, ([], []))[which].append(part)
+    whole = length(task.spans)
+    waiting = min(task.waiting_ms, whole)
+    elapsed = sum(max(min(end, period.start) - start, 0) for start, end in task.spans)
+    for day, (spans, busy) in days.items():
+        wall = length(spans)
+        share = waiting * (elapsed + wall) // whole - waiting * elapsed // whole
+        elapsed += wall
+        start, end = spans[0][0], spans[-1][1]
+        yield Piece(task, person, day, start, end, spans, busy, wall, length(busy) - share)

@@ -1,0 +1,63 @@
+"""The first pisnap.toml."""
+
+import json
+import re
+import unicodedata
+from collections.abc import Collection
+
+from pisnap.records.text import printable
+
+# A session started here says nothing about a client, and its subfolders are everyone's.
+_TOO_WIDE = re.compile(r"([A-Z]:)?(/|/root|/tmp|/(home|Users)(/[^/]+)?)?")
+
+_OPENING = """\
+# pisnap's configuration. It is read from the current folder, or from --config.
+
+# Days and months begin at midnight in this zone.
+timezone = {zone}
+
+[issuer]
+# name = "Your name or company"
+# address = ["Street", "City"]
+
+[providers]
+# A subscription's cost is only a list-price estimate, and is not billed.
+# openai-codex = "subscription"
+
+# One client for each project that was found. Merge the ones that belong together, and delete
+# the ones that you do not bill. Globs such as "~/acme-*" work, and subfolders are included.
+# A client can have these terms:
+#
+#   currency = "EUR"                    # the default is USD
+#   exchange = {{ "2026-11" = "0.92" }}   # currency units per USD, for each month
+#   rounding = {{ minutes = 15, mode = "up", per = "day" }}
+#   markup_percent = "10"               # on model usage
+#   tax_percent = "19"
+#   locale = "de_DE"                    # how numbers are written
+"""
+
+_CLIENT = """
+[clients.{key}]
+name = {name}
+projects = [{project}]
+# rate = "90"  # per hour; without it, only model usage is billed
+"""
+
+
+def starter_config(projects: Collection[str], zone: str) -> str:
+    usable = sorted(p for p in projects if not _TOO_WIDE.fullmatch(p) and printable(p) == p)
+    outermost = [p for p in usable if not any(p.startswith(f"{other}/") for other in usable)]
+    text = _OPENING.format(zone=_quoted(zone))
+    keys: list[str] = []
+    for project in outermost:
+        name = project.rpartition("/")[2]
+        ascii_name = unicodedata.normalize("NFKD", name).encode("ascii", "ignore").decode()
+        stem = re.sub(r"[^a-z0-9]+", "-", ascii_name.lower()).strip("-") or "client"
+        numbered = (stem if number == 1 else f"{stem}-{number}" for number in range(1, 10**6))
+        keys.append(next(key for key in numbered if key not in keys))
+        text += _CLIENT.format(key=keys[-1], name=_quoted(name), project=_quoted(project))
+    return text
+
+
+def _quoted(text: str) -> str:
+    return json.dumps(text, ensure_ascii=False)

@@ -1,0 +1,86 @@
+"""The values of pisnap.toml, in the spellings that people type."""
+
+import os
+import re
+from decimal import Decimal
+from typing import Annotated
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, ValidationInfo
+
+from pisnap.errors import UsageError
+from pisnap.records.text import printable
+from pisnap.zones import zone
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", validate_by_name=True, defer_build=True)
+
+
+def _number(value: object) -> Decimal:
+    text = f"{value:f}" if isinstance(value, Decimal) and abs(value.adjusted()) < 30 else str(value)
+    text = text.strip()
+    if re.fullmatch(r"[0-9]{1,12}(\.[0-9]{1,9})?", text):
+        return Decimal(text)
+    if found := re.fullmatch(r"(\d+),(\d+)", text):
+        # "1,500" may be one and a half, or fifteen hundred.
+        thousands = f" or {found[1]}{found[2]}" if len(found[2]) == 3 else ""
+        raise ValueError(f'{text!r} has a comma; write "{found[1]}.{found[2]}"{thousands}')
+    raise ValueError(f'{text[:40]!r} is not a plain number of zero or more, such as "90" or "0.92"')
+
+
+def _percent(value: object) -> Decimal:
+    return _number(value.strip().removesuffix("%") if isinstance(value, str) else value)
+
+
+def _lower(value: object) -> object:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+def _listed(value: object) -> object:
+    return [value] if isinstance(value, str) else value
+
+
+def _lines(value: object) -> object:
+    return list(filter(str.strip, value.split("\n"))) if isinstance(value, str) else value
+
+
+def _text(value: str) -> str:
+    if not (text := printable(value).strip()):
+        raise ValueError("cannot be empty")
+    return text
+
+
+def _zone(name: str) -> str:
+    try:
+        return zone(name).key
+    except UsageError as error:
+        raise ValueError(str(error)) from None
+
+
+def _path(typed: str, info: ValidationInfo) -> str:
+    """`~` is the home folder, and `./` the configuration file's own."""
+    if printable(typed) != typed:
+        raise ValueError(f"{typed!r} holds an escape; put a Windows path in 'single quotes'")
+    places = info.context or {}
+    first, *rest = re.split(r"[/\\]", _text(typed))
+    if first == "~" and "home" in places:
+        return os.path.join(places["home"], *rest)
+    if first in (".", "..") and "folder" in places:
+        return os.path.normpath(os.path.join(places["folder"], first, *rest))
+    return typed.strip()
+
+
+def _folder(typed: str, info: ValidationInfo) -> str:
+    return os.path.join((info.context or {}).get("folder", ""), _path(typed, info))
+
+
+Lower = BeforeValidator(_lower)
+Number = Annotated[Decimal, BeforeValidator(_number)]
+Percent = Annotated[Decimal, BeforeValidator(_percent)]
+Whole = Annotated[int, BeforeValidator(_number)]
+Text = Annotated[str, AfterValidator(_text)]
+Texts = Annotated[tuple[Text, ...], BeforeValidator(_listed)]
+Lines = Annotated[tuple[Text, ...], BeforeValidator(_lines)]
+Zone = Annotated[str, AfterValidator(_zone)]
+Globs = Annotated[tuple[Annotated[str, AfterValidator(_path)], ...], BeforeValidator(_listed)]
+Folders = Annotated[tuple[Annotated[str, AfterValidator(_folder)], ...], BeforeValidator(_listed)]

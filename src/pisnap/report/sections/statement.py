@@ -1,0 +1,87 @@
+"""The statement of one client."""
+
+from collections import defaultdict
+from datetime import date
+from decimal import Decimal
+
+from pisnap.accounting.billing.lines import Charge, charges, half_up
+from pisnap.accounting.billing.time import bill_time
+from pisnap.accounting.billing.usage import DayUsage, bill_usage
+from pisnap.config.clients import Client
+from pisnap.report.basis import Basis
+from pisnap.report.dto import statement as dto
+from pisnap.report.figures import dollars
+
+_DESCRIPTIONS = {
+    "time": "Agent working time",
+    "usage": "Model usage",
+    "estimate": "Model usage at estimated prices",
+    "markup": "Markup on model usage",
+}
+
+
+def statement(basis: Basis) -> dto.Statement | None:
+    key = basis.query.client
+    if basis.query.target != "statement" or key is None:
+        return None
+    client, issuer, names = basis.config.client(key), basis.config.issuer, basis.names
+    bills_time = client.rate is not None
+    rounding = client.rounding if bills_time else None
+    time = bill_time(basis.pieces, rounding)
+    usage = bill_usage(basis.selection, client, basis.config)
+    lines = charges(key, client, time.billed_ms, usage)
+    projects = _projects_by_day(basis)
+    days = [
+        dto.StatementDay(
+            date=day,
+            projects=tuple(sorted(projects[day])),
+            raw_ms=time.raw.get(day, 0),
+            billed_ms=time.billed.get(day, 0) if bills_time and time.billed is not None else None,
+            tokens=(spent := usage.get(day, DayUsage())).tokens,
+            cost=dollars(spent.logged + spent.estimated),
+        )
+        for day in sorted(time.raw.keys() | usage.keys())
+    ]
+    return dto.Statement(
+        currency=client.currency,
+        locale=client.locale or "en_US",
+        issuer=_party(basis, names.optional("issuer", issuer.name), issuer.address),
+        client=_party(basis, names.client(key, client.name), client.address),
+        lines=tuple(_line(charge, client) for charge in lines),
+        total=half_up(sum((line.amount for line in lines), Decimal(0)), client.digits),
+        time=dto.BilledTime(
+            raw_ms=sum(time.raw.values()),
+            billed_ms=time.billed_ms if bills_time else None,
+            rounding=dto.Rounding(**dict(rounding)) if rounding else None,
+        ),
+        days=tuple(days),
+        billed_cost=dollars(sum(day.logged + day.estimated for day in usage.values())),
+        subscription_estimate=dollars(sum(day.not_billed for day in usage.values())),
+        unpriced_tokens=sum(day.unpriced_tokens for day in usage.values()),
+    )
+
+
+def _party(basis: Basis, name: str | None, address: tuple[str, ...]) -> dto.Party:
+    return dto.Party(name=name, address=() if basis.query.redact else address)
+
+
+def _line(charge: Charge, client: Client) -> dto.StatementLine:
+    return dto.StatementLine(
+        kind=charge.kind,
+        description=_DESCRIPTIONS.get(charge.kind, client.tax_label),
+        month=charge.month,
+        quantity=charge.quantity,
+        rate=charge.rate,
+        amount=charge.amount,
+    )
+
+
+def _projects_by_day(basis: Basis) -> dict[date, set[str]]:
+    projects: defaultdict[date, set[str]] = defaultdict(set)
+    for piece in basis.pieces:
+        projects[piece.day].add(basis.names.project(piece.task.project))
+    for one in basis.selection.sessions:
+        for slot in one.slots:
+            day = basis.period.local(slot.index).date()
+            projects[day].add(basis.names.project(one.session.project))
+    return projects

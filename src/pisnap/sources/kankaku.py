@@ -1,0 +1,137 @@
+"""kankaku's work logs, read by the rules of its version 0.5, which also serve 0.1."""
+
+import os
+import re
+from typing import Annotated, Any, Literal
+
+import msgspec
+from msgspec import Meta, Raw, Struct
+
+from pisnap.errors import reason
+from pisnap.records.instants import parse_instant
+from pisnap.records.paths import normal_path
+from pisnap.records.problems import Code, Problem
+from pisnap.records.text import clean_name
+from pisnap.records.worklog import Delegation, WorkRecord
+from pisnap.sources.lenient import BAD_JSON, forgiving_json, strict_json
+from pisnap.textfiles import open_regular, read_lines
+
+FILE_NAME = "worklog.jsonl"
+
+_STARTED_AT = re.compile(rb'"startedAt"\s*:\s*"([^"]{10,40})"')
+_BUCKETS = ("input", "output", "cacheRead", "cacheWrite")
+_Duration = Annotated[float, Meta(ge=0, le=1e15)]
+
+
+class _Reference(Struct, rename="camel"):
+    pid: float
+    started_at: str
+
+
+class _Line(Struct, rename="camel", gc=False):
+    """A line without one of the required fields, or with a mistyped field, is not a record."""
+
+    schema: float
+    id: str
+    role: Literal["orchestrator", "subagent"]
+    pid: float
+    parent_pid: float
+    project: str
+    prompt: Raw  # private, so never decoded
+    started_at: str
+    settled_at: str
+    wall_ms: _Duration
+    waiting_ms: _Duration
+    work_ms: _Duration
+    runs: float
+    turns: float
+    tools: dict[str, Raw]
+    subagents: list[Any]
+    usage: dict[str, Any]
+    status: Literal["completed", "aborted", "interrupted"]
+    session_id: str | None = None
+    client: str | None = None
+    client_name: str | None = None
+    machine: str | None = None
+    profile: str | None = None
+    role_confidence: str | None = None
+    orchestrator_ref: _Reference | None = None
+
+
+_decode = msgspec.json.Decoder(_Line).decode
+
+
+def read_worklog(path: str) -> tuple[list[WorkRecord], list[Problem]]:
+    records, problems = [], []
+    try:
+        with open_regular(path) as file:
+            lines = read_lines(file, os.fstat(file.fileno()).st_size)
+            for number, line in enumerate(lines, start=1):
+                if record := _record(line):
+                    records.append(record)
+                elif line.strip():
+                    started = _STARTED_AT.search(line)
+                    at = parse_instant(started[1].decode("ascii", "replace")) if started else None
+                    problems.append(Problem(Code.INVALID_WORK_RECORD, number, at))
+    except OSError as error:
+        problems.append(Problem(Code.UNREADABLE_FILE, detail=reason(error)))
+    return records, problems
+
+
+def _record(data: bytes) -> WorkRecord | None:
+    line = _parse(data)
+    if line is None or memoryview(line.prompt)[0] != ord('"'):
+        return None
+    start, end = parse_instant(line.started_at), parse_instant(line.settled_at)
+    if start is None or end is None:
+        return None
+    top = line.orchestrator_ref
+    top_started = parse_instant(top.started_at) if top else None
+    return WorkRecord(
+        id=clean_name(line.id),
+        is_child=line.role == "subagent",
+        is_uncertain=line.role == "orchestrator" and line.role_confidence == "uncertain",
+        pid=line.pid,
+        parent_pid=line.parent_pid,
+        machine=line.machine,
+        profile=line.profile,
+        top_process=(top.pid, top_started) if top and top_started else None,
+        project=normal_path(line.project),
+        session=clean_name(line.session_id) if line.session_id else None,
+        labels=tuple(clean_name(label) for label in (line.client, line.client_name) if label),
+        start=start,
+        end=end,
+        wall_ms=round(line.wall_ms),
+        waiting_ms=round(line.waiting_ms),
+        status=line.status,
+        tokens=sum(round(_number(line.usage, bucket, 1e12)) for bucket in _BUCKETS),
+        cost=_cost(line.usage),
+        delegations=[_delegation(span) for span in line.subagents if isinstance(span, dict)],
+    )
+
+
+def _parse(data: bytes) -> _Line | None:
+    try:
+        return _decode(data)
+    except BAD_JSON:
+        pass
+    try:  # a prompt may hold a lone surrogate
+        return _decode(strict_json(forgiving_json.decode(data.decode("utf-8-sig", "replace"))))
+    except BAD_JSON:
+        return None
+
+
+def _delegation(span: dict[str, Any]) -> Delegation:
+    profile = span.get("profile")
+    return Delegation(
+        profile if isinstance(profile, str) else None, _cost(span.get("forwardedUsage"))
+    )
+
+
+def _cost(usage: object) -> int:
+    return round(_number(usage, "cost", 1e6) * 1e9)
+
+
+def _number(usage: object, key: str, most: float) -> float:
+    value = usage.get(key) if isinstance(usage, dict) else None
+    return value if isinstance(value, int | float) and 0 <= value <= most else 0

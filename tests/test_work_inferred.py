@@ -1,0 +1,109 @@
+"""Work time inferred from sessions."""
+
+from pathlib import Path
+
+import pytest
+
+from tests.support import CORPUS, configure, scenario, table, times, write
+from tools.pilog import Log
+from tools.worklog import work_record, write_worklog
+
+MINUTE = 60_000
+
+
+@pytest.fixture
+def minutes(cli, sessions):
+    def minutes(*logs, options=()):
+        write(sessions, *logs)
+        return [round(value / MINUTE, 1) for value in times(cli.json("global", *options)["work"])]
+
+    return minutes
+
+
+def test_each_prompt_comes_within_a_tenth_of_a_second_of_what_kankaku_measured(cli):
+    project = CORPUS / "pi" / "kankaku" / "projects" / "acme-api"
+    inferred = table(cli.output("csv", "tasks", scenario("kankaku"), "--no-discover"))
+    measured = table(cli.output("csv", "tasks", scenario("kankaku"), "--project-dir", project))
+    assert [row["evidence"] for row in inferred + measured] == ["inferred"] * 5 + ["measured"] * 5
+    for guess, truth in zip(inferred, measured, strict=True):
+        assert times(guess) == pytest.approx(times(truth), abs=100)
+        assert guess["status"] == truth["status"]
+
+
+def test_time_between_prompts_is_not_work(minutes):
+    log = Log()
+    log.turn(took_ms=2 * MINUTE)
+    log.add("usage", 4 * MINUTE, kind="cache_warm")
+    log.add("compaction", MINUTE)
+    log.prompt(3 * MINUTE)
+    log.reply(took_ms=MINUTE)
+    assert minutes(log, log.fork("2026-11-03")) == [3, 0, 3]
+
+
+def test_a_silence_counts_up_to_the_cap(minutes):
+    log = Log()
+    log.turn(tools=["bash"], took_ms=MINUTE)
+    log.result(180 * MINUTE)
+    assert minutes(log) == [11, 0, 11]
+    configure("[work]\nsilence_minutes = 3")
+    assert minutes(log) == [4, 0, 4]
+
+
+def test_interactive_tools_are_waiting(minutes, monkeypatch):
+    log = Log()
+    log.turn(tools=["ask_user_question"], took_ms=MINUTE)
+    log.result(30 * MINUTE)
+    log.reply(tools=["confirm"], took_ms=MINUTE)
+    log.result(4 * MINUTE, durationMs=None)
+    assert minutes(log) == [36, 30, 6]
+    monkeypatch.setenv("KANKAKU_INTERACTIVE_TOOLS", "confirm, ask_user_question")
+    assert minutes(log) == [36, 34, 2]
+
+
+def test_a_subagent_fills_its_parents_silence_and_may_outlast_it(minutes, cli):
+    parent = Log()
+    parent.turn(tools=["subagent"], took_ms=MINUTE)
+    child = parent.child()
+    parent.result()
+    parent.reply()
+    child.prompt(0)
+    for _ in range(5):
+        child.reply(tools=["read"], took_ms=6 * MINUTE)
+        child.result(0)
+    assert minutes(parent, child) == [31, 0, 31]
+    assert cli.json("global")["work"]["taskCount"] == 1
+
+
+def test_parallel_sessions_count_once_and_one_works_while_the_other_waits(minutes, cli):
+    asking, working = Log(), Log(cwd="/home/dev/shop")
+    asking.turn(tools=["ask_user_choice"], took_ms=MINUTE)
+    asking.result(8 * MINUTE)
+    asking.reply(took_ms=MINUTE)
+    working.turn(took_ms=6 * MINUTE)
+    assert minutes(asking, working) == [10, 3, 7]
+    work = cli.json("global")["work"]
+    assert sum(row["workMs"] for row in work["projects"]) - work["parallelMs"] == work["workMs"]
+
+
+def test_only_the_prompts_that_no_record_covers_are_inferred(cli, sessions):
+    log = Log()
+    log.turn(took_ms=2 * MINUTE)
+    measured_until = log.now
+    log.turn(took_ms=3 * MINUTE)
+    write(sessions, log)
+    write_worklog(
+        Path(), [work_record("2026-11-02T09:00", measured_until, MINUTE, sessionId=log.id)]
+    )
+    work = cli.json("global", "--project-dir", ".")["work"]
+    assert (work["measuredMs"], work["inferredMs"]) == (MINUTE + 1000, 3 * MINUTE)
+
+
+def test_a_question_answered_next_month_adds_nothing_to_this_one(cli, sessions):
+    log = Log("2026-11-30T20:00")
+    log.turn(tools=["ask_user_question"])
+    write(sessions, log)
+    before = cli.output("json", "history", "--month", "2026-11")
+    log.result(12 * 60 * MINUTE)
+    log.reply()
+    write(sessions, log)
+    assert cli.output("json", "history", "--month", "2026-11") == before
