@@ -12,11 +12,13 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from pisnap.accounting.history import History
-    from pisnap.api import export_csv, load, load_current, load_session, project
+    from pisnap.api import export_csv, project
     from pisnap.config import Config
     from pisnap.config.file import read_config
     from pisnap.errors import FileError, PisnapError, UsageError
     from pisnap.loading.digests import Reading
+    from pisnap.loading.entry import load, load_current, load_session
+    from pisnap.proof.saved import parse_report
     from pisnap.query import Query
     from pisnap.render.html import render_html
     from pisnap.render.json import render_json
@@ -37,6 +39,7 @@ __all__ = [
     "load",
     "load_current",
     "load_session",
+    "parse_report",
     "project",
     "read_config",
     "render_html",
@@ -46,11 +49,13 @@ __all__ = [
 # Imported on first use, so that `pisnap --help` and the worker processes start quickly.
 _HOMES = {
     "accounting.history": ("History",),
-    "api": ("export_csv", "load", "load_current", "load_session", "project"),
+    "api": ("export_csv", "project"),
     "config": ("Config",),
     "config.file": ("read_config",),
     "errors": ("FileError", "PisnapError", "UsageError"),
     "loading.digests": ("Reading",),
+    "loading.entry": ("load", "load_current", "load_session"),
+    "proof.saved": ("parse_report",),
     "query": ("Query",),
     "render.html": ("render_html",),
     "render.json": ("render_json",),

@@ -39,7 +39,7 @@ class Query:
         if self.target == "statement" and self.models:
             raise UsageError("a statement cannot be limited to models, as work time has none")
         if self.reference and self.target != "statement":
-            raise UsageError("--reference applies only to `statement`")
+            raise UsageError("--reference applies only to one client's `statement`")
         if any(not EARLIEST_DAY <= day <= LATEST_DAY for day in days):
             raise UsageError(f"dates must lie between {EARLIEST_DAY} and {LATEST_DAY}")
         if days != sorted(days):

@@ -25,9 +25,10 @@ def open_regular(path: str | os.PathLike[str]) -> BinaryIO:
 def read_small(path: str | os.PathLike[str], limit: int = MAX_RECORD_BYTES) -> bytes:
     """A whole file as UTF-8 without a byte-order mark."""
     with open_regular(path) as file:
-        data = file.read(limit + 1)
-    if len(data) > limit:
-        raise OSError(errno.EFBIG, f"Larger than {limit // 1024:,} KiB")
+        size = os.fstat(file.fileno()).st_size
+        if size > limit:
+            raise OSError(errno.EFBIG, f"Larger than {limit // 1024:,} KiB")
+        data = file.read(size)
     if encoding := _utf16_encoding(data):
         data = data.decode(encoding, "replace").encode()
     return data.removeprefix(codecs.BOM_UTF8)

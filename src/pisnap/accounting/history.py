@@ -69,3 +69,4 @@ class History:
     problems: list[Located]
     focus: Focus | None = None
     worklogs: Sequence[Worklog] = ()
+    ignored: Sequence[str] = ()  # folders of logs that are known not to be sessions

@@ -2,20 +2,27 @@
 
 import os
 from calendar import monthrange
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property
+from importlib import import_module
 from pathlib import Path
 
 import platformdirs
 
 import pisnap
+from pisnap.accounting.history import Scope
 from pisnap.assets import asset_folder
 from pisnap.cli.console import tell
+from pisnap.cli.machine import available_cores, cache_folder
+from pisnap.cli.monitor import Monitor
 from pisnap.cli.options import Options
 from pisnap.cli.output import check_output
 from pisnap.errors import FileError, PisnapError, UsageError
+from pisnap.loading.digests import Reading
 from pisnap.query import Query, Target
-from pisnap.records.problems import EXPLANATIONS, Code, Located
+from pisnap.records.problems import Code
 from pisnap.sources.locations import Locations
 from pisnap.zones import zone
 
@@ -31,6 +38,8 @@ class Job:
         self.options = options
         self.session = session
         self.query = _query(options, target)
+        self.monitor = Monitor(debug=options.debug)
+        self.monitor.errands.append(lambda: import_module("pisnap.api"))
 
     @cached_property
     def locations(self) -> Locations:
@@ -63,51 +72,79 @@ class Job:
         return pisnap.read_config(self.config_file) if self.config_file else pisnap.Config()
 
     @cached_property
-    def reading(self) -> "pisnap.Reading":
-        reading = pisnap.Reading()
-        if not self.options.demo and (named := os.environ.get("KANKAKU_INTERACTIVE_TOOLS")):
+    def reading(self) -> Reading:
+        options = self.options
+        reading = Reading(
+            cache=None if options.no_cache or options.demo else cache_folder(),
+            jobs=options.jobs or available_cores(),
+            on_progress=self.monitor.on_progress,
+        )
+        if not options.demo and (named := os.environ.get("KANKAKU_INTERACTIVE_TOOLS")):
             reading = replace(reading, interactive_tools=sorted(named.replace(",", " ").split()))
         return reading
 
     def check_output(self, path: Path | None, extension: str) -> None:
         check_output(path, extension, self.locations, pi_locations())
 
+    def read(self) -> "pisnap.History":
+        """Everything, with nothing said about its problems."""
+        with self._reading():
+            return pisnap.load(self.locations, reading=self.reading)
+
     def load(self) -> "pisnap.History":
-        options, config = self.options, self.config  # a bad file should fail before a long read
-        if options.client:
-            config.client(options.client)
+        """What the target needs."""
+        if self.session is not None:
+            return self.load_session(id_or_path(self.session), "tree")
+        if self.query.target != "current":
+            return self._vetted(self.read())
+        scope, is_demo = self.options.scope or "active", self.options.demo
+        if not is_demo and (running := os.environ.get("PI_SESSION_FILE")):
+            return self.load_session(Path(running), scope)
+        with self._reading():
+            cwd = None if is_demo else Path.cwd()
+            history = pisnap.load_current(self.locations, cwd, scope=scope, reading=self.reading)
+        return self._vetted(history)
+
+    def load_session(self, session: str | Path, scope: Scope) -> "pisnap.History":
+        with self._reading():
+            history = pisnap.load_session(
+                self.locations, session, scope=scope, reading=self.reading
+            )
+        return self._vetted(history)
+
+    def project(self, history: "pisnap.History", query: Query | None = None) -> "pisnap.Report":
+        with self.monitor.stage("making the report"):
+            return pisnap.project(history, query or self.query, self.config)
+
+    def enforce_strict(self, history: "pisnap.History") -> None:
+        is_damaged = any(found.problem.code != Code.EMPTY_FILE for found in history.problems)
+        if self.options.strict and is_damaged:
+            raise PisnapError("--strict: the logs are damaged, so nothing was written")
+
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
+        options = self.options
+        if self.config_file or options.client:  # a mistake there should not wait for a long read
+            config = self.config
+            if options.client:
+                config.client(options.client)
         for folder in (*options.agent_dirs, *options.session_dirs, *options.project_dirs):
             if not folder.is_dir():
                 raise FileError(f"no such folder: {folder} (to see sample logs, try --demo)")
         for file in options.worklogs:
             if not file.is_file():
                 raise FileError(f"no such work log: {file}")
-        history = self._read()
-        self._report_problems(history)
-        return history
+        with self.monitor.stage("loading the logs"):
+            yield
 
-    def _read(self) -> "pisnap.History":
-        locations, reading = self.locations, self.reading
-        if self.session is not None:
-            return pisnap.load_session(locations, _id_or_path(self.session), reading=reading)
-        if self.query.target != "current":
-            return pisnap.load(locations, reading=reading)
-        scope = self.options.scope or "active"
-        if self.options.demo:
-            return pisnap.load_current(locations, None, scope=scope, reading=reading)
-        if running := os.environ.get("PI_SESSION_FILE"):
-            return pisnap.load_session(locations, Path(running), scope=scope, reading=reading)
-        return pisnap.load_current(locations, Path.cwd(), scope=scope, reading=reading)
-
-    def _report_problems(self, history: "pisnap.History") -> None:
+    def _vetted(self, history: "pisnap.History") -> "pisnap.History":
         """Locate all damage on stderr, also outside the range: a torn line may hide its date."""
         for found in history.problems[:_MOST_PROBLEMS_SHOWN]:
-            tell(describe(found))
+            tell(found.describe())
         if (more := len(history.problems) - _MOST_PROBLEMS_SHOWN) > 0:
             tell(f"and {more:,} more; `pisnap doctor` lists them all")
-        damaged = [found for found in history.problems if found.problem.code != Code.EMPTY_FILE]
-        if self.options.strict and damaged:
-            raise PisnapError("--strict: the logs are damaged, so nothing was written")
+        self.enforce_strict(history)
+        return history
 
 
 def demo_locations() -> Locations:
@@ -122,14 +159,6 @@ def demo_locations() -> Locations:
 
 def pi_locations() -> Locations:
     return Locations.like_pi(os.environ, home=Path.home(), cwd=Path.cwd())
-
-
-def describe(found: Located) -> str:
-    problem = found.problem
-    place = f"{found.path}:{problem.line}" if problem.line else found.path
-    extent = f" (and the next {problem.count - 1:,})" if problem.count > 1 else ""
-    detail = f" ({problem.detail})" if problem.detail else ""
-    return f"{place}{extent}: {problem.code}: {EXPLANATIONS[problem.code]}{detail}"
 
 
 def _check(options: Options, target: Target, session: str | None) -> None:
@@ -170,6 +199,6 @@ def _project_glob(typed: str) -> str:
     return os.path.abspath(typed) if is_relative_path else os.path.expanduser(typed)
 
 
-def _id_or_path(typed: str) -> str | Path:
+def id_or_path(typed: str) -> str | Path:
     is_path = typed.endswith(".jsonl") or "/" in typed or os.sep in typed
     return Path(os.path.expanduser(typed)) if is_path else typed

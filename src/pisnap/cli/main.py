@@ -3,6 +3,7 @@
 Command modules import nothing heavy until they run, which keeps `--help` quick.
 """
 
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -10,7 +11,7 @@ from typing import NoReturn
 
 import click
 
-from pisnap.cli import init, reports
+from pisnap.cli import doctor, init, proof, reports
 from pisnap.cli.console import tell
 from pisnap.errors import FileError, PisnapError, UsageError, reason
 
@@ -28,7 +29,11 @@ def pisnap() -> None:
     """
 
 
-for command in (reports.snapshot, reports.json, reports.csv, reports.schema, init.init):
+for command in (
+    *(reports.snapshot, reports.json, reports.csv, reports.schema),
+    *(proof.render, proof.verify, proof.diff, proof.check),
+    *(init.init, doctor.doctor),
+):
     pisnap.add_command(command)
 
 
@@ -58,7 +63,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def run() -> NoReturn:
+    # A run makes many small objects and next to no cycles, so collecting only costs time.
+    gc.disable()
     code = main()
+    gc.freeze()
     try:
         if sys.stdout:
             sys.stdout.flush()

@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import date
+from decimal import Decimal
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
@@ -41,6 +42,9 @@ class Options:
 
     config: Path | None = None
     strict: bool = False
+    no_cache: bool = False
+    jobs: int | None = None
+    debug: bool = False
 
 
 class UserPath(click.Path):
@@ -71,6 +75,24 @@ class _Calendar(click.ParamType[date]):
             self.fail(f"{value!r} is not in the calendar", param, ctx)
 
 
+class _Amount(click.ParamType[Decimal]):
+    name = "number"
+
+    def convert(
+        self, value: Any, param: click.Parameter | None, ctx: click.Context | None
+    ) -> Decimal:
+        found = re.fullmatch(
+            r"\$?([0-9]{1,15}(?:\.[0-9]{0,15})?|\.[0-9]{1,15})%?", str(value).strip()
+        )
+        if not found:
+            self.fail(
+                f"{value!r} is not a number such as 12.50, with a point and no comma", param, ctx
+            )
+        return Decimal(found[1])
+
+
+AMOUNT = _Amount()
+THEME = click.Choice(["light", "dark"], case_sensitive=False)
 FILE = UserPath()
 FOLDER = UserPath(file_okay=False)
 _DAY = _Calendar("YYYY-MM-DD", r"(\d{4})-(\d\d?)-(\d\d?)")
@@ -110,6 +132,16 @@ sources = together(
     click.option("--config", type=FILE, metavar="FILE", help="Use this file, not ./pisnap.toml."),
 )
 strict = _flag("--strict", "Fail with exit code 1 if any input is damaged.")
+running = together(
+    _flag("--no-cache", "Read every log afresh, and keep nothing."),
+    click.option(
+        "--jobs",
+        type=click.IntRange(min=1),
+        metavar="N",
+        help="Read with at most N processes. Default: one per core.",
+    ),
+    _flag("--debug", "Print timings on stderr; never log content."),
+)
 ranges = together(
     click.option(
         "--preset",
@@ -137,7 +169,7 @@ scope = click.option(
 )
 theme = click.option(
     "--theme",
-    type=click.Choice(["light", "dark"], case_sensitive=False),
+    type=THEME,
     help="The page's colours. Default: light.",
 )
 redact = _flag("--redact", "Replace the names you chose with stable pseudonyms.")

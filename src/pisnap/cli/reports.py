@@ -1,5 +1,6 @@
 """The commands that write a report."""
 
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -10,6 +11,7 @@ from pisnap.cli import options
 from pisnap.cli.console import emit
 
 if TYPE_CHECKING:
+    from pisnap.cli.job import Job
     from pisnap.query import Target
 
 _TARGETS = click.Choice(["current", "history", "global", "session", "statement"])
@@ -34,6 +36,7 @@ _report_options = options.together(
     options.redact,
     options.sources,
     options.strict,
+    options.running,
 )
 
 
@@ -54,8 +57,8 @@ def snapshot(
     """
     from pisnap.cli.snapshots import deliver_page
 
-    for report, path in _reports(target, session, output, ".html", **shared):
-        deliver_page(pisnap.render_html(report), target, path, no_open=no_open or path != output)
+    for page, path in _rendered(target, session, output, ".html", **shared):
+        deliver_page(page, target, path, no_open=no_open or path != output)
 
 
 @click.command(epilog=_TARGET_HELP)
@@ -71,8 +74,8 @@ def json(target: "Target", session: str | None, output: Path | None, **shared: A
     """
     from pisnap.cli.output import write_output
 
-    for report, path in _reports(target, session, output, ".json", **shared):
-        write_output(path, [pisnap.render_json(report)])
+    for data, path in _rendered(target, session, output, ".json", **shared):
+        write_output(path, [data])
 
 
 @click.command()
@@ -83,6 +86,7 @@ def json(target: "Target", session: str | None, output: Path | None, **shared: A
 @options.redact
 @options.sources
 @options.strict
+@options.running
 def csv(table: str, output: Path | None, **shared: Any) -> None:
     """Write a table for a spreadsheet, to standard output unless --output.
 
@@ -108,25 +112,41 @@ def schema() -> None:
     emit([render_schema()])
 
 
-def _reports(
+def _rendered(
     target: "Target",
     session: str | None,
     output: Path | None,
     extension: str,
     all_clients: bool,
     **shared: Any,
-) -> list[tuple["pisnap.Report", Path | None]]:
-    """Each report to write, with its destination."""
+) -> list[tuple[bytes, Path | None]]:
+    """Each file to write, with its destination."""
     from pisnap.cli import statements
     from pisnap.cli.job import Job
 
-    given = options.Options(**shared)
+    job = Job(options.Options(**shared), "global" if all_clients else target, session)
+    if extension == ".html":
+        job.monitor.errands.append(lambda: _page_renderer(job, compile_now=True))
+    reports: Sequence[tuple[pisnap.Report, Path | None]]
     if all_clients:
-        return [*statements.for_all_clients(given, target, session, output, extension)]
-    job = Job(given, target, session)
-    job.check_output(output, extension)
-    history = job.load()
-    report = pisnap.project(history, job.query, job.config)
-    if report.statement:
-        statements.advise(job, history, [report])
-    return [(report, output)]
+        reports = statements.for_all_clients(job, target, output, extension)
+    else:
+        job.check_output(output, extension)
+        history = job.load()
+        reports = [(report := job.project(history), output)]
+        if report.statement:
+            statements.advise(job, history, [report])
+    with job.monitor.stage("rendering"):
+        render = _page_renderer(job) if extension == ".html" else pisnap.render_json
+        return [(render(report), path) for report, path in reports]
+
+
+def _page_renderer(job: "Job", compile_now: bool = False) -> Callable[["pisnap.Report"], bytes]:
+    from pisnap.cli.template_cache import TemplateCache
+    from pisnap.render.html import environment
+
+    jinja, folder = environment(), job.reading.cache
+    jinja.bytecode_cache = TemplateCache(folder / "templates") if folder else None
+    for name in jinja.list_templates(["html"]) if compile_now else ():
+        jinja.get_template(name)
+    return pisnap.render_html

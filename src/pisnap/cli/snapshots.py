@@ -9,25 +9,14 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-import platformdirs
-
 from pisnap.cli.console import is_terminal, say
+from pisnap.cli.machine import cache_folder
 from pisnap.cli.output import STDOUT, write_output
 from pisnap.errors import FileError, reason
 
 MAX_AGE_SECONDS = 14 * 24 * 3600
 MAX_TOTAL_BYTES = 100 * 2**20
 _GENERATED = re.compile(r"pisnap-[a-z]+-[0-9a-f]{12}\.html")
-
-
-def cache_folder() -> Path:
-    # platformdirs reads this variable on Linux only; users set it elsewhere too.
-    override = os.environ.get("XDG_CACHE_HOME", "")
-    return (
-        Path(override, "pisnap")
-        if os.path.isabs(override)
-        else platformdirs.user_cache_path("pisnap")
-    )
 
 
 def deliver_page(page: bytes, target: str, output: Path | None, *, no_open: bool) -> None:

@@ -7,7 +7,6 @@ from pathlib import Path
 import pisnap
 from pisnap.cli.console import say, tell
 from pisnap.cli.job import Job, pi_locations
-from pisnap.cli.options import Options
 from pisnap.cli.output import STDOUT, check_outside_logs
 from pisnap.errors import UsageError
 from pisnap.query import Target
@@ -15,20 +14,19 @@ from pisnap.render import formats
 
 
 def for_all_clients(
-    options: Options, target: Target, session: str | None, folder: Path | None, extension: str
-) -> list[tuple[pisnap.Report, Path]]:
+    job: Job, target: Target, folder: Path | None, extension: str
+) -> list[tuple["pisnap.Report", Path]]:
     """All are worked out before any is written, so one missing rate leaves no half-done month."""
-    if target != "statement" or options.client or options.reference:
-        raise UsageError("--all-clients goes with `statement`, without --client or --reference")
+    if target != "statement" or job.query.client:
+        raise UsageError("--all-clients goes with `statement`, and not with --client")
     if folder is None or folder == STDOUT or folder.is_file() or folder.suffix == extension:
         raise UsageError("--all-clients needs a folder to write to: --output DIR")
-    job = Job(options, "global", session)
     check_outside_logs(folder / f"statement{extension}", job.locations, pi_locations())
     if not job.config.clients:
         raise UsageError("no client is configured; `pisnap init` makes a start")
     history = job.load()
     queries = (replace(job.query, target=target, client=key) for key in job.config.clients)
-    reports = [pisnap.project(history, query, job.config) for query in queries]
+    reports = [job.project(history, query) for query in queries]
     paths = [folder / f"{_file_name(report)}{extension}" for report in reports]
     if len({str(path).casefold() for path in paths}) < len(paths):
         raise UsageError("two clients' keys give the same file name; rename one")
@@ -38,7 +36,7 @@ def for_all_clients(
     return list(zip(reports, paths, strict=True))
 
 
-def advise(job: Job, history: pisnap.History, reports: list[pisnap.Report]) -> None:
+def advise(job: Job, history: "pisnap.History", reports: list["pisnap.Report"]) -> None:
     """What the issuer should know before sending, and the client should not."""
     for report in reports:
         if report.statement and (count := report.statement.unpriced_tokens):
@@ -51,7 +49,7 @@ def advise(job: Job, history: pisnap.History, reports: list[pisnap.Report]) -> N
             query, first=reports[0].options.first, last=reports[0].options.last, preset=None
         )
     try:
-        clients = pisnap.project(history, query, job.config).clients
+        clients = job.project(history, query).clients
     except UsageError as conflict:  # between other clients, so this statement stands
         tell(str(conflict))
         return
@@ -66,5 +64,5 @@ def advise(job: Job, history: pisnap.History, reports: list[pisnap.Report]) -> N
         tell(f"overlap between clients, counted for each: {formats.hours(clients.overlap_ms)}")
 
 
-def _file_name(report: pisnap.Report) -> str:
+def _file_name(report: "pisnap.Report") -> str:
     return re.sub(r"[^\w-]+", "-", report.options.client or "").strip("-") or "client"

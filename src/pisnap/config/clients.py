@@ -60,6 +60,7 @@ class Client(Party):
     markup: Annotated[Literal["shown", "folded"], Lower] = "shown"
     tax_percent: Percent | None = None
     tax_label: Text = "Tax"
+    budget: Number | None = None  # US dollars of model cost
     bill_subscriptions: bool = False
     show_sessions: bool = False
 

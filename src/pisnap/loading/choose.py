@@ -37,17 +37,21 @@ class Catalogue:
                 return [file]
         raise FileError(f"{path} is not a Pi session file, or cannot be read")
 
-    def by_id(self, wanted: str) -> list[FoundFile]:
+    def with_id(self, wanted: str) -> dict[tuple[str, str], list[FoundFile]]:
+        """The sessions with this id or, if there is none, with an id that starts so."""
         sessions: dict[tuple[str, str], list[FoundFile]] = {}
         for file, (header, _, _) in self._all().items():
             if wanted and header.id.startswith(wanted):
                 sessions.setdefault((header.id, header.cwd), []).append(file)
         exact = {key: files for key, files in sessions.items() if key[0] == wanted}
-        matches = sorted((exact or sessions).items())
+        return exact or sessions
+
+    def by_id(self, wanted: str) -> list[FoundFile]:
+        matches = sorted(self.with_id(wanted).items())
         if not matches:
             raise FileError(f"no session has the id {wanted!r}; `pisnap json history` lists them")
         if len(matches) > 1:
-            names = [files[0].path if exact else id for (id, _), files in matches]
+            names = [files[0].path if id == wanted else id for (id, _), files in matches]
             shown = ", ".join(names[:_MAX_CANDIDATES_SHOWN])
             more = ", ..." if len(names) > _MAX_CANDIDATES_SHOWN else ""
             raise UsageError(f"{wanted!r} matches {len(names)} sessions; name one: {shown}{more}")
@@ -71,7 +75,7 @@ class Catalogue:
 
     def _all(self) -> dict[FoundFile, Glance]:
         if not self.files:
-            raise no_logs(self._locations, skipped=len(self.others))
+            raise no_logs(self._locations)
         return self.files
 
 

@@ -53,3 +53,10 @@ class Problem(Struct, array_like=True, gc=False):
 class Located(Struct, frozen=True):
     path: str
     problem: Problem
+
+    def describe(self) -> str:
+        problem = self.problem
+        place = f"{self.path}:{problem.line}" if problem.line else self.path
+        extent = f" (and the next {problem.count - 1:,})" if problem.count > 1 else ""
+        detail = f" ({problem.detail})" if problem.detail else ""
+        return f"{place}{extent}: {problem.code}: {EXPLANATIONS[problem.code]}{detail}"

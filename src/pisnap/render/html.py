@@ -14,6 +14,7 @@ from pisnap.render import charts, formats, words
 from pisnap.render.command import command_parts
 from pisnap.render.json import fingerprint
 from pisnap.render.localised import Localised
+from pisnap.render.seal import BLANK, sealed
 from pisnap.report import views
 from pisnap.report.dto.report import Report
 
@@ -35,17 +36,19 @@ _FILTERS = (
 def render_html(report: Report) -> bytes:
     css = stylesheet(report.options.theme)
     page = environment().get_template("statement.html" if report.statement else "report.html")
-    return page.render(
+    html = page.render(
         report=report,
         # The policy's hash and the page get the very same string, or the page is unstyled.
         stylesheet=Markup(css),
         policy=policy(css),
         command=command_parts(report),
         fingerprint=fingerprint(report),
+        seal=BLANK,
         locale=report.statement and Localised(report.statement),
         # Whole cents would hide most of a report that cost less than a dollar.
         usd=partial(formats.money, places=4 if 0 < report.totals.cost.total < Decimal(1) else 2),
-    ).encode()
+    )
+    return sealed(html.encode())
 
 
 def policy(css: str) -> Markup:

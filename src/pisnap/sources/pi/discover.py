@@ -1,6 +1,7 @@
 """Finding session files, each once, however the folders are linked or overlap."""
 
 import os
+import time
 from collections import deque
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -17,7 +18,7 @@ class FoundFile(NamedTuple):
     path: str
     name: str  # relative to its root, so that it is the same wherever the logs lie
     size: int
-    stamp: str  # changes whenever the file's content may have
+    stamp: str  # changes whenever the file's content may have; empty if that cannot be told yet
     is_expected: bool  # False where other logs lie among the sessions
 
 
@@ -57,9 +58,7 @@ class Discovery:
             return
         # Some file systems have no inode numbers.
         if self._is_new((status.st_dev, status.st_ino or os.path.realpath(path))):
-            # The change time moves even when an editor restores the modification time.
-            stamp = f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} {status.st_ino}"
-            self.files.append(FoundFile(path, name, status.st_size, stamp, is_expected))
+            self.files.append(FoundFile(path, name, status.st_size, _stamp(status), is_expected))
 
     def _entries(self, folder: str) -> list[os.DirEntry[str]]:
         try:
@@ -78,6 +77,15 @@ class Discovery:
 
     def _note(self, path: str, error: OSError) -> None:
         self.problems.append(Located(path, Problem(Code.UNREADABLE_FILE, detail=reason(error))))
+
+
+def _stamp(status: os.stat_result) -> str:
+    # The change time moves even when an editor restores the modification time. But a second
+    # write within one tick of the file system's clock would move neither.
+    tick_ns = 10**7 if status.st_ctime_ns % 10**7 else 2 * 10**9
+    if abs(time.time_ns() - status.st_ctime_ns) < tick_ns:
+        return ""
+    return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} {status.st_ino}"
 
 
 def discover(locations: Locations) -> Discovery:

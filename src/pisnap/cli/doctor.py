@@ -1,0 +1,78 @@
+"""`pisnap doctor`."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from pisnap.cli import options
+from pisnap.cli.console import say
+
+if TYPE_CHECKING:
+    from pisnap import History
+    from pisnap.cli.job import Job
+
+
+@click.command()
+@options.sources
+@options.strict
+@options.running
+def doctor(**shared: Any) -> None:
+    """Show where pisnap looks, what it finds, and each file or line that it skips."""
+    from pisnap.cli.job import Job
+
+    job = Job(options.Options(**shared))
+    _section("Looking in", _places(job))
+    _section("Configuration", _configuration(job))
+    _section("Cache", [str(job.reading.cache or "off")])
+    history = job.read()
+    _section("Found", _findings(history))
+    _section("Left aside, as they hold no sessions", history.ignored)
+    _section("Problems", [found.describe() for found in history.problems] or ["none"])
+    job.enforce_strict(history)
+
+
+def _section(title: str, lines: Iterable[str]) -> None:
+    if lines := [f"  {line}" for line in lines]:
+        say(title, *lines)
+
+
+def _places(job: "Job") -> Iterable[str]:
+    def place(path: Path, what: str) -> str:
+        return f"{path} ({what}{'' if path.exists() else '; not there'})"
+
+    locations = job.locations
+    yield from (place(folder, "agent directory") for folder in locations.agent_dirs)
+    yield from (place(folder, "sessions") for folder in locations.session_dirs)
+    yield from (place(folder, "project") for folder in locations.project_dirs)
+    yield from (place(file, "work log") for file in locations.worklogs)
+    if locations.discover:
+        yield f"each session's working directory (work logs in {locations.kankaku_dir})"
+
+
+def _configuration(job: "Job") -> Iterable[str]:
+    config = job.config
+    yield str(job.config_file or "no pisnap.toml here or in your config folder; defaults apply")
+    yield f"time zone {config.timezone}, theme {config.theme}"
+    yield f"clients: {', '.join(config.clients) or 'none'}"
+
+
+def _findings(history: "History") -> Iterable[str]:
+    from collections import Counter
+
+    from pisnap.render.formats import plural
+
+    sessions = history.sessions
+    files = [file for session in sessions for file in session.all_files]
+    versions = sorted(Counter(file.header.version for file in files).items())
+    megabytes = sum(file.digest.size for file in files) / 1e6
+    projects = len({session.project for session in sessions})
+    yield f"{plural(len(sessions), 'session')} in {plural(projects, 'project')}"
+    formats = "".join(f", {count:,} in format {version}" for version, count in versions)
+    yield f"{plural(len(files), 'session file')} ({megabytes:,.1f} MB){formats}"
+    yield plural(sum(bool(file.launcher) for file in files), "subagent file")
+    yield f"{plural(sum(bool(file.copies) for file in files), 'file')} with copied history"
+    yield from (
+        f"{path} ({plural(len(records), 'work record')})" for path, records in history.worklogs
+    )

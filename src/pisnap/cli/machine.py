@@ -1,0 +1,33 @@
+"""What this machine offers: processor cores and a cache folder."""
+
+import os
+from contextlib import suppress
+from pathlib import Path
+
+import platformdirs
+
+_CGROUP = Path("/sys/fs/cgroup")
+# Beyond this, the disk and the merge in the parent are the limit.
+_MOST_WORKERS = 16
+
+
+def cache_folder() -> Path:
+    # platformdirs reads this variable on some systems only; users set it on others too.
+    override = os.environ.get("XDG_CACHE_HOME", "")
+    if os.path.isabs(override):
+        return Path(override, "pisnap")
+    return platformdirs.user_cache_path("pisnap")
+
+
+def available_cores(cgroup: Path = _CGROUP) -> int:
+    """The cores this process may use, which in a container are fewer than the machine's."""
+    affinity = getattr(os, "sched_getaffinity", None)
+    cores = len(affinity(0)) if affinity else os.cpu_count() or 1
+    for files in (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"]):
+        with suppress(OSError, ValueError):  # no such limit, or a quota of "max"
+            quota, period = map(
+                int, " ".join((cgroup / name).read_text() for name in files).split()
+            )
+            if quota > 0:
+                cores = min(cores, -(-quota // period))
+    return min(cores, _MOST_WORKERS)

@@ -1,0 +1,161 @@
+"""The commands that work on saved reports, and the gates for CI."""
+
+from decimal import Decimal
+from pathlib import Path
+from typing import Any, Literal
+
+import click
+
+import pisnap
+from pisnap.cli import options
+from pisnap.cli.console import say
+from pisnap.errors import FileError, UsageError, reason
+
+_MAX_REPORT_BYTES = 2**30
+_SAID_NO = 1
+
+
+@click.command()
+@click.argument("file", type=options.FILE, metavar="REPORT.json")
+@options.output
+@click.option("--theme", type=options.THEME, help="Use this theme, not the report's own.")
+@options.no_open
+def render(
+    file: Path, output: Path | None, theme: Literal["light", "dark"] | None, no_open: bool
+) -> None:
+    """Make the page of a saved JSON report. It needs no logs.
+
+    \b
+    Example:
+      pisnap render november.json --output november.html
+    """
+    from pisnap.cli.job import pi_locations
+    from pisnap.cli.output import check_output
+    from pisnap.cli.snapshots import deliver_page
+
+    check_output(output, ".html", pi_locations())
+    report = _open_report(file)
+    if theme:
+        report = report.model_copy(
+            update={"options": report.options.model_copy(update={"theme": theme})}
+        )
+    deliver_page(pisnap.render_html(report), report.target, output, no_open=no_open)
+
+
+@click.command()
+@click.argument("file", type=options.FILE)
+@click.option(
+    "--project", "projects", metavar="GLOB", multiple=True, help="The filter that --redact hid."
+)
+@click.option("--client", metavar="KEY", help="The client that --redact hid.")
+@click.option("--session", metavar="ID", help="The session's file, or the id that --redact hid.")
+@options.sources
+@options.running
+def verify(file: Path, session: str | None, **shared: Any) -> int:
+    """Check that a saved page or JSON report still follows from the logs.
+
+    The report is made again with the options that the file shows. Exit code 1 means that the
+    file was edited, that figures differ, or that logs are missing.
+
+    \b
+    Example:
+      pisnap verify november.html
+    """
+    from pisnap.cli.rebuild import verdict_on
+
+    verdict = verdict_on(file, _read(file), options.Options(**shared), session)
+    say(f"{'OK' if verdict.holds else 'FAILED'}: {file}: {verdict.summary}.")
+    say(*(f"  {line}" for line in verdict.details))
+    return 0 if verdict.holds else _SAID_NO
+
+
+@click.command()
+@click.argument("before", type=options.FILE, metavar="A.json")
+@click.argument("after", type=options.FILE, metavar="B.json")
+@click.option(
+    "--format", type=click.Choice(["text", "markdown"]), default="text", help="Default: text."
+)
+@click.option(
+    "--tolerance",
+    type=options.AMOUNT,
+    metavar="USD",
+    help="Judge by money alone: pass unless a cost moved by more than this.",
+)
+def diff(before: Path, after: Path, format: str, tolerance: Decimal | None) -> int:
+    """List what changed between two JSON reports. Exit code 1 means that they differ.
+
+    \b
+    Example:
+      pisnap diff golden.json today.json --format markdown
+    """
+    from pisnap.proof.compare import compare
+    from pisnap.proof.listing import as_markdown, as_text
+
+    comparison = compare(_open_report(before), _open_report(after))
+    if comparison.is_equal():
+        say("The reports are equal.")
+        return 0
+    say(*(as_markdown if format == "markdown" else as_text)(comparison))
+    if tolerance is not None and comparison.is_within(tolerance):
+        say("", f"No cost moved by more than the tolerance of {tolerance}.")
+        return 0
+    return _SAID_NO
+
+
+@click.command()
+@click.option("--max-cost", type=options.AMOUNT, metavar="USD", help="Fail above this cost.")
+@click.option(
+    "--max-error-rate",
+    type=options.AMOUNT,
+    metavar="PERCENT",
+    help="Fail if more of the responses and tool calls went wrong.",
+)
+@click.option(
+    "--max-unpriced",
+    type=click.IntRange(min=0),
+    metavar="TOKENS",
+    help="Fail if more tokens have no price; 0 allows none.",
+)
+@click.option("--no-unassigned", is_flag=True, help="Fail if any work belongs to no client.")
+@options.ranges
+@options.filters
+@options.sources
+@options.strict
+@options.running
+def check(**given: Any) -> int:
+    """Test limits, for CI: one line per gate, and exit code 1 if any is exceeded.
+
+    Each client's `budget` in pisnap.toml is a gate too.
+
+    \b
+    Example:
+      pisnap check --month 2026-11 --max-cost 500 --max-unpriced 0
+    """
+    from pisnap.cli.job import Job
+    from pisnap.proof.gates import Limits, run_gates
+
+    limits = Limits(**{name: given.pop(name) for name in vars(Limits())})
+    job = Job(options.Options(**given))
+    report = job.project(job.load())
+    gates = list(run_gates(report, limits, job.config, job.query.client))
+    if not gates and not job.options.strict:
+        raise UsageError("nothing to check; give a limit such as --max-cost, or a client's budget")
+    say(*(f"{'ok  ' if gate.passed else 'FAIL'}  {gate.name}: {gate.finding}" for gate in gates))
+    return 0 if all(gate.passed for gate in gates) else _SAID_NO
+
+
+def _read(file: Path) -> bytes:
+    from pisnap.textfiles import read_small
+
+    try:
+        return read_small(file, _MAX_REPORT_BYTES)
+    except OSError as error:
+        raise FileError(f"cannot read {file}: {reason(error)}") from None
+
+
+def _open_report(file: Path) -> "pisnap.Report":
+    data = _read(file)
+    try:
+        return pisnap.parse_report(data)
+    except FileError as error:
+        raise FileError(f"cannot open {file}: {error}") from None

@@ -1,0 +1,1 @@
+"""Checking saved reports: reading them back, comparing them, and gates for CI."""

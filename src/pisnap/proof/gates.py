@@ -1,0 +1,67 @@
+"""Limits on a report, for CI. Reaching a limit passes; exceeding it fails."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import NamedTuple
+
+from pisnap.config import Config
+from pisnap.errors import UsageError
+from pisnap.render import formats
+from pisnap.report.dto.report import Report
+
+
+@dataclass(frozen=True, kw_only=True)
+class Limits:
+    max_cost: Decimal | None = None
+    max_error_rate: Decimal | None = None
+    max_unpriced: int | None = None
+    no_unassigned: bool = False
+
+
+class Gate(NamedTuple):
+    passed: bool
+    name: str
+    finding: str
+
+
+def run_gates(report: Report, limits: Limits, config: Config, client: str | None) -> Iterator[Gate]:
+    totals, activity = report.totals, report.activity
+    if limits.max_cost is not None:
+        yield _cost_gate("cost", totals.cost.total, limits.max_cost)
+
+    spent = {row.key: row.usage.cost.total for row in report.clients.rows} if report.clients else {}
+    for key, terms in config.clients.items():
+        if terms.budget is not None and client in (None, key):
+            cost = totals.cost.total if client else spent.get(key, Decimal(0))
+            yield _cost_gate(f"budget of {key}", cost, terms.budget)
+
+    if (limit := limits.max_error_rate) is not None:
+        attempts = activity.generations + activity.tool_calls
+        rate = formats.rounded(Decimal(100 * activity.errors) / (attempts or 1), 2)
+        finding = f"{rate}% ({activity.errors:,} of {attempts:,} responses and tool calls)"
+        yield Gate(
+            100 * activity.errors <= limit * attempts, "error rate", f"{finding}, limit {limit}%"
+        )
+
+    if limits.max_unpriced is not None:
+        finding = f"{totals.tokens.unpriced:,} tokens, limit {limits.max_unpriced:,}"
+        yield Gate(totals.tokens.unpriced <= limits.max_unpriced, "unpriced usage", finding)
+
+    if limits.no_unassigned:
+        if report.clients is None:
+            raise UsageError("--no-unassigned needs clients in pisnap.toml, and excludes --client")
+        rest = next((row for row in report.clients.rows if row.key is None), None)
+        is_clear = rest is None or not (
+            rest.work_ms or rest.usage.tokens.total or rest.usage.cost.total
+        )
+        yield Gate(
+            is_clear,
+            "unassigned work",
+            "none" if is_clear or not rest else f"in {', '.join(rest.projects)}",
+        )
+
+
+def _cost_gate(name: str, cost: Decimal, limit: Decimal) -> Gate:
+    finding = f"{formats.exact_money(cost)}, limit {formats.exact_money(limit)}"
+    return Gate(cost <= limit, name, finding)

@@ -1,0 +1,79 @@
+"""Reading a snapshot back: only what its reader can see."""
+
+import re
+from contextlib import suppress
+from datetime import date
+from html.parser import HTMLParser
+
+from pisnap.render.formats import MONTHS
+
+_NUMBER = re.compile(r"\d(?:[\d.,]*\d)?")
+_CHECKSUMS = ("fingerprint", "seal")
+
+
+class Page(HTMLParser):
+    def __init__(self, html: bytes) -> None:
+        super().__init__()
+        self.labelled: dict[str, str] = {}  # the text of each `code` element that has an id
+        self.tables: dict[str, list[list[str]]] = {}
+        self.stylesheet = ""
+        self._text: list[str] = []
+        self._label: str | None = None
+        self._rows: list[list[str]] = []
+        self._in_cell = False
+        self.feed(html.decode("utf-8", "replace"))
+        self.close()
+
+    def numbers(self) -> set[str]:
+        return set(_NUMBER.findall(" ".join(self._text)))
+
+    def rows(self, table: str) -> dict[str, dict[str, str]]:
+        """Each row by its label, with its cells by their headings."""
+        headings, *rows = [[" ".join(c.split()) for c in row] for row in self.tables[table]] or [[]]
+        by_label: dict[str, dict[str, str]] = {}
+        for label, *cells in filter(None, rows):
+            label = _as_iso(label)
+            label = f"{label} ({len(by_label) + 1})" if label in by_label else label
+            # Counted from the right, as a total's label may span several columns.
+            by_label[label] = dict(zip(reversed(headings), reversed(cells), strict=False))
+        return by_label
+
+    def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
+        id = dict(attrs).get("id") or ""
+        if tag == "code" and id:
+            self._label, self.labelled[id] = id, ""
+        elif tag == "table":
+            self._rows = self.tables[id.removesuffix("-table")] = []
+        elif tag == "tr":
+            self._rows.append([])
+            self._in_cell = False
+        elif tag in ("th", "td") and self._rows:
+            self._rows[-1].append("")
+            self._in_cell = True
+        elif self._in_cell:
+            self._rows[-1][-1] += " "
+
+    def handle_endtag(self, tag: str) -> None:
+        if tag == "code":
+            self._label = None
+        elif tag in ("th", "td", "table"):
+            self._in_cell = False
+
+    def handle_data(self, data: str) -> None:
+        if self.cdata_elem == "style":
+            self.stylesheet += data
+            return
+        if self._label:
+            self.labelled[self._label] += data
+        if self._in_cell and self._rows:
+            self._rows[-1][-1] += data
+        if self._label not in _CHECKSUMS:
+            self._text.append(data)
+
+
+def _as_iso(label: str) -> str:
+    if day := re.fullmatch(r"(?:\w{3} )?(\d\d?) (\w{3}) (\d{4})", label):
+        with suppress(ValueError):
+            month = [name[:3] for name in MONTHS].index(day[2]) + 1
+            return date(int(day[3]), month, int(day[1])).isoformat()
+    return label

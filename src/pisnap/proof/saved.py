@@ -1,0 +1,69 @@
+"""Opening a saved JSON report."""
+
+import re
+from collections.abc import Iterator
+from decimal import Decimal
+
+import orjson
+from pydantic import ValidationError
+
+from pisnap.errors import FileError
+from pisnap.report.dto.base import Usage
+from pisnap.report.dto.report import SCHEMA, Report
+
+
+class DamagedReport(FileError):
+    """The file is not a report as pisnap wrote it."""
+
+
+def parse_report(data: bytes) -> Report:
+    """The report in a JSON file. Rendering it gives the bytes it would have given at the time."""
+    try:
+        saved = orjson.loads(data)
+    except orjson.JSONDecodeError as error:
+        where = f"line {error.lineno}, column {error.colno}"
+        raise DamagedReport(f"it is damaged, or is not JSON ({where})") from None
+    schema = saved.get("schema") if isinstance(saved, dict) else None
+    if not isinstance(schema, str) or not re.fullmatch(r"pisnap\.report/\d{1,6}", schema):
+        raise DamagedReport("it is not a pisnap report")
+    if schema != SCHEMA:
+        raise FileError(f"its schema {schema} is newer than {SCHEMA}; upgrade pisnap to open it")
+    try:
+        report = Report.model_validate_json(data, strict=True)
+    except ValidationError as error:
+        first = error.errors()[0]
+        place = ".".join(map(str, first["loc"])) or "the report"
+        if first["type"] == "extra_forbidden":
+            raise DamagedReport(
+                f"{place} is unknown; it was edited, or made by a newer pisnap"
+            ) from None
+        raise DamagedReport(f"it is damaged at {place}: {first['msg']}") from None
+    if fault := next(_broken_sums(report), None):
+        raise DamagedReport(f"it was edited or is damaged: {fault}")
+    return report
+
+
+def _broken_sums(report: Report) -> Iterator[str]:
+    whole, sums = _figures(report.totals), report.reconciliation
+    if sum(whole[:4]) != report.totals.tokens.total:
+        yield "the token types do not add up to the total"
+    others = [report.other_sessions.usage] if report.other_sessions else []
+    breakdowns = {
+        "days": [row.usage for row in report.days],
+        "projects": [row.usage for row in report.projects],
+        "models": [row.usage for row in report.models],
+        "sessions": [row.usage for row in report.sessions] + others,
+    }
+    for name, usages in breakdowns.items():
+        if _figures(*usages) != whole:
+            yield f"the {name} do not add up to the totals"
+    if _figures(report.totals, sums.copies, sums.rollups) != _figures(sums.logged):
+        yield "the reconciliation does not add up"
+    if (bill := report.statement) and sum(line.amount for line in bill.lines) != bill.total:
+        yield "the statement's lines do not add up to its total"
+
+
+def _figures(*usages: Usage) -> list[int | Decimal]:
+    buckets = ("input", "output", "cache_read", "cache_write", "total")
+    counts = [sum(getattr(usage.tokens, bucket) for usage in usages) for bucket in buckets]
+    return [*counts, sum(usage.cost.total for usage in usages)]
