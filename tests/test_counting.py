@@ -220,3 +220,22 @@ def test_a_session_file_from_elsewhere_brings_its_children_and_its_origin(cli, s
     shutil.rmtree(sessions)
     assert cli.json("session", parent_file)["agents"]["tree"][0]["source"] == "session"
     assert tokens(cli.json("session", fork_file)["totals"]) == 20
+
+
+def test_a_child_cut_short_before_its_first_response_leaves_its_summary_standing(cli, sessions):
+    parent, child = delegating()
+    del child.entries[-1]
+    write(sessions, parent, child)
+    assert total(cli) == 107
+
+
+def test_one_childs_negative_price_is_not_netted_against_anothers(cli, sessions):
+    parent = Log()
+    parent.turn((0, 0, 0, 0), tools=["subagent"])
+    paid, routed = parent.child(), parent.child()
+    paid.turn((10_000, 0, 0, 0))
+    routed.turn(usage=usage((5, 0, 0, 0)) | {"cost": {"total": -0.02}})
+    parent.collect(paid, routed)
+    write(sessions, parent)
+    totals = cli.json("global")["totals"]
+    assert (cost(totals), totals["tokens"]["unpriced"]) == (Decimal("0.03"), 5)

@@ -189,3 +189,13 @@ def test_a_file_that_grows_while_it_is_read_is_read_as_it_was(cli, log, sessions
     report = cli.json("session", log.id)
     assert (cost(report["totals"]) * 10**6, codes(report)) == (333, {})
     assert_adds_up(report)
+
+
+def test_a_file_with_a_torn_header_is_reported_in_every_period_it_reaches(cli, log, sessions):
+    log.write(sessions)
+    broken = Log("2026-09-30")
+    broken.turn()
+    broken.prompt(40 * 86_400_000)
+    (sessions / "b.jsonl").write_bytes(broken.to_bytes()[5:])
+    assert codes(cli.json("global", "--month", "2026-11")) == {"foreign-file": 1}
+    assert codes(cli.json("global", "--month", "2026-08")) == {}

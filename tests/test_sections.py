@@ -230,7 +230,7 @@ def test_redaction_hides_every_chosen_name_stably_and_changes_no_figure(cli, ses
     log.add("session_info", name="SECRET")
     log.system(["mcp__SECRET__query", "read"], ["SECRET"])
     log.prompt(skill="SECRET")
-    log.reply(tools=["mcp__SECRET__query", "subagent"])
+    log.reply(model="SECRET/m", tools=["mcp__SECRET__query", "subagent"])
     log.result()
     child = log.child("SECRET")
     child.turn()
@@ -252,3 +252,15 @@ def test_a_path_inside_a_name_keeps_only_its_ending(report):
     result = report(log)
     assert result["sessions"][0]["name"] == "fix …/app.py and …/x.py in src/app/main"
     assert result["models"][0]["name"] == "llama/…/q4.gguf"
+
+
+@pytest.mark.parametrize(
+    ("logged", "wanted"),
+    [({"total": 0.06, "totalFromProvider": True}, "0.060000000"), ({"input": 0, "total": 1}, None)],
+)
+def test_a_miss_in_a_request_billed_as_one_total_is_never_free(report, logged, wanted):
+    log = Log()
+    log.turn((0, 10, 0, 10_000))
+    again = usage((10_000, 0, 0, 0))
+    log.turn(usage=again | {"cost": again["cost"] | logged})
+    assert misses(report(log)) == (1, 10_000, wanted)

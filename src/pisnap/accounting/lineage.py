@@ -26,7 +26,9 @@ class PathIndex(Generic[T]):
 
     def child(self, path: str) -> T | None:
         name = path_ending(path, 1)
-        return self._find(path, (3, 1) if _UNIQUE_NAME.fullmatch(name) else (3,))
+        if name == "session.jsonl":
+            return self._find(path, (3,))
+        return self._find(path, (3, 2, 1) if _UNIQUE_NAME.fullmatch(name) else (3, 2))
 
     def parent(self, path: str | None) -> T | None:
         """Looser than `child`: a wrong guess here moves no money."""

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 
 from pisnap.accounting.history import LogFile
-from pisnap.accounting.lineage import PathIndex
+from pisnap.accounting.lineage import PathIndex, root_of
 from pisnap.records.tally import Tally
 
 
 def settle_rollups(files: Sequence[LogFile], index: PathIndex[LogFile]) -> None:
-    """Fill `counted_rollups` with the summaries whose child has no file, each the first time.
+    """Fill `counted_rollups` with the summaries whose child left no usage, each the first time.
 
     A child's own file is preferred as it is complete: a summary omits compactions and
     grandchildren. And waiting twice for one finished run repeats its summary.
@@ -22,8 +22,15 @@ def settle_rollups(files: Sequence[LogFile], index: PathIndex[LogFile]) -> None:
     ]
     seen: set[tuple[str, str, Tally]] = set()
     for _, file, rollup in sorted(summaries, key=lambda summary: summary[0]):
-        identity = rollup.run, rollup.child, rollup.spend.tally
-        if identity not in seen and not (rollup.child and index.child(rollup.child)):
+        identity = root_of(file).header.cwd, rollup.child or rollup.run, rollup.spend.tally
+        child = index.child(rollup.child) if rollup.child else None
+        if identity not in seen and not (child and _shows_usage(child)):
             file.counted_rollups.add((rollup.entry, rollup.run))
-        if rollup.run:
+        if rollup.child or rollup.run:
             seen.add(identity)
+
+
+def _shows_usage(child: LogFile) -> bool:
+    """A file that was cut short before its first response is no better than none."""
+    parts = child.owned + [part for part in child.copies if not part.inherited]
+    return any(slot.spend for part in parts for slot in part.slots)

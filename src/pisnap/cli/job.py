@@ -5,6 +5,7 @@ from calendar import monthrange
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from datetime import datetime, time, timedelta
 from functools import cached_property
 from importlib import import_module
 from pathlib import Path
@@ -102,13 +103,15 @@ class Job:
             return self.load_session(Path(running), scope)
         with self._reading():
             cwd = None if is_demo else Path.cwd()
-            history = pisnap.load_current(self.locations, cwd, scope=scope, reading=self.reading)
+            history = pisnap.load_current(
+                self.locations, cwd, scope=scope, until=self._until(), reading=self.reading
+            )
         return self._vetted(history)
 
     def load_session(self, session: str | Path, scope: Scope) -> "pisnap.History":
         with self._reading():
             history = pisnap.load_session(
-                self.locations, session, scope=scope, reading=self.reading
+                self.locations, session, scope=scope, until=self._until(), reading=self.reading
             )
         return self._vetted(history)
 
@@ -120,6 +123,12 @@ class Job:
         is_damaged = any(found.problem.code != Code.EMPTY_FILE for found in history.problems)
         if self.options.strict and is_damaged:
             raise PisnapError("--strict: the logs are damaged, so nothing was written")
+
+    def _until(self) -> datetime | None:
+        if self.query.last is None:
+            return None
+        days = zone(self.query.timezone or self.config.timezone)
+        return datetime.combine(self.query.last + timedelta(days=1), time(), days)
 
     @contextmanager
     def _reading(self) -> Iterator[None]:

@@ -47,6 +47,7 @@ def render(
 @click.option(
     "--project", "projects", metavar="GLOB", multiple=True, help="The filter that --redact hid."
 )
+@click.option("--model", "models", metavar="GLOB", multiple=True, help="The same, for models.")
 @click.option("--client", metavar="KEY", help="The client that --redact hid.")
 @click.option("--session", metavar="ID", help="The session's file, or the id that --redact hid.")
 @options.sources

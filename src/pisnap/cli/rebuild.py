@@ -22,10 +22,11 @@ def verdict_on(file: Path, data: bytes, options: Options, session: str | None) -
         raise FileError(f"cannot open {file}: {error}") from None
     job = Job(options)
     recipe = _restated(saved.recipe, job, session)
+    job.query = recipe.query
     verdicts = []
     try:
         for history in _histories(job, recipe):
-            verdicts.append(saved.judge(job.project(history, recipe.query)))
+            verdicts.append(saved.judge(job.project(history)))
             if verdicts[-1].holds:
                 return verdicts[-1]
     except FileError as error:
@@ -38,6 +39,7 @@ def _restated(recipe: Recipe, job: Job, session: str | None) -> Recipe:
     query, given = recipe.query, job.query
     hidden = {
         "--project": query.projects and not given.projects,
+        "--model": query.models and not given.models,
         "--client": query.client and not given.client,
         "--session": (recipe.session or "").startswith("id-") and not session,
     }
@@ -45,7 +47,10 @@ def _restated(recipe: Recipe, job: Job, session: str | None) -> Recipe:
         flags = " and ".join(flag for flag, is_hidden in hidden.items() if is_hidden)
         raise UsageError(f"the file is redacted; give the {flags} that it was made with")
     query = replace(
-        query, projects=given.projects or query.projects, client=given.client or query.client
+        query,
+        projects=given.projects or query.projects,
+        models=given.models or query.models,
+        client=given.client or query.client,
     )
     return Recipe(query, recipe.session and (session or recipe.session), recipe.scope)
 

@@ -22,7 +22,7 @@ class Catalogue:
     """Every session file, known only by its two ends."""
 
     def __init__(self, locations: Locations, named_file: Path | None = None) -> None:
-        self._locations = locations
+        self.locations = locations
         discovery = discover(locations)
         if named_file:
             _add_surroundings(discovery, named_file)
@@ -75,7 +75,7 @@ class Catalogue:
 
     def _all(self) -> dict[FoundFile, Glance]:
         if not self.files:
-            raise no_logs(self._locations)
+            raise no_logs(self.locations)
         return self.files
 
 

@@ -27,12 +27,12 @@ from pisnap.sources.pi.events import read_tree
 
 
 def load_focus(
-    catalogue: Catalogue, chosen: Sequence[FoundFile], scope: Scope, reading: Reading
+    catalogue: Catalogue, chosen: Sequence[FoundFile], scope: Scope, until: int, reading: Reading
 ) -> History:
     found = {file.path: file for file in chosen}
     digested = _digest_related(catalogue, chosen, reading)
     session = _narrowed(assemble(digested, reading, found), found)
-    trees = {file: read_tree(file.path, file.digest.size) for file in session.files}
+    trees = {file: read_tree(file.path, file.digest.size, until) for file in session.files}
     branches = {file: _launch_branch(file, trees) for file in session.subagents}
 
     postings = [

@@ -61,6 +61,7 @@ class Spend(Record):
     cache_checks: int = 0
     cache_misses: int = 0
     missed_tokens: int = 0
+    priced_misses: int = 0
     missed_cost: int = 0
 
 

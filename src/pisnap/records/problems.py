@@ -48,6 +48,7 @@ class Problem(Struct, array_like=True, gc=False):
     at: int | None = None
     count: int = 1
     detail: str = ""  # for stderr only, and never log content
+    until: int | None = None  # a skipped file may reach over many days
 
 
 class Located(Struct, frozen=True):

@@ -11,7 +11,7 @@ _UNSAFE = re.compile(
     "[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufdd0-\ufdef\ufeff\ufffe\uffff]+"
 )
 _LEADING_FOLDERS = re.compile(
-    r"(?:(?<![\w.~/\\])[A-Za-z]:|(?<![\w.~/\\<]))(?:[/\\]+[^\s/\\]+)+[/\\]"
+    r"(?:(?<![\w.~/\\])(?:[A-Za-z]:|~)|(?<![\w.~/\\<]))(?:[/\\]+[^\s/\\]+)+[/\\]"
 )
 
 

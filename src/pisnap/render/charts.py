@@ -6,7 +6,7 @@ its text keeps its size. All arithmetic is decimal, so the digits are the same o
 
 import re
 from collections.abc import Callable, Sequence
-from datetime import date
+from datetime import date, datetime
 from decimal import Decimal
 from typing import NamedTuple
 
@@ -17,7 +17,6 @@ from pisnap.report.views import Timeline, Unit
 
 PLOT_HEIGHT = 190
 HEAT_LEVELS = 5
-_MOST_LABELS = 10
 _MOST_POINTS = 400
 _WIDEST_BAR = Decimal(7)
 
@@ -103,10 +102,12 @@ def context_chart(context: Sequence[ContextPoint]) -> LineChart | None:
     is_one_day = context[0].at.date() == context[-1].at.date()
     for point in context:
         if point.tokens:
-            labels.append(formats.clock(point.at) if is_one_day else formats.short_day(point.at))
+            labels.append(formats.clock(point.at) if is_one_day else _day_and_time(point.at))
         else:
             marks.append(share(len(labels), len(sizes)))
-    return LineChart(points, list(dict.fromkeys(marks)), _x_axis(labels), y_ticks)
+    return LineChart(
+        points, list(dict.fromkeys(marks)), _x_axis(labels, 10 if is_one_day else 6), y_ticks
+    )
 
 
 def heat_map(hours: Sequence[Hour]) -> HeatMap | None:
@@ -145,14 +146,18 @@ def _y_axis(
     return top, [Tick(_y(step * index, top), spell(step * index)) for index in range(steps + 1)]
 
 
-def _x_axis(labels: Sequence[str]) -> list[Tick]:
-    stride = -(-len(labels) // _MOST_LABELS)
+def _x_axis(labels: Sequence[str], most: int = 10) -> list[Tick]:
+    stride = -(-len(labels) // most)
     ticks: list[Tick] = []
     for index in range(0, len(labels), stride):
         if not ticks or ticks[-1].text != labels[index]:
-            is_minor = len(labels) > 4 and len(ticks) % 2 == 1
+            is_minor = len(labels) > most // 2 and len(ticks) % 2 == 1
             ticks.append(Tick(share(2 * index + 1, 2 * len(labels)), labels[index], is_minor))
     return ticks
+
+
+def _day_and_time(at: datetime) -> str:
+    return f"{formats.short_day(at)} {formats.clock(at)}"
 
 
 def _column_label(unit: Unit, first: date) -> str:

@@ -18,7 +18,7 @@ from pisnap.config import Config
 from pisnap.errors import UsageError
 from pisnap.query import EARLIEST_DAY, Query
 from pisnap.records.instants import MINUTE_MS, to_datetime
-from pisnap.records.problems import Located
+from pisnap.records.problems import Code, Located, Problem
 from pisnap.report.names import Names
 from pisnap.zones import zone
 
@@ -51,19 +51,22 @@ class Basis:
         return (min(days), max(days)) if days else None
 
     def problems(self) -> list[Located]:
-        """Those that bear on this report.
-
-        One with no date may be today's torn line, so only an open-ended report counts it. One
-        in no session could be anyone's, so only an unfiltered report does.
-        """
+        """Those that bear on this report. One in no session could be any project's."""
         chosen = {file.path for one in self.sessions for file in one.all_files}
         is_filtered = self.query.projects or self.query.client
         return [
             found
             for found in self.history.problems
-            if (found.path in chosen or not is_filtered)
-            and (self.period.holds(at) if (at := found.problem.at) else self.period.last is None)
+            if (found.path in chosen or not is_filtered) and self._is_in_period(found.problem)
         ]
+
+    def _is_in_period(self, problem: Problem) -> bool:
+        if problem.at:
+            return (
+                problem.at < self.period.end and (problem.until or problem.at) >= self.period.start
+            )
+        # A fragment with no date may be today's, and must not change a closed period.
+        return self.period.last is None or problem.code is Code.UNREADABLE_FILE
 
 
 def resolve(history: History, query: Query, config: Config) -> Basis:

@@ -93,7 +93,7 @@ def _options(basis: Basis) -> Options:
         session=focus and basis.names.session_id(focus.session.id),
         scope=focus.scope if focus else "tree",
         projects=_project_filters(basis),
-        models=tuple(sorted({clean_name(glob) for glob in query.models})),
+        models=tuple(sorted({basis.names.of("filter", clean_name(glob)) for glob in query.models})),
         client=basis.names.optional("client", query.client),
         reference=printable(query.reference).strip() if query.reference else None,
         theme=query.theme or basis.config.theme,

@@ -12,8 +12,6 @@ from pisnap.report.dto.base import CacheReuse, Cost, Coverage, Tokens, Usage
 K = TypeVar("K")
 V = TypeVar("V")
 
-NO_MODEL_NAME = "(no model recorded)"
-
 
 def dollars(nanos: int) -> Decimal:
     return Decimal(f"{nanos}e-9")

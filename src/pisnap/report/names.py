@@ -10,6 +10,14 @@ from pisnap.accounting.projects import project_names
 
 _UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _PI_TOOLS = frozenset(("bash", "codemode", "edit", "find", "grep", "ls", "read", "write"))
+_PUBLIC_PROVIDERS = frozenset(
+    (
+        *("anthropic", "cerebras", "deepseek", "github-copilot", "google", "google-vertex"),
+        *("groq", "mistral", "ollama", "openai", "openai-codex", "openrouter", "xai", "zai"),
+    )
+)
+
+NO_MODEL_NAME = "(no model recorded)"
 
 
 class Names:
@@ -38,6 +46,12 @@ class Names:
 
     def session_id(self, id: str) -> str:
         return id if _UUID.fullmatch(id) else self.of("id", id)
+
+    def model(self, name: str) -> str:
+        """A provider that the user set up may carry a client's name, and so may its models."""
+        if not name:
+            return NO_MODEL_NAME
+        return name if name.partition("/")[0] in _PUBLIC_PROVIDERS else self.of("model", name)
 
     def tool(self, name: str) -> str:
         if not self._redact or name in _PI_TOOLS:

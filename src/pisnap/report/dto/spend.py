@@ -99,7 +99,8 @@ class CacheMisses(Model):
     checked: Count
     count: Count
     tokens: Count
-    cost: Dollars
+    priced: Count
+    cost: Dollars | None
     cost_percent: Percent | None
 
 

@@ -7,7 +7,6 @@ from pisnap.records.tally import Tally, total
 from pisnap.report.basis import Basis
 from pisnap.report.dto.spend import CacheMisses, ModelRow, Project, Purpose, Speed, ThinkingLevel
 from pisnap.report.figures import (
-    NO_MODEL_NAME,
     dearest_first,
     dollars,
     grouped,
@@ -52,7 +51,7 @@ def models_and_purposes(basis: Basis) -> tuple[tuple[ModelRow, ...], tuple[Purpo
         responses = cells.get((model, Kind.GENERATION), [])
         models.append(
             ModelRow(
-                name=model or NO_MODEL_NAME,
+                name=basis.names.model(model),
                 usage=usage(tally),
                 cost_percent=percent(tally.cost, whole),
                 billing="subscription" if basis.config.is_subscription(model) else "metered",
@@ -74,13 +73,19 @@ def cache_misses(basis: Basis) -> CacheMisses | None:
     if not checked:
         return None
     cost = sum(row.missed_cost for row in checked)
+    count, priced = (
+        sum(row.cache_misses for row in checked),
+        sum(row.priced_misses for row in checked),
+    )
+    is_known = priced or not count
     return CacheMisses(
         evidence="inferred",
         checked=sum(row.cache_checks for row in checked),
-        count=sum(row.cache_misses for row in checked),
+        count=count,
         tokens=sum(row.missed_tokens for row in checked),
-        cost=dollars(cost),
-        cost_percent=percent(cost, basis.selection.tally.cost),
+        priced=priced,
+        cost=dollars(cost) if is_known else None,
+        cost_percent=percent(cost, basis.selection.tally.cost) if is_known else None,
     )
 
 

@@ -61,7 +61,7 @@ def ledger_row(basis: Basis, line: Line, branch: int) -> LedgerRow:
     return LedgerRow(
         at=basis.local(event.at),
         kind=str(line.kind),
-        model=line.model or None,
+        model=basis.names.model(line.model) if line.model else None,
         tool=basis.names.tool(event.tool) if event.kind == Kind.TOOL else None,
         agent=agent,
         branch=branch,

@@ -54,6 +54,7 @@ def _row(basis: Basis, one: SessionExcerpt) -> SessionRow:
     for excerpt in one.excerpts:
         for row in excerpt.spend:
             generations[row.model] += row.generations
+    most_used = sorted(filter(None, generations), key=lambda name: (-generations[name], name))
     first_file = session.files[0]
     origin = first_file.origin
     children = {part.file.header.id for part in one.excerpts if part.file.launcher and part.slots}
@@ -64,9 +65,7 @@ def _row(basis: Basis, one: SessionExcerpt) -> SessionRow:
         usage=usage(one.tally),
         first_at=basis.local(min(slot.first for slot in one.slots)) if one.slots else None,
         last_at=basis.local(max(slot.last for slot in one.slots)) if one.slots else None,
-        models=tuple(
-            sorted(filter(None, generations), key=lambda name: (-generations[name], name))
-        ),
+        models=tuple(map(names.model, most_used)),
         generations=generations.total(),
         subagents=len(children),
         is_fork=first_file.header.parent is not None,

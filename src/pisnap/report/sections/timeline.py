@@ -6,7 +6,7 @@ from pisnap.accounting.selection import Filter, select
 from pisnap.records.tally import total
 from pisnap.report.basis import Basis
 from pisnap.report.dto.spend import Comparison, Day, DayModel, Hour
-from pisnap.report.figures import NO_MODEL_NAME, dollars, grouped, percent, tally_of, usage
+from pisnap.report.figures import dollars, grouped, percent, tally_of, usage
 
 
 def days(basis: Basis) -> tuple[Day, ...]:
@@ -20,7 +20,7 @@ def days(basis: Basis) -> tuple[Day, ...]:
         tallies = {model: tally_of(by_model[model]) for model in sorted(by_model)}
         models = tuple(
             DayModel(
-                name=model or NO_MODEL_NAME,
+                name=basis.names.model(model),
                 cost=dollars(tally.cost),
                 tokens=tally.tokens,
                 generations=sum(row.generations for row in by_model[model]),

@@ -24,7 +24,7 @@ from pisnap.records.problems import Code, Problem
 from pisnap.records.tally import Tally
 from pisnap.records.text import clean_name
 from pisnap.sources.pi.buckets import Bucket, PartBuilder
-from pisnap.sources.pi.entries import Entry, Message
+from pisnap.sources.pi.entries import Entry, Message, Usage
 from pisnap.sources.pi.inventory import invoked_skill, patched_offer
 from pisnap.sources.pi.reader import SessionReader
 from pisnap.sources.pi.spend import entry_spend, model_name, tally_of
@@ -170,7 +170,7 @@ class _Digester:
             spend.cache_checks += 1
             missed = min(branch.sent_tokens, sent) - tally.cache_read
             if missed > _CACHE_NOISE_TOKENS:
-                _add_miss(spend, missed, tally)
+                _add_miss(spend, missed, tally, message.usage)
         return _Branch(sent, branch.thinking, branch.offer)
 
     def _call(self, call_id: str, use: ToolUse, bucket: Bucket) -> None:
@@ -261,9 +261,15 @@ class _Digester:
         return self._offers.index(offer)
 
 
-def _add_miss(spend: Spend, missed: int, tally: Tally) -> None:
+def _add_miss(spend: Spend, missed: int, tally: Tally, usage: Usage | None) -> None:
     """Price tokens that were sent again at what this request paid for its uncached tokens."""
     spend.cache_misses += 1
     spend.missed_tokens += missed
     paid = tally.input_cost + tally.cache_write_cost
-    spend.missed_cost += paid * missed // (tally.input + tally.cache_write)
+    if tally.provider_list_cost and usage and usage.cost:
+        # A provider bills one total, which the list prices share out.
+        listed = round((usage.cost.input + usage.cost.cache_write) * 1e9)
+        paid = tally.cost * listed // tally.provider_list_cost
+    if paid:
+        spend.priced_misses += 1
+        spend.missed_cost += paid * missed // (tally.input + tally.cache_write)

@@ -27,8 +27,11 @@ def read_events(path: str, size: int) -> Iterator[Event]:
                 yield event
 
 
-def read_tree(path: str, size: int) -> Tree:
-    """Number the branches: the path to the last entry first, then the others, latest first."""
+def read_tree(path: str, size: int, until: int) -> Tree:
+    """Number the branches: the path to the last entry first, then the others, latest first.
+
+    The last entry is the last before `until`, so later work leaves a closed period alone.
+    """
     positions: dict[str | None, int] = {}
     nodes: list[tuple[int, int, Entry]] = []
     with _reading(path, size) as reader:
@@ -41,7 +44,7 @@ def read_tree(path: str, size: int) -> Tree:
 
     branches: dict[int, int] = {}
     count = 0
-    for leaf in reversed(range(len(nodes))):
+    for leaf in sorted(range(len(nodes)), key=lambda at: (nodes[at][1] >= until, -at)):
         position = leaf
         # An entry that has a branch ends the walk, which also ends any cycle.
         while position >= 0 and position not in branches:

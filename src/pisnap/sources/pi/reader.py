@@ -101,10 +101,10 @@ class SessionReader:
         return max(at, (self.header and self.header.started) or 0)
 
     def _read_header(self) -> None:
-        first_time = None
+        times = []
         for line in self._lines:
             self.line += 1
-            first_time = first_time or time_in_fragment(line)
+            times.append(time_in_fragment(line))
             try:
                 entries = [_decode(line)]
             except BAD_JSON:
@@ -119,7 +119,12 @@ class SessionReader:
                 self.note(Code.FOREIGN_FILE)
                 break
         code = Code.FOREIGN_FILE if self.problems else Code.EMPTY_FILE
-        self.problems = [Problem(code, at=first_time)]
+        known = (
+            [at for at in chain(times, map(time_in_fragment, self._lines)) if at]
+            if any(times)
+            else []
+        )
+        self.problems = [Problem(code, at=min(known, default=None), until=max(known, default=None))]
 
     def _accept_header(self, entry: Entry) -> None:
         started = parse_instant(entry.timestamp and entry.timestamp.isoformat())

@@ -94,6 +94,10 @@ class ToolSpend(NamedTuple):
 def tool_spend(message: Message, tool: str, key: int) -> ToolSpend:
     rest = tally_of(message.usage) if message.usage else None
     runs = _runs_in_result(message)
+    listed = [note.reported for note in runs if note.reported]
+    if rest and any(tally.unpriced for tally in listed):
+        # One child's negative price must not be netted against another's real one.
+        rest = msgspec.structs.replace(rest, cost=max(rest.cost, sum(one.cost for one in listed)))
     rollups = []
     for note in runs:
         if rest is None or note.reported is None:
@@ -123,10 +127,10 @@ def runs_in_announcement(entry: Entry) -> list[RunNote]:
 def _runs_in_result(message: Message) -> list[RunNote]:
     # The tools can be renamed, so their results are known by shape.
     details = message.details
-    if not (isinstance(details, dict) and "mode" in details and "results" in details):
+    if not (isinstance(details, dict) and "mode" in details):
         return []
     launch = decode_loosely(msgspec.json.encode(details), _Run)
-    if launch is None or launch.results is None:
+    if launch is None or (launch.results is None and launch.completions is None):
         return []
     if launch.mode == "management" and not launch.results:
         launches = launch.completions or []
