@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint accept browser packages pins
+.PHONY: demo test lint accept browser packages pins bench
 
 demo: .venv/run.stamp
 	$(BIN)/pisnap snapshot global --demo --output demo.html
@@ -26,6 +26,9 @@ browser:
 
 packages: .venv/dev.stamp
 	sh tools/check_packages.sh $(BIN)/python
+
+bench: .venv/run.stamp
+	$(BIN)/python -m benchmarks.run $(ARGS)
 
 pins: .venv/dev.stamp
 	$(BIN)/pip install --quiet --upgrade --upgrade-strategy eager --editable ".[dev]"

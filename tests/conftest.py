@@ -41,5 +41,7 @@ def cli(capsysbinary) -> Cli:
 # Seeded and quick by default; `--hypothesis-profile fuzz` searches at random for much longer.
 _PATIENT = {"deadline": None, "database": None, "suppress_health_check": list(HealthCheck)}
 settings.register_profile("seeded", max_examples=40, derandomize=True, **_PATIENT)
-settings.register_profile("fuzz", max_examples=int(os.environ.get("EXAMPLES", "3000")), derandomize=False, **_PATIENT)
+settings.register_profile(
+    "fuzz", max_examples=int(os.environ.get("EXAMPLES", "3000")), derandomize=False, **_PATIENT
+)
 settings.load_profile("seeded")

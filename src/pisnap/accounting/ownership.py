@@ -3,9 +3,9 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from pisnap.records.digest import Digest, Header, Part
+from pisnap.records.digest import PAID, Digest, Header, Part
 from pisnap.records.instants import END_OF_TIME
-from pisnap.records.keys import PAID, pack_keys, unpack_keys
+from pisnap.records.packed import pack, unpack
 
 
 def seniority(header: Header, name: str, size: int) -> tuple[int, str, str, str, int]:
@@ -29,9 +29,9 @@ def find_copies(digests: Sequence[Digest]) -> list[list[bytes]]:
         if len(holders) > 1:
             seen: set[int] = set()
             for found_in_part, packed in holders:
-                keys = unpack_keys(packed)
+                keys = unpack(packed)
                 if shared := seen.intersection(keys):
-                    found_in_part.append(packed if len(shared) == len(keys) else pack_keys(shared))
+                    found_in_part.append(packed if len(shared) == len(keys) else pack(shared))
                 seen.update(keys)
     return [_without_coincidences(*pair) for pair in zip(digests, found, strict=True)]
 
@@ -44,7 +44,7 @@ def is_mixed(part: Part, copied: bytes) -> bool:
 def _without_coincidences(digest: Digest, found: list[list[bytes]]) -> list[bytes]:
     # Unrelated sessions can log the same trivial entry in the same millisecond.
     copied = [b"".join(pieces) for pieces in found]
-    if any(key & PAID for packed in copied for key in unpack_keys(packed)):
+    if any(key & PAID for packed in copied for key in unpack(packed)):
         return copied
     return [
         keys if part.inherited else b"" for part, keys in zip(digest.parts, copied, strict=True)

@@ -11,7 +11,7 @@ import msgspec
 
 from pisnap.loading.cache import DigestCache, Key
 from pisnap.records.digest import Digest
-from pisnap.records.keys import unpack_keys
+from pisnap.records.packed import unpack
 from pisnap.sources.pi.digest import INTERACTIVE_TOOLS, digest_session
 from pisnap.sources.pi.discover import FoundFile
 
@@ -106,8 +106,8 @@ def _encoded_digest(request: Request, interactive_tools: Sequence[str]) -> bytes
     digest = digest_session(
         request.file.path,
         size=request.file.size,
-        apart=frozenset(unpack_keys(request.apart)),
-        without=frozenset(unpack_keys(request.without)),
+        apart=frozenset(unpack(request.apart)),
+        without=frozenset(unpack(request.without)),
         interactive_tools=interactive_tools,
     )
     return _encode(digest)

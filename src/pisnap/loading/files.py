@@ -8,7 +8,7 @@ from pisnap.accounting.ownership import find_copies, is_mixed, seniority
 from pisnap.accounting.rollups import settle_rollups
 from pisnap.loading.digests import Reading, Request, get_digests
 from pisnap.records.digest import Digest, Part
-from pisnap.records.keys import unpack_keys
+from pisnap.records.packed import unpack
 from pisnap.records.problems import Located
 from pisnap.sources.pi.discover import FoundFile
 
@@ -45,10 +45,10 @@ def packed_copies(file: LogFile) -> bytes:
 
 def adopt_split(file: LogFile, digest: Digest, copied: bytes) -> None:
     """Replace a file's digest by one in which the `copied` keys have parts of their own."""
-    keys = frozenset(unpack_keys(copied))
+    keys = frozenset(unpack(copied))
 
     def is_copy(part: Part) -> bool:
-        return any(not keys.isdisjoint(unpack_keys(slot.keys)) for slot in part.slots)
+        return any(not keys.isdisjoint(unpack(slot.keys)) for slot in part.slots)
 
     file.digest = digest
     file.copies = [part for part in digest.parts if is_copy(part)]

@@ -20,8 +20,8 @@ from pisnap.loading.files import (
 from pisnap.loading.postings import read_postings
 from pisnap.records.digest import Digest
 from pisnap.records.instants import END_OF_TIME
-from pisnap.records.keys import pack_keys
 from pisnap.records.ledger import Tree
+from pisnap.records.packed import pack
 from pisnap.sources.pi.discover import FoundFile
 from pisnap.sources.pi.events import read_tree
 
@@ -129,5 +129,5 @@ def _launch_branch(file: LogFile, trees: dict[LogFile, Tree]) -> tuple[int, int]
 
 def _keep_active_branch(file: LogFile, found: FoundFile, tree: Tree, reading: Reading) -> None:
     if elsewhere := [key for key, branch in tree.branch_of.items() if branch]:
-        request = Request(found, apart=packed_copies(file), without=pack_keys(elsewhere))
+        request = Request(found, apart=packed_copies(file), without=pack(elsewhere))
         adopt_split(file, get_digests([request], reading)[0], request.apart)

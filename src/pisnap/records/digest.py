@@ -14,6 +14,10 @@ from pisnap.records.tally import Tally
 
 NO_MODEL = ""
 
+# Set in the key of an entry that shows tokens or cost. Those keys are too specific to meet by
+# chance, so two files that share one share history.
+PAID = 1
+
 # The slot that holds the keys of undated entries, whose copies may be dated differently.
 UNDATED_SLOT = -1
 
@@ -54,7 +58,7 @@ class Spend(Record):
     generations: int = 0
 
     # Of the generations that finished and whose duration is known.
-    latencies: list[int] = []
+    latencies: bytes = b""  # packed, as there is one for every response
     recorded_latencies: int = 0
     timed_output: int = 0
 

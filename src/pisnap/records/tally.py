@@ -1,11 +1,14 @@
 """Tokens and money in a form that only ever needs adding."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 from msgspec import Struct
 from msgspec.structs import astuple
 
 NANOS_PER_DOLLAR = 1_000_000_000
+
+# Columns are summed across this many rows at a time, which then stay in the processor's cache.
+_BATCH = 128
 
 
 class Tally(Struct, array_like=True, frozen=True, gc=False):
@@ -49,7 +52,12 @@ class Tally(Struct, array_like=True, frozen=True, gc=False):
         return self.input + self.output + self.cache_read + self.cache_write
 
 
-def total(tallies: Iterable[Tally]) -> Tally:
+def total(tallies: Sequence[Tally]) -> Tally:
+    if len(tallies) == 1:
+        return tallies[0]
+    if len(tallies) > _BATCH:
+        starts = range(0, len(tallies), _BATCH)
+        return total([total(tallies[start : start + _BATCH]) for start in starts])
     return Tally(*map(sum, zip(*map(astuple, tallies), strict=True)))
 
 

@@ -1,7 +1,7 @@
 """Turning accounting's integers into the report's figures."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from decimal import Decimal
 from typing import TypeVar
 
@@ -25,6 +25,12 @@ def ratio(numerator: int, denominator: int) -> Decimal:
 
 def percent(part: int, whole: int) -> Decimal | None:
     return ratio(part * 100, whole) if whole else None
+
+
+def percentiles(values: Sequence[int], *points: int) -> list[int]:
+    """By nearest rank, so each is a value that really occurred."""
+    ordered = sorted(values)
+    return [ordered[(len(ordered) * point + 99) // 100 - 1] for point in points]
 
 
 def usage(tally: Tally) -> Usage:

@@ -38,7 +38,17 @@ def infer_tasks(session: Session, measured: Measured, period: Period, cap_ms: in
             stop_reason = turn.stop_reason if turn.end < period.end else ""
             status = _STATUS_OF_STOP.get(stop_reason, "completed")
             tasks.append(
-                Task(turn.start, spans, busy, 0, status, session.project, session, file.path)
+                Task(
+                    turn.start,
+                    spans,
+                    busy,
+                    0,
+                    status,
+                    session.project,
+                    session.id,
+                    session,
+                    file.path,
+                )
             )
     return [task for task in tasks if task.spans]
 

@@ -52,11 +52,18 @@ def measure_tasks(worklogs: Sequence[Worklog], sessions: Sequence[Session]) -> M
             session = known[0][1]
         records = (head, *family.children)
         spans = union((record.start, record.end) for record in records)
-        project = session.project if session else head.project
-        path = session.files[0].path if session else path
-        status, cost = head.status, family.cost()
         return Task(
-            head.start, spans, spans, head.waiting_ms, status, project, session, path, records, cost
+            start=head.start,
+            spans=spans,
+            busy=spans,
+            waiting_ms=head.waiting_ms,
+            status=head.status,
+            project=session.project if session else head.project,
+            session_id=session.id if session else head.session or "unknown",
+            session=session,
+            path=session.files[0].path if session else path,
+            records=records,
+            cost=family.cost(),
         )
 
     # Children are matched within their own log, where process ids mean something.

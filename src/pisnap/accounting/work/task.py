@@ -14,16 +14,11 @@ class Task(Struct, gc=False):
     waiting_ms: int  # waiting of which only the total is known
     status: str
     project: str
+    session_id: str
     session: Session | None  # None if Pi's logs do not have it
     path: str  # of the log that shows it, which tells whose work it was
     records: tuple[WorkRecord, ...] = ()  # the orchestrator's, then its children's; or inferred
     cost: int = 0  # as kankaku saw it, which is never added to Pi's
-
-    @property
-    def session_id(self) -> str:
-        if self.session:
-            return self.session.id
-        return self.records[0].session or "unknown"
 
     @property
     def id(self) -> str:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from pisnap.accounting.intervals import length, union
-from pisnap.accounting.periods import Period
+from pisnap.accounting.periods import DAY, Period
 from pisnap.accounting.work.task import Task
 from pisnap.records.instants import Span
 
@@ -41,20 +41,25 @@ def cut_into_days(
 ) -> list[Piece]:
     """The pieces within the period, in the order that `add_up` needs."""
     pieces: list[Piece] = []
+    day, day_start, day_end = date.min, 0, 0
     for task in tasks:
         spans = task.spans
         start, end = (spans[0][0], spans[-1][1]) if spans else (task.start, task.start + 1)
         if end <= period.start or start >= period.end:
             continue
-        person, day = person_of(task.path), period.day(start)
-        if day != period.day(end - 1):
+        if not day_start <= start < day_end:
+            day = period.day(start)
+            day_start, day_end = period.midnight(day), period.midnight(day + DAY)
+        person = person_of(task.path)
+        if end > day_end:
             pieces += _split(task, person, period)
             continue
         wall = length(spans)
         busy = wall if task.busy is spans else length(task.busy)
         work = busy - task.waiting_ms if busy > task.waiting_ms else 0
         pieces.append(Piece(task, person, day, start, end, spans, task.busy, wall, work))
-    pieces.sort(key=attrgetter("person", "start"))
+    pieces.sort(key=attrgetter("start"))
+    pieces.sort(key=attrgetter("person"))
     return pieces
 
 
@@ -66,12 +71,16 @@ def add_up(pieces: Sequence[Piece]) -> Time:
             wall += group[0].wall_ms
             work += group[0].work_ms
             continue
-        wall += length(union(span for piece in group for span in piece.spans))
-        busy = length(union(span for piece in group for span in piece.busy))
+        spans = [span for piece in group for span in piece.spans]
+        busy = [span for piece in group for span in piece.busy]
+        wall_ms = length(union(spans))
+        busy_ms = wall_ms if busy == spans else length(union(busy))
         # Nobody knows when the waiting was. Take all of it off, but a group cannot have done
         # less than the most that any one of its tasks did.
-        waiting = sum(length(one.busy) - one.work_ms for one in group if one.task.waiting_ms)
-        work += max(busy - waiting, *(piece.work_ms for piece in group))
+        if waiting := [length(one.busy) - one.work_ms for one in group if one.task.waiting_ms]:
+            busy_ms = max(busy_ms - sum(waiting), *(piece.work_ms for piece in group))
+        wall += wall_ms
+        work += busy_ms
     return Time(wall, work)
 
 

@@ -3,6 +3,7 @@
 from operator import attrgetter
 
 from pisnap.records.digest import NO_MODEL, Kind, Spend
+from pisnap.records.packed import unpack
 from pisnap.records.tally import Tally, total
 from pisnap.report.basis import Basis
 from pisnap.report.dto.spend import CacheMisses, ModelRow, Project, Purpose, Speed, ThinkingLevel
@@ -11,6 +12,7 @@ from pisnap.report.figures import (
     dollars,
     grouped,
     percent,
+    percentiles,
     ratio,
     tally_of,
     usage,
@@ -104,18 +106,16 @@ def _thinking(responses: list[Spend]) -> tuple[ThinkingLevel, ...]:
 
 
 def _speed(responses: list[Spend]) -> Speed | None:
-    latencies = sorted([latency for row in responses for latency in row.latencies])
+    latencies = unpack(b"".join([row.latencies for row in responses]))
     if not latencies:
         return None
 
-    def nearest_rank(percentile: int) -> int:
-        return latencies[(len(latencies) * percentile + 99) // 100 - 1]
-
+    median, p95 = percentiles(latencies, 50, 95)
     output = sum(row.timed_output for row in responses)
     return Speed(
         timed=len(latencies),
         recorded=sum(row.recorded_latencies for row in responses),
-        median_ms=nearest_rank(50),
-        p95_ms=nearest_rank(95),
+        median_ms=median,
+        p95_ms=p95,
         output_tokens_per_second=ratio(output * 1000, sum(latencies)),
     )

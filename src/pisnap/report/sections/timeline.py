@@ -28,7 +28,7 @@ def days(basis: Basis) -> tuple[Day, ...]:
             for model, tally in tallies.items()
         )
         generations = sum(model.generations for model in models)
-        whole = usage(total(tallies.values()))
+        whole = usage(total([*tallies.values()]))
         rows.append(Day(date=day, usage=whole, generations=generations, models=models))
     return tuple(rows)
 

@@ -4,6 +4,8 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from operator import attrgetter
 
+from msgspec.structs import replace
+
 from pisnap.accounting.intervals import length, union
 from pisnap.accounting.work.task import Task
 from pisnap.accounting.work.time import Piece, add_up, cut_into_days
@@ -109,7 +111,9 @@ def _roles(basis: Basis, measured: list[Task]) -> tuple[dto.NamedTime, ...]:
     for task in measured:
         for record in task.records:
             spans = union([(record.start, record.end)])
-            alone = Task(record.start, spans, spans, record.waiting_ms, "", "", None, task.path)
+            alone = replace(
+                task, start=record.start, spans=spans, busy=spans, waiting_ms=record.waiting_ms
+            )
             by_role.setdefault("subagent" if record.is_child else "orchestrator", []).append(alone)
     person_of = basis.config.person_of
     return tuple(

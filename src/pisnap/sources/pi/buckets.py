@@ -2,6 +2,8 @@
 
 from collections import defaultdict
 
+from msgspec import Struct
+
 from pisnap.records.digest import (
     Kind,
     OpenCall,
@@ -13,7 +15,7 @@ from pisnap.records.digest import (
     ToolUse,
     Turn,
 )
-from pisnap.records.keys import pack_keys
+from pisnap.records.packed import pack
 from pisnap.records.tally import Tally, total
 from pisnap.records.text import clean_name
 
@@ -23,13 +25,19 @@ SpendKey = tuple[Kind, str, str, str, str, int]
 _NO_TALLY = Tally()
 
 
+class Row(Struct, gc=False):
+    spend: Spend
+    tallies: list[Tally]
+    latencies: list[int]
+
+
 class Bucket:
     def __init__(self, index: int, at: int, turns: list[Turn]) -> None:
         self.index = index
         self.turns = turns  # shared by all buckets of a part
         self.first = self.last = at
         self.keys: list[int] = []
-        self.spend: dict[SpendKey, tuple[Spend, list[Tally]]] = {}
+        self.spend: dict[SpendKey, Row] = {}
         self.tools: dict[tuple[str, str], ToolUse] = {}
         self.rollups: list[Rollup] = []
         self.open_calls: list[OpenCall] = []
@@ -37,15 +45,15 @@ class Bucket:
         self.offers: set[int] = set()
         self.marks: defaultdict[tuple[str, str], int] = defaultdict(int)
 
-    def add(self, key: SpendKey, tally: Tally) -> Spend:
+    def add(self, key: SpendKey, tally: Tally) -> Row:
         """Add a record to its row, whose tally is summed at the end."""
         row = self.spend.get(key)
         if row is None:
             kind, model, tool, thinking, failure, _ = key
             spend = Spend(kind, model, _NO_TALLY, tool, clean_name(thinking), failure)
-            row = self.spend[key] = spend, []
-        row[1].append(tally)
-        return row[0]
+            row = self.spend[key] = Row(spend, [], [])
+        row.tallies.append(tally)
+        return row
 
     def tool(self, model: str, name: str) -> ToolUse:
         use = self.tools.get((model, name))
@@ -54,14 +62,15 @@ class Bucket:
         return use
 
     def close(self) -> Slot:
-        for spend, tallies in self.spend.values():
-            spend.tally = total(tallies)
+        for row in self.spend.values():
+            row.spend.tally = total(row.tallies)
+            row.spend.latencies = pack(row.latencies)
         return Slot(
             index=self.index,
-            keys=pack_keys(self.keys),
+            keys=pack(self.keys),
             first=self.first,
             last=self.last,
-            spend=[spend for spend, _ in self.spend.values()],
+            spend=[row.spend for row in self.spend.values()],
             rollups=self.rollups,
             tools=list(self.tools.values()),
             open_calls=self.open_calls,

@@ -44,6 +44,7 @@ _SETTINGS = frozenset(
     ("model_change", "thinking_level_change", "session_info", "label", "session", "title")
 )
 _NO_USAGE = Tally()
+_GENERATION = Kind.GENERATION  # looking up an enum member is slow
 
 
 class _Branch(Struct, frozen=True, gc=False):
@@ -143,12 +144,13 @@ class _Digester:
         stop = message.stop_reason
         failure = stop if stop in _FAILURES else ""
         thinking = message.thinking_level or branch.thinking
-        spend = bucket.add((Kind.GENERATION, model, "", thinking, failure, tally.unpriced), tally)
+        row = bucket.add((_GENERATION, model, "", thinking, failure, tally.unpriced), tally)
+        spend = row.spend
         spend.generations += 1
 
         latency = latency_of(message, at)
         if latency and failure in ("", "length"):
-            spend.latencies.append(latency)
+            row.latencies.append(latency)
             spend.timed_output += tally.output
             if message.duration_ms is not None:
                 spend.recorded_latencies += 1
@@ -168,7 +170,7 @@ class _Digester:
             self._caching_providers.add(message.provider)
         if branch.sent_tokens and message.provider in self._caching_providers:
             spend.cache_checks += 1
-            missed = min(branch.sent_tokens, sent) - tally.cache_read
+            missed = (sent if sent < branch.sent_tokens else branch.sent_tokens) - tally.cache_read
             if missed > _CACHE_NOISE_TOKENS:
                 _add_miss(spend, missed, tally, message.usage)
         return _Branch(sent, branch.thinking, branch.offer)
@@ -204,19 +206,19 @@ class _Digester:
             self._result_extras(message, key, use, bucket)
 
     def _result_extras(self, message: Message, key: int, use: ToolUse, bucket: Bucket) -> None:
-        runs, rollups, rest = tool_spend(message, use.name, key)
-        bucket.runs += runs
-        bucket.rollups += rollups
-        if message.usage:
-            use.with_usage += 1
-        if rest:
-            bucket.add((Kind.TOOL, NO_MODEL, use.name, "", "", rest.unpriced), rest)
+        details = message.details if isinstance(message.details, dict) else {}
+        if message.usage or "mode" in details:
+            runs, rollups, rest = tool_spend(message, use.name, key)
+            bucket.runs += runs
+            bucket.rollups += rollups
+            use.with_usage += message.usage is not None
+            if rest:
+                bucket.add((Kind.TOOL, NO_MODEL, use.name, "", "", rest.unpriced), rest)
         for nested in (message.nested_calls and message.nested_calls.calls) or ():
             inner = bucket.tool(use.model, nested.name)
             inner.nested_calls += 1
             inner.nested_failures += nested.status == "error"
-        if isinstance(message.details, dict):
-            integrations.observe_details(message.details, bucket.marks)
+        integrations.observe_details(details, bucket.marks)
 
     def _other(self, entry: Entry, at: int, bucket: Bucket, branch: _Branch) -> _Branch:
         if spend := entry_spend(entry):

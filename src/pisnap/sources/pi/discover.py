@@ -1,9 +1,9 @@
 """Finding session files, each once, however the folders are linked or overlap."""
 
 import os
-import time
 from collections import deque
 from dataclasses import dataclass, field
+from time import time_ns
 from typing import NamedTuple
 
 from pisnap.errors import reason
@@ -83,7 +83,7 @@ def _stamp(status: os.stat_result) -> str:
     # The change time moves even when an editor restores the modification time. But a second
     # write within one tick of the file system's clock would move neither.
     tick_ns = 10**7 if status.st_ctime_ns % 10**7 else 2 * 10**9
-    if abs(time.time_ns() - status.st_ctime_ns) < tick_ns:
+    if abs(time_ns() - status.st_ctime_ns) < tick_ns:
         return ""
     return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} {status.st_ino}"
 

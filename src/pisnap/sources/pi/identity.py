@@ -8,10 +8,10 @@ time, the model, the provider's ids and the token counts.
 import msgspec
 from xxhash import xxh3_64_intdigest
 
-from pisnap.records.keys import PAID
+from pisnap.records.digest import PAID
 from pisnap.sources.pi.entries import Entry
 
-_pack = msgspec.json.Encoder().encode
+_pack = msgspec.msgpack.Encoder().encode
 
 
 def entry_key(entry: Entry, at: int) -> int:
@@ -32,7 +32,7 @@ def entry_key(entry: Entry, at: int) -> int:
         fields = (at, message.role, message.timestamp, message.provider, message.model, call_id)
     if usage is not None:
         counts = (usage.input, usage.output, usage.cache_read, usage.cache_write)
-        if counts != (0, 0, 0, 0) or (usage.cost and usage.cost.total):
+        if usage.output or any(counts) or (usage.cost and usage.cost.total):
             return xxh3_64_intdigest(_pack((fields, counts))) | PAID
     return xxh3_64_intdigest(_pack(fields)) & ~PAID
 

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 from itertools import chain
+from math import floor
 from typing import BinaryIO
 
 import msgspec
@@ -44,7 +45,7 @@ class SessionReader:
         repeats: dict[int, int] = {}
         for entry in chain(self._glued_to_header, self._decoded()):
             stamp = entry.timestamp
-            own_time = round(stamp.timestamp() * 1000) if stamp else 0
+            own_time = floor(stamp.timestamp() * 1000 + 0.5) if stamp else 0
             if 0 < own_time < END_OF_TIME:
                 at = own_time
             elif entry.type != "title":

@@ -1,6 +1,7 @@
 """The places in a session that hold usage, and what each record amounts to."""
 
 from functools import lru_cache
+from math import floor
 
 from pisnap.records.digest import NO_MODEL, Kind, Spend
 from pisnap.records.tally import Tally
@@ -8,7 +9,7 @@ from pisnap.records.text import clean_name
 from pisnap.sources.pi.entries import Cost, Entry, Usage
 
 # Rounding four bucket costs and their total one by one can leave them this far apart.
-ROUNDING_NANOS = 4
+_ROUNDING_NANOS = 4
 
 _NO_COST = Cost()
 _KINDS = {
@@ -38,20 +39,23 @@ def entry_spend(entry: Entry) -> Spend | None:
 
 def tally_of(usage: Usage) -> Tally:
     """One record in exact integers. The logged total is the cost; it is never recomputed."""
+    # This runs for every response, so it avoids `round` and keywords, which double its cost.
     cost = usage.cost or _NO_COST
-    nanos = round(cost.total * 1e9) if cost.total else 0
+    nanos = floor(cost.total * 1e9 + 0.5) if cost.total else 0
     itemised = for_input = for_output = for_read = for_write = 0
     billed = listed = unpriced_tokens = 0
     if nanos > 0:
-        for_input = round(cost.input * 1e9)
-        for_output = round(cost.output * 1e9)
-        for_read = round(cost.cache_read * 1e9)
-        for_write = round(cost.cache_write * 1e9)
+        for_input = floor(cost.input * 1e9 + 0.5)
+        for_output = floor(cost.output * 1e9 + 0.5)
+        for_read = floor(cost.cache_read * 1e9 + 0.5)
+        for_write = floor(cost.cache_write * 1e9 + 0.5)
         parts = for_input + for_output + for_read + for_write
         is_sound = for_input | for_output | for_read | for_write >= 0
         if cost.total_from_provider:
             billed, listed = nanos, parts if is_sound else 0
-        elif is_sound and parts and abs(nanos - parts) <= min(ROUNDING_NANOS, for_output):
+        elif is_sound and (
+            nanos == parts or abs(nanos - parts) <= min(_ROUNDING_NANOS, for_output)
+        ):
             itemised = 1
             for_output += nanos - parts
         if not itemised:
@@ -60,7 +64,6 @@ def tally_of(usage: Usage) -> Tally:
         nanos = 0
         unpriced_tokens = usage.input + usage.output + usage.cache_read + usage.cache_write
     reasoning, write_1h = usage.reasoning, usage.cache_write1h
-    # Positional because this runs for every response, and keywords double its cost.
     return Tally(
         1,
         usage.input,

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from math import floor
 from typing import NamedTuple
 
 import msgspec
@@ -206,7 +207,7 @@ def _status(run: _Run) -> str:
 
 
 def _flat(usage: _FlatUsage) -> Tally:
-    nanos = round(usage.cost * 1e9)
+    nanos = floor(usage.cost * 1e9 + 0.5)
     return flat_tally(usage.input, usage.output, usage.cache_read, usage.cache_write, nanos)
 
 

@@ -1,0 +1,188 @@
+"""The cache only ever saves time."""
+
+import os
+import re
+import sqlite3
+import stat
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+
+import pytest
+
+from pisnap.loading import cache
+from pisnap.sources.pi import discover
+from tests.support import SCENARIOS, scenario, spawn, tokens, write
+from tools.pilog import Log
+
+posix_only = pytest.mark.skipif(os.name == "nt", reason="needs POSIX times, modes or limits")
+
+
+@pytest.fixture(autouse=True)
+def files_have_settled(monkeypatch):
+    """A file written this very moment is not cached, and these tests write theirs just now."""
+    monkeypatch.setattr(discover, "time_ns", lambda: 0)
+
+
+@pytest.fixture
+def database(home):
+    return home / "cache" / "pisnap" / cache.FILE_NAME
+
+
+@pytest.fixture
+def run(cli):
+    def run():
+        """The total, and how many files came from the cache, checked against a run without it."""
+        result = cli("json", "history", "--debug")
+        assert result.out == cli.output("json", "history", "--no-cache")
+        total = int(re.search(rb'"total": (\d+)', result.out)[1])
+        return total, int(re.search(r"(\d+) from the cache", result.err)[1])
+
+    return run
+
+
+@pytest.fixture
+def family(sessions, run):
+    """A parent that spent 100 and a fork that added 7, both in the cache."""
+    parent = Log()
+    parent.turn((100, 0, 0, 0))
+    fork = parent.fork("2026-11-03", "/home/dev/shop")
+    fork.turn((7, 0, 0, 0))
+    write(sessions, parent, fork)
+    assert run() == (107, 0)
+    return parent, fork
+
+
+def test_bytes_are_the_same_cold_warm_and_off(cli):
+    arguments = "history", *map(scenario, SCENARIOS)
+    assert cli.html(*arguments) == cli.html(*arguments) == cli.html(*arguments, "--no-cache")
+
+
+def test_a_repeat_run_reads_nothing_and_an_append_one_file(run, family, sessions):
+    assert run() == (107, 2)
+    family[0].turn((20, 0, 0, 0))
+    family[0].write(sessions)
+    assert run() == (127, 1)
+
+
+@posix_only
+def test_a_rewrite_at_the_same_size_and_time_is_noticed(run, family, sessions):
+    path = sessions / family[1].path
+    before = path.stat()
+    while path.stat().st_ctime_ns == before.st_ctime_ns:
+        path.write_bytes(path.read_bytes().replace(b'"input":7,', b'"input":9,'))
+        os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert run() == (109, 1)
+
+
+def test_a_file_changed_this_very_moment_is_not_trusted(run, family, sessions, monkeypatch):
+    changed = family[0].write(sessions).stat().st_ctime_ns
+    monkeypatch.setattr(discover, "time_ns", lambda: changed + 1000)
+    run()
+    assert run()[1] < 2
+
+
+def test_a_parent_that_vanishes_moves_or_returns_moves_ownership(
+    run, family, sessions, cli, database
+):
+    def shop():
+        return tokens(cli.json("global", "--project", "shop")["totals"])
+
+    path = sessions / family[0].path
+    path.rename(sessions.parent / "away")
+    assert (run(), shop()) == ((107, 1), 107)
+    with closing(sqlite3.connect(database)) as connection:
+        assert connection.execute("SELECT count(*) FROM digests").fetchone() == (1,)
+    (sessions.parent / "away").rename(sessions / "moved.jsonl")
+    assert (run(), shop()) == ((107, 1), 7)
+
+
+def test_other_code_or_other_interactive_tools_read_afresh(run, family, monkeypatch):
+    monkeypatch.setenv("KANKAKU_INTERACTIVE_TOOLS", "confirm")
+    assert run() == (107, 0)
+    monkeypatch.setattr(cache, "code_fingerprint", lambda: b"newer")
+    assert (run(), run()) == ((107, 0), (107, 2))
+
+
+DAMAGE = {
+    "garbage": lambda data: b"not a database" * 100,
+    "truncated": lambda data: data[: len(data) // 2],
+    "empty": lambda data: b"",
+    "one value changed": lambda data: data.replace(b"sonnet", b"sonneT"),
+    "another schema": lambda data: data.replace(b"checksum BLOB", b"whatever BLOB"),
+}
+
+
+@pytest.mark.parametrize("damage", DAMAGE)
+def test_a_damaged_cache_gives_the_right_report_and_heals(run, family, database, damage):
+    database.write_bytes(DAMAGE[damage](database.read_bytes()))
+    assert (run(), run()) == ((107, 0), (107, 2))
+
+
+def test_a_locked_cache_is_done_without(run, family, database):
+    with closing(sqlite3.connect(database)) as other_run:
+        other_run.execute("BEGIN EXCLUSIVE")
+        assert run() == (107, 0)
+    assert run() == (107, 2)
+
+
+def test_a_cache_folder_that_cannot_be_made_is_done_without(run, family, monkeypatch, database):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(database))
+    assert run() == run() == (107, 0)
+
+
+def test_a_read_only_cache_is_still_read(run, family, sessions, database, monkeypatch):
+    read_only = f"{database.as_uri()}?mode=ro"
+    monkeypatch.setattr(
+        cache.DigestCache, "_connect", lambda _: sqlite3.connect(read_only, uri=True)
+    )
+    family[0].write(sessions.parent / "sessions" / "copy")
+    assert run() == run() == (107, 2)
+
+
+def test_a_kill_in_the_middle_of_a_write_is_rolled_back(run, family, database):
+    script = (
+        f"import os, sqlite3; db = sqlite3.connect({str(database)!r});"
+        "db.execute('PRAGMA cache_size = 1');"
+        "db.execute('UPDATE digests SET data = zeroblob(900000)'); os._exit(9)"
+    )
+    assert subprocess.run([sys.executable, "-c", script]).returncode == 9
+    assert database.with_name(f"{database.name}-journal").exists()
+    assert run() == (107, 2)
+
+
+@posix_only
+def test_a_full_disk_costs_only_the_cache(cli):
+    import resource
+
+    def limit_file_size():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))
+
+    arguments = "snapshot", "global", scenario("forks"), "-o", "-"
+    assert spawn(*arguments, preexec_fn=limit_file_size) == (0, cli.output(*arguments), "")
+
+
+def test_runs_at_once_agree(cli):
+    arguments = "json", "history", *map(scenario, SCENARIOS)
+    with ThreadPoolExecutor() as pool:
+        results = list(pool.map(lambda _: spawn(*arguments), range(3)))
+    assert results == [(0, cli.output(*arguments, "--no-cache"), "")] * 3
+
+
+@posix_only
+def test_the_cache_is_private_and_off_means_untouched(cli, database):
+    cli.html("global", scenario("forks"), "--no-cache")
+    assert not database.parent.exists()
+    cli.html("global", scenario("forks"))
+    modes = {stat.S_IMODE(path.stat().st_mode) for path in (database, database.parent)}
+    assert modes == {0o600, 0o700}
+
+
+def test_one_session_reads_only_the_files_that_bear_on_it(cli, family, sessions):
+    for day in range(10, 20):
+        other = Log(f"2026-{day - 9:02d}-{day}")
+        other.turn()
+        other.write(sessions)
+    result = cli("json", "session", family[1].id, "--debug", "--no-cache")
+    assert sum(map(int, re.findall(r"(\d+) read", result.err))) == 2

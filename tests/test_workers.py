@@ -1,0 +1,103 @@
+"""Reading in parallel."""
+
+import multiprocessing
+import os
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+from pisnap.cli import monitor
+from pisnap.cli.machine import available_cores
+from tests.support import SCENARIOS, scenario
+
+ARGUMENTS = ["json", "history", *map(scenario, SCENARIOS), "--no-cache"]
+linux_only = pytest.mark.skipif(sys.platform != "linux", reason="forks, and reads /proc")
+
+# The real entry point, with workers even for the small corpus, and whatever else a test adds.
+SCRIPT = """
+import multiprocessing, os, pathlib, time
+from pisnap.cli.main import run
+from pisnap.loading import digests
+if __name__ == "__main__":
+    digests.BYTES_PER_WORKER = 1
+    multiprocessing.set_start_method({method!r})
+    real = digests.digest_session
+    def in_a_worker(*arguments, **options):
+        if multiprocessing.parent_process():
+            {action}
+        return real(*arguments, **options)
+    digests.digest_session = in_a_worker
+    run()
+"""
+
+
+def start(*arguments, method="fork", action="pass"):
+    Path("script.py").write_text(SCRIPT.format(method=method, action=action))
+    command = [sys.executable, "script.py", *ARGUMENTS, *arguments]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    return subprocess.Popen(command, start_new_session=True, **pipes)
+
+
+@pytest.mark.parametrize("method", multiprocessing.get_all_start_methods())
+def test_any_number_of_workers_gives_the_same_bytes(cli, method):
+    out, err = start("--jobs", "3", "--debug", method=method).communicate()
+    assert b"3 workers" in err
+    assert all(line.startswith(b"pisnap: debug") for line in err.splitlines())
+    assert out == cli.output(*ARGUMENTS, "--jobs", "1")
+
+
+def test_small_inputs_start_no_worker(cli):
+    assert "0 workers" in cli(*ARGUMENTS, "--jobs", "8", "--debug").err
+
+
+@linux_only
+def test_the_work_of_a_killed_worker_is_done_again(cli):
+    assert start("--jobs", "2", action="os._exit(9)").communicate() == (cli.output(*ARGUMENTS), b"")
+
+
+@linux_only
+@pytest.mark.parametrize("how", ["ctrl-c", "kill"])
+def test_stopping_a_run_leaves_no_worker_and_no_file(how):
+    action = "pathlib.Path(f'{os.getpid()}.pid').touch(); time.sleep(600)"
+    process = start("--jobs", "2", "-o", "out.json", action=action)
+    while len(list(Path().glob("*.pid"))) < 2:
+        assert process.poll() is None
+        time.sleep(0.02)
+    if how == "kill":
+        process.kill()
+    else:
+        os.killpg(process.pid, signal.SIGINT)
+    # The pipes close only when the workers, which share them, are gone too.
+    _, err = process.communicate(timeout=60)
+    assert (process.returncode, err.strip()) == (130 if how == "ctrl-c" else -9, b"")
+    assert {path.suffix for path in Path().iterdir()} == {".py", ".pid"}
+
+
+@pytest.mark.parametrize(
+    ("files", "cores"),
+    [
+        ({}, 8),
+        ({"cpu.max": "max 100000"}, 8),
+        ({"cpu.max": "250000 100000"}, 3),
+        ({"cpu/cpu.cfs_quota_us": "100000\n", "cpu/cpu.cfs_period_us": "100000\n"}, 1),
+        ({"cpu/cpu.cfs_quota_us": "-1\n", "cpu/cpu.cfs_period_us": "100000\n"}, 8),
+    ],
+)
+def test_cores_respect_a_containers_quota(tmp_path, monkeypatch, files, cores):
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(8), raising=False)
+    (tmp_path / "cpu").mkdir()
+    for name, text in files.items():
+        (tmp_path / name).write_text(text)
+    assert available_cores(tmp_path) == cores
+
+
+@pytest.mark.parametrize("is_terminal", [True, False])
+def test_a_long_run_shows_a_bar_only_on_a_terminal_and_erases_it(cli, monkeypatch, is_terminal):
+    monkeypatch.setattr(monitor, "PATIENCE_SECONDS", 0)
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: is_terminal)
+    err = cli(*ARGUMENTS).err
+    assert ("Reading logs [" in err and err.endswith(" \r")) if is_terminal else err == ""
