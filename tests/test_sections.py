@@ -194,7 +194,7 @@ def test_usage_that_no_total_holds_is_shown_as_uncounted(report, cli):
     result = report(parent)
     assert tokens(result["totals"]) == 100
     assert result["agents"]["tree"][0]["uncountedCost"] == "0.003000000"
-    assert "undated" in cli.page("global").select_one("#runs-table").text
+    assert "undated" in cli.page("global").select_one("#agent-runs-table").text
 
 
 def test_one_session_lists_its_events_and_context(cli, sessions):

@@ -209,11 +209,11 @@ def test_a_task_is_split_at_midnight_with_its_waiting_in_proportion(work):
 
 
 CLOCK_CHANGES = [
-    ("Europe/Berlin", "2026-03-28"),
-    ("America/New_York", "2026-10-31"),
-    ("America/Santiago", "2026-09-05"),  # midnight does not exist
-    ("America/Havana", "2026-10-31"),  # midnight happens twice
-    ("Australia/Lord_Howe", "2026-10-02"),  # by half an hour
+    ("Europe/Berlin", "2025-03-29"),
+    ("America/New_York", "2025-11-01"),
+    ("America/Santiago", "2025-09-06"),  # midnight does not exist
+    ("America/Havana", "2025-11-01"),  # midnight happens twice
+    ("Australia/Lord_Howe", "2025-10-03"),  # by half an hour
 ]
 
 

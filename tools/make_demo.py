@@ -6,8 +6,10 @@ Run `python -m tools.make_demo` after a change, then `make accept`.
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from tools.pilog import GPT, HAIKU, LOCAL, OPUS, SONNET, Json, Log, ms, usage
+from tools.teams import write_branch, write_card, write_run
 from tools.worklog import work_record, write_worklog
 
 DEMO = Path(__file__).parent.parent / "src" / "pisnap" / "demo"
@@ -164,9 +166,53 @@ def write_demo(folder: Path) -> None:
     logs = history()
     for log in logs:
         log.write(folder / "agent" / "sessions")
+    write_board(folder / "agent", logs)
+    write_parallel_run(folder / "projects" / "acme-api")
     # Only one project has a work log, so the demo shows both measured and inferred time.
     measured = [log for log in logs if log.cwd.endswith("acme-api") and "/run-" not in log.path]
     write_worklog(folder / "projects" / "acme-api", [one for log in measured for one in timed(log)])
+
+
+def write_parallel_run(project: Path) -> None:
+    start = "2026-11-18T13:00"
+    run = write_run(project, "slow-queries", start, "scan", "fix")
+    branches = [("scan:orders", 3), ("scan:reports", 6), ("fix:indexes", 4)]
+    for position, (label, steps) in enumerate(branches):
+        log = Log(ms(start) + position // 2 * 5 * _MINUTE + position, text="…")
+        sitting = Sitting(log, SONNET, 9000)
+        log.add("session_info", name=f"Slow queries, {label}")
+        log.add("thinking_level_change", thinkingLevel="low")
+        log.prompt()
+        for _ in range(steps):
+            sitting.respond("grep")
+            log.result()
+        log.path = f"{label.replace(':', '-')}/{log.id[:8]}.jsonl"
+        log.write(run / "sessions")
+        is_cut = label == "scan:reports"
+        fields = {"status": "running"} if is_cut else {"report": "OK"}
+        seconds = (log.now - ms(start)) // 1000
+        write_branch(run, label, seconds, "124" if is_cut else "0", tokens=sitting.cached, **fields)
+
+
+def write_board(agent: Path, logs: list[Log]) -> None:
+    def owner(name: str) -> str:
+        return next(log.id for log in logs for entry in log.entries if entry.get("name") == name)
+
+    def card(id: int, title: str, session: str, *moves: tuple[str, str], **fields: Any) -> None:
+        log = [("backlog", "2026-11-01T10:00"), *((lane, f"2026-11-{at}") for lane, at in moves)]
+        if commit := fields.pop("commit", None):
+            fields["landed"] = {"sha": commit, "at": ms(log[-1][1])}
+        write_card(agent, id, *log, session=session and owner(session), title=title, **fields)
+
+    export, ledger = "Invoice export", "Ledger migration"
+    done = ("execute", "02T08:05"), ("done", "03T15:00")
+    card(1, "Export invoices as CSV", export, *done, commit="3f9c2ab")
+    planned = ("plan", "19T10:00"), ("execute", "19T10:12"), ("done", "19T16:00")
+    card(2, "Move the ledger to the new schema", ledger, *planned, commit="b71e04d")
+    card(
+        3, "Backfill last year's entries", ledger, ("execute", "20T08:00"), ("blocked", "20T12:00")
+    )
+    card(4, "Drop the old ledger tables", "", dependsOn=["3"])
 
 
 def timed(log: Log) -> Iterator[Json]:

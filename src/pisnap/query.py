@@ -1,7 +1,7 @@
 """What a report should cover."""
 
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, datetime
 from typing import Literal
 
 from pisnap.errors import UsageError
@@ -20,6 +20,7 @@ class Query:
     first: date | None = None
     last: date | None = None
     preset: int | None = None  # this many days, ending on the latest day in the data
+    as_of: datetime | None = None  # the "now" of boards; in the report's zone if it has none
     timezone: str | None = None
     projects: tuple[str, ...] = ()
     models: tuple[str, ...] = ()
@@ -40,7 +41,10 @@ class Query:
             raise UsageError("a statement cannot be limited to models, as work time has none")
         if self.reference and self.target != "statement":
             raise UsageError("--reference applies only to one client's `statement`")
-        if any(not EARLIEST_DAY <= day <= LATEST_DAY for day in days):
+        if self.as_of and self.target not in ("global", "history"):
+            raise UsageError("--as-of applies to boards, which only `global` and `history` show")
+        dates = [*days, self.as_of.date()] if self.as_of else days
+        if any(not EARLIEST_DAY <= day <= LATEST_DAY for day in dates):
             raise UsageError(f"dates must lie between {EARLIEST_DAY} and {LATEST_DAY}")
         if days != sorted(days):
             raise UsageError(f"the range starts on {self.first}, after its end on {self.last}")

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
 from pisnap.accounting.history import LogFile
@@ -59,11 +59,15 @@ def agent_name(file: LogFile) -> str:
     return next((title[1] for title in titles if title), "")
 
 
-def agent_runs(session: SessionExcerpt, filter: Filter) -> list[tuple[int, Run]]:
-    """The session's runs depth first, each with its depth."""
+def agent_runs(
+    session: SessionExcerpt, filter: Filter, saved: Mapping[str, RunNote]
+) -> list[tuple[int, Run]]:
+    """The session's runs depth first, each with its depth. `saved` adds to the notes."""
     if not session.session.subagents and not any(slot.runs for slot in session.slots):
         return []
     runs, by_id = _runs_from_notes(session)
+    for key in by_id.keys() & saved.keys():
+        _update(by_id[key].note, saved[key])
     run_of_file = _join_files(session, runs, by_id, filter)
     parents: dict[Run, Run] = {}
     for run in runs:

@@ -1,12 +1,14 @@
 """A history: session files whose entries have an owner, grouped into sessions."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from pisnap.records.digest import Digest, Header, Part
+from pisnap.records.board import Board
+from pisnap.records.digest import AgentTask, Digest, Header, Observations, Part
 from pisnap.records.ledger import Event
 from pisnap.records.problems import Located
+from pisnap.records.umbra import UmbraRun
 from pisnap.records.worklog import Worklog
 
 Scope = Literal["active", "tree"]
@@ -52,6 +54,12 @@ class Posting(NamedTuple):
     branch: tuple[int, int] = (0, 0)  # the session's nth file, and the branch in it
 
 
+class Payment(NamedTuple):
+    at: int
+    model: str
+    cost: int
+
+
 @dataclass(frozen=True)
 class Focus:
     """The one session of a `current` or `session` report, entry by entry, on every branch."""
@@ -69,4 +77,12 @@ class History:
     problems: list[Located]
     focus: Focus | None = None
     worklogs: Sequence[Worklog] = ()
+    runs: Sequence[UmbraRun] = ()
+    agent_tasks: Sequence[AgentTask] = ()
+    boards: Sequence[Board] = ()
+    payments: Mapping[tuple[str, str], list[Payment]] = field(
+        default_factory=dict
+    )  # of card owners
+    observed: Observations = field(default_factory=dict)
+    named_folders: Sequence[str] = ()
     ignored: Sequence[str] = ()  # folders of logs that are known not to be sessions

@@ -1,12 +1,14 @@
 """The ledger: a line per event, whose amounts add up to the totals."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple
 
-from pisnap.accounting.history import Posting
+from pisnap.accounting.history import Payment, Posting
+from pisnap.accounting.periods import Period
 from pisnap.accounting.selection import Filter, copied_at
 from pisnap.records.digest import Kind
 from pisnap.records.tally import Tally
+from pisnap.zones import zone
 
 Treatment = Literal["counted", "copy", "rollup"]
 
@@ -33,3 +35,14 @@ def ledger_lines(posting: Posting, filter: Filter) -> Iterator[Line]:
             is_repeat = not is_copy and (rollup.entry, rollup.run) not in file.counted_rollups
             how = "rollup" if is_repeat else treatment
             yield Line(posting, Kind.SUBAGENT, rollup.spend.model, rollup.spend.tally, how)
+
+
+def payments(postings: Iterable[Posting]) -> list[Payment]:
+    """Every counted cost, to the millisecond."""
+    everything = Filter(Period(zone("UTC")))
+    return [
+        Payment(posting.event.at, line.model, line.tally.cost)
+        for posting in postings
+        for line in ledger_lines(posting, everything)
+        if line.treatment == "counted" and line.tally
+    ]

@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Generic, TypeVar
 
 from pisnap.accounting.history import LogFile, Session
+from pisnap.records.digest import AgentTask
 from pisnap.records.paths import path_ending
 
 T = TypeVar("T")
@@ -42,7 +43,10 @@ class PathIndex(Generic[T]):
 
 
 def link_files(
-    files: Sequence[LogFile], index: PathIndex[LogFile], standalone: Collection[str] = ()
+    files: Sequence[LogFile],
+    index: PathIndex[LogFile],
+    tasks: Iterable[AgentTask],
+    standalone: Collection[str] = (),
 ) -> None:
     """Set each file's `origin` and `launcher`. Paths in `standalone` get no launcher."""
     by_path = {file.path: file for file in files}
@@ -50,6 +54,10 @@ def link_files(
     for file in files:
         for child in listed_children(file):
             listed_by.setdefault(index.child(child), file)
+    by_id = {file.header.id: file for file in reversed(files)}
+    for task in tasks:
+        if task.note.child and task.parent_session in by_id:
+            listed_by.setdefault(index.child(task.note.child), by_id[task.parent_session])
 
     for file in files:
         origin = index.parent(file.header.parent)

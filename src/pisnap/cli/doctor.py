@@ -76,3 +76,7 @@ def _findings(history: "History") -> Iterable[str]:
     yield from (
         f"{path} ({plural(len(records), 'work record')})" for path, records in history.worklogs
     )
+    yield from (
+        f"{run.folder} ({plural(len(run.branches), 'branch', 'branches')})" for run in history.runs
+    )
+    yield from (f"{board.path} ({plural(len(board.cards), 'card')})" for board in history.boards)

@@ -193,6 +193,7 @@ def _query(options: Options, target: Target) -> Query:
         first=first,
         last=last,
         preset=int(options.preset) if options.preset else None,
+        as_of=options.as_of,
         timezone=None if options.timezone is None else zone(options.timezone).key,
         projects=tuple(map(_project_glob, options.projects)),
         models=options.models,

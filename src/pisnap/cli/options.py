@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, datetime
 from decimal import Decimal
 from pathlib import Path
 from typing import Any, Literal, TypeVar
@@ -29,6 +29,7 @@ class Options:
     first: date | None = None
     last: date | None = None
     month: date | None = None
+    as_of: datetime | None = None
     timezone: str | None = None
 
     projects: tuple[str, ...] = ()
@@ -89,6 +90,18 @@ class _Amount(click.ParamType[Decimal]):
                 f"{value!r} is not a number such as 12.50, with a point and no comma", param, ctx
             )
         return Decimal(found[1])
+
+
+class _Timestamp(click.ParamType[datetime]):
+    name = "TIMESTAMP"
+
+    def convert(
+        self, value: Any, param: click.Parameter | None, ctx: click.Context | None
+    ) -> datetime:
+        try:
+            return datetime.fromisoformat(str(value).strip())
+        except ValueError:
+            self.fail(f"{value!r} is not a time such as 2026-11-30T17:00", param, ctx)
 
 
 AMOUNT = _Amount()
@@ -171,6 +184,9 @@ theme = click.option(
     "--theme",
     type=THEME,
     help="The page's colours. Default: light.",
+)
+as_of = click.option(
+    "--as-of", type=_Timestamp(), help="Show boards as of this time. Default: the end of the range."
 )
 redact = _flag("--redact", "Replace the names you chose with stable pseudonyms.")
 output = click.option(

@@ -29,6 +29,7 @@ _report_options = options.together(
     click.argument("session", metavar="[ID]", required=False),
     options.output,
     options.ranges,
+    options.as_of,
     options.filters,
     options.scope,
     options.statements,

@@ -63,6 +63,7 @@ class Client(Party):
     budget: Number | None = None  # US dollars of model cost
     bill_subscriptions: bool = False
     show_sessions: bool = False
+    show_cards: bool = False
 
     @model_validator(mode="after")
     def _dollars_need_no_exchange(self) -> Self:

@@ -1,5 +1,6 @@
 """The Pi extensions that pisnap recognises. docs/architecture.md shows how to add one."""
 
+import json
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, MutableMapping
@@ -17,6 +18,7 @@ MODULES = (
     "subagents",
     "lens",
     "mcp",
+    "permission",
 )
 REGISTRY: list[Integration] = [import_module(f"{__name__}.{name}").INTEGRATION for name in MODULES]
 
@@ -28,13 +30,13 @@ _FAILED = "!failed"
 def observe_entry(custom_type: str, data: msgspec.Raw, marks: Marks) -> None:
     for integration in REGISTRY:
         if integration.entries and re.fullmatch(integration.entries, custom_type):
-            _observe(integration, data, marks)
+            observe(integration, data, marks)
 
 
 def observe_details(details: Mapping[str, msgspec.Raw], marks: Marks) -> None:
     for integration in REGISTRY:
         if integration.details and integration.details in details:
-            _observe(integration, details[integration.details], marks)
+            observe(integration, details[integration.details], marks)
 
 
 def own_tools(integration: Integration, names: Iterable[str]) -> list[str]:
@@ -53,9 +55,11 @@ def assess(integration: Integration, calls: Counts, observed: Counts) -> Finding
         return None
 
 
-def _observe(integration: Integration, raw: msgspec.Raw, marks: Marks) -> None:
+def observe(integration: Integration, value: object, marks: Marks) -> None:
     try:
-        counts = integration.observe(msgspec.json.decode(raw) if raw else None)
+        if isinstance(value, msgspec.Raw):
+            value = json.loads(bytes(value).decode("utf-8", "replace") or "null")
+        counts = integration.observe(value)
     except Exception:  # as in `assess`; the row then says that it failed
         counts = {_FAILED: 1}
     for name, count in counts.items():

@@ -13,7 +13,7 @@ class Finding(NamedTuple):
     """`unsupported` means traces in an unknown shape; `unavailable` means no traces."""
 
     evidence: Literal["supported", "unsupported", "unavailable"]
-    counters: Counts = MappingProxyType({})
+    counters: Mapping[str, int | None] = MappingProxyType({})
 
 
 UNSUPPORTED = Finding("unsupported")
@@ -36,8 +36,10 @@ class Integration:
 
     # What `observe` is given: the data of custom entries whose type matches this expression...
     entries: str | None = None
-    # ...and the value under this key in a tool result's details.
+    # ...the value under this key in a tool result's details...
     details: str | None = None
+    # ...and each line of this log in the agent directory. Lines need a `timestamp`.
+    log: str | None = None
 
     # Turns one such value into counts. They are cached and summed, so keep no text in them.
     observe: Callable[[Any], Counts] = lambda value: {}

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from pisnap.accounting.lineage import enclosing_files
 from pisnap.errors import FileError, UsageError
+from pisnap.loading.delegated import add_delegated, is_delegated
 from pisnap.loading.history import no_logs
 from pisnap.records.paths import normal_path
 from pisnap.sources.locations import Locations
@@ -26,8 +27,11 @@ class Catalogue:
         discovery = discover(locations)
         if named_file:
             _add_surroundings(discovery, named_file)
-        glances = ((file, glance(file.path)) for file in discovery.files)
-        self.files: dict[FoundFile, Glance] = {file: seen for file, seen in glances if seen}
+        glances = {file: glance(file.path) for file in discovery.files}
+        cwds = (seen.header.cwd for seen in glances.values() if seen)
+        self.delegated = add_delegated(discovery, locations, cwds)
+        glances |= {file: glance(file.path) for file in discovery.files[len(glances) :]}
+        self.files: dict[FoundFile, Glance] = {file: seen for file, seen in glances.items() if seen}
         self.others = [file for file in discovery.files if file not in self.files]
 
     def by_path(self, path: Path) -> list[FoundFile]:
@@ -66,6 +70,7 @@ class Catalogue:
             for file, seen in self.files.items()
             if (folders is None or seen.header.cwd in folders)
             and paths.isdisjoint(enclosing_files(file.path))
+            and not is_delegated(file.path)
         ]
         if not candidates:
             raise NoCurrentSession(

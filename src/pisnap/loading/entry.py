@@ -6,8 +6,9 @@ from pathlib import Path
 from pisnap.accounting.history import History, Scope
 from pisnap.loading.choose import Catalogue
 from pisnap.loading.digests import Reading
-from pisnap.loading.history import load_history, with_side_logs
+from pisnap.loading.history import load_history
 from pisnap.loading.session import load_focus
+from pisnap.loading.side_logs import with_worklogs
 from pisnap.records.instants import END_OF_TIME, to_instant
 from pisnap.sources.locations import Locations
 from pisnap.sources.pi.discover import FoundFile
@@ -62,4 +63,4 @@ def _load(
 ) -> History:
     end = to_instant(until) if until else END_OF_TIME
     history = load_focus(catalogue, chosen, scope, end, reading or Reading())
-    return with_side_logs(history, catalogue.locations)
+    return with_worklogs(history, catalogue.locations)

@@ -7,7 +7,7 @@ from pisnap.accounting.lineage import PathIndex, group_sessions, link_files
 from pisnap.accounting.ownership import find_copies, is_mixed, seniority
 from pisnap.accounting.rollups import settle_rollups
 from pisnap.loading.digests import Reading, Request, get_digests
-from pisnap.records.digest import Digest, Part
+from pisnap.records.digest import AgentTask, Digest, Part
 from pisnap.records.packed import unpack
 from pisnap.records.problems import Located
 from pisnap.sources.pi.discover import FoundFile
@@ -20,12 +20,15 @@ def digest_files(found: Sequence[FoundFile], reading: Reading) -> Digested:
 
 
 def assemble(
-    digested: Digested, reading: Reading, standalone: Collection[str] = ()
+    digested: Digested,
+    tasks: Sequence[AgentTask],
+    reading: Reading,
+    standalone: Collection[str] = (),
 ) -> list[Session]:
     """Group digested files into sessions in which every entry is counted once."""
     files = _with_owners(digested, reading)
     index = PathIndex((file.path, file) for file in files)
-    link_files(files, index, standalone)
+    link_files(files, index, tasks, standalone)
     settle_rollups(files, index)
     return group_sessions(files)
 

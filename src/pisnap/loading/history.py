@@ -1,14 +1,14 @@
 """Loading everything."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from pisnap.accounting.history import History
 from pisnap.errors import FileError
 from pisnap.loading.cache import DigestCache
+from pisnap.loading.delegated import add_delegated
 from pisnap.loading.digests import Reading
 from pisnap.loading.files import assemble, digest_files, problems_in
-from pisnap.loading.side_logs import load_worklogs, project_folders
+from pisnap.loading.side_logs import with_agent_records, with_worklogs
 from pisnap.records.problems import Located
 from pisnap.sources.locations import Locations
 from pisnap.sources.pi.discover import discover
@@ -18,20 +18,27 @@ _MOST_PROBLEMS_SHOWN = 20
 
 def load_history(locations: Locations, reading: Reading) -> History:
     discovery = discover(locations)
-    digested = digest_files(discovery.files, reading)
-    problems = discovery.problems + problems_in(digested)
+    digested = [*digest_files(discovery.files, reading)]
+    cwds = (digest.header.cwd for _, digest in digested if digest.header)
+    delegated = add_delegated(discovery, locations, cwds)
+    digested += digest_files(discovery.files[len(digested) :], reading)
+    delegated.move_to_launching_projects(digested)
     if reading.cache:
         DigestCache(reading.cache).drop_vanished([file.path for file in discovery.files])
-    history = History(assemble(digested, reading), problems, ignored=discovery.ignored)
-    history = with_side_logs(history, locations)
-    if not (history.sessions or history.worklogs):
+
+    history = History(
+        sessions=assemble(digested, delegated.tasks, reading),
+        problems=discovery.problems + problems_in(digested) + delegated.problems,
+        runs=delegated.runs,
+        agent_tasks=delegated.tasks,
+        ignored=discovery.ignored,
+    )
+    history = with_agent_records(with_worklogs(history, locations), locations)
+    if not any(
+        (history.sessions, history.worklogs, history.runs, history.boards, history.observed)
+    ):
         raise no_logs(locations, history.problems)
     return history
-
-
-def with_side_logs(history: History, locations: Locations) -> History:
-    worklogs, problems = load_worklogs(locations, project_folders(locations, history.sessions))
-    return replace(history, worklogs=worklogs, problems=history.problems + problems)
 
 
 def no_logs(locations: Locations, problems: Sequence[Located] = ()) -> FileError:

@@ -31,7 +31,9 @@ def load_focus(
 ) -> History:
     found = {file.path: file for file in chosen}
     digested = _digest_related(catalogue, chosen, reading)
-    session = _narrowed(assemble(digested, reading, found), found)
+    catalogue.delegated.move_to_launching_projects(digested)
+    tasks = catalogue.delegated.tasks
+    session = _narrowed(assemble(digested, tasks, reading, found), found)
     trees = {file: read_tree(file.path, file.digest.size, until) for file in session.files}
     branches = {file: _launch_branch(file, trees) for file in session.subagents}
 
@@ -53,7 +55,7 @@ def load_focus(
         for file, tree in trees.items():
             _keep_active_branch(file, found[file.path], tree, reading)
         session.subagents = [file for file, (_, branch) in branches.items() if branch == 0]
-    return History([session], problems, Focus(session, scope, postings))
+    return History([session], problems, Focus(session, scope, postings), agent_tasks=tasks)
 
 
 def _digest_related(
@@ -81,6 +83,11 @@ def _digest_related(
             for note in slot.runs
             if note.child and (child := index.child(note.child))
         ]
+        ids = {catalogue.files[file].header.id for file in wanted if file in catalogue.files}
+        saved = (
+            task.note.child for task in catalogue.delegated.tasks if task.parent_session in ids
+        )
+        children += filter(None, map(index.child, saved))
         wanted = [child for child in dict.fromkeys(children) if child not in family]
 
     # A copy keeps its time, so its original is in a file that is no younger and spans that time.

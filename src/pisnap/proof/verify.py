@@ -2,7 +2,7 @@
 
 import shlex
 from collections.abc import Iterator
-from datetime import date
+from datetime import date, datetime
 from typing import Literal, NamedTuple, cast, get_args
 
 from pisnap.errors import UsageError
@@ -161,6 +161,7 @@ def _recipe(labelled: dict[str, str]) -> Recipe:
         target=cast(Target, target),
         first=date.fromisoformat(one["--from"]) if "--from" in one else None,
         last=date.fromisoformat(one["--to"]) if "--to" in one else None,
+        as_of=datetime.fromisoformat(one["--as-of"]) if "--as-of" in one else None,
         timezone=zone(one["--tz"]).key,
         projects=tuple(given.get("--project", ())),
         models=tuple(given.get("--model", ())),

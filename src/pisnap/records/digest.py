@@ -4,6 +4,7 @@ A digest depends on its own file alone, so files can be read in any order, in pa
 at all when a cached digest is still good.
 """
 
+from collections import Counter
 from enum import StrEnum
 
 from msgspec import Struct
@@ -115,6 +116,13 @@ class RunNote(Record):
     tool_calls: int | None = None
 
 
+class AgentTask(Record):
+    """What an extension saved about a run, apart from the session that launched it."""
+
+    parent_session: str
+    note: RunNote
+
+
 class Offer(Record):
     """The tools and skills that the model could choose from."""
 
@@ -137,6 +145,9 @@ class Slot(Record):
     offers: list[int]  # positions in `Digest.offers`
     marks: dict[tuple[str, str], int]  # (topic, name) -> count
 
+
+# Marks from outside any session, by slot.
+Observations = dict[int, Counter[tuple[str, str]]]
 
 # Topics of marks. An integration's topic is its key.
 PROMPTS = ("session", "prompts")

@@ -4,6 +4,8 @@ from enum import StrEnum
 
 from msgspec import Struct
 
+from pisnap.errors import reason
+
 
 class Code(StrEnum):
     UNREADABLE_FILE = "unreadable-file"
@@ -20,6 +22,8 @@ class Code(StrEnum):
     UNDATED_ENTRY = "undated-entry"
     DUPLICATE_ID = "duplicate-id"
     INVALID_WORK_RECORD = "invalid-work-record"
+    INVALID_RUN = "invalid-run"
+    INVALID_CARD = "invalid-card"
 
 
 EXPLANATIONS = {
@@ -37,6 +41,8 @@ EXPLANATIONS = {
     Code.UNDATED_ENTRY: "An entry has no valid time and was dated by its neighbour.",
     Code.DUPLICATE_ID: "An entry id occurs twice in one file. Both entries are counted.",
     Code.INVALID_WORK_RECORD: "A line of a work log is not a valid record, and was skipped.",
+    Code.INVALID_RUN: "A record of a delegated run is missing or torn. Its sessions are counted.",
+    Code.INVALID_CARD: "A board's card is not valid, and was skipped.",
 }
 
 
@@ -49,6 +55,10 @@ class Problem(Struct, array_like=True, gc=False):
     count: int = 1
     detail: str = ""  # for stderr only, and never log content
     until: int | None = None  # a skipped file may reach over many days
+
+
+def unreadable(error: OSError) -> Problem:
+    return Problem(Code.UNREADABLE_FILE, detail=reason(error))
 
 
 class Located(Struct, frozen=True):

@@ -15,6 +15,7 @@ def command_parts(report: Report) -> list[str]:
         ("--scope", report.target == "current" and options.scope),
         ("--from", options.first),
         ("--to", options.last),
+        ("--as-of", options.as_of and options.as_of.isoformat()),
         ("--tz", report.range.timezone),
         *(("--project", glob) for glob in options.projects),
         *(("--model", glob) for glob in options.models),

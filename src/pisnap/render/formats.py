@@ -74,6 +74,11 @@ def hours(ms: int) -> str:
     return f"{minutes // 60:,} h {minutes % 60:02d} min" if minutes >= 60 else f"{minutes} min"
 
 
+def long_duration(ms: int) -> str:
+    days, rest = divmod((ms + 1_800_000) // 3_600_000, 24)
+    return f"{days:,} d {rest} h" if days > 1 else hours(ms)
+
+
 def stopwatch(ms: int) -> str:
     minutes, seconds = divmod((ms + 500) // 1000, 60)
     return f"{minutes // 60}:{minutes % 60:02d}:{seconds:02d}"

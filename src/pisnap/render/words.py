@@ -23,10 +23,17 @@ _WORDS = {
     "toolDurations": "Tool durations",
     "toolInventory": "Available tools",
     "agentUsage": "Subagent usage",
+    # Lanes.
+    "backlog": "To do",
+    "plan": "Planning",
+    "execute": "In progress",
     # Roles.
     "orchestrator": "Main agent",
     "subagent": "Subagents",
     # Integration counters.
+    "promptToolCall": "about tools",
+    "promptSkillInput": "about invoking skills",
+    "promptSkillRead": "about reading skills",
     "sourceChars": "Characters before",
     "compactedChars": "Characters after",
     "sourceLines": "Lines before",

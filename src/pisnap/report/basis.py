@@ -5,6 +5,7 @@ from datetime import date, datetime
 from functools import cache
 
 from pisnap.accounting.billing.usage import fold_markup
+from pisnap.accounting.boards import board_projects
 from pisnap.accounting.clients import Assignment, own_work_only, sole_client
 from pisnap.accounting.history import History, Session
 from pisnap.accounting.periods import DAY, Period
@@ -17,8 +18,10 @@ from pisnap.accounting.work.time import Piece, cut_into_days
 from pisnap.config import Config
 from pisnap.errors import UsageError
 from pisnap.query import EARLIEST_DAY, Query
-from pisnap.records.instants import MINUTE_MS, to_datetime
+from pisnap.records.board import Board
+from pisnap.records.instants import MINUTE_MS, to_datetime, to_instant
 from pisnap.records.problems import Code, Located, Problem
+from pisnap.records.umbra import UmbraRun
 from pisnap.report.names import Names
 from pisnap.zones import zone
 
@@ -34,20 +37,30 @@ class Basis:
     selection: Selection
     pieces: list[Piece]  # the work time in the period
     set_aside: list[Task]
+    runs: list[UmbraRun]
+    boards: list[tuple[Board, str | None]]  # each with its project
     names: Names
 
     @property
     def period(self) -> Period:
         return self.selection.filter.period
 
+    @property
+    def as_of(self) -> int | None:
+        given = self.query.as_of
+        return to_instant(given.replace(tzinfo=given.tzinfo or self.period.zone)) if given else None
+
     def local(self, at: int) -> datetime:
         return to_datetime(at).astimezone(self.period.zone)
 
     def days_with_data(self) -> tuple[date, date] | None:
         """The first and the last."""
-        slots = [slot.index for slot in self.selection.slots]
+        times = [slot.first for slot in self.selection.slots]
+        times += [run.started for run in self.runs if run.started]
+        moves = (move for board, _ in self.boards for card in board.cards for move in card.moves)
+        times += [move.at for move in moves if self.period.holds(move.at)]
         days = {piece.day for piece in self.pieces}
-        days.update(self.period.local(slot).date() for slot in (slots and (min(slots), max(slots))))
+        days.update(map(self.period.day, (min(times), max(times)) if times else ()))
         return (min(days), max(days)) if days else None
 
     def problems(self) -> list[Located]:
@@ -129,12 +142,57 @@ def _narrow(
         ]
     pieces = cut_into_days(tasks, period, cache(config.person_of))
 
+    def is_chosen(project: str | None) -> bool:
+        if not project:
+            return not (query.projects or query.client)
+        return in_projects(project) and (
+            not client or query.client in assignment.of_project(project)
+        )
+
+    runs = [
+        run
+        for run in history.runs
+        if is_chosen(run.project)
+        and (period.holds(run.started) if run.started else not (period.first or period.last))
+    ]
+    boards = [pair for pair in _labelled_boards(history, period) if is_chosen(pair[1])]
+
     projects = {one.session.project for one in selection.sessions}
     projects.update({piece.task.project for piece in pieces}, (one.project for one in set_aside))
-    names = Names(projects, redact=query.redact, key=config.redact_key)
+    projects.update((run.project for run in runs), (project for _, project in boards if project))
     return Basis(
-        history, query, config, measured, assignment, sessions, selection, pieces, set_aside, names
+        history=history,
+        query=query,
+        config=config,
+        measured=measured,
+        assignment=assignment,
+        sessions=sessions,
+        selection=selection,
+        pieces=pieces,
+        set_aside=set_aside,
+        runs=runs,
+        boards=boards,
+        names=Names(projects, redact=query.redact, key=config.redact_key),
     )
+
+
+def _labelled_boards(history: History, period: Period) -> list[tuple[Board, str | None]]:
+    """Only what existed by the period's end counts, or a later session could add a label."""
+    boards = [
+        board
+        for board in history.boards
+        if any(
+            at < period.end
+            for at in (*(c.created for c in board.cards), *(d.at for d in board.dropped))
+        )
+    ]
+    if not boards:
+        return []
+    begun = [one for one in history.sessions if (one.files[0].header.started or 0) < period.end]
+    by_session = {session.id: session.project for session in reversed(begun)}
+    folders = [*history.named_folders, *(session.project for session in begun)]
+    projects = board_projects(boards, folders, by_session)
+    return [(board, projects.get(board.key)) for board in boards]
 
 
 def _is_in_focus(task: Task, history: History) -> bool:

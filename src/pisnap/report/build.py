@@ -13,8 +13,10 @@ from pisnap.report.dto.spend import Reconciliation
 from pisnap.report.figures import usage
 from pisnap.report.sections import breakdowns, environment, evidence, timeline
 from pisnap.report.sections.agents import agents
+from pisnap.report.sections.boards import boards
 from pisnap.report.sections.clients import clients
 from pisnap.report.sections.detail import session_detail
+from pisnap.report.sections.runs import runs
 from pisnap.report.sections.sessions import sessions
 from pisnap.report.sections.statement import statement
 from pisnap.report.sections.tools import activity, errors, tools
@@ -69,6 +71,8 @@ def build_report(basis: Basis) -> Report:
         tools=internal(tool_rows),
         errors=internal(error_rows),
         agents=internal(agent_runs),
+        runs=internal(runs(basis)),
+        boards=internal(boards(basis)),
         skills=internal(environment.skills(basis, inventory)),
         environment=internal(offered),
         integrations=internal(environment.integration_rows(inventory)),
@@ -90,6 +94,7 @@ def _options(basis: Basis) -> Options:
     return Options(
         first=basis.period.first,
         last=basis.period.last,
+        as_of=None if basis.as_of is None else basis.local(basis.as_of),
         session=focus and basis.names.session_id(focus.session.id),
         scope=focus.scope if focus else "tree",
         projects=_project_filters(basis),

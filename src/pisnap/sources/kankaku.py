@@ -4,16 +4,14 @@ import os
 import re
 from typing import Annotated, Any, Literal
 
-import msgspec
 from msgspec import Meta, Raw, Struct
 
-from pisnap.errors import reason
 from pisnap.records.instants import parse_instant
 from pisnap.records.paths import normal_path
-from pisnap.records.problems import Code, Problem
+from pisnap.records.problems import Code, Problem, unreadable
 from pisnap.records.text import clean_name
 from pisnap.records.worklog import Delegation, WorkRecord
-from pisnap.sources.lenient import BAD_JSON, forgiving_json, strict_json
+from pisnap.sources.side_files import decode_record
 from pisnap.textfiles import open_regular, read_lines
 
 FILE_NAME = "worklog.jsonl"
@@ -58,9 +56,6 @@ class _Line(Struct, rename="camel", gc=False):
     orchestrator_ref: _Reference | None = None
 
 
-_decode = msgspec.json.Decoder(_Line).decode
-
-
 def read_worklog(path: str) -> tuple[list[WorkRecord], list[Problem]]:
     records, problems = [], []
     try:
@@ -74,12 +69,12 @@ def read_worklog(path: str) -> tuple[list[WorkRecord], list[Problem]]:
                     at = parse_instant(started[1].decode("ascii", "replace")) if started else None
                     problems.append(Problem(Code.INVALID_WORK_RECORD, number, at))
     except OSError as error:
-        problems.append(Problem(Code.UNREADABLE_FILE, detail=reason(error)))
+        problems.append(unreadable(error))
     return records, problems
 
 
 def _record(data: bytes) -> WorkRecord | None:
-    line = _parse(data)
+    line = decode_record(data, _Line)
     if line is None or memoryview(line.prompt)[0] != ord('"'):
         return None
     start, end = parse_instant(line.started_at), parse_instant(line.settled_at)
@@ -108,17 +103,6 @@ def _record(data: bytes) -> WorkRecord | None:
         cost=_cost(line.usage),
         delegations=[_delegation(span) for span in line.subagents if isinstance(span, dict)],
     )
-
-
-def _parse(data: bytes) -> _Line | None:
-    try:
-        return _decode(data)
-    except BAD_JSON:
-        pass
-    try:  # a prompt may hold a lone surrogate
-        return _decode(strict_json(forgiving_json.decode(data.decode("utf-8-sig", "replace"))))
-    except BAD_JSON:
-        return None
 
 
 def _delegation(span: dict[str, Any]) -> Delegation:

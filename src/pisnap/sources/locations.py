@@ -1,12 +1,15 @@
 """Where the logs are."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from pisnap.records.text import printable
 from pisnap.sources.lenient import BAD_JSON, forgiving_json
 from pisnap.textfiles import read_small
+
+_IN_AGENT_DIR = ("settings.json", "board", "gentle-agents", "session-inspector")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,8 +26,15 @@ class Locations:
     def inputs(self) -> list[Path]:
         """The files and folders that must never be written to."""
         projects = (link for folder in self.session_dirs for link in _links_in(folder))
-        settings = (agent / "settings.json" for agent in self.agent_dirs)
-        return [*self.session_dirs, *projects, *settings]
+        in_agents = (agent / name for agent in self.agent_dirs for name in _IN_AGENT_DIR)
+        in_projects = (project / ".pi-out" for project in self.project_dirs)
+        return [*self.session_dirs, *projects, *in_agents, *in_projects]
+
+    def project_folders(self, cwds: Iterable[str]) -> list[Path]:
+        """The folders that were named, and the sessions' own unless discovery is off."""
+        # A path from another system is relative here, and must not be looked up.
+        usable = {cwd for cwd in cwds if os.path.isabs(cwd) and printable(cwd) == cwd}
+        return [*self.project_dirs, *map(Path, sorted(usable) if self.discover else ())]
 
     @classmethod
     def of_agents(cls, *agent_dirs: Path, home: Path, cwd: Path) -> "Locations":

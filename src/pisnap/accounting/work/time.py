@@ -84,6 +84,19 @@ def add_up(pieces: Sequence[Piece]) -> Time:
     return Time(wall, work)
 
 
+def work_within(pieces: Iterable[Piece], stretches: Sequence[Span]) -> int:
+    """The work that fell in some stretches of time, with unplaced waiting spread evenly."""
+    clipped = []
+    for piece in pieces:
+        cuts = ((max(a, start), min(b, end)) for a, b in piece.busy for start, end in stretches)
+        if busy := union(cuts):
+            wall = length(busy)
+            work = piece.work_ms * wall // length(piece.busy)
+            start, end = busy[0][0], busy[-1][1]
+            clipped.append(Piece(piece.task, "", piece.day, start, end, busy, busy, wall, work))
+    return add_up(sorted(clipped, key=attrgetter("start"))).work_ms
+
+
 def overlapping(pieces: Sequence[Piece]) -> Iterator[Sequence[Piece]]:
     """Runs of one person's pieces that overlap. None crosses midnight, as no piece does."""
     first, end, person = 0, 0, ""

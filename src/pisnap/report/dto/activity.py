@@ -101,7 +101,7 @@ class Environment(Model):
 
 class Counter(Model):
     name: str
-    value: Count
+    value: Count | None
 
 
 class IntegrationRow(Model):

@@ -19,7 +19,7 @@ from pisnap.report.dto.activity import (
     Skill,
     Tool,
 )
-from pisnap.report.dto.base import Count, Model, Usage
+from pisnap.report.dto.base import Count, Instant, Model, Usage
 from pisnap.report.dto.sessions import OtherSessions, SessionDetail, SessionRow
 from pisnap.report.dto.spend import (
     CacheMisses,
@@ -33,6 +33,7 @@ from pisnap.report.dto.spend import (
     Reconciliation,
 )
 from pisnap.report.dto.statement import Statement
+from pisnap.report.dto.teams import Board, Run
 from pisnap.report.dto.work import Clients, Work
 
 SCHEMA: Final = "pisnap.report/1"
@@ -51,6 +52,7 @@ class Options(Model):
 
     first: datetime.date | None = Field(alias="from")
     last: datetime.date | None = Field(alias="to")
+    as_of: Instant | None
     session: str | None
     scope: Literal["active", "tree"]
     projects: tuple[str, ...]
@@ -95,6 +97,8 @@ class Report(Model):
     tools: tuple[Tool, ...] | None
     errors: tuple[ErrorKind, ...] | None
     agents: Agents | None
+    runs: tuple[Run, ...] | None
+    boards: tuple[Board, ...] | None
     skills: tuple[Skill, ...] | None
     environment: Environment | None
     integrations: tuple[IntegrationRow, ...] | None

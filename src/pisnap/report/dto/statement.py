@@ -53,6 +53,14 @@ class StatementDay(Model):
     cost: Dollars
 
 
+class Delivered(Model):
+    """A board's card that was finished in the period."""
+
+    title: str
+    date: datetime.date | None
+    commit: str | None
+
+
 class Statement(Model):
     """`billedCost` is the sum of the days' costs. The last two figures are not billed."""
 
@@ -64,6 +72,7 @@ class Statement(Model):
     total: Number
     time: BilledTime
     days: tuple[StatementDay, ...]
+    delivered: tuple[Delivered, ...] | None
     billed_cost: Dollars
     subscription_estimate: Dollars
     unpriced_tokens: Count

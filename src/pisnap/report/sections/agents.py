@@ -10,10 +10,11 @@ from pisnap.report.figures import dearest_first, dollars, grouped, usage, usage_
 def agents(basis: Basis) -> Agents:
     tree: list[AgentRun] = []
     runs: list[Run] = []
+    saved = {task.note.run: task.note for task in basis.history.agent_tasks}
     for session in basis.selection.sessions:
         session_id = basis.names.session_id(session.session.id)
         numbers_above: list[int] = []
-        for depth, run in agent_runs(session, basis.selection.filter):
+        for depth, run in agent_runs(session, basis.selection.filter, saved):
             numbers_above[depth:] = [len(tree) + 1]
             tree.append(_row(basis, run, session_id, numbers_above))
             if not run.note.is_container:

@@ -42,6 +42,11 @@ def take_inventory(basis: Basis) -> Inventory:
             calls[use.name] = calls.get(use.name, 0) + use.calls
         for mark, count in slot.marks.items():
             marks[mark] = marks.get(mark, 0) + count
+    # An extension's own log names no session, so its counts cannot be narrowed to some.
+    if not (basis.query.projects or basis.query.client or basis.query.models):
+        for slot_index, observed in basis.history.observed.items():
+            for mark, count in observed.items() if slot_index in basis.period.slots else ():
+                marks[mark] = marks.get(mark, 0) + count
     return inventory
 
 

@@ -7,10 +7,12 @@ from decimal import Decimal
 from pisnap.accounting.billing.lines import Charge, charges, half_up
 from pisnap.accounting.billing.time import bill_time
 from pisnap.accounting.billing.usage import DayUsage, bill_usage
+from pisnap.accounting.boards import finished_at
 from pisnap.config.clients import Client
 from pisnap.report.basis import Basis
 from pisnap.report.dto import statement as dto
 from pisnap.report.figures import dollars
+from pisnap.report.sections.boards import is_finished_in_period
 
 _DESCRIPTIONS = {
     "time": "Agent working time",
@@ -55,9 +57,23 @@ def statement(basis: Basis) -> dto.Statement | None:
             rounding=dto.Rounding(**dict(rounding)) if rounding else None,
         ),
         days=tuple(days),
+        delivered=_delivered(basis) if client.show_cards else None,
         billed_cost=dollars(sum(day.logged + day.estimated for day in usage.values())),
         subscription_estimate=dollars(sum(day.not_billed for day in usage.values())),
         unpriced_tokens=sum(day.unpriced_tokens for day in usage.values()),
+    )
+
+
+def _delivered(basis: Basis) -> tuple[dto.Delivered, ...]:
+    cards = (card for board, _ in basis.boards for card in board.cards)
+    finished = [(finished_at(card), card) for card in cards if is_finished_in_period(card, basis)]
+    return tuple(
+        dto.Delivered(
+            title=basis.names.of("card", card.title),
+            date=basis.period.day(at) if at else None,
+            commit=card.commit,
+        )
+        for at, card in sorted(finished, key=lambda pair: (pair[0] or 0, int(pair[1].id)))
     )
 
 

@@ -5,7 +5,6 @@ from collections.abc import Collection
 from msgspec import Struct
 
 from pisnap import integrations
-from pisnap.errors import reason
 from pisnap.records.digest import (
     NO_MODEL,
     PROMPTS,
@@ -20,9 +19,10 @@ from pisnap.records.digest import (
     ToolUse,
 )
 from pisnap.records.instants import SLOT_MS
-from pisnap.records.problems import Code, Problem
+from pisnap.records.problems import Code, unreadable
 from pisnap.records.tally import Tally
 from pisnap.records.text import clean_name
+from pisnap.sources import gentle
 from pisnap.sources.pi.buckets import Bucket, PartBuilder
 from pisnap.sources.pi.entries import Entry, Message, Usage
 from pisnap.sources.pi.inventory import invoked_skill, patched_offer
@@ -71,7 +71,7 @@ def digest_session(
                 return Digest(None, reader.size, [], [], [], reader.problems)
             return _Digester(reader, interactive_tools).run(reader.header, apart, without)
     except OSError as error:
-        return Digest(None, 0, [], [], [], [Problem(Code.UNREADABLE_FILE, detail=reason(error))])
+        return Digest(None, 0, [], [], [], [unreadable(error)])
 
 
 class _Digester:
@@ -218,6 +218,8 @@ class _Digester:
             inner = bucket.tool(use.model, nested.name)
             inner.nested_calls += 1
             inner.nested_failures += nested.status == "error"
+        if gentle.DETAILS_KEY in details:
+            bucket.runs += gentle.runs_in_result(details)
         integrations.observe_details(details, bucket.marks)
 
     def _other(self, entry: Entry, at: int, bucket: Bucket, branch: _Branch) -> _Branch:
@@ -225,6 +227,8 @@ class _Digester:
             bucket.add((spend.kind, spend.model, "", "", "", spend.tally.unpriced), spend.tally)
         elif entry.type == "custom":
             integrations.observe_entry(entry.custom_type, entry.data, bucket.marks)
+        elif entry.type == "custom_message" and entry.custom_type == gentle.RESULT_TYPE:
+            bucket.runs += gentle.runs_in_message(entry.details)
         elif entry.type == "custom_message":
             bucket.runs += runs_in_announcement(entry)
         elif entry.type in ("usage", "model_usage"):

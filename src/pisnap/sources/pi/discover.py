@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from time import time_ns
 from typing import NamedTuple
 
-from pisnap.errors import reason
-from pisnap.records.problems import Code, Located, Problem
+from pisnap.records.problems import Located, unreadable
 from pisnap.sources.locations import Locations
+from pisnap.sources.side_files import list_folder
 
 # Folders of logs that repeat what sessions hold, or that another reader takes.
 _NOT_SESSIONS = frozenset(("subagent-artifacts", ".kankaku"))
@@ -40,13 +40,13 @@ class Discovery:
             elif os.path.basename(name) in _NOT_SESSIONS:
                 self.ignored.append(path)
             elif self._is_new(os.path.realpath(path)):
-                for entry in self._entries(path):
+                for entry in list_folder(path, self.problems):
                     step = entry.path, f"{name}/{entry.name}"
                     (pending.append if entry.is_symlink() else pending.appendleft)(step)
 
     def add_strays(self, folder: str | os.PathLike[str]) -> None:
         """Add the sessions that lie directly in a folder that holds other things too."""
-        for entry in self._entries(os.path.abspath(folder)):
+        for entry in list_folder(os.path.abspath(folder), self.problems):
             if entry.name.endswith(".jsonl") and os.path.isfile(entry.path):
                 self.add_file(entry.path, f"/{entry.name}", is_expected=False)
 
@@ -54,29 +54,16 @@ class Discovery:
         try:
             status = os.stat(path)
         except OSError as error:
-            self._note(path, error)
+            self.problems.append(Located(path, unreadable(error)))
             return
         # Some file systems have no inode numbers.
         if self._is_new((status.st_dev, status.st_ino or os.path.realpath(path))):
             self.files.append(FoundFile(path, name, status.st_size, _stamp(status), is_expected))
 
-    def _entries(self, folder: str) -> list[os.DirEntry[str]]:
-        try:
-            with os.scandir(folder) as entries:
-                return sorted(entries, key=lambda entry: entry.name)
-        except (FileNotFoundError, NotADirectoryError):
-            return []
-        except OSError as error:
-            self._note(folder, error)
-            return []
-
     def _is_new(self, identity: object) -> bool:
         is_new = identity not in self._seen
         self._seen.add(identity)
         return is_new
-
-    def _note(self, path: str, error: OSError) -> None:
-        self.problems.append(Located(path, Problem(Code.UNREADABLE_FILE, detail=reason(error))))
 
 
 def _stamp(status: os.stat_result) -> str:

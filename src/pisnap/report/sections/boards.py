@@ -1,0 +1,205 @@
+"""Team boards, as they stood at one moment.
+
+A card keeps only its present state and a log of its moves. So a range with an end, which must
+not change afterwards, shows just what the log proves; `--as-of` shows all that is known.
+"""
+
+from collections import Counter
+from collections.abc import Callable
+from typing import NamedTuple
+
+from pisnap.accounting.boards import cycle_ms, finished_at, lane_at, sole_holdings, time_in_lanes
+from pisnap.accounting.work.time import work_within
+from pisnap.records.board import LANES, Board, Card
+from pisnap.records.instants import MINUTE_MS, Span
+from pisnap.report.basis import Basis
+from pisnap.report.dto import teams as dto
+from pisnap.report.figures import dollars, grouped
+
+_IDLE_AFTER_MS = 30 * MINUTE_MS
+
+
+class _Moment(NamedTuple):
+    at: int
+    by_log_only: bool
+
+    def knows(self, card: Card) -> bool:
+        """Whether the card's present facts held then. Those of a finished card are final."""
+        return lane_at(card, self.at) == "done" or (
+            not self.by_log_only and card.updated <= self.at
+        )
+
+
+class _Claim(NamedTuple):
+    cost: int
+    work_ms: int | None
+
+
+def boards(basis: Basis) -> tuple[dto.Board, ...]:
+    if not basis.boards:
+        return ()
+    moment = _moment(basis)
+    claims = _claims(basis, moment)
+    rows = (_board(basis, board, project, moment, claims) for board, project in basis.boards)
+    return tuple(
+        row for row in rows if any(lane.cards for lane in row.lanes) or row.cards or row.dropped
+    )
+
+
+def is_finished_in_period(card: Card, basis: Basis) -> bool:
+    if at := finished_at(card):
+        return basis.period.holds(at)
+    # It was finished at some time in its life, which must then lie within the period.
+    return card.lane == "done" and all(map(basis.period.holds, (card.created, card.updated)))
+
+
+def _moment(basis: Basis) -> _Moment:
+    if basis.as_of is not None:
+        return _Moment(basis.as_of, False)
+    if basis.period.last:
+        return _Moment(basis.period.end - 1, True)
+    times = [slot.last for slot in basis.selection.slots] + [piece.end for piece in basis.pieces]
+    for board, _ in basis.boards:
+        times += [card.updated for card in board.cards] + [stub.at for stub in board.dropped]
+    return _Moment(max(times, default=0), False)
+
+
+def _board(
+    basis: Basis, board: Board, project: str | None, moment: _Moment, claims: dict[int, _Claim]
+) -> dto.Board:
+    names, is_closed = basis.names, moment.by_log_only
+    cards = sorted(
+        (card for card in board.cards if card.created <= moment.at), key=lambda c: int(c.id)
+    )
+    # Archiving leaves no date, so a closed period cannot leave archived cards out.
+    on_board = [
+        card for card in cards if is_closed or not card.is_archived or not moment.knows(card)
+    ]
+    counts = Counter(lane_at(card, moment.at) for card in on_board)
+    window = basis.period.start, min(moment.at + is_closed, basis.period.end)
+    times = sum((time_in_lanes(card, window) for card in cards), Counter[str]())
+    listed = [
+        card
+        for card in cards
+        if lane_at(card, moment.at) != "done" or is_finished_in_period(card, basis)
+    ]
+    owners = {card.owner_session for card in listed if moment.knows(card)}
+    spent = [one.tally.cost for one in basis.selection.sessions if one.session.id in owners]
+    claimed = sum(
+        claims[id(card)].cost
+        for other, _ in basis.boards
+        for card in other.cards
+        if id(card) in claims and card.owner_session in owners
+    )
+    return dto.Board(
+        key=names.of("board", board.key),
+        project=names.project(project) if project else None,
+        as_of=basis.local(moment.at),
+        round=_round(basis, on_board, moment),
+        changed_since=None if is_closed else sum(not moment.knows(card) for card in cards),
+        lanes=tuple(
+            dto.LaneRow(
+                lane=lane, cards=counts[lane], time_ms=None if lane == "done" else times[lane]
+            )
+            for lane in LANES
+        ),
+        cards=tuple(_card(basis, card, moment, claims.get(id(card))) for card in listed),
+        archived=None
+        if is_closed
+        else tuple(c.id for c in cards if c.is_archived and moment.knows(c)),
+        dropped=tuple(
+            dto.DroppedCard(id=stub.id, title=names.of("card", stub.title), at=basis.local(stub.at))
+            for stub in board.dropped
+            if basis.period.holds(stub.at) and stub.at <= moment.at
+        ),
+        unallocated_cost=dollars(sum(spent) - claimed) if spent else None,
+    )
+
+
+def _round(basis: Basis, cards: list[Card], moment: _Moment) -> dto.Round:
+    if not moment.by_log_only:
+        cards = sorted(
+            cards, key=lambda card: (LANES.index(card.lane), card.priority, card.updated)
+        )
+    known = [card for card in cards if moment.knows(card)]
+    unfinished = {card.id for card in cards if lane_at(card, moment.at) != "done"}
+
+    def in_lane(lane: str) -> tuple[str, ...]:
+        return tuple(card.id for card in cards if lane_at(card, moment.at) == lane)
+
+    def group(rule: Callable[[Card], bool]) -> tuple[str, ...] | None:
+        return None if moment.by_log_only else tuple(card.id for card in known if rule(card))
+
+    waits = ((card.id, tuple(filter(unfinished.__contains__, card.depends_on))) for card in known)
+    return dto.Round(
+        unassigned=in_lane("backlog"),
+        unplanned=group(lambda card: card.lacks_plan),
+        blocked=in_lane("blocked"),
+        idle=group(
+            lambda card: card.lane == "execute" and moment.at - card.updated >= _IDLE_AFTER_MS
+        ),
+        done=in_lane("done"),
+        unapproved=group(lambda card: card.lacks_approval),
+        unreviewed=group(lambda card: card.lacks_review),
+        offered=group(lambda card: card.is_offered),
+        waiting=None
+        if moment.by_log_only
+        else tuple(dto.Waiting(id=id, on=on) for id, on in waits if on),
+        owners=None if moment.by_log_only else _owners(basis, known),
+    )
+
+
+def _owners(basis: Basis, cards: list[Card]) -> tuple[dto.Owner, ...]:
+    by_label = grouped(
+        (card for card in cards if card.owner), lambda card: (card.owner or "").lower()
+    )
+    return tuple(
+        dto.Owner(
+            label=basis.names.of("owner", held[0].owner or ""),
+            sessions=tuple(
+                sorted({basis.names.session_id(c.owner_session) for c in held if c.owner_session})
+            ),
+            cards=tuple(card.id for card in held if card.lane != "done"),
+            done=tuple(card.id for card in held if card.lane == "done"),
+        )
+        for _, held in sorted(by_label.items())
+    )
+
+
+def _card(basis: Basis, card: Card, moment: _Moment, claim: _Claim | None) -> dto.CardRow:
+    lane = lane_at(card, moment.at)
+    finished = finished_at(card) if lane == "done" else None
+    return dto.CardRow(
+        id=card.id,
+        title=basis.names.of("card", card.title),
+        lane=lane,
+        owner=basis.names.optional("owner", card.owner) if moment.knows(card) else None,
+        log_complete=card.is_log_complete,
+        finished_at=basis.local(finished) if finished else None,
+        cycle_ms=cycle_ms(card) if finished else None,
+        commit=card.commit if lane == "done" else None,
+        cost=dollars(claim.cost) if claim else None,
+        work_ms=claim.work_ms if claim else None,
+    )
+
+
+def _claims(basis: Basis, moment: _Moment) -> dict[int, _Claim]:
+    """By the identity of the card. A session may hold cards of boards that are filtered out."""
+    sessions = grouped((one.session for one in basis.selection.sessions), lambda one: one.id)
+    pieces = grouped(basis.pieces, lambda piece: piece.task.session_id)
+    start, end = basis.period.start, min(moment.at + 1, basis.period.end)
+    claims = {}
+    for card, held in sole_holdings([card for one in basis.history.boards for card in one.cards]):
+        owner = card.owner_session or ""
+        spans: list[Span] = [(max(a, start), min(b, end)) for a, b in held if a < end and start < b]
+        if spans and owner in sessions and moment.knows(card):
+            cost = sum(
+                paid.cost
+                for session in sessions[owner]
+                for paid in basis.history.payments.get(session.key, ())
+                if any(a <= paid.at < b for a, b in spans)
+                and basis.selection.filter.keeps_model(paid.model)
+            )
+            work_ms = None if basis.query.models else work_within(pieces.get(owner, ()), spans)
+            claims[id(card)] = _Claim(cost, work_ms)
+    return claims

@@ -1,0 +1,50 @@
+"""The small JSON files that extensions keep, and the folders that hold them."""
+
+import os
+from typing import TypeVar
+
+import msgspec
+
+from pisnap.records.problems import Code, Located, Problem, unreadable
+from pisnap.sources.lenient import BAD_JSON, forgiving_json, strict_json
+from pisnap.textfiles import read_small
+
+T = TypeVar("T")
+
+
+def decode_record(data: bytes, shape: type[T]) -> T | None:
+    """None unless it is JSON of this shape. Private text may hold a lone surrogate."""
+    try:
+        return msgspec.json.decode(data, type=shape)
+    except BAD_JSON:
+        pass
+    try:
+        value = forgiving_json.decode(data.decode("utf-8-sig", "replace"))
+        return msgspec.json.decode(strict_json(value), type=shape)
+    except BAD_JSON:
+        return None
+
+
+def read_record(path: str, shape: type[T], invalid: Code, problems: list[Located]) -> T | None:
+    try:
+        record = decode_record(read_small(path), shape)
+    except OSError as error:
+        problems.append(Located(path, unreadable(error)))
+        return None
+    if record is None:
+        problems.append(Located(path, Problem(invalid)))
+    return record
+
+
+def list_folder(folder: str | os.PathLike[str], problems: list[Located]) -> list[os.DirEntry[str]]:
+    """In name order. A folder that is not there is empty."""
+    try:
+        with os.scandir(folder) as entries:
+            return sorted(entries, key=lambda entry: entry.name)
+    except (FileNotFoundError, NotADirectoryError):
+        return []
+    except OSError as error:
+        if os.path.lexists(folder):
+            problem = unreadable(error)
+            problems.append(Located(os.fspath(folder), problem))
+        return []
