@@ -11,17 +11,34 @@ from typing import NoReturn
 
 import click
 
-from pisnap.cli import doctor, init, proof, reports
+from pisnap.cli import doctor, init, proof, reports, tui
 from pisnap.cli.console import tell
 from pisnap.errors import FileError, PisnapError, UsageError, reason
 
 _INTERRUPTED = 130
 
 
-@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+class _Commands(click.Group):
+    """A command line that names no command is one for `tui`."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        own = {"--", *(name for option in self.get_params(ctx) for name in option.opts)}
+        # Shell completion parses resiliently, and after a bare `pisnap` should offer commands.
+        is_bare = not args and not ctx.resilient_parsing
+        if is_bare or (args and args[0].startswith("-") and args[0] not in own):
+            args = ["tui", *args]
+        return super().parse_args(ctx, args)
+
+
+@click.group(
+    cls=_Commands,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
 @click.version_option(package_name="pisnap", message="pisnap %(version)s")
 def pisnap() -> None:
     """Exact, reproducible usage reports from the logs of the Pi coding agent.
+
+    Without a command, pisnap shows this folder's latest session, as `pisnap tui` does.
 
     \b
     Try it:    pisnap snapshot global --demo
@@ -31,6 +48,7 @@ def pisnap() -> None:
 
 for command in (
     *(reports.snapshot, reports.json, reports.csv, reports.schema),
+    tui.tui,
     *(proof.render, proof.verify, proof.diff, proof.check),
     *(init.init, doctor.doctor),
 ):
@@ -43,9 +61,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         # Globs are for pisnap to match against logs, not for click to expand on Windows.
         code = pisnap.main(arguments, "pisnap", standalone_mode=False, windows_expand_args=False)
-    except click.exceptions.NoArgsIsHelpError as error:
-        click.echo(error.format_message())
-        return 0
     except click.ClickException as error:
         context = getattr(error, "ctx", None)
         message = " ".join(error.format_message().split())

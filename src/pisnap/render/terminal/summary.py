@@ -1,0 +1,124 @@
+"""The top of a view: what it covers, the headline figures and their course over time."""
+
+from collections.abc import Iterator
+from datetime import timedelta
+from decimal import Decimal
+
+from rich.columns import Columns
+from rich.console import Group, RenderableType
+from rich.text import Text
+
+from pisnap.render import formats
+from pisnap.render.terminal import text
+from pisnap.render.terminal.charts import Sparkline
+from pisnap.render.terminal.tables import section
+from pisnap.render.terminal.text import ACCENT, NOTICE, STRONG, muted, styled
+from pisnap.report import views
+from pisnap.report.dto.report import Report
+
+_KINDS = {"global": "AI usage", "history": "Session history"}
+_SCOPES = {"active": "Active branch", "tree": "All branches"}
+
+
+def masthead(report: Report) -> RenderableType:
+    period = formats.period(report.range.first, report.range.last)
+    only = report.sessions[0] if report.session and report.sessions else None
+    if only:
+        heading = only.name or f"Session in {only.project}"
+    else:
+        heading = f"{_KINDS.get(report.target, 'Session')}: {period}"
+    options = report.options
+    facts = [
+        *((only.project, period) if only else ()),
+        f"Times in {report.range.timezone}",
+        _SCOPES[options.scope] if report.session else None,
+        f"Only projects matching {', '.join(options.projects)}" if options.projects else None,
+        options.client and f"Only client {options.client}",
+        f"Only models matching {', '.join(options.models)}" if options.models else None,
+        "Names replaced by pseudonyms" if options.redact else None,
+    ]
+    return Group(styled(heading, f"{STRONG} {ACCENT}"), muted(" · ".join(filter(None, facts))))
+
+
+def headline(report: Report) -> RenderableType:
+    totals, activity, work = report.totals, report.activity, report.work
+    reuse, runs = totals.cache_reuse.percent, report.agents.runs if report.agents else 0
+    figures = [
+        ("Cost, USD", str(text.cost(views.amount(totals), text.places(report))), _trend(report)),
+        (
+            "Tokens",
+            formats.compact(totals.tokens.total),
+            "" if reuse is None else f"{formats.percent(reuse)} cached",
+        ),
+        (
+            "Work time",
+            formats.hours(work.work_ms) if work else "–",
+            formats.plural(work.task_count, "task") if work else "not by model",
+        ),
+        (
+            "Responses",
+            formats.number(activity.generations),
+            formats.plural(activity.prompts, "prompt") if activity.prompts else "",
+        ),
+        ("Errors", formats.number(activity.errors), ""),
+        ("Subagents", formats.number(runs), "")
+        if report.session
+        else (
+            "Sessions",
+            formats.number(activity.sessions),
+            formats.plural(len(report.projects), "project"),
+        ),
+    ]
+    blocks = [
+        Text("\n").join([muted(label), styled(value, STRONG), muted(aside)])
+        for label, value, aside in figures
+    ]
+    return Group(Columns(blocks, padding=(0, 3), expand=True), *_notices(report))
+
+
+def daily(report: Report, width: int) -> RenderableType | None:
+    """A bar for every day of the range or, if they do not all fit, for the latest with data."""
+    first, last = report.range.first, report.range.last
+    if not (report.days and first and last) or (report.session and first == last):
+        return None
+    is_priced = bool(report.totals.cost.total)
+    title = "Cost per day" if is_priced else "Tokens per day"
+    if is_cut := (last - first).days >= width:
+        last = report.days[-1].date
+    days = [day for back in range(width) if (day := last - timedelta(back)) >= first][::-1]
+    shown = [day for day in report.days if day.date >= days[0]]
+    values = {
+        day.date: day.usage.cost.total if is_priced else day.usage.tokens.total for day in shown
+    }
+    peak = max(shown, key=lambda day: values[day.date])
+    tokens, cost = text.amounts(views.amount(peak.usage), text.places(report))
+    most = cost if is_priced else tokens
+    return section(
+        f"{title}, latest {formats.plural(len(days), 'day')}" if is_cut else title,
+        Sparkline([(formats.short_day(day), values.get(day, 0)) for day in days]),
+        muted(f"The highest bar is {most}, on {formats.full_day(peak.date)}."),
+    )
+
+
+def _trend(report: Report) -> str:
+    change = report.previous.cost_change_percent if report.previous else None
+    return "" if change is None else formats.change(change)
+
+
+def _notices(report: Report) -> Iterator[RenderableType]:
+    def usd(value: Decimal) -> str:
+        return formats.money(value, text.places(report))
+
+    notices = []
+    if unpriced := report.totals.tokens.unpriced:
+        notices.append(f"* {formats.number(unpriced)} tokens are unpriced, and in no cost.")
+    if report.evidence and (estimate := report.evidence.pricing.subscription_estimate):
+        notices.append(f"{usd(estimate)} is a list-price estimate for use under a subscription.")
+    if report.session and (other := report.session.pi.other_branches).coverage.records:
+        notices.append(f"Other branches spent {usd(other.cost.total)}; --scope tree adds them.")
+    notices += [f"{one.message} ({formats.number(one.count)}×)" for one in report.diagnostics]
+    if before := report.previous:
+        period = formats.period(before.first, before.last, short=True)
+        yield muted(f"The period before, {period}, cost {usd(before.cost)}.")
+    for notice in notices:
+        yield styled(notice, NOTICE)
