@@ -35,32 +35,38 @@ _FILTERS = (
 
 def render_html(report: Report) -> bytes:
     css = stylesheet(report.options.theme)
-    page = environment().get_template("statement.html" if report.statement else "report.html")
-    html = page.render(
-        report=report,
-        # The policy's hash and the page get the very same string, or the page is unstyled.
-        stylesheet=Markup(css),
-        policy=policy(css),
-        command=command_parts(report),
-        fingerprint=fingerprint(report),
-        seal=BLANK,
-        locale=report.statement and Localised(report.statement),
-        # Whole cents would hide most of a report that cost less than a dollar.
-        usd=partial(formats.money, places=4 if 0 < report.totals.cost.total < Decimal(1) else 2),
-    )
+    page = environment().get_template(document(report))
+    # The policy's hash and the page get the very same string, or the page is unstyled.
+    html = page.render(page_values(report), stylesheet=Markup(css), policy=policy(css), seal=BLANK)
     return sealed(html.encode())
 
 
-def policy(css: str) -> Markup:
+def document(report: Report) -> str:
+    return "statement.html" if report.statement else "report.html"
+
+
+def page_values(report: Report) -> dict[str, object]:
+    """What the templates need to show a report, in a snapshot or in the browser view."""
+    return {
+        "report": report,
+        "command": command_parts(report),
+        "fingerprint": fingerprint(report),
+        "locale": report.statement and Localised(report.statement),
+        # Whole cents would hide most of a report that cost less than a dollar.
+        "usd": partial(formats.money, places=4 if 0 < report.totals.cost.total < Decimal(1) else 2),
+    }
+
+
+def policy(css: str, form_action: str = "none") -> Markup:
     digest = base64.b64encode(hashlib.sha256(css.encode()).digest()).decode()
-    rules = f"default-src 'none'; style-src 'sha256-{digest}'; base-uri 'none'; form-action 'none'"
-    return Markup(rules)
+    rules = f"default-src 'none'; style-src 'sha256-{digest}'; base-uri 'none'"
+    return Markup(f"{rules}; form-action '{form_action}'")
 
 
 @cache
-def stylesheet(theme: str) -> str:
+def stylesheet(theme: str, *extras: str) -> str:
     """Light tokens always come first, as paper is light whatever the screen's theme."""
-    names = dict.fromkeys(("light", theme, "base"))
+    names = dict.fromkeys(("light", theme, "base", *extras))
     # Text mode turns CRLF into LF, as the browser does before it checks the hash.
     sheets = [(asset_folder("themes") / f"{name}.css").read_text("utf-8-sig") for name in names]
     css = re.sub(r"/\*.*?\*/", "", "\n".join(sheets), flags=re.DOTALL)
