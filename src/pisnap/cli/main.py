@@ -11,7 +11,7 @@ from typing import NoReturn
 
 import click
 
-from pisnap.cli import doctor, init, proof, reports, tui
+from pisnap.cli import doctor, init, proof, reports, tui, ui
 from pisnap.cli.console import tell
 from pisnap.errors import FileError, PisnapError, UsageError, reason
 
@@ -48,7 +48,7 @@ def pisnap() -> None:
 
 for command in (
     *(reports.snapshot, reports.json, reports.csv, reports.schema),
-    tui.tui,
+    *(tui.tui, ui.ui),
     *(proof.render, proof.verify, proof.diff, proof.check),
     *(init.init, doctor.doctor),
 ):

@@ -1,0 +1,1 @@
+"""The browser view: the snapshot's pages, served to this machine only."""

@@ -1,0 +1,71 @@
+"""What a URL asks for, and the URL that asks for something."""
+
+from dataclasses import dataclass, field, replace
+from typing import Literal
+from urllib.parse import quote, urlencode
+
+from pisnap.query import Target
+from pisnap.ui.problems import not_found
+
+Form = Literal["page", "api", "snapshot", "json"]
+Parameters = dict[str, list[str]]
+
+_PREFIXES: dict[Form, str] = {
+    "api": "api/v1/reports/",
+    "snapshot": "download/snapshot/",
+    "json": "download/json/",
+    "page": "",
+}
+_SINGLE: tuple[Target, ...] = ("global", "history", "current")
+_KEYED: dict[Target, str] = {"session": "sessions/", "statement": "statements/"}
+# The others are about one page, and are left behind on the way to another.
+_LASTING = ("preset", "month", "from", "to", "project", "theme", "scope")
+
+
+@dataclass(frozen=True)
+class Address:
+    root: str = field(repr=False)
+    form: Form
+    target: Target
+    key: str  # a session's id or a client's key
+    parameters: Parameters
+
+    @classmethod
+    def parse(cls, root: str, path: str, parameters: Parameters) -> "Address":
+        form = next(form for form, prefix in _PREFIXES.items() if path.startswith(prefix))
+        rest = path.removeprefix(_PREFIXES[form]) if path else "global"
+        for target in _SINGLE:
+            if rest == target:
+                return cls(root, form, target, "", parameters)
+        for target, prefix in _KEYED.items():
+            if rest.startswith(prefix) and rest != prefix:
+                return cls(root, form, target, rest.removeprefix(prefix), parameters)
+        raise not_found()
+
+    def get(self, name: str) -> str:
+        return self.parameters.get(name, [""])[-1].strip()
+
+    def to(self, target: Target, key: str = "") -> "Address":
+        """Another page, with the same choices."""
+        kept = {name: values for name, values in self.parameters.items() if name in _LASTING}
+        return Address(self.root, "page", target, key, kept)
+
+    def as_form(self, form: Form) -> "Address":
+        return replace(self.changed(sort=None, page=None), form=form)
+
+    def changed(self, **changes: str | int | None) -> "Address":
+        """None removes a parameter."""
+        kept = {name: values for name, values in self.parameters.items() if name not in changes}
+        given = {name: [str(value)] for name, value in changes.items() if value is not None}
+        return replace(self, parameters=kept | given)
+
+    @property
+    def path(self) -> str:
+        if (self.form, self.target) == ("page", "global"):
+            return self.root
+        name = _KEYED[self.target] + quote(self.key, safe="") if self.key else self.target
+        return self.root + _PREFIXES[self.form] + name
+
+    def __str__(self) -> str:
+        query = urlencode(self.parameters, doseq=True)
+        return f"{self.path}?{query}" if query else self.path

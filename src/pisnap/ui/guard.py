@@ -1,0 +1,55 @@
+"""Who gets an answer, and what every answer tells the browser."""
+
+import hmac
+from dataclasses import dataclass, field
+from wsgiref.types import WSGIEnvironment
+
+from pisnap.ui.problems import Problem, not_found
+
+LOOPBACK = "127.0.0.1"
+METHODS = ("GET", "HEAD")
+HEADERS = {
+    "Cache-Control": "no-store",
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "no-referrer",
+    "X-Frame-Options": "DENY",
+    # A page's own policy is in its head, where a browser would ignore this one rule.
+    "Content-Security-Policy": "frame-ancestors 'none'",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Cross-Origin-Opener-Policy": "same-origin",
+}
+
+
+@dataclass(frozen=True)
+class Guard:
+    port: int
+    token: str = field(repr=False)
+
+    @property
+    def host(self) -> str:
+        return f"{LOOPBACK}:{self.port}"
+
+    @property
+    def root(self) -> str:
+        return f"/{self.token}/"
+
+    @property
+    def url(self) -> str:
+        return f"http://{self.host}{self.root}"
+
+    def admit(self, environ: WSGIEnvironment) -> str:
+        """The path after the token, or else a Problem. No forwarding header is ever read."""
+        if environ.get("REMOTE_ADDR") != LOOPBACK:
+            raise Problem(403, "Only this machine is served.")
+        # A site that points its own name at this address still sends that name.
+        if environ.get("HTTP_HOST") != self.host:
+            raise Problem(403, "Use the address that pisnap printed.")
+        if environ.get("HTTP_ORIGIN") not in (None, f"http://{self.host}"):
+            raise Problem(403, "Other sites are not served.")
+        if environ["REQUEST_METHOD"] not in METHODS:
+            raise Problem(405, "Only GET and HEAD are served.")
+        # WSGI hands over the path's bytes as Latin-1.
+        token, _, path = environ["PATH_INFO"].encode("latin-1")[1:].partition(b"/")
+        if not hmac.compare_digest(token, self.token.encode()):
+            raise not_found()
+        return str(path.decode("utf-8", "replace"))

@@ -1,0 +1,71 @@
+"""The snapshot's templates, with navigation around them."""
+
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+from jinja2 import ChoiceLoader, Environment, FileSystemLoader, PrefixLoader
+from markupsafe import Markup
+
+from pisnap.assets import asset_folder
+from pisnap.query import Query
+from pisnap.render import html
+from pisnap.report.dto.report import Report
+from pisnap.report.dto.sessions import LedgerRow, SessionRow
+from pisnap.ui import paging
+from pisnap.ui.addresses import Address
+from pisnap.ui.choices import PRESETS
+from pisnap.ui.reports import Made
+
+SESSIONS_PER_PAGE = 50
+EVENTS_PER_PAGE = 250
+
+
+@dataclass(frozen=True)
+class Served:
+    """What the templates know as `served`, which a snapshot does not have."""
+
+    here: Address
+    query: Query
+    theme: str
+    clients: dict[str, str]
+    made: Made | None
+
+    def session_link(self, session: SessionRow) -> Address:
+        link = self.here.to("session", session.id)
+        is_shared = self.made and session.id in self.made.shared_ids
+        return link.changed(**{"in": session.project}) if is_shared else link
+
+    @property
+    def sort(self) -> str:
+        return paging.sort_of(self.here)
+
+    def sessions(self, report: Report) -> paging.Page[SessionRow]:
+        rows = paging.in_order(report.sessions, self.sort)
+        return paging.page_of(self.here, rows, SESSIONS_PER_PAGE)
+
+    def events(self, report: Report) -> paging.Page[LedgerRow]:
+        ledger = report.session.ledger if report.session else ()
+        return paging.page_of(self.here, ledger, EVENTS_PER_PAGE)
+
+
+def render_page(served: Served) -> bytes:
+    css = html.stylesheet(served.theme, "ui")
+    values: dict[str, Any] = {"document": "no_session.html", "report": None}
+    if served.made:
+        report = served.made.report
+        values = {"document": html.document(report), **html.page_values(report)}
+    values |= {"stylesheet": Markup(css), "policy": html.policy(css, form_action="self")}
+    page = _environment().get_template("served.html")
+    return page.render(values, served=served, presets=PRESETS, orders=paging.ORDERS).encode()
+
+
+@cache
+def _environment() -> Environment:
+    """A template in `ui` stands in for the snapshot's of that name, which is "snapshot/NAME"."""
+    own, snapshots = (
+        FileSystemLoader(asset_folder("templates") / folder, encoding="utf-8-sig")
+        for folder in ("ui", "")
+    )
+    loader = ChoiceLoader([own, snapshots, PrefixLoader({"snapshot": snapshots})])
+    return html.environment().overlay(loader=loader, bytecode_cache=None)

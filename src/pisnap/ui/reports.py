@@ -1,0 +1,84 @@
+"""Making the report that an address asks for, from the logs as they are now."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from pisnap.accounting.history import History, Scope
+from pisnap.api import project
+from pisnap.config import Config
+from pisnap.errors import FileError
+from pisnap.loading.choose import Catalogue
+from pisnap.loading.digests import Reading
+from pisnap.loading.entry import load, load_session
+from pisnap.query import Query
+from pisnap.report.dto.report import Report
+from pisnap.sources.locations import Locations
+from pisnap.ui.addresses import Address
+from pisnap.ui.choices import chosen
+from pisnap.ui.problems import Problem, not_found
+
+
+@dataclass(frozen=True, kw_only=True)
+class Logs:
+    """What the command line settled. A request can change the query, and nothing else."""
+
+    locations: Locations
+    reading: Reading
+    query: Query
+    read_config: Callable[[], Config]
+    load_current: Callable[[Scope | None], History]
+
+    def clients(self, config: Config) -> dict[str, str]:
+        """The name of each client that has a statement here, by key."""
+        return {
+            key: client.name or key
+            for key, client in config.clients.items()
+            if self.query.client in (None, key)
+        }
+
+
+class Made(NamedTuple):
+    report: Report
+    shared_ids: frozenset[str]  # an imported session keeps its id, in another project
+
+
+class NothingCurrent(Problem):
+    def __init__(self) -> None:
+        super().__init__(404, "The folder that pisnap runs in has no session.")
+
+
+def make_report(logs: Logs, address: Address, query: Query, config: Config) -> Made:
+    if address.target == "statement" and address.key not in logs.clients(config):
+        raise not_found()
+    history = _load(logs, address)
+    uses = Counter(session.id for session in history.sessions)
+    shared = frozenset(id for id, count in uses.items() if count > 1)
+    return Made(project(history, query, config), shared)
+
+
+def _load(logs: Logs, address: Address) -> History:
+    if address.target == "session":
+        return load_session(logs.locations, _session(logs, address), reading=logs.reading)
+    if address.target != "current":
+        return load(logs.locations, reading=logs.reading)
+    try:
+        return logs.load_current(chosen(address, "scope", ("active", "tree")))
+    except FileError:
+        raise NothingCurrent from None
+
+
+def _session(logs: Logs, address: Address) -> str | Path:
+    """The id is only compared with the ids in the logs. A path comes from those, too."""
+    matches = Catalogue(logs.locations).with_id(address.key)
+    if not matches:
+        raise not_found()
+    if len(matches) == 1:
+        return address.key
+    ending = f"/{address.get('in')}"
+    narrowed = [files for (_, cwd), files in matches.items() if f"/{cwd}".endswith(ending)]
+    if len(narrowed) != 1:
+        raise Problem(409, "Several sessions match; give the whole id, and the project as `in`.")
+    return Path(narrowed[0][0].path)
