@@ -1,10 +1,11 @@
 import os
+import shutil
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
 
-from tests.support import Cli
+from tests.support import Cli, require
 
 pytest.register_assert_rewrite("tests.checks")
 
@@ -36,6 +37,15 @@ def sessions(home) -> Path:
 @pytest.fixture
 def cli(capsysbinary) -> Cli:
     return Cli(capsysbinary)
+
+
+@pytest.fixture(scope="session")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    path = require("Chromium", os.environ.get("CHROMIUM") or shutil.which("chromium"))
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path)
 
 
 # Seeded and quick by default; `--hypothesis-profile fuzz` searches at random for much longer.

@@ -10,12 +10,14 @@ from decimal import Decimal
 from pathlib import Path
 from typing import NamedTuple
 
+import pytest
 from bs4 import BeautifulSoup
 
 from pisnap.cli.main import main
 
 ROOT = Path(__file__).parent.parent
 CORPUS = ROOT / "tests" / "corpus"
+NODE_MODULES = ROOT / ".tools" / "node_modules"
 SCENARIOS = sorted(path.name for path in (CORPUS / "pi").iterdir())
 BUCKETS = ("input", "output", "cacheRead", "cacheWrite")
 
@@ -107,3 +109,10 @@ def configure(text):
 
 def times(row):
     return [int(row[key]) for key in ("wallMs", "waitingMs", "workMs")]
+
+
+def require(tool, found):
+    if not found:
+        missing = pytest.fail if os.environ.get("PISNAP_REQUIRE_BROWSER") else pytest.skip
+        missing(f"{tool} is not installed; see `make browser` in docs/development.md")
+    return found

@@ -1,16 +1,14 @@
 """The page in a real browser, on paper and before a validator."""
 
-import os
 import shutil
 import subprocess
 from pathlib import Path
 
 import pytest
 
-from tests.support import ROOT, scenario
+from tests.support import NODE_MODULES, require, scenario
 from tools.pilog import Log
 
-NODE_MODULES = ROOT / ".tools" / "node_modules"
 PAGES = {
     "global": ["global", "--demo", "--month", "2026-11"],
     "history": ["history", "--demo"],
@@ -20,22 +18,6 @@ PAGES = {
     "empty": ["global", "--demo", "--month", "2020-01"],
 }
 each_page = pytest.mark.parametrize("name", PAGES)
-
-
-def require(tool, found):
-    if not found:
-        missing = pytest.fail if os.environ.get("PISNAP_REQUIRE_BROWSER") else pytest.skip
-        missing(f"{tool} is not installed; see `make browser` in docs/development.md")
-    return found
-
-
-@pytest.fixture(scope="session")
-def browser():
-    from playwright.sync_api import sync_playwright
-
-    path = require("Chromium", os.environ.get("CHROMIUM") or shutil.which("chromium"))
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path)
 
 
 @pytest.fixture

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.checks import assert_adds_up
-from tests.support import tokens, write
+from tests.support import configure, tokens, write
 from tools.pilog import GPT, Log
 
 
@@ -130,3 +130,16 @@ def test_a_model_filter_selects_entries_not_sessions(cli, sessions, glob):
     assert [tool["name"] for tool in report["tools"]] == ["bash"]
     assert_adds_up(report)
     assert_adds_up(cli.json("session", log.id, "--model", glob))
+
+
+def test_worktrees_count_as_their_main_folder_for_names_filters_and_clients(cli, sessions, home):
+    spend_in(sessions, f"{home}/api", f"{home}/api-fix", "/tmp/wt/7/src", f"{home}/web")
+    configure('[worktrees]\n"~/api" = ["~/api-*", "/tmp/wt"]\n[clients.acme]\nprojects = "~/api"')
+    report = cli.json("global")
+    assert {row["name"]: tokens(row["usage"]) for row in report["projects"]} == {
+        "api": 111,
+        "web": 1000,
+    }
+    assert [row["name"] for row in report["work"]["projects"]] == ["api", "web"]
+    for options in (["--project", "~/api"], ["--client", "acme"]):
+        assert tokens(cli.json("global", *options)["totals"]) == 111

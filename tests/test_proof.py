@@ -147,6 +147,13 @@ def test_verify_says_plainly_when_only_the_presentation_differs(cli, logs):
         assert "figures agree with the logs; only the presentation differs" in result.text
 
 
+@pytest.mark.parametrize("html", [b"<table><tr><td><table><b>x", b"<![oops[", b"<"])
+def test_a_page_that_is_no_snapshot_fails_verification(cli, html):
+    Path("other.html").write_bytes(html)
+    result = cli("verify", "other.html")
+    assert (result.code, "not a pisnap snapshot" in result.text) == (1, True)
+
+
 def test_line_endings_changed_in_the_mail_do_not_matter(cli, logs):
     Path("saved.html").write_bytes(cli.html(*NOVEMBER).replace(b"\n", b"\r\n"))
     assert cli("verify", "saved.html").code == 0

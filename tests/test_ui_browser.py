@@ -1,7 +1,5 @@
 """The browser view in a real browser."""
 
-import asyncio
-import os
 import shutil
 import subprocess
 from pathlib import Path
@@ -9,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from tests.serving import serving
-from tests.test_browser import NODE_MODULES, require
+from tests.support import NODE_MODULES, require
 
 PATHS = ("", "history", "current", "sessions/290cccf5", "statements/acme", "?month=2020-01")
 
@@ -18,19 +16,6 @@ PATHS = ("", "history", "current", "sessions/290cccf5", "statements/acme", "?mon
 def demo():
     with serving("--demo") as server:
         yield server
-
-
-@pytest.fixture(scope="module")
-def browser():
-    """An imported fixture is set up again, and Playwright will not start beside its own loop."""
-    from playwright.sync_api import sync_playwright
-
-    path = require("Chromium", os.environ.get("CHROMIUM") or shutil.which("chromium"))
-    other_loop = asyncio._get_running_loop()
-    asyncio._set_running_loop(None)
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path)
-    asyncio._set_running_loop(other_loop)
 
 
 @pytest.fixture

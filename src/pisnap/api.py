@@ -8,9 +8,9 @@ from pisnap.errors import UsageError
 from pisnap.loading.postings import read_postings
 from pisnap.query import Query
 from pisnap.render.csv import TABLES, render_csv
-from pisnap.report.basis import resolve
 from pisnap.report.build import build_report
 from pisnap.report.dto.report import Report
+from pisnap.report.resolve import resolve
 from pisnap.report.tables import table_rows
 
 

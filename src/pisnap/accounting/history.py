@@ -38,7 +38,7 @@ class Session:
 
     @property
     def key(self) -> tuple[str, str]:
-        return self.id, self.project
+        return self.id, self.files[0].header.cwd
 
     @property
     def all_files(self) -> list[LogFile]:

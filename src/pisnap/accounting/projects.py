@@ -1,7 +1,7 @@
 """Matching and naming projects, which are working directories."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from fnmatch import fnmatchcase
 from functools import lru_cache
 
@@ -23,6 +23,16 @@ def matches_project(glob: str, path: str) -> bool:
     # Folders such as "[slug]" exist, so a glob is also tried as plain text.
     patterns = {glob.rstrip("/"), glob.rstrip("/").replace("[", "[[]")}
     return any(fnmatchcase(f"{path}/", f"{pattern}/*") for pattern in patterns)
+
+
+def main_folder(path: str, worktrees: Mapping[str, Iterable[str]]) -> str:
+    """The project that a folder counts as: the first that lists it as a worktree, or itself."""
+    if path in worktrees:
+        return path
+    owners = (
+        main for main, globs in worktrees.items() for glob in globs if matches_project(glob, path)
+    )
+    return next(owners, path)
 
 
 def shareable_glob(glob: str, paths: Collection[str]) -> str:

@@ -24,6 +24,7 @@ from pisnap.errors import FileError, PisnapError, UsageError
 from pisnap.loading.digests import Reading
 from pisnap.query import Query, Target
 from pisnap.records.problems import Code
+from pisnap.sources.inspector import InspectorSettings, read_inspector_settings
 from pisnap.sources.locations import Locations
 from pisnap.zones import zone
 
@@ -39,8 +40,6 @@ class Job:
         self.options = options
         self.session = session
         self.query = _query(options, target)
-        self.monitor = Monitor(debug=options.debug)
-        self.monitor.errands.append(lambda: import_module("pisnap.api"))
 
     @cached_property
     def locations(self) -> Locations:
@@ -70,7 +69,24 @@ class Job:
 
     @cached_property
     def config(self) -> "pisnap.Config":
-        return pisnap.read_config(self.config_file) if self.config_file else pisnap.Config()
+        config = pisnap.read_config(self.config_file) if self.config_file else pisnap.Config()
+        if self._inspector.theme and "theme" not in config.model_fields_set:
+            return config.model_copy(update={"theme": self._inspector.theme})
+        return config
+
+    @cached_property
+    def monitor(self) -> Monitor:
+        monitor = Monitor(debug=self.options.debug or self._inspector.debug)
+        monitor.errands.append(lambda: import_module("pisnap.api"))
+        return monitor
+
+    @cached_property
+    def _inspector(self) -> InspectorSettings:
+        agent_dirs = self.locations.agent_dirs or pi_locations().agent_dirs
+        settings, warning = read_inspector_settings(agent_dirs[0])
+        if warning:
+            tell(warning)
+        return settings
 
     @cached_property
     def reading(self) -> Reading:

@@ -16,6 +16,12 @@ if TYPE_CHECKING:
 
 _TARGETS = click.Choice(["current", "history", "global", "session", "statement"])
 _TABLES = click.Choice(["ledger", "days", "models", "projects", "sessions", "tasks", "statement"])
+# Templates that are not worth compiling ahead of time, while a large history is being read.
+_SELDOM_NEEDED = (
+    "ui/",
+    "statement",
+    *(f"sections/{name}" for name in ("boards", "context", "ledger", "runs")),
+)
 _TARGET_HELP = """\b
 Targets:
   current     the running session, or else the latest one of this folder
@@ -149,5 +155,6 @@ def _page_renderer(job: "Job", compile_now: bool = False) -> Callable[["pisnap.R
     jinja, folder = environment(), job.reading.cache
     jinja.bytecode_cache = TemplateCache(folder / "templates") if folder else None
     for name in jinja.list_templates(["html"]) if compile_now else ():
-        jinja.get_template(name)
+        if not name.startswith(_SELDOM_NEEDED):
+            jinja.get_template(name)
     return pisnap.render_html

@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from pisnap.config.clients import Client, Party, Price
-from pisnap.config.values import Folders, Lower, Section, Text, Whole, Zone
+from pisnap.config.values import Folders, Globs, Lower, MainFolder, Section, Text, Whole, Zone
 from pisnap.errors import UsageError
 
 
@@ -25,6 +25,7 @@ class Config(Section):
     ] = {}
     work: Work = Field(default_factory=Work)
     people: dict[Text, Folders] = {}
+    worktrees: dict[MainFolder, Globs] = {}
     clients: dict[Text, Client] = {}
     prices: tuple[Price, ...] = ()
 

@@ -8,6 +8,7 @@ from typing import Annotated
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, ValidationInfo
 
 from pisnap.errors import UsageError
+from pisnap.records.paths import normal_path
 from pisnap.records.text import printable
 from pisnap.zones import zone
 
@@ -70,6 +71,13 @@ def _path(typed: str, info: ValidationInfo) -> str:
     return typed.strip()
 
 
+def _main_folder(typed: str, info: ValidationInfo) -> str:
+    path = normal_path(_path(typed, info))
+    if not re.match(r"([A-Z]:)?/", path):
+        raise ValueError('name the main folder by its path, such as "~/acme-api"')
+    return path
+
+
 def _folder(typed: str, info: ValidationInfo) -> str:
     return os.path.join((info.context or {}).get("folder", ""), _path(typed, info))
 
@@ -82,5 +90,6 @@ Text = Annotated[str, AfterValidator(_text)]
 Texts = Annotated[tuple[Text, ...], BeforeValidator(_listed)]
 Lines = Annotated[tuple[Text, ...], BeforeValidator(_lines)]
 Zone = Annotated[str, AfterValidator(_zone)]
+MainFolder = Annotated[str, AfterValidator(_main_folder)]
 Globs = Annotated[tuple[Annotated[str, AfterValidator(_path)], ...], BeforeValidator(_listed)]
 Folders = Annotated[tuple[Annotated[str, AfterValidator(_folder)], ...], BeforeValidator(_listed)]

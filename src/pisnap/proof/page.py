@@ -21,8 +21,9 @@ class Page(HTMLParser):
         self._label: str | None = None
         self._rows: list[list[str]] = []
         self._in_cell = False
-        self.feed(html.decode("utf-8", "replace"))
-        self.close()
+        with suppress(AssertionError):  # how the parser refuses an unknown `<![` section
+            self.feed(html.decode("utf-8", "replace"))
+            self.close()
 
     def numbers(self) -> set[str]:
         return set(_NUMBER.findall(" ".join(self._text)))
@@ -44,6 +45,7 @@ class Page(HTMLParser):
             self._label, self.labelled[id] = id, ""
         elif tag == "table":
             self._rows = self.tables[id.removesuffix("-table")] = []
+            self._in_cell = False
         elif tag == "tr":
             self._rows.append([])
             self._in_cell = False
@@ -65,7 +67,7 @@ class Page(HTMLParser):
             return
         if self._label:
             self.labelled[self._label] += data
-        if self._in_cell and self._rows:
+        if self._in_cell:
             self._rows[-1][-1] += data
         if self._label not in _CHECKSUMS:
             self._text.append(data)

@@ -110,7 +110,7 @@ def moment(at: datetime) -> str:
 
 def time_span(first: datetime, last: datetime) -> str:
     if first.date() == last.date():
-        return f"{moment(first)}–{clock(last)}"
+        return moment(first) if clock(first) == clock(last) else f"{moment(first)}–{clock(last)}"
     return period(first.date(), last.date(), short=True)
 
 

@@ -21,14 +21,8 @@ from pisnap.report.dto.report import Report
 _FILTERS = (
     *(formats.money, formats.exact_money, formats.number, formats.compact, formats.percent),
     *(formats.change, formats.plural, formats.duration, formats.clock, formats.moment),
-    *(
-        formats.hours,
-        formats.stopwatch,
-        formats.month,
-        formats.short_day,
-        formats.full_day,
-        formats.weekday,
-    ),
+    *(formats.hours, formats.stopwatch),
+    *(formats.month, formats.short_day, formats.full_day, formats.weekday),
     *(words.words, words.event_words, words.counted_things),
 )
 

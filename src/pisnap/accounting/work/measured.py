@@ -1,11 +1,12 @@
 """Tasks from work logs, joined to the Pi sessions they measured."""
 
 from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from pisnap.accounting.history import LogFile, Session
 from pisnap.accounting.intervals import union
+from pisnap.accounting.projects import main_folder
 from pisnap.accounting.work.matching import Family, latest_copies, match_children
 from pisnap.accounting.work.task import Task
 from pisnap.records.digest import Turn
@@ -37,7 +38,9 @@ class Measured:
         )
 
 
-def measure_tasks(worklogs: Sequence[Worklog], sessions: Sequence[Session]) -> Measured:
+def measure_tasks(
+    worklogs: Sequence[Worklog], sessions: Sequence[Session], worktrees: Mapping[str, Iterable[str]]
+) -> Measured:
     by_id: dict[str | None, list[tuple[str, Session]]] = {}
     for session in sessions:
         for file in session.all_files:
@@ -58,7 +61,7 @@ def measure_tasks(worklogs: Sequence[Worklog], sessions: Sequence[Session]) -> M
             busy=spans,
             waiting_ms=head.waiting_ms,
             status=head.status,
-            project=session.project if session else head.project,
+            project=session.project if session else main_folder(head.project, worktrees),
             session_id=session.id if session else head.session or "unknown",
             session=session,
             path=session.files[0].path if session else path,

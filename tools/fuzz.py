@@ -1,0 +1,150 @@
+"""Fuzzes one reader through to a report: `python -m tools.fuzz READER -max_total_time=600`.
+
+Needs `pip install atheris`. Any exception other than pisnap's own is a finding, and so is a report
+that does not read back from its JSON, which checks its sums.
+"""
+
+import json
+import random
+import shutil
+import sys
+import tempfile
+from contextlib import suppress
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from tools.pilog import Log
+
+atheris: Any = import_module("atheris")
+with atheris.instrument_imports(include=["pisnap"], enable_loader_override=False):
+    import pisnap
+    import pisnap.api
+    import pisnap.config.file
+    import pisnap.loading.entry
+    import pisnap.proof.verify
+
+ROOT = Path(__file__).parent.parent
+CORPUS = ROOT / "tests" / "corpus"
+DEMO = ROOT / "src" / "pisnap" / "demo"
+_PERMISSIONS = "extensions/pi-permission-system/logs/pi-permission-system-permission-review.jsonl"
+_EVENT = b'{"timestamp":"2026-11-02T09:00:00Z","event":"permission_request.waiting","source":"x"}'
+_TASK = b'{"task":{"parentSessionId":"a","sessionPath":"/a/b","cost":1,"startedAt":1,"endedAt":2}}'
+_ODD_VALUES: list[Any] = [
+    *(
+        None,
+        True,
+        0,
+        -1,
+        1,
+        0.5,
+        10**12,
+        2**64,
+        -1e300,
+        1e308,
+        221_845_391_999_999,
+        "",
+        "7",
+        "\ud83d",
+    ),
+    *("\0", "/", "<b>", "1970-01-01T00:00:00.001Z", "8999-12-31T23:59:59Z", [], [[]], [{}], {}),
+]
+
+# For each reader: the files that the input is written to, and where its first inputs come from.
+READERS: dict[str, tuple[list[str], list[Path | bytes]]] = {
+    "session": (["sessions/a.jsonl"], [*CORPUS.glob("pi/*/sessions/*/*.jsonl")]),
+    "worklog": ([".kankaku/worklog.jsonl"], [*CORPUS.rglob("worklog.jsonl")]),
+    "card": (
+        ["board/k/cards/0002.json", "board/k/ended/0002.json"],
+        [*CORPUS.glob("board/**/0*.json")],
+    ),
+    "umbra": (
+        [".pi-out/r/run.json", ".pi-out/s/state/a.json"],
+        [*CORPUS.glob("umbra/*/**/*.json")],
+    ),
+    "extensions": ([_PERMISSIONS, "gentle-agents/tasks/t.json"], [_EVENT, _TASK]),
+    "config": (["pisnap.toml"], [DEMO / "pisnap.toml"]),
+    "saved": ([], [*(ROOT / "golden" / "expected").glob("s*")]),
+}
+
+
+def mutate(data: bytes, max_size: int, seed: int) -> bytes:
+    """Mostly swaps one JSON value for an odd one, which changing bytes would seldom achieve."""
+    dice = random.Random(seed)
+    lines = [data] if data.startswith(b"{\n") else data.split(b"\n")
+    position = dice.randrange(len(lines))
+    with suppress(ValueError, RecursionError, IndexError):
+        places = _places(value := json.loads(lines[position]))
+        if dice.random() < 0.7:
+            (holder, key), (other, other_key) = dice.choice(places), dice.choice(places)
+            holder[key] = dice.choice([*_ODD_VALUES, *[other[other_key]] * 5])
+            lines[position] = json.dumps(value).encode()
+            return b"\n".join(lines)[:max_size]
+    return bytes(atheris.Mutate(data, max_size))
+
+
+def _places(value: Any) -> list[tuple[Any, Any]]:
+    keys = (
+        value if isinstance(value, dict) else range(len(value)) if isinstance(value, list) else ()
+    )
+    return [place for key in keys for place in ((value, key), *_places(value[key]))]
+
+
+def check_logs(folder: Path, choice: int) -> None:
+    places = {
+        "agent_dirs": [folder],
+        "session_dirs": [folder / "sessions"],
+        "project_dirs": [folder],
+    }
+    locations = pisnap.Locations(**places, discover=False)  # type: ignore[arg-type]
+    config = pisnap.read_config(folder / "pisnap.toml")
+    target = ("history", "history", "current", "statement")[choice % 4]
+    history = (
+        pisnap.load_current(locations, None) if target == "current" else pisnap.load(locations)
+    )
+    query = pisnap.Query(target=target, client="acme" if target == "statement" else None)  # type: ignore[arg-type]
+    report = pisnap.project(history, query, config)
+    if choice % 5 == 0:  # the slowest step by far
+        pisnap.render_html(report)
+    try:
+        pisnap.parse_report(pisnap.render_json(report))
+    except pisnap.PisnapError as error:
+        raise AssertionError(error) from error
+
+
+def check_saved(data: bytes, rebuilt: pisnap.Report) -> None:
+    pisnap.proof.verify.open_saved(data).judge(rebuilt)
+    pisnap.render_html(pisnap.parse_report(data))
+
+
+def main() -> None:
+    reader, *options = sys.argv[1:]
+    targets, seeds = READERS[reader]
+    folder = Path(tempfile.mkdtemp(prefix="pisnap-fuzz-"))
+    (folder / "seeds").mkdir()
+    for number, seed in enumerate(seeds):
+        (folder / "seeds" / str(number)).write_bytes(
+            seed if isinstance(seed, bytes) else seed.read_bytes()
+        )
+    log = Log()
+    log.turn()
+    log.write(folder / "sessions")
+    shutil.copy(DEMO / "pisnap.toml", folder)
+    for name in (*targets, ".pi-out/s/run.json"):
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+    (folder / ".pi-out/s/run.json").write_text('{"phases":["map"],"startedAt":1789378200000}')
+    rebuilt = pisnap.parse_report((ROOT / "golden" / "expected" / "subagents.json").read_bytes())
+
+    def run_one(data: bytes) -> None:
+        for name in targets:
+            (folder / name).write_bytes(data)
+        with suppress(pisnap.PisnapError):
+            check_logs(folder, len(data)) if targets else check_saved(data, rebuilt)
+
+    arguments = [sys.argv[0], str(folder / "seeds"), f"-artifact_prefix={folder}/", *options]
+    atheris.Setup(arguments, run_one, custom_mutator=mutate)
+    atheris.Fuzz()
+
+
+if __name__ == "__main__":
+    main()
