@@ -147,3 +147,16 @@ def test_an_invalid_card_is_skipped_and_counted(cli, agent, fault):
         ["1"],
         {"invalid-card": 1},
     )
+
+
+def test_times_in_seconds_and_whole_numbers_with_a_point_are_understood(cli, agent):
+    seconds = ms("2026-11-02T08:00") / 1000
+    write_card(agent, 1, CREATED, v=2.0, rev=1.0, createdAt=seconds, updatedAt=seconds)
+    (board,) = cli.json("global", "--strict")["boards"]
+    assert (board["asOf"][:16], board["cards"][0]["logComplete"]) == ("2026-11-02T08:00", True)
+
+
+def test_the_field_at_fault_is_named_but_not_quoted(cli, agent):
+    write_card(agent, 1, CREATED, priority="CANARY")
+    message = cli("json", "global").err
+    assert ("priority is missing or wrong" in message, "CANARY" in message) == (True, False)

@@ -99,6 +99,11 @@ def test_bad_usage_keeps_its_readable_part(read, log, broken, wanted, code):
     assert (total, found[code]) == (wanted, 1)
 
 
+def test_a_message_time_beyond_64_bits_does_not_lose_the_usage(read, log):
+    log.entries[0]["message"]["timestamp"] = 2**64
+    assert read(log.to_bytes())[0] == 111
+
+
 def test_a_wrong_type_elsewhere_does_not_lose_the_usage(read, log):
     log.entries[0]["message"] |= {"content": [7, None], "model": 5, "durationMs": "slow"}
     assert read(log.to_bytes()) == (111, {"invalid-field": 1})

@@ -143,7 +143,15 @@ def test_matching_takes_steps_in_proportion_to_the_records_even_with_one_pid(wor
 
 
 @pytest.mark.parametrize(
-    "change", [{"wallMs": -1}, {"role": "boss"}, {"pid": "7"}, {"prompt": 7}, {"settledAt": "soon"}]
+    "change",
+    [
+        {"wallMs": -1},
+        {"role": "boss"},
+        {"pid": "7"},
+        {"prompt": 7},
+        {"settledAt": "soon"},
+        {"settledAt": "8999-12-31T00:00:00Z"},
+    ],
 )
 def test_an_invalid_record_is_skipped_and_reported(cli, change):
     path = write_worklog(Path(), [record(0, 10, prompt="\ud83d"), record(20, 30) | change])

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from pisnap.cli.job import Job
 
 
-@click.command()
+@click.command(short_help="Show what pisnap finds, and what it skips.")
 @options.sources
 @options.strict
 @options.running

@@ -10,7 +10,7 @@ from pisnap.cli.console import say, tell
 from pisnap.errors import FileError, UsageError
 
 
-@click.command()
+@click.command(short_help="Write a first pisnap.toml.")
 @options.logs
 def init(**shared: Any) -> None:
     """Write a commented pisnap.toml with a client for each project in your logs.

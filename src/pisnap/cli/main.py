@@ -38,7 +38,7 @@ class _Commands(click.Group):
 def pisnap() -> None:
     """Exact, reproducible usage reports from the logs of the Pi coding agent.
 
-    Without a command, pisnap shows this folder's latest session, as `pisnap tui` does.
+    Without a command, pisnap shows this folder's latest session.
 
     \b
     Try it:    pisnap snapshot global --demo

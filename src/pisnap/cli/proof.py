@@ -42,7 +42,7 @@ def render(
     deliver_page(pisnap.render_html(report), report.target, output, no_open=no_open)
 
 
-@click.command()
+@click.command(short_help="Check that a saved report still follows from the logs.")
 @click.argument("file", type=options.FILE)
 @click.option(
     "--project", "projects", metavar="GLOB", multiple=True, help="The filter that --redact hid."
@@ -103,7 +103,7 @@ def diff(before: Path, after: Path, format: str, tolerance: Decimal | None) -> i
     return _SAID_NO
 
 
-@click.command()
+@click.command(short_help="Test limits on cost, errors and budgets, for CI.")
 @click.option("--max-cost", type=options.AMOUNT, metavar="USD", help="Fail above this cost.")
 @click.option(
     "--max-error-rate",

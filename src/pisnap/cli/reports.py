@@ -68,7 +68,7 @@ def snapshot(
         deliver_page(page, target, path, no_open=no_open or path != output)
 
 
-@click.command(epilog=_TARGET_HELP)
+@click.command(short_help="Write a report as JSON.", epilog=_TARGET_HELP)
 @click.argument("target", type=_TARGETS, metavar="[TARGET]", default="current")
 @_report_options
 @click.option("--no-open", is_flag=True, hidden=True, expose_value=False)
@@ -85,7 +85,7 @@ def json(target: "Target", session: str | None, output: Path | None, **shared: A
         write_output(path, [data])
 
 
-@click.command()
+@click.command(short_help="Write a table for a spreadsheet.")
 @click.argument("table", type=_TABLES, metavar="TABLE")
 @options.output
 @options.ranges

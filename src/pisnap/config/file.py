@@ -20,7 +20,7 @@ MAX_CONFIG_BYTES = 2**20
 
 def read_config(path: Path) -> Config:
     try:
-        text = read_small(path, MAX_CONFIG_BYTES).decode()
+        text = re.sub(r"\r\n?", "\n", read_small(path, MAX_CONFIG_BYTES).decode())
         places = {"home": os.path.expanduser("~"), "folder": os.path.abspath(path.parent)}
         return Config.model_validate(tomllib.loads(text, parse_float=Decimal), context=places)
     except OSError as error:
@@ -41,6 +41,8 @@ def _syntax_hint(text: str, error: str) -> str:
     place = re.search(r"at line (\d+)", error)
     line = text.split("\n")[int(place[1]) - 1] if place else ""
     key = line.partition("=")[0].strip()[:40]
+    if "\xa0" in line:
+        return "; the line holds a no-break space, as text copied from a web page can"
     if comma := re.search(r"=\s*(\d+),(\d+)", line):
         return f"; {key} has a decimal comma: write {comma[1]}.{comma[2]}"
     if re.search(r'"[^"]*\\', line):

@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 from msgspec import Meta, Raw, Struct
 
 from pisnap.records.board import Board, Card, Dropped, Move
-from pisnap.records.instants import END_OF_TIME
+from pisnap.records.instants import END_OF_TIME, parse_instant
 from pisnap.records.problems import Code, Located, Problem
 from pisnap.records.text import clean_name
 from pisnap.sources.side_files import list_folder, read_record
@@ -62,12 +62,12 @@ class _Stub(_Shape):
 
 
 class _Card(_Shape):
-    v: Literal[1, 2]
+    v: Annotated[float, Meta(ge=1, le=2, multiple_of=1)]
     id: _Id
     title: Annotated[str, Meta(min_length=1)]
     paths: Annotated[list[str], Meta(max_length=12)]
     notes: Annotated[list[Raw], Meta(max_length=8)]
-    rev: Annotated[int, Meta(ge=1)]
+    rev: Annotated[float, Meta(ge=1)]
     created_at: _Time
     updated_at: _Time
     status: _Lane | None = None
@@ -83,7 +83,7 @@ class _Card(_Shape):
     landed: _Landed | None = None
     offered_at: _Time | None = None
     log: list[_Move] = []
-    log_dropped: Annotated[int, Meta(ge=0)] = 0
+    log_dropped: Annotated[float, Meta(ge=0)] = 0
 
 
 def read_boards(agent_dir: str | os.PathLike[str], problems: list[Located]) -> list[Board]:
@@ -100,16 +100,19 @@ def _read_board(path: str, problems: list[Located]) -> Board:
     for folder in ("cards", "archive"):
         for file in files(folder):
             if raw := read_record(file, _Card, Code.INVALID_CARD, problems):
-                if _is_valid(raw, os.path.basename(file)):
-                    cards.setdefault(raw.id, _card(raw, is_archived=folder == "archive"))
-                else:
-                    problem = Problem(
-                        Code.INVALID_CARD, at=int(raw.created_at), until=int(raw.updated_at)
-                    )
+                if fault := _broken_rule(raw, os.path.basename(file)):
+                    life = _ms(raw.created_at), _ms(raw.updated_at)
+                    problem = Problem(Code.INVALID_CARD, at=life[0], until=life[1], detail=fault)
                     problems.append(Located(file, problem))
+                else:
+                    cards.setdefault(raw.id, _card(raw, is_archived=folder == "archive"))
     stubs = (read_record(file, _Stub, Code.INVALID_CARD, problems) for file in files("ended"))
-    dropped = [Dropped(stub.id, clean_name(stub.title), int(stub.at)) for stub in stubs if stub]
+    dropped = [Dropped(stub.id, clean_name(stub.title), _ms(stub.at)) for stub in stubs if stub]
     return Board(path, clean_name(os.path.basename(path)), list(cards.values()), dropped)
+
+
+def _ms(time: float) -> int:
+    return parse_instant(time) or 0
 
 
 def _lane(holder: _Card | _Move) -> str:
@@ -117,27 +120,27 @@ def _lane(holder: _Card | _Move) -> str:
     return _NEWER_LANES.get(name, name)
 
 
-def _is_valid(card: _Card, file_name: str) -> bool:
+def _broken_rule(card: _Card, file_name: str) -> str | None:
     number = _CARD_FILE.fullmatch(file_name)
-    return (
-        number is not None
-        and card.id == str(int(number[1]))
-        and all([_lane(card), *map(_lane, card.log)])
-        and (card.owner is None) == (_lane(card) == "backlog")
-        and (card.landed is None or _lane(card) == "done")
-        and len(set(card.depends_on)) == len(card.depends_on)
-    )
+    rules = {
+        "its id is not its file's number": number and card.id == str(int(number[1])),
+        "a lane is missing": all([_lane(card), *map(_lane, card.log)]),
+        "its owner does not fit its lane": (card.owner is None) == (_lane(card) == "backlog"),
+        "it has landed but is not done": card.landed is None or _lane(card) == "done",
+        "it names a dependency twice": len(set(card.depends_on)) == len(card.depends_on),
+    }
+    return next((fault for fault, holds in rules.items() if not holds), None)
 
 
 def _card(card: _Card, *, is_archived: bool) -> Card:
     lane, owner, landed = _lane(card), card.owner, card.landed
-    moves = [Move(_lane(move), int(move.at)) for move in card.log]
+    moves = [Move(_lane(move), _ms(move.at)) for move in card.log]
     entered = moves[-1].at if moves and moves[-1].lane == lane else None
 
     contract = card.contract or _Contract()
     has_plan = card.plan is not None or card.plan_path is not None
     is_ready = has_plan and all((contract.goal, contract.acceptance, contract.scope_out))
-    is_reviewed = card.review is not None and card.review.at >= (entered or 0)
+    is_reviewed = card.review is not None and _ms(card.review.at) >= (entered or 0)
     written_as = card.lane or card.status
     return Card(
         id=card.id,
@@ -147,18 +150,18 @@ def _card(card: _Card, *, is_archived: bool) -> Card:
         priority=_PRIORITIES.index(card.priority),
         owner=clean_name(owner.label) if owner else None,
         owner_session=clean_name(owner.id) if owner and owner.id else None,
-        handed_over=int(owner.handoff.at) if owner and owner.handoff else None,
+        handed_over=_ms(owner.handoff.at) if owner and owner.handoff else None,
         depends_on=card.depends_on,
         is_offered=card.offered_at is not None,
         lacks_plan=not has_plan if written_as == "doing" else lane == "plan" and not is_ready,
         lacks_approval=lane == "plan" and is_ready and contract.approved is None,
         lacks_review=written_as == "execute" and not is_reviewed,
         commit=landed.commit or landed.sha if landed else None,
-        landed=int(landed.at) if landed else None,
-        created=int(card.created_at),
-        updated=int(card.updated_at),
+        landed=_ms(landed.at) if landed else None,
+        created=_ms(card.created_at),
+        updated=_ms(card.updated_at),
         moves=moves,
         is_log_complete=entered is not None
         and not card.log_dropped
-        and moves[0].at == int(card.created_at),
+        and moves[0].at == _ms(card.created_at),
     )

@@ -6,17 +6,19 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Raw, Struct
 
-from pisnap.records.instants import parse_instant
+from pisnap.records.instants import HOUR_MS, parse_instant
 from pisnap.records.paths import normal_path
 from pisnap.records.problems import Code, Problem, unreadable
 from pisnap.records.text import clean_name
 from pisnap.records.worklog import Delegation, WorkRecord
-from pisnap.sources.side_files import decode_record
+from pisnap.sources.side_files import decode_record, fault_in
 from pisnap.textfiles import open_regular, read_lines
 
 FILE_NAME = "worklog.jsonl"
 
 _STARTED_AT = re.compile(rb'"startedAt"\s*:\s*"([^"]{10,40})"')
+# A longer record comes from a wrong clock, and would fill a report with days.
+_LONGEST_MS = 366 * 24 * HOUR_MS
 _BUCKETS = ("input", "output", "cacheRead", "cacheWrite")
 _Duration = Annotated[float, Meta(ge=0, le=1e15)]
 
@@ -67,7 +69,9 @@ def read_worklog(path: str) -> tuple[list[WorkRecord], list[Problem]]:
                 elif line.strip():
                     started = _STARTED_AT.search(line)
                     at = parse_instant(started[1].decode("ascii", "replace")) if started else None
-                    problems.append(Problem(Code.INVALID_WORK_RECORD, number, at))
+                    problems.append(
+                        Problem(Code.INVALID_WORK_RECORD, number, at, detail=fault_in(line, _Line))
+                    )
     except OSError as error:
         problems.append(unreadable(error))
     return records, problems
@@ -78,7 +82,7 @@ def _record(data: bytes) -> WorkRecord | None:
     if line is None or memoryview(line.prompt)[0] != ord('"'):
         return None
     start, end = parse_instant(line.started_at), parse_instant(line.settled_at)
-    if start is None or end is None:
+    if start is None or end is None or end - start > _LONGEST_MS:
         return None
     top = line.orchestrator_ref
     top_started = parse_instant(top.started_at) if top else None

@@ -1,6 +1,7 @@
 """The small JSON files that extensions keep, and the folders that hold them."""
 
 import os
+import re
 from typing import TypeVar
 
 import msgspec
@@ -25,14 +26,27 @@ def decode_record(data: bytes, shape: type[T]) -> T | None:
         return None
 
 
+def fault_in(data: bytes, shape: type) -> str:
+    """Which field is at fault. The decoder's own message would quote the value."""
+    try:
+        msgspec.json.decode(data, type=shape)
+    except msgspec.ValidationError as error:
+        field = re.search(r"(?:at `\$\.|required field `)([\w.\[\]]+)`$", str(error))
+        return f"{field[1]} is missing or wrong" if field else "not of the expected shape"
+    except BAD_JSON:
+        return "not JSON"
+    return ""
+
+
 def read_record(path: str, shape: type[T], invalid: Code, problems: list[Located]) -> T | None:
     try:
-        record = decode_record(read_small(path), shape)
+        data = read_small(path)
     except OSError as error:
         problems.append(Located(path, unreadable(error)))
         return None
+    record = decode_record(data, shape)
     if record is None:
-        problems.append(Located(path, Problem(invalid)))
+        problems.append(Located(path, Problem(invalid, detail=fault_in(data, shape))))
     return record
 
 

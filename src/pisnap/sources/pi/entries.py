@@ -62,7 +62,7 @@ class Sections(Shape):
 
 class Message(Shape):
     role: str = ""
-    timestamp: int | float | str | None = None
+    timestamp: Annotated[int, Meta(ge=-(2**63), le=2**63 - 1)] | float | str | None = None
     content: list[Block] | str | None = None
     usage: Usage | None = None
     duration_ms: Milliseconds | None = None
