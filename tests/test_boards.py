@@ -110,9 +110,9 @@ def test_a_card_gets_what_its_session_spent_while_holding_nothing_else(cli, agen
 
 
 def test_a_statement_lists_delivered_cards_only_on_request_and_only_its_own(cli, agent, sessions):
-    write(sessions, Log(), Log(cwd="/home/dev/shop"))
-    write_card(agent, 1, CREATED, at("done", 9), title="OURS")
-    write_card(agent, 1, CREATED, at("done", 9), title="THEIRS", repository="/home/dev/shop")
+    write(sessions, Log(id="ours"), Log(cwd="/home/dev/shop", id="theirs"))
+    write_card(agent, 1, CREATED, at("done", 9), title="OURS", session="ours")
+    write_card(agent, 2, CREATED, at("done", 9), title="THEIRS", session="theirs")
     for option, titles in (("", []), ("show_cards = true", [b"OURS"])):
         configure(f'[clients.acme]\nprojects = "acme-api"\n{option}')
         output = cli.html("statement", "--client", "acme") + cli.output(

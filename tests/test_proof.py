@@ -12,6 +12,7 @@ import pisnap
 from pisnap.render.seal import sealed
 from tests.support import CORPUS, ROOT, configure, scenario, write
 from tools.pilog import GPT, LOCAL, Log
+from tools.worklog import work_record, write_worklog
 
 NOVEMBER = "global", "--month", "2026-11"
 KINDS = [("json", "saved.json"), ("snapshot", "saved.html")]
@@ -273,3 +274,36 @@ def test_doctor_without_logs(cli):
     result = cli("doctor")
     assert result.code == 3
     assert "not there" in result.text
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        (b'"quantity": "0.', b'"quantity": "9.'),
+        (b'"locale": "en_US"', b'"locale": "xx_YY"'),
+    ],
+)
+def test_an_edited_statement_is_not_rendered(cli, old, new):
+    cli.output(
+        "json", "statement", "--demo", "--client", "northwind", *NOVEMBER[1:], "-o", "saved.json"
+    )
+    edit("saved.json", old, new)
+    assert (cli("render", "saved.json").code, cli("verify", "saved.json", "--demo").code) == (3, 1)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "colour"),
+    [(b">Acme GmbH<", b">Other Ltd<", b"#1d4370"), (b'"total">', b'"total">2026 ', b"#000000")],
+)
+def test_a_resealed_page_with_another_client_or_total_fails(cli, old, new, colour):
+    page = cli.html("statement", "--demo", "--client", "acme").replace(b"#1d4370", colour)
+    assert old in page
+    Path("saved.html").write_bytes(sealed(page.replace(old, new)))
+    assert cli("verify", "saved.html", "--demo").code == 1
+
+
+def test_a_filter_stays_apart_from_a_project_that_only_a_work_log_knows(cli, logs):
+    record = work_record("2026-11-02", "2026-11-03", project="/srv/shop")
+    source = "--worklog", write_worklog(Path(), [record])
+    cli.output("json", *NOVEMBER, *source, "--project", "/home/dev/shop", "-o", "saved.json")
+    assert cli("verify", "saved.json", *source).code == 0

@@ -56,6 +56,10 @@ def test_a_branchs_spend_is_found_and_billed_once_to_the_launching_project(cli, 
     assert tokens(twice["runs"][0]["usage"]) == 2_000_000
     assert cli.json("session", branch.id)["projects"][0]["name"] == "work"
     assert cli.json("current")["sessions"][0]["id"] == launcher.id
+    (run / "run.json").write_text("{")
+    Path("empty.jsonl").touch()
+    torn = cli.json("statement", "--client", "acme", "--worklog", "empty.jsonl")
+    assert torn["statement"]["total"] == "9.00"
 
 
 def test_damage_and_cycles_lose_no_other_row(cli):

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.support import by, cells, configure, scenario, table, tokens, write
+from tests.support import by, cells, codes, configure, scenario, table, tokens, write
 from tools.pilog import GPT, LOCAL, Log, ms
 from tools.worklog import work_record, write_worklog
 
@@ -324,3 +324,49 @@ def test_the_csv_has_the_statements_lines(bill, cli):
     assert [(row["amount"], row["currency"]) for row in rows] == [
         (one["amount"], "USD") for one in lines
     ]
+
+
+@pytest.mark.parametrize("folder", ["--home-dev-app-beta--", "flat"])
+def test_history_inherited_from_a_missing_session_of_doubtful_origin_is_not_billed(
+    cli, sessions, folder
+):
+    configure('[clients.acme]\nprojects = "/home/dev/app"')
+    theirs = task("2026-11-02", 5, cwd="/home/dev/app-beta")
+    theirs.path = f"{folder}/a.jsonl"
+    write(sessions, theirs.fork("2026-11-03", "/home/dev/app"))
+    result = cli("json", *STATEMENT)
+    assert json.loads(result.out)["statement"]["total"] == "0.00"
+    assert "1,000,000 tokens are not billed" in result.err
+
+
+def test_work_labelled_for_an_unconfigured_client_is_not_billed_to_the_last_one(cli, sessions):
+    log = task("2026-10-02T09:00", 5, cwd="/srv/misc")
+    log.prompt(31 * 86_400_000)
+    log.reply()
+    write(sessions, log)
+    fields = {"sessionId": log.id, "project": log.cwd}
+    october = work_record("2026-10-02T09:00", "2026-10-02T09:05", client="acme", **fields)
+    write_worklog(
+        Path(), [october, work_record(log.now - 1000, log.now, client="globex", **fields)]
+    )
+    configure("[clients.acme]\nrate = 60")
+    assert cli.json(*STATEMENT, "--project-dir", ".")["statement"]["total"] == "0.00"
+
+
+def test_a_torn_work_record_is_counted_for_its_own_client_only(bill, cli):
+    records = [
+        work_record("2026-11-05", "2026-11-06", project=f"/home/dev/{name}", pid="x")
+        for name in ("acme-api", "shop")
+    ]
+    bill(SHOP)
+    report = cli.json(*STATEMENT, "--worklog", write_worklog(Path(), records))
+    assert codes(report) == {"invalid-work-record": 1}
+
+
+def test_init_does_not_make_one_client_of_a_folder_of_projects(cli, sessions):
+    write(
+        sessions,
+        *(task("2026-11-02", 1, cwd=f"/srv/code{name}") for name in ("", "/acme", "/beta")),
+    )
+    cli.output("init")
+    assert list(tomllib.loads(Path("pisnap.toml").read_text())["clients"]) == ["acme", "beta"]

@@ -107,3 +107,33 @@ def test_a_question_answered_next_month_adds_nothing_to_this_one(cli, sessions):
     log.reply()
     write(sessions, log)
     assert cli.output("json", "history", "--month", "2026-11") == before
+
+
+@pytest.mark.parametrize("stop", ["error", "toolUse"])
+def test_compacting_weeks_after_a_broken_turn_is_not_work(minutes, cli, stop):
+    log = Log("2026-11-20")
+    log.turn(took_ms=MINUTE, stopReason=stop)
+    assert minutes(log) == [1, 0, 1]
+    november = cli.output("json", "global", "--month", "2026-11")
+    log.add("compaction", 15 * 1440 * MINUTE)
+    assert minutes(log) == [1, 0, 1]
+    assert cli.output("json", "global", "--month", "2026-11") == november
+
+
+def test_a_record_that_is_set_aside_leaves_its_prompt_to_be_inferred(minutes):
+    log = Log()
+    log.turn(took_ms=2 * MINUTE)
+    doubtful = work_record(
+        "2026-11-02T09:00", log.now, sessionId=log.id, roleConfidence="uncertain"
+    )
+    assert minutes(log, options=["--worklog", write_worklog(Path(), [doubtful])]) == [2, 0, 2]
+
+
+def test_a_projects_own_logs_go_to_the_one_person_who_works_on_it(minutes):
+    log = Log()
+    log.turn(took_ms=10 * MINUTE)
+    parallel = write_worklog(
+        Path(), [work_record("2026-11-02T09:02", "2026-11-02T09:05", sessionId="cc")]
+    )
+    configure('[people]\nAnn = "~/.pi"')
+    assert minutes(log, options=["--worklog", parallel]) == [10, 0, 10]

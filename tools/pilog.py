@@ -9,6 +9,7 @@ import uuid
 from collections.abc import Sequence
 from copy import deepcopy
 from datetime import UTC, datetime, timedelta
+from math import fsum
 from pathlib import Path
 from typing import Any
 
@@ -175,7 +176,8 @@ class Log:
     def collect(self, *children: "Log", **fields: Any) -> Json:
         """Answer the open call as pi-subagents does: with the children's usage, summed."""
         rows = [child.summary() for child in children]
-        summed = {key: sum(row["usage"][key] for row in rows) for key in (*BUCKETS, "cost")}
+        summed = {key: sum(row["usage"][key] for row in rows) for key in BUCKETS}
+        summed["cost"] = fsum(row["usage"]["cost"] for row in rows)
         cost = dict.fromkeys(BUCKETS, 0) | {"total": summed["cost"]}
         is_single = len(rows) == 1
         details: Json = {"mode": "single" if is_single else "workflow", "results": rows}
@@ -199,7 +201,7 @@ class Log:
             "task": self.text,
             "exitCode": 0,
             "model": f"{replies[0]['provider']}/{replies[0]['model']}",
-            "usage": sums | {"cost": sum(reply["usage"]["cost"]["total"] for reply in replies)},
+            "usage": sums | {"cost": fsum(reply["usage"]["cost"]["total"] for reply in replies)},
             "progressSummary": {"durationMs": self.now - ms(self.header["timestamp"])},
             "sessionFile": self.origin,
         }

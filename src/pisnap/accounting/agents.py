@@ -1,18 +1,16 @@
 """Subagent runs: what parents say about their children, joined with the children's own files."""
 
-import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
 from pisnap.accounting.history import LogFile
-from pisnap.accounting.lineage import PathIndex
+from pisnap.accounting.lineage import PathIndex, agent_name
 from pisnap.accounting.selection import Excerpt, Filter, SessionExcerpt
 from pisnap.records.digest import Kind, RunNote
 from pisnap.records.paths import path_ending
 from pisnap.records.tally import Tally, total
 
-_CHILD_NAME = re.compile(r"subagent-(.+?)-[0-9a-f]{8}[0-9a-f-]*-\d+")
 _FACTS = ("inside", "agent", "model", "status", "reported", "started", "duration_ms", "tool_calls")
 
 
@@ -50,13 +48,6 @@ class Run:
                 if spend.kind is Kind.GENERATION:
                     generations[spend.model] += spend.generations
         return generations.most_common(1)[0][0] if generations else self.note.model
-
-
-def agent_name(file: LogFile) -> str:
-    """The agent that a child's file names in its first own title."""
-    born = file.header.started or 0
-    titles = (_CHILD_NAME.fullmatch(name) for at, name in file.digest.names if at >= born)
-    return next((title[1] for title in titles if title), "")
 
 
 def agent_runs(
@@ -129,7 +120,7 @@ def _join_files(
             run = by_session[file.header.id] = Run(RunNote(""), file.launcher)
             runs.append(run)
         if run and (file.header.started or 0) < filter.period.end:
-            run.note.agent = run.note.agent or agent_name(file)
+            run.note.agent = run.note.agent or agent_name(file.digest)
             run.excerpts.append(excerpt)
             run_of_file[file] = run
     return run_of_file

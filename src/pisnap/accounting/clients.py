@@ -10,7 +10,7 @@ from pisnap.accounting.projects import matches_project
 from pisnap.accounting.work.task import Task
 from pisnap.config.clients import Client
 from pisnap.errors import UsageError
-from pisnap.records.paths import path_ending, session_folder_name
+from pisnap.records.paths import is_absolute, normal_path, path_ending, session_folder_name
 
 Keys = frozenset[str]
 
@@ -27,7 +27,8 @@ class Assignment:
         self._by_label: dict[tuple[str, str], Keys] = {}
         labelled_in_period = set()
         for task in tasks:
-            if task.session and task.start < period.end and (keys := self._labelled(task)):
+            keys = self._labelled(task)
+            if task.session and task.start < period.end and keys is not None:
                 session = task.session.key
                 if session in labelled_in_period:
                     keys |= self._by_label[session]
@@ -48,13 +49,16 @@ class Assignment:
         return self.of_project(session.project) | self._by_label.get(session.key, frozenset())
 
     def of_task(self, task: Task) -> Keys:
-        by_label = self._labelled(task) or (task.session and self._by_label.get(task.session.key))
+        by_label = self._labelled(task)
+        if by_label is None and task.session:
+            by_label = self._by_label.get(task.session.key)
         by_project = self.of_project(task.project)
         return by_project | by_label if by_label else by_project
 
-    def _labelled(self, task: Task) -> Keys:
+    def _labelled(self, task: Task) -> Keys | None:
+        """None without a label; empty for the label of a client that is not configured."""
         if not (task.records and task.records[0].labels):
-            return frozenset()
+            return None
         labels = {label.casefold() for label in task.records[0].labels}
         return frozenset(key for key, one in self._clients.items() if labels & one.known_as(key))
 
@@ -63,7 +67,8 @@ def sole_client(keys: Keys, project: str) -> str | None:
     if len(keys) > 1:
         raise UsageError(
             f"work in {project} matches more than one client: {' and '.join(sorted(keys))}; "
-            "change their `projects` or `labels` so that it matches one"
+            "change their `projects` or `labels` so that it matches one, or, if a session "
+            "changed its label, report on a range before or after the change"
         )
     return next(iter(keys), None)
 
@@ -71,8 +76,8 @@ def sole_client(keys: Keys, project: str) -> str | None:
 def own_work_only(session: Session, client: Client) -> Session:
     """The session as a statement sees it, with no trace of what other folders' sessions did.
 
-    Copies go, as they may be of another client's work. So does history inherited from another
-    client's folder, which the fork owns only when that client's logs are not at hand.
+    Copies go, as they may be of another client's work. So does inherited history that is not
+    known to come from this client, which a fork owns only while its parent's log is not at hand.
     """
 
     def stripped(file: LogFile) -> LogFile:
@@ -85,11 +90,13 @@ def own_work_only(session: Session, client: Client) -> Session:
 
 
 def _forked_from_elsewhere(file: LogFile, client: Client) -> bool:
-    folder = path_ending(file.header.parent or "", 2).partition("/")[0]
-    if file.launcher or not (folder.startswith("--") and folder.endswith("--")):
+    if file.launcher or not file.header.parent:
         return False
-    if folder.lower() == session_folder_name(file.header.cwd).lower():
-        return False
-    # The folder's name cannot be decoded, so the client's globs are encoded instead.
-    globs = (session_folder_name(glob).strip("-") for glob in client.projects)
-    return not any(fnmatchcase(folder, f"*-{glob}-*") for glob in globs)
+    # The name of the parent's folder cannot be decoded, so the client's paths are encoded. That
+    # makes "app/beta" look like "app-beta", so subfolders do not count here.
+    folder = path_ending(file.header.parent, 2).partition("/")[0].lower()
+    globs = (
+        glob if is_absolute(glob) else f"*/{glob}" for glob in map(normal_path, client.projects)
+    )
+    own = (session_folder_name(path).lower() for path in (file.header.cwd, *globs))
+    return not any(folder == name or fnmatchcase(folder, name) for name in own)

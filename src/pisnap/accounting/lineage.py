@@ -6,13 +6,14 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Generic, TypeVar
 
 from pisnap.accounting.history import LogFile, Session
-from pisnap.records.digest import AgentTask
+from pisnap.records.digest import AgentTask, Digest
 from pisnap.records.paths import path_ending
 
 T = TypeVar("T")
 
 # Pi's own file names hold a time and an id, so they identify a file in any folder.
 _UNIQUE_NAME = re.compile(r"\d{4}-\d\d-\d\dT[\d-]+Z_.+")
+_CHILD_TITLE = re.compile(r"subagent-(.+?)-[0-9a-f]{8}[0-9a-f-]*-\d+")
 
 
 class PathIndex(Generic[T]):
@@ -64,7 +65,7 @@ def link_files(
         file.origin = None if origin is file else origin
         launcher = (
             next((by_path[path] for path in enclosing_files(file.path) if path in by_path), None)
-            or (file.origin if _names_itself_subagent(file) else None)
+            or (file.origin if agent_name(file.digest) else None)
             or listed_by.get(file)
         )
         if launcher and file.path not in standalone and root_of(launcher) is not file:
@@ -101,7 +102,8 @@ def enclosing_files(path: str) -> Iterator[str]:
         yield f"{path}.jsonl"
 
 
-def _names_itself_subagent(file: LogFile) -> bool:
-    born = file.header.started or 0
-    first_name = next((name for at, name in file.digest.names if at >= born), "")
-    return re.fullmatch(r"subagent-.+-[0-9a-f]{8}[0-9a-f-]*-\d+", first_name) is not None
+def agent_name(digest: Digest) -> str:
+    """The agent that a pi-subagents child names in its first own title; "" for other files."""
+    born = (digest.header and digest.header.started) or 0
+    title = _CHILD_TITLE.fullmatch(next((name for at, name in digest.names if at >= born), ""))
+    return title[1] if title else ""

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Mapping
 from fnmatch import fnmatchcase
 from functools import lru_cache
 
-from pisnap.records.paths import normal_path
+from pisnap.records.paths import is_absolute, normal_path
 from pisnap.records.text import clean_name
 
 
@@ -18,7 +18,7 @@ def matches_project(glob: str, path: str) -> bool:
     glob = normal_path(glob)
     if _has_drive(path):
         glob, path = glob.lower(), path.lower()
-    if not (glob.startswith("/") or _has_drive(glob)):
+    if not is_absolute(glob):
         glob, path = f"*/{glob}", f"/{path}"
     # Folders such as "[slug]" exist, so a glob is also tried as plain text.
     patterns = {glob.rstrip("/"), glob.rstrip("/").replace("[", "[[]")}
@@ -41,7 +41,7 @@ def shareable_glob(glob: str, paths: Collection[str]) -> str:
     A report states its filters, and must not give away a home directory in doing so.
     """
     glob = normal_path(glob)
-    if not (glob.startswith("/") or _has_drive(glob)):
+    if not is_absolute(glob):
         return glob
     parts = _components(glob)[_has_drive(glob) :] or ["*"]
     wanted = [matches_project(glob, path) for path in paths]

@@ -1,5 +1,6 @@
 """`pisnap init`."""
 
+import os
 from pathlib import Path
 from typing import Any
 
@@ -35,7 +36,8 @@ def init(**shared: Any) -> None:
             raise
         tell(*str(nothing_found).split("\n"))
         projects = set()
-    write_output(path, [starter_config(projects, _machine_zone()).encode()])
+    text = starter_config(projects, _machine_zone(), lambda one: os.path.exists(f"{one}/.git"))
+    write_output(path, [text.encode()])
     say(f"Wrote {path}. Set your name and each client's rate, then make a statement:")
     say("  pisnap snapshot statement --client KEY --month YYYY-MM --output statement.html")
 

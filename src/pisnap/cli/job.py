@@ -54,7 +54,7 @@ class Job:
             sessions,
             project_dirs=options.project_dirs,
             worklogs=options.worklogs,
-            discover=not (options.no_discover or options.project_dirs or options.worklogs),
+            discover=not (options.no_discover or options.project_dirs),
             kankaku_dir=os.environ.get("KANKAKU_DIR", "").strip() or ".kankaku",
         )
 

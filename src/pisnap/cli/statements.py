@@ -38,11 +38,16 @@ def for_all_clients(
 
 def advise(job: Job, history: "pisnap.History", reports: list["pisnap.Report"]) -> None:
     """What the issuer should know before sending, and the client should not."""
+    from pisnap.report.dto.work import NOBODY
+
     for report in reports:
         if report.statement and (count := report.statement.unpriced_tokens):
             tell(
                 f"{report.options.client}: {count:,} unpriced tokens are not billed; see [[prices]]"
             )
+        people = [person.name for person in report.work.people] if report.work else []
+        if len(people) > 1 and NOBODY in people:
+            tell(f"{report.options.client}: logs outside [people] count as another person's")
     query = replace(job.query, target="global", client=None, reference=None)
     if job.query.client:  # its preset ends on the client's own latest day
         query = replace(
@@ -53,7 +58,11 @@ def advise(job: Job, history: "pisnap.History", reports: list["pisnap.Report"]) 
     except UsageError as conflict:  # between other clients, so this statement stands
         tell(str(conflict))
         return
+    billed = {report.options.client: report.totals.tokens.total for report in reports}
     for row in clients.rows if clients else ():
+        if row.key in billed and (left_out := row.usage.tokens.total - billed[row.key]) > 0:
+            why = "inherited from a missing session that may be another client's"
+            tell(f"{row.key}: {left_out:,} tokens are not billed, as they were {why}")
         if row.key is None:
             amounts = f"{formats.hours(row.work_ms or 0)} and {row.usage.tokens.total:,} tokens"
             if row.usage.cost.total:

@@ -34,6 +34,8 @@ def _month(text: str) -> str:
     return text
 
 
+Rate = Annotated[Number, Field(le=10**8)]
+PerMillion = Annotated[Number, Field(le=10**4)]
 Locale = Annotated[str, AfterValidator(_locale)]
 
 
@@ -53,9 +55,9 @@ class Client(Party):
     labels: Texts = ()
     currency: Annotated[str, AfterValidator(_currency)] = "USD"
     locale: Locale | None = None
-    rate: Number | None = None
+    rate: Rate | None = None
     rounding: Rounding | None = None
-    exchange: dict[Annotated[str, AfterValidator(_month)], Annotated[Number, Field(gt=0)]] = {}
+    exchange: dict[Annotated[str, AfterValidator(_month)], Annotated[Rate, Field(gt=0)]] = {}
     markup_percent: Percent = Decimal(0)
     markup: Annotated[Literal["shown", "folded"], Lower] = "shown"
     tax_percent: Percent | None = None
@@ -92,10 +94,10 @@ class Price(Section):
     model: Text
     first: date = Field(alias="from")
     last: date | None = Field(default=None, alias="to")
-    input: Number
-    output: Number
-    cache_read: Number | None = None
-    cache_write: Number | None = None
+    input: PerMillion
+    output: PerMillion
+    cache_read: PerMillion | None = None
+    cache_write: PerMillion | None = None
 
     @model_validator(mode="after")
     def _in_order(self) -> Self:

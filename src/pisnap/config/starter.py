@@ -3,7 +3,7 @@
 import json
 import re
 import unicodedata
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 
 from pisnap.records.text import printable
 
@@ -44,10 +44,29 @@ projects = [{project}]
 """
 
 
-def starter_config(projects: Collection[str], zone: str) -> str:
+def starter_config(
+    projects: Collection[str], zone: str, is_repository: Callable[[str], bool]
+) -> str:
     usable = sorted(p for p in projects if not _TOO_WIDE.fullmatch(p) and printable(p) == p)
-    outermost = [p for p in usable if not any(p.startswith(f"{other}/") for other in usable)]
+
+    def inside(folder: str) -> list[str]:
+        return [path for path in usable if path.startswith(f"{folder}/")]
+
+    # A folder such as ~/code holds projects; a repository's subfolders are part of it.
+    shelves = [
+        path
+        for path in usable
+        if not is_repository(path)
+        and (len(inside(path)) > 1 or any(map(is_repository, inside(path))))
+    ]
+    taken = {path for folder in usable if folder not in shelves for path in inside(folder)}
+    outermost = [path for path in usable if path not in taken and path not in shelves]
     text = _OPENING.format(zone=_quoted(zone))
+    text += "".join(
+        f"\n# Sessions in {shelf} itself have no client.\n"
+        for shelf in shelves
+        if shelf not in taken
+    )
     keys: list[str] = []
     for project in outermost:
         name = project.rpartition("/")[2]

@@ -5,10 +5,10 @@ import re
 from decimal import Decimal
 from typing import Annotated
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, ValidationInfo
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationInfo
 
 from pisnap.errors import UsageError
-from pisnap.records.paths import normal_path
+from pisnap.records.paths import is_absolute, normal_path
 from pisnap.records.text import printable
 from pisnap.zones import zone
 
@@ -73,7 +73,7 @@ def _path(typed: str, info: ValidationInfo) -> str:
 
 def _main_folder(typed: str, info: ValidationInfo) -> str:
     path = normal_path(_path(typed, info))
-    if not re.match(r"([A-Z]:)?/", path):
+    if not is_absolute(path):
         raise ValueError('name the main folder by its path, such as "~/acme-api"')
     return path
 
@@ -84,7 +84,7 @@ def _folder(typed: str, info: ValidationInfo) -> str:
 
 Lower = BeforeValidator(_lower)
 Number = Annotated[Decimal, BeforeValidator(_number)]
-Percent = Annotated[Decimal, BeforeValidator(_percent)]
+Percent = Annotated[Decimal, Field(le=1000), BeforeValidator(_percent)]
 Whole = Annotated[int, BeforeValidator(_number)]
 Text = Annotated[str, AfterValidator(_text)]
 Texts = Annotated[tuple[Text, ...], BeforeValidator(_listed)]

@@ -5,21 +5,17 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from pisnap.accounting.history import Focus, History, LogFile, Scope, Session
-from pisnap.accounting.lineage import PathIndex, enclosing_files
 from pisnap.errors import FileError
 from pisnap.loading.choose import Catalogue
 from pisnap.loading.digests import Reading, Request, get_digests
 from pisnap.loading.files import (
-    Digested,
     adopt_split,
     assemble,
-    digest_files,
     packed_copies,
     problems_in,
 )
 from pisnap.loading.postings import read_postings
-from pisnap.records.digest import Digest
-from pisnap.records.instants import END_OF_TIME
+from pisnap.loading.related import digest_related
 from pisnap.records.ledger import Tree
 from pisnap.records.packed import pack
 from pisnap.sources.pi.discover import FoundFile
@@ -30,7 +26,7 @@ def load_focus(
     catalogue: Catalogue, chosen: Sequence[FoundFile], scope: Scope, until: int, reading: Reading
 ) -> History:
     found = {file.path: file for file in chosen}
-    digested = _digest_related(catalogue, chosen, reading)
+    digested = digest_related(catalogue, chosen, reading)
     catalogue.delegated.move_to_launching_projects(digested)
     tasks = catalogue.delegated.tasks
     session = _narrowed(assemble(digested, tasks, reading, found), found)
@@ -56,57 +52,6 @@ def load_focus(
             _keep_active_branch(file, found[file.path], tree, reading)
         session.subagents = [file for file, (_, branch) in branches.items() if branch == 0]
     return History([session], problems, Focus(session, scope, postings), agent_tasks=tasks)
-
-
-def _digest_related(
-    catalogue: Catalogue, chosen: Sequence[FoundFile], reading: Reading
-) -> Digested:
-    """The chosen files, whatever may be their subagents, and whatever they may have copied."""
-    index = PathIndex((file.path, file) for file in catalogue.files)
-    offspring: dict[str, list[FoundFile]] = {}
-    for file in (*catalogue.files, *catalogue.others):
-        seen = catalogue.files.get(file)
-        parent = seen and index.parent(seen.header.parent)
-        for path in (*enclosing_files(file.path), *([parent.path] if parent else [])):
-            offspring.setdefault(path, []).append(file)
-
-    family: dict[FoundFile, Digest] = {}
-    wanted = list(chosen)
-    while wanted:
-        family.update(digest_files(wanted, reading))
-        children = [child for file in wanted for child in offspring.get(file.path, ())]
-        children += [
-            child
-            for file in wanted
-            for part in family[file].parts
-            for slot in part.slots
-            for note in slot.runs
-            if note.child and (child := index.child(note.child))
-        ]
-        ids = {catalogue.files[file].header.id for file in wanted if file in catalogue.files}
-        saved = (
-            task.note.child for task in catalogue.delegated.tasks if task.parent_session in ids
-        )
-        children += filter(None, map(index.child, saved))
-        wanted = [child for child in dict.fromkeys(children) if child not in family]
-
-    # A copy keeps its time, so its original is in a file that is no younger and spans that time.
-    spans = [
-        (slots[0].first, slots[-1].last, digest.header.started or END_OF_TIME)
-        for digest in family.values()
-        for part in digest.parts
-        if digest.header and (slots := sorted(part.slots, key=lambda slot: slot.last))
-    ]
-    elders = [
-        file
-        for file, (header, first, last) in catalogue.files.items()
-        if file not in family
-        and any(
-            first <= end and start <= last and (header.started or END_OF_TIME) <= born
-            for start, end, born in spans
-        )
-    ]
-    return [*family.items(), *digest_files(elders, reading)]
 
 
 def _narrowed(sessions: Sequence[Session], chosen: dict[str, FoundFile]) -> Session:

@@ -20,6 +20,8 @@ from pisnap.sources.locations import Locations
 
 
 def with_worklogs(history: History, locations: Locations) -> History:
+    if locations.worklogs:  # named ones stand in for those that would be discovered
+        locations = replace(locations, discover=False)
     cwds = (file.header.cwd for one in history.sessions for file in one.all_files)
     names = dict.fromkeys((locations.kankaku_dir, ".kankaku"))
     folders = locations.project_folders(cwds)

@@ -14,7 +14,7 @@ _CHECKSUMS = ("fingerprint", "seal")
 class Page(HTMLParser):
     def __init__(self, html: bytes) -> None:
         super().__init__()
-        self.labelled: dict[str, str] = {}  # the text of each `code` element that has an id
+        self.labelled: dict[str, str] = {}  # the text of each `code` or `p` that has an id
         self.tables: dict[str, list[list[str]]] = {}
         self.stylesheet = ""
         self._text: list[str] = []
@@ -24,6 +24,9 @@ class Page(HTMLParser):
         with suppress(AssertionError):  # how the parser refuses an unknown `<![` section
             self.feed(html.decode("utf-8", "replace"))
             self.close()
+
+    def words(self) -> list[str]:
+        return " ".join(self._text).split()
 
     def numbers(self) -> set[str]:
         return set(_NUMBER.findall(" ".join(self._text)))
@@ -41,7 +44,7 @@ class Page(HTMLParser):
 
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
         id = dict(attrs).get("id") or ""
-        if tag == "code" and id:
+        if tag in ("code", "p") and id:
             self._label, self.labelled[id] = id, ""
         elif tag == "table":
             self._rows = self.tables[id.removesuffix("-table")] = []
@@ -56,7 +59,7 @@ class Page(HTMLParser):
             self._rows[-1][-1] += " "
 
     def handle_endtag(self, tag: str) -> None:
-        if tag == "code":
+        if tag in ("code", "p"):
             self._label = None
         elif tag in ("th", "td", "table"):
             self._in_cell = False

@@ -38,12 +38,12 @@ def parse_report(data: bytes) -> Report:
                 f"{place} is unknown; it was edited, or made by a newer pisnap"
             ) from None
         raise DamagedReport(f"it is damaged at {place}: {first['msg']}") from None
-    if fault := next(_broken_sums(report), None):
+    if fault := next(_faults(report), None):
         raise DamagedReport(f"it was edited or is damaged: {fault}")
     return report
 
 
-def _broken_sums(report: Report) -> Iterator[str]:
+def _faults(report: Report) -> Iterator[str]:
     whole, sums = _figures(report.totals), report.reconciliation
     if sum(whole[:4]) != report.totals.tokens.total:
         yield "the token types do not add up to the total"
@@ -61,6 +61,15 @@ def _broken_sums(report: Report) -> Iterator[str]:
         yield "the reconciliation does not add up"
     if (bill := report.statement) and sum(line.amount for line in bill.lines) != bill.total:
         yield "the statement's lines do not add up to its total"
+    if bill:
+        from babel.localedata import exists
+
+        if not exists(bill.locale):
+            yield "the statement's locale is unknown"
+        for line in bill.lines:
+            last_digit = Decimal(1).scaleb(int(line.amount.as_tuple().exponent))
+            if abs(line.quantity * line.rate - line.amount) * 2 > last_digit:
+                yield "an amount of the statement is not its quantity times its rate"
 
 
 def _figures(*usages: Usage) -> list[int | Decimal]:

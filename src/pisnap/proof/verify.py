@@ -52,7 +52,10 @@ class SavedJson:
         self._data, self._report = data, parse_report(data)
         report, options = self._report, self._report.options
         asked = options.model_dump(by_alias=False, exclude={"session", "scope"})
-        query = Query(target=report.target, timezone=report.range.timezone, **asked)
+        try:
+            query = Query(target=report.target, timezone=zone(report.range.timezone).key, **asked)
+        except UsageError as error:
+            raise DamagedReport(f"its options were edited: {error}") from None
         self.recipe = Recipe(query, options.session, options.scope)
 
     def judge(self, rebuilt: Report) -> Verdict:
@@ -63,6 +66,9 @@ class SavedJson:
             return Verdict(True, _ONLY_PRESENTATION, [])
         listed = {row.id for row in rebuilt.sessions}
         gone = [row.id for row in self._report.sessions if row.id not in listed]
+        was, now = self._report.work, rebuilt.work
+        if was and now and now.measured_tasks < was.measured_tasks:
+            gone.append("work log records")
         return _figures_differ(
             rebuilt, gone, ["Before is the file; after, the logs.", *as_text(comparison)]
         )
@@ -93,7 +99,8 @@ class SavedPage:
             was, now = (set(_session_ids(page)) for page in (saved, fresh))
             return _figures_differ(rebuilt, sorted(was - now), differences)
         is_same_design = saved.stylesheet == fresh.stylesheet
-        if is_same_design and saved.labelled.get("fingerprint") != fingerprint(rebuilt):
+        is_same_data = saved.labelled.get("fingerprint") == fingerprint(rebuilt)
+        if is_same_design and not (is_same_data and saved.words() == fresh.words()):
             return Verdict(False, "the page's figures agree, but names or details differ", [])
         hint = "Another release of pisnap may have made it. Its wording was not compared."
         return Verdict(True, _ONLY_PRESENTATION, [hint])
@@ -111,7 +118,7 @@ def _figures_differ(rebuilt: Report, unlisted: list[str], details: list[str]) ->
         ]
     # A list of the most expensive sessions can lose one to a dearer newcomer.
     if unlisted and not rebuilt.other_sessions:
-        missing = f"Sessions that are no longer found: {', '.join(unlisted[:10])}"
+        missing = f"No longer found: {', '.join(unlisted[:10])}"
         return Verdict(False, "logs are missing, and the figures differ", [missing, *details])
     return Verdict(False, "the figures differ from what the logs give", details)
 
@@ -122,6 +129,10 @@ def _differences(saved: Page, fresh: Page) -> Iterator[str]:
         line for table in shared if table in _KEY_TABLES for line in _rows(table, saved, fresh)
     ]
     found = found or [line for table in shared for line in _rows(table, saved, fresh)]
+    totals = ((saved.labelled.get(id), fresh.labelled.get(id)) for id in ("total", "total-cost"))
+    found[:0] = [
+        f"The total is {was} in the file and {now} in the logs" for was, now in totals if was != now
+    ]
     yield from dict.fromkeys(found)
     if not found and (strays := sorted(saved.numbers() - fresh.numbers())):
         yield f"Figures that the logs do not give: {', '.join(strays[:10])}"

@@ -17,6 +17,10 @@ def normal_path(path: str) -> str:
     return path.rstrip("/") or path
 
 
+def is_absolute(normal: str) -> bool:
+    return normal.startswith("/") or _DRIVE.match(normal.lower()) is not None
+
+
 def path_ending(path: str, components: int = 3) -> str:
     """The end of a path, which survives a move. Three components identify a subagent's file."""
     return "/".join(_SEPARATORS.split(unicodedata.normalize("NFC", path))[-components:])

@@ -54,6 +54,7 @@ class Problem(Struct, array_like=True, gc=False):
     at: int | None = None
     count: int = 1
     detail: str = ""  # for stderr only, and never log content
+    project: str = ""  # for a line in a log that serves several
     until: int | None = None  # a skipped file may reach over many days
 
 

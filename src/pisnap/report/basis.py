@@ -14,7 +14,7 @@ from pisnap.config import Config
 from pisnap.query import Query
 from pisnap.records.board import Board
 from pisnap.records.instants import to_datetime, to_instant
-from pisnap.records.problems import Code, Located, Problem
+from pisnap.records.problems import Problem
 from pisnap.records.umbra import UmbraRun
 from pisnap.report.names import Names
 
@@ -32,6 +32,7 @@ class Basis:
     set_aside: list[Task]
     runs: list[UmbraRun]
     boards: list[tuple[Board, str | None]]  # each with its project
+    problems: list[Problem]
     names: Names
 
     @property
@@ -55,21 +56,3 @@ class Basis:
         days = {piece.day for piece in self.pieces}
         days.update(map(self.period.day, (min(times), max(times)) if times else ()))
         return (min(days), max(days)) if days else None
-
-    def problems(self) -> list[Located]:
-        """Those that bear on this report. One in no session could be any project's."""
-        chosen = {file.path for one in self.sessions for file in one.all_files}
-        is_filtered = self.query.projects or self.query.client
-        return [
-            found
-            for found in self.history.problems
-            if (found.path in chosen or not is_filtered) and self._is_in_period(found.problem)
-        ]
-
-    def _is_in_period(self, problem: Problem) -> bool:
-        if problem.at:
-            return (
-                problem.at < self.period.end and (problem.until or problem.at) >= self.period.start
-            )
-        # A fragment with no date may be today's, and must not change a closed period.
-        return self.period.last is None or problem.code is Code.UNREADABLE_FILE

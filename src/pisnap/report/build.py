@@ -2,9 +2,7 @@
 
 from typing import TypeVar
 
-from pisnap.accounting.periods import Period
 from pisnap.accounting.projects import shareable_glob
-from pisnap.accounting.selection import Filter, select
 from pisnap.records.tally import total
 from pisnap.records.text import clean_name, printable
 from pisnap.report.basis import Basis
@@ -110,12 +108,15 @@ def _project_filters(basis: Basis) -> tuple[str, ...]:
     if not basis.query.projects:
         return ()
     # Only projects that were at work by the period's end, or a later one would change the text.
-    so_far = Filter(Period(basis.period.zone, last=basis.period.last))
-    rivals = [
-        one
-        for one in basis.history.sessions
-        if not basis.query.client or basis.query.client in basis.assignment.of_session(one)
-    ]
-    paths = {one.session.project for one in select(rivals, so_far).sessions}
+    history, end, client = basis.history, basis.period.end, basis.query.client
+    paths = {one.project for one in history.sessions if (one.files[0].header.started or 0) < end}
+    paths |= {
+        task.project
+        for task in (*basis.measured.tasks, *basis.measured.set_aside)
+        if task.start < end
+    }
+    paths |= {run.project for run in history.runs if (run.started or 0) < end}
+    if client:
+        paths = {path for path in paths if client in basis.assignment.of_project(path)}
     globs = {printable(shareable_glob(glob, paths)) for glob in basis.query.projects}
     return tuple(sorted(basis.names.of("filter", glob) for glob in globs))

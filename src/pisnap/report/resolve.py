@@ -14,6 +14,7 @@ from pisnap.accounting.projects import main_folder, matches_project
 from pisnap.accounting.selection import Filter, select
 from pisnap.accounting.work.inferred import infer_tasks
 from pisnap.accounting.work.measured import Measured, measure_tasks
+from pisnap.accounting.work.people import find_people
 from pisnap.accounting.work.task import Task
 from pisnap.accounting.work.time import cut_into_days
 from pisnap.config import Config
@@ -21,6 +22,7 @@ from pisnap.errors import UsageError
 from pisnap.query import EARLIEST_DAY, Query
 from pisnap.records.board import Board
 from pisnap.records.instants import MINUTE_MS
+from pisnap.records.problems import Code, Problem
 from pisnap.report.basis import Basis
 from pisnap.report.names import Names
 from pisnap.zones import zone
@@ -96,7 +98,7 @@ def _narrow(
         set_aside = [
             one for one in measured.set_aside if period.holds(one.start) and is_wanted(one)
         ]
-    pieces = cut_into_days(tasks, period, cache(config.person_of))
+    pieces = cut_into_days(tasks, period, find_people(config, sessions, period))
 
     def is_chosen(project: str | None) -> bool:
         if not project:
@@ -111,7 +113,17 @@ def _narrow(
         if is_chosen(run.project)
         and (period.holds(run.started) if run.started else not (period.first or period.last))
     ]
-    boards = [pair for pair in _labelled_boards(history, period) if is_chosen(pair[1])]
+    # Another client's session can label a board, so a statement must not depend on labels.
+    labelled = [] if query.target == "statement" else _labelled_boards(history, period)
+    boards = [pair for pair in labelled if is_chosen(pair[1])]
+
+    files = {file.path for one in sessions for file in one.all_files}
+    problems = [
+        found.problem
+        for found in history.problems
+        if (found.path in files or is_chosen(found.problem.project))
+        and _is_in_period(found.problem, period)
+    ]
 
     projects = {one.session.project for one in selection.sessions}
     projects.update({piece.task.project for piece in pieces}, (one.project for one in set_aside))
@@ -128,8 +140,16 @@ def _narrow(
         set_aside=set_aside,
         runs=runs,
         boards=boards,
+        problems=problems,
         names=Names(projects, redact=query.redact, key=config.redact_key),
     )
+
+
+def _is_in_period(problem: Problem, period: Period) -> bool:
+    if problem.at:
+        return problem.at < period.end and (problem.until or problem.at) >= period.start
+    # A fragment with no date may be today's, and must not change a closed period.
+    return period.last is None or problem.code is Code.UNREADABLE_FILE
 
 
 def _labelled_boards(history: History, period: Period) -> list[tuple[Board, str | None]]:

@@ -16,7 +16,6 @@ from pisnap.textfiles import open_regular, read_lines
 
 FILE_NAME = "worklog.jsonl"
 
-_STARTED_AT = re.compile(rb'"startedAt"\s*:\s*"([^"]{10,40})"')
 # A longer record comes from a wrong clock, and would fill a report with days.
 _LONGEST_MS = 366 * 24 * HOUR_MS
 _BUCKETS = ("input", "output", "cacheRead", "cacheWrite")
@@ -67,14 +66,23 @@ def read_worklog(path: str) -> tuple[list[WorkRecord], list[Problem]]:
                 if record := _record(line):
                     records.append(record)
                 elif line.strip():
-                    started = _STARTED_AT.search(line)
-                    at = parse_instant(started[1].decode("ascii", "replace")) if started else None
-                    problems.append(
-                        Problem(Code.INVALID_WORK_RECORD, number, at, detail=fault_in(line, _Line))
-                    )
+                    problems.append(_problem(line, number))
     except OSError as error:
         problems.append(unreadable(error))
     return records, problems
+
+
+def _problem(line: bytes, number: int) -> Problem:
+    """With the time and the project, if enough of the line is left to tell."""
+
+    def field(name: bytes) -> str:
+        found = re.search(rb'"%s"\s*:\s*("(?:[^"\\]|\\.){1,1000}")' % name, line)
+        return (decode_record(found[1], str) if found else None) or ""
+
+    at, project = parse_instant(field(b"startedAt")), normal_path(field(b"project"))
+    return Problem(
+        Code.INVALID_WORK_RECORD, number, at, detail=fault_in(line, _Line), project=project
+    )
 
 
 def _record(data: bytes) -> WorkRecord | None:

@@ -50,9 +50,9 @@ def measure_tasks(
         head = family.head
         known = by_id.get(head.session, [])
         # An id that the user chose can recur in another project.
-        session = next((one for cwd, one in known if cwd == head.project), None)
-        if session is None and known and len(head.session or "") >= _RANDOM_ID_LENGTH:
-            session = known[0][1]
+        here = next((one for cwd, one in known if cwd == head.project), None)
+        is_random = len(head.session or "") >= _RANDOM_ID_LENGTH
+        session = here or (known[0][1] if known and is_random else None)
         records = (head, *family.children)
         spans = union((record.start, record.end) for record in records)
         return Task(
@@ -61,10 +61,10 @@ def measure_tasks(
             busy=spans,
             waiting_ms=head.waiting_ms,
             status=head.status,
-            project=session.project if session else main_folder(head.project, worktrees),
+            project=here.project if here else main_folder(head.project, worktrees),
             session_id=session.id if session else head.session or "unknown",
             session=session,
-            path=session.files[0].path if session else path,
+            path=path,
             records=records,
             cost=family.cost(),
         )
@@ -81,7 +81,8 @@ def measure_tasks(
     placed = {record.id for one in tasks for record in one.records}
     loose = [one for one in _once_each(loose) if one.id not in placed]
 
-    every = [record for one in (*tasks, *loose) for record in one.records]
+    # A record that is set aside measures nothing, so its prompt is left to be inferred.
+    every = [record for one in tasks for record in one.records]
     known_ids = frozenset(filter(None, by_id))
     return Measured(tasks, loose, known_ids, *_coverage(every))
 

@@ -16,7 +16,7 @@ class Task(Struct, gc=False):
     project: str
     session_id: str
     session: Session | None  # None if Pi's logs do not have it
-    path: str  # of the log that shows it, which tells whose work it was
+    path: str  # of the log that shows it
     records: tuple[WorkRecord, ...] = ()  # the orchestrator's, then its children's; or inferred
     cost: int = 0  # as kankaku saw it, which is never added to Pi's
 

@@ -37,7 +37,7 @@ class Piece(Struct, gc=False):
 
 
 def cut_into_days(
-    tasks: Iterable[Task], period: Period, person_of: Callable[[str], str]
+    tasks: Iterable[Task], period: Period, person_of: Callable[[Task], str]
 ) -> list[Piece]:
     """The pieces within the period, in the order that `add_up` needs."""
     pieces: list[Piece] = []
@@ -50,7 +50,7 @@ def cut_into_days(
         if not day_start <= start < day_end:
             day = period.day(start)
             day_start, day_end = period.midnight(day), period.midnight(day + DAY)
-        person = person_of(task.path)
+        person = person_of(task)
         if end > day_end:
             pieces += _split(task, person, period)
             continue

@@ -7,6 +7,9 @@ from pydantic import Field
 
 from pisnap.report.dto.base import Count, Dollars, Instant, Model, Usage
 
+# In `people`, the name for logs that are assigned to nobody.
+NOBODY = "(unassigned)"
+
 
 class Time(Model):
     """`wallMs - waitingMs = workMs`."""

@@ -177,7 +177,7 @@ def _card(basis: Basis, card: Card, moment: _Moment, claim: _Claim | None) -> dt
         log_complete=card.is_log_complete,
         finished_at=basis.local(finished) if finished else None,
         cycle_ms=cycle_ms(card) if finished else None,
-        commit=card.commit if lane == "done" else None,
+        commit=card.commit if lane == "done" and not basis.query.redact else None,
         cost=dollars(claim.cost) if claim else None,
         work_ms=claim.work_ms if claim else None,
     )

@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from typing import Literal
 
-from pisnap.accounting.agents import agent_name
 from pisnap.accounting.ledger import Line, ledger_lines
+from pisnap.accounting.lineage import agent_name
 from pisnap.records.digest import Kind
 from pisnap.records.tally import total
 from pisnap.report.basis import Basis
@@ -57,7 +57,11 @@ def session_detail(basis: Basis) -> SessionDetail | None:
 def ledger_row(basis: Basis, line: Line, branch: int) -> LedgerRow:
     file, event = line.posting.file, line.posting.event
     is_summary = line.kind == Kind.SUBAGENT
-    agent = basis.names.optional("agent", agent_name(file)) or "subagent" if file.launcher else None
+    agent = (
+        basis.names.optional("agent", agent_name(file.digest)) or "subagent"
+        if file.launcher
+        else None
+    )
     return LedgerRow(
         at=basis.local(event.at),
         kind=str(line.kind),

@@ -62,8 +62,8 @@ def figure(
 
 def diagnostics(basis: Basis) -> tuple[Diagnostic, ...]:
     counts: Counter[str] = Counter()
-    for found in basis.problems():
-        counts[found.problem.code] += found.problem.count
+    for problem in basis.problems:
+        counts[problem.code] += problem.count
     return tuple(
         Diagnostic(code=code.value, count=counts[code], message=message)
         for code, message in EXPLANATIONS.items()

@@ -65,13 +65,17 @@ def statement(basis: Basis) -> dto.Statement | None:
 
 
 def _delivered(basis: Basis) -> tuple[dto.Delivered, ...]:
-    cards = (card for board, _ in basis.boards for card in board.cards)
+    """By the owner's session, not by the board: two clients' worktrees can share a board."""
+    own = {session.id for session in basis.sessions}
+    cards = (
+        card for one in basis.history.boards for card in one.cards if card.owner_session in own
+    )
     finished = [(finished_at(card), card) for card in cards if is_finished_in_period(card, basis)]
     return tuple(
         dto.Delivered(
             title=basis.names.of("card", card.title),
             date=basis.period.day(at) if at else None,
-            commit=card.commit,
+            commit=None if basis.query.redact else card.commit,
         )
         for at, card in sorted(finished, key=lambda pair: (pair[0] or 0, int(pair[1].id)))
     )

@@ -7,6 +7,7 @@ from operator import attrgetter
 from msgspec.structs import replace
 
 from pisnap.accounting.intervals import length, union
+from pisnap.accounting.work.people import find_people
 from pisnap.accounting.work.task import Task
 from pisnap.accounting.work.time import Piece, add_up, cut_into_days
 from pisnap.records.instants import MINUTE_MS, SLOT_MS
@@ -50,7 +51,7 @@ def work(basis: Basis) -> dto.Work | None:
         roles=_roles(basis, measured),
         days=days,
         projects=projects,
-        people=_by_name(people, lambda name: names.optional("person", name) or "(unassigned)"),
+        people=_by_name(people, lambda name: names.optional("person", name) or dto.NOBODY),
         sessions=_sessions(basis),
         tasks=tuple(task_rows(basis, None if basis.history.focus else _MOST_ROWS)),
         set_aside=tuple(_set_aside(basis, task) for task in basis.set_aside),
@@ -115,7 +116,7 @@ def _roles(basis: Basis, measured: list[Task]) -> tuple[dto.NamedTime, ...]:
                 task, start=record.start, spans=spans, busy=spans, waiting_ms=record.waiting_ms
             )
             by_role.setdefault("subagent" if record.is_child else "orchestrator", []).append(alone)
-    person_of = basis.config.person_of
+    person_of = find_people(basis.config, basis.sessions, basis.period)
     return tuple(
         dto.NamedTime(name=role, **_time(cut_into_days(tasks, basis.period, person_of)))
         for role, tasks in sorted(by_role.items())

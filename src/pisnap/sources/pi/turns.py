@@ -6,8 +6,8 @@ from pisnap.records.instants import MINUTE_MS
 # Shorter gaps are not kept, so this is also the least silence cap that can be configured.
 SHORTEST_PAUSE_MS = MINUTE_MS
 
-# After these the agent goes on by itself: it runs the tools, or retries.
-_GOES_ON = ("toolUse", "error")
+# A retry or an automatic compaction follows this soon. Any later, and the user asked for it.
+_PROMPTLY_MS = 10 * MINUTE_MS
 
 
 class TurnTracker:
@@ -25,10 +25,9 @@ class TurnTracker:
             self._begin(home, at, prompted=True)
 
     def response(self, home: list[Turn], requested: int, at: int, stop_reason: str) -> None:
-        turn = self._turn
-        if turn is None or at < turn.end or (turn.stop_reason and turn.stop_reason not in _GOES_ON):
+        if not self._is_going(requested) or (self._turn and at < self._turn.end):
             # Something other than a prompt woke the agent, such as a background task's notice.
-            self._begin(home, min(requested, at), prompted=False)
+            self._begin(home, requested, prompted=False)
         self.activity(home, at).stop_reason = stop_reason
 
     def wait(self, home: list[Turn], duration_ms: int | None, at: int) -> None:
@@ -43,7 +42,7 @@ class TurnTracker:
 
     def summary(self, home: list[Turn], at: int) -> None:
         """A compaction is part of a turn only if the turn is still going."""
-        if self._turn and self._turn.stop_reason in ("", *_GOES_ON):
+        if self._turn and self._is_going(at) and at - self._turn.end <= _PROMPTLY_MS:
             self.activity(home, at)
 
     def activity(self, home: list[Turn], at: int) -> Turn:
@@ -55,6 +54,12 @@ class TurnTracker:
                 turn.pauses.append((turn.end, at))
             turn.end = at
         return turn
+
+    def _is_going(self, at: int) -> bool:
+        turn = self._turn
+        if turn and turn.stop_reason == "error":
+            return at - turn.end <= _PROMPTLY_MS
+        return turn is not None and turn.stop_reason in ("", "toolUse")
 
     def _begin(self, home: list[Turn], start: int, *, prompted: bool) -> Turn:
         self._turn, self._home = Turn(start, start, prompted, "", [], []), home
