@@ -82,7 +82,9 @@ def test_identical_requests_in_one_file_all_count_and_their_copies_do_not(cli, s
     log = Log()
     for _ in range(3):
         log.add("usage", 0, kind="x", provider="p", model="m", usage=usage((5, 0, 0, 0)))
-    write(sessions, log, log.fork("2026-11-03T09:00"))
+    fork = log.fork("2026-11-03T09:00")
+    log.entries.pop()  # as in an older backup, so the third is in the fork alone
+    write(sessions, log, fork)
     assert total(cli) == 15
 
 

@@ -72,6 +72,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except OSError as error:
         tell(f"{error.filename}: {reason(error)}" if error.filename else reason(error))
         return FileError.exit_code
+    except MemoryError:
+        tell("out of memory; try --jobs 1, or fewer folders")
+        return FileError.exit_code
     except click.Abort:
         return _INTERRUPTED
     return code or 0
