@@ -103,7 +103,7 @@ def test_amounts_have_the_currencys_digits_and_round_half_up(bill, currency, rat
 def test_the_page_writes_numbers_in_the_clients_locale(bill, cli):
     bill('currency = "EUR"\nlocale = "de-DE"\nrate = "9000.125"\nexchange = { "2026-11" = 1 }')
     page = cli.page(*STATEMENT, "--reference", "<b>41")
-    assert cells(page, "lines")[0][1:] == ["0,275 h", "9.000,125\xa0€", "2.475,03\xa0€"]
+    assert cells(page, "lines")[0][1:] == ["0,275 h", "9.000,125\xa0€/h", "2.475,03\xa0€"]
     assert all(text in page.text for text in ("<b>41", "agent working time", "inferred"))
 
 
@@ -258,6 +258,7 @@ def test_one_clients_missing_rate_writes_no_statement_at_all(bill, cli, sessions
     [
         ('rate = "90,50"', "clients.acme.rate: '90,50' has a comma; write \"90.50\""),
         ("rate = 90,50", "rate has a decimal comma: write 90.50"),
+        ('rate = "14,000"', 'write "14000" if it separates thousands'),
         ("rate = -5", "clients.acme.rate"),
         ("rate = nan", "clients.acme.rate"),
         ("rate = true", "clients.acme.rate"),
@@ -370,3 +371,12 @@ def test_init_does_not_make_one_client_of_a_folder_of_projects(cli, sessions):
     )
     cli.output("init")
     assert list(tomllib.loads(Path("pisnap.toml").read_text())["clients"]) == ["acme", "beta"]
+
+
+def test_the_issuer_is_warned_of_likely_mistakes(bill, cli):
+    bill("", '[providers]\nantropic = "subscription"\n')
+    warnings = cli("json", "statement", "--client", "acme").err
+    assert all(text in warnings for text in ("use --month", "no issuer", "did you mean anthropic?"))
+    assert "statement is empty" in cli("json", *STATEMENT[:-1], "2025-11").err
+    bill("", '[issuer]\nname = "Me"\n')
+    assert cli("json", *STATEMENT).err == ""

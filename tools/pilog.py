@@ -82,6 +82,7 @@ class Log:
         stamp = started.replace(":", "-").replace(".", "-")
         self.path = f"--{folder}--/{stamp}_{self.id[:8]}.jsonl"
         self.entries: list[Json] = []
+        self._ids: set[str] = set()
         self.leaf: str | None = None
         self.calls: list[Json] = []  # of the last response, not yet answered
 
@@ -92,9 +93,12 @@ class Log:
 
     def add(self, type: str, after_ms: int = 10, **fields: Any) -> Json:
         self.now += after_ms
+        while (id := self._hex(8)) in self._ids:
+            pass
+        self._ids.add(id)
         entry = {
             "type": type,
-            "id": self._hex(8),
+            "id": id,
             "parentId": self.leaf,
             "timestamp": iso(self.now),
         }

@@ -38,6 +38,9 @@ def init(**shared: Any) -> None:
         projects = set()
     text = starter_config(projects, _machine_zone(), lambda one: os.path.exists(f"{one}/.git"))
     write_output(path, [text.encode()])
+    if not projects:
+        say(f"Wrote {path}, without clients, as no project was found. Add them by hand.")
+        return
     say(f"Wrote {path}. Set your name and each client's rate, then make a statement:")
     say("  pisnap snapshot statement --client KEY --month YYYY-MM --output statement.html")
 
@@ -51,6 +54,6 @@ def _machine_zone() -> str:
 
     try:
         with warnings.catch_warnings(action="ignore"):
-            return zone(tzlocal.get_localzone_name() or "UTC").key
+            return zone(tzlocal.get_localzone_name() or "UTC").key.replace("Etc/UTC", "UTC")
     except (UsageError, LookupError, ValueError, OSError):
         return "UTC"

@@ -189,6 +189,8 @@ def pi_locations() -> Locations:
 def _check(options: Options, target: Target, session: str | None) -> None:
     if target == "session" and not session:
         raise UsageError("`session` needs an id, a prefix of one, or a file: session ID")
+    if target == "statement" and session is not None:
+        raise UsageError(f"name the client as an option: statement --client {session}")
     if target != "session" and session is not None:
         raise UsageError(f"`{target}` takes no id; to report on one session, use: session ID")
     if options.scope and target != "current":

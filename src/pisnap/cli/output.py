@@ -21,7 +21,8 @@ def check_output(path: Path | None, extension: str, *protected: Locations) -> No
     if path.suffix.lower() == ".jsonl":
         raise UsageError(f"refusing to write {path}: .jsonl files are logs; use {extension}")
     if path.suffix.lower() != extension:
-        raise UsageError(f"the output file must end in {extension}: {path}")
+        hint = "; for a PDF, print the page from a browser" if path.suffix == ".pdf" else ""
+        raise UsageError(f"the output file must end in {extension}: {path}{hint}")
     check_outside_logs(path, *protected)
     if path.is_dir() and not path.is_symlink():
         raise UsageError(f"the output is a folder: {path}")
@@ -35,7 +36,9 @@ def check_outside_logs(path: Path, *protected: Locations) -> None:
     for source in (source for locations in protected for source in locations.inputs()):
         for root in (os.path.abspath(source), os.path.realpath(source)):
             if any(spelling.is_relative_to(root) for spelling in spellings):
-                raise UsageError(f"refusing to write {path}: pisnap only reads {source}")
+                raise UsageError(
+                    f"refusing to write {path}: pisnap reads {root}, and never writes there"
+                )
 
 
 def write_output(path: Path | None, chunks: Iterable[bytes]) -> None:

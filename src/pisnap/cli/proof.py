@@ -64,6 +64,8 @@ def verify(file: Path, session: str | None, **shared: Any) -> int:
     """
     from pisnap.cli.rebuild import verdict_on
 
+    if file.suffix.lower() == ".csv":
+        raise UsageError("only a page or a JSON report can be verified, not a CSV table")
     verdict = verdict_on(file, _read(file), options.Options(**shared), session)
     say(f"{'OK' if verdict.holds else 'FAILED'}: {file}: {verdict.summary}.")
     say(*(f"  {line}" for line in verdict.details))

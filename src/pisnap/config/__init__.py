@@ -10,6 +10,11 @@ from pisnap.config.clients import Client, Party, Price
 from pisnap.config.values import Folders, Globs, Lower, MainFolder, Section, Text, Whole, Zone
 from pisnap.errors import UsageError
 
+NO_CLIENTS = (
+    "no client is configured; run pisnap beside your pisnap.toml, name it with --config, "
+    "or write one with `pisnap init`"
+)
+
 
 class Work(Section):
     silence_minutes: Whole = Field(default=10, ge=1, le=1440)
@@ -36,7 +41,7 @@ class Config(Section):
         if key in self.clients:
             return self.clients[key]
         if not self.clients:
-            raise UsageError(f"no client {key!r}: none is configured; `pisnap init` makes a start")
+            raise UsageError(f"{key!r} is unknown: {NO_CLIENTS}")
         close = get_close_matches(key.lower(), self.clients, n=1)
         hint = f"did you mean {close[0]}?" if close else f"choose from {', '.join(self.clients)}"
         raise UsageError(f"no client {key!r} in the configuration; {hint}")

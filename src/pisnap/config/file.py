@@ -43,6 +43,8 @@ def _syntax_hint(text: str, error: str) -> str:
     key = line.partition("=")[0].strip()[:40]
     if "\xa0" in line:
         return "; the line holds a no-break space, as text copied from a web page can"
+    if re.search(r"=\s*[1-9]\d*,\d{3}(?!\d)", line):
+        return f"; in {key}, leave out a comma between thousands, and use a point for decimals"
     if comma := re.search(r"=\s*(\d+),(\d+)", line):
         return f"; {key} has a decimal comma: write {comma[1]}.{comma[2]}"
     if re.search(r'"[^"]*\\', line):
@@ -62,6 +64,8 @@ def _explain(error: ErrorDetails) -> str:
         return f"unknown key {key} ({hint})"
     if error["type"] == "missing":
         return f"{key} is missing"
+    if error["type"] == "dict_type" and last == "exchange":
+        return f'{key} needs a rate for each month, like {{ "2026-11" = "0.92" }}'
     message = error["msg"].removeprefix("Value error, ").replace("Input should", "should")
     return f"{key.removesuffix('.[key]')}: {message}" if key else message
 

@@ -23,9 +23,10 @@ def _number(value: object) -> Decimal:
     if re.fullmatch(r"[0-9]{1,12}(\.[0-9]{1,9})?", text):
         return Decimal(text)
     if found := re.fullmatch(r"(\d+),(\d+)", text):
-        # "1,500" may be one and a half, or fifteen hundred.
-        thousands = f" or {found[1]}{found[2]}" if len(found[2]) == 3 else ""
-        raise ValueError(f'{text!r} has a comma; write "{found[1]}.{found[2]}"{thousands}')
+        fix = f'write "{found[1]}.{found[2]}"'
+        if len(found[2]) == 3 and not found[1].startswith("0"):
+            fix = f'write "{found[1]}{found[2]}" if it separates thousands; otherwise use a point'
+        raise ValueError(f"{text!r} has a comma; {fix}")
     raise ValueError(f'{text[:40]!r} is not a plain number of zero or more, such as "90" or "0.92"')
 
 

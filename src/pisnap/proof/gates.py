@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 from typing import NamedTuple
 
-from pisnap.config import Config
+from pisnap.config import NO_CLIENTS, Config
 from pisnap.errors import UsageError
 from pisnap.render import formats
 from pisnap.report.dto.report import Report
@@ -46,11 +46,13 @@ def run_gates(report: Report, limits: Limits, config: Config, client: str | None
 
     if limits.max_unpriced is not None:
         finding = f"{totals.tokens.unpriced:,} tokens, limit {limits.max_unpriced:,}"
+        if models := [model.name for model in report.models if model.usage.tokens.unpriced]:
+            finding += f" ({', '.join(models[:5])})"
         yield Gate(totals.tokens.unpriced <= limits.max_unpriced, "unpriced usage", finding)
 
     if limits.no_unassigned:
         if report.clients is None:
-            raise UsageError("--no-unassigned needs clients in pisnap.toml, and excludes --client")
+            raise UsageError("--no-unassigned excludes --client" if client else NO_CLIENTS)
         rest = next((row for row in report.clients.rows if row.key is None), None)
         is_clear = rest is None or not (
             rest.work_ms or rest.usage.tokens.total or rest.usage.cost.total

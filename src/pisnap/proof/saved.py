@@ -21,6 +21,8 @@ def parse_report(data: bytes) -> Report:
     try:
         saved = orjson.loads(data)
     except orjson.JSONDecodeError as error:
+        if data.lstrip().startswith(b"<"):
+            raise FileError("it is a page; give the JSON that `pisnap json` writes") from None
         where = f"line {error.lineno}, column {error.colno}"
         raise DamagedReport(f"it is damaged, or is not JSON ({where})") from None
     schema = saved.get("schema") if isinstance(saved, dict) else None

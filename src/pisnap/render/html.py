@@ -17,6 +17,7 @@ from pisnap.render.localised import Localised
 from pisnap.render.seal import BLANK, sealed
 from pisnap.report import views
 from pisnap.report.dto.report import Report
+from pisnap.report.dto.spend import NO_MODEL_NAME
 
 _FILTERS = (
     *(formats.money, formats.exact_money, formats.number, formats.compact, formats.percent),
@@ -79,5 +80,5 @@ def environment() -> Environment:
         auto_reload=False,
     )
     jinja.filters.update({function.__name__: function for function in _FILTERS})
-    jinja.globals.update(charts=charts, formats=formats, views=views)
+    jinja.globals.update(charts=charts, formats=formats, views=views, no_model=NO_MODEL_NAME)
     return jinja

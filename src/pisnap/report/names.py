@@ -7,6 +7,7 @@ from collections.abc import Iterable
 
 from pisnap import integrations
 from pisnap.accounting.projects import project_names
+from pisnap.report.dto.spend import NO_MODEL_NAME
 
 _UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _PI_TOOLS = frozenset(("bash", "codemode", "edit", "find", "grep", "ls", "read", "write"))
@@ -16,8 +17,6 @@ _PUBLIC_PROVIDERS = frozenset(
         *("groq", "mistral", "ollama", "openai", "openai-codex", "openrouter", "xai", "zai"),
     )
 )
-
-NO_MODEL_NAME = "(no model recorded)"
 
 
 class Names:

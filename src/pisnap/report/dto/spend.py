@@ -7,6 +7,9 @@ from pydantic import Field
 
 from pisnap.report.dto.base import Count, Dollars, Model, Number, Percent, Usage
 
+# The row of the spend that names no model: summaries, and model calls inside tools.
+NO_MODEL_NAME = "(no model recorded)"
+
 
 class Reconciliation(Model):
     """`logged - copies - rollups = totals`, where `logged` is Pi's per-file totals added up."""
