@@ -8,13 +8,16 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 
 from pisnap.loading import cache
 from pisnap.sources.pi import discover
-from tests.support import SCENARIOS, scenario, spawn, tokens, write
+from tests.support import SCENARIOS, configure, scenario, spawn, tokens, write
 from tools.pilog import Log
+from tools.teams import write_card, write_json, write_run
+from tools.worklog import work_record, write_worklog
 
 posix_only = pytest.mark.skipif(os.name == "nt", reason="needs POSIX times, modes or limits")
 
@@ -186,3 +189,36 @@ def test_one_session_reads_only_the_files_that_bear_on_it(cli, family, sessions)
         other.write(sessions)
     result = cli("json", "session", family[1].id, "--debug", "--no-cache")
     assert sum(map(int, re.findall(r"(\d+) read", result.err))) == 2
+
+
+CHANGES = {
+    "option": lambda sessions: None,
+    "configuration": lambda sessions: configure('[providers]\nanthropic = "subscription"'),
+    "session": lambda sessions: Log("2026-11-09").write(sessions),
+    "work log": lambda sessions: write_worklog(Path(), [work_record("2026-11-05", "2026-11-06")]),
+    "card": lambda sessions: write_card(sessions.parent, 1, ("backlog", "2026-11-02")),
+    "run": lambda sessions: write_run(Path(), "fan", "2026-11-02T10:00"),
+    "inspector": lambda sessions: write_json(
+        sessions.parent / "session-inspector" / "settings.json", {"theme": "dark"}
+    ),
+}
+
+
+@pytest.mark.parametrize("change", CHANGES)
+def test_the_last_output_is_reused_until_any_input_changes(cli, family, sessions, change):
+    arguments = "snapshot", "global", "--project-dir", ".", "-o", "-"
+    cli.output(*arguments)
+    before, again = cli.output(*arguments, "--no-cache"), cli(*arguments, "--debug")
+    assert (again.out, "making the report" in again.err) == (before, False)
+    CHANGES[change](sessions)
+    options = ["--tz", "Asia/Tokyo"] if change == "option" else []
+    assert (
+        cli.output(*arguments, *options) == cli.output(*arguments, *options, "--no-cache") != before
+    )
+
+
+def test_damage_to_any_kept_file_changes_nothing(cli, family, database):
+    page = cli.html("global")
+    for file in (*database.parent.glob("last/*"), *database.parent.glob("templates/*")):
+        file.write_bytes(file.read_bytes().replace(b"Total", b"Fatal"))
+    assert cli.html("global") == page

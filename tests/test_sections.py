@@ -1,9 +1,13 @@
 """The sections beyond the totals, against values worked out by hand."""
 
+import math
 import re
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
+from pisnap.report.figures import percentile
 from tests.support import by, scenario, tokens, write
 from tools.pilog import GPT, LOCAL, SONNET, Log, usage
 
@@ -264,3 +268,13 @@ def test_a_miss_in_a_request_billed_as_one_total_is_never_free(report, logged, w
     again = usage((10_000, 0, 0, 0))
     log.turn(usage=again | {"cost": again["cost"] | logged})
     assert misses(report(log)) == (1, 10_000, wanted)
+
+
+@given(
+    st.lists(st.integers(0, 50), min_size=1, max_size=40),
+    st.integers(1, 300),
+    st.sampled_from([50, 95]),
+)
+def test_percentiles_equal_those_of_a_full_sort(pattern, repeats, point):
+    values = [value * 1000 + turn for turn in range(repeats) for value in pattern]
+    assert percentile(values, point) == sorted(values)[math.ceil(len(values) * point / 100) - 1]

@@ -86,3 +86,8 @@ class History:
     observed: Observations = field(default_factory=dict)
     named_folders: Sequence[str] = ()
     ignored: Sequence[str] = ()  # folders of logs that are known not to be sessions
+    stamps: Sequence[tuple[str, str]] | None = None  # of every session file, if all have one
+
+    def state(self) -> object | None:
+        """A small value that is equal only for equal histories, or None if there is none."""
+        return self.stamps and vars(self) | {"sessions": None}

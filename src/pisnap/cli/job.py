@@ -135,6 +135,12 @@ class Job:
         with self.monitor.stage("making the report"):
             return pisnap.project(history, query or self.query, self.config)
 
+    def inputs(self, history: "pisnap.History") -> object | None:
+        """All that this job's report depends on, or None if the logs' state is uncertain."""
+        settings = self.config.model_dump_json() if self.config_file else self._inspector.theme
+        state = history.state()
+        return state and (state, self.query, settings, self.reading.interactive_tools)
+
     def enforce_strict(self, history: "pisnap.History") -> None:
         is_damaged = any(found.problem.code != Code.EMPTY_FILE for found in history.problems)
         if self.options.strict and is_damaged:

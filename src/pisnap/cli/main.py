@@ -7,6 +7,7 @@ import gc
 import os
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import NoReturn
 
 import click
@@ -83,12 +84,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
 def run() -> NoReturn:
     # A run makes many small objects and next to no cycles, so collecting only costs time.
     gc.disable()
+    # Otherwise pydantic searches every installed package for plugins.
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
     code = main()
-    gc.freeze()
-    try:
-        if sys.stdout:
-            sys.stdout.flush()
-    except OSError:
-        # Already dealt with. Python would flush again as it exits, and complain.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-    sys.exit(code)
+    for stream in filter(None, (sys.stdout, sys.stderr)):
+        with suppress(OSError):  # a closed pipe has been dealt with already
+            stream.flush()
+    # Every file is closed and every worker gone. Taking the interpreter apart would be slow.
+    os._exit(code)

@@ -1,6 +1,6 @@
 """The commands that write a report."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -130,22 +130,32 @@ def _rendered(
     """Each file to write, with its destination."""
     from pisnap.cli import statements
     from pisnap.cli.job import Job
+    from pisnap.cli.last_output import reuse_or_make
 
     job = Job(options.Options(**shared), "global" if all_clients else target, session)
     if extension == ".html":
         job.monitor.errands.append(lambda: _page_renderer(job, compile_now=True))
-    reports: Sequence[tuple[pisnap.Report, Path | None]]
+
+    def render(report: "pisnap.Report") -> bytes:
+        with job.monitor.stage("rendering"):
+            return (_page_renderer(job) if extension == ".html" else pisnap.render_json)(report)
+
     if all_clients:
         reports = statements.for_all_clients(job, target, output, extension)
-    else:
-        job.check_output(output, extension)
-        history = job.load()
-        reports = [(report := job.project(history), output)]
+        return [(render(report), path) for report, path in reports]
+    job.check_output(output, extension)
+    history = job.load()
+
+    def make() -> bytes:
+        report = job.project(history)
         if report.statement:
             statements.advise(job, history, [report])
-    with job.monitor.stage("rendering"):
-        render = _page_renderer(job) if extension == ".html" else pisnap.render_json
-        return [(render(report), path) for report, path in reports]
+        return render(report)
+
+    # A statement is always worked out afresh, for the sake of its advice.
+    if target != "statement" and job.reading.cache and (inputs := job.inputs(history)):
+        return [(reuse_or_make(job.reading.cache / "last" / extension[1:], inputs, make), output)]
+    return [(make(), output)]
 
 
 def _page_renderer(job: "Job", compile_now: bool = False) -> Callable[["pisnap.Report"], bytes]:

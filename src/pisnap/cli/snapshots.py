@@ -10,6 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from pisnap.cli.console import is_terminal, say
+from pisnap.cli.kept_files import make_private_folder
 from pisnap.cli.machine import cache_folder
 from pisnap.cli.output import STDOUT, write_output
 from pisnap.errors import FileError, reason
@@ -59,8 +60,7 @@ def prune(folder: Path, keep: Path, now: float) -> None:
 def _keep(page: bytes, target: str) -> Path:
     folder = cache_folder() / "snapshots"
     try:
-        folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        folder.mkdir(mode=0o700, exist_ok=True)
+        make_private_folder(folder)
     except OSError as error:
         raise FileError(f"cannot create {folder}: {reason(error)}; use --output") from None
     path = folder / f"pisnap-{target}-{hashlib.sha256(page).hexdigest()[:12]}.html"

@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 def ui(no_open: bool, **shared: Any) -> None:
     """Browse the reports on 127.0.0.1, until Ctrl-C.
 
-    The URL is printed first, and is a secret: whoever has it on this machine can read the
+    The URL is printed, and is a secret: whoever has it on this machine can read the
     reports. Ranges and filters set where the pages start.
 
     \b
@@ -39,8 +39,8 @@ def ui(no_open: bool, **shared: Any) -> None:
     from pisnap.ui.server import serve
 
     def announce(url: str) -> None:
-        say(url)
         tell("serving to this machine only; press Ctrl-C to stop")
+        say(url)
         if not no_open:  # some browsers' commands return only when the window is closed
             threading.Thread(target=open_browser, args=[url], daemon=True).start()
 

@@ -26,12 +26,14 @@ def load_history(locations: Locations, reading: Reading) -> History:
     if reading.cache:
         DigestCache(reading.cache).drop_vanished([file.path for file in discovery.files])
 
+    stamps = [(f"{file.name}\0{file.path}", file.stamp) for file in discovery.files]
     history = History(
         sessions=assemble(digested, delegated.tasks, reading),
         problems=discovery.problems + problems_in(digested) + delegated.problems,
         runs=delegated.runs,
         agent_tasks=delegated.tasks,
         ignored=discovery.ignored,
+        stamps=stamps if all(stamp for _, stamp in stamps) else None,
     )
     history = with_agent_records(with_worklogs(history, locations), locations)
     if not any(

@@ -78,6 +78,7 @@ def environment() -> Environment:
         lstrip_blocks=True,
         keep_trailing_newline=True,
         auto_reload=False,
+        optimized=False,  # folding constants takes longer than it ever saves
     )
     jinja.filters.update({function.__name__: function for function in _FILTERS})
     jinja.globals.update(charts=charts, formats=formats, views=views, no_model=NO_MODEL_NAME)

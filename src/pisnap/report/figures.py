@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from decimal import Decimal
+from math import isqrt
 from typing import TypeVar
 
 from pisnap.records.digest import Spend
@@ -11,6 +12,8 @@ from pisnap.report.dto.base import CacheReuse, Cost, Coverage, Tokens, Usage
 
 K = TypeVar("K")
 V = TypeVar("V")
+
+_SAMPLE_STRIDE = 32
 
 
 def dollars(nanos: int) -> Decimal:
@@ -27,10 +30,17 @@ def percent(part: int, whole: int) -> Decimal | None:
     return ratio(part * 100, whole) if whole else None
 
 
-def percentiles(values: Sequence[int], *points: int) -> list[int]:
-    """By nearest rank, so each is a value that really occurred."""
-    ordered = sorted(values)
-    return [ordered[(len(ordered) * point + 99) // 100 - 1] for point in points]
+def percentile(values: Sequence[int], point: int) -> int:
+    """By nearest rank, so it is a value that really occurred."""
+    rank = (len(values) * point + 99) // 100 - 1
+    # A sample shows roughly where the answer lies, so only the values near there need sorting.
+    sample = sorted(values[::_SAMPLE_STRIDE])
+    middle, margin = rank // _SAMPLE_STRIDE, 2 * isqrt(len(sample))
+    low, high = sample[max(middle - margin, 0)], sample[min(middle + margin, len(sample) - 1)]
+    from_low = [value for value in values if value >= low]
+    near = sorted([value for value in from_low if value <= high])
+    position = rank - (len(values) - len(from_low))
+    return near[position] if 0 <= position < len(near) else sorted(values)[rank]
 
 
 def usage(tally: Tally) -> Usage:

@@ -28,7 +28,7 @@ def infer_tasks(session: Session, measured: Measured, period: Period, cap_ms: in
             is_measured = is_covered
         if is_covered or is_measured:
             continue
-        latest = max(latest, turn.end)
+        latest = turn.end if turn.end > latest or not follows else latest
         spans, busy = _times(turn, period, cap_ms)
         if extends:
             task = tasks[-1]

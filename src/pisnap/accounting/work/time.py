@@ -65,22 +65,22 @@ def cut_into_days(
 
 def add_up(pieces: Sequence[Piece]) -> Time:
     """The time of pieces that are in order, or of any selection that keeps their order."""
-    wall = work = 0
-    for group in overlapping(pieces):
-        if len(group) == 1:
-            wall += group[0].wall_ms
-            work += group[0].work_ms
-            continue
+    wall = sum([piece.wall_ms for piece in pieces])
+    work = sum([piece.work_ms for piece in pieces])
+    for group in overlapping(pieces, at_least=2):
         spans = [span for piece in group for span in piece.spans]
         busy = [span for piece in group for span in piece.busy]
         wall_ms = length(union(spans))
-        busy_ms = wall_ms if busy == spans else length(union(busy))
+        work_ms = wall_ms if busy == spans else length(union(busy))
         # Nobody knows when the waiting was. Take all of it off, but a group cannot have done
         # less than the most that any one of its tasks did.
         if waiting := [length(one.busy) - one.work_ms for one in group if one.task.waiting_ms]:
-            busy_ms = max(busy_ms - sum(waiting), *(piece.work_ms for piece in group))
+            work_ms = max(work_ms - sum(waiting), *(piece.work_ms for piece in group))
         wall += wall_ms
-        work += busy_ms
+        work += work_ms
+        for piece in group:
+            wall -= piece.wall_ms
+            work -= piece.work_ms
     return Time(wall, work)
 
 
@@ -97,17 +97,17 @@ def work_within(pieces: Iterable[Piece], stretches: Sequence[Span]) -> int:
     return add_up(sorted(clipped, key=attrgetter("start"))).work_ms
 
 
-def overlapping(pieces: Sequence[Piece]) -> Iterator[Sequence[Piece]]:
+def overlapping(pieces: Sequence[Piece], at_least: int = 1) -> Iterator[Sequence[Piece]]:
     """Runs of one person's pieces that overlap. None crosses midnight, as no piece does."""
     first, end, person = 0, 0, ""
     for position, piece in enumerate(pieces):
         if piece.start >= end or piece.person != person:
-            if position:
+            if position - first >= at_least:
                 yield pieces[first:position]
             first, end, person = position, piece.end, piece.person
         elif piece.end > end:
             end = piece.end
-    if pieces:
+    if len(pieces) - first >= at_least:
         yield pieces[first:]
 
 

@@ -12,7 +12,7 @@ from pisnap.report.figures import (
     dollars,
     grouped,
     percent,
-    percentiles,
+    percentile,
     ratio,
     tally_of,
     usage,
@@ -106,16 +106,15 @@ def _thinking(responses: list[Spend]) -> tuple[ThinkingLevel, ...]:
 
 
 def _speed(responses: list[Spend]) -> Speed | None:
-    latencies = unpack(b"".join([row.latencies for row in responses]))
+    latencies = [*unpack(b"".join([row.latencies for row in responses]))]
     if not latencies:
         return None
 
-    median, p95 = percentiles(latencies, 50, 95)
     output = sum(row.timed_output for row in responses)
     return Speed(
         timed=len(latencies),
         recorded=sum(row.recorded_latencies for row in responses),
-        median_ms=median,
-        p95_ms=p95,
+        median_ms=percentile(latencies, 50),
+        p95_ms=percentile(latencies, 95),
         output_tokens_per_second=ratio(output * 1000, sum(latencies)),
     )

@@ -26,7 +26,7 @@ class Inventory:
 
 
 def take_inventory(basis: Basis) -> Inventory:
-    inventory = Inventory()
+    inventory = Inventory(calls={name: use.calls for name, use in basis.selection.tools.items()})
     for session in basis.selection.sessions:
         offers = [
             excerpt.file.digest.offers[position]
@@ -36,10 +36,8 @@ def take_inventory(basis: Basis) -> Inventory:
         inventory.sessions += bool(offers)
         inventory.tools.update({tool for offer in offers for tool in offer.tools})
         inventory.skills.update({skill for offer in offers for skill in offer.skills})
-    calls, marks = inventory.calls, inventory.marks
+    marks = inventory.marks
     for slot in basis.selection.slots:
-        for use in slot.tools:
-            calls[use.name] = calls.get(use.name, 0) + use.calls
         for mark, count in slot.marks.items():
             marks[mark] = marks.get(mark, 0) + count
     # An extension's own log names no session, so its counts cannot be narrowed to some.

@@ -4,7 +4,7 @@ from collections import Counter
 from operator import attrgetter
 from typing import Final
 
-from pisnap.records.digest import PROMPTS, Spend, ToolUse
+from pisnap.records.digest import PROMPTS
 from pisnap.report.basis import Basis
 from pisnap.report.dto.activity import Activity, ErrorKind, Tool
 from pisnap.report.figures import grouped, usage_if_any
@@ -27,32 +27,23 @@ def tools(basis: Basis) -> tuple[Tool, ...]:
         for call in slot.open_calls
         if call.answered_slot is None or call.answered_slot >= end
     )
-    by_name = grouped([use for slot in slots for use in slot.tools], attrgetter("name"))
     rows = [
-        _tool(basis.names.tool(name), uses, unanswered[name], spend.get(name, []))
-        for name, uses in by_name.items()
+        Tool(
+            name=basis.names.tool(name),
+            calls=use.calls,
+            results=use.results,
+            failures=use.failures,
+            without_result=unanswered[name],
+            nested_calls=use.nested_calls,
+            nested_failures=use.nested_failures,
+            timed=use.timed,
+            duration_ms=use.duration_ms if use.timed else None,
+            with_usage=use.with_usage,
+            usage=usage_if_any(row.tally for row in spend.get(name, ())),
+        )
+        for name, use in basis.selection.tools.items()
     ]
     return tuple(sorted(rows, key=lambda row: (-row.calls, -row.nested_calls, row.name)))
-
-
-def _tool(name: str, uses: list[ToolUse], unanswered: int, spend: list[Spend]) -> Tool:
-    def count(field: str) -> int:
-        return sum(map(attrgetter(field), uses))
-
-    timed = count("timed")
-    return Tool(
-        name=name,
-        calls=count("calls"),
-        results=count("results"),
-        failures=count("failures"),
-        without_result=unanswered,
-        nested_calls=count("nested_calls"),
-        nested_failures=count("nested_failures"),
-        timed=timed,
-        duration_ms=count("duration_ms") if timed else None,
-        with_usage=count("with_usage"),
-        usage=usage_if_any(row.tally for row in spend),
-    )
 
 
 def errors(basis: Basis, tools: tuple[Tool, ...]) -> tuple[ErrorKind, ...]:

@@ -2,21 +2,24 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from heapq import nlargest
 from operator import attrgetter
 
 from msgspec.structs import replace
 
 from pisnap.accounting.intervals import length, union
+from pisnap.accounting.periods import DAY
 from pisnap.accounting.work.people import find_people
 from pisnap.accounting.work.task import Task
 from pisnap.accounting.work.time import Piece, add_up, cut_into_days
-from pisnap.records.instants import MINUTE_MS, SLOT_MS
+from pisnap.records.instants import MINUTE_MS
 from pisnap.report.basis import Basis
 from pisnap.report.dto import work as dto
 from pisnap.report.figures import dollars, grouped
 
 _MOST_ROWS = 20
 _TICK_MS = 5 * MINUTE_MS
+_CLOCK = [f"{minute // 60:02d}:{minute % 60:02d}" for minute in range(0, 24 * 60 + 1, 5)]
 
 
 def work(basis: Basis) -> dto.Work | None:
@@ -29,7 +32,7 @@ def work(basis: Basis) -> dto.Work | None:
     )
     wall_ms, work_ms = sum(day.wall_ms for day in days), sum(day.work_ms for day in days)
     measured_ms = min(add_up([piece for piece in pieces if piece.task.records]).work_ms, work_ms)
-    projects = _by_name(grouped(pieces, attrgetter("task.project")), names.project)
+    projects = _by_name(grouped(pieces, lambda piece: piece.task.project), names.project)
     people = grouped(pieces, attrgetter("person")) if basis.config.people else {}
     tasks = list({id(piece.task): piece.task for piece in pieces}.values())
     measured = [task for task in tasks if task.records]
@@ -96,14 +99,16 @@ def _by_name(
 
 
 def _stretches(basis: Basis, pieces: list[Piece]) -> tuple[str, ...]:
+    day = pieces[0].day
+    first, after = (basis.period.midnight(one) // _TICK_MS for one in (day, day + DAY))
+
     def clock(tick: int) -> str:
-        moment = basis.period.local(tick * _TICK_MS // SLOT_MS)
-        if moment.date() != pieces[0].day:
-            return "24:00"
-        return f"{moment.hour:02d}:{moment.minute + tick * _TICK_MS % SLOT_MS // MINUTE_MS:02d}"
+        if tick == after or after - first == len(_CLOCK) - 1:
+            return _CLOCK[-1 if tick == after else tick - first]
+        return f"{basis.local(tick * _TICK_MS):%H:%M}"  # the clocks change on this day
 
     ticks = {(a // _TICK_MS, -(-b // _TICK_MS)) for piece in pieces for a, b in piece.busy}
-    return tuple(f"{clock(first)}-{clock(last)}" for first, last in union(ticks))
+    return tuple([f"{clock(start)}-{clock(end)}" for start, end in union(ticks)])
 
 
 def _roles(basis: Basis, measured: list[Task]) -> tuple[dto.NamedTime, ...]:
@@ -124,10 +129,10 @@ def _roles(basis: Basis, measured: list[Task]) -> tuple[dto.NamedTime, ...]:
 
 
 def _sessions(basis: Basis) -> tuple[dto.WorkSession, ...]:
-    groups = grouped(basis.pieces, attrgetter("task.session_id", "task.project"))
+    groups = grouped(basis.pieces, lambda piece: (piece.task.session_id, piece.task.project))
     keys = sorted(groups, key=lambda key: (groups[key][0].start, key))
     if basis.query.target == "global":
-        keys = sorted(keys, key=lambda key: -add_up(groups[key]).work_ms)[:_MOST_ROWS]
+        keys = nlargest(_MOST_ROWS, keys, key=lambda key: add_up(groups[key]).work_ms)
     return tuple(
         dto.WorkSession(
             id=basis.names.session_id(session),

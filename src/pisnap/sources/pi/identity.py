@@ -12,6 +12,7 @@ from pisnap.records.digest import PAID
 from pisnap.sources.pi.entries import Entry
 
 _pack = msgspec.msgpack.Encoder().encode
+_UNPAID = 2**64 - 1 - PAID
 
 
 def entry_key(entry: Entry, at: int) -> int:
@@ -34,9 +35,9 @@ def entry_key(entry: Entry, at: int) -> int:
         counts = (usage.input, usage.output, usage.cache_read, usage.cache_write)
         if usage.output or any(counts) or (usage.cost and usage.cost.total):
             return xxh3_64_intdigest(_pack((fields, counts))) | PAID
-    return xxh3_64_intdigest(_pack(fields)) & ~PAID
+    return xxh3_64_intdigest(_pack(fields)) & _UNPAID
 
 
 def repeat_key(key: int, repeat: int) -> int:
     """The key of an entry that looks like an earlier one in the same file."""
-    return xxh3_64_intdigest(_pack((key, repeat))) & ~PAID | key & PAID
+    return xxh3_64_intdigest(_pack((key, repeat))) & _UNPAID | key & PAID

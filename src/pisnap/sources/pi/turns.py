@@ -25,7 +25,12 @@ class TurnTracker:
             self._begin(home, at, prompted=True)
 
     def response(self, home: list[Turn], requested: int, at: int, stop_reason: str) -> None:
-        if not self._is_going(requested) or (self._turn and at < self._turn.end):
+        turn = self._turn
+        if (
+            turn is None
+            or at < turn.end
+            or (turn.stop_reason != "toolUse" and not self._is_going(requested))
+        ):
             # Something other than a prompt woke the agent, such as a background task's notice.
             self._begin(home, requested, prompted=False)
         self.activity(home, at).stop_reason = stop_reason
