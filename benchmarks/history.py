@@ -78,7 +78,7 @@ def one_file(sessions: Path, size: int) -> None:
 
 
 def fork_chain(sessions: Path, size: int) -> None:
-    """Forks of forks, each with one more prompt; 200 of them take about 550 MB."""
+    """Forks of forks, each with one more prompt; 218 of them take 550 MB."""
     for log in _chain(Author()):
         size -= log.write(sessions).stat().st_size
         if size <= 0:

@@ -9,7 +9,7 @@ from typing import BinaryIO
 
 MAX_LINE_BYTES = 256 * 2**20
 MAX_RECORD_BYTES = 16 * 2**20
-_BUFFER_BYTES = 2**18
+_BUFFER_BYTES = 2**16
 
 # Stands for a line over the limit. No JSON text holds a raw NUL.
 OVERSIZED = b"\0oversized"

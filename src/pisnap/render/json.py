@@ -10,7 +10,8 @@ _STYLE = orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE
 
 
 def render_json(report: Report) -> bytes:
-    return orjson.dumps(report.model_dump(mode="json", exclude_unset=True), option=_STYLE)
+    # Straight from the models: a copy as dicts would double the memory of a long ledger.
+    return report.model_dump_json(indent=2, exclude_unset=True).encode() + b"\n"
 
 
 def fingerprint(report: Report) -> str:

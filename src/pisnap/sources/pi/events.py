@@ -33,14 +33,14 @@ def read_tree(path: str, size: int, until: int) -> Tree:
     The last entry is the last before `until`, so later work leaves a closed period alone.
     """
     positions: dict[str | None, int] = {}
-    nodes: list[tuple[int, int, Entry]] = []
+    nodes: list[tuple[int, int, bool, str | None]] = []  # key, time, has an id, parent
     with _reading(path, size) as reader:
         for entry, at, key in reader.entries():
             if entry.type in ("session", "title"):
                 continue
             if entry.id is not None:
                 positions[entry.id] = len(nodes)
-            nodes.append((key, at, Entry(id=entry.id, parent_id=entry.parent_id)))
+            nodes.append((key, at, entry.id is not None, entry.parent_id))
 
     branches: dict[int, int] = {}
     count = 0
@@ -49,12 +49,12 @@ def read_tree(path: str, size: int, until: int) -> Tree:
         # An entry that has a branch ends the walk, which also ends any cycle.
         while position >= 0 and position not in branches:
             branches[position] = count
-            links = nodes[position][2]
-            position = position - 1 if links.id is None else positions.get(links.parent_id, -1)
+            _, _, has_id, parent = nodes[position]
+            position = positions.get(parent, -1) if has_id else position - 1
         count += branches[leaf] == count
     return Tree(
-        branch_of={key: branches[position] for position, (key, _, _) in enumerate(nodes)},
-        timeline=sorted((at, branches[position]) for position, (_, at, _) in enumerate(nodes)),
+        branch_of={key: branches[position] for position, (key, *_) in enumerate(nodes)},
+        timeline=sorted((at, branches[position]) for position, (_, at, *_) in enumerate(nodes)),
     )
 
 
