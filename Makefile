@@ -18,7 +18,7 @@ lint: .venv/dev.stamp
 	$(BIN)/lint-imports
 
 accept: .venv/dev.stamp
-	PISNAP_ACCEPT=1 $(BIN)/pytest -q tests/test_golden.py
+	PISNAP_ACCEPT=1 $(BIN)/pytest -q tests/test_golden.py tests/test_docs.py
 
 browser:
 	npm install --prefix .tools --ignore-scripts --no-save --no-package-lock \

@@ -1,0 +1,123 @@
+"""The manual says what the program does, and its commands run."""
+
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import click
+import pytest
+
+import pisnap
+from pisnap import integrations
+from pisnap.cli.main import pisnap as commands
+from pisnap.config import Config, Work
+from pisnap.config.clients import Client, Price, Rounding
+from pisnap.records.problems import EXPLANATIONS
+from tests.support import ROOT, configure
+from tools.pilog import Log
+
+DOCS = ROOT / "docs"
+needs_shell = pytest.mark.skipif(os.name == "nt", reason="the examples are for a POSIX shell")
+
+
+def text_of(page):
+    return (DOCS / page).read_text("utf-8")
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", text_of(page), re.DOTALL)
+
+
+def shell(script, **env):
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    options = {"env": os.environ | env | {"PATH": path}, "capture_output": True, "text": True}
+    return subprocess.run(["sh", "-e", "-c", script], **options)
+
+
+def work(folder, cwd="/home/dev/acme-api", start="2026-11-02"):
+    log = Log(start, cwd)
+    log.turn((1_000_000, 0, 0, 0), took_ms=60_000)
+    log.write(folder)
+
+
+def test_the_command_reference_is_the_help_text():
+    settings = commands.context_settings | {"terminal_width": 96}
+    root = click.Context(commands, info_name="pisnap", **settings)
+    reference = "".join(
+        f"\n## {name}\n\n```\n{command.get_help(click.Context(command, root, name))}\n```\n"
+        for name, command in commands.commands.items()
+    )
+    introduction = text_of("commands.md").partition("\n## ")[0]
+    if os.environ.get("PISNAP_ACCEPT"):
+        (DOCS / "commands.md").write_text(introduction + reference, "utf-8")
+    assert text_of("commands.md") == introduction + reference, "run `make accept`"
+
+
+@needs_shell
+def test_the_readme_leads_from_the_demo_to_a_verified_statement():
+    done = shell(blocks("../README.md", "sh")[-1])
+    assert done.stdout.startswith("OK: acme.html"), done.stderr
+
+
+@needs_shell
+def test_the_billing_guide_runs(sessions, home):
+    work(sessions, f"{home}/acme-api")
+    once, *monthly = blocks("billing.md", "sh")
+    assert shell(once).returncode == 0
+    configure(blocks("billing.md", "toml")[0])
+    done = shell("".join(monthly))
+    assert done.returncode == 0, done.stderr
+    # A quarter of an hour at 90, and $3 at 0.92 plus 10%.
+    assert "€25.54" in Path("2026-11/acme.html").read_text("utf-8")
+
+
+@needs_shell
+def test_the_workflow_passes_until_a_closed_month_changes():
+    work(Path("sessions"))
+    assert shell(blocks("proof.md", "sh")[0]).returncode == 0
+    steps = "\n".join(re.findall(r"- run: (pisnap .*)", blocks("proof.md", "yaml")[0]))
+    work(Path("sessions"), start="2026-12-01")
+    assert shell(steps, GITHUB_STEP_SUMMARY="summary.md").returncode == 0
+    work(Path("sessions"), start="2026-11-03")
+    assert shell(steps, GITHUB_STEP_SUMMARY="summary.md").returncode == 1
+    assert "| totals | cost | $3.00 | $6.00 | +$3.00 |" in Path("summary.md").read_text()
+
+
+def test_the_python_example_runs(capsys):
+    work(Path("sessions"))
+    exec(blocks("data.md", "python")[0])
+    assert capsys.readouterr().out == "3.000000000\n"
+
+
+def test_the_example_configuration_is_valid():
+    configure(blocks("configuration.md", "toml")[0])
+    assert pisnap.read_config(Path("pisnap.toml")).work.silence_minutes == 20
+
+
+def keys(*models):
+    return [field.alias or name for model in models for name, field in model.model_fields.items()]
+
+
+@pytest.mark.parametrize(
+    ("page", "names"),
+    [
+        ("configuration.md", keys(Config, Work, Client, Rounding, Price)),
+        ("data.md", [*keys(pisnap.Report), *pisnap.__all__]),
+        ("sources.md", [*EXPLANATIONS, *(one.key for one in integrations.REGISTRY)]),
+    ],
+)
+def test_every_key_code_and_name_is_documented(page, names):
+    assert [name for name in names if f"`{name}`" not in text_of(page)] == []
+
+
+def test_links_between_pages_lead_somewhere():
+    for page in (ROOT / "README.md", *DOCS.glob("*.md")):
+        for target, anchor in re.findall(
+            r"\]\(([\w./-]+)(?:#([\w-]+))?\)", page.read_text("utf-8")
+        ):
+            assert (page.parent / target).exists(), (page.name, target)
+            if anchor:
+                headings = re.findall(r"^#+ (.*)", text_of(page.parent / target), re.MULTILINE)
+                assert anchor in [heading.lower().replace(" ", "-") for heading in headings]
