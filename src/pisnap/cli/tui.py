@@ -72,8 +72,8 @@ def _current_or_overview(given: options.Options) -> "Report":
     try:
         return _report(given, "current")
     except FileError:
-        # Not only NoCurrentSession: work logs may be all there is, and Pi names a new session's
-        # file before it writes it. With no logs at all, the overview fails in the same way.
+        # Work logs may be all there is, and Pi names a new session's file before it writes it.
+        # With no logs at all, the overview fails in the same way.
         report = _report(replace(given, scope=None), "global")
     tell("there is no current session here, so this is the overview")
     return report

@@ -15,10 +15,6 @@ from pisnap.sources.pi.glance import Glance, glance
 _MAX_CANDIDATES_SHOWN = 5
 
 
-class NoCurrentSession(FileError):
-    """There are sessions, but none of this working directory."""
-
-
 class Catalogue:
     """Every session file, known only by its two ends."""
 
@@ -73,7 +69,7 @@ class Catalogue:
             and not is_delegated(file.path)
         ]
         if not candidates:
-            raise NoCurrentSession(
+            raise FileError(
                 f"no Pi session was started in {cwd}; try the target `history` or `global`"
             )
         return [max(candidates)[-1]]
