@@ -4,12 +4,13 @@ import os
 import re
 from typing import Annotated, Literal
 
-from msgspec import Meta, Raw, Struct
+from msgspec import Meta, Raw
 
 from pisnap.records.board import Board, Card, Dropped, Move
 from pisnap.records.instants import END_OF_TIME, parse_instant
 from pisnap.records.problems import Code, Located, Problem
 from pisnap.records.text import clean_name
+from pisnap.sources.lenient import Shape
 from pisnap.sources.side_files import list_folder, read_record
 
 FOLDER = "board"
@@ -24,11 +25,7 @@ _Lane = Literal["todo", "doing", "backlog", "plan", "execute", "blocked", "done"
 _Commit = Annotated[str, Meta(pattern=r"^[0-9a-f]{4,40}\Z")]
 
 
-class _Shape(Struct, rename="camel"):
-    pass
-
-
-class _Stamp(_Shape):
+class _Stamp(Shape):
     at: _Time
 
 
@@ -42,26 +39,26 @@ class _Landed(_Stamp):
     sha: _Commit | None = None
 
 
-class _Owner(_Shape):
+class _Owner(Shape):
     label: str
     id: str | None = None
     handoff: _Stamp | None = None
 
 
-class _Contract(_Shape):
+class _Contract(Shape):
     goal: str = ""
     acceptance: str = ""
     scope_out: str = ""
     approved: _Stamp | None = None
 
 
-class _Stub(_Shape):
+class _Stub(Shape):
     id: _Id
     title: str
     at: _Time
 
 
-class _Card(_Shape):
+class _Card(Shape):
     v: Annotated[float, Meta(ge=1, le=2, multiple_of=1)]
     id: _Id
     title: Annotated[str, Meta(min_length=1)]

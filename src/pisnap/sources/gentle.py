@@ -12,8 +12,8 @@ from pisnap.records.paths import path_ending
 from pisnap.records.problems import Code, Located
 from pisnap.records.tally import flat_tally
 from pisnap.records.text import clean_name
-from pisnap.sources.lenient import decode_loosely
-from pisnap.sources.pi.entries import Count, Dollars, Shape
+from pisnap.sources.lenient import Shape, decode_loosely
+from pisnap.sources.pi.entries import Count, Dollars
 from pisnap.sources.side_files import list_folder, read_record
 
 FOLDER = "gentle-agents"

@@ -4,13 +4,14 @@ import os
 import re
 from typing import Annotated, Any, Literal
 
-from msgspec import Meta, Raw, Struct
+from msgspec import Meta, Raw
 
 from pisnap.records.instants import HOUR_MS, parse_instant
 from pisnap.records.paths import normal_path
 from pisnap.records.problems import Code, Problem, unreadable
 from pisnap.records.text import clean_name
 from pisnap.records.worklog import Delegation, WorkRecord
+from pisnap.sources.lenient import Shape
 from pisnap.sources.side_files import decode_record, fault_in
 from pisnap.textfiles import open_regular, read_lines
 
@@ -22,12 +23,12 @@ _BUCKETS = ("input", "output", "cacheRead", "cacheWrite")
 _Duration = Annotated[float, Meta(ge=0, le=1e15)]
 
 
-class _Reference(Struct, rename="camel"):
+class _Reference(Shape):
     pid: float
     started_at: str
 
 
-class _Line(Struct, rename="camel", gc=False):
+class _Line(Shape):
     """A line without one of the required fields, or with a mistyped field, is not a record."""
 
     schema: float

@@ -21,6 +21,10 @@ _fields_of = cache(msgspec.structs.fields)
 forgiving_json = json.JSONDecoder(parse_constant=lambda _: None, strict=False)
 
 
+class Shape(Struct, rename="camel", gc=False):
+    """The fields of a JSON object that a reader wants. All others are skipped."""
+
+
 def strict_json(value: object) -> bytes:
     """Encode what `forgiving_json` decoded so that msgspec accepts it."""
     return json.dumps(value, ensure_ascii=False, separators=(",", ":")).encode("utf-8", "replace")

@@ -9,7 +9,8 @@ from pisnap.records.paths import normal_path
 from pisnap.records.problems import Code, Located, Problem
 from pisnap.records.text import clean_name
 from pisnap.records.umbra import Branch, UmbraRun
-from pisnap.sources.pi.entries import Count, Shape
+from pisnap.sources.lenient import Shape
+from pisnap.sources.pi.entries import Count
 from pisnap.sources.side_files import list_folder, read_record
 from pisnap.textfiles import read_small
 

@@ -6,7 +6,6 @@ from msgspec import Struct
 
 from pisnap import integrations
 from pisnap.records.digest import (
-    NO_MODEL,
     PROMPTS,
     SKILL,
     UNDATED_SLOT,
@@ -14,9 +13,7 @@ from pisnap.records.digest import (
     Header,
     Kind,
     Offer,
-    OpenCall,
     Spend,
-    ToolUse,
 )
 from pisnap.records.instants import SLOT_MS
 from pisnap.records.problems import Code, unreadable
@@ -28,8 +25,9 @@ from pisnap.sources.pi.entries import Entry, Message, Usage
 from pisnap.sources.pi.inventory import invoked_skill, patched_offer
 from pisnap.sources.pi.reader import SessionReader
 from pisnap.sources.pi.spend import entry_spend, model_name, tally_of
-from pisnap.sources.pi.subagents import runs_in_announcement, tool_spend
+from pisnap.sources.pi.subagents import runs_in_announcement
 from pisnap.sources.pi.timing import latency_of, started_at
+from pisnap.sources.pi.tool_calls import ToolCalls
 from pisnap.sources.pi.turns import TurnTracker
 from pisnap.textfiles import open_regular
 
@@ -77,12 +75,11 @@ def digest_session(
 class _Digester:
     def __init__(self, reader: SessionReader, interactive_tools: Collection[str]) -> None:
         self._reader = reader
-        self._interactive_tools = frozenset(interactive_tools)
         self._names: list[tuple[int, str]] = []
         self._offers: list[Offer] = []
-        self._calls: dict[str, tuple[Bucket, ToolUse]] = {}
         self._caching_providers: set[str] = set()
         self._turns = TurnTracker()
+        self._tools = ToolCalls(self._turns, interactive_tools)
 
     def run(self, header: Header, apart: Collection[int], without: Collection[int]) -> Digest:
         # Version 1 wrote its header after the first messages, which were not inherited.
@@ -116,14 +113,13 @@ class _Digester:
                 elif message.role == "assistant":
                     branch = self._response(message, at, bucket, branch)
                 elif message.role == "toolResult":
-                    self._result(message, at, key, bucket)
+                    self._tools.result(message, at, key, bucket)
                 else:
                     self._prompt(message, at, bucket)
             if entry.id is not None:
                 branches[entry.id] = branch
 
-        for called_in, use in self._calls.values():
-            called_in.open_calls.append(OpenCall(use.model, use.name))
+        self._tools.close()
         closed = [done for builder in parts if (done := builder.close()).slots]
         reader = self._reader
         return Digest(header, reader.size, closed, self._names, self._offers, reader.problems)
@@ -161,7 +157,7 @@ class _Digester:
         if isinstance(message.content, list):
             for block in message.content:
                 if block.type == "toolCall":
-                    self._call(block.id, bucket.tool(model, block.name), bucket)
+                    self._tools.call(block.id, bucket.tool(model, block.name), bucket)
 
         sent = tally.input + tally.cache_read + tally.cache_write
         if not sent:
@@ -174,53 +170,6 @@ class _Digester:
             if missed > _CACHE_NOISE_TOKENS:
                 _add_miss(spend, missed, tally, message.usage)
         return _Branch(sent, branch.thinking, branch.offer)
-
-    def _call(self, call_id: str, use: ToolUse, bucket: Bucket) -> None:
-        use.calls += 1
-        if call_id in self._calls:  # some providers number the calls of each response from 0
-            called_in, unanswered = self._calls[call_id]
-            called_in.open_calls.append(OpenCall(unanswered.model, unanswered.name))
-        self._calls[call_id] = bucket, use
-
-    def _result(self, message: Message, at: int, key: int, bucket: Bucket) -> None:
-        call = self._calls.pop(message.tool_call_id, None)
-        if call is None:
-            use = bucket.tool(NO_MODEL, message.tool_name)
-        else:
-            called_in, use = call
-            if called_in is not bucket:
-                called_in.open_calls.append(OpenCall(use.model, use.name, bucket.index))
-                use = bucket.tool(use.model, use.name)
-        use.results += 1
-        if message.is_error:
-            use.failures += 1
-        duration = None if message.duration_ms is None else round(message.duration_ms)
-        if duration is not None:
-            use.timed += 1
-            use.duration_ms += duration
-        if message.tool_name in self._interactive_tools:
-            self._turns.wait(bucket.turns, duration, at)
-        else:
-            self._turns.activity(bucket.turns, at)
-        if message.usage or message.details or message.nested_calls:
-            self._result_extras(message, key, use, bucket)
-
-    def _result_extras(self, message: Message, key: int, use: ToolUse, bucket: Bucket) -> None:
-        details = message.details if isinstance(message.details, dict) else {}
-        if message.usage or "mode" in details:
-            runs, rollups, rest = tool_spend(message, use.name, key)
-            bucket.runs += runs
-            bucket.rollups += rollups
-            use.with_usage += message.usage is not None
-            if rest:
-                bucket.add((Kind.TOOL, NO_MODEL, use.name, "", "", rest.unpriced), rest)
-        for nested in (message.nested_calls and message.nested_calls.calls) or ():
-            inner = bucket.tool(use.model, nested.name)
-            inner.nested_calls += 1
-            inner.nested_failures += nested.status == "error"
-        if gentle.DETAILS_KEY in details:
-            bucket.runs += gentle.runs_in_result(details)
-        integrations.observe_details(details, bucket.marks)
 
     def _other(self, entry: Entry, at: int, bucket: Bucket, branch: _Branch) -> _Branch:
         if spend := entry_spend(entry):

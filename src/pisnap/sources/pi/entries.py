@@ -3,7 +3,9 @@
 from datetime import datetime
 from typing import Annotated
 
-from msgspec import Meta, Raw, Struct
+from msgspec import Meta, Raw
+
+from pisnap.sources.lenient import Shape
 
 # The bounds keep sums inside 64 bits. A negative cost is a router's way of saying "unknown".
 Count = Annotated[int, Meta(ge=0, le=10**12)]
@@ -11,10 +13,6 @@ Dollars = Annotated[float, Meta(ge=-1e18, le=1e6)]
 Milliseconds = Annotated[float, Meta(ge=0, le=1e12)]
 
 NOTHING = Raw()
-
-
-class Shape(Struct, rename="camel", gc=False):
-    pass
 
 
 class Cost(Shape):

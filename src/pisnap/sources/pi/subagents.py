@@ -12,8 +12,8 @@ from pisnap.records.instants import parse_instant
 from pisnap.records.paths import path_ending
 from pisnap.records.tally import Tally, flat_tally
 from pisnap.records.text import clean_name
-from pisnap.sources.lenient import decode_loosely
-from pisnap.sources.pi.entries import Count, Dollars, Entry, Message, Milliseconds, Shape
+from pisnap.sources.lenient import Shape, decode_loosely
+from pisnap.sources.pi.entries import Count, Dollars, Entry, Message, Milliseconds
 from pisnap.sources.pi.spend import tally_of
 
 _STATES = {

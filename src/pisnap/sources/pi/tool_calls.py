@@ -1,0 +1,74 @@
+"""Pairing a file's tool calls with their results, and taking what the results hold."""
+
+from collections.abc import Collection
+
+from pisnap import integrations
+from pisnap.records.digest import (
+    NO_MODEL,
+    Kind,
+    OpenCall,
+    ToolUse,
+)
+from pisnap.sources import gentle
+from pisnap.sources.pi.buckets import Bucket
+from pisnap.sources.pi.entries import Message
+from pisnap.sources.pi.subagents import tool_spend
+from pisnap.sources.pi.turns import TurnTracker
+
+
+class ToolCalls:
+    def __init__(self, turns: TurnTracker, interactive_tools: Collection[str]) -> None:
+        self._turns = turns
+        self._interactive_tools = frozenset(interactive_tools)
+        self._open: dict[str, tuple[Bucket, ToolUse]] = {}
+
+    def call(self, call_id: str, use: ToolUse, bucket: Bucket) -> None:
+        use.calls += 1
+        if call_id in self._open:  # some providers number the calls of each response from 0
+            called_in, unanswered = self._open[call_id]
+            called_in.open_calls.append(OpenCall(unanswered.model, unanswered.name))
+        self._open[call_id] = bucket, use
+
+    def result(self, message: Message, at: int, key: int, bucket: Bucket) -> None:
+        call = self._open.pop(message.tool_call_id, None)
+        if call is None:
+            use = bucket.tool(NO_MODEL, message.tool_name)
+        else:
+            called_in, use = call
+            if called_in is not bucket:
+                called_in.open_calls.append(OpenCall(use.model, use.name, bucket.index))
+                use = bucket.tool(use.model, use.name)
+        use.results += 1
+        if message.is_error:
+            use.failures += 1
+        duration = None if message.duration_ms is None else round(message.duration_ms)
+        if duration is not None:
+            use.timed += 1
+            use.duration_ms += duration
+        if message.tool_name in self._interactive_tools:
+            self._turns.wait(bucket.turns, duration, at)
+        else:
+            self._turns.activity(bucket.turns, at)
+        if message.usage or message.details or message.nested_calls:
+            self._extras(message, key, use, bucket)
+
+    def _extras(self, message: Message, key: int, use: ToolUse, bucket: Bucket) -> None:
+        details = message.details if isinstance(message.details, dict) else {}
+        if message.usage or "mode" in details:
+            runs, rollups, rest = tool_spend(message, use.name, key)
+            bucket.runs += runs
+            bucket.rollups += rollups
+            use.with_usage += message.usage is not None
+            if rest:
+                bucket.add((Kind.TOOL, NO_MODEL, use.name, "", "", rest.unpriced), rest)
+        for nested in (message.nested_calls and message.nested_calls.calls) or ():
+            inner = bucket.tool(use.model, nested.name)
+            inner.nested_calls += 1
+            inner.nested_failures += nested.status == "error"
+        if gentle.DETAILS_KEY in details:
+            bucket.runs += gentle.runs_in_result(details)
+        integrations.observe_details(details, bucket.marks)
+
+    def close(self) -> None:
+        for called_in, use in self._open.values():
+            called_in.open_calls.append(OpenCall(use.model, use.name))
