@@ -19,10 +19,12 @@ linux_only = pytest.mark.skipif(sys.platform != "linux", reason="forks, and read
 
 # The real entry point, with workers even for the small corpus, and whatever else a test adds.
 SCRIPT = """
-import multiprocessing, os, pathlib, time
+import multiprocessing, os, pathlib, signal, time
 from pisnap.cli.main import run
 from pisnap.loading import digests
 if __name__ == "__main__":
+    # A shell turns Ctrl-C off for what it starts in the background, as CI may start the tests.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     digests.BYTES_PER_WORKER = 1
     multiprocessing.set_start_method({method!r})
     real = digests.digest_session
