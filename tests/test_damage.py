@@ -5,6 +5,7 @@ import os
 
 import pytest
 
+import pisnap
 from pisnap import textfiles
 from tests.checks import assert_adds_up
 from tests.support import codes, cost, tokens, write
@@ -204,3 +205,28 @@ def test_a_file_with_a_torn_header_is_reported_in_every_period_it_reaches(cli, l
     (sessions / "b.jsonl").write_bytes(broken.to_bytes()[5:])
     assert codes(cli.json("global", "--month", "2026-11")) == {"foreign-file": 1}
     assert codes(cli.json("global", "--month", "2026-08")) == {}
+
+
+@pytest.mark.parametrize("batch_bytes", [1, 150, 700, 2000, 2**16])
+def test_flaws_are_located_wherever_a_batch_of_lines_ends(tmp_path, monkeypatch, batch_bytes):
+    monkeypatch.setattr(textfiles, "_BATCH_BYTES", batch_bytes)
+    monkeypatch.setattr(textfiles, "_FIRST_BATCH_BYTES", batch_bytes)
+    log = Log()
+    for _ in range(30):
+        log.reply((1, 0, 0, 0))
+    replies = log.entries[-30:]
+    del replies[4]["message"]["usage"]
+    del replies[13]["timestamp"]
+    replies[25]["id"] = replies[2]["id"]
+    lines = log.to_bytes().splitlines(keepends=True)  # the header is line 1, reply 0 is line 2
+    lines[10] = lines[10][:40] + b"\n"
+    (tmp_path / "a.jsonl").write_bytes(b"".join(lines))
+
+    history = pisnap.load(pisnap.Locations(session_dirs=[tmp_path]))
+    assert [(found.problem.line, found.problem.code) for found in history.problems] == [
+        (6, "missing-usage"),
+        (11, "unreadable-line"),
+        (15, "undated-entry"),
+        (27, "duplicate-id"),
+    ]
+    assert pisnap.project(history).totals.tokens.total == 28

@@ -33,6 +33,10 @@ def observe_entry(custom_type: str, data: msgspec.Raw, marks: Marks) -> None:
             observe(integration, data, marks)
 
 
+def detail_keys() -> list[str]:
+    return [integration.details for integration in REGISTRY if integration.details]
+
+
 def observe_details(details: Mapping[str, msgspec.Raw], marks: Marks) -> None:
     for integration in REGISTRY:
         if integration.details and integration.details in details:

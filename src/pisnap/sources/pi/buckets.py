@@ -1,10 +1,11 @@
-"""The growing sums of one slot, while its file is being read."""
+"""The growing sums of each slot, while its file is being read."""
 
 from collections import defaultdict
-
-from msgspec import Struct
+from collections.abc import Collection
 
 from pisnap.records.digest import (
+    UNDATED_SLOT,
+    Header,
     Kind,
     OpenCall,
     Part,
@@ -15,20 +16,14 @@ from pisnap.records.digest import (
     ToolUse,
     Turn,
 )
+from pisnap.records.instants import SLOT_MS
 from pisnap.records.packed import pack
 from pisnap.records.tally import Tally, total
 from pisnap.records.text import clean_name
+from pisnap.sources.pi.responses import ResponseKey, Responses
 
-# Kind, model, tool, thinking level, failure, and 1 if unpriced.
-SpendKey = tuple[Kind, str, str, str, str, int]
-
-_NO_TALLY = Tally()
-
-
-class Row(Struct, gc=False):
-    spend: Spend
-    tallies: list[Tally]
-    latencies: list[int]
+# Kind, model, tool, and 1 if unpriced.
+_SpendKey = tuple[Kind, str, str, int]
 
 
 class Bucket:
@@ -37,7 +32,8 @@ class Bucket:
         self.turns = turns  # shared by all buckets of a part
         self.first = self.last = at
         self.keys: list[int] = []
-        self.spend: dict[SpendKey, Row] = {}
+        self.responses: dict[ResponseKey, Responses] = {}
+        self._other_spend: dict[_SpendKey, list[Tally]] = {}
         self.tools: dict[tuple[str, str], ToolUse] = {}
         self.rollups: list[Rollup] = []
         self.open_calls: list[OpenCall] = []
@@ -45,15 +41,9 @@ class Bucket:
         self.offers: set[int] = set()
         self.marks: defaultdict[tuple[str, str], int] = defaultdict(int)
 
-    def add(self, key: SpendKey, tally: Tally) -> Row:
-        """Add a record to its row, whose tally is summed at the end."""
-        row = self.spend.get(key)
-        if row is None:
-            kind, model, tool, thinking, failure, _ = key
-            spend = Spend(kind, model, _NO_TALLY, tool, clean_name(thinking), failure)
-            row = self.spend[key] = Row(spend, [], [])
-        row.tallies.append(tally)
-        return row
+    def add_spend(self, kind: Kind, model: str, tool: str, tally: Tally) -> None:
+        """Add a usage record that is not a response's."""
+        self._other_spend.setdefault((kind, model, tool, tally.unpriced), []).append(tally)
 
     def tool(self, model: str, name: str) -> ToolUse:
         use = self.tools.get((model, name))
@@ -62,15 +52,15 @@ class Bucket:
         return use
 
     def close(self) -> Slot:
-        for row in self.spend.values():
-            row.spend.tally = total(row.tallies)
-            row.spend.latencies = pack(row.latencies)
+        spend = [row.close() for row in self.responses.values()]
+        for (kind, model, tool, _), tallies in self._other_spend.items():
+            spend.append(Spend(kind, model, total(tallies), tool))
         return Slot(
             index=self.index,
             keys=pack(self.keys),
             first=self.first,
             last=self.last,
-            spend=[row.spend for row in self.spend.values()],
+            spend=spend,
             rollups=self.rollups,
             tools=list(self.tools.values()),
             open_calls=self.open_calls,
@@ -80,7 +70,7 @@ class Bucket:
         )
 
 
-class PartBuilder:
+class _PartBuilder:
     def __init__(self, *, inherited: bool) -> None:
         self._inherited = inherited
         self._buckets: dict[int, Bucket] = {}
@@ -95,3 +85,32 @@ class PartBuilder:
     def close(self) -> Part:
         slots = [self._buckets[index].close() for index in sorted(self._buckets)]
         return Part(self._inherited, slots, self._turns)
+
+
+class Parts:
+    """A file's parts: inherited or not, and set apart or not."""
+
+    def __init__(self, header: Header, apart: Collection[int], without: Collection[int]) -> None:
+        # Version 1 wrote its header after the first messages, which were not inherited.
+        self._born = (header.started or 0) if header.parent or header.version > 1 else 0
+        self._apart, self._without = apart, without
+        self._kept = [_PartBuilder(inherited=bool(side & 1)) for side in range(4)]
+        self._discarded = _PartBuilder(inherited=False)
+
+    def place(self, at: int, key: int, *, is_dated: bool) -> tuple[Bucket, int]:
+        """Put an entry in its bucket. Later entries before the time returned belong there too."""
+        is_inherited = at < self._born
+        if key in self._without:
+            part = self._discarded
+        else:
+            part = self._kept[is_inherited + 2 * (key in self._apart)]
+        bucket = part.bucket(at // SLOT_MS, at)
+        bucket.first, bucket.last = min(bucket.first, at), max(bucket.last, at)
+        (bucket if is_dated else part.bucket(UNDATED_SLOT, at)).keys.append(key)
+        if self._apart or self._without:
+            return bucket, 0
+        end = (bucket.index + 1) * SLOT_MS
+        return bucket, min(end, self._born) if is_inherited else end
+
+    def close(self) -> list[Part]:
+        return [part for builder in self._kept if (part := builder.close()).slots]

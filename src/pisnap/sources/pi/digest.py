@@ -11,20 +11,17 @@ from pisnap.records.digest import (
     UNDATED_SLOT,
     Digest,
     Header,
-    Kind,
     Offer,
-    Spend,
 )
-from pisnap.records.instants import SLOT_MS
 from pisnap.records.problems import Code, unreadable
-from pisnap.records.tally import Tally
 from pisnap.records.text import clean_name
 from pisnap.sources import gentle
-from pisnap.sources.pi.buckets import Bucket, PartBuilder
-from pisnap.sources.pi.entries import Entry, Message, Usage
+from pisnap.sources.pi.buckets import Bucket, Parts
+from pisnap.sources.pi.entries import Entry, Message
 from pisnap.sources.pi.inventory import invoked_skill, patched_offer
 from pisnap.sources.pi.reader import SessionReader
-from pisnap.sources.pi.spend import entry_spend, model_name, tally_of
+from pisnap.sources.pi.responses import Responses
+from pisnap.sources.pi.spend import entry_spend, is_unpriced
 from pisnap.sources.pi.subagents import runs_in_announcement
 from pisnap.sources.pi.timing import latency_of, started_at
 from pisnap.sources.pi.tool_calls import ToolCalls
@@ -35,14 +32,12 @@ INTERACTIVE_TOOLS = ("ask_user_choice", "ask_user_question")
 
 # Providers cache in blocks, so a shortfall up to this size is not a miss.
 _CACHE_NOISE_TOKENS = 1024
-_FAILURES = frozenset(("error", "aborted", "length"))
-_ACTIVE_ROLES = frozenset(("assistant", "toolResult", "user"))
+_FAILURES = ("error", "aborted", "length")
+_ACTIVE_ROLES = ("assistant", "toolResult", "user")
 # Entries that only change what later entries mean.
 _SETTINGS = frozenset(
     ("model_change", "thinking_level_change", "session_info", "label", "session", "title")
 )
-_NO_USAGE = Tally()
-_GENERATION = Kind.GENERATION  # looking up an enum member is slow
 
 
 class _Branch(Struct, frozen=True, gc=False):
@@ -82,12 +77,8 @@ class _Digester:
         self._tools = ToolCalls(self._turns, interactive_tools)
 
     def run(self, header: Header, apart: Collection[int], without: Collection[int]) -> Digest:
-        # Version 1 wrote its header after the first messages, which were not inherited.
-        born = (header.started or 0) if header.parent or header.version > 1 else 0
-        parts = [PartBuilder(inherited=bool(side & 1)) for side in range(4)]
-        discarded = PartBuilder(inherited=False)
-        part, bucket = discarded, discarded.bucket(UNDATED_SLOT, 0)
-
+        parts = Parts(header, apart, without)
+        bucket, bucket_end = Bucket(UNDATED_SLOT, 0, []), 0
         root = branch = _Branch(0, self._reader.initial_thinking, None)
         branches: dict[str | None, _Branch] = {}
         for entry, at, key in self._reader.entries():
@@ -99,14 +90,11 @@ class _Digester:
             if message.role not in _ACTIVE_ROLES if message else entry.type in _SETTINGS:
                 branch = self._setting(entry, at, branch)
             else:
-                home = discarded if key in without else parts[(at < born) + 2 * (key in apart)]
-                if at // SLOT_MS != bucket.index or home is not part:
-                    part, bucket = home, home.bucket(at // SLOT_MS, at)
-                if at > bucket.last:
+                if bucket.last <= at < bucket_end and entry.timestamp:
                     bucket.last = at
-                elif at < bucket.first:
-                    bucket.first = at
-                (bucket if entry.timestamp else part.bucket(UNDATED_SLOT, at)).keys.append(key)
+                    bucket.keys.append(key)
+                else:
+                    bucket, bucket_end = parts.place(at, key, is_dated=bool(entry.timestamp))
 
                 if message is None:
                     branch = self._other(entry, at, bucket, branch)
@@ -120,8 +108,7 @@ class _Digester:
                 branches[entry.id] = branch
 
         self._tools.close()
-        closed = [done for builder in parts if (done := builder.close()).slots]
-        reader = self._reader
+        reader, closed = self._reader, parts.close()
         return Digest(header, reader.size, closed, self._names, self._offers, reader.problems)
 
     def _prompt(self, message: Message, at: int, bucket: Bucket) -> None:
@@ -133,23 +120,24 @@ class _Digester:
         self._turns.prompt(bucket.turns, started_at(message, at), at)
 
     def _response(self, message: Message, at: int, bucket: Bucket, branch: _Branch) -> _Branch:
-        if message.usage is None:
-            self._reader.note(Code.MISSING_USAGE, at)
-        tally = tally_of(message.usage) if message.usage else _NO_USAGE
-        model = model_name(message.provider, message.response_model or message.model)
-        stop = message.stop_reason
+        usage, stop = message.usage, message.stop_reason
         failure = stop if stop in _FAILURES else ""
-        thinking = message.thinking_level or branch.thinking
-        row = bucket.add((_GENERATION, model, "", thinking, failure, tally.unpriced), tally)
-        spend = row.spend
-        spend.generations += 1
+        key = (
+            message.provider,
+            message.response_model or message.model,
+            message.thinking_level or branch.thinking,
+            failure,
+            usage is not None and is_unpriced(usage),
+        )
+        row = bucket.responses.get(key) or bucket.responses.setdefault(key, Responses(key))
+        row.count += 1
 
         latency = latency_of(message, at)
         if latency and failure in ("", "length"):
             row.latencies.append(latency)
-            spend.timed_output += tally.output
+            row.timed_output += usage.output if usage else 0
             if message.duration_ms is not None:
-                spend.recorded_latencies += 1
+                row.recorded_latencies += 1
         self._turns.response(bucket.turns, at - latency, at, stop)
 
         if branch.offer is not None:
@@ -157,23 +145,27 @@ class _Digester:
         if isinstance(message.content, list):
             for block in message.content:
                 if block.type == "toolCall":
-                    self._tools.call(block.id, bucket.tool(model, block.name), bucket)
+                    self._tools.call(block.id, block.name, row.model, bucket)
 
-        sent = tally.input + tally.cache_read + tally.cache_write
+        if usage is None:
+            self._reader.note(Code.MISSING_USAGE, at)
+            return branch
+        row.usages.append(usage)
+        sent = usage.input + usage.cache_read + usage.cache_write
         if not sent:
             return branch
-        if sent != tally.input:
+        if sent != usage.input:
             self._caching_providers.add(message.provider)
         if branch.sent_tokens and message.provider in self._caching_providers:
-            spend.cache_checks += 1
-            missed = (sent if sent < branch.sent_tokens else branch.sent_tokens) - tally.cache_read
+            row.cache_checks += 1
+            missed = (sent if sent < branch.sent_tokens else branch.sent_tokens) - usage.cache_read
             if missed > _CACHE_NOISE_TOKENS:
-                _add_miss(spend, missed, tally, message.usage)
+                row.misses.append((missed, usage))
         return _Branch(sent, branch.thinking, branch.offer)
 
     def _other(self, entry: Entry, at: int, bucket: Bucket, branch: _Branch) -> _Branch:
         if spend := entry_spend(entry):
-            bucket.add((spend.kind, spend.model, "", "", "", spend.tally.unpriced), spend.tally)
+            bucket.add_spend(spend.kind, spend.model, "", spend.tally)
         elif entry.type == "custom":
             integrations.observe_entry(entry.custom_type, entry.data, bucket.marks)
         elif entry.type == "custom_message" and entry.custom_type == gentle.RESULT_TYPE:
@@ -214,17 +206,3 @@ class _Digester:
         if offer not in self._offers:
             self._offers.append(offer)
         return self._offers.index(offer)
-
-
-def _add_miss(spend: Spend, missed: int, tally: Tally, usage: Usage | None) -> None:
-    """Price tokens that were sent again at what this request paid for its uncached tokens."""
-    spend.cache_misses += 1
-    spend.missed_tokens += missed
-    paid = tally.input_cost + tally.cache_write_cost
-    if tally.provider_list_cost and usage and usage.cost:
-        # A provider bills one total, which the list prices share out.
-        listed = round((usage.cost.input + usage.cost.cache_write) * 1e9)
-        paid = tally.cost * listed // tally.provider_list_cost
-    if paid:
-        spend.priced_misses += 1
-        spend.missed_cost += paid * missed // (tally.input + tally.cache_write)

@@ -15,27 +15,31 @@ _pack = msgspec.msgpack.Encoder().encode
 _UNPAID = 2**64 - 1 - PAID
 
 
-def entry_key(entry: Entry, at: int) -> int:
-    """A 64-bit key, with the PAID bit set if the entry shows tokens or cost."""
-    message = entry.message
+def entry_keys(entries: list[Entry], times: list[int]) -> list[int]:
+    """A 64-bit key for each, with the PAID bit set if the entry shows tokens or cost."""
+    keys = []
     fields: tuple[object, ...]
-    if message is None:
-        usage = entry.usage
-        fields = (entry.type, at, entry.provider, entry.model, entry.custom_type)
-    elif message.role == "user":
-        # Parallel sessions can be prompted in the same millisecond.
-        usage, content = message.usage, message.content
-        opening = content[0].text or None if content and isinstance(content, list) else content
-        fields = (entry.type, at, message.timestamp, opening)
-    else:
-        usage = message.usage
-        call_id = message.response_id or message.tool_call_id
-        fields = (at, message.role, message.timestamp, message.provider, message.model, call_id)
-    if usage is not None:
-        counts = (usage.input, usage.output, usage.cache_read, usage.cache_write)
-        if usage.output or any(counts) or (usage.cost and usage.cost.total):
-            return xxh3_64_intdigest(_pack((fields, counts))) | PAID
-    return xxh3_64_intdigest(_pack(fields)) & _UNPAID
+    for entry, at in zip(entries, times, strict=True):
+        message = entry.message
+        if message is None:
+            usage = entry.usage
+            fields = (entry.type, at, entry.provider, entry.model, entry.custom_type)
+        elif message.role == "user":
+            # Parallel sessions can be prompted in the same millisecond.
+            usage, content = message.usage, message.content
+            opening = content[0].text or None if content and isinstance(content, list) else content
+            fields = (entry.type, at, message.timestamp, opening)
+        else:
+            usage = message.usage
+            call = message.response_id or message.tool_call_id
+            fields = (at, message.role, message.timestamp, message.provider, message.model, call)
+        if usage is not None:
+            counts = (usage.input, usage.output, usage.cache_read, usage.cache_write)
+            if usage.output or any(counts) or (usage.cost and usage.cost.total):
+                keys.append(xxh3_64_intdigest(_pack(fields + counts)) | PAID)
+                continue
+        keys.append(xxh3_64_intdigest(_pack(fields)) & _UNPAID)
+    return keys
 
 
 def repeat_key(key: int, repeat: int) -> int:

@@ -1,9 +1,11 @@
 """Streaming a session file as dated, identified entries."""
 
 import os
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from itertools import chain
 from math import floor
+from operator import attrgetter, length_hint
 from typing import BinaryIO
 
 import msgspec
@@ -16,11 +18,14 @@ from pisnap.records.problems import Code, Problem
 from pisnap.records.text import clean_name
 from pisnap.sources.lenient import BAD_JSON
 from pisnap.sources.pi.entries import Entry
-from pisnap.sources.pi.identity import entry_key, repeat_key
+from pisnap.sources.pi.identity import entry_keys, repeat_key
 from pisnap.sources.pi.repair import repair, time_in_fragment
-from pisnap.textfiles import read_lines
+from pisnap.textfiles import read_batches
+
+Keyed = tuple[Entry, int, int]
 
 _decode = msgspec.json.Decoder(Entry).decode
+_type_of = attrgetter("type")
 # A file with this many broken lines and no header yet is something else.
 _MAX_LINES_BEFORE_HEADER = 100
 
@@ -31,36 +36,27 @@ class SessionReader:
     def __init__(self, file: BinaryIO, size: int | None = None) -> None:
         self.size = os.fstat(file.fileno()).st_size if size is None else size
         self.problems: list[Problem] = []
-        self.line = 0
         self.header: Header | None = None
         self.initial_thinking = ""
         self._undated: list[Problem] = []
-        self._lines = read_lines(file, self.size)
+        self._batches = read_batches(file, self.size)
+        self._rest_of_batch: list[bytes] = []
         self._glued_to_header: list[Entry] = []
+        self._lines_read = 0
+        self._untaken: Iterator[Entry] = iter(())  # of the lines read
+        self._keys: set[int] = set()
+        self._repeats: defaultdict[int, int] = defaultdict(int)
         self._read_header()
+        self._at = (self.header and self.header.started) or 0
 
-    def entries(self) -> Iterator[tuple[Entry, int, int]]:
+    @property
+    def line(self) -> int:
+        """The line of the entry last taken."""
+        return self._lines_read - length_hint(self._untaken)
+
+    def entries(self) -> Iterator[Keyed]:
         """Each entry with its time and key. An undated entry's `timestamp` is None."""
-        at = (self.header and self.header.started) or 0
-        repeats: dict[int, int] = {}
-        for entry in chain(self._glued_to_header, self._decoded()):
-            stamp = entry.timestamp
-            own_time = floor(stamp.timestamp() * 1000 + 0.5) if stamp else 0
-            if 0 < own_time < END_OF_TIME:
-                at = own_time
-            elif entry.type != "title":
-                entry.timestamp, own_time = None, 0
-                at = parse_instant(entry.message and entry.message.timestamp) or at
-                self.note(Code.UNDATED_ENTRY)
-            if self._undated:
-                self._date_problems(at)
-            key = entry_key(entry, own_time)
-            if key in repeats:
-                repeats[key] += 1
-                key = repeat_key(key, repeats[key])
-            else:
-                repeats[key] = 0
-            yield entry, at, key
+        return chain.from_iterable(self._stretches())
 
     def note(self, code: Code, at: int | None = None) -> None:
         """Record a problem on the current line. Without `at`, the next entry dates it."""
@@ -73,18 +69,45 @@ class SessionReader:
         if at is None:
             self._undated.append(problem)
 
-    def _decoded(self) -> Iterator[Entry]:
-        for line in self._lines:
-            self.line += 1
-            try:
-                entry = _decode(line)
-            except BAD_JSON:
-                yield from self._repaired(line)
+    def _stretches(self) -> Iterator[Iterable[Keyed]]:
+        yield self._one_by_one(self._glued_to_header)
+        for lines in chain([self._rest_of_batch], self._batches):
+            if flawless := self._all_at_once(lines):
+                yield flawless
                 continue
-            if entry.type:
-                yield entry
-            else:
-                self.note(Code.UNREADABLE_LINE)
+            for line in lines:
+                self._lines_read += 1
+                yield self._one_by_one(_whole([line]) or self._repaired(line))
+
+    def _all_at_once(self, lines: list[bytes]) -> Iterable[Keyed] | None:
+        """The quick way, for lines that hold one whole, dated and new entry each."""
+        if self._undated or not (entries := _whole(lines)):
+            return None
+        times = _own_times(entries)
+        keys = entry_keys(entries, times)
+        is_new = len(distinct := set(keys)) == len(keys) and self._keys.isdisjoint(distinct)
+        if not (is_new and min(times) > 0 and max(times) < END_OF_TIME):
+            return None
+        self._keys |= distinct
+        self._lines_read += len(lines)
+        self._at, self._untaken = times[-1], iter(entries)
+        return zip(self._untaken, times, keys, strict=True)
+
+    def _one_by_one(self, entries: list[Entry]) -> Iterator[Keyed]:
+        for entry, own_time in zip(entries, _own_times(entries), strict=True):
+            if 0 < own_time < END_OF_TIME:
+                self._at = own_time
+            elif entry.type != "title":
+                entry.timestamp, own_time = None, 0
+                self._at = parse_instant(entry.message and entry.message.timestamp) or self._at
+                self.note(Code.UNDATED_ENTRY)
+            self._date_problems(self._at)
+            [key] = entry_keys([entry], [own_time])
+            if key in self._keys:
+                self._repeats[key] += 1
+                key = repeat_key(key, self._repeats[key])
+            self._keys.add(key)
+            yield entry, self._at, key
 
     def _repaired(self, line: bytes) -> list[Entry]:
         entries, codes = repair(line)
@@ -103,8 +126,9 @@ class SessionReader:
 
     def _read_header(self) -> None:
         times = []
-        for line in self._lines:
-            self.line += 1
+        lines = self._single_lines()
+        for line in lines:
+            self._lines_read += 1
             times.append(time_in_fragment(line))
             try:
                 entries = [_decode(line)]
@@ -120,12 +144,15 @@ class SessionReader:
                 self.note(Code.FOREIGN_FILE)
                 break
         code = Code.FOREIGN_FILE if self.problems else Code.EMPTY_FILE
-        known = (
-            [at for at in chain(times, map(time_in_fragment, self._lines)) if at]
-            if any(times)
-            else []
-        )
+        times += map(time_in_fragment, lines) if any(times) else ()
+        known = [at for at in times if at]
         self.problems = [Problem(code, at=min(known, default=None), until=max(known, default=None))]
+
+    def _single_lines(self) -> Iterator[bytes]:
+        for batch in self._batches:
+            for position, line in enumerate(batch, 1):
+                self._rest_of_batch = batch[position:]
+                yield line
 
     def _accept_header(self, entry: Entry) -> None:
         started = parse_instant(entry.timestamp and entry.timestamp.isoformat())
@@ -140,3 +167,20 @@ class SessionReader:
             version=min(max(entry.version, 1), 1000),
         )
         self.initial_thinking = entry.thinking_level or ""
+
+
+def _whole(lines: list[bytes]) -> list[Entry] | None:
+    """An entry for each line, or None if any line needs repair."""
+    try:
+        entries = list(map(_decode, lines))
+    except BAD_JSON:
+        return None
+    return entries if all(map(_type_of, entries)) else None
+
+
+def _own_times(entries: list[Entry]) -> list[int]:
+    """0 for an entry that has none."""
+    return [
+        floor(entry.timestamp.timestamp() * 1000 + 0.5) if entry.timestamp else 0
+        for entry in entries
+    ]

@@ -2,27 +2,28 @@
 
 from collections.abc import Collection
 
+from msgspec import Raw
+
 from pisnap import integrations
-from pisnap.records.digest import (
-    NO_MODEL,
-    Kind,
-    OpenCall,
-    ToolUse,
-)
+from pisnap.records.digest import NO_MODEL, Kind, OpenCall, ToolUse
 from pisnap.sources import gentle
 from pisnap.sources.pi.buckets import Bucket
 from pisnap.sources.pi.entries import Message
 from pisnap.sources.pi.subagents import tool_spend
 from pisnap.sources.pi.turns import TurnTracker
 
+_NO_DETAILS: dict[str, Raw] = {}
+
 
 class ToolCalls:
     def __init__(self, turns: TurnTracker, interactive_tools: Collection[str]) -> None:
         self._turns = turns
         self._interactive_tools = frozenset(interactive_tools)
+        self._telling = {"mode", gentle.DETAILS_KEY, *integrations.detail_keys()}
         self._open: dict[str, tuple[Bucket, ToolUse]] = {}
 
-    def call(self, call_id: str, use: ToolUse, bucket: Bucket) -> None:
+    def call(self, call_id: str, name: str, model: str, bucket: Bucket) -> None:
+        use = bucket.tools.get((model, name)) or bucket.tool(model, name)
         use.calls += 1
         if call_id in self._open:  # some providers number the calls of each response from 0
             called_in, unanswered = self._open[call_id]
@@ -49,18 +50,20 @@ class ToolCalls:
             self._turns.wait(bucket.turns, duration, at)
         else:
             self._turns.activity(bucket.turns, at)
-        if message.usage or message.details or message.nested_calls:
-            self._extras(message, key, use, bucket)
+        details = message.details if isinstance(message.details, dict) else _NO_DETAILS
+        if message.usage or message.nested_calls or not self._telling.isdisjoint(details):
+            self._extras(message, details, key, use, bucket)
 
-    def _extras(self, message: Message, key: int, use: ToolUse, bucket: Bucket) -> None:
-        details = message.details if isinstance(message.details, dict) else {}
+    def _extras(
+        self, message: Message, details: dict[str, Raw], key: int, use: ToolUse, bucket: Bucket
+    ) -> None:
         if message.usage or "mode" in details:
             runs, rollups, rest = tool_spend(message, use.name, key)
             bucket.runs += runs
             bucket.rollups += rollups
             use.with_usage += message.usage is not None
             if rest:
-                bucket.add((Kind.TOOL, NO_MODEL, use.name, "", "", rest.unpriced), rest)
+                bucket.add_spend(Kind.TOOL, NO_MODEL, use.name, rest)
         for nested in (message.nested_calls and message.nested_calls.calls) or ():
             inner = bucket.tool(use.model, nested.name)
             inner.nested_calls += 1

@@ -1,0 +1,54 @@
+"""The responses of one slot that a report never tells apart."""
+
+from pisnap.records.digest import Kind, Spend
+from pisnap.records.packed import pack
+from pisnap.records.text import clean_name
+from pisnap.sources.pi.entries import Usage
+from pisnap.sources.pi.spend import model_name, tally_of
+
+# Provider, model, thinking level, failure, and whether unpriced.
+ResponseKey = tuple[str, str, str, str, bool]
+
+
+class Responses:
+    """Usage records are only collected here, as it is quicker to add up many at once."""
+
+    def __init__(self, key: ResponseKey) -> None:
+        provider, model, self._thinking, self._failure, _ = key
+        self.model = model_name(provider, model)
+        self.count = self.recorded_latencies = self.timed_output = self.cache_checks = 0
+        self.usages: list[Usage] = []
+        self.latencies: list[int] = []
+        self.misses: list[tuple[int, Usage]] = []  # tokens sent again, and by which request
+
+    def close(self) -> Spend:
+        spend = Spend(
+            Kind.GENERATION,
+            self.model,
+            tally_of(*self.usages),
+            thinking=clean_name(self._thinking),
+            failure=self._failure,
+            generations=self.count,
+            latencies=pack(self.latencies),
+            recorded_latencies=self.recorded_latencies,
+            timed_output=self.timed_output,
+            cache_checks=self.cache_checks,
+        )
+        for missed, usage in self.misses:
+            _add_miss(spend, missed, usage)
+        return spend
+
+
+def _add_miss(spend: Spend, missed: int, usage: Usage) -> None:
+    """Price tokens that were sent again at what this request paid for its uncached tokens."""
+    tally = tally_of(usage)
+    spend.cache_misses += 1
+    spend.missed_tokens += missed
+    paid = tally.input_cost + tally.cache_write_cost
+    if tally.provider_list_cost and usage.cost:
+        # A provider bills one total, which the list prices share out.
+        listed = round((usage.cost.input + usage.cost.cache_write) * 1e9)
+        paid = tally.cost * listed // tally.provider_list_cost
+    if paid:
+        spend.priced_misses += 1
+        spend.missed_cost += paid * missed // (tally.input + tally.cache_write)
