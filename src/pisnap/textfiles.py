@@ -11,9 +11,8 @@ from typing import BinaryIO
 
 MAX_LINE_BYTES = 256 * 2**20
 MAX_RECORD_BYTES = 16 * 2**20
-_BATCH_BYTES = 2**16
-_FIRST_BATCH_BYTES = 2**10  # many callers want only a header
-_BUFFER_BYTES = 2**13
+_BATCH_BYTES = 2**17
+_FIRST_BATCH_BYTES = 2**12  # many callers want only a header
 
 # Stands for a line over the limit. No JSON text holds a raw NUL.
 OVERSIZED = b"\0oversized"
@@ -23,7 +22,7 @@ def open_regular(path: str | os.PathLike[str]) -> BinaryIO:
     """Open a file for reading, refusing a pipe or a device instead of blocking on it."""
     if not stat.S_ISREG(os.stat(path).st_mode):
         raise OSError(errno.EINVAL, "Not a regular file")
-    return open(path, "rb", buffering=_BUFFER_BYTES)
+    return open(path, "rb")
 
 
 def read_small(path: str | os.PathLike[str], limit: int = MAX_RECORD_BYTES) -> bytes:
@@ -48,33 +47,45 @@ def read_lines(file: BinaryIO, size: int) -> Iterator[bytes]:
 
 def read_batches(file: BinaryIO, size: int) -> Iterator[list[bytes]]:
     """The same lines, as many at a time as fit in the processor's cache."""
-    start = file.read(3)
-    if encoding := _utf16_encoding(start):
-        file.seek(0)
-        yield from ([line] for line in _utf16_lines(file, size, encoding))
-        return
-    size -= file.seek(3 if start == codecs.BOM_UTF8 else 0)
-    wanted = _FIRST_BATCH_BYTES
-    while size > 0 and (block := file.read(min(size, wanted, MAX_LINE_BYTES))):
-        size -= len(block)
+    unfinished: list[bytes] = []
+    length = 0
+
+    def finished() -> bytes:
+        return OVERSIZED if length > MAX_LINE_BYTES else b"".join(unfinished)
+
+    for block in _utf8_blocks(file, size):
         lines = BytesIO(block).readlines()
-        if not block.endswith(b"\n"):
-            lines[-1], size = _completed(lines[-1], file, size)
-        yield lines
+        rest = b"" if block.endswith(b"\n") else lines.pop()
+        if lines:
+            unfinished.append(lines[0])
+            length += len(lines[0])
+            lines[0] = finished()
+            unfinished, length = [], 0
+            yield lines
+        length += len(rest)
+        if length <= MAX_LINE_BYTES:
+            unfinished.append(rest)
+    if length:
+        yield [finished()]
+
+
+def _utf8_blocks(file: BinaryIO, size: int) -> Iterator[bytes]:
+    """No block is empty."""
+    blocks = _blocks(file, size)
+    start = next(blocks, b"")
+    if encoding := _utf16_encoding(start):
+        texts = codecs.iterdecode(chain([start], blocks), encoding, "replace")
+        blocks = map(str.encode, texts)
+        start = next(blocks, b"")
+    return filter(None, chain([start.removeprefix(codecs.BOM_UTF8)], blocks))
+
+
+def _blocks(file: BinaryIO, size: int) -> Iterator[bytes]:
+    wanted = _FIRST_BATCH_BYTES
+    while size > 0 and (block := file.read(min(size, wanted))):
+        size -= len(block)
         wanted = _BATCH_BYTES
-
-
-def _completed(start: bytes, file: BinaryIO, size: int) -> tuple[bytes, int]:
-    """The line that begins with `start`, and what is left of `size` after it."""
-    rest = file.readline(min(size, MAX_LINE_BYTES - len(start)))
-    size -= len(rest)
-    if len(start) + len(rest) < MAX_LINE_BYTES or rest.endswith(b"\n"):
-        return start + rest, size
-    while size > 0 and (rest := file.readline(min(size, _BATCH_BYTES))):
-        size -= len(rest)
-        if rest.endswith(b"\n"):
-            break
-    return OVERSIZED, size
+        yield block
 
 
 def _utf16_encoding(start: bytes) -> str | None:
@@ -83,23 +94,3 @@ def _utf16_encoding(start: bytes) -> str | None:
     if start.startswith((codecs.BOM_UTF16_BE, b"\0{")):
         return "utf-16-be"
     return None
-
-
-def _utf16_lines(file: BinaryIO, size: int, encoding: str) -> Iterator[bytes]:
-    decoder = codecs.getincrementaldecoder(encoding)("replace")
-    line = bytearray()
-
-    def finish() -> bytes:
-        whole = OVERSIZED if len(line) > MAX_LINE_BYTES else bytes(line)
-        line.clear()
-        return whole.removeprefix(codecs.BOM_UTF8)
-
-    while size > 0 and (chunk := file.read(min(size, _BATCH_BYTES))):
-        size -= len(chunk)
-        for position, piece in enumerate(decoder.decode(chunk).encode().split(b"\n")):
-            if position:
-                yield finish()
-            if len(line) <= MAX_LINE_BYTES:
-                line += piece
-    if line:
-        yield finish()

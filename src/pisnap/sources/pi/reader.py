@@ -47,7 +47,7 @@ class SessionReader:
         self._keys: set[int] = set()
         self._repeats: defaultdict[int, int] = defaultdict(int)
         self._read_header()
-        self._at = (self.header and self.header.started) or 0
+        self._at = self._not_before_header(0)
 
     @property
     def line(self) -> int:
@@ -85,13 +85,20 @@ class SessionReader:
             return None
         times = _own_times(entries)
         keys = entry_keys(entries, times)
-        is_new = len(distinct := set(keys)) == len(keys) and self._keys.isdisjoint(distinct)
-        if not (is_new and min(times) > 0 and max(times) < END_OF_TIME):
+        if not (min(times) > 0 and max(times) < END_OF_TIME and self._add_if_all_new(keys)):
             return None
-        self._keys |= distinct
         self._lines_read += len(lines)
         self._at, self._untaken = times[-1], iter(entries)
         return zip(self._untaken, times, keys, strict=True)
+
+    def _add_if_all_new(self, keys: list[int]) -> bool:
+        known, expected = self._keys, len(self._keys) + len(keys)
+        if known.isdisjoint(keys):
+            known.update(keys)
+            if len(known) == expected:
+                return True
+            known.difference_update(keys)
+        return False
 
     def _one_by_one(self, entries: list[Entry]) -> Iterator[Keyed]:
         for entry, own_time in zip(entries, _own_times(entries), strict=True):
