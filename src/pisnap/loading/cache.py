@@ -18,6 +18,7 @@ FILE_NAME = "digests.sqlite"
 _LOCK_TIMEOUT_SECONDS = 0.25
 # The code whose change can change a digest.
 _DIGEST_CODE = ("records", "sources", "integrations", "textfiles.py")
+_DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS digests (
     path BLOB NOT NULL, variant BLOB NOT NULL, stamp BLOB NOT NULL, checksum BLOB NOT NULL,
@@ -43,6 +44,7 @@ class Key(NamedTuple):
 class DigestCache:
     def __init__(self, folder: Path) -> None:
         self._file = folder / FILE_NAME
+        self._is_locked = False
 
     def fetch(self, keys: Sequence[Key]) -> Iterator[tuple[int, bytes]]:
         """The position and data of each key that has a good entry."""
@@ -57,7 +59,7 @@ class DigestCache:
                         yield position, data
 
     def store(self, entries: Sequence[tuple[Key, bytes]]) -> None:
-        if not entries:
+        if not entries or self._is_locked:
             return
         try:
             self._file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -95,14 +97,11 @@ class DigestCache:
         try:
             yield
         except (sqlite3.Error, UnicodeDecodeError) as error:
-            if _is_damage(error):
+            code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_CORRUPT) & 0xFF
+            self._is_locked = code == sqlite3.SQLITE_BUSY  # once is enough to wait for it
+            if code in _DAMAGE:
                 with suppress(OSError):
                     self._file.unlink()
-
-
-def _is_damage(error: Exception) -> bool:
-    code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_CORRUPT) & 0xFF
-    return code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
 
 
 @cache

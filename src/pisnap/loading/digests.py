@@ -1,6 +1,6 @@
 """Getting the digests of files: from the cache, from workers, or by reading them here."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import accumulate
@@ -61,15 +61,19 @@ def get_digests(requests: Sequence[Request], reading: Reading) -> list[Digest]:
     missing = sorted(
         set(range(len(requests))) - digests.keys(), key=lambda at: -requests[at].file.size
     )
-    fresh = []
-    made = _make([requests[position] for position in missing], reading, len(digests))
-    for data, position in zip(made, missing, strict=True):
-        digest = digests[position] = _decode(data)
-        # A failed read says nothing about the file, and may work next time.
-        if cache and digest.size and requests[position].file.stamp:
-            fresh.append((keys[position], data))
-    if cache:
-        cache.store(fresh)
+
+    def accept(made: dict[int, bytes]) -> None:
+        fresh = []
+        for index, data in made.items():
+            position = missing[index]
+            digest = digests[position] = _decode(data)
+            # A failed read says nothing about the file, and may work next time.
+            if cache and digest.size and requests[position].file.stamp:
+                fresh.append((keys[position], data))
+        if cache:
+            cache.store(fresh)
+
+    _make([requests[position] for position in missing], reading, len(digests), accept)
     return [digests[position] for position in range(len(requests))]
 
 
@@ -78,7 +82,13 @@ def _key(request: Request, reading: Reading) -> Key:
     return Key.of(request.file.path, request.file.stamp, variant)
 
 
-def _make(requests: Sequence[Request], reading: Reading, cached: int) -> Iterator[bytes]:
+def _make(
+    requests: Sequence[Request],
+    reading: Reading,
+    cached: int,
+    accept: Callable[[dict[int, bytes]], None],
+) -> None:
+    """Digests are accepted while others are still being made, which keeps every core busy."""
     digest = partial(_encoded_digest, interactive_tools=reading.interactive_tools)
     sizes = list(accumulate((request.file.size for request in requests), initial=0))
     jobs = min(reading.jobs, len(requests), sizes[-1] // BYTES_PER_WORKER)
@@ -87,18 +97,24 @@ def _make(requests: Sequence[Request], reading: Reading, cached: int) -> Iterato
     def report(files_read: int) -> None:
         reading.on_progress(Progress(cached, len(requests), workers, sizes[files_read], sizes[-1]))
 
-    done: dict[int, bytes] = {}
+    left = dict(enumerate(requests))
+
+    def deliver(made: dict[int, bytes]) -> None:
+        accept(made)
+        for position in made:
+            del left[position]
+
     if workers:
         from pisnap.loading.workers import run_in_workers
 
-        done = run_in_workers(
-            digest, requests, workers, lambda taken: report(max(taken - workers, 0))
+        run_in_workers(
+            digest, requests, workers, lambda taken: report(max(taken - workers, 0)), deliver
         )
-    for position, request in enumerate(requests):
-        if position not in done:
-            report(position)
-            done[position] = digest(request)
-        yield done.pop(position)
+    made = {}
+    for position, request in left.items():
+        report(position)
+        made[position] = digest(request)
+    accept(made)
     report(len(requests))
 
 

@@ -1,7 +1,7 @@
 """Running one function over many inputs in worker processes.
 
-The workers take the next input themselves and report once, at the end, so the parent is free to
-do something else meanwhile.
+The workers take the next input themselves, and keep their results until the parent is ready for
+them, so the parent is free to do something else first.
 """
 
 import multiprocessing
@@ -15,7 +15,11 @@ from typing import Any, TypeVar
 
 T = TypeVar("T")
 
+Results = dict[int, bytes]
+
 _POLL_SECONDS = 0.1
+# Enough to be worth waking the parent for, and little enough to leave it not much at the end.
+_DELIVERY_BYTES = 2**19
 
 
 def run_in_workers(
@@ -23,22 +27,21 @@ def run_in_workers(
     inputs: Sequence[T],
     jobs: int,
     on_progress: Callable[[int], None],
-) -> dict[int, bytes]:
-    """Results by position. Those of a worker that failed, or never started, are missing.
+    on_results: Callable[[Results], None],
+) -> None:
+    """Results come by position. Those of a worker that failed, or never started, never come.
 
-    `on_progress` is told now and then how many inputs have been taken.
+    `on_progress` is told now and then how many inputs have been taken. Its first call may be slow.
     """
     processes, pipes = [], []
-    results: dict[int, bytes] = {}
     try:
         # Some sandboxes have no semaphores, or no more processes to give.
         with suppress(OSError, ImportError), _interrupts_deferred():
-            taken = multiprocessing.Value("q", 0)
+            taken, is_ready = multiprocessing.Value("q", 0), multiprocessing.RawValue("b", 0)
             for _ in range(jobs):
                 receiver, sender = multiprocessing.Pipe(duplex=False)
-                process = multiprocessing.Process(
-                    target=_work, args=(function, inputs, taken, sender), daemon=True
-                )
+                arguments = function, inputs, taken, is_ready, sender
+                process = multiprocessing.Process(target=_work, args=arguments, daemon=True)
                 with sender:
                     process.start()
                 processes.append(process)
@@ -46,10 +49,13 @@ def run_in_workers(
         waiting: list[Any] = list(pipes)
         while waiting:
             on_progress(min(taken.get_obj().value, len(inputs)))
+            is_ready.value = 1
             ready: list[Any] = wait(waiting, _POLL_SECONDS)
             for pipe in ready:
-                waiting.remove(pipe)
-                results.update(pipe.recv())
+                results, is_last = pipe.recv()
+                on_results(results)
+                if is_last:
+                    waiting.remove(pipe)
     except (EOFError, OSError):
         pass  # a worker died, perhaps holding the lock, so the others cannot be waited for
     finally:
@@ -57,14 +63,16 @@ def run_in_workers(
             process.kill()
             process.join()
             receiver.close()
-    return results
 
 
-def _work(function: Callable[[T], bytes], inputs: Sequence[T], taken: Any, pipe: Any) -> None:
+def _work(
+    function: Callable[[T], bytes], inputs: Sequence[T], taken: Any, is_ready: Any, pipe: Any
+) -> None:
     # Ctrl-C reaches every process. The parent answers for all of them.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_exit_with_parent, daemon=True).start()
-    results = {}
+    results: Results = {}
+    size = 0
     while True:
         with taken.get_lock():
             position = taken.value
@@ -72,7 +80,11 @@ def _work(function: Callable[[T], bytes], inputs: Sequence[T], taken: Any, pipe:
         if position >= len(inputs):
             break
         results[position] = function(inputs[position])
-    pipe.send(results)
+        size += len(results[position])
+        if size >= _DELIVERY_BYTES and is_ready.value:
+            pipe.send((results, False))
+            results, size = {}, 0
+    pipe.send((results, True))
 
 
 def _exit_with_parent() -> None:
