@@ -98,7 +98,7 @@ def enclosing_files(path: str) -> Iterator[str]:
     """pi-subagents keeps the children of `x.jsonl` below `x/`. Nearest first."""
     # A child lies three folders deep; a bound keeps this cheap for every other file.
     for _ in range(4):
-        path = os.path.dirname(path)
+        path = path.rpartition(os.sep)[0]
         yield f"{path}.jsonl"
 
 

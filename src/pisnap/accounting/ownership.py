@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import pairwise
 
 from pisnap.records.digest import PAID, Digest, Header, Part
 from pisnap.records.instants import END_OF_TIME
@@ -26,13 +27,12 @@ def find_copies(digests: Sequence[Digest]) -> list[list[bytes]]:
                 sharing[slot.index].append((found_in_part, slot.keys))
 
     for holders in sharing.values():
-        if len(holders) > 1:
-            seen: set[int] = set()
-            for found_in_part, packed in holders:
-                keys = unpack(packed)
-                if shared := seen.intersection(keys):
-                    found_in_part.append(packed if len(shared) == len(keys) else pack(shared))
-                seen.update(keys)
+        seen: set[int] = set()
+        for (_, earlier), (found_in_part, packed) in pairwise(holders):
+            seen.update(unpack(earlier))
+            keys = unpack(packed)
+            if shared := seen.intersection(keys):
+                found_in_part.append(packed if len(shared) == len(keys) else pack(shared))
     return [_without_coincidences(*pair) for pair in zip(digests, found, strict=True)]
 
 

@@ -145,6 +145,7 @@ def _rendered(
         return [(render(report), path) for report, path in reports]
     job.check_output(output, extension)
     history = job.load()
+    _leave_to_the_collector(history)
 
     def make() -> bytes:
         report = job.project(history)
@@ -168,3 +169,9 @@ def _page_renderer(job: "Job", compile_now: bool = False) -> Callable[["pisnap.R
         if not name.startswith(_SELDOM_NEEDED):
             jinja.get_template(name)
     return pisnap.render_html
+
+
+def _leave_to_the_collector(value: object) -> None:
+    """Freeing a large history takes time, and the command ends before any collection."""
+    cycle = [value]
+    cycle.append(cycle)
