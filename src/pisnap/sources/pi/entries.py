@@ -59,25 +59,23 @@ class Sections(Shape):
 
 
 class Message(Shape):
+    """The fields of all roles. Decoding is quickest in the order in which Pi writes them."""
+
     role: str = ""
-    timestamp: Annotated[int, Meta(ge=-(2**63), le=2**63 - 1)] | float | str | None = None
-    content: list[Block] | str | None = None
-    usage: Usage | None = None
-    duration_ms: Milliseconds | None = None
-
-    # assistant
-    provider: str = ""
-    model: str = ""
-    response_model: str | None = None
-    response_id: str | None = None
-    thinking_level: str | None = None
-    stop_reason: str = ""
-
-    # toolResult
     tool_call_id: str = ""
     tool_name: str = ""
-    is_error: bool = False
+    content: list[Block] | str | None = None
     details: dict[str, Raw] | list[Raw] | str | float | bool | None = None
+    provider: str = ""
+    model: str = ""
+    usage: Usage | None = None
+    stop_reason: str = ""
+    is_error: bool = False
+    timestamp: Annotated[int, Meta(ge=-(2**63), le=2**63 - 1)] | float | str | None = None
+    response_id: str | None = None
+    response_model: str | None = None
+    thinking_level: str | None = None
+    duration_ms: Milliseconds | None = None
     nested_calls: NestedCalls | None = None
 
     # system
