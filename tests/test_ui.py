@@ -89,6 +89,26 @@ def test_options_are_where_the_pages_start_and_the_form_can_clear_them(cli):
     assert fields == {"from": "2026-11-01", "to": "2026-11-30", "project": "acme-*"}
 
 
+def test_months_are_a_click_apart_and_a_statement_opens_on_the_latest(demo):
+    def months(page):
+        links = page.select("[aria-labelledby=month-label] a")
+        return {link["title"]: link for link in links}
+
+    def statement(path):
+        return demo.page(path).select_one(".menu a")["href"].removeprefix(demo.root)
+
+    offered = months(demo.page("global?preset=7"))
+    assert list(offered) == ["October 2026", "November 2026", "December 2026"]
+    assert not any(link.has_attr("aria-current") for link in offered.values())
+    page = demo.page(offered["December 2026"]["href"])
+    assert list(months(page)) == ["November 2026", "December 2026", "January 2027"]
+    assert months(page)["December 2026"].has_attr("aria-current")
+    assert [one["value"] for one in page.select("input[type=date]")] == ["2026-12-01", "2026-12-31"]
+
+    assert statement("global") == "statements/acme?month=2026-11"
+    assert statement("global?preset=7") == "statements/acme?preset=7"
+
+
 def test_the_history_is_paged_and_sorted_with_no_session_lost(sessions):
     count = SESSIONS_PER_PAGE + 3
     logs = [worked(1_790_000_000_000 + at * 10**7, size=at * 7 % count + 1) for at in range(count)]

@@ -1,5 +1,6 @@
 """What a report should cover."""
 
+from calendar import monthrange
 from dataclasses import dataclass
 from datetime import date, datetime
 from typing import Literal
@@ -50,3 +51,7 @@ class Query:
             raise UsageError(f"the range starts on {self.first}, after its end on {self.last}")
         if not all(glob.strip() for glob in (*self.projects, *self.models)):
             raise UsageError("a project or model filter cannot be empty")
+
+
+def last_of_month(day: date) -> date:
+    return day.replace(day=monthrange(day.year, day.month)[1])

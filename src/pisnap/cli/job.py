@@ -1,7 +1,6 @@
 """One run's options, resolved against the environment into what the Python API takes."""
 
 import os
-from calendar import monthrange
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -22,7 +21,7 @@ from pisnap.cli.options import Options
 from pisnap.cli.output import check_output
 from pisnap.errors import FileError, PisnapError, UsageError
 from pisnap.loading.digests import Reading
-from pisnap.query import Query, Target
+from pisnap.query import Query, Target, last_of_month
 from pisnap.records.problems import Code
 from pisnap.sources.inspector import InspectorSettings, read_inspector_settings
 from pisnap.sources.locations import Locations
@@ -211,7 +210,7 @@ def _check(options: Options, target: Target, session: str | None) -> None:
 def _query(options: Options, target: Target) -> Query:
     first, last = options.first, options.last
     if month := options.month:
-        first, last = month, month.replace(day=monthrange(month.year, month.month)[1])
+        first, last = month, last_of_month(month)
     return Query(
         target=target,
         first=first,

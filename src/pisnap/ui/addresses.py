@@ -1,6 +1,7 @@
 """What a URL asks for, and the URL that asks for something."""
 
 from dataclasses import dataclass, field, replace
+from datetime import date
 from typing import Literal
 from urllib.parse import quote, urlencode
 
@@ -18,8 +19,9 @@ _PREFIXES: dict[Form, str] = {
 }
 _SINGLE: tuple[Target, ...] = ("global", "history", "current")
 _KEYED: dict[Target, str] = {"session": "sessions/", "statement": "statements/"}
+RANGE = ("preset", "month", "from", "to")
 # The others are about one page, and are left behind on the way to another.
-_LASTING = ("preset", "month", "from", "to", "project", "theme", "scope")
+_LASTING = (*RANGE, "project", "theme", "scope")
 
 
 @dataclass(frozen=True)
@@ -52,6 +54,13 @@ class Address:
 
     def as_form(self, form: Form) -> "Address":
         return replace(self.changed(sort=None, page=None), form=form)
+
+    def with_range(self, **choice: str) -> "Address":
+        """The first page of another range."""
+        return self.changed(**dict.fromkeys((*RANGE, "page")) | choice)
+
+    def in_month(self, month: date) -> "Address":
+        return self.with_range(month=month.isoformat()[:7])
 
     def changed(self, **changes: str | int | None) -> "Address":
         """None removes a parameter."""

@@ -1,20 +1,18 @@
 """Turning a URL's parameters into a query. Each replaces the command line's option."""
 
-from calendar import monthrange
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date
 from typing import TypeVar
 
 from pisnap.errors import UsageError
-from pisnap.query import Query
-from pisnap.ui.addresses import Address
+from pisnap.query import Query, last_of_month
+from pisnap.ui.addresses import RANGE, Address
 from pisnap.ui.problems import Problem
 
 T = TypeVar("T", bound=str)
 
 PRESETS = ("7", "14", "30")
-_RANGE = ("preset", "month", "from", "to")
 _MOST_PROJECTS = 50
 _LONGEST_GLOB = 1000
 
@@ -33,7 +31,7 @@ def query_of(address: Address, default: Query) -> Query:
         # A session is shown whole, as the list that led to it may have shown only a part.
         whole = replace(query, first=None, last=None, preset=None)
         return replace(whole, target=address.target, projects=(), models=(), client=None)
-    if address.parameters.keys() & _RANGE:
+    if address.parameters.keys() & RANGE:
         query = _with_range(query, address)
     if "project" in address.parameters:
         query = replace(query, projects=_globs(address.parameters["project"]))
@@ -49,7 +47,7 @@ def _with_range(query: Query, address: Address) -> Query:
         first, last = (_day(address.get(name)) for name in ("from", "to"))
         if (month := address.get("month")) and not (first or last):
             first = date.fromisoformat(f"{month}-01")
-            last = first.replace(day=monthrange(first.year, first.month)[1])
+            last = last_of_month(first)
         days = int(preset) if preset and not (first or last) else None
         return replace(query, first=first, last=last, preset=days)
     except ValueError:

@@ -1,6 +1,7 @@
 """The snapshot's templates, with navigation around them."""
 
 from dataclasses import dataclass
+from datetime import date, timedelta
 from functools import cache
 from typing import Any
 
@@ -8,12 +9,12 @@ from jinja2 import ChoiceLoader, Environment, FileSystemLoader, PrefixLoader
 from markupsafe import Markup
 
 from pisnap.assets import asset_folder
-from pisnap.query import Query
+from pisnap.query import Query, last_of_month
 from pisnap.render import html
 from pisnap.report.dto.report import Report
 from pisnap.report.dto.sessions import LedgerRow, SessionRow
 from pisnap.ui import paging
-from pisnap.ui.addresses import Address
+from pisnap.ui.addresses import RANGE, Address
 from pisnap.ui.choices import PRESETS
 from pisnap.ui.reports import Made
 
@@ -35,6 +36,24 @@ class Served:
         link = self.here.to("session", session.id)
         is_shared = self.made and session.id in self.made.shared_ids
         return link.changed(**{"in": session.project}) if is_shared else link
+
+    def statement_link(self, client: str) -> Address:
+        """Bills are monthly, so without a chosen range it leads to the latest month on the page."""
+        link = self.here.to("statement", client)
+        is_chosen = self.query.first or self.query.last or self.query.preset
+        is_given = any(map(link.get, RANGE))
+        return link if is_chosen or is_given or not self.months else link.in_month(self.months[1])
+
+    @property
+    def months(self) -> list[date]:
+        """The first days of the report's last month, and of those before and after it."""
+        if not (self.made and (last := self.made.report.range.last)):
+            return []
+        first = last.replace(day=1)
+        return [(first + timedelta(days)).replace(day=1) for days in (-1, 0, 31)]
+
+    def shows_month(self, month: date) -> bool:
+        return (self.query.first, self.query.last) == (month, last_of_month(month))
 
     @property
     def sort(self) -> str:
