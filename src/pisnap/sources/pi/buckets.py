@@ -94,7 +94,11 @@ class Parts:
         # Version 1 wrote its header after the first messages, which were not inherited.
         self._born = (header.started or 0) if header.parent or header.version > 1 else 0
         self._apart, self._without = apart, without
-        self._kept = [_PartBuilder(inherited=bool(side & 1)) for side in range(4)]
+        self._kept = {
+            (is_inherited, is_apart): _PartBuilder(inherited=is_inherited)
+            for is_apart in (False, True)
+            for is_inherited in (False, True)
+        }
         self._discarded = _PartBuilder(inherited=False)
 
     def place(self, at: int, key: int, *, is_dated: bool) -> tuple[Bucket, int]:
@@ -103,14 +107,14 @@ class Parts:
         if key in self._without:
             part = self._discarded
         else:
-            part = self._kept[is_inherited + 2 * (key in self._apart)]
+            part = self._kept[is_inherited, key in self._apart]
         bucket = part.bucket(at // SLOT_MS, at)
         bucket.first, bucket.last = min(bucket.first, at), max(bucket.last, at)
         (bucket if is_dated else part.bucket(UNDATED_SLOT, at)).keys.append(key)
         if self._apart or self._without:
-            return bucket, 0
+            return bucket, 0  # each entry's key decides
         end = (bucket.index + 1) * SLOT_MS
         return bucket, min(end, self._born) if is_inherited else end
 
     def close(self) -> list[Part]:
-        return [part for builder in self._kept if (part := builder.close()).slots]
+        return [part for builder in self._kept.values() if (part := builder.close()).slots]

@@ -87,7 +87,8 @@ class _Digester:
                 if entry.id in branches and entry.type != "session":
                     self._reader.note(Code.DUPLICATE_ID, at)
             message = entry.message if entry.type == "message" else None
-            if message.role not in _ACTIVE_ROLES if message else entry.type in _SETTINGS:
+            is_setting = message.role not in _ACTIVE_ROLES if message else entry.type in _SETTINGS
+            if is_setting:
                 branch = self._setting(entry, at, branch)
             else:
                 if bucket.last <= at < bucket_end and entry.timestamp:

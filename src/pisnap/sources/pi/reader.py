@@ -40,7 +40,7 @@ class SessionReader:
         self.initial_thinking = ""
         self._undated: list[Problem] = []
         self._batches = read_batches(file, self.size)
-        self._rest_of_batch: list[bytes] = []
+        self._rest_of_batch: Iterator[bytes] = iter(())
         self._glued_to_header: list[Entry] = []
         self._lines_read = 0
         self._untaken: Iterator[Entry] = iter(())  # of the lines read
@@ -51,7 +51,7 @@ class SessionReader:
 
     @property
     def line(self) -> int:
-        """The line of the entry last taken."""
+        """The line of the entry last taken. `zip` draws on `_untaken` only as it is asked."""
         return self._lines_read - length_hint(self._untaken)
 
     def entries(self) -> Iterator[Keyed]:
@@ -71,7 +71,7 @@ class SessionReader:
 
     def _stretches(self) -> Iterator[Iterable[Keyed]]:
         yield self._one_by_one(self._glued_to_header)
-        for lines in chain([self._rest_of_batch], self._batches):
+        for lines in chain([list(self._rest_of_batch)], self._batches):
             if flawless := self._all_at_once(lines):
                 yield flawless
                 continue
@@ -157,9 +157,8 @@ class SessionReader:
 
     def _single_lines(self) -> Iterator[bytes]:
         for batch in self._batches:
-            for position, line in enumerate(batch, 1):
-                self._rest_of_batch = batch[position:]
-                yield line
+            self._rest_of_batch = iter(batch)
+            yield from self._rest_of_batch
 
     def _accept_header(self, entry: Entry) -> None:
         started = parse_instant(entry.timestamp and entry.timestamp.isoformat())
