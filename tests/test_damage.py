@@ -230,3 +230,13 @@ def test_flaws_are_located_wherever_a_batch_of_lines_ends(tmp_path, monkeypatch,
         (27, "duplicate-id"),
     ]
     assert pisnap.project(history).totals.tokens.total == 28
+
+
+def test_sums_beyond_64_bits_make_a_file_unreadable_and_spare_the_others(cli, sessions, log):
+    absurd = Log()
+    entry = absurd.reply()
+    entry["message"]["usage"]["cost"] = {"total": 1e6}
+    absurd.entries += [entry | {"id": str(number)} for number in range(19_000)]
+    write(sessions, absurd, log)
+    report = cli.json("history")
+    assert (tokens(report["totals"]), codes(report)) == (111, {"unreadable-file": 1})

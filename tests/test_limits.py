@@ -74,3 +74,9 @@ def test_a_configuration_over_1_mib_is_refused():
         2,
         "pisnap: cannot read pisnap.toml: Larger than 1,024 KiB\n",
     )
+
+
+def test_a_headerless_file_of_endless_short_lines_is_given_up_on(sessions):
+    Log().write(sessions)
+    (sessions / "b.jsonl").write_bytes(to_line(Log().reply()) + b"\n" * 2**21)
+    assert codes(json.loads(capped("json", "global").out)) == {"foreign-file": 1}

@@ -25,7 +25,7 @@ from pisnap.loading import digests
 if __name__ == "__main__":
     # A shell turns Ctrl-C off for what it starts in the background, as CI may start the tests.
     signal.signal(signal.SIGINT, signal.default_int_handler)
-    digests.BYTES_PER_WORKER = 1
+    digests.BYTES_PER_WORKER, digests._BATCH_BYTES = 1, 5000
     multiprocessing.set_start_method({method!r})
     real = digests.digest_session
     def in_a_worker(*arguments, **options):

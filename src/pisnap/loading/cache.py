@@ -98,7 +98,7 @@ class DigestCache:
             yield
         except (sqlite3.Error, UnicodeDecodeError) as error:
             code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_CORRUPT) & 0xFF
-            self._is_locked = code == sqlite3.SQLITE_BUSY  # once is enough to wait for it
+            self._is_locked = code == sqlite3.SQLITE_BUSY  # do not wait again for every batch
             if code in _DAMAGE:
                 with suppress(OSError):
                     self._file.unlink()

@@ -1,6 +1,8 @@
 """Getting the digests of files: from the cache, from workers, or by reading them here."""
 
-from collections.abc import Callable, Sequence
+import errno
+from collections.abc import Callable, Generator, Mapping, Sequence
+from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
 from itertools import accumulate
@@ -12,11 +14,14 @@ import msgspec
 from pisnap.loading.cache import DigestCache, Key
 from pisnap.records.digest import Digest
 from pisnap.records.packed import unpack
+from pisnap.records.problems import unreadable
 from pisnap.sources.pi.digest import INTERACTIVE_TOOLS, digest_session
 from pisnap.sources.pi.discover import FoundFile
 
 # A worker must have about this much to read to be worth starting.
 BYTES_PER_WORKER = 8 * 2**20
+# Of digests: enough to be worth a transaction, and little enough to leave few for the end.
+_BATCH_BYTES = 2**19
 
 _encode = msgspec.msgpack.Encoder().encode
 _decode = msgspec.msgpack.Decoder(Digest).decode
@@ -58,22 +63,15 @@ def get_digests(requests: Sequence[Request], reading: Reading) -> list[Digest]:
         digests = {position: _decode(data) for position, data in cache.fetch(keys)}
 
     # Largest first, so that no worker is left with a big file when the others are done.
-    missing = sorted(
-        set(range(len(requests))) - digests.keys(), key=lambda at: -requests[at].file.size
-    )
-
-    def accept(made: dict[int, bytes]) -> None:
-        fresh = []
-        for index, data in made.items():
-            position = missing[index]
-            digest = digests[position] = _decode(data)
+    by_size = sorted(enumerate(requests), key=lambda pair: -pair[1].file.size)
+    missing = {position: request for position, request in by_size if position not in digests}
+    with closing(_make(missing, reading, len(digests))) as batches:
+        for batch in batches:
+            digests |= {position: _decode(data) for position, data in batch.items()}
             # A failed read says nothing about the file, and may work next time.
-            if cache and digest.size and requests[position].file.stamp:
-                fresh.append((keys[position], data))
-        if cache:
-            cache.store(fresh)
-
-    _make([requests[position] for position in missing], reading, len(digests), accept)
+            worth = (at for at in batch if digests[at].size and requests[at].file.stamp)
+            if cache:
+                cache.store([(keys[position], batch[position]) for position in worth])
     return [digests[position] for position in range(len(requests))]
 
 
@@ -83,39 +81,38 @@ def _key(request: Request, reading: Reading) -> Key:
 
 
 def _make(
-    requests: Sequence[Request],
-    reading: Reading,
-    cached: int,
-    accept: Callable[[dict[int, bytes]], None],
-) -> None:
-    """Digests are accepted while others are still being made, which keeps every core busy."""
+    requests: Mapping[int, Request], reading: Reading, cached: int
+) -> Generator[dict[int, bytes], None, None]:
+    """In batches, so that they are cached as they come and while workers are still busy."""
     digest = partial(_encoded_digest, interactive_tools=reading.interactive_tools)
-    sizes = list(accumulate((request.file.size for request in requests), initial=0))
+    sizes = list(accumulate((request.file.size for request in requests.values()), initial=0))
     jobs = min(reading.jobs, len(requests), sizes[-1] // BYTES_PER_WORKER)
     workers = jobs if jobs > 1 else 0
+    finished = Progress(cached, len(requests), workers, sizes[-1], sizes[-1])
 
     def report(files_read: int) -> None:
-        reading.on_progress(Progress(cached, len(requests), workers, sizes[files_read], sizes[-1]))
+        if sizes[files_read] < sizes[-1]:
+            reading.on_progress(finished._replace(bytes_read=sizes[files_read]))
 
-    left = dict(enumerate(requests))
-
-    def deliver(made: dict[int, bytes]) -> None:
-        accept(made)
-        for position in made:
-            del left[position]
-
+    left = dict(requests)
     if workers:
         from pisnap.loading.workers import run_in_workers
 
-        run_in_workers(
-            digest, requests, workers, lambda taken: report(max(taken - workers, 0)), deliver
-        )
-    made = {}
-    for position, request in left.items():
-        report(position)
-        made[position] = digest(request)
-    accept(made)
-    report(len(requests))
+        with closing(run_in_workers(digest, requests, workers, _BATCH_BYTES, report)) as batches:
+            for batch in batches:
+                for position in batch:
+                    del left[position]
+                yield batch
+
+    batch, size = {}, 0
+    for files_read, (position, request) in enumerate(left.items(), len(requests) - len(left)):
+        report(files_read)
+        batch[position] = digest(request)
+        if (size := size + len(batch[position])) >= _BATCH_BYTES:
+            yield batch
+            batch, size = {}, 0
+    yield batch
+    reading.on_progress(finished)
 
 
 def _encoded_digest(request: Request, interactive_tools: Sequence[str]) -> bytes:
@@ -126,4 +123,8 @@ def _encoded_digest(request: Request, interactive_tools: Sequence[str]) -> bytes
         without=frozenset(unpack(request.without)),
         interactive_tools=interactive_tools,
     )
-    return _encode(digest)
+    try:
+        return _encode(digest)
+    except OverflowError:  # billions of dollars in a quarter of an hour
+        problem = unreadable(OSError(errno.EOVERFLOW, "Its sums are too large to be true"))
+        return _encode(Digest(None, 0, [], [], [], [problem]))

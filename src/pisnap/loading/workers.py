@@ -8,7 +8,7 @@ import multiprocessing
 import os
 import signal
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from multiprocessing.connection import wait
 from typing import Any, TypeVar
@@ -18,20 +18,19 @@ T = TypeVar("T")
 Results = dict[int, bytes]
 
 _POLL_SECONDS = 0.1
-# Enough to be worth waking the parent for, and little enough to leave it not much at the end.
-_DELIVERY_BYTES = 2**19
 
 
 def run_in_workers(
     function: Callable[[T], bytes],
-    inputs: Sequence[T],
+    inputs: Mapping[int, T],
     jobs: int,
+    batch_bytes: int,
     on_progress: Callable[[int], None],
-    on_results: Callable[[Results], None],
-) -> None:
-    """Results come by position. Those of a worker that failed, or never started, never come.
+) -> Generator[Results, None, None]:
+    """Results in batches. Those of a worker that failed, or never started, never come.
 
-    `on_progress` is told now and then how many inputs have been taken. Its first call may be slow.
+    `on_progress` is told now and then about how many inputs are done. No result is sent until
+    its first call has returned, so that call may take its time without holding the workers up.
     """
     processes, pipes = [], []
     try:
@@ -40,7 +39,7 @@ def run_in_workers(
             taken, is_ready = multiprocessing.Value("q", 0), multiprocessing.RawValue("b", 0)
             for _ in range(jobs):
                 receiver, sender = multiprocessing.Pipe(duplex=False)
-                arguments = function, inputs, taken, is_ready, sender
+                arguments = function, list(inputs.items()), batch_bytes, taken, is_ready, sender
                 process = multiprocessing.Process(target=_work, args=arguments, daemon=True)
                 with sender:
                     process.start()
@@ -48,16 +47,17 @@ def run_in_workers(
                 pipes.append(receiver)
         waiting: list[Any] = list(pipes)
         while waiting:
-            on_progress(min(taken.get_obj().value, len(inputs)))
+            on_progress(min(max(taken.get_obj().value - jobs, 0), len(inputs)))
             is_ready.value = 1
             ready: list[Any] = wait(waiting, _POLL_SECONDS)
             for pipe in ready:
-                results, is_last = pipe.recv()
-                on_results(results)
+                try:
+                    results, is_last = pipe.recv()
+                except (EOFError, OSError):
+                    return  # it died, perhaps holding the lock, so the others cannot be waited for
+                yield results
                 if is_last:
                     waiting.remove(pipe)
-    except (EOFError, OSError):
-        pass  # a worker died, perhaps holding the lock, so the others cannot be waited for
     finally:
         for process, receiver in zip(processes, pipes, strict=True):
             process.kill()
@@ -66,7 +66,12 @@ def run_in_workers(
 
 
 def _work(
-    function: Callable[[T], bytes], inputs: Sequence[T], taken: Any, is_ready: Any, pipe: Any
+    function: Callable[[T], bytes],
+    inputs: Sequence[tuple[int, T]],
+    batch_bytes: int,
+    taken: Any,
+    is_ready: Any,
+    pipe: Any,
 ) -> None:
     # Ctrl-C reaches every process. The parent answers for all of them.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
@@ -79,9 +84,10 @@ def _work(
             taken.value += 1
         if position >= len(inputs):
             break
-        results[position] = function(inputs[position])
-        size += len(results[position])
-        if size >= _DELIVERY_BYTES and is_ready.value:
+        key, value = inputs[position]
+        results[key] = function(value)
+        size += len(results[key])
+        if size >= batch_bytes and is_ready.value:
             pipe.send((results, False))
             results, size = {}, 0
     pipe.send((results, True))

@@ -7,7 +7,7 @@ from msgspec import Meta, Raw
 
 from pisnap.sources.lenient import Shape
 
-# The bounds keep sums inside 64 bits. A negative cost is a router's way of saying "unknown".
+# The bounds are far beyond any real record. A negative cost is a router's way of saying "unknown".
 Count = Annotated[int, Meta(ge=0, le=10**12)]
 Dollars = Annotated[float, Meta(ge=-1e18, le=1e6)]
 Milliseconds = Annotated[float, Meta(ge=0, le=1e12)]
