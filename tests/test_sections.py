@@ -278,3 +278,15 @@ def test_a_miss_in_a_request_billed_as_one_total_is_never_free(report, logged, w
 def test_percentiles_equal_those_of_a_full_sort(pattern, repeats, point):
     values = [value * 1000 + turn for turn in range(repeats) for value in pattern]
     assert percentile(values, point) == sorted(values)[math.ceil(len(values) * point / 100) - 1]
+
+
+@pytest.mark.parametrize("model", ["ollama/SECRET-support", "openai/ft:gpt-4.1:SECRET::a1"])
+def test_redaction_hides_models_that_the_user_named(cli, sessions, model):
+    log = Log()
+    log.reply(model=model)
+    log.reply(model="openai/gpt-5")
+    write(sessions, log)
+    assert "SECRET" in str(cli.json("global"))
+    hidden = str(cli.json("global", "--redact"))
+    assert "SECRET" not in hidden
+    assert "openai/gpt-5" in hidden

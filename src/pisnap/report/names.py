@@ -14,9 +14,10 @@ _PI_TOOLS = frozenset(("bash", "codemode", "edit", "find", "grep", "ls", "read",
 _PUBLIC_PROVIDERS = frozenset(
     (
         *("anthropic", "cerebras", "deepseek", "github-copilot", "google", "google-vertex"),
-        *("groq", "mistral", "ollama", "openai", "openai-codex", "openrouter", "xai", "zai"),
+        *("groq", "mistral", "openai", "openai-codex", "openrouter", "xai", "zai"),
     )
 )
+_OWN_MODELS = ("ft:", "@preset/", "tunedModels/")
 
 
 class Names:
@@ -47,10 +48,12 @@ class Names:
         return id if _UUID.fullmatch(id) else self.of("id", id)
 
     def model(self, name: str) -> str:
-        """A provider that the user set up may carry a client's name, and so may its models."""
+        """A provider, a local model or a fine-tune that the user set up may carry any name."""
         if not name:
             return NO_MODEL_NAME
-        return name if name.partition("/")[0] in _PUBLIC_PROVIDERS else self.of("model", name)
+        provider, _, model = name.partition("/")
+        is_public = provider in _PUBLIC_PROVIDERS and not model.startswith(_OWN_MODELS)
+        return name if is_public else self.of("model", name)
 
     def tool(self, name: str) -> str:
         if not self._redact or name in _PI_TOOLS:
