@@ -137,3 +137,13 @@ def test_a_projects_own_logs_go_to_the_one_person_who_works_on_it(minutes):
     )
     configure('[people]\nAnn = "~/.pi"')
     assert minutes(log, options=["--worklog", parallel]) == [10, 0, 10]
+
+
+def test_the_latest_20_tasks_are_listed_even_if_each_crosses_midnight(cli, sessions):
+    for day in range(1, 26):
+        log = Log(f"2026-11-{day:02d}T23:59:58Z")
+        log.turn()
+        log.write(sessions)
+    work = cli.json("global")["work"]
+    assert (work["taskCount"], len(work["days"])) == (25, 26)
+    assert [int(task["startedAt"][8:10]) for task in work["tasks"]] == list(range(6, 26))

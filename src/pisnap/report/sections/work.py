@@ -66,7 +66,8 @@ def task_rows(basis: Basis, latest: int | None = None) -> Iterator[dto.TaskRow]:
     """Tasks in the order they began, each with its time within the period."""
     pieces = basis.pieces
     if latest:
-        recent = {id(piece.task) for piece in sorted(pieces, key=attrgetter("start"))[-latest:]}
+        starts = {id(piece.task): piece.task.start for piece in pieces}
+        recent = set(sorted(starts, key=starts.__getitem__)[-latest:])
         pieces = [piece for piece in pieces if id(piece.task) in recent]
     groups = grouped(pieces, lambda piece: id(piece.task)).values()
     for group in sorted(groups, key=lambda group: (group[0].start, group[0].task.id)):
