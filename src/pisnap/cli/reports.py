@@ -8,7 +8,7 @@ import click
 
 import pisnap
 from pisnap.cli import options
-from pisnap.cli.console import emit
+from pisnap.cli.console import emit, say
 
 if TYPE_CHECKING:
     from pisnap.cli.job import Job
@@ -66,6 +66,8 @@ def snapshot(
 
     for page, path in _rendered(target, session, output, ".html", **shared):
         deliver_page(page, target, path, no_open=no_open or path != output)
+        if path != output:
+            say(str(path))
 
 
 @click.command(short_help="Write a report as JSON.", epilog=_TARGET_HELP)
@@ -83,6 +85,8 @@ def json(target: "Target", session: str | None, output: Path | None, **shared: A
 
     for data, path in _rendered(target, session, output, ".json", **shared):
         write_output(path, [data])
+        if path != output:
+            say(str(path))
 
 
 @click.command(short_help="Write a table for a spreadsheet.")

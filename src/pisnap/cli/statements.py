@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import pisnap
-from pisnap.cli.console import say, tell
+from pisnap.cli.console import tell
 from pisnap.cli.job import Job, pi_locations
 from pisnap.cli.output import STDOUT, check_outside_logs
 from pisnap.errors import UsageError
@@ -33,9 +33,10 @@ def for_all_clients(
         raise UsageError("two clients' keys give the same file name; rename one")
     advise(job, history, reports)
     folder.mkdir(parents=True, exist_ok=True)
+    for path in paths:
+        job.check_output(path, extension)
     if others := sorted(set(folder.glob(f"*{extension}")) - set(paths)):
         tell(f"left as they are, from some earlier run: {', '.join(map(str, others[:8]))}")
-    say(*map(str, paths))
     return list(zip(reports, paths, strict=True))
 
 
