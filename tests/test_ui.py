@@ -85,6 +85,7 @@ def test_options_are_where_the_pages_start_and_the_form_can_clear_them(cli):
         }.items():
             expected = cli.output("json", *arguments, *lasting)
             assert server.get(f"api/v1/reports/{path}").body == expected
+        assert server.page("current").select_one(".menu a")["href"].endswith("statements/acme")
         fields = {one["name"]: one["value"] for one in server.page().select(".choices input")}
     assert fields == {"from": "2026-11-01", "to": "2026-11-30", "project": "acme-*"}
 
@@ -105,7 +106,13 @@ def test_months_are_a_click_apart_and_a_statement_opens_on_the_latest(demo):
     assert months(page)["December 2026"].has_attr("aria-current")
     assert [one["value"] for one in page.select("input[type=date]")] == ["2026-12-01", "2026-12-31"]
 
-    assert statement("global") == "statements/acme?month=2026-11"
+    assert list(months(demo.page("global?month=1970-01"))) == ["January 1970", "February 1970"]
+
+    assert (
+        statement("global?project=acme-web")
+        == statement("global")
+        == "statements/acme?month=2026-11"
+    )
     assert statement("global?preset=7") == "statements/acme?preset=7"
 
 

@@ -57,7 +57,9 @@ class App:
         if made and address.form != "page":
             return _export(made.report, address)
         theme, clients = query.theme or config.theme, self.logs.clients(config)
-        page = render_page(Served(address, query, theme, clients, made))
+        start = self.logs.query
+        has_range = bool(start.first or start.last or start.preset)
+        page = render_page(Served(address, query, theme, clients, made, has_range))
         return Response(page, mimetype="text/html")
 
 

@@ -9,7 +9,7 @@ from jinja2 import ChoiceLoader, Environment, FileSystemLoader, PrefixLoader
 from markupsafe import Markup
 
 from pisnap.assets import asset_folder
-from pisnap.query import Query, last_of_month
+from pisnap.query import EARLIEST_DAY, LATEST_DAY, Query, last_of_month
 from pisnap.render import html
 from pisnap.report.dto.report import Report
 from pisnap.report.dto.sessions import LedgerRow, SessionRow
@@ -31,6 +31,7 @@ class Served:
     theme: str
     clients: dict[str, str]
     made: Made | None
+    starts_with_range: bool  # one was given on the command line
 
     def session_link(self, session: SessionRow) -> Address:
         link = self.here.to("session", session.id)
@@ -38,19 +39,24 @@ class Served:
         return link.changed(**{"in": session.project}) if is_shared else link
 
     def statement_link(self, client: str) -> Address:
-        """Bills are monthly, so without a chosen range it leads to the latest month on the page."""
-        link = self.here.to("statement", client)
-        is_chosen = self.query.first or self.query.last or self.query.preset
-        is_given = any(map(link.get, RANGE))
-        return link if is_chosen or is_given or not self.months else link.in_month(self.months[1])
+        """A whole bill, so with no project filter, and for one month unless a range was chosen."""
+        link = self.here.to("statement", client).changed(project=None)
+        is_given = link.parameters.keys() & RANGE
+        has_range = any(map(link.get, RANGE)) if is_given else self.starts_with_range
+        return link if has_range or not self.last_month else link.in_month(self.last_month)
+
+    @property
+    def last_month(self) -> date | None:
+        """The first day of the month in which the report ends."""
+        last = self.made.report.range.last if self.made else None
+        return last and last.replace(day=1)
 
     @property
     def months(self) -> list[date]:
-        """The first days of the report's last month, and of those before and after it."""
-        if not (self.made and (last := self.made.report.range.last)):
+        if self.last_month is None:
             return []
-        first = last.replace(day=1)
-        return [(first + timedelta(days)).replace(day=1) for days in (-1, 0, 31)]
+        near = ((self.last_month + timedelta(days)).replace(day=1) for days in (-1, 0, 31))
+        return [one for one in near if one >= EARLIEST_DAY and last_of_month(one) <= LATEST_DAY]
 
     def shows_month(self, month: date) -> bool:
         return (self.query.first, self.query.last) == (month, last_of_month(month))
