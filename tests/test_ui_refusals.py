@@ -8,7 +8,7 @@ from urllib.parse import quote
 import pytest
 
 from pisnap.ui.guard import Guard
-from pisnap.ui.problems import Problem
+from pisnap.ui.problems import Refusal
 from tests.serving import PATIENCE_SECONDS, Reply, serving
 from tools.pilog import Log
 
@@ -91,7 +91,7 @@ def test_a_peer_that_is_not_loopback_is_refused():
     request = {"HTTP_HOST": "127.0.0.1:1", "REQUEST_METHOD": "GET", "PATH_INFO": "/token/history"}
     guard = Guard(1, "token")
     assert guard.admit(request | {"REMOTE_ADDR": "127.0.0.1"}) == "history"
-    with pytest.raises(Problem, match="Only this machine"):
+    with pytest.raises(Refusal, match="Only this machine"):
         guard.admit(request | {"REMOTE_ADDR": "192.0.2.1"})
 
 

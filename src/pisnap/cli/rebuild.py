@@ -65,6 +65,9 @@ def _histories(job: Job, recipe: Recipe) -> Iterator[pisnap.History]:
     if isinstance(wanted, str):
         sessions = Catalogue(job.locations).with_id(wanted)
         files = [Path(file.path) for files in sessions.values() for file in files]
-        candidates = [*[wanted] * (len(sessions) < 2), *files * (len(files) > 1)]
+        if len(sessions) > 1:  # the id alone would be refused as ambiguous
+            candidates = []
+        if len(files) > 1:
+            candidates += files
     for candidate in candidates:
         yield job.load_session(candidate, recipe.scope)

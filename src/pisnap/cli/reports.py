@@ -149,7 +149,7 @@ def _rendered(
         return [(render(report), path) for report, path in reports]
     job.check_output(output, extension)
     history = job.load()
-    _leave_to_the_collector(history)
+    _never_free(history)
 
     def make() -> bytes:
         report = job.project(history)
@@ -175,7 +175,7 @@ def _page_renderer(job: "Job", compile_now: bool = False) -> Callable[["pisnap.R
     return pisnap.render_html
 
 
-def _leave_to_the_collector(value: object) -> None:
-    """Freeing a large history takes time, and the command ends before any collection."""
+def _never_free(value: object) -> None:
+    """That takes time for a large history. A cycle keeps it, as `main.run` never collects."""
     cycle = [value]
     cycle.append(cycle)

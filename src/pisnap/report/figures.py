@@ -86,7 +86,7 @@ def usage_if_any(tallies: Iterable[Tally]) -> Usage | None:
     return usage(total(tallies)) if tallies else None
 
 
-def tally_of(rows: Iterable[Spend]) -> Tally:
+def total_spend(rows: Iterable[Spend]) -> Tally:
     return total([row.tally for row in rows])
 
 

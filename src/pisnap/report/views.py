@@ -8,6 +8,7 @@ from datetime import date, timedelta
 from decimal import Decimal
 from typing import Generic, Literal, NamedTuple, TypeVar
 
+from pisnap.query import last_of_month
 from pisnap.report.dto.activity import AgentRun
 from pisnap.report.dto.base import Usage
 from pisnap.report.dto.report import Report
@@ -128,5 +129,5 @@ def _end_of(unit: Unit, day: date) -> date:
     if unit == "week":
         return day + (6 - day.weekday()) * _DAY
     if unit == "month":
-        return (day.replace(day=28) + 4 * _DAY).replace(day=1) - _DAY
+        return last_of_month(day)
     return day if unit == "day" else day.replace(month=12, day=31)

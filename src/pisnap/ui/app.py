@@ -16,7 +16,7 @@ from pisnap.ui.addresses import Address
 from pisnap.ui.choices import query_of
 from pisnap.ui.guard import HEADERS, METHODS, Guard
 from pisnap.ui.pages import Served, render_page
-from pisnap.ui.problems import MEDIA_TYPE, Problem
+from pisnap.ui.problems import MEDIA_TYPE, Refusal
 from pisnap.ui.reports import Logs, NothingCurrent, make_report
 
 _FAILED = "The report could not be made. The terminal that runs pisnap says why."
@@ -33,15 +33,15 @@ class App:
             path = self.guard.admit(environ)
             parameters = Request(environ).args.to_dict(flat=False)
             response = self._answer(Address.parse(self.guard.root, path, parameters))
-        except Problem as problem:
-            response = _refusal(problem)
+        except Refusal as refusal:
+            response = _refuse(refusal)
         except (PisnapError, OSError) as error:
             # These messages name files and quote options, which a reply must not.
             self.warn(str(error))
-            response = _refusal(Problem(422, _FAILED))
+            response = _refuse(Refusal(422, _FAILED))
         except Exception:  # a bug, which the server's silenced log would hide
             self.warn(traceback.format_exc().rstrip())
-            response = _refusal(Problem(500, _FAILED))
+            response = _refuse(Refusal(500, _FAILED))
         response.headers.update(HEADERS)
         return response(environ, start_response)
 
@@ -81,7 +81,7 @@ def _file_name(report: Report) -> str:
     return re.sub(r"[^A-Za-z0-9_-]+", "-", name)
 
 
-def _refusal(problem: Problem) -> Response:
-    headers = {"Allow": ", ".join(METHODS)} if problem.status == 405 else {}
-    status = f"{problem.status.value} {problem.status.phrase}"
-    return Response(problem.body(), status, headers, mimetype=MEDIA_TYPE)
+def _refuse(refusal: Refusal) -> Response:
+    headers = {"Allow": ", ".join(METHODS)} if refusal.status == 405 else {}
+    status = f"{refusal.status.value} {refusal.status.phrase}"
+    return Response(refusal.body(), status, headers, mimetype=MEDIA_TYPE)

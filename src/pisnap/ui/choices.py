@@ -8,7 +8,7 @@ from typing import TypeVar
 from pisnap.errors import UsageError
 from pisnap.query import Query, last_of_month
 from pisnap.ui.addresses import RANGE, Address
-from pisnap.ui.problems import Problem
+from pisnap.ui.problems import Refusal
 
 T = TypeVar("T", bound=str)
 
@@ -21,7 +21,7 @@ def chosen(address: Address, name: str, allowed: Sequence[T]) -> T | None:
     if not (value := address.get(name)):
         return None
     if value not in allowed:
-        raise Problem(400, f"`{name}` must be one of: {', '.join(allowed)}.")
+        raise Refusal(400, f"`{name}` must be one of: {', '.join(allowed)}.")
     return allowed[allowed.index(value)]
 
 
@@ -51,9 +51,9 @@ def _with_range(query: Query, address: Address) -> Query:
         days = int(preset) if preset and not (first or last) else None
         return replace(query, first=first, last=last, preset=days)
     except ValueError:
-        raise Problem(400, "A day must be YYYY-MM-DD, and a month YYYY-MM.") from None
+        raise Refusal(400, "A day must be YYYY-MM-DD, and a month YYYY-MM.") from None
     except UsageError:
-        raise Problem(400, "A range must run forwards, within the years 1970 to 8999.") from None
+        raise Refusal(400, "A range must run forwards, within the years 1970 to 8999.") from None
 
 
 def _day(text: str) -> date | None:
@@ -64,5 +64,5 @@ def _globs(values: Sequence[str]) -> tuple[str, ...]:
     """They are only matched against the folders that the logs name, never against the disk."""
     globs = tuple(filter(None, map(str.strip, values)))
     if len(globs) > _MOST_PROJECTS or any(len(glob) > _LONGEST_GLOB for glob in globs):
-        raise Problem(400, "The project filter is too long.")
+        raise Refusal(400, "The project filter is too long.")
     return globs

@@ -4,7 +4,7 @@ import hmac
 from dataclasses import dataclass, field
 from wsgiref.types import WSGIEnvironment
 
-from pisnap.ui.problems import Problem, not_found
+from pisnap.ui.problems import Refusal, not_found
 
 LOOPBACK = "127.0.0.1"
 METHODS = ("GET", "HEAD")
@@ -38,16 +38,16 @@ class Guard:
         return f"http://{self.host}{self.root}"
 
     def admit(self, environ: WSGIEnvironment) -> str:
-        """The path after the token, or else a Problem. No forwarding header is ever read."""
+        """The path after the token, or else a Refusal. No forwarding header is ever read."""
         if environ.get("REMOTE_ADDR") != LOOPBACK:
-            raise Problem(403, "Only this machine is served.")
+            raise Refusal(403, "Only this machine is served.")
         # A site that points its own name at this address still sends that name.
         if environ.get("HTTP_HOST") != self.host:
-            raise Problem(403, "Use the address that pisnap printed.")
+            raise Refusal(403, "Use the address that pisnap printed.")
         if environ.get("HTTP_ORIGIN") not in (None, f"http://{self.host}"):
-            raise Problem(403, "Other sites are not served.")
+            raise Refusal(403, "Other sites are not served.")
         if environ["REQUEST_METHOD"] not in METHODS:
-            raise Problem(405, "Only GET and HEAD are served.")
+            raise Refusal(405, "Only GET and HEAD are served.")
         # WSGI hands over the path's bytes as Latin-1.
         token, _, path = environ["PATH_INFO"].encode("latin-1")[1:].partition(b"/")
         if not hmac.compare_digest(token, self.token.encode()):

@@ -6,7 +6,7 @@ from typing import Any, Generic, NamedTuple, TypeVar
 from pisnap.report.dto.sessions import SessionRow
 from pisnap.ui.addresses import Address
 from pisnap.ui.choices import chosen
-from pisnap.ui.problems import Problem
+from pisnap.ui.problems import Refusal
 
 T = TypeVar("T")
 
@@ -50,7 +50,7 @@ def page_of(address: Address, rows: Sequence[T], size: int) -> Page[T]:
     """A number past the end gives the last page, as a list may have shrunk since it was linked."""
     typed = address.get("page") or "1"
     if not (typed.isascii() and typed.isdigit() and len(typed) < 10 and int(typed)):
-        raise Problem(400, "`page` must be a number from 1.")
+        raise Refusal(400, "`page` must be a number from 1.")
     starts = range(0, len(rows) or 1, size)
     number = min(int(typed), len(starts))
     start = starts[number - 1]

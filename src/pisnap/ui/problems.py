@@ -7,7 +7,7 @@ import orjson
 MEDIA_TYPE = "application/problem+json"
 
 
-class Problem(Exception):
+class Refusal(Exception):
     """A request that gets no report. `detail` is fixed text, and never a part of the request."""
 
     def __init__(self, status: int, detail: str) -> None:
@@ -20,5 +20,5 @@ class Problem(Exception):
         return orjson.dumps(kind | {"detail": self.detail}, option=orjson.OPT_APPEND_NEWLINE)
 
 
-def not_found() -> Problem:
-    return Problem(404, "There is no such page.")
+def not_found() -> Refusal:
+    return Refusal(404, "There is no such page.")

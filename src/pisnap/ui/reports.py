@@ -18,7 +18,7 @@ from pisnap.report.dto.report import Report
 from pisnap.sources.locations import Locations
 from pisnap.ui.addresses import Address
 from pisnap.ui.choices import chosen
-from pisnap.ui.problems import Problem, not_found
+from pisnap.ui.problems import Refusal, not_found
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,7 +45,7 @@ class Made(NamedTuple):
     shared_ids: frozenset[str]  # an imported session keeps its id, in another project
 
 
-class NothingCurrent(Problem):
+class NothingCurrent(Refusal):
     def __init__(self) -> None:
         super().__init__(404, "The folder that pisnap runs in has no session.")
 
@@ -80,5 +80,5 @@ def _session(logs: Logs, address: Address) -> str | Path:
     ending = f"/{address.get('in')}"
     narrowed = [files for (_, cwd), files in matches.items() if f"/{cwd}".endswith(ending)]
     if len(narrowed) != 1:
-        raise Problem(409, "Several sessions match; give the whole id, and the project as `in`.")
+        raise Refusal(409, "Several sessions match; give the whole id, and the project as `in`.")
     return Path(narrowed[0][0].path)

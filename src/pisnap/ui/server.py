@@ -13,7 +13,7 @@ from waitress.task import ErrorTask
 
 from pisnap.ui.app import App
 from pisnap.ui.guard import HEADERS, LOOPBACK, Guard
-from pisnap.ui.problems import MEDIA_TYPE, Problem
+from pisnap.ui.problems import MEDIA_TYPE, Refusal
 from pisnap.ui.reports import Logs
 
 _LARGEST_REQUEST = 64 * 1024
@@ -24,7 +24,7 @@ class _Malformed(ErrorTask):
 
     def execute(self) -> None:
         request: Any = self.request  # the stubs mistake it for its error
-        problem = Problem(request.error.code, "The request could not be read.")
+        problem = Refusal(request.error.code, "The request could not be read.")
         body = problem.body()
         self.status = f"{problem.status.value} {problem.status.phrase}"
         headers = {"Content-Type": MEDIA_TYPE, "Connection": "close", **HEADERS}

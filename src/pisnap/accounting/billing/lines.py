@@ -14,7 +14,7 @@ from pisnap.records.tally import NANOS_PER_DOLLAR
 
 LineKind = Literal["time", "usage", "estimate", "markup", "tax"]
 
-# Hours and dollars are printed this finely, so that rounding them moves no amount by a cent.
+# Hours and dollars are printed this finely, so that rounding them barely moves an amount.
 _QUANTITY_PLACES = 4
 
 

@@ -14,7 +14,7 @@ from pisnap.report.figures import (
     percent,
     percentile,
     ratio,
-    tally_of,
+    total_spend,
     usage,
 )
 
@@ -40,7 +40,7 @@ def projects(basis: Basis) -> tuple[Project, ...]:
 def models_and_purposes(basis: Basis) -> tuple[tuple[ModelRow, ...], tuple[Purpose, ...]]:
     """Made together, as both are sums of the same table of model by purpose."""
     cells = grouped(basis.selection.spend, attrgetter("model", "kind"))
-    tallies = {cell: tally_of(rows) for cell, rows in cells.items()}
+    tallies = {cell: total_spend(rows) for cell, rows in cells.items()}
     whole = basis.selection.tally.cost
 
     def sums(axis: int) -> list[tuple[str, Tally]]:

@@ -6,7 +6,7 @@ from pisnap.accounting.selection import Filter, select
 from pisnap.records.tally import total
 from pisnap.report.basis import Basis
 from pisnap.report.dto.spend import Comparison, Day, DayModel, Hour
-from pisnap.report.figures import dollars, grouped, percent, tally_of, usage
+from pisnap.report.figures import dollars, grouped, percent, total_spend, usage
 
 
 def days(basis: Basis) -> tuple[Day, ...]:
@@ -17,7 +17,7 @@ def days(basis: Basis) -> tuple[Day, ...]:
         by_model = grouped(
             (row for slot in slots_of_day for row in slot.spend), attrgetter("model")
         )
-        tallies = {model: tally_of(by_model[model]) for model in sorted(by_model)}
+        tallies = {model: total_spend(by_model[model]) for model in sorted(by_model)}
         models = tuple(
             DayModel(
                 name=basis.names.model(model),
