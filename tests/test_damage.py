@@ -233,7 +233,7 @@ def test_flaws_are_located_wherever_a_batch_of_lines_ends(tmp_path, monkeypatch,
 
 
 def test_sums_beyond_64_bits_make_a_file_unreadable_and_spare_the_others(cli, sessions, log):
-    absurd = Log()
+    absurd = Log("2026-11-03")
     entry = absurd.reply()
     entry["message"]["usage"]["cost"] = {"total": 1e6}
     absurd.entries += [entry | {"id": str(number)} for number in range(19_000)]

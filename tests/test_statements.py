@@ -246,8 +246,8 @@ def test_all_clients_get_a_file_and_the_user_alone_hears_of_the_rest(bill, cli, 
     assert tokens(cli.json("history", "--client", "shop")["totals"]) == 1_000_000
 
 
-def test_a_statement_that_cannot_be_written_stops_them_all_and_names_none(bill, cli, sessions):
-    bill("[clients.shop]\nprojects = ['/home/dev/shop']", task("2026-11-05", 1))
+def test_a_statement_that_cannot_be_written_stops_them_all_and_names_none(bill, cli):
+    bill(SHOP)
     Path("out/shop.json").mkdir(parents=True)
     result = cli("json", "statement", "--all-clients", "-o", "out")
     assert (result.code, result.out, Path("out/acme.json").exists()) == (2, b"", False)

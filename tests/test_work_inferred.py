@@ -142,7 +142,7 @@ def test_a_projects_own_logs_go_to_the_one_person_who_works_on_it(minutes):
 def test_the_latest_20_tasks_are_listed_even_if_each_crosses_midnight(cli, sessions):
     for day in range(1, 26):
         log = Log(f"2026-11-{day:02d}T23:59:58Z")
-        log.turn()
+        log.turn(took_ms=5000)
         log.write(sessions)
     work = cli.json("global")["work"]
     assert (work["taskCount"], len(work["days"])) == (25, 26)
