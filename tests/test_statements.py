@@ -183,6 +183,20 @@ def test_a_fork_into_another_clients_folder_bills_each_for_its_own_part(cli, ses
     assert cli.json("statement", "--client", "shop")["statement"]["total"] == "3.00"
 
 
+@pytest.mark.parametrize(
+    ("ours", "theirs"),
+    [("acme-api", "/home/dev/old-acme-api"), ("/home/dev/acme-*", "/home/dev/acme/x")],
+)
+def test_a_parents_folder_that_only_looks_like_the_clients_is_not_billed(
+    cli, sessions, ours, theirs
+):
+    configure(f'[clients.acme]\nprojects = "{ours}"\n[clients.beta]\nprojects = "{theirs}"')
+    write(sessions, task("2026-11-02", 5, cwd=theirs).fork("2026-11-03", "/home/dev/acme-api"))
+    result = cli("json", *STATEMENT)
+    assert json.loads(result.out)["statement"]["total"] == "0.00"
+    assert "1,000,000 tokens are not billed" in result.err
+
+
 def test_history_from_a_deleted_session_of_the_same_client_is_billed(cli, sessions):
     configure(ACME)
     write(

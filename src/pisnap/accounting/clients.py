@@ -1,40 +1,35 @@
 """Whose work is it: by project folder, or by the label in a work log."""
 
-from collections.abc import Iterable, Mapping
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from fnmatch import fnmatchcase
 
-from pisnap.accounting.history import LogFile, Session
-from pisnap.accounting.periods import Period
+from pisnap.accounting.history import Session
 from pisnap.accounting.projects import matches_project
+from pisnap.accounting.selection import Selection, SessionExcerpt, select, share_of
 from pisnap.accounting.work.task import Task
 from pisnap.config.clients import Client
 from pisnap.errors import UsageError
-from pisnap.records.paths import is_absolute, normal_path, path_ending, session_folder_name
+from pisnap.records.instants import END_OF_TIME, SLOT_MS
 
 Keys = frozenset[str]
 
+_NOBODY: Keys = frozenset()
+
 
 class Assignment:
-    """The clients that each session and task matches in one period. More than one is an error."""
+    """The clients that each piece of work matches, in any range. More than one is an error."""
 
-    def __init__(
-        self, clients: Mapping[str, Client], tasks: Iterable[Task], period: Period
-    ) -> None:
+    def __init__(self, clients: Mapping[str, Client], tasks: Iterable[Task]) -> None:
+        """`tasks` are the measured ones, in the order they began."""
         self._clients = clients
         self._by_project: dict[str, Keys] = {}
-        # A session goes by its labels in the period or, failing that, by its last label before.
-        self._by_label: dict[tuple[str, str], Keys] = {}
-        labelled_in_period = set()
-        for task in tasks:
-            keys = self._labelled(task)
-            if task.session and task.start < period.end and keys is not None:
-                session = task.session.key
-                if session in labelled_in_period:
-                    keys |= self._by_label[session]
-                self._by_label[session] = keys
-                if task.start >= period.start:
-                    labelled_in_period.add(session)
+        by_session = defaultdict(list)
+        for task in tasks if clients else ():
+            if task.session:
+                by_session[task.session.key].append((task, self._labelled(task)))
+        self._changes = {key: _label_changes(own) for key, own in by_session.items()}
 
     def of_project(self, project: str) -> Keys:
         if project not in self._by_project:
@@ -45,13 +40,33 @@ class Assignment:
             )
         return self._by_project[project]
 
-    def of_session(self, session: Session) -> Keys:
-        return self.of_project(session.project) | self._by_label.get(session.key, frozenset())
+    def shares(self, session: Session) -> dict[Keys, list[range]]:
+        """The slots of a session that go to each set of clients. Most sessions have one share."""
+        by_project = self.of_project(session.project)
+        changes = self._changes.get(session.key, [(0, _NOBODY)])
+        ends = [*(slot for slot, _ in changes[1:]), END_OF_TIME // SLOT_MS]
+        shares: dict[Keys, list[range]] = {}
+        for (start, by_label), end in zip(changes, ends, strict=True):
+            shares.setdefault(by_project | by_label, []).append(range(start, end))
+        return shares
+
+    def divide(self, selection: Selection) -> Iterator[tuple[Keys, SessionExcerpt]]:
+        """Each selected session, or each of its shares in which it did anything."""
+        for one in selection.sessions:
+            shares = self.shares(one.session)
+            if len(shares) == 1:
+                yield next(iter(shares)), one
+                continue
+            for keys, slots in shares.items():
+                filter = replace(selection.filter, shares=share_of(one.session, slots))
+                yield from ((keys, share) for share in select([one.session], filter).sessions)
 
     def of_task(self, task: Task) -> Keys:
+        """A measured task goes by its own label, and an inferred one by its session's."""
         by_label = self._labelled(task)
-        if by_label is None and task.session:
-            by_label = self._by_label.get(task.session.key)
+        if not task.records and task.session and (changes := self._changes.get(task.session.key)):
+            position = bisect_right(changes, task.start // SLOT_MS, key=lambda change: change[0])
+            by_label = changes[max(position - 1, 0)][1]
         by_project = self.of_project(task.project)
         return by_project | by_label if by_label else by_project
 
@@ -67,36 +82,28 @@ def sole_client(keys: Keys, project: str) -> str | None:
     if len(keys) > 1:
         raise UsageError(
             f"work in {project} matches more than one client: {' and '.join(sorted(keys))}; "
-            "change their `projects` or `labels` so that it matches one, or, if a session "
-            "changed its label, report on a range before or after the change"
+            "change their `projects` or `labels` so that it matches one"
         )
     return next(iter(keys), None)
 
 
-def own_work_only(session: Session, client: Client) -> Session:
-    """The session as a statement sees it, with no trace of what other folders' sessions did.
+def _label_changes(tasks: Sequence[tuple[Task, Keys | None]]) -> list[tuple[int, Keys]]:
+    """The slots from which a session's usage goes to other clients, starting with slot 0.
 
-    Copies go, as they may be of another client's work. So does inherited history that is not
-    known to come from this client, which a fork owns only while its parent's log is not at hand.
+    A task's label holds until the next task. Usage is known by the quarter hour, so one in which
+    two labels meet goes to neither.
     """
+    meeting: defaultdict[int, set[Keys]] = defaultdict(set)
+    starts = [task.start // SLOT_MS for task, _ in tasks]
+    for start, (task, keys) in zip(starts, tasks, strict=True):
+        if keys is not None:
+            meeting[start].add(keys)
+            meeting[(task.spans[-1][1] - 1) // SLOT_MS if task.spans else start].add(keys)
 
-    def stripped(file: LogFile) -> LogFile:
-        is_foreign = _forked_from_elsewhere(file, client)
-        owned = [part for part in file.owned if not (is_foreign and part.inherited)]
-        return replace(file, owned=owned, copies=[], origin=None)
-
-    files, subagents = map(stripped, session.files), map(stripped, session.subagents)
-    return replace(session, files=list(files), subagents=list(subagents))
-
-
-def _forked_from_elsewhere(file: LogFile, client: Client) -> bool:
-    if file.launcher or not file.header.parent:
-        return False
-    # The name of the parent's folder cannot be decoded, so the client's paths are encoded. That
-    # makes "app/beta" look like "app-beta", so subfolders do not count here.
-    folder = path_ending(file.header.parent, 2).partition("/")[0].lower()
-    globs = (
-        glob if is_absolute(glob) else f"*/{glob}" for glob in map(normal_path, client.projects)
-    )
-    own = (session_folder_name(path).lower() for path in (file.header.cwd, *globs))
-    return not any(folder == name or fnmatchcase(folder, name) for name in own)
+    changes = [(0, _NOBODY)]
+    for slot in sorted({*starts, *meeting, *(slot + 1 for slot in meeting)}):
+        labels = meeting.get(slot) or {tasks[bisect_right(starts, slot) - 1][1] or _NOBODY}
+        keys = next(iter(labels)) if len(labels) == 1 else _NOBODY
+        if keys != changes[-1][1]:
+            changes.append((slot, keys))
+    return changes

@@ -7,6 +7,7 @@ from pisnap.accounting.history import Payment, Posting
 from pisnap.accounting.periods import Period
 from pisnap.accounting.selection import Filter, copied_at
 from pisnap.records.digest import Kind
+from pisnap.records.instants import SLOT_MS
 from pisnap.records.tally import Tally
 from pisnap.zones import zone
 
@@ -24,7 +25,8 @@ class Line(NamedTuple):
 def ledger_lines(posting: Posting, filter: Filter) -> Iterator[Line]:
     """The event's own line, and one for each subagent summary in it, as far as they pass."""
     file, event, is_copy, _ = posting
-    if not filter.period.holds(copied_at(file, event.at) if is_copy else event.at):
+    at = copied_at(file, event.at) if is_copy else event.at
+    if not (filter.period.holds(at) and filter.keeps_slot(file.path, at // SLOT_MS)):
         return
     treatment: Treatment = "copy" if is_copy else "counted"
     if filter.keeps_model(event.model):

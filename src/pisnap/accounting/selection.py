@@ -1,7 +1,7 @@
 """Narrowing a history to a period, projects and models, before anything is grouped."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from functools import cached_property, lru_cache
 
@@ -18,6 +18,12 @@ from pisnap.records.tally import Tally, total
 class Filter:
     period: Period
     models: tuple[str, ...] = ()
+    # By path, for the files of sessions that changed clients: the slots that are wanted.
+    shares: Mapping[str, Sequence[range]] = field(default_factory=dict)
+
+    def keeps_slot(self, path: str, slot: int) -> bool:
+        """As far as `shares` go."""
+        return path not in self.shares or any(slot in one for one in self.shares[path])
 
     def keeps_model(self, model: str) -> bool:
         return not self.models or matches_model(self.models, model)
@@ -104,10 +110,16 @@ def select(sessions: Sequence[Session], filter: Filter) -> Selection:
             copies += excerpt.copies
             rollups += excerpt.rollups
         began = session.files[0].header.started
-        is_new = began is not None and filter.period.holds(began) and not filter.models
+        is_whole = not filter.models and session.files[0].path not in filter.shares
+        is_new = began is not None and filter.period.holds(began) and is_whole
         if is_new or any(excerpt.slots for excerpt in excerpts):
             selected.append(SessionExcerpt(session, excerpts))
     return Selection(filter, selected, total(copies), total(rollups))
+
+
+def share_of(session: Session, slots: Sequence[range]) -> dict[str, Sequence[range]]:
+    """The `Filter.shares` that leave only these slots of a session."""
+    return {file.path: slots for file in session.all_files}
 
 
 def copied_at(file: LogFile, at: int) -> int:
@@ -117,11 +129,13 @@ def copied_at(file: LogFile, at: int) -> int:
 
 def _excerpt(file: LogFile, filter: Filter) -> Excerpt:
     period = filter.period
-    in_period = period.slots
+    in_period, is_shared = period.slots, file.path in filter.shares
     excerpt = Excerpt(file, [], [], [])
     for part in file.owned:
         for slot in part.slots:
             if slot.index not in in_period:
+                continue
+            if is_shared and not filter.keeps_slot(file.path, slot.index):
                 continue
             if slot.rollups:
                 slot = _with_counted_rollups(slot, excerpt, filter)
@@ -133,7 +147,8 @@ def _excerpt(file: LogFile, filter: Filter) -> Excerpt:
         spend.tally
         for part in file.copies
         for slot in part.slots
-        if period.holds(copied_at(file, slot.index * SLOT_MS))
+        if period.holds(at := copied_at(file, slot.index * SLOT_MS))
+        and filter.keeps_slot(file.path, at // SLOT_MS)
         for spend in (*slot.spend, *(rollup.spend for rollup in slot.rollups))
         if filter.keeps_model(spend.model)
     ]

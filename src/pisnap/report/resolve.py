@@ -1,17 +1,19 @@
 """Resolving a query against a history: the period, and what lies within it and the filters."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache, partial
 
 from msgspec import structs
 
+from pisnap.accounting.billing.isolation import own_work_only
 from pisnap.accounting.billing.usage import fold_markup
 from pisnap.accounting.boards import board_projects
-from pisnap.accounting.clients import Assignment, own_work_only, sole_client
-from pisnap.accounting.history import History
+from pisnap.accounting.clients import Assignment, sole_client
+from pisnap.accounting.history import History, Session
 from pisnap.accounting.periods import DAY, Period
 from pisnap.accounting.projects import main_folder, matches_project
-from pisnap.accounting.selection import Filter, select
+from pisnap.accounting.selection import Filter, select, share_of
 from pisnap.accounting.work.inferred import infer_tasks
 from pisnap.accounting.work.measured import Measured, measure_tasks
 from pisnap.accounting.work.people import find_people
@@ -21,7 +23,7 @@ from pisnap.config import Config
 from pisnap.errors import UsageError
 from pisnap.query import EARLIEST_DAY, Query
 from pisnap.records.board import Board
-from pisnap.records.instants import MINUTE_MS
+from pisnap.records.instants import MINUTE_MS, SLOT_MS
 from pisnap.records.problems import Code, Problem
 from pisnap.report.basis import Basis
 from pisnap.report.names import Names
@@ -42,8 +44,9 @@ def resolve(history: History, query: Query, config: Config) -> Basis:
             period = Period(period.zone, first, days[1])
     basis = _narrow(history, query, config, measured, period)
     if query.client:
-        for one in basis.selection.sessions:
-            sole_client(basis.assignment.of_session(one.session), one.session.project)
+        for keys, one in basis.assignment.divide(basis.selection):
+            if query.client in keys:
+                sole_client(keys, one.session.project)
         for piece in basis.pieces:
             sole_client(basis.assignment.of_task(piece.task), piece.task.project)
     return basis
@@ -63,7 +66,7 @@ def _with_worktrees_merged(history: History, config: Config) -> History:
 def _narrow(
     history: History, query: Query, config: Config, measured: Measured, period: Period
 ) -> Basis:
-    assignment = Assignment(config.clients, measured.tasks, period)
+    assignment = Assignment(config.clients, (t for t in measured.tasks if t.start < period.end))
     client = config.client(query.client) if query.client else None
 
     @cache
@@ -77,24 +80,26 @@ def _narrow(
             and (history.focus is None or _is_in_focus(task, history))
         )
 
-    sessions = [
-        session
-        for session in history.sessions
-        if in_projects(session.project)
-        and (client is None or query.client in assignment.of_session(session))
-    ]
-    if client and query.target == "statement":
-        sessions = [own_work_only(session, client) for session in sessions]
+    sessions = [session for session in history.sessions if in_projects(session.project)]
+    wanted = Filter(period, query.models)
+    if query.client:
+        sessions, wanted = _for_client(query.client, sessions, assignment, wanted)
+    if query.client and client and query.target == "statement":
+        sessions = [own_work_only(session, query.client, config.clients) for session in sessions]
         if client.folded_markup:
             sessions = [fold_markup(session, client.folded_markup) for session in sessions]
-    selection = select(sessions, Filter(period, query.models))
+    selection = select(sessions, wanted)
 
     tasks: list[Task] = []
     set_aside: list[Task] = []
     if not query.models:  # time is not spent on a model
         cap_ms = config.work.silence_minutes * MINUTE_MS
         tasks = list(filter(is_wanted, measured.tasks))
-        tasks += [task for one in sessions for task in infer_tasks(one, measured, period, cap_ms)]
+        for one in sessions:
+            inferred = infer_tasks(one, measured, period, cap_ms)
+            if one.files[0].path in wanted.shares:
+                inferred = [task for task in inferred if query.client in assignment.of_task(task)]
+            tasks += inferred
         set_aside = [
             one for one in measured.set_aside if period.holds(one.start) and is_wanted(one)
         ]
@@ -123,6 +128,7 @@ def _narrow(
         for found in history.problems
         if (found.path in files or is_chosen(found.problem.project))
         and _is_in_period(found.problem, period)
+        and wanted.keeps_slot(found.path, (found.problem.at or 0) // SLOT_MS)
     ]
 
     projects = {one.session.project for one in selection.sessions}
@@ -143,6 +149,21 @@ def _narrow(
         problems=problems,
         names=Names(projects, redact=query.redact, key=config.redact_key),
     )
+
+
+def _for_client(
+    client: str, sessions: list[Session], assignment: Assignment, filter: Filter
+) -> tuple[list[Session], Filter]:
+    """The sessions that were the client's by the period's end, and a filter for their shares."""
+    own: list[Session] = []
+    limits: dict[str, Sequence[range]] = {}
+    for session in sessions:
+        shares = assignment.shares(session)
+        slots = [one for keys, ranges in shares.items() if client in keys for one in ranges]
+        if any(one.start < filter.period.slots.stop for one in slots):
+            own.append(session)
+            limits |= share_of(session, slots) if len(shares) > 1 else {}
+    return own, replace(filter, shares=limits)
 
 
 def _is_in_period(problem: Problem, period: Period) -> bool:

@@ -1,6 +1,7 @@
 """All clients side by side. This is for the user alone, and never part of a statement."""
 
 from pisnap.accounting.clients import sole_client
+from pisnap.accounting.selection import SessionExcerpt
 from pisnap.accounting.work.time import add_up
 from pisnap.records.tally import total
 from pisnap.report.basis import Basis
@@ -12,10 +13,9 @@ def clients(basis: Basis) -> Clients | None:
     if not basis.config.clients or basis.query.client or basis.history.focus:
         return None
     assignment, names, is_timed = basis.assignment, basis.names, not basis.query.models
-    sessions = grouped(
-        basis.selection.sessions,
-        lambda one: sole_client(assignment.of_session(one.session), one.session.project),
-    )
+    sessions: dict[str | None, list[SessionExcerpt]] = {}
+    for keys, one in assignment.divide(basis.selection):
+        sessions.setdefault(sole_client(keys, one.session.project), []).append(one)
     pieces = grouped(
         basis.pieces, lambda piece: sole_client(assignment.of_task(piece.task), piece.task.project)
     )

@@ -9,6 +9,7 @@ from pisnap.accounting.billing.time import bill_time
 from pisnap.accounting.billing.usage import DayUsage, bill_usage
 from pisnap.accounting.boards import finished_at
 from pisnap.config.clients import Client
+from pisnap.records.instants import SLOT_MS
 from pisnap.report.basis import Basis
 from pisnap.report.dto import statement as dto
 from pisnap.report.figures import dollars
@@ -66,9 +67,13 @@ def statement(basis: Basis) -> dto.Statement | None:
 
 def _delivered(basis: Basis) -> tuple[dto.Delivered, ...]:
     """By the owner's session, not by the board: two clients' worktrees can share a board."""
-    own = {session.id for session in basis.sessions}
+    own = {session.id: session.files[0].path for session in basis.sessions}
     cards = (
-        card for one in basis.history.boards for card in one.cards if card.owner_session in own
+        card
+        for board in basis.history.boards
+        for card in board.cards
+        if (path := own.get(card.owner_session or ""))
+        and basis.selection.filter.keeps_slot(path, (finished_at(card) or card.updated) // SLOT_MS)
     )
     finished = [(finished_at(card), card) for card in cards if is_finished_in_period(card, basis)]
     return tuple(

@@ -1,8 +1,9 @@
 """Spend over time: by day, by hour of the week, and against the period before."""
 
+from dataclasses import replace
 from operator import attrgetter
 
-from pisnap.accounting.selection import Filter, select
+from pisnap.accounting.selection import select
 from pisnap.records.tally import total
 from pisnap.report.basis import Basis
 from pisnap.report.dto.spend import Comparison, Day, DayModel, Hour
@@ -52,7 +53,7 @@ def previous(basis: Basis) -> Comparison | None:
     if period is None or period.first is None or period.last is None or basis.history.focus:
         return None
     now = basis.selection.tally
-    before = select(basis.sessions, Filter(period, basis.query.models)).tally
+    before = select(basis.sessions, replace(basis.selection.filter, period=period)).tally
     return Comparison(
         first=period.first,
         last=period.last,
