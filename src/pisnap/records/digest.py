@@ -57,6 +57,8 @@ class Spend(Record):
     thinking: str = ""
     failure: str = ""  # the stop reason, if it was "error", "aborted" or "length"
     generations: int = 0
+    # A summary names no model, but Pi makes it with the session's. This is that one's provider.
+    likely_provider: str = ""
 
     # Of the generations that finished and whose duration is known.
     latencies: bytes = b""  # packed, as there is one for every response
@@ -68,6 +70,10 @@ class Spend(Record):
     missed_tokens: int = 0
     priced_misses: int = 0
     missed_cost: int = 0
+
+    @property
+    def provider(self) -> str:
+        return self.model.partition("/")[0] or self.likely_provider
 
 
 class Rollup(Record):

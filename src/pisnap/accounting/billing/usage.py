@@ -32,7 +32,7 @@ def bill_usage(selection: Selection, client: Client, config: Config) -> dict[dat
         for row in slot.spend:
             usage, tally = days.setdefault(day, DayUsage()), row.tally
             usage.tokens += tally.tokens
-            if config.is_subscription(row.model) and not client.bill_subscriptions:
+            if config.is_subscription(row.provider) and not client.bill_subscriptions:
                 usage.not_billed += tally.cost
             elif not tally.unpriced:  # a row's records are all priced or all unpriced
                 usage.logged += tally.cost

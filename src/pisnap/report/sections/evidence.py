@@ -76,7 +76,7 @@ def _pricing(basis: Basis) -> Pricing:
     estimated = sum(
         row.tally.cost - row.tally.provider_cost
         for row in (basis.selection.spend if basis.config.providers else ())
-        if basis.config.is_subscription(row.model)
+        if basis.config.is_subscription(row.provider)
     )
     listed = tally.provider_list_cost
     return Pricing(

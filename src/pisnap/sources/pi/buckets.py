@@ -3,10 +3,11 @@
 from collections import defaultdict
 from collections.abc import Collection
 
+from msgspec.structs import replace
+
 from pisnap.records.digest import (
     UNDATED_SLOT,
     Header,
-    Kind,
     OpenCall,
     Part,
     Rollup,
@@ -18,12 +19,9 @@ from pisnap.records.digest import (
 )
 from pisnap.records.instants import SLOT_MS
 from pisnap.records.packed import pack
-from pisnap.records.tally import Tally, total
+from pisnap.records.tally import total
 from pisnap.records.text import clean_name
 from pisnap.sources.pi.responses import ResponseKey, Responses
-
-# Kind, model, tool, and 1 if unpriced.
-_SpendKey = tuple[Kind, str, str, int]
 
 
 class Bucket:
@@ -33,7 +31,7 @@ class Bucket:
         self.first = self.last = at
         self.keys: list[int] = []
         self.responses: dict[ResponseKey, Responses] = {}
-        self._other_spend: dict[_SpendKey, list[Tally]] = {}
+        self._other_spend: dict[tuple[object, ...], list[Spend]] = {}
         self.tools: dict[tuple[str, str], ToolUse] = {}
         self.rollups: list[Rollup] = []
         self.open_calls: list[OpenCall] = []
@@ -41,9 +39,10 @@ class Bucket:
         self.offers: set[int] = set()
         self.marks: defaultdict[tuple[str, str], int] = defaultdict(int)
 
-    def add_spend(self, kind: Kind, model: str, tool: str, tally: Tally) -> None:
+    def add_spend(self, spend: Spend) -> None:
         """Add a usage record that is not a response's."""
-        self._other_spend.setdefault((kind, model, tool, tally.unpriced), []).append(tally)
+        key = spend.kind, spend.model, spend.tool, spend.likely_provider, spend.tally.unpriced
+        self._other_spend.setdefault(key, []).append(spend)
 
     def tool(self, model: str, name: str) -> ToolUse:
         use = self.tools.get((model, name))
@@ -53,8 +52,8 @@ class Bucket:
 
     def close(self) -> Slot:
         spend = [row.close() for row in self.responses.values()]
-        for (kind, model, tool, _), tallies in self._other_spend.items():
-            spend.append(Spend(kind, model, total(tallies), tool))
+        for alike in self._other_spend.values():
+            spend.append(replace(alike[0], tally=total([one.tally for one in alike])))
         return Slot(
             index=self.index,
             keys=pack(self.keys),

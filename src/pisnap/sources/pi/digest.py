@@ -3,6 +3,7 @@
 from collections.abc import Collection
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from pisnap import integrations
 from pisnap.records.digest import (
@@ -34,6 +35,7 @@ INTERACTIVE_TOOLS = ("ask_user_choice", "ask_user_question")
 _CACHE_NOISE_TOKENS = 1024
 _FAILURES = ("error", "aborted", "length")
 _ACTIVE_ROLES = ("assistant", "toolResult", "user")
+_SUMMARIES = ("compaction", "branch_summary")
 # Entries that only change what later entries mean.
 _SETTINGS = frozenset(
     ("model_change", "thinking_level_change", "session_info", "label", "session", "title")
@@ -46,6 +48,7 @@ class _Branch(Struct, frozen=True, gc=False):
     sent_tokens: int  # the size of the last request since a summary
     thinking: str
     offer: int | None
+    provider: str
 
 
 def digest_session(
@@ -79,7 +82,7 @@ class _Digester:
     def run(self, header: Header, apart: Collection[int], without: Collection[int]) -> Digest:
         parts = Parts(header, apart, without)
         bucket, bucket_end = Bucket(UNDATED_SLOT, 0, []), 0
-        root = branch = _Branch(0, self._reader.initial_thinking, None)
+        root = branch = _Branch(0, self._reader.initial_thinking, None, "")
         branches: dict[str | None, _Branch] = {}
         for entry, at, key in self._reader.entries():
             if entry.id is not None:
@@ -162,11 +165,13 @@ class _Digester:
             missed = (sent if sent < branch.sent_tokens else branch.sent_tokens) - usage.cache_read
             if missed > _CACHE_NOISE_TOKENS:
                 row.misses.append((missed, usage))
-        return _Branch(sent, branch.thinking, branch.offer)
+        return _Branch(sent, branch.thinking, branch.offer, message.provider)
 
     def _other(self, entry: Entry, at: int, bucket: Bucket, branch: _Branch) -> _Branch:
         if spend := entry_spend(entry):
-            bucket.add_spend(spend.kind, spend.model, "", spend.tally)
+            if entry.type in _SUMMARIES:
+                spend.likely_provider = clean_name(branch.provider)
+            bucket.add_spend(spend)
         elif entry.type == "custom":
             integrations.observe_entry(entry.custom_type, entry.data, bucket.marks)
         elif entry.type == "custom_message" and entry.custom_type == gentle.RESULT_TYPE:
@@ -179,14 +184,13 @@ class _Digester:
             self._reader.note(Code.UNKNOWN_USAGE, at)
         elif entry.type == "message":
             self._reader.note(Code.UNREADABLE_LINE, at)
-        if entry.type not in ("compaction", "branch_summary"):
+        if entry.type not in _SUMMARIES:
             return branch
         if entry.type == "compaction":
             self._turns.summary(bucket.turns, at)
         snapshot = entry.system_message
-        return _Branch(
-            0, branch.thinking, self._offer(None, snapshot) if snapshot else branch.offer
-        )
+        offer = self._offer(None, snapshot) if snapshot else branch.offer
+        return replace(branch, sent_tokens=0, offer=offer)
 
     def _setting(self, entry: Entry, at: int, branch: _Branch) -> _Branch:
         message = entry.message
@@ -195,9 +199,11 @@ class _Digester:
         if entry.type == "session_info":
             self._names.append((at, clean_name(entry.name or "")))
         elif entry.type == "thinking_level_change":
-            return _Branch(branch.sent_tokens, entry.thinking_level or "", branch.offer)
+            return replace(branch, thinking=entry.thinking_level or "")
+        elif entry.type == "model_change":
+            return replace(branch, provider=entry.provider)
         elif message and message.role == "system":
-            return _Branch(branch.sent_tokens, branch.thinking, self._offer(branch.offer, message))
+            return replace(branch, offer=self._offer(branch.offer, message))
         return branch
 
     def _offer(self, previous: int | None, system: Message) -> int | None:

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from msgspec import Raw
 
 from pisnap import integrations
-from pisnap.records.digest import NO_MODEL, Kind, OpenCall, ToolUse
+from pisnap.records.digest import NO_MODEL, Kind, OpenCall, Spend, ToolUse
 from pisnap.sources import gentle
 from pisnap.sources.pi.buckets import Bucket
 from pisnap.sources.pi.entries import Message
@@ -63,7 +63,7 @@ class ToolCalls:
             bucket.rollups += rollups
             use.with_usage += message.usage is not None
             if rest:
-                bucket.add_spend(Kind.TOOL, NO_MODEL, use.name, rest)
+                bucket.add_spend(Spend(Kind.TOOL, NO_MODEL, rest, tool=use.name))
         for nested in (message.nested_calls and message.nested_calls.calls) or ():
             inner = bucket.tool(use.model, nested.name)
             inner.nested_calls += 1
