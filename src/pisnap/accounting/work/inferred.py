@@ -21,14 +21,16 @@ def infer_tasks(session: Session, measured: Measured, period: Period, cap_ms: in
     is_measured, latest = False, 0  # of the last prompt and what it has caused so far
     for file, turn in turns:
         is_covered = measured.covers(file, turn)
-        # A notice may wake the agent long after the prompt. That is a task of its own.
-        follows = file.launcher or (not turn.prompted and turn.start <= latest + cap_ms)
+        # A notice may wake the agent long after the prompt, and `/run` starts a subagent without
+        # one. Each is a task of its own.
+        is_soon = turn.start <= latest + cap_ms
+        follows = (is_soon or not is_measured) if file.launcher else (is_soon and not turn.prompted)
         extends = tasks and follows and not is_measured
-        if not file.launcher:
+        if not (file.launcher and follows):
             is_measured = is_covered
+        latest = turn.end if turn.end > latest or not follows else latest
         if is_covered or is_measured:
             continue
-        latest = turn.end if turn.end > latest or not follows else latest
         spans, busy = _times(turn, period, cap_ms)
         if extends:
             task = tasks[-1]
