@@ -414,3 +414,13 @@ def test_the_issuer_is_warned_of_likely_mistakes(bill, cli):
     assert "statement is empty" in cli("json", *STATEMENT[:-1], "2025-11").err
     bill("", '[issuer]\nname = "Me"\n')
     assert cli("json", *STATEMENT).err == ""
+
+
+def test_verify_names_the_day_of_a_statement_whose_logs_are_gone(bill, cli, sessions):
+    bill("rate = 60")
+    cli.output("snapshot", *STATEMENT, "-o", "acme.html")
+    next(sessions.rglob("2026-11-03*")).unlink()
+    result = cli("verify", "acme.html")
+    assert result.code == 1
+    assert "logs are missing" in result.text
+    assert "No longer found: work on 2026-11-03\n" in result.text

@@ -96,7 +96,7 @@ class SavedPage:
             remark = [] if differences else [f"Its {_ONLY_PRESENTATION.removeprefix('the ')}."]
             return Verdict(False, "the file was edited after it was made", differences + remark)
         if differences:
-            was, now = (set(_session_ids(page)) for page in (saved, fresh))
+            was, now = (set(_sources(page)) for page in (saved, fresh))
             return _figures_differ(rebuilt, sorted(was - now), differences)
         is_same_design = saved.stylesheet == fresh.stylesheet
         is_same_data = saved.labelled.get("fingerprint") == fingerprint(rebuilt)
@@ -150,7 +150,10 @@ def _rows(table: str, saved: Page, fresh: Page) -> Iterator[str]:
             yield "{}: {} is {} in the file and {} in the logs".format(what, *differing)
 
 
-def _session_ids(page: Page) -> list[str]:
+def _sources(page: Page) -> list[str]:
+    """Its sessions; or for a statement, which need not name any, its days."""
+    if "lines" in page.tables and "days" in page.tables:
+        return [f"work on {day}" for day in page.rows("days") if day != "Total"]
     rows = page.rows("sessions") if "sessions" in page.tables else {}
     return [
         label.split()[-1]
