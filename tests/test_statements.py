@@ -137,11 +137,15 @@ def test_a_subscription_is_shown_and_billed_only_on_request(bill, sessions):
 def test_a_summary_is_billed_like_the_provider_that_its_session_was_using(bill, sessions):
     log = task("2026-11-05", 1, model=GPT)
     log.add("compaction", usage=usage((1_000_000, 0, 0, 0)))
+    before_the_change = log.leaf
     log.add("model_change", provider="anthropic", modelId="claude-sonnet-4-5")
-    log.add("compaction", usage=usage((2_000_000, 0, 0, 0)))
+    log.leaf = before_the_change
+    log.add("branch_summary", usage=usage((2_000_000, 0, 0, 0)))
+    log.add("model_change", model=GPT)
+    log.add("compaction", usage=usage((1_000_000, 0, 0, 0)))
     write(sessions, log)
     statement = bill("", '[providers]\nopenai = "subscription"\n')
-    assert (statement["total"], statement["subscriptionEstimate"]) == ("15.00", "4.250000000")
+    assert (statement["total"], statement["subscriptionEstimate"]) == ("15.00", "7.250000000")
 
 
 def test_unpriced_usage_is_flagged_and_priced_only_within_an_overrides_dates(bill, sessions, cli):

@@ -48,7 +48,6 @@ class _Branch(Struct, frozen=True, gc=False):
     sent_tokens: int  # the size of the last request since a summary
     thinking: str
     offer: int | None
-    provider: str
 
 
 def digest_session(
@@ -76,13 +75,14 @@ class _Digester:
         self._names: list[tuple[int, str]] = []
         self._offers: list[Offer] = []
         self._caching_providers: set[str] = set()
+        self._provider = ""  # of the selected model, which stays when the branch changes
         self._turns = TurnTracker()
         self._tools = ToolCalls(self._turns, interactive_tools)
 
     def run(self, header: Header, apart: Collection[int], without: Collection[int]) -> Digest:
         parts = Parts(header, apart, without)
         bucket, bucket_end = Bucket(UNDATED_SLOT, 0, []), 0
-        root = branch = _Branch(0, self._reader.initial_thinking, None, "")
+        root = branch = _Branch(0, self._reader.initial_thinking, None)
         branches: dict[str | None, _Branch] = {}
         for entry, at, key in self._reader.entries():
             if entry.id is not None:
@@ -124,7 +124,7 @@ class _Digester:
         self._turns.prompt(bucket.turns, started_at(message, at), at)
 
     def _response(self, message: Message, at: int, bucket: Bucket, branch: _Branch) -> _Branch:
-        usage, stop = message.usage, message.stop_reason
+        usage, stop, self._provider = message.usage, message.stop_reason, message.provider
         failure = stop if stop in _FAILURES else ""
         key = (
             message.provider,
@@ -165,12 +165,12 @@ class _Digester:
             missed = (sent if sent < branch.sent_tokens else branch.sent_tokens) - usage.cache_read
             if missed > _CACHE_NOISE_TOKENS:
                 row.misses.append((missed, usage))
-        return _Branch(sent, branch.thinking, branch.offer, message.provider)
+        return _Branch(sent, branch.thinking, branch.offer)
 
     def _other(self, entry: Entry, at: int, bucket: Bucket, branch: _Branch) -> _Branch:
         if spend := entry_spend(entry):
             if entry.type in _SUMMARIES:
-                spend.likely_provider = clean_name(branch.provider)
+                spend.likely_provider = clean_name(self._provider)
             bucket.add_spend(spend)
         elif entry.type == "custom":
             integrations.observe_entry(entry.custom_type, entry.data, bucket.marks)
@@ -201,7 +201,7 @@ class _Digester:
         elif entry.type == "thinking_level_change":
             return replace(branch, thinking=entry.thinking_level or "")
         elif entry.type == "model_change":
-            return replace(branch, provider=entry.provider)
+            self._provider = entry.provider or entry.model.partition("/")[0]  # as oh-my-pi has it
         elif message and message.role == "system":
             return replace(branch, offer=self._offer(branch.offer, message))
         return branch
