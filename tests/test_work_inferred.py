@@ -149,12 +149,13 @@ def test_the_latest_20_tasks_are_listed_even_if_each_crosses_midnight(cli, sessi
     assert [int(task["startedAt"][8:10]) for task in work["tasks"]] == list(range(6, 26))
 
 
-def test_a_subagent_long_after_the_last_measured_prompt_is_inferred(minutes):
+@pytest.mark.parametrize("later", [1, 300])
+def test_a_subagent_started_after_the_last_measured_prompt_is_inferred(minutes, later):
     log = Log("2026-11-02T09:00")
     log.prompt(0)
     log.reply(took_ms=MINUTE)
     worklog = write_worklog(Path(), [work_record("2026-11-02T09:00", log.now, sessionId=log.id)])
-    log.now += 300 * MINUTE
+    log.now += later * MINUTE
     child = log.child()
     child.turn(took_ms=9 * MINUTE)
     assert minutes(log, child) == minutes(options=("--worklog", worklog)) == [10, 0, 10]

@@ -3,6 +3,7 @@
 from pisnap.accounting.history import Session
 from pisnap.accounting.intervals import subtract, union
 from pisnap.accounting.periods import Period
+from pisnap.accounting.work.matching import LATE_START_MS
 from pisnap.accounting.work.measured import Measured
 from pisnap.accounting.work.task import Task
 from pisnap.records.digest import Turn
@@ -23,8 +24,10 @@ def infer_tasks(session: Session, measured: Measured, period: Period, cap_ms: in
         is_covered = measured.covers(file, turn)
         # A notice may wake the agent long after the prompt, and `/run` starts a subagent without
         # one. Each is a task of its own.
-        is_soon = turn.start <= latest + cap_ms
-        follows = (is_soon or not is_measured) if file.launcher else (is_soon and not turn.prompted)
+        if file.launcher:
+            follows = not is_measured or turn.start <= latest + LATE_START_MS
+        else:
+            follows = not turn.prompted and turn.start <= latest + cap_ms
         extends = tasks and follows and not is_measured
         if not (file.launcher and follows):
             is_measured = is_covered

@@ -12,7 +12,7 @@ from itertools import takewhile
 from pisnap.records.worklog import WorkRecord
 
 # A background child may start just after the prompt that launched it has settled.
-_LATE_START_MS = 5000
+LATE_START_MS = 5000
 
 
 @dataclass(eq=False, slots=True)
@@ -99,7 +99,7 @@ class _Process:
 
     def parent_of(self, child: WorkRecord) -> Family | None:
         self._running = [
-            one for one in self._running if one.head.end + _LATE_START_MS >= child.start
+            one for one in self._running if one.head.end + LATE_START_MS >= child.start
         ]
         candidates = [
             (expects, family.head.project == child.project, order, family)
