@@ -86,3 +86,58 @@ def test_a_later_label_changes_no_closed_report(cli, session):
     before = reports()
     session(("2026-11-02", None, 1), ("2026-12-01", "beta", 10))
     assert reports() == before
+
+
+def labelled(log, start, minutes, label, millions, **fields):
+    """Add a task to a log, and return its record."""
+    log.prompt(ms(start) - log.now)
+    log.reply((millions * 1_000_000, 0, 0, 0), took_ms=minutes * 60_000, **fields)
+    return work_record(start, log.now, sessionId=log.id, project=log.cwd, client=label)
+
+
+@pytest.mark.usefixtures("session")
+@pytest.mark.parametrize("logs_itself", [False, True])
+def test_a_background_child_keeps_the_label_it_was_launched_under(cli, sessions, logs_itself):
+    log = Log("2026-11-02T10:00", "/srv/shared")
+    records = [labelled(log, "2026-11-02T10:00", 5, "acme", 1)]
+    child = log.child()
+    own = labelled(child, "2026-11-02T10:05:01", 55, None, 10)
+    records += [own] * logs_itself + [labelled(log, "2026-11-02T10:30", 5, "beta", 2)]
+    write(sessions, log, child)
+    write_worklog(Path(), records)
+    assert billed(cli, "acme") == (60 if logs_itself else 5, 33)
+    assert billed(cli, "beta") == (5, 6)
+
+
+@pytest.mark.usefixtures("session")
+def test_a_forks_label_does_not_take_what_it_inherited_minutes_before(cli, sessions):
+    log = Log("2026-11-02T10:00", "/srv/shared")
+    first = labelled(log, "2026-11-02T10:00", 5, "acme", 10)
+    fork = log.fork("2026-11-02T10:08")
+    write_worklog(Path(), [first, labelled(fork, "2026-11-02T10:09", 3, "beta", 1)])
+    write(sessions, fork)
+    assert billed(cli, "beta") == (3, 3)
+
+
+@pytest.mark.usefixtures("session")
+def test_two_files_with_one_id_each_follow_their_own_records(cli, sessions):
+    ann, bob = (Log(f"2026-11-02T10:{at}", "/srv/shared", id="nightly") for at in ("00", "20"))
+    ours = labelled(ann, "2026-11-02T10:00", 70, "acme", 10)
+    write_worklog(Path(), [ours, labelled(bob, "2026-11-02T10:20", 5, "beta", 1)])
+    write(sessions, ann, bob)
+    assert (billed(cli, "acme"), billed(cli, "beta")) == ((70, 30), (5, 3))
+
+
+def test_a_name_given_for_one_clients_work_is_not_shown_to_the_other(cli, sessions):
+    configure("[clients.acme]\nshow_sessions = true\n[clients.beta]\nshow_sessions = true")
+    log = Log("2026-11-02T10:00", "/srv/shared")
+    log.add("session_info", name="Acme login")
+    records = [labelled(log, "2026-11-02T10:01", 5, "acme", 1)]
+    log.add("session_info", 3_600_000, name="Beta merger")
+    records.append(labelled(log, "2026-11-20T10:00", 5, "beta", 1))
+    write(sessions, log)
+    write_worklog(Path(), records)
+    rows = (
+        cli.json("statement", "--client", key, *NOVEMBER)["sessions"] for key in ("acme", "beta")
+    )
+    assert [[row["name"] for row in own] for own in rows] == [["Acme login"], [None]]

@@ -5,9 +5,8 @@ from typing import Literal, NamedTuple
 
 from pisnap.accounting.history import Payment, Posting
 from pisnap.accounting.periods import Period
-from pisnap.accounting.selection import Filter, copied_at
+from pisnap.accounting.selection import Filter, copied_at, side_at
 from pisnap.records.digest import Kind
-from pisnap.records.instants import SLOT_MS
 from pisnap.records.tally import Tally
 from pisnap.zones import zone
 
@@ -26,7 +25,7 @@ def ledger_lines(posting: Posting, filter: Filter) -> Iterator[Line]:
     """The event's own line, and one for each subagent summary in it, as far as they pass."""
     file, event, is_copy, _ = posting
     at = copied_at(file, event.at) if is_copy else event.at
-    if not (filter.period.holds(at) and filter.keeps_slot(file.path, at // SLOT_MS)):
+    if not (filter.period.holds(at) and filter.in_share(side_at(file, event.at), event.at)):
         return
     treatment: Treatment = "copy" if is_copy else "counted"
     if filter.keeps_model(event.model):

@@ -13,17 +13,23 @@ from pisnap.records.digest import NO_MODEL, Slot, Spend, ToolUse
 from pisnap.records.instants import SLOT_MS
 from pisnap.records.tally import Tally, total
 
+# A file's path, and whether what it inherited is meant or its own entries.
+Side = tuple[str, bool]
+# The slots that are wanted of sessions that are not all one client's. Others are wanted whole.
+Share = Mapping[Side, Sequence[range]]
+
 
 @dataclass(frozen=True)
 class Filter:
     period: Period
     models: tuple[str, ...] = ()
-    # By path, for the files of sessions that changed clients: the slots that are wanted.
-    shares: Mapping[str, Sequence[range]] = field(default_factory=dict)
+    share: Share = field(default_factory=dict)
 
-    def keeps_slot(self, path: str, slot: int) -> bool:
-        """As far as `shares` go."""
-        return path not in self.shares or any(slot in one for one in self.shares[path])
+    def divides(self, session: Session) -> bool:
+        return (session.files[0].path, False) in self.share
+
+    def in_share(self, side: Side, at: int) -> bool:
+        return side not in self.share or any(at // SLOT_MS in one for one in self.share[side])
 
     def keeps_model(self, model: str) -> bool:
         return not self.models or matches_model(self.models, model)
@@ -110,16 +116,15 @@ def select(sessions: Sequence[Session], filter: Filter) -> Selection:
             copies += excerpt.copies
             rollups += excerpt.rollups
         began = session.files[0].header.started
-        is_whole = not filter.models and session.files[0].path not in filter.shares
+        is_whole = not filter.models and not filter.divides(session)
         is_new = began is not None and filter.period.holds(began) and is_whole
         if is_new or any(excerpt.slots for excerpt in excerpts):
             selected.append(SessionExcerpt(session, excerpts))
     return Selection(filter, selected, total(copies), total(rollups))
 
 
-def share_of(session: Session, slots: Sequence[range]) -> dict[str, Sequence[range]]:
-    """The `Filter.shares` that leave only these slots of a session."""
-    return {file.path: slots for file in session.all_files}
+def side_at(file: LogFile, at: int) -> Side:
+    return file.path, at < file.header.born
 
 
 def copied_at(file: LogFile, at: int) -> int:
@@ -129,13 +134,13 @@ def copied_at(file: LogFile, at: int) -> int:
 
 def _excerpt(file: LogFile, filter: Filter) -> Excerpt:
     period = filter.period
-    in_period, is_shared = period.slots, file.path in filter.shares
+    in_period = period.slots
     excerpt = Excerpt(file, [], [], [])
     for part in file.owned:
         for slot in part.slots:
             if slot.index not in in_period:
                 continue
-            if is_shared and not filter.keeps_slot(file.path, slot.index):
+            if filter.share and not filter.in_share((file.path, part.inherited), slot.first):
                 continue
             if slot.rollups:
                 slot = _with_counted_rollups(slot, excerpt, filter)
@@ -147,8 +152,8 @@ def _excerpt(file: LogFile, filter: Filter) -> Excerpt:
         spend.tally
         for part in file.copies
         for slot in part.slots
-        if period.holds(at := copied_at(file, slot.index * SLOT_MS))
-        and filter.keeps_slot(file.path, at // SLOT_MS)
+        if period.holds(copied_at(file, slot.index * SLOT_MS))
+        and filter.in_share((file.path, part.inherited), slot.first)
         for spend in (*slot.spend, *(rollup.spend for rollup in slot.rollups))
         if filter.keeps_model(spend.model)
     ]

@@ -46,6 +46,11 @@ class Header(Record):
     parent: str | None  # a path on the machine that wrote the file
     version: int
 
+    @property
+    def born(self) -> int:
+        """Entries before this are inherited. Version 1 wrote its header after its first ones."""
+        return (self.started or 0) if self.parent or self.version > 1 else 0
+
 
 class Spend(Record):
     """The usage records of one slot that agree in everything a report groups by."""

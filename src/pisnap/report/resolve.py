@@ -1,6 +1,5 @@
 """Resolving a query against a history: the period, and what lies within it and the filters."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache, partial
 
@@ -13,7 +12,7 @@ from pisnap.accounting.clients import Assignment, sole_client
 from pisnap.accounting.history import History, Session
 from pisnap.accounting.periods import DAY, Period
 from pisnap.accounting.projects import main_folder, matches_project
-from pisnap.accounting.selection import Filter, select, share_of
+from pisnap.accounting.selection import Filter, Side, select
 from pisnap.accounting.work.inferred import infer_tasks
 from pisnap.accounting.work.measured import Measured, measure_tasks
 from pisnap.accounting.work.people import find_people
@@ -23,7 +22,7 @@ from pisnap.config import Config
 from pisnap.errors import UsageError
 from pisnap.query import EARLIEST_DAY, Query
 from pisnap.records.board import Board
-from pisnap.records.instants import MINUTE_MS, SLOT_MS
+from pisnap.records.instants import MINUTE_MS
 from pisnap.records.problems import Code, Problem
 from pisnap.report.basis import Basis
 from pisnap.report.names import Names
@@ -66,7 +65,7 @@ def _with_worktrees_merged(history: History, config: Config) -> History:
 def _narrow(
     history: History, query: Query, config: Config, measured: Measured, period: Period
 ) -> Basis:
-    assignment = Assignment(config.clients, (t for t in measured.tasks if t.start < period.end))
+    assignment = Assignment(config.clients, measured.tasks, period.end)
     client = config.client(query.client) if query.client else None
 
     @cache
@@ -97,7 +96,7 @@ def _narrow(
         tasks = list(filter(is_wanted, measured.tasks))
         for one in sessions:
             inferred = infer_tasks(one, measured, period, cap_ms)
-            if one.files[0].path in wanted.shares:
+            if wanted.divides(one):
                 inferred = [task for task in inferred if query.client in assignment.of_task(task)]
             tasks += inferred
         set_aside = [
@@ -128,7 +127,7 @@ def _narrow(
         for found in history.problems
         if (found.path in files or is_chosen(found.problem.project))
         and _is_in_period(found.problem, period)
-        and wanted.keeps_slot(found.path, (found.problem.at or 0) // SLOT_MS)
+        and wanted.in_share((found.path, False), found.problem.at or 0)
     ]
 
     projects = {one.session.project for one in selection.sessions}
@@ -154,16 +153,15 @@ def _narrow(
 def _for_client(
     client: str, sessions: list[Session], assignment: Assignment, filter: Filter
 ) -> tuple[list[Session], Filter]:
-    """The sessions that were the client's by the period's end, and a filter for their shares."""
+    """The sessions that are the client's in whole or in part, and a filter for those parts."""
     own: list[Session] = []
-    limits: dict[str, Sequence[range]] = {}
+    wanted: dict[Side, list[range]] = {}
     for session in sessions:
-        shares = assignment.shares(session)
-        slots = [one for keys, ranges in shares.items() if client in keys for one in ranges]
-        if any(one.start < filter.period.slots.stop for one in slots):
-            own.append(session)
-            limits |= share_of(session, slots) if len(shares) > 1 else {}
-    return own, replace(filter, shares=limits)
+        shares = [share for keys, share in assignment.shares(session).items() if client in keys]
+        own += [session] if shares else []
+        for side, slots in (pair for share in shares for pair in share.items()):
+            wanted.setdefault(side, []).extend(slots)
+    return own, replace(filter, share=wanted)
 
 
 def _is_in_period(problem: Problem, period: Period) -> bool:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from pisnap.accounting.boards import cycle_ms, finished_at, lane_at, sole_holdings, time_in_lanes
 from pisnap.accounting.work.time import work_within
 from pisnap.records.board import LANES, Board, Card
-from pisnap.records.instants import MINUTE_MS, SLOT_MS, Span
+from pisnap.records.instants import MINUTE_MS, Span
 from pisnap.report.basis import Basis
 from pisnap.report.dto import teams as dto
 from pisnap.report.figures import dollars, grouped
@@ -199,7 +199,7 @@ def _claims(basis: Basis, moment: _Moment) -> dict[int, _Claim]:
                 for paid in basis.history.payments.get(session.key, ())
                 if any(a <= paid.at < b for a, b in spans)
                 and basis.selection.filter.keeps_model(paid.model)
-                and basis.selection.filter.keeps_slot(session.files[0].path, paid.at // SLOT_MS)
+                and basis.selection.filter.in_share((session.files[0].path, False), paid.at)
             )
             work_ms = None if basis.query.models else work_within(pieces.get(owner, ()), spans)
             claims[id(card)] = _Claim(cost, work_ms)

@@ -2,8 +2,7 @@
 
 from collections import Counter
 
-from pisnap.accounting.history import Session
-from pisnap.accounting.selection import SessionExcerpt
+from pisnap.accounting.selection import SessionExcerpt, side_at
 from pisnap.records.tally import total
 from pisnap.report.basis import Basis
 from pisnap.report.dto.sessions import OtherSessions, SessionRow
@@ -22,9 +21,11 @@ def sessions(basis: Basis) -> tuple[tuple[SessionRow, ...], OtherSessions | None
     return tuple(_row(basis, one) for one in ranked[:_MOST_IN_GLOBAL]), others
 
 
-def _name(basis: Basis, session: Session) -> str:
+def _name(basis: Basis, one: SessionExcerpt) -> str:
     """Its name at the period's end, so that renaming it later changes no closed report."""
-    query, end = basis.query, basis.period.end
+    query, end, session, filter = basis.query, basis.period.end, one.session, basis.selection.filter
+    if filter.divides(session):  # a name given after this client's work may be for the next one's
+        end = max(slot.last for slot in one.slots) + 1
     is_statement = query.target == "statement"
     if is_statement and not basis.config.client(query.client or "").show_sessions:
         return ""
@@ -34,7 +35,9 @@ def _name(basis: Basis, session: Session) -> str:
         if (born := file.header.started or 0) < end
         for at, name in file.digest.names
         # A fork inherits its parent's name, and the parent may be another client's.
-        if at < end and not (is_statement and file.header.parent and at < born)
+        if at < end
+        and not (is_statement and file.header.parent and at < born)
+        and filter.in_share(side_at(file, at), at)
     ]
     return sorted(names, key=lambda named: named[0])[-1][1] if names else ""
 
@@ -60,7 +63,7 @@ def _row(basis: Basis, one: SessionExcerpt) -> SessionRow:
     children = {part.file.header.id for part in one.excerpts if part.file.launcher and part.slots}
     return SessionRow(
         id=names.session_id(session.id),
-        name=names.optional("session", _name(basis, session)),
+        name=names.optional("session", _name(basis, one)),
         project=names.project(session.project),
         usage=usage(one.tally),
         first_at=basis.local(min(slot.first for slot in one.slots)) if one.slots else None,

@@ -9,7 +9,6 @@ from pisnap.accounting.billing.time import bill_time
 from pisnap.accounting.billing.usage import DayUsage, bill_usage
 from pisnap.accounting.boards import finished_at
 from pisnap.config.clients import Client
-from pisnap.records.instants import SLOT_MS
 from pisnap.report.basis import Basis
 from pisnap.report.dto import statement as dto
 from pisnap.report.figures import dollars
@@ -73,7 +72,7 @@ def _delivered(basis: Basis) -> tuple[dto.Delivered, ...]:
         for board in basis.history.boards
         for card in board.cards
         if (path := own.get(card.owner_session or ""))
-        and basis.selection.filter.keeps_slot(path, (finished_at(card) or card.updated) // SLOT_MS)
+        and basis.selection.filter.in_share((path, False), finished_at(card) or card.updated)
     )
     finished = [(finished_at(card), card) for card in cards if is_finished_in_period(card, basis)]
     return tuple(

@@ -90,8 +90,7 @@ class Parts:
     """A file's parts: inherited or not, and set apart or not."""
 
     def __init__(self, header: Header, apart: Collection[int], without: Collection[int]) -> None:
-        # Version 1 wrote its header after the first messages, which were not inherited.
-        self._born = (header.started or 0) if header.parent or header.version > 1 else 0
+        self._born = header.born
         self._apart, self._without = apart, without
         self._kept = {
             (is_inherited, is_apart): _PartBuilder(inherited=is_inherited)
