@@ -1,12 +1,13 @@
 """A session that changes its kankaku label bills each client for its own stretch."""
 
+import random
 from decimal import Decimal
 from pathlib import Path
 
 import pytest
 
 from tests.support import by, configure, cost, table, tokens, write
-from tools.pilog import Log, ms
+from tools.pilog import Log, iso, ms
 from tools.worklog import work_record, write_worklog
 
 NOVEMBER = "--month", "2026-11", "--project-dir", "."
@@ -141,3 +142,40 @@ def test_a_name_given_for_one_clients_work_is_not_shown_to_the_other(cli, sessio
         cli.json("statement", "--client", key, *NOVEMBER)["sessions"] for key in ("acme", "beta")
     )
     assert [[row["name"] for row in own] for own in rows] == [["Acme login"], [None]]
+
+
+@pytest.mark.usefixtures("session")
+@pytest.mark.parametrize("seed", range(25))
+def test_clients_shares_add_up_and_equal_their_statements(cli, sessions, seed):
+    dice = random.Random(seed)
+    logs, records = [Log("2026-11-02T09:00", "/srv/shared")], []
+    for _ in range(10):
+        log = dice.choice(logs)
+        if (branch := dice.random()) < 0.35:
+            logs.append(log := log.fork(log.now + 1000) if branch < 0.15 else log.child())
+        start = iso(log.now + dice.choice([5, 60_000, 4_000_000]))
+        label = dice.choice(["acme", "beta", "globex", None])
+        record = labelled(log, start, dice.choice([1, 30]), label, dice.randrange(1, 99))
+        records += [record] * (dice.random() < 0.7)
+    write(sessions, *logs)
+    write_worklog(Path(), records)
+
+    report = cli.json("global", *NOVEMBER)
+    rows = by("key", report["clients"]["rows"])
+    assert sum(cost(row["usage"]) for row in rows.values()) == cost(report["totals"])
+    for key in rows.keys() - {None}:
+        statement = cli.json("statement", "--client", key, *NOVEMBER)
+        assert statement["totals"] == rows[key]["usage"]
+        assert statement["work"]["workMs"] == rows[key]["workMs"]
+
+
+@pytest.mark.usefixtures("session")
+def test_time_is_billed_also_where_two_labels_leave_no_usage_to_either(cli, sessions):
+    log = Log("2026-11-02T10:00", "/srv/shared")
+    records = [labelled(log, "2026-11-02T10:00", 2, "beta", 1)]
+    records.append(labelled(log, "2026-11-02T10:03", 2, "acme", 1))
+    labelled(log, "2026-11-02T10:06", 3, None, 1)  # inferred, as its record is not written
+    records.append(labelled(log, "2026-11-02T10:10", 2, "beta", 1))
+    write(sessions, log)
+    write_worklog(Path(), records)
+    assert (billed(cli, "acme"), billed(cli, "beta")) == ((5, 0), (4, 0))

@@ -42,12 +42,13 @@ class Assignment:
     def shares(self, session: Session) -> dict[Keys, Share]:
         """What goes to each set of clients. Most sessions go whole, as one empty share."""
         by_project = self.of_project(session.project)
-        if session.key not in self._labels:
+        labels = self._labels.get(session.key)
+        if labels is None:
             return {by_project: {}}
-        stretches = list(self._labels[session.key].stretches())
+        stretches = list(labels.stretches())
         shares: dict[Keys, dict[Side, list[range]]] = {
             by_project | by_label: {side: [] for side, _, _ in stretches}
-            for by_label in dict.fromkeys(by_label for _, _, by_label in stretches)
+            for by_label in sorted(labels.used(), key=sorted)
         }
         for side, slots, by_label in stretches:
             shares[by_project | by_label][side].append(slots)

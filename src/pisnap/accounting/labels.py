@@ -58,6 +58,10 @@ class Labels:
         child = next((one for one in children if one.header.id == task.records[0].session), None)
         return (child and self._at(root_of(child), task.start)) or NOBODY
 
+    def used(self) -> set[Keys]:
+        """Also those that got no slot, as they may still have time."""
+        return {NOBODY, *(one.keys or NOBODY for own in self._stints.values() for one in own)}
+
     def stretches(self) -> Iterator[tuple[Side, range, Keys]]:
         """All slots of both sides of every file, each once."""
         for side in (
