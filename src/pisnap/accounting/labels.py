@@ -9,6 +9,7 @@ from typing import NamedTuple
 from pisnap.accounting.history import LogFile, Session
 from pisnap.accounting.lineage import root_of
 from pisnap.accounting.selection import Side, side_at
+from pisnap.accounting.work.matching import LATE_START_MS
 from pisnap.accounting.work.task import Task
 from pisnap.records.digest import Turn
 from pisnap.records.instants import END_OF_TIME, SLOT_MS
@@ -79,7 +80,7 @@ class Labels:
         keys = None
         for position, turn in enumerate(one for one in _turns(child) if one.start < until):
             if turn.prompted or not position:
-                keys = _in_force(own, turn.end)
+                keys = _in_force(own, min(turn.start + LATE_START_MS, turn.end))
                 keys = self._at(root_of(child), turn.start) if keys is None else keys
             yield _Stint(turn.start, turn.end, keys)
 
