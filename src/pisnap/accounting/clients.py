@@ -54,6 +54,18 @@ class Assignment:
             shares[by_project | by_label][side].append(slots)
         return {keys: share if len(shares) > 1 else {} for keys, share in shares.items()}
 
+    def of_client(self, client: str, sessions: Iterable[Session]) -> tuple[list[Session], Share]:
+        """The sessions that are a client's in whole or in part, and those parts."""
+        own: list[Session] = []
+        wanted: dict[Side, list[range]] = {}
+        for session in sessions:
+            shares = [share for keys, share in self.shares(session).items() if client in keys]
+            if shares:
+                own.append(session)
+            for side, slots in (pair for share in shares for pair in share.items()):
+                wanted.setdefault(side, []).extend(slots)
+        return own, wanted
+
     def divide(self, selection: Selection) -> Iterator[tuple[Keys, SessionExcerpt]]:
         """Each selected session, or each of its shares in which it did anything."""
         for one in selection.sessions:

@@ -12,7 +12,7 @@ from pisnap.accounting.clients import Assignment, sole_client
 from pisnap.accounting.history import History, Session
 from pisnap.accounting.periods import DAY, Period
 from pisnap.accounting.projects import main_folder, matches_project
-from pisnap.accounting.selection import Filter, Side, select
+from pisnap.accounting.selection import Filter, select
 from pisnap.accounting.work.inferred import infer_tasks
 from pisnap.accounting.work.measured import Measured, measure_tasks
 from pisnap.accounting.work.people import find_people
@@ -82,11 +82,10 @@ def _narrow(
     sessions = [session for session in history.sessions if in_projects(session.project)]
     wanted = Filter(period, query.models)
     if query.client:
-        sessions, wanted = _for_client(query.client, sessions, assignment, wanted)
-    if query.client and client and query.target == "statement":
-        sessions = [own_work_only(session, query.client, config.clients) for session in sessions]
-        if client.folded_markup:
-            sessions = [fold_markup(session, client.folded_markup) for session in sessions]
+        sessions, share = assignment.of_client(query.client, sessions)
+        wanted = replace(wanted, share=share)
+        if query.target == "statement":
+            sessions = [_as_billed(session, query.client, config) for session in sessions]
     selection = select(sessions, wanted)
 
     tasks: list[Task] = []
@@ -150,18 +149,10 @@ def _narrow(
     )
 
 
-def _for_client(
-    client: str, sessions: list[Session], assignment: Assignment, filter: Filter
-) -> tuple[list[Session], Filter]:
-    """The sessions that are the client's in whole or in part, and a filter for those parts."""
-    own: list[Session] = []
-    wanted: dict[Side, list[range]] = {}
-    for session in sessions:
-        shares = [share for keys, share in assignment.shares(session).items() if client in keys]
-        own += [session] if shares else []
-        for side, slots in (pair for share in shares for pair in share.items()):
-            wanted.setdefault(side, []).extend(slots)
-    return own, replace(filter, share=wanted)
+def _as_billed(session: Session, client: str, config: Config) -> Session:
+    session = own_work_only(session, client, config.clients)
+    markup = config.client(client).folded_markup
+    return fold_markup(session, markup) if markup else session
 
 
 def _is_in_period(problem: Problem, period: Period) -> bool:
