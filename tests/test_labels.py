@@ -14,6 +14,13 @@ NOVEMBER = "--month", "2026-11", "--project-dir", "."
 UNRECORDED = object()
 
 
+def labelled(log, start, minutes, label, millions):
+    """Add a task to a log, and return its record."""
+    log.prompt(ms(start) - log.now)
+    log.reply((millions * 1_000_000, 0, 0, 0), took_ms=minutes * 60_000)
+    return work_record(start, log.now, sessionId=log.id, project=log.cwd, client=label)
+
+
 @pytest.fixture
 def session(sessions):
     """One session of five-minute tasks, each given as start, label and millions of tokens ($3)."""
@@ -22,11 +29,9 @@ def session(sessions):
     def session(*tasks):
         log, records = Log("2026-10-31T08:00", "/srv/shared"), []
         for start, label, millions in tasks:
-            log.prompt(ms(start) - log.now)
-            log.reply((millions * 1_000_000, 0, 0, 0), took_ms=5 * 60_000)
+            record = labelled(log, start, 5, label, millions)
             if label is not UNRECORDED:
-                fields = {"sessionId": log.id, "project": log.cwd, "client": label}
-                records.append(work_record(start, log.now, **fields))
+                records.append(record)
         write(sessions, log)
         write_worklog(Path(), records)
 
@@ -87,13 +92,6 @@ def test_a_later_label_changes_no_closed_report(cli, session):
     before = reports()
     session(("2026-11-02", None, 1), ("2026-12-01", "beta", 10))
     assert reports() == before
-
-
-def labelled(log, start, minutes, label, millions, **fields):
-    """Add a task to a log, and return its record."""
-    log.prompt(ms(start) - log.now)
-    log.reply((millions * 1_000_000, 0, 0, 0), took_ms=minutes * 60_000, **fields)
-    return work_record(start, log.now, sessionId=log.id, project=log.cwd, client=label)
 
 
 @pytest.mark.usefixtures("session")

@@ -33,13 +33,14 @@ def run_in_workers(
     its first call has returned, so that call may take its time without holding the workers up.
     """
     processes, pipes = [], []
+    items = list(inputs.items())
     try:
         # Some sandboxes have no semaphores, or no more processes to give.
         with suppress(OSError, ImportError), _interrupts_deferred():
             taken, is_ready = multiprocessing.Value("q", 0), multiprocessing.RawValue("b", 0)
             for _ in range(jobs):
                 receiver, sender = multiprocessing.Pipe(duplex=False)
-                arguments = function, list(inputs.items()), batch_bytes, taken, is_ready, sender
+                arguments = function, items, batch_bytes, taken, is_ready, sender
                 process = multiprocessing.Process(target=_work, args=arguments, daemon=True)
                 with sender:
                     process.start()

@@ -22,7 +22,7 @@ from pisnap.sources.pi.entries import Entry, Message
 from pisnap.sources.pi.inventory import invoked_skill, patched_offer
 from pisnap.sources.pi.reader import SessionReader
 from pisnap.sources.pi.responses import Responses
-from pisnap.sources.pi.spend import entry_spend, is_unpriced
+from pisnap.sources.pi.spend import SUMMARIES, entry_spend, is_unpriced
 from pisnap.sources.pi.subagents import runs_in_announcement
 from pisnap.sources.pi.timing import latency_of, started_at
 from pisnap.sources.pi.tool_calls import ToolCalls
@@ -35,7 +35,6 @@ INTERACTIVE_TOOLS = ("ask_user_choice", "ask_user_question")
 _CACHE_NOISE_TOKENS = 1024
 _FAILURES = ("error", "aborted", "length")
 _ACTIVE_ROLES = ("assistant", "toolResult", "user")
-_SUMMARIES = ("compaction", "branch_summary")
 # Entries that only change what later entries mean.
 _SETTINGS = frozenset(
     ("model_change", "thinking_level_change", "session_info", "label", "session", "title")
@@ -169,7 +168,7 @@ class _Digester:
 
     def _other(self, entry: Entry, at: int, bucket: Bucket, branch: _Branch) -> _Branch:
         if spend := entry_spend(entry):
-            if entry.type in _SUMMARIES:
+            if entry.type in SUMMARIES:
                 spend.likely_provider = clean_name(self._provider)
             bucket.add_spend(spend)
         elif entry.type == "custom":
@@ -184,7 +183,7 @@ class _Digester:
             self._reader.note(Code.UNKNOWN_USAGE, at)
         elif entry.type == "message":
             self._reader.note(Code.UNREADABLE_LINE, at)
-        if entry.type not in _SUMMARIES:
+        if entry.type not in SUMMARIES:
             return branch
         if entry.type == "compaction":
             self._turns.summary(bucket.turns, at)

@@ -9,13 +9,12 @@ from pisnap.records.ledger import Event, Tree
 from pisnap.records.text import clean_name
 from pisnap.sources.pi.entries import Entry, Message
 from pisnap.sources.pi.reader import SessionReader
-from pisnap.sources.pi.spend import entry_spend, model_name, tally_of
+from pisnap.sources.pi.spend import SUMMARIES, entry_spend, model_name, tally_of
 from pisnap.sources.pi.subagents import tool_spend
 from pisnap.sources.pi.timing import latency_of
 from pisnap.textfiles import open_regular
 
 _STATUS_OF_STOP = {"error": "failed", "aborted": "aborted", "length": "cut-off"}
-_SUMMARIES = {"compaction": Kind.COMPACTION, "branch_summary": Kind.BRANCH_SUMMARY}
 
 
 def read_events(path: str, size: int) -> Iterator[Event]:
@@ -72,8 +71,8 @@ def _describe(event: Event, entry: Entry) -> None:
         _describe_message(event, entry.message)
     elif spend := entry_spend(entry):
         event.kind, event.model, event.spend = spend.kind, spend.model, spend
-    elif entry.type in _SUMMARIES:
-        event.kind = _SUMMARIES[entry.type]
+    elif entry.type in SUMMARIES:
+        event.kind = SUMMARIES[entry.type]
 
 
 def _describe_message(event: Event, message: Message) -> None:

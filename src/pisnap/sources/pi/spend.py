@@ -12,9 +12,9 @@ from pisnap.sources.pi.entries import Cost, Entry, Usage
 _ROUNDING_NANOS = 4
 
 _NO_COST = Cost()
+SUMMARIES = {"compaction": Kind.COMPACTION, "branch_summary": Kind.BRANCH_SUMMARY}
 _KINDS = {
-    "compaction": Kind.COMPACTION,
-    "branch_summary": Kind.BRANCH_SUMMARY,
+    **SUMMARIES,
     "usage": Kind.EXTENSION,
     "model_usage": Kind.EXTENSION,  # oh-my-pi
 }

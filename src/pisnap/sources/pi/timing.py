@@ -16,6 +16,4 @@ def latency_of(response: Message, written: int) -> int:
     """The recorded duration of a response, else the time from request to entry; 0 if unknown."""
     if response.duration_ms is not None:
         return round(response.duration_ms)
-    stamp = response.timestamp
-    latency = written - stamp if isinstance(stamp, int) else 0
-    return latency if 0 <= latency < _LONGEST_MS else 0
+    return written - started_at(response, written)

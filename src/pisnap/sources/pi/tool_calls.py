@@ -23,7 +23,7 @@ class ToolCalls:
         self._open: dict[str, tuple[Bucket, ToolUse]] = {}
 
     def call(self, call_id: str, name: str, model: str, bucket: Bucket) -> None:
-        use = bucket.tools.get((model, name)) or bucket.tool(model, name)
+        use = bucket.tool(model, name)
         use.calls += 1
         if call_id in self._open:  # some providers number the calls of each response from 0
             called_in, unanswered = self._open[call_id]
