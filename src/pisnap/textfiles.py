@@ -22,7 +22,7 @@ def open_regular(path: str | os.PathLike[str]) -> BinaryIO:
     """Open a file for reading, refusing a pipe or a device instead of blocking on it."""
     if not stat.S_ISREG(os.stat(path).st_mode):
         raise OSError(errno.EINVAL, "Not a regular file")
-    return open(path, "rb")
+    return open(path, "rb", buffering=0)  # it is read in large blocks
 
 
 def read_small(path: str | os.PathLike[str], limit: int = MAX_RECORD_BYTES) -> bytes:
@@ -31,7 +31,7 @@ def read_small(path: str | os.PathLike[str], limit: int = MAX_RECORD_BYTES) -> b
         size = os.fstat(file.fileno()).st_size
         if size > limit:
             raise OSError(errno.EFBIG, f"Larger than {limit // 1024:,} KiB")
-        data = file.read(size)
+        data = b"".join(_blocks(file, size))
     if encoding := _utf16_encoding(data):
         data = data.decode(encoding, "replace").encode()
     return data.removeprefix(codecs.BOM_UTF8)
