@@ -159,6 +159,28 @@ def test_usage_counts_only_where_it_is_spend(read, log):
     assert read(log.to_bytes()) == (1111, {"unknown-usage": 1})
 
 
+@pytest.mark.parametrize(
+    ("message", "expected"),
+    [
+        ({"role": "hookMessage", "content": "CANARY"}, {}),
+        ({"content": "CANARY"}, {}),
+        ({"role": "oracle", "usage": usage((5000, 0, 0, 0))}, {"unknown-usage": 1}),
+        ({"role": ["assistant"]}, {"invalid-field": 1}),
+        ({"role": "toolResult", "content": 7}, {"invalid-field": 1}),
+    ],
+)
+def test_an_odd_message_spoils_none_around_it(read, log, message, expected):
+    log.add("message", message=message)
+    log.reply((1000, 0, 0, 0))
+    assert read(log.to_bytes()) == (1111, expected)
+
+
+def test_a_role_may_come_last(read, log):
+    for entry in log.entries:
+        entry["message"]["role"] = entry["message"].pop("role")
+    assert read(log.to_bytes()) == (111, {})
+
+
 def test_foreign_and_empty_files_are_reported(read, log, sessions):
     (sessions / "notes.jsonl").write_bytes(to_line({"hello": "CANARY"}))
     (sessions / "binary.jsonl").write_bytes(bytes(range(256)) * 500)

@@ -18,7 +18,7 @@ from pisnap.records.problems import Code, unreadable
 from pisnap.records.text import clean_name
 from pisnap.sources import gentle
 from pisnap.sources.pi.buckets import Bucket, Parts
-from pisnap.sources.pi.entries import Entry, Message
+from pisnap.sources.pi.entries import Entry, Prompt, Response, System, ToolResult
 from pisnap.sources.pi.inventory import invoked_skill, patched_offer
 from pisnap.sources.pi.reader import SessionReader
 from pisnap.sources.pi.responses import Responses
@@ -34,7 +34,7 @@ INTERACTIVE_TOOLS = ("ask_user_choice", "ask_user_question")
 # Providers cache in blocks, so a shortfall up to this size is not a miss.
 _CACHE_NOISE_TOKENS = 1024
 _FAILURES = ("error", "aborted", "length")
-_ACTIVE_ROLES = ("assistant", "toolResult", "user")
+_ACTIVE_ROLES = frozenset((Prompt, Response, ToolResult))
 # Entries that only change what later entries mean.
 _SETTINGS = frozenset(
     ("model_change", "thinking_level_change", "session_info", "label", "session", "title")
@@ -83,38 +83,39 @@ class _Digester:
         bucket, bucket_end = Bucket(UNDATED_SLOT, 0, []), 0
         root = branch = _Branch(0, self._reader.initial_thinking, None)
         branches: dict[str | None, _Branch] = {}
+        last_id = None
         for entry, at, key in self._reader.entries():
             if entry.id is not None:
-                branch = branches.get(entry.parent_id, root)
+                if last_id is None or entry.parent_id != last_id:
+                    branch = branches.get(entry.parent_id, root)
                 if entry.id in branches and entry.type != "session":
                     self._reader.note(Code.DUPLICATE_ID, at)
             message = entry.message if entry.type == "message" else None
-            is_setting = message.role not in _ACTIVE_ROLES if message else entry.type in _SETTINGS
-            if is_setting:
+            if entry.type in _SETTINGS if message is None else type(message) not in _ACTIVE_ROLES:
                 branch = self._setting(entry, at, branch)
             else:
-                if bucket.last <= at < bucket_end and entry.timestamp:
+                if bucket.last <= at < bucket_end and entry.timestamp is not None:
                     bucket.last = at
                     bucket.keys.append(key)
                 else:
                     bucket, bucket_end = parts.place(at, key, is_dated=bool(entry.timestamp))
 
-                if message is None:
-                    branch = self._other(entry, at, bucket, branch)
-                elif message.role == "assistant":
+                if type(message) is Response:
                     branch = self._response(message, at, bucket, branch)
-                elif message.role == "toolResult":
+                elif type(message) is ToolResult:
                     self._tools.result(message, at, key, bucket)
-                else:
+                elif type(message) is Prompt:
                     self._prompt(message, at, bucket)
-            if entry.id is not None:
-                branches[entry.id] = branch
+                else:
+                    branch = self._other(entry, at, bucket, branch)
+            if (last_id := entry.id) is not None:
+                branches[last_id] = branch
 
         self._tools.close()
         reader, closed = self._reader, parts.close()
         return Digest(header, reader.size, closed, self._names, self._offers, reader.problems)
 
-    def _prompt(self, message: Message, at: int, bucket: Bucket) -> None:
+    def _prompt(self, message: Prompt, at: int, bucket: Bucket) -> None:
         bucket.marks[PROMPTS] += 1
         if skill := invoked_skill(message):
             bucket.marks[SKILL, skill] += 1
@@ -122,7 +123,7 @@ class _Digester:
             self._reader.note(Code.UNKNOWN_USAGE, at)
         self._turns.prompt(bucket.turns, started_at(message, at), at)
 
-    def _response(self, message: Message, at: int, bucket: Bucket, branch: _Branch) -> _Branch:
+    def _response(self, message: Response, at: int, bucket: Bucket, branch: _Branch) -> _Branch:
         usage, stop, self._provider = message.usage, message.stop_reason, message.provider
         failure = stop if stop in _FAILURES else ""
         key = (
@@ -138,14 +139,14 @@ class _Digester:
         latency = latency_of(message, at)
         if latency and failure in ("", "length"):
             row.latencies.append(latency)
-            row.timed_output += usage.output if usage else 0
+            row.timed_output += 0 if usage is None else usage.output
             if message.duration_ms is not None:
                 row.recorded_latencies += 1
         self._turns.response(bucket.turns, at - latency, at, stop)
 
         if branch.offer is not None:
             bucket.offers.add(branch.offer)
-        if isinstance(message.content, list):
+        if type(message.content) is list:
             for block in message.content:
                 if block.type == "toolCall":
                     self._tools.call(block.id, block.name, row.model, bucket)
@@ -201,11 +202,11 @@ class _Digester:
             return replace(branch, thinking=entry.thinking_level or "")
         elif entry.type == "model_change":
             self._provider = entry.provider or entry.model.partition("/")[0]  # as oh-my-pi has it
-        elif message and message.role == "system":
+        elif isinstance(message, System):
             return replace(branch, offer=self._offer(branch.offer, message))
         return branch
 
-    def _offer(self, previous: int | None, system: Message) -> int | None:
+    def _offer(self, previous: int | None, system: System) -> int | None:
         offer = patched_offer(None if previous is None else self._offers[previous], system)
         if offer is None:
             return None

@@ -11,6 +11,7 @@ from pisnap.sources.lenient import Shape
 Count = Annotated[int, Meta(ge=0, le=10**12)]
 Dollars = Annotated[float, Meta(ge=-1e18, le=1e6)]
 Milliseconds = Annotated[float, Meta(ge=0, le=1e12)]
+Stamp = Annotated[int, Meta(ge=-(2**63), le=2**63 - 1)] | float | str | None
 
 NOTHING = Raw()
 
@@ -38,7 +39,13 @@ class Block(Shape):
     type: str = ""
     id: str = ""
     name: str = ""
+
+
+class PromptBlock(Block):
     text: Raw = NOTHING
+
+
+Content = list[Block] | str | None
 
 
 class NestedCall(Shape):
@@ -58,30 +65,59 @@ class Sections(Shape):
     skills: str | None = ""  # "" leaves the section as it was; None removes it
 
 
-class Message(Shape):
-    """The fields of all roles. Decoding is quickest in the order in which Pi writes them."""
+class _Message(Shape, tag_field="role"):
+    """Each role lists its fields in the order in which Pi writes them, which decodes quickest."""
 
-    role: str = ""
-    tool_call_id: str = ""
-    tool_name: str = ""
-    content: list[Block] | str | None = None
-    details: dict[str, Raw] | list[Raw] | str | float | bool | None = None
+
+class Prompt(_Message, tag="user"):
+    content: list[PromptBlock] | str | None = None
+    timestamp: Stamp = None
+    usage: Usage | None = None
+
+
+class Response(_Message, tag="assistant"):
+    content: Content = None
     provider: str = ""
     model: str = ""
     usage: Usage | None = None
     stop_reason: str = ""
-    is_error: bool = False
-    timestamp: Annotated[int, Meta(ge=-(2**63), le=2**63 - 1)] | float | str | None = None
+    timestamp: Stamp = None
     response_id: str | None = None
     response_model: str | None = None
     thinking_level: str | None = None
     duration_ms: Milliseconds | None = None
+
+
+class ToolResult(_Message, tag="toolResult"):
+    tool_call_id: str = ""
+    tool_name: str = ""
+    content: Content = None
+    details: dict[str, Raw] | list[Raw] | str | float | bool | None = None
+    is_error: bool = False
+    timestamp: Stamp = None
+    usage: Usage | None = None
+    duration_ms: Milliseconds | None = None
     nested_calls: NestedCalls | None = None
 
-    # system
+
+class System(_Message, tag="system"):
+    content: Content = None
     sections: Sections | None = None
     tools_added: list[Named] | None = None
     tools_removed: list[Named] | None = None
+    timestamp: Stamp = None
+    usage: Usage | None = None
+
+
+class Aside(_Message, tag="bashExecution"):
+    """A command that the user ran. Being last in `Message`, it also takes unknown roles."""
+
+    content: Content = None
+    timestamp: Stamp = None
+    usage: Usage | None = None
+
+
+Message = Prompt | Response | ToolResult | System | Aside
 
 
 class Entry(Shape):
@@ -96,7 +132,7 @@ class Entry(Shape):
     kind: str = ""
     provider: str = ""
     model: str = ""
-    system_message: Message | None = None
+    system_message: System | None = None
 
     # thinking_level_change, session_info
     thinking_level: str | None = None
@@ -112,3 +148,9 @@ class Entry(Shape):
     cwd: str | None = None
     parent_session: str | None = None
     branched_from: str | None = None
+
+
+class TypedEntry(Entry):
+    """Below the header, an object without a type is a damaged line."""
+
+    type: Annotated[str, Meta(min_length=1)]

@@ -7,7 +7,7 @@ from pisnap.errors import FileError, reason
 from pisnap.records.digest import NO_MODEL, Kind, Spend
 from pisnap.records.ledger import Event, Tree
 from pisnap.records.text import clean_name
-from pisnap.sources.pi.entries import Entry, Message
+from pisnap.sources.pi.entries import Entry, Message, Prompt, Response, ToolResult
 from pisnap.sources.pi.reader import SessionReader
 from pisnap.sources.pi.spend import SUMMARIES, entry_spend, model_name, tally_of
 from pisnap.sources.pi.subagents import tool_spend
@@ -76,16 +76,16 @@ def _describe(event: Event, entry: Entry) -> None:
 
 
 def _describe_message(event: Event, message: Message) -> None:
-    if message.role == "user":
+    if isinstance(message, Prompt):
         event.kind = "prompt"
-    elif message.role == "assistant":
+    elif isinstance(message, Response):
         event.kind = Kind.GENERATION
         event.model = model_name(message.provider, message.response_model or message.model)
         event.status = _STATUS_OF_STOP.get(message.stop_reason, "ok")
         event.duration_ms = latency_of(message, event.at) or None
         if message.usage:
             event.spend = Spend(Kind.GENERATION, event.model, tally_of(message.usage))
-    elif message.role == "toolResult":
+    elif isinstance(message, ToolResult):
         event.kind, event.tool = Kind.TOOL, clean_name(message.tool_name)
         event.status = "failed" if message.is_error else "ok"
         event.duration_ms = None if message.duration_ms is None else round(message.duration_ms)

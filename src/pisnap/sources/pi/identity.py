@@ -9,7 +9,7 @@ import msgspec
 from xxhash import xxh3_64_intdigest
 
 from pisnap.records.digest import PAID
-from pisnap.sources.pi.entries import Entry
+from pisnap.sources.pi.entries import Entry, Prompt, Response, ToolResult, Usage
 
 _pack = msgspec.msgpack.Encoder().encode
 _UNPAID = 2**64 - 1 - PAID
@@ -21,27 +21,33 @@ def entry_keys(entries: list[Entry], times: list[int]) -> list[int]:
     fields: tuple[object, ...]
     for entry, at in zip(entries, times, strict=True):
         message = entry.message
-        if message is None:
-            usage = entry.usage
-            fields = (entry.type, at, entry.provider, entry.model, entry.custom_type)
-        elif message.role == "user":
+        usage = entry.usage if message is None else message.usage
+        if type(message) is Response:
+            fields = at, message.timestamp, message.provider, message.model, message.response_id
+        elif type(message) is ToolResult:
+            fields = at, message.timestamp, message.tool_call_id
+        elif type(message) is Prompt:
             # Parallel sessions can be prompted in the same millisecond.
-            usage, content = message.usage, message.content
+            content = message.content
             opening = content[0].text or None if content and isinstance(content, list) else content
-            fields = (entry.type, at, message.timestamp, opening)
+            fields = entry.type, at, message.timestamp, opening
+        elif message is None:
+            fields = entry.type, at, entry.provider, entry.model, entry.custom_type
         else:
-            usage = message.usage
-            call = message.response_id or message.tool_call_id
-            fields = (at, message.role, message.timestamp, message.provider, message.model, call)
-        if usage is not None:
-            counts = (usage.input, usage.output, usage.cache_read, usage.cache_write)
-            if usage.output or any(counts) or (usage.cost and usage.cost.total):
-                keys.append(xxh3_64_intdigest(_pack(fields + counts)) | PAID)
-                continue
-        keys.append(xxh3_64_intdigest(_pack(fields)) & _UNPAID)
+            fields = at, message.timestamp
+        if usage is not None and (usage.output or _shows_anything(usage)):
+            fields = fields, usage.input, usage.output, usage.cache_read, usage.cache_write
+            keys.append(xxh3_64_intdigest(_pack(fields)) | PAID)
+        else:
+            keys.append(xxh3_64_intdigest(_pack(fields)) & _UNPAID)
     return keys
 
 
 def repeat_key(key: int, repeat: int) -> int:
     """The key of an entry that looks like an earlier one in the same file."""
     return xxh3_64_intdigest(_pack((key, repeat))) & _UNPAID | key & PAID
+
+
+def _shows_anything(usage: Usage) -> bool:
+    counts = usage.input, usage.output, usage.cache_read, usage.cache_write
+    return any(counts) or bool(usage.cost and usage.cost.total)

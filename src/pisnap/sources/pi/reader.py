@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import chain
 from math import floor
-from operator import attrgetter, length_hint
+from operator import length_hint
 from typing import BinaryIO
 
 import msgspec
@@ -17,15 +17,15 @@ from pisnap.records.paths import normal_path
 from pisnap.records.problems import Code, Problem
 from pisnap.records.text import clean_name
 from pisnap.sources.lenient import BAD_JSON
-from pisnap.sources.pi.entries import Entry
+from pisnap.sources.pi.entries import Entry, TypedEntry
 from pisnap.sources.pi.identity import entry_keys, repeat_key
 from pisnap.sources.pi.repair import repair, time_in_fragment
 from pisnap.textfiles import read_batches
 
 Keyed = tuple[Entry, int, int]
 
-_decode = msgspec.json.Decoder(Entry).decode
-_type_of = attrgetter("type")
+_decode = msgspec.json.Decoder(TypedEntry).decode
+_decode_any_object = msgspec.json.Decoder(Entry).decode
 # A file with this many broken lines and no header yet is something else.
 _MAX_LINES_BEFORE_HEADER = 100
 
@@ -72,22 +72,26 @@ class SessionReader:
     def _stretches(self) -> Iterator[Iterable[Keyed]]:
         yield self._one_by_one(self._glued_to_header)
         for lines in chain([list(self._rest_of_batch)], self._batches):
-            if flawless := self._all_at_once(lines):
-                yield flawless
-                continue
-            for line in lines:
-                self._lines_read += 1
-                yield self._one_by_one(_whole([line]) or self._repaired(line))
+            for entries, flawed_line in _decoded(lines):
+                if flawless := self._all_at_once(entries):
+                    yield flawless
+                else:
+                    for entry in entries:
+                        self._lines_read += 1
+                        yield self._one_by_one([entry])
+                if flawed_line is not None:
+                    self._lines_read += 1
+                    yield self._one_by_one(self._repaired(flawed_line))
 
-    def _all_at_once(self, lines: list[bytes]) -> Iterable[Keyed] | None:
-        """The quick way, for lines that hold one whole, dated and new entry each."""
-        if self._undated or not (entries := _whole(lines)):
+    def _all_at_once(self, entries: list[Entry]) -> Iterable[Keyed] | None:
+        """The quick way, for entries that are all dated and new."""
+        if self._undated or not entries:
             return None
         times = _own_times(entries)
         keys = entry_keys(entries, times)
         if not (min(times) > 0 and max(times) < END_OF_TIME and self._add_if_all_new(keys)):
             return None
-        self._lines_read += len(lines)
+        self._lines_read += len(entries)
         self._at, self._untaken = times[-1], iter(entries)
         return zip(self._untaken, times, keys, strict=True)
 
@@ -138,7 +142,7 @@ class SessionReader:
             self._lines_read += 1
             times.append(time_in_fragment(line))
             try:
-                entries = [_decode(line)]
+                entries = [_decode_any_object(line)]
             except BAD_JSON:
                 entries = self._repaired(line)
             # oh-my-pi puts a title above the header.
@@ -175,18 +179,21 @@ class SessionReader:
         self.initial_thinking = entry.thinking_level or ""
 
 
-def _whole(lines: list[bytes]) -> list[Entry] | None:
-    """An entry for each line, or None if any line needs repair."""
-    try:
-        entries = list(map(_decode, lines))
-    except BAD_JSON:
-        return None
-    return entries if all(map(_type_of, entries)) else None
+def _decoded(lines: list[bytes]) -> Iterator[tuple[list[Entry], bytes | None]]:
+    """Runs of lines that hold one entry each, with the line that ended the run, if any did."""
+    entries: list[Entry] = []
+    for line in lines:
+        try:
+            entries.append(_decode(line))
+        except BAD_JSON:
+            yield entries, line
+            entries = []
+    yield entries, None
 
 
 def _own_times(entries: list[Entry]) -> list[int]:
     """0 for an entry that has none."""
     return [
-        floor(entry.timestamp.timestamp() * 1000 + 0.5) if entry.timestamp else 0
+        0 if entry.timestamp is None else floor(entry.timestamp.timestamp() * 1e3 + 0.5)
         for entry in entries
     ]

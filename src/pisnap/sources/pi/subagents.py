@@ -13,7 +13,7 @@ from pisnap.records.paths import path_ending
 from pisnap.records.tally import Tally, flat_tally
 from pisnap.records.text import clean_name
 from pisnap.sources.lenient import Shape, decode_loosely
-from pisnap.sources.pi.entries import Count, Dollars, Entry, Message, Milliseconds
+from pisnap.sources.pi.entries import Count, Dollars, Entry, Milliseconds, ToolResult
 from pisnap.sources.pi.spend import tally_of
 
 _STATES = {
@@ -75,13 +75,13 @@ class _Run(Shape):
     steps: "list[_Run] | None" = None
 
 
-class _ToolResult(Shape):
+class _SlashResult(Shape):
     details: _Run | None = None
 
 
 class _Announcement(Shape):
     runs: list[_Run] | None = None
-    result: _ToolResult | None = None
+    result: _SlashResult | None = None
 
 
 class ToolSpend(NamedTuple):
@@ -92,7 +92,7 @@ class ToolSpend(NamedTuple):
     rest: Tally | None
 
 
-def tool_spend(message: Message, tool: str, key: int) -> ToolSpend:
+def tool_spend(message: ToolResult, tool: str, key: int) -> ToolSpend:
     rest = tally_of(message.usage) if message.usage else None
     runs = _runs_in_result(message)
     listed = [note.reported for note in runs if note.reported]
@@ -125,7 +125,7 @@ def runs_in_announcement(entry: Entry) -> list[RunNote]:
     return [note for run in announcement.runs or () for note in _launch_notes(run) if note.run]
 
 
-def _runs_in_result(message: Message) -> list[RunNote]:
+def _runs_in_result(message: ToolResult) -> list[RunNote]:
     # The tools can be renamed, so their results are known by shape.
     details = message.details
     if not (isinstance(details, dict) and "mode" in details):

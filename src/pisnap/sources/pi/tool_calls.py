@@ -8,7 +8,7 @@ from pisnap import integrations
 from pisnap.records.digest import NO_MODEL, Kind, OpenCall, Spend, ToolUse
 from pisnap.sources import gentle
 from pisnap.sources.pi.buckets import Bucket
-from pisnap.sources.pi.entries import Message
+from pisnap.sources.pi.entries import ToolResult
 from pisnap.sources.pi.subagents import tool_spend
 from pisnap.sources.pi.turns import TurnTracker
 
@@ -30,7 +30,7 @@ class ToolCalls:
             called_in.open_calls.append(OpenCall(unanswered.model, unanswered.name))
         self._open[call_id] = bucket, use
 
-    def result(self, message: Message, at: int, key: int, bucket: Bucket) -> None:
+    def result(self, message: ToolResult, at: int, key: int, bucket: Bucket) -> None:
         call = self._open.pop(message.tool_call_id, None)
         if call is None:
             use = bucket.tool(NO_MODEL, message.tool_name)
@@ -55,7 +55,7 @@ class ToolCalls:
             self._extras(message, details, key, use, bucket)
 
     def _extras(
-        self, message: Message, details: dict[str, Raw], key: int, use: ToolUse, bucket: Bucket
+        self, message: ToolResult, details: dict[str, Raw], key: int, use: ToolUse, bucket: Bucket
     ) -> None:
         if message.usage or "mode" in details:
             runs, rollups, rest = tool_spend(message, use.name, key)
