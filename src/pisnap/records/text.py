@@ -10,6 +10,8 @@ MAX_NAME = 160
 _UNSAFE = re.compile(
     "[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufdd0-\ufdef\ufeff\ufffe\uffff]+"
 )
+# Most names and ids look like this, and need no cleaning.
+_PLAIN = re.compile(rf"[\w.-]{{0,{MAX_NAME}}}", re.ASCII)
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 _LEADING_FOLDERS = re.compile(
     r"(?:(?<![\w.~/\\])(?:[A-Za-z]:|~)|(?<![\w.~/\\<]))(?:[/\\]+[^\s/\\]+)+[/\\]"
@@ -24,6 +26,8 @@ def printable(text: str) -> str:
 @lru_cache(maxsize=4096)
 def clean_name(text: str) -> str:
     """A printable name of bounded length, in which an absolute path keeps only its ending."""
+    if _PLAIN.fullmatch(text):
+        return text
     name = _COLOUR.sub("", unicodedata.normalize("NFC", text[: 4 * MAX_NAME]))
     name = " ".join(printable(name).split())
     name = _LEADING_FOLDERS.sub("…/", name)

@@ -30,7 +30,8 @@ class Bucket:
         self.turns = turns  # shared by all buckets of a part
         self.first = self.last = at
         self.keys: list[int] = []
-        self.responses: dict[ResponseKey, Responses] = {}
+        self.latest_row: Responses | None = None
+        self._responses: dict[ResponseKey, Responses] = {}
         self._other_spend: dict[tuple[object, ...], list[Spend]] = {}
         self.tools: dict[tuple[str, str], ToolUse] = {}
         self.rollups: list[Rollup] = []
@@ -44,6 +45,11 @@ class Bucket:
         key = spend.kind, spend.model, spend.tool, spend.likely_provider, spend.tally.unpriced
         self._other_spend.setdefault(key, []).append(spend)
 
+    def row(self, key: ResponseKey) -> Responses:
+        row = self._responses.get(key) or self._responses.setdefault(key, Responses(key))
+        self.latest_row = row
+        return row
+
     def tool(self, model: str, name: str) -> ToolUse:
         use = self.tools.get((model, name))
         if use is None:
@@ -51,7 +57,7 @@ class Bucket:
         return use
 
     def close(self) -> Slot:
-        spend = [row.close() for row in self.responses.values()]
+        spend = [row.close() for row in self._responses.values()]
         for alike in self._other_spend.values():
             spend.append(replace(alike[0], tally=total([one.tally for one in alike])))
         return Slot(

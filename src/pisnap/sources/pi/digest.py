@@ -21,7 +21,6 @@ from pisnap.sources.pi.buckets import Bucket, Parts
 from pisnap.sources.pi.entries import Entry, Prompt, Response, System, ToolResult
 from pisnap.sources.pi.inventory import invoked_skill, patched_offer
 from pisnap.sources.pi.reader import SessionReader
-from pisnap.sources.pi.responses import Responses
 from pisnap.sources.pi.spend import SUMMARIES, entry_spend, is_unpriced
 from pisnap.sources.pi.subagents import runs_in_announcement
 from pisnap.sources.pi.timing import latency_of, started_at
@@ -33,7 +32,7 @@ INTERACTIVE_TOOLS = ("ask_user_choice", "ask_user_question")
 
 # Providers cache in blocks, so a shortfall up to this size is not a miss.
 _CACHE_NOISE_TOKENS = 1024
-_FAILURES = ("error", "aborted", "length")
+_FAILURES = frozenset(("error", "aborted", "length"))
 _ACTIVE_ROLES = frozenset((Prompt, Response, ToolResult))
 # Entries that only change what later entries mean.
 _SETTINGS = frozenset(
@@ -133,11 +132,13 @@ class _Digester:
             failure,
             usage is not None and is_unpriced(usage),
         )
-        row = bucket.responses.get(key) or bucket.responses.setdefault(key, Responses(key))
+        row = bucket.latest_row
+        if row is None or row.key != key:
+            row = bucket.row(key)
         row.count += 1
 
         latency = latency_of(message, at)
-        if latency and failure in ("", "length"):
+        if latency and (not failure or failure == "length"):
             row.latencies.append(latency)
             row.timed_output += 0 if usage is None else usage.output
             if message.duration_ms is not None:

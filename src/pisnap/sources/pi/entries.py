@@ -45,7 +45,11 @@ class PromptBlock(Block):
     text: Raw = NOTHING
 
 
-Content = list[Block] | str | None
+class UnreadBlock(Shape):
+    """It must be an object, and is otherwise skipped."""
+
+
+UnreadContent = list[UnreadBlock] | str | None
 
 
 class NestedCall(Shape):
@@ -76,7 +80,7 @@ class Prompt(_Message, tag="user"):
 
 
 class Response(_Message, tag="assistant"):
-    content: Content = None
+    content: list[Block] | str | None = None
     provider: str = ""
     model: str = ""
     usage: Usage | None = None
@@ -91,7 +95,7 @@ class Response(_Message, tag="assistant"):
 class ToolResult(_Message, tag="toolResult"):
     tool_call_id: str = ""
     tool_name: str = ""
-    content: Content = None
+    content: UnreadContent = None
     details: dict[str, Raw] | list[Raw] | str | float | bool | None = None
     is_error: bool = False
     timestamp: Stamp = None
@@ -101,7 +105,7 @@ class ToolResult(_Message, tag="toolResult"):
 
 
 class System(_Message, tag="system"):
-    content: Content = None
+    content: UnreadContent = None
     sections: Sections | None = None
     tools_added: list[Named] | None = None
     tools_removed: list[Named] | None = None
@@ -112,7 +116,7 @@ class System(_Message, tag="system"):
 class Aside(_Message, tag="bashExecution"):
     """A command that the user ran. Being last in `Message`, it also takes unknown roles."""
 
-    content: Content = None
+    content: UnreadContent = None
     timestamp: Stamp = None
     usage: Usage | None = None
 

@@ -14,6 +14,7 @@ class Responses:
     """Usage records are only collected here, as it is quicker to add up many at once."""
 
     def __init__(self, key: ResponseKey) -> None:
+        self.key = key
         provider, model, self._thinking, self._failure, _ = key
         self.model = model_name(provider, model)
         self.count = self.recorded_latencies = self.timed_output = self.cache_checks = 0

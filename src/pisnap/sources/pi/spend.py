@@ -39,7 +39,7 @@ def entry_spend(entry: Entry) -> Spend | None:
 
 def is_unpriced(usage: Usage) -> bool:
     """Whether it shows tokens but no positive cost."""
-    if usage.cost and usage.cost.total and usage.cost.total * 1e9 + 0.5 >= 1:
+    if usage.cost is not None and (usage.cost.total or 0.0) * 1e9 + 0.5 >= 1.0:
         return False
     return any((usage.input, usage.output, usage.cache_read, usage.cache_write))
 

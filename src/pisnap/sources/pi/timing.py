@@ -16,4 +16,6 @@ def latency_of(response: Response, written: int) -> int:
     """The recorded duration of a response, else the time from request to entry; 0 if unknown."""
     if response.duration_ms is not None:
         return round(response.duration_ms)
-    return written - started_at(response, written)
+    stamp = response.timestamp
+    latency = written - stamp if type(stamp) is int else 0
+    return latency if 0 <= latency < _LONGEST_MS else 0

@@ -2,8 +2,6 @@
 
 from collections.abc import Collection
 
-from msgspec import Raw
-
 from pisnap import integrations
 from pisnap.records.digest import NO_MODEL, Kind, OpenCall, Spend, ToolUse
 from pisnap.sources import gentle
@@ -11,8 +9,6 @@ from pisnap.sources.pi.buckets import Bucket
 from pisnap.sources.pi.entries import ToolResult
 from pisnap.sources.pi.subagents import tool_spend
 from pisnap.sources.pi.turns import TurnTracker
-
-_NO_DETAILS: dict[str, Raw] = {}
 
 
 class ToolCalls:
@@ -50,13 +46,16 @@ class ToolCalls:
             self._turns.wait(bucket.turns, duration, at)
         else:
             self._turns.activity(bucket.turns, at)
-        details = message.details if isinstance(message.details, dict) else _NO_DETAILS
-        if message.usage or message.nested_calls or not self._telling.isdisjoint(details):
-            self._extras(message, details, key, use, bucket)
+        details = message.details
+        if (
+            message.usage is not None
+            or message.nested_calls is not None
+            or (type(details) is dict and not self._telling.isdisjoint(details))
+        ):
+            self._extras(message, key, use, bucket)
 
-    def _extras(
-        self, message: ToolResult, details: dict[str, Raw], key: int, use: ToolUse, bucket: Bucket
-    ) -> None:
+    def _extras(self, message: ToolResult, key: int, use: ToolUse, bucket: Bucket) -> None:
+        details = message.details if isinstance(message.details, dict) else {}
         if message.usage or "mode" in details:
             runs, rollups, rest = tool_spend(message, use.name, key)
             bucket.runs += runs

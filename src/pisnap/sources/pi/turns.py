@@ -27,6 +27,14 @@ class TurnTracker:
     def response(self, home: list[Turn], requested: int, at: int, stop_reason: str) -> None:
         turn = self._turn
         if (
+            turn is not None
+            and turn.stop_reason == stop_reason == "toolUse"
+            and home is self._home
+            and 0 <= at - turn.end <= SHORTEST_PAUSE_MS
+        ):
+            turn.end = at  # one more step of a tool loop, as most responses are
+            return
+        if (
             turn is None
             or at < turn.end
             or (turn.stop_reason != "toolUse" and not self._is_going(requested))
