@@ -8,8 +8,9 @@ from functools import cached_property, lru_cache
 from msgspec.structs import replace
 
 from pisnap.accounting.history import LogFile, Session
+from pisnap.accounting.merging import merged_spend, merged_tools
 from pisnap.accounting.periods import Period
-from pisnap.records.digest import NO_MODEL, Slot, Spend, ToolUse
+from pisnap.records.digest import Slot, Spend, ToolUse
 from pisnap.records.instants import SLOT_MS
 from pisnap.records.tally import Tally, total
 
@@ -80,7 +81,7 @@ class Selection:
 
     @cached_property
     def spend(self) -> list[Spend]:
-        return [spend for slot in self.slots for spend in slot.spend]
+        return merged_spend(self.slots)
 
     @cached_property
     def tally(self) -> Tally:
@@ -88,20 +89,7 @@ class Selection:
 
     @cached_property
     def tools(self) -> dict[str, ToolUse]:
-        """Each tool's use, over all slots and models."""
-        sums: dict[str, ToolUse] = {}
-        for slot in self.slots:
-            for use in slot.tools:
-                whole = sums.get(use.name) or sums.setdefault(use.name, ToolUse(NO_MODEL, use.name))
-                whole.calls += use.calls
-                whole.results += use.results
-                whole.failures += use.failures
-                whole.timed += use.timed
-                whole.duration_ms += use.duration_ms
-                whole.with_usage += use.with_usage
-                whole.nested_calls += use.nested_calls
-                whole.nested_failures += use.nested_failures
-        return sums
+        return merged_tools(self.slots)
 
     def excerpts(self) -> Iterator[Excerpt]:
         return (excerpt for session in self.sessions for excerpt in session.excerpts)
