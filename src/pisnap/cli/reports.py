@@ -1,6 +1,6 @@
 """The commands that write a report."""
 
-from collections.abc import Callable
+from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -11,17 +11,10 @@ from pisnap.cli import options
 from pisnap.cli.console import emit, say
 
 if TYPE_CHECKING:
-    from pisnap.cli.job import Job
     from pisnap.query import Target
 
 _TARGETS = click.Choice(["current", "history", "global", "session", "statement"])
 _TABLES = click.Choice(["ledger", "days", "models", "projects", "sessions", "tasks", "statement"])
-# Templates that are not worth compiling ahead of time, while a large history is being read.
-_SELDOM_NEEDED = (
-    "ui/",
-    "statement",
-    *(f"sections/{name}" for name in ("boards", "context", "ledger", "runs")),
-)
 _TARGET_HELP = """\b
 Targets:
   current     the running session, or else the latest one of this folder
@@ -135,44 +128,36 @@ def _rendered(
     from pisnap.cli import statements
     from pisnap.cli.job import Job
     from pisnap.cli.last_output import reuse_or_make
+    from pisnap.cli.pages import Pages
 
     job = Job(options.Options(**shared), "global" if all_clients else target, session)
-    if extension == ".html":
-        job.monitor.errands.append(lambda: _page_renderer(job, compile_now=True))
+    pages = Pages(job.reading.cache)
 
     def render(report: "pisnap.Report") -> bytes:
         with job.monitor.stage("rendering"):
-            return (_page_renderer(job) if extension == ".html" else pisnap.render_json)(report)
+            return (pages.render if extension == ".html" else pisnap.render_json)(report)
+
+    def make() -> bytes:
+        with pages.compiling():
+            report = job.project(history)
+        if report.statement:
+            statements.advise(job, history, [report])
+        return render(report)
 
     if all_clients:
         reports = statements.for_all_clients(job, target, output, extension)
         return [(render(report), path) for report, path in reports]
     job.check_output(output, extension)
-    history = job.load()
-    _never_free(history)
-
-    def make() -> bytes:
-        report = job.project(history)
-        if report.statement:
-            statements.advise(job, history, [report])
-        return render(report)
-
-    # A statement is always worked out afresh, for the sake of its advice.
-    if target != "statement" and job.reading.cache and (inputs := job.inputs(history)):
-        return [(reuse_or_make(job.reading.cache / "last" / extension[1:], inputs, make), output)]
-    return [(make(), output)]
-
-
-def _page_renderer(job: "Job", compile_now: bool = False) -> Callable[["pisnap.Report"], bytes]:
-    from pisnap.cli.template_cache import TemplateCache
-    from pisnap.render.html import environment
-
-    jinja, folder = environment(), job.reading.cache
-    jinja.bytecode_cache = TemplateCache(folder / "templates") if folder else None
-    for name in jinja.list_templates(["html"]) if compile_now else ():
-        if not name.startswith(_SELDOM_NEEDED):
-            jinja.get_template(name)
-    return pisnap.render_html
+    if extension == ".html":
+        job.monitor.errands.append(pages.prepare)
+    with closing(pages):
+        history = job.load()
+        _never_free(history)
+        # A statement is always worked out afresh, for the sake of its advice.
+        if target != "statement" and job.reading.cache and (inputs := job.inputs(history)):
+            last = job.reading.cache / "last" / extension[1:]
+            return [(reuse_or_make(last, inputs, make), output)]
+        return [(make(), output)]
 
 
 def _never_free(value: object) -> None:

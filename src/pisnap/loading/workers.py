@@ -36,7 +36,7 @@ def run_in_workers(
     items = list(inputs.items())
     try:
         # Some sandboxes have no semaphores, or no more processes to give.
-        with suppress(OSError, ImportError), _interrupts_deferred():
+        with suppress(OSError, ImportError), interrupts_deferred():
             taken, is_ready = multiprocessing.Value("q", 0), multiprocessing.RawValue("b", 0)
             for _ in range(jobs):
                 receiver, sender = multiprocessing.Pipe(duplex=False)
@@ -101,7 +101,7 @@ def _exit_with_parent() -> None:
 
 
 @contextmanager
-def _interrupts_deferred() -> Iterator[None]:
+def interrupts_deferred() -> Iterator[None]:
     """A worker inherits the block, so Ctrl-C cannot catch it before it has learnt to ignore it."""
     if not hasattr(signal, "pthread_sigmask"):
         yield
