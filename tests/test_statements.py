@@ -160,6 +160,14 @@ def test_unpriced_usage_is_flagged_and_priced_only_within_an_overrides_dates(bil
     assert statement["unpricedTokens"] == 500
 
 
+def test_of_one_models_requests_only_those_without_a_cost_are_estimated(bill, sessions):
+    log = task("2026-11-05", 1)
+    log.reply((2_000_000, 0, 0, 0))["message"]["usage"]["cost"]["total"] = 0
+    write(sessions, log)
+    statement = bill("", '[[prices]]\nmodel = "*"\nfrom = 2026-11-01\ninput = 0.4\noutput = 2\n')
+    assert amounts(statement) == [("usage", "12.00"), ("estimate", "0.80")]
+
+
 @given(
     st.sampled_from([("USD", 2), ("EUR", 2), ("JPY", 0), ("KWD", 3)]),
     st.lists(st.decimals("0.01", "999", places=3), min_size=4, max_size=4),

@@ -24,6 +24,14 @@ from pisnap.records.text import clean_name
 from pisnap.sources.pi.responses import ResponseKey, Responses
 
 
+class _Tools(dict[tuple[str, str], ToolUse]):
+    """By model and name, each made when it is first asked for."""
+
+    def __missing__(self, key: tuple[str, str]) -> ToolUse:
+        model, name = key
+        return self.setdefault(key, ToolUse(model, clean_name(name)))
+
+
 class Bucket:
     def __init__(self, index: int, at: int, turns: list[Turn]) -> None:
         self.index = index
@@ -33,7 +41,7 @@ class Bucket:
         self.latest_row: Responses | None = None
         self._responses: dict[ResponseKey, Responses] = {}
         self._other_spend: dict[tuple[object, ...], list[Spend]] = {}
-        self.tools: dict[tuple[str, str], ToolUse] = {}
+        self.tools = _Tools()
         self.rollups: list[Rollup] = []
         self.open_calls: list[OpenCall] = []
         self.runs: list[RunNote] = []
@@ -50,14 +58,8 @@ class Bucket:
         self.latest_row = row
         return row
 
-    def tool(self, model: str, name: str) -> ToolUse:
-        use = self.tools.get((model, name))
-        if use is None:
-            use = self.tools[model, name] = ToolUse(model, clean_name(name))
-        return use
-
     def close(self) -> Slot:
-        spend = [row.close() for row in self._responses.values()]
+        spend = [one for row in self._responses.values() for one in row.close()]
         for alike in self._other_spend.values():
             spend.append(replace(alike[0], tally=total([one.tally for one in alike])))
         return Slot(

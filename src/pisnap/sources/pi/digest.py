@@ -21,7 +21,7 @@ from pisnap.sources.pi.buckets import Bucket, Parts
 from pisnap.sources.pi.entries import Entry, Prompt, Response, System, ToolResult
 from pisnap.sources.pi.inventory import invoked_skill, patched_offer
 from pisnap.sources.pi.reader import SessionReader
-from pisnap.sources.pi.spend import SUMMARIES, entry_spend, is_unpriced
+from pisnap.sources.pi.spend import SUMMARIES, entry_spend
 from pisnap.sources.pi.subagents import runs_in_announcement
 from pisnap.sources.pi.timing import latency_of, started_at
 from pisnap.sources.pi.tool_calls import ToolCalls
@@ -125,13 +125,8 @@ class _Digester:
     def _response(self, message: Response, at: int, bucket: Bucket, branch: _Branch) -> _Branch:
         usage, stop, self._provider = message.usage, message.stop_reason, message.provider
         failure = stop if stop in _FAILURES else ""
-        key = (
-            message.provider,
-            message.response_model or message.model,
-            message.thinking_level or branch.thinking,
-            failure,
-            usage is not None and is_unpriced(usage),
-        )
+        model = message.response_model or message.model
+        key = message.provider, model, message.thinking_level or branch.thinking, failure
         row = bucket.latest_row
         if row is None or row.key != key:
             row = bucket.row(key)

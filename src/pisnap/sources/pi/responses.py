@@ -2,12 +2,13 @@
 
 from pisnap.records.digest import Kind, Spend
 from pisnap.records.packed import pack
+from pisnap.records.tally import Tally, total
 from pisnap.records.text import clean_name
 from pisnap.sources.pi.entries import Usage
 from pisnap.sources.pi.spend import model_name, tally_of
 
-# Provider, model, thinking level, failure, and whether unpriced.
-ResponseKey = tuple[str, str, str, str, bool]
+# Provider, model, thinking level and failure.
+ResponseKey = tuple[str, str, str, str]
 
 
 class Responses:
@@ -15,29 +16,37 @@ class Responses:
 
     def __init__(self, key: ResponseKey) -> None:
         self.key = key
-        provider, model, self._thinking, self._failure, _ = key
+        provider, model, self._thinking, self._failure = key
         self.model = model_name(provider, model)
         self.count = self.recorded_latencies = self.timed_output = self.cache_checks = 0
         self.usages: list[Usage] = []
         self.latencies: list[int] = []
         self.misses: list[tuple[int, Usage]] = []  # tokens sent again, and by which request
 
-    def close(self) -> Spend:
-        spend = Spend(
-            Kind.GENERATION,
-            self.model,
-            tally_of(*self.usages),
-            thinking=clean_name(self._thinking),
-            failure=self._failure,
-            generations=self.count,
-            latencies=pack(self.latencies),
-            recorded_latencies=self.recorded_latencies,
-            timed_output=self.timed_output,
-            cache_checks=self.cache_checks,
-        )
+    def close(self) -> list[Spend]:
+        """One row, and a second for the usage that has no price if the rest has."""
+        tally, *unpriced = _by_pricing(self.usages)
+        spend = self._row(tally)
+        spend.generations = self.count
+        spend.latencies = pack(self.latencies)
+        spend.recorded_latencies = self.recorded_latencies
+        spend.timed_output = self.timed_output
+        spend.cache_checks = self.cache_checks
         for missed, usage in self.misses:
             _add_miss(spend, missed, usage)
-        return spend
+        return [spend, *map(self._row, unpriced)]
+
+    def _row(self, tally: Tally) -> Spend:
+        thinking = clean_name(self._thinking)
+        return Spend(Kind.GENERATION, self.model, tally, thinking=thinking, failure=self._failure)
+
+
+def _by_pricing(usages: list[Usage]) -> list[Tally]:
+    whole = tally_of(*usages)
+    if whole.unpriced in (0, whole.records):
+        return [whole]
+    each = [tally_of(usage) for usage in usages]
+    return [total([one for one in each if one.unpriced == which]) for which in (0, 1)]
 
 
 def _add_miss(spend: Spend, missed: int, usage: Usage) -> None:

@@ -19,7 +19,7 @@ class ToolCalls:
         self._open: dict[str, tuple[Bucket, ToolUse]] = {}
 
     def call(self, call_id: str, name: str, model: str, bucket: Bucket) -> None:
-        use = bucket.tool(model, name)
+        use = bucket.tools[model, name]
         use.calls += 1
         if call_id in self._open:  # some providers number the calls of each response from 0
             called_in, unanswered = self._open[call_id]
@@ -29,12 +29,12 @@ class ToolCalls:
     def result(self, message: ToolResult, at: int, key: int, bucket: Bucket) -> None:
         call = self._open.pop(message.tool_call_id, None)
         if call is None:
-            use = bucket.tool(NO_MODEL, message.tool_name)
+            use = bucket.tools[NO_MODEL, message.tool_name]
         else:
             called_in, use = call
             if called_in is not bucket:
                 called_in.open_calls.append(OpenCall(use.model, use.name, bucket.index))
-                use = bucket.tool(use.model, use.name)
+                use = bucket.tools[use.model, use.name]
         use.results += 1
         if message.is_error:
             use.failures += 1
@@ -64,7 +64,7 @@ class ToolCalls:
             if rest:
                 bucket.add_spend(Spend(Kind.TOOL, NO_MODEL, rest, tool=use.name))
         for nested in (message.nested_calls and message.nested_calls.calls) or ():
-            inner = bucket.tool(use.model, nested.name)
+            inner = bucket.tools[use.model, nested.name]
             inner.nested_calls += 1
             inner.nested_failures += nested.status == "error"
         if gentle.DETAILS_KEY in details:
