@@ -1,5 +1,6 @@
 """Spend over time: by day, by hour of the week, and against the period before."""
 
+from collections import defaultdict
 from dataclasses import replace
 from operator import attrgetter
 
@@ -35,13 +36,14 @@ def days(basis: Basis) -> tuple[Day, ...]:
 
 
 def hours(basis: Basis) -> tuple[Hour, ...]:
-    sums: dict[tuple[int, int], list[int]] = {}
+    sums: defaultdict[tuple[int, int], list[int]] = defaultdict(lambda: [0, 0])
     for slot in basis.selection.slots:
-        moment = basis.period.local(slot.index)
-        for row in slot.spend:
-            cell = sums.setdefault((moment.isoweekday(), moment.hour), [0, 0])
-            cell[0] += row.generations
-            cell[1] += row.tally.cost
+        if slot.spend:
+            moment = basis.period.local(slot.index)
+            cell = sums[moment.isoweekday(), moment.hour]
+            for row in slot.spend:
+                cell[0] += row.generations
+                cell[1] += row.tally.cost
     return tuple(
         Hour(weekday=weekday, hour=hour, generations=generations, cost=dollars(cost))
         for (weekday, hour), (generations, cost) in sorted(sums.items())

@@ -31,12 +31,13 @@ def work(basis: Basis) -> dto.Work | None:
         for day, group in sorted(grouped(pieces, attrgetter("day")).items())
     )
     wall_ms, work_ms = sum(day.wall_ms for day in days), sum(day.work_ms for day in days)
-    measured_ms = min(add_up([piece for piece in pieces if piece.task.records]).work_ms, work_ms)
-    projects = _by_name(grouped(pieces, lambda piece: piece.task.project), names.project)
+    recorded = [piece for piece in pieces if piece.task.records] if basis.measured.tasks else []
+    measured_ms = min(add_up(recorded).work_ms, work_ms)
+    projects = _by_name(grouped(pieces, attrgetter("task.project")), names.project)
     people = grouped(pieces, attrgetter("person")) if basis.config.people else {}
-    tasks = list({id(piece.task): piece.task for piece in pieces}.values())
-    measured = [task for task in tasks if task.records]
-    statuses = Counter(task.status for task in tasks)
+    tasks, measured = _tasks_of(pieces), _tasks_of(recorded)
+    statuses = Counter(map(attrgetter("status"), tasks))
+    listed = tasks if basis.history.focus else sorted(tasks, key=attrgetter("start"))[-_MOST_ROWS:]
     orphans = sum(task.records[0].is_child for task in basis.set_aside)
     return dto.Work(
         wall_ms=wall_ms,
@@ -56,19 +57,18 @@ def work(basis: Basis) -> dto.Work | None:
         projects=projects,
         people=_by_name(people, lambda name: names.optional("person", name) or dto.NOBODY),
         sessions=_sessions(basis),
-        tasks=tuple(task_rows(basis, None if basis.history.focus else _MOST_ROWS)),
+        tasks=tuple(task_rows(basis, listed)),
         set_aside=tuple(_set_aside(basis, task) for task in basis.set_aside),
         without_session=_without_session(basis, measured),
     )
 
 
-def task_rows(basis: Basis, latest: int | None = None) -> Iterator[dto.TaskRow]:
+def task_rows(basis: Basis, only: list[Task] | None = None) -> Iterator[dto.TaskRow]:
     """Tasks in the order they began, each with its time within the period."""
     pieces = basis.pieces
-    if latest:
-        starts = {id(piece.task): piece.task.start for piece in pieces}
-        recent = set(sorted(starts, key=starts.__getitem__)[-latest:])
-        pieces = [piece for piece in pieces if id(piece.task) in recent]
+    if only is not None:
+        wanted = set(map(id, only))
+        pieces = [piece for piece in pieces if id(piece.task) in wanted]
     groups = grouped(pieces, lambda piece: id(piece.task)).values()
     for group in sorted(groups, key=lambda group: (group[0].start, group[0].task.id)):
         task = group[0].task
@@ -85,6 +85,10 @@ def task_rows(basis: Basis, latest: int | None = None) -> Iterator[dto.TaskRow]:
             reported_cost=dollars(task.cost) if task.records and not is_shared else None,
             **_time(group),
         )
+
+
+def _tasks_of(pieces: Sequence[Piece]) -> list[Task]:
+    return list({id(piece.task): piece.task for piece in pieces}.values())
 
 
 def _time(pieces: Sequence[Piece]) -> dict[str, int]:
@@ -130,7 +134,7 @@ def _roles(basis: Basis, measured: list[Task]) -> tuple[dto.NamedTime, ...]:
 
 
 def _sessions(basis: Basis) -> tuple[dto.WorkSession, ...]:
-    groups = grouped(basis.pieces, lambda piece: (piece.task.session_id, piece.task.project))
+    groups = grouped(basis.pieces, attrgetter("task.session_id", "task.project"))
     keys = sorted(groups, key=lambda key: (groups[key][0].start, key))
     if basis.query.target == "global":
         keys = nlargest(_MOST_ROWS, keys, key=lambda key: add_up(groups[key]).work_ms)
