@@ -125,7 +125,7 @@ Message = Prompt | Response | ToolResult | System | Aside
 
 
 class Entry(Shape):
-    type: str = ""
+    type: Annotated[str, Meta(min_length=1)]
     id: str | None = None
     parent_id: str | None = None
     timestamp: Annotated[datetime, Meta(tz=True)] | None = None
@@ -147,14 +147,12 @@ class Entry(Shape):
     data: Raw = NOTHING
     details: Raw = NOTHING
 
-    # session
+
+class AnyObject(Entry):
+    """A line that may be the header, or no entry at all."""
+
+    type: str = ""
     version: int = 1
     cwd: str | None = None
     parent_session: str | None = None
     branched_from: str | None = None
-
-
-class TypedEntry(Entry):
-    """Below the header, an object without a type is a damaged line."""
-
-    type: Annotated[str, Meta(min_length=1)]

@@ -2,7 +2,7 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from math import floor
 from operator import length_hint
@@ -17,15 +17,15 @@ from pisnap.records.paths import normal_path
 from pisnap.records.problems import Code, Problem
 from pisnap.records.text import clean_name
 from pisnap.sources.lenient import BAD_JSON
-from pisnap.sources.pi.entries import Entry, TypedEntry
+from pisnap.sources.pi.entries import AnyObject, Entry
 from pisnap.sources.pi.identity import entry_keys, repeat_key
 from pisnap.sources.pi.repair import repair, time_in_fragment
 from pisnap.textfiles import read_batches
 
 Keyed = tuple[Entry, int, int]
 
-_decode = msgspec.json.Decoder(TypedEntry).decode
-_decode_any_object = msgspec.json.Decoder(Entry).decode
+_decode = msgspec.json.Decoder(Entry).decode
+_decode_any_object = msgspec.json.Decoder(AnyObject).decode
 # A file with this many broken lines and no header yet is something else.
 _MAX_LINES_BEFORE_HEADER = 100
 
@@ -41,7 +41,7 @@ class SessionReader:
         self._undated: list[Problem] = []
         self._batches = read_batches(file, self.size)
         self._rest_of_batch: Iterator[bytes] = iter(())
-        self._glued_to_header: list[Entry] = []
+        self._glued_to_header: Sequence[Entry] = []
         self._lines_read = 0
         self._untaken: Iterator[Entry] = iter(())  # of the lines read
         self._keys: set[int] = set()
@@ -104,7 +104,7 @@ class SessionReader:
             known.difference_update(keys)
         return False
 
-    def _one_by_one(self, entries: list[Entry]) -> Iterator[Keyed]:
+    def _one_by_one(self, entries: Sequence[Entry]) -> Iterator[Keyed]:
         for entry, own_time in zip(entries, _own_times(entries), strict=True):
             if 0 < own_time < END_OF_TIME:
                 self._at = own_time
@@ -120,7 +120,7 @@ class SessionReader:
             self._keys.add(key)
             yield entry, self._at, key
 
-    def _repaired(self, line: bytes) -> list[Entry]:
+    def _repaired(self, line: bytes) -> list[AnyObject]:
         entries, codes = repair(line)
         for code in codes:
             self.note(code, time_in_fragment(line) if code is Code.UNREADABLE_LINE else None)
@@ -164,7 +164,7 @@ class SessionReader:
             self._rest_of_batch = iter(batch)
             yield from self._rest_of_batch
 
-    def _accept_header(self, entry: Entry) -> None:
+    def _accept_header(self, entry: AnyObject) -> None:
         started = parse_instant(entry.timestamp and entry.timestamp.isoformat())
         if not (entry.id and entry.cwd and started):
             self.note(Code.INVALID_HEADER)
@@ -191,7 +191,7 @@ def _decoded(lines: list[bytes]) -> Iterator[tuple[list[Entry], bytes | None]]:
     yield entries, None
 
 
-def _own_times(entries: list[Entry]) -> list[int]:
+def _own_times(entries: Sequence[Entry]) -> list[int]:
     """0 for an entry that has none."""
     return [
         0 if entry.timestamp is None else floor(entry.timestamp.timestamp() * 1e3 + 0.5)
