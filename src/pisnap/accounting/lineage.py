@@ -65,7 +65,7 @@ def link_files(
         file.origin = None if origin is file else origin
         launcher = (
             next((by_path[path] for path in enclosing_files(file.path) if path in by_path), None)
-            or (file.origin if agent_name(file.digest) else None)
+            or (file.origin if file.origin and agent_name(file.digest) else None)
             or listed_by.get(file)
         )
         if launcher and file.path not in standalone and root_of(launcher) is not file:

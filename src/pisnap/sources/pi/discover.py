@@ -31,17 +31,17 @@ class Discovery:
 
     def add_tree(self, root: str | os.PathLike[str]) -> None:
         """Add every `.jsonl` file below `root`. Links go last, so real paths win."""
-        pending = deque([(os.path.abspath(root), "")])
+        pending = deque([(os.path.abspath(root), "", False)])
         while pending:
-            path, name = pending.popleft()
-            if not os.path.isdir(path):
+            path, name, is_plain_file = pending.popleft()
+            if is_plain_file or not os.path.isdir(path):
                 if name.lower().endswith(".jsonl"):
                     self.add_file(path, name)
             elif os.path.basename(name) in _NOT_SESSIONS:
                 self.ignored.append(path)
             elif self._is_new(os.path.realpath(path)):
                 for entry in list_folder(path, self.problems):
-                    step = entry.path, f"{name}/{entry.name}"
+                    step = entry.path, f"{name}/{entry.name}", entry.is_file(follow_symlinks=False)
                     (pending.append if entry.is_symlink() else pending.appendleft)(step)
 
     def add_strays(self, folder: str | os.PathLike[str]) -> None:
