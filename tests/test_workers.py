@@ -15,12 +15,14 @@ from pisnap.cli.machine import available_cores
 from tests.support import SCENARIOS, scenario
 
 ARGUMENTS = ["json", "history", *map(scenario, SCENARIOS), "--no-cache"]
-linux_only = pytest.mark.skipif(sys.platform != "linux", reason="forks, and reads /proc")
+PAGE = ["snapshot", "global", *map(scenario, SCENARIOS), "-o", "out.html"]
+linux_only = pytest.mark.skipif(sys.platform != "linux", reason="forks")
 
 # The real entry point, with workers even for the small corpus, and whatever else a test adds.
 SCRIPT = """
 import multiprocessing, os, pathlib, signal, time
 from pisnap.cli.main import run
+from pisnap.cli.pages import Pages
 from pisnap.loading import digests
 if __name__ == "__main__":
     # A shell turns Ctrl-C off for what it starts in the background, as CI may start the tests.
@@ -33,13 +35,21 @@ if __name__ == "__main__":
             {action}
         return real(*arguments, **options)
     digests.digest_session = in_a_worker
+    prepare, compile_templates = Pages.prepare, Pages._compile
+    Pages.prepare = lambda pages: (prepare(pages), pathlib.Path("compiler.pid").touch())
+    def in_the_compiler(pages):
+        if multiprocessing.parent_process():
+            {compiler_action}
+        compile_templates(pages)
+    Pages._compile = in_the_compiler
     run()
 """
 
 
-def start(*arguments, method="fork", action="pass"):
-    Path("script.py").write_text(SCRIPT.format(method=method, action=action))
-    command = [sys.executable, "script.py", *ARGUMENTS, *arguments]
+def start(*arguments, base=ARGUMENTS, method="fork", action="pass", compiler_action="pass"):
+    script = SCRIPT.format(method=method, action=action, compiler_action=compiler_action)
+    Path("script.py").write_text(script)
+    command = [sys.executable, "script.py", *base, *arguments]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
     return subprocess.Popen(command, start_new_session=True, **pipes)
 
@@ -62,11 +72,23 @@ def test_the_work_of_a_killed_worker_is_done_again(cli):
 
 
 @linux_only
+@pytest.mark.parametrize("method", multiprocessing.get_all_start_methods())
+@pytest.mark.parametrize("fate", ["pass", "os._exit(9)", "1 / 0"])
+def test_the_page_is_the_same_whatever_becomes_of_the_template_compiler(cli, method, fate):
+    action = f"pathlib.Path('compiling').touch(); {fate}"
+    process = start("--jobs", "2", base=PAGE, method=method, compiler_action=action)
+    assert (process.communicate(), process.returncode) == ((b"", b""), 0)
+    assert Path("compiling").exists()
+    assert Path("out.html").read_bytes() == cli.output(*PAGE[:-1], "-", "--no-cache")
+
+
+@linux_only
 @pytest.mark.parametrize("how", ["ctrl-c", "kill"])
-def test_stopping_a_run_leaves_no_worker_and_no_file(how):
+@pytest.mark.parametrize("base", [[*ARGUMENTS, "-o", "out.json"], PAGE], ids=["json", "page"])
+def test_stopping_a_run_leaves_no_worker_and_no_file(how, base):
     action = "pathlib.Path(f'{os.getpid()}.pid').touch(); time.sleep(600)"
-    process = start("--jobs", "2", "-o", "out.json", action=action)
-    while len(list(Path().glob("*.pid"))) < 2:
+    process = start("--jobs", "2", base=base, action=action)
+    while len(list(Path().glob("*.pid"))) < (3 if base is PAGE else 2):
         assert process.poll() is None
         time.sleep(0.02)
     if how == "kill":
