@@ -7,6 +7,7 @@ import pytest
 
 import pisnap
 from pisnap import textfiles
+from pisnap.sources.pi import reader
 from tests.checks import assert_adds_up
 from tests.support import codes, cost, tokens, write
 from tools.pilog import Log, ms, to_line, usage
@@ -233,6 +234,8 @@ def test_a_file_with_a_torn_header_is_reported_in_every_period_it_reaches(cli, l
 def test_flaws_are_located_wherever_a_batch_of_lines_ends(tmp_path, monkeypatch, batch_bytes):
     monkeypatch.setattr(textfiles, "_BATCH_BYTES", batch_bytes)
     monkeypatch.setattr(textfiles, "_FIRST_BATCH_BYTES", batch_bytes)
+    monkeypatch.setattr(reader, "_RUN_BYTES", 3 * batch_bytes)
+    monkeypatch.setattr(reader, "_FEW_ENTRIES", 3)
     log = Log()
     for _ in range(30):
         log.reply((1, 0, 0, 0))

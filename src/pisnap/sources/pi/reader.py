@@ -28,6 +28,10 @@ _decode = msgspec.json.Decoder(Entry).decode
 _decode_any_object = msgspec.json.Decoder(AnyObject).decode
 # A file with this many broken lines and no header yet is something else.
 _MAX_LINES_BEFORE_HEADER = 100
+# A processor is quicker when it stays with one step, such as decoding, for many entries.
+_RUN_BYTES = 2**21
+# One odd entry slows down at most this many.
+_FEW_ENTRIES = 64
 
 
 class SessionReader:
@@ -71,17 +75,22 @@ class SessionReader:
 
     def _stretches(self) -> Iterator[Iterable[Keyed]]:
         yield self._one_by_one(self._glued_to_header)
-        for lines in chain([list(self._rest_of_batch)], self._batches):
-            for entries, flawed_line in _decoded(lines):
-                if flawless := self._all_at_once(entries):
-                    yield flawless
-                else:
-                    for entry in entries:
-                        self._lines_read += 1
-                        yield self._one_by_one([entry])
-                if flawed_line is not None:
-                    self._lines_read += 1
-                    yield self._one_by_one(self._repaired(flawed_line))
+        for entries, flawed_line in _decoded(chain([list(self._rest_of_batch)], self._batches)):
+            yield from self._whole_lines(entries)
+            if flawed_line is not None:
+                self._lines_read += 1
+                yield self._one_by_one(self._repaired(flawed_line))
+
+    def _whole_lines(self, entries: list[Entry]) -> Iterator[Iterable[Keyed]]:
+        if flawless := self._all_at_once(entries):
+            yield flawless
+        elif len(entries) > _FEW_ENTRIES:
+            for start in range(0, len(entries), _FEW_ENTRIES):
+                yield from self._whole_lines(entries[start : start + _FEW_ENTRIES])
+        else:
+            for entry in entries:
+                self._lines_read += 1
+                yield self._one_by_one([entry])
 
     def _all_at_once(self, entries: list[Entry]) -> Iterable[Keyed] | None:
         """The quick way, for entries that are all dated and new."""
@@ -179,15 +188,21 @@ class SessionReader:
         self.initial_thinking = entry.thinking_level or ""
 
 
-def _decoded(lines: list[bytes]) -> Iterator[tuple[list[Entry], bytes | None]]:
+def _decoded(batches: Iterable[list[bytes]]) -> Iterator[tuple[list[Entry], bytes | None]]:
     """Runs of lines that hold one entry each, with the line that ended the run, if any did."""
     entries: list[Entry] = []
-    for line in lines:
-        try:
-            entries.append(_decode(line))
-        except BAD_JSON:
-            yield entries, line
-            entries = []
+    room = 0  # the first run is short, as a caller may want only its first entry
+    for lines in batches:
+        for line in lines:
+            try:
+                entries.append(_decode(line))
+            except BAD_JSON:
+                yield entries, line
+                entries = []
+        room -= sum(map(len, lines))
+        if room <= 0 and entries:
+            yield entries, None
+            entries, room = [], _RUN_BYTES
     yield entries, None
 
 
