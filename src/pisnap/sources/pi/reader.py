@@ -77,6 +77,7 @@ class SessionReader:
         yield self._one_by_one(self._glued_to_header)
         for entries, flawed_line in _decoded(chain([list(self._rest_of_batch)], self._batches)):
             yield from self._whole_lines(entries)
+            entries.clear()  # the next run is decoded into the same memory, while that is warm
             if flawed_line is not None:
                 self._lines_read += 1
                 yield self._one_by_one(self._repaired(flawed_line))
