@@ -22,6 +22,7 @@ from pisnap.sources.pi.discover import FoundFile
 BYTES_PER_WORKER = 8 * 2**20
 # Of digests: enough to be worth a transaction, and little enough to leave few for the end.
 _BATCH_BYTES = 2**19
+_LARGE_FILE_BYTES = 2**21
 
 _encode = msgspec.msgpack.Encoder().encode
 _decode = msgspec.msgpack.Decoder(Digest).decode
@@ -62,9 +63,8 @@ def get_digests(requests: Sequence[Request], reading: Reading) -> list[Digest]:
     if cache:
         digests = {position: _decode(data) for position, data in cache.fetch(keys)}
 
-    # Largest first, so that no worker is left with a big file when the others are done.
-    by_size = sorted(enumerate(requests), key=lambda pair: -pair[1].file.size)
-    missing = {position: request for position, request in by_size if position not in digests}
+    queue = sorted(enumerate(requests), key=lambda pair: _reading_order(pair[1].file))
+    missing = {position: request for position, request in queue if position not in digests}
     with closing(_make(missing, reading, len(digests))) as batches:
         for batch in batches:
             digests |= {position: _decode(data) for position, data in batch.items()}
@@ -73,6 +73,15 @@ def get_digests(requests: Sequence[Request], reading: Reading) -> list[Digest]:
             if cache:
                 cache.store([(keys[position], batch[position]) for position in worth])
     return [digests[position] for position in range(len(requests))]
+
+
+def _reading_order(file: FoundFile) -> tuple[int, str]:
+    """Large files first, so that no worker is left with one when the others are done.
+
+    The rest go by name, which begins with the time. Their digests then lie in memory in the
+    order in which a report goes through them.
+    """
+    return -(file.size // _LARGE_FILE_BYTES), file.name.rpartition("/")[2]
 
 
 def _key(request: Request, reading: Reading) -> Key:
