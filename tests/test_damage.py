@@ -168,6 +168,9 @@ def test_usage_counts_only_where_it_is_spend(read, log):
         ({"role": "oracle", "usage": usage((5000, 0, 0, 0))}, {"unknown-usage": 1}),
         ({"role": ["assistant"]}, {"invalid-field": 1}),
         ({"role": "toolResult", "content": 7}, {"invalid-field": 1}),
+        ({"role": "oracle", "content": 7}, {"invalid-field": 1}),
+        ({"role": "custom", "details": {"digits": 10**400}}, {}),
+        ({"role": "user", "model": 5}, {}),  # only a response has a model
     ],
 )
 def test_an_odd_message_spoils_none_around_it(read, log, message, expected):

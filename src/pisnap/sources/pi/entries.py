@@ -1,7 +1,7 @@
 """The fields of a session entry that pisnap reads. The decoder skips all others unseen."""
 
 from datetime import datetime
-from typing import Annotated
+from typing import Annotated, get_args
 
 from msgspec import Meta, Raw
 
@@ -114,14 +114,20 @@ class System(_Message, tag="system"):
 
 
 class Aside(_Message, tag="bashExecution"):
-    """A command that the user ran. Being last in `Message`, it also takes unknown roles."""
+    """A command that the user ran, or any other message that is not part of the exchange."""
 
     content: UnreadContent = None
     timestamp: Stamp = None
     usage: Usage | None = None
 
 
+class AnyRole(Aside, tag=False):
+    role: str = ""
+
+
+# In a damaged line, a message whose role is none of these is read as the last.
 Message = Prompt | Response | ToolResult | System | Aside
+KNOWN_ROLES = frozenset(shape.__struct_config__.tag for shape in get_args(Message))
 
 
 class Entry(Shape):
@@ -146,6 +152,12 @@ class Entry(Shape):
     custom_type: str = ""
     data: Raw = NOTHING
     details: Raw = NOTHING
+
+
+class EntryOfAnyRole(Entry):
+    """`Message` refuses the roles that extensions and forks of Pi add."""
+
+    message: AnyRole | None = None
 
 
 class AnyObject(Entry):

@@ -17,7 +17,7 @@ from pisnap.records.paths import normal_path
 from pisnap.records.problems import Code, Problem
 from pisnap.records.text import clean_name
 from pisnap.sources.lenient import BAD_JSON
-from pisnap.sources.pi.entries import AnyObject, Entry
+from pisnap.sources.pi.entries import KNOWN_ROLES, AnyObject, Entry, EntryOfAnyRole
 from pisnap.sources.pi.identity import entry_keys, repeat_key
 from pisnap.sources.pi.repair import repair, time_in_fragment
 from pisnap.textfiles import read_batches
@@ -25,6 +25,7 @@ from pisnap.textfiles import read_batches
 Keyed = tuple[Entry, int, int]
 
 _decode = msgspec.json.Decoder(Entry).decode
+_decode_any_role = msgspec.json.Decoder(EntryOfAnyRole).decode
 _decode_any_object = msgspec.json.Decoder(AnyObject).decode
 # A file with this many broken lines and no header yet is something else.
 _MAX_LINES_BEFORE_HEADER = 100
@@ -198,13 +199,24 @@ def _decoded(batches: Iterable[list[bytes]]) -> Iterator[tuple[list[Entry], byte
             try:
                 entries.append(_decode(line))
             except BAD_JSON:
-                yield entries, line
-                entries = []
+                if entry := _of_unknown_role(line):
+                    entries.append(entry)
+                else:
+                    yield entries, line
+                    entries = []
         room -= sum(map(len, lines))
         if room <= 0 and entries:
             yield entries, None
             entries, room = [], _RUN_BYTES
     yield entries, None
+
+
+def _of_unknown_role(line: bytes) -> Entry | None:
+    try:
+        entry = _decode_any_role(line)
+    except BAD_JSON:
+        return None
+    return entry if entry.message and entry.message.role not in KNOWN_ROLES else None
 
 
 def _own_times(entries: Sequence[Entry]) -> list[int]:
