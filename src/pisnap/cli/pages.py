@@ -1,11 +1,13 @@
 """Rendering pages, with their templates compiled at the time when that delays a run least."""
 
+import os
 import sys
 from contextlib import AbstractContextManager, nullcontext, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import pisnap
+from pisnap.cli.kept_files import make_private_folder
 
 if TYPE_CHECKING:
     from jinja2 import Environment
@@ -22,7 +24,7 @@ _SELDOM_NEEDED = (
 
 class Pages:
     def __init__(self, cache: Path | None) -> None:
-        self._cache = cache
+        self._folder = cache and cache / "templates"
         self._compiler: Standby | None = None
 
     def prepare(self) -> None:
@@ -33,19 +35,21 @@ class Pages:
         """
         from pisnap.cli.standby import Standby
 
-        self._jinja()
-        if self._cache and sys.platform == "linux":  # elsewhere it is not safe to fork
+        self._set_up_jinja()
+        if self._folder and sys.platform == "linux":  # elsewhere it is not safe to fork
             with suppress(OSError):
-                self._compiler = Standby(self._compile)
+                make_private_folder(self._folder)
+                if os.access(self._folder, os.W_OK):
+                    self._compiler = Standby(self._compile)
         if self._compiler is None:
             self._compile()
 
     def compiling(self) -> AbstractContextManager[None]:
-        """A block in which this process keeps only one core busy."""
+        """Let the waiting process compile during a block that keeps only one core busy."""
         return self._compiler.running() if self._compiler else nullcontext()
 
     def render(self, report: "pisnap.Report") -> bytes:
-        self._jinja()
+        self._set_up_jinja()
         return pisnap.render_html(report)
 
     def close(self) -> None:
@@ -53,15 +57,15 @@ class Pages:
             self._compiler.close()
 
     def _compile(self) -> None:
-        jinja = self._jinja()
+        jinja = self._set_up_jinja()
         for name in jinja.list_templates(["html"]):
             if not name.startswith(_SELDOM_NEEDED):
                 jinja.get_template(name)
 
-    def _jinja(self) -> "Environment":
+    def _set_up_jinja(self) -> "Environment":
         from pisnap.cli.template_cache import TemplateCache
         from pisnap.render.html import environment
 
         jinja = environment()
-        jinja.bytecode_cache = TemplateCache(self._cache / "templates") if self._cache else None
+        jinja.bytecode_cache = TemplateCache(self._folder) if self._folder else None
         return jinja

@@ -8,7 +8,7 @@ from pisnap.loading.workers import interrupts_deferred
 
 
 class Standby:
-    """Make it early: after a fork, each page of memory is copied when it is next written to."""
+    """Make it before loading much: the parent must copy whatever it then touches of its memory."""
 
     def __init__(self, task: Callable[[], object]) -> None:
         cue, self._cue = multiprocessing.Pipe(duplex=False)
@@ -20,7 +20,7 @@ class Standby:
                 task()
 
         self._process = multiprocessing.get_context("fork").Process(target=wait_and_do)
-        with cue, interrupts_deferred():
+        with cue, interrupts_deferred():  # for good, in the child: Ctrl-C is the parent's business
             self._process.start()
 
     @contextmanager
