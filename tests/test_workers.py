@@ -10,8 +10,10 @@ from pathlib import Path
 
 import pytest
 
+import pisnap
 from pisnap.cli import monitor
 from pisnap.cli.machine import available_cores
+from pisnap.cli.main import main
 from tests.support import SCENARIOS, scenario
 
 ARGUMENTS = ["json", "history", *map(scenario, SCENARIOS), "--no-cache"]
@@ -125,3 +127,14 @@ def test_a_long_run_shows_a_bar_only_on_a_terminal_and_erases_it(cli, monkeypatc
     monkeypatch.setattr(sys.stderr, "isatty", lambda: is_terminal)
     err = cli(*ARGUMENTS).err
     assert ("Reading logs [" in err and err.endswith(" \r")) if is_terminal else err == ""
+
+
+def test_ctrl_c_while_a_class_is_being_made_ends_quietly(cli, monkeypatch):
+    class Interrupted:
+        def __set_name__(self, owner, name):
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(
+        pisnap, "project", lambda *_: type("Model", (), {"field": Interrupted()}), raising=False
+    )
+    assert main(ARGUMENTS) == 130

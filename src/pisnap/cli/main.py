@@ -78,6 +78,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return FileError.exit_code
     except click.Abort:
         return _INTERRUPTED
+    except RuntimeError as error:
+        # Python 3.11 wraps a Ctrl-C that comes while an import is making a class.
+        if isinstance(error.__cause__, KeyboardInterrupt):
+            return _INTERRUPTED
+        raise
     return code or 0
 
 
