@@ -4,24 +4,22 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from operator import attrgetter
 
-from msgspec.structs import replace
+from msgspec.structs import fields, replace
 
 from pisnap.records.digest import NO_MODEL, Slot, Spend, ToolUse
 from pisnap.records.tally import total
 
-_SPEND_KEY = attrgetter("kind", "model", "tool", "thinking", "failure", "likely_provider")
-_SPEND_COUNTS = (
-    *("generations", "recorded_latencies", "timed_output"),
-    *("cache_checks", "cache_misses", "missed_tokens", "priced_misses", "missed_cost"),
-)
+_LABELS = tuple(field.name for field in fields(Spend) if issubclass(field.type, str))
+_COUNTS = tuple(field.name for field in fields(Spend) if field.type is int)
 
 
 def merged_spend(slots: Iterable[Slot]) -> list[Spend]:
     """One row for all that differ only in when they were, and in whether they were priced."""
     groups: defaultdict[object, list[Spend]] = defaultdict(list)
+    labels_of = attrgetter(*_LABELS)
     for slot in slots:
         for row in slot.spend:
-            groups[_SPEND_KEY(row)].append(row)
+            groups[labels_of(row)].append(row)
     return [_sum_of(rows) for rows in groups.values()]
 
 
@@ -44,10 +42,10 @@ def merged_tools(slots: Iterable[Slot]) -> dict[str, ToolUse]:
 
 
 def _sum_of(rows: Sequence[Spend]) -> Spend:
-    columns = zip(*map(attrgetter(*_SPEND_COUNTS), rows), strict=True)
+    columns = zip(*map(attrgetter(*_COUNTS), rows), strict=True)
     return replace(
         rows[0],
         tally=total([row.tally for row in rows]),
         latencies=b"".join([row.latencies for row in rows]),
-        **dict(zip(_SPEND_COUNTS, map(sum, columns), strict=True)),
+        **dict(zip(_COUNTS, map(sum, columns), strict=True)),
     )

@@ -81,6 +81,7 @@ class Selection:
 
     @cached_property
     def spend(self) -> list[Spend]:
+        """Unlike a slot's rows, one of these may hold both priced and unpriced records."""
         return merged_spend(self.slots)
 
     @cached_property

@@ -23,7 +23,7 @@ from pisnap.sources.pi.inventory import invoked_skill, patched_offer
 from pisnap.sources.pi.reader import SessionReader
 from pisnap.sources.pi.spend import SUMMARIES, entry_spend
 from pisnap.sources.pi.subagents import runs_in_announcement
-from pisnap.sources.pi.timing import latency_of, started_at
+from pisnap.sources.pi.timing import latency_of
 from pisnap.sources.pi.tool_calls import ToolCalls
 from pisnap.sources.pi.turns import TurnTracker
 from pisnap.textfiles import open_regular
@@ -33,7 +33,8 @@ INTERACTIVE_TOOLS = ("ask_user_choice", "ask_user_question")
 # Providers cache in blocks, so a shortfall up to this size is not a miss.
 _CACHE_NOISE_TOKENS = 1024
 _FAILURES = frozenset(("error", "aborted", "length"))
-_ACTIVE_ROLES = frozenset((Prompt, Response, ToolResult))
+# The messages that show the agent or its user at work.
+_TALK = frozenset((Prompt, Response, ToolResult))
 # Entries that only change what later entries mean.
 _SETTINGS = frozenset(
     ("model_change", "thinking_level_change", "session_info", "label", "session", "title")
@@ -90,7 +91,8 @@ class _Digester:
                 if entry.id in branches and entry.type != "session":
                     self._reader.note(Code.DUPLICATE_ID, at)
             message = entry.message if entry.type == "message" else None
-            if entry.type in _SETTINGS if message is None else type(message) not in _ACTIVE_ROLES:
+            is_setting = entry.type in _SETTINGS if message is None else type(message) not in _TALK
+            if is_setting:
                 branch = self._setting(entry, at, branch)
             else:
                 if bucket.last <= at < bucket_end and entry.timestamp is not None:
@@ -120,7 +122,7 @@ class _Digester:
             bucket.marks[SKILL, skill] += 1
         if message.usage:
             self._reader.note(Code.UNKNOWN_USAGE, at)
-        self._turns.prompt(bucket.turns, started_at(message, at), at)
+        self._turns.prompt(bucket.turns, at - latency_of(message, at), at)
 
     def _response(self, message: Response, at: int, bucket: Bucket, branch: _Branch) -> _Branch:
         usage, stop, self._provider = message.usage, message.stop_reason, message.provider

@@ -19,7 +19,7 @@ def entry_keys(entries: list[Entry], times: list[int]) -> list[int]:
     """A 64-bit key for each, with the PAID bit set if the entry shows tokens or cost."""
     keys = []
     pack, packed = _encoder.encode_into, bytearray()
-    fields: tuple[object, ...]
+    fields: tuple[object, ...]  # each kind of entry has its own length or order of types
     for entry, at in zip(entries, times, strict=True):
         message = entry.message
         if type(message) is Response:

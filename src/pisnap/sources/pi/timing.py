@@ -6,16 +6,10 @@ from pisnap.sources.pi.entries import Prompt, Response
 _LONGEST_MS = 24 * 3_600_000
 
 
-def started_at(message: Prompt | Response, written: int) -> int:
-    """When a request was made or a prompt submitted; `written` if the message does not say."""
+def latency_of(message: Prompt | Response, written: int) -> int:
+    """A response's recorded duration, else the time from message to entry; 0 if unknown."""
+    if type(message) is Response and message.duration_ms is not None:
+        return round(message.duration_ms)
     stamp = message.timestamp
-    return stamp if isinstance(stamp, int) and 0 <= written - stamp < _LONGEST_MS else written
-
-
-def latency_of(response: Response, written: int) -> int:
-    """The recorded duration of a response, else the time from request to entry; 0 if unknown."""
-    if response.duration_ms is not None:
-        return round(response.duration_ms)
-    stamp = response.timestamp
     latency = written - stamp if type(stamp) is int else 0
     return latency if 0 <= latency < _LONGEST_MS else 0
