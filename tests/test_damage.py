@@ -170,13 +170,19 @@ def test_usage_counts_only_where_it_is_spend(read, log):
         ({"role": "toolResult", "content": 7}, {"invalid-field": 1}),
         ({"role": "oracle", "content": 7}, {"invalid-field": 1}),
         ({"role": "custom", "details": {"digits": 10**400}}, {}),
-        ({"role": "user", "model": 5}, {}),  # only a response has a model
+        ({"role": "user", "model": 5}, {"invalid-field": 1}),
+        ({"role": "toolResult", "content": [{"id": 7}]}, {"invalid-field": 1}),
     ],
 )
 def test_an_odd_message_spoils_none_around_it(read, log, message, expected):
     log.add("message", message=message)
     log.reply((1000, 0, 0, 0))
     assert read(log.to_bytes()) == (1111, expected)
+
+
+def test_a_header_field_is_checked_on_any_entry(read, log):
+    log.add("custom", customType="x", version="1.2")
+    assert read(log.to_bytes()) == (111, {"invalid-field": 1})
 
 
 def test_a_role_may_come_last(read, log):

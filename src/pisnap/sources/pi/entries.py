@@ -45,13 +45,6 @@ class PromptBlock(Block):
     text: Raw = NOTHING
 
 
-class UnreadBlock(Shape):
-    """It must be an object, and is otherwise skipped."""
-
-
-UnreadContent = list[UnreadBlock] | str | None
-
-
 class NestedCall(Shape):
     name: str = ""
     status: str = ""
@@ -70,55 +63,50 @@ class Sections(Shape):
 
 
 class _Message(Shape, tag_field="role"):
-    """Each role lists its fields in the order in which Pi writes them, which decodes quickest."""
+    """The fields of all roles. Decoding is quickest in the order in which Pi writes them."""
 
-
-class Prompt(_Message, tag="user"):
-    content: list[PromptBlock] | str | None = None
-    timestamp: Stamp = None
-    usage: Usage | None = None
-
-
-class Response(_Message, tag="assistant"):
+    tool_call_id: str = ""
+    tool_name: str = ""
     content: list[Block] | str | None = None
+    details: dict[str, Raw] | list[Raw] | str | float | bool | None = None
     provider: str = ""
     model: str = ""
     usage: Usage | None = None
     stop_reason: str = ""
+    is_error: bool = False
     timestamp: Stamp = None
     response_id: str | None = None
     response_model: str | None = None
     thinking_level: str | None = None
     duration_ms: Milliseconds | None = None
-
-
-class ToolResult(_Message, tag="toolResult"):
-    tool_call_id: str = ""
-    tool_name: str = ""
-    content: UnreadContent = None
-    details: dict[str, Raw] | list[Raw] | str | float | bool | None = None
-    is_error: bool = False
-    timestamp: Stamp = None
-    usage: Usage | None = None
-    duration_ms: Milliseconds | None = None
     nested_calls: NestedCalls | None = None
 
-
-class System(_Message, tag="system"):
-    content: UnreadContent = None
+    # system
     sections: Sections | None = None
     tools_added: list[Named] | None = None
     tools_removed: list[Named] | None = None
-    timestamp: Stamp = None
-    usage: Usage | None = None
+
+
+class Prompt(_Message, tag="user"):
+    """Only a prompt keeps its text, as that holds its whole line in memory."""
+
+    content: list[PromptBlock] | str | None = None  # type: ignore[assignment]
+
+
+class Response(_Message, tag="assistant"):
+    pass
+
+
+class ToolResult(_Message, tag="toolResult"):
+    pass
+
+
+class System(_Message, tag="system"):
+    pass
 
 
 class Aside(_Message, tag="bashExecution"):
     """A command that the user ran, or any other message that is not part of the exchange."""
-
-    content: UnreadContent = None
-    timestamp: Stamp = None
-    usage: Usage | None = None
 
 
 class AnyRole(Aside, tag=False):
@@ -153,6 +141,12 @@ class Entry(Shape):
     data: Raw = NOTHING
     details: Raw = NOTHING
 
+    # session
+    version: int = 1
+    cwd: str | None = None
+    parent_session: str | None = None
+    branched_from: str | None = None
+
 
 class EntryOfAnyRole(Entry):
     """`Message` refuses the roles that extensions and forks of Pi add."""
@@ -161,10 +155,6 @@ class EntryOfAnyRole(Entry):
 
 
 class AnyObject(Entry):
-    """A line that may be the header, or no entry at all."""
+    """Up to the header, an object without a type marks a foreign file, not a damaged line."""
 
     type: str = ""
-    version: int = 1
-    cwd: str | None = None
-    parent_session: str | None = None
-    branched_from: str | None = None

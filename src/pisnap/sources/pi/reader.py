@@ -2,7 +2,7 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from itertools import chain
 from math import floor
 from operator import length_hint
@@ -46,7 +46,7 @@ class SessionReader:
         self._undated: list[Problem] = []
         self._batches = read_batches(file, self.size)
         self._rest_of_batch: Iterator[bytes] = iter(())
-        self._glued_to_header: Sequence[Entry] = []
+        self._glued_to_header: list[Entry] = []
         self._lines_read = 0
         self._untaken: Iterator[Entry] = iter(())  # of the lines read
         self._keys: set[int] = set()
@@ -115,7 +115,7 @@ class SessionReader:
             known.difference_update(keys)
         return False
 
-    def _one_by_one(self, entries: Sequence[Entry]) -> Iterator[Keyed]:
+    def _one_by_one(self, entries: list[Entry]) -> Iterator[Keyed]:
         for entry, own_time in zip(entries, _own_times(entries), strict=True):
             if 0 < own_time < END_OF_TIME:
                 self._at = own_time
@@ -131,7 +131,7 @@ class SessionReader:
             self._keys.add(key)
             yield entry, self._at, key
 
-    def _repaired(self, line: bytes) -> list[AnyObject]:
+    def _repaired(self, line: bytes) -> list[Entry]:
         entries, codes = repair(line)
         for code in codes:
             self.note(code, time_in_fragment(line) if code is Code.UNREADABLE_LINE else None)
@@ -153,7 +153,7 @@ class SessionReader:
             self._lines_read += 1
             times.append(time_in_fragment(line))
             try:
-                entries = [_decode_any_object(line)]
+                entries: list[Entry] = [_decode_any_object(line)]
             except BAD_JSON:
                 entries = self._repaired(line)
             # oh-my-pi puts a title above the header.
@@ -175,7 +175,7 @@ class SessionReader:
             self._rest_of_batch = iter(batch)
             yield from self._rest_of_batch
 
-    def _accept_header(self, entry: AnyObject) -> None:
+    def _accept_header(self, entry: Entry) -> None:
         started = parse_instant(entry.timestamp and entry.timestamp.isoformat())
         if not (entry.id and entry.cwd and started):
             self.note(Code.INVALID_HEADER)
@@ -219,7 +219,7 @@ def _of_unknown_role(line: bytes) -> Entry | None:
     return entry if entry.message and entry.message.role not in KNOWN_ROLES else None
 
 
-def _own_times(entries: Sequence[Entry]) -> list[int]:
+def _own_times(entries: list[Entry]) -> list[int]:
     """0 for an entry that has none."""
     return [
         0 if entry.timestamp is None else floor(entry.timestamp.timestamp() * 1e3 + 0.5)

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from pisnap.records.instants import parse_instant, to_iso
 from pisnap.records.problems import Code
 from pisnap.sources.lenient import BAD_JSON, forgiving_json, salvage, strict_json
-from pisnap.sources.pi.entries import AnyObject
+from pisnap.sources.pi.entries import Entry
 from pisnap.textfiles import OVERSIZED
 
 # Content blocks begin with "type" too, so only known kinds of entry are looked for.
@@ -23,7 +23,7 @@ _GAP = re.compile(f"[{_PADDING}]+")
 
 
 class Repair(NamedTuple):
-    entries: list[AnyObject]
+    entries: list[Entry]
     codes: list[Code]
 
 
@@ -35,13 +35,13 @@ def repair(line: bytes) -> Repair:
         # A run of NULs is what a crash leaves where data was lost.
         return Repair([], [Code.UNREADABLE_LINE] if "\0" in text else [])
     objects, is_torn = _whole_objects(text.strip(_PADDING))
-    entries: list[AnyObject] = []
+    entries: list[Entry] = []
     faults: list[str] = []
     for fields in objects:
         at = parse_instant(fields.get("timestamp"))
         fields["timestamp"] = None if at is None else to_iso(at)
         try:
-            entries.append(salvage(strict_json(fields), AnyObject, faults))
+            entries.append(salvage(strict_json(fields), Entry, faults))
         except BAD_JSON:
             is_torn = True
     codes = {Code.INVALID_USAGE if ".usage" in path else Code.INVALID_FIELD for path in faults}
