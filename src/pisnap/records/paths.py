@@ -23,10 +23,7 @@ def is_absolute(normal: str) -> bool:
 
 def path_ending(path: str, components: int = 3) -> str:
     """The end of a path, which survives a move. Three components identify a subagent's file."""
-    path = unicodedata.normalize("NFC", path)
-    if "\\" in path or "//" in path:
-        path = _SEPARATORS.sub("/", path)
-    return "/".join(path.split("/")[-components:])
+    return "/".join(_SEPARATORS.split(unicodedata.normalize("NFC", path))[-components:])
 
 
 def session_folder_name(cwd: str) -> str:
