@@ -148,7 +148,7 @@ def _rendered(
         reports = statements.for_all_clients(job, target, output, extension)
         return [(render(report), path) for report, path in reports]
     job.check_output(output, extension)
-    if extension == ".html":
+    if extension == ".html" and target != "statement":  # a statement has templates of its own
         job.monitor.errands.append(pages.prepare)
     with closing(pages):
         history = job.load()
