@@ -25,12 +25,13 @@ SCRIPT = """
 import multiprocessing, os, pathlib, signal, time
 from pisnap.cli.main import run
 from pisnap.cli.pages import Pages
-from pisnap.loading import digests
+from pisnap.loading import digests, workers
 if __name__ == "__main__":
     # A shell turns Ctrl-C off for what it starts in the background, as CI may start the tests.
     signal.signal(signal.SIGINT, signal.default_int_handler)
     digests.BYTES_PER_WORKER, digests._BATCH_BYTES = 1, 5000
     multiprocessing.set_start_method({method!r})
+    {setup}
     real = digests.digest_session
     def in_a_worker(*arguments, **options):
         if multiprocessing.parent_process():
@@ -48,8 +49,9 @@ if __name__ == "__main__":
 """
 
 
-def start(*arguments, base=ARGUMENTS, method="fork", action="pass", compiler_action="pass"):
-    script = SCRIPT.format(method=method, action=action, compiler_action=compiler_action)
+def start(*arguments, base=ARGUMENTS, method="fork", **additions):
+    nothing = dict.fromkeys(("setup", "action", "compiler_action"), "pass")
+    script = SCRIPT.format(method=method, **(nothing | additions))
     Path("script.py").write_text(script)
     command = [sys.executable, "script.py", *base, *arguments]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
@@ -85,18 +87,19 @@ def test_the_page_is_the_same_whatever_becomes_of_the_template_compiler(cli, met
 
 
 @linux_only
-@pytest.mark.parametrize("how", ["ctrl-c", "kill"])
+@pytest.mark.parametrize("how", ["ctrl-c", "kill", "kill-unwatched"])
 @pytest.mark.parametrize("base", [[*ARGUMENTS, "-o", "out.json"], PAGE], ids=["json", "page"])
 def test_stopping_a_run_leaves_no_worker_and_no_file(how, base):
     action = "pathlib.Path(f'{os.getpid()}.pid').touch(); time.sleep(600)"
-    process = start("--jobs", "2", base=base, action=action)
+    setup = "workers._kernel_watches = lambda pid: False" if how == "kill-unwatched" else "pass"
+    process = start("--jobs", "2", base=base, setup=setup, action=action)
     while len(list(Path().glob("*.pid"))) < (3 if base is PAGE else 2):
         assert process.poll() is None
         time.sleep(0.02)
-    if how == "kill":
-        process.kill()
-    else:
+    if how == "ctrl-c":
         os.killpg(process.pid, signal.SIGINT)
+    else:
+        process.kill()
     # The pipes close only when the workers, which share them, are gone too.
     _, err = process.communicate(timeout=60)
     assert (process.returncode, err.strip()) == (130 if how == "ctrl-c" else -9, b"")

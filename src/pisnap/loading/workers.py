@@ -7,6 +7,7 @@ them, so the parent is free to do something else first.
 import multiprocessing
 import os
 import signal
+import sys
 import threading
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
@@ -18,6 +19,7 @@ T = TypeVar("T")
 Results = dict[int, bytes]
 
 _POLL_SECONDS = 0.1
+_PR_SET_PDEATHSIG = 1
 
 
 def run_in_workers(
@@ -76,7 +78,7 @@ def _work(
 ) -> None:
     # Ctrl-C reaches every process. The parent answers for all of them.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=_exit_with_parent, daemon=True).start()
+    _watch_parent()
     results: Results = {}
     size = 0
     while True:
@@ -94,10 +96,28 @@ def _work(
     pipe.send((results, True))
 
 
-def _exit_with_parent() -> None:
-    if parent := multiprocessing.parent_process():
+def _watch_parent() -> None:
+    """End this worker if its parent is killed."""
+    parent = multiprocessing.parent_process()
+    if parent is None or _kernel_watches(parent.pid):
+        return
+
+    def wait_and_exit() -> None:
         parent.join()
         os._exit(1)
+
+    # The second choice, as with another thread every allocation takes a lock.
+    threading.Thread(target=wait_and_exit, daemon=True).start()
+
+
+def _kernel_watches(pid: int | None) -> bool:
+    """Linux can watch the process that forked this one, which may be a fork server, or gone."""
+    if sys.platform != "linux":
+        return False
+    import ctypes
+
+    failed = ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, ctypes.c_ulong(signal.SIGKILL))
+    return not failed and os.getppid() == pid
 
 
 @contextmanager
