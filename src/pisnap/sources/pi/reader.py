@@ -205,6 +205,7 @@ def _decoded(batches: Iterable[list[bytes]]) -> Iterator[tuple[list[Entry], byte
                     yield entries, line
                     entries = []
         room -= sum(map(len, lines))
+        lines.clear()  # the next batch is read into the same memory
         if room <= 0 and entries:
             yield entries, None
             entries, room = [], _RUN_BYTES
