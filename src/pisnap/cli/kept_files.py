@@ -1,8 +1,9 @@
 """Files in the cache folder that hold one value each. A stale or torn one counts as absent."""
 
-import hashlib
 from contextlib import suppress
 from pathlib import Path
+
+from xxhash import xxh3_128_hexdigest
 
 
 def recall(file: Path, key: bytes) -> bytes | None:
@@ -27,4 +28,4 @@ def make_private_folder(folder: Path) -> None:
 
 
 def _checksum(key: bytes, value: bytes) -> bytes:
-    return hashlib.sha256(key + value).hexdigest().encode()
+    return xxh3_128_hexdigest(key + value).encode()

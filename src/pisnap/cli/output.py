@@ -1,7 +1,6 @@
 """Writing a result: whole or not at all, and never over a log."""
 
 import os
-import secrets
 import stat
 from collections.abc import Iterable
 from contextlib import suppress
@@ -45,7 +44,7 @@ def write_output(path: Path | None, chunks: Iterable[bytes]) -> None:
     if path is None or path == STDOUT:
         emit(chunks)
         return
-    draft = path.with_name(f".pisnap-{secrets.token_hex(8)}.tmp")
+    draft = path.with_name(f".pisnap-{os.urandom(8).hex()}.tmp")
     try:
         with draft.open("xb") as file:
             _copy_permissions(path, draft)
