@@ -1,5 +1,6 @@
 """What the two ends of a session file tell, for choosing which files to read in full."""
 
+from itertools import islice
 from typing import BinaryIO, NamedTuple
 
 from pisnap.records.digest import Header
@@ -24,7 +25,7 @@ def glance(path: str) -> Glance | None:
             if reader.header is None:
                 return None
             times = [reader.header.started] if reader.header.started else []
-            times += [at for _, (_, at, _) in zip(range(1), reader.entries(), strict=False)]
+            times += [at for _, at, _ in islice(reader.entries(read_ahead=False), 1)]
             times += _times_in_tail(file, reader.size) or _all_times(file)
     except OSError:
         return None

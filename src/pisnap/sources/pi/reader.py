@@ -59,9 +59,9 @@ class SessionReader:
         """The line of the entry last taken. `zip` draws on `_untaken` only as it is asked."""
         return self._lines_read - length_hint(self._untaken)
 
-    def entries(self) -> Iterator[Keyed]:
+    def entries(self, *, read_ahead: bool = True) -> Iterator[Keyed]:
         """Each entry with its time and key. An undated entry's `timestamp` is None."""
-        return chain.from_iterable(self._stretches())
+        return chain.from_iterable(self._stretches(_RUN_BYTES if read_ahead else 0))
 
     def note(self, code: Code, at: int | None = None) -> None:
         """Record a problem on the current line. Without `at`, the next entry dates it."""
@@ -74,9 +74,10 @@ class SessionReader:
         if at is None:
             self._undated.append(problem)
 
-    def _stretches(self) -> Iterator[Iterable[Keyed]]:
+    def _stretches(self, run_bytes: int) -> Iterator[Iterable[Keyed]]:
         yield self._one_by_one(self._glued_to_header)
-        for entries, flawed_line in _decoded(chain([list(self._rest_of_batch)], self._batches)):
+        batches = chain([list(self._rest_of_batch)], self._batches)
+        for entries, flawed_line in _decoded(batches, run_bytes):
             yield from self._whole_lines(entries)
             entries.clear()  # the next run is decoded into the same memory, while that is warm
             if flawed_line is not None:
@@ -190,10 +191,12 @@ class SessionReader:
         self.initial_thinking = entry.thinking_level or ""
 
 
-def _decoded(batches: Iterable[list[bytes]]) -> Iterator[tuple[list[Entry], bytes | None]]:
+def _decoded(
+    batches: Iterable[list[bytes]], run_bytes: int
+) -> Iterator[tuple[list[Entry], bytes | None]]:
     """Runs of lines that hold one entry each, with the line that ended the run, if any did."""
     entries: list[Entry] = []
-    room = 0  # the first run is short, as a caller may want only its first entry
+    room = run_bytes
     for lines in batches:
         for line in lines:
             try:
@@ -208,7 +211,7 @@ def _decoded(batches: Iterable[list[bytes]]) -> Iterator[tuple[list[Entry], byte
         lines.clear()  # the next batch is read into the same memory
         if room <= 0 and entries:
             yield entries, None
-            entries, room = [], _RUN_BYTES
+            entries, room = [], run_bytes
     yield entries, None
 
 
