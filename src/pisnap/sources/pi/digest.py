@@ -128,10 +128,16 @@ class _Digester:
         usage, stop, self._provider = message.usage, message.stop_reason, message.provider
         failure = stop if stop in _FAILURES else ""
         model = message.response_model or message.model
-        key = message.provider, model, message.thinking_level or branch.thinking, failure
-        row = bucket.latest_row
-        if row is None or row.key != key:
-            row = bucket.row(key)
+        thinking = message.thinking_level or branch.thinking
+        row = bucket.latest_row  # nearly always the right one, and quicker to check than to find
+        if (
+            row is None
+            or row.provider != message.provider
+            or row.logged_model != model
+            or row.thinking != thinking
+            or row.failure != failure
+        ):
+            row = bucket.row((message.provider, model, thinking, failure))
         row.count += 1
 
         latency = latency_of(message, at)
@@ -147,7 +153,7 @@ class _Digester:
         if type(message.content) is list:
             for block in message.content:
                 if block.type == "toolCall":
-                    self._tools.call(block.id, block.name, row.model, bucket)
+                    self._tools.call(block, row, bucket)
 
         if usage is None:
             self._reader.note(Code.MISSING_USAGE, at)
@@ -157,8 +163,8 @@ class _Digester:
         if not sent:
             return branch
         if sent != usage.input:
-            self._caching_providers.add(message.provider)
-        if branch.sent_tokens and message.provider in self._caching_providers:
+            self._caching_providers.add(row.provider)
+        if branch.sent_tokens and row.provider in self._caching_providers:
             row.cache_checks += 1
             missed = (sent if sent < branch.sent_tokens else branch.sent_tokens) - usage.cache_read
             if missed > _CACHE_NOISE_TOKENS:

@@ -1,6 +1,6 @@
 """The responses of one slot that a report never tells apart."""
 
-from pisnap.records.digest import Kind, Spend
+from pisnap.records.digest import Kind, Spend, ToolUse
 from pisnap.records.packed import pack
 from pisnap.records.tally import Tally, total
 from pisnap.records.text import clean_name
@@ -15,9 +15,9 @@ class Responses:
     """Usage records are only collected here, as it is quicker to add up many at once."""
 
     def __init__(self, key: ResponseKey) -> None:
-        self.key = key
-        provider, model, self._thinking, self._failure = key
-        self.model = model_name(provider, model)
+        self.provider, self.logged_model, self.thinking, self.failure = key
+        self.model = model_name(self.provider, self.logged_model)
+        self.tools: dict[str, ToolUse] = {}  # the slot's rows for this model, by logged name
         self.count = self.recorded_latencies = self.timed_output = self.cache_checks = 0
         self.usages: list[Usage] = []
         self.latencies: list[int] = []
@@ -37,8 +37,8 @@ class Responses:
         return [spend, *map(self._row, unpriced)]
 
     def _row(self, tally: Tally) -> Spend:
-        thinking = clean_name(self._thinking)
-        return Spend(Kind.GENERATION, self.model, tally, thinking=thinking, failure=self._failure)
+        thinking = clean_name(self.thinking)
+        return Spend(Kind.GENERATION, self.model, tally, thinking=thinking, failure=self.failure)
 
 
 def _by_pricing(usages: list[Usage]) -> list[Tally]:

@@ -6,7 +6,8 @@ from pisnap import integrations
 from pisnap.records.digest import NO_MODEL, Kind, OpenCall, Spend, ToolUse
 from pisnap.sources import gentle
 from pisnap.sources.pi.buckets import Bucket
-from pisnap.sources.pi.entries import ToolResult
+from pisnap.sources.pi.entries import Block, ToolResult
+from pisnap.sources.pi.responses import Responses
 from pisnap.sources.pi.subagents import tool_spend
 from pisnap.sources.pi.turns import TurnTracker
 
@@ -18,13 +19,15 @@ class ToolCalls:
         self._telling = {"mode", gentle.DETAILS_KEY, *integrations.detail_keys()}
         self._open: dict[str, tuple[Bucket, ToolUse]] = {}
 
-    def call(self, call_id: str, name: str, model: str, bucket: Bucket) -> None:
-        use = bucket.tools[model, name]
+    def call(self, block: Block, row: Responses, bucket: Bucket) -> None:
+        use = row.tools.get(block.name)
+        if use is None:
+            use = row.tools[block.name] = bucket.tools[row.model, block.name]
         use.calls += 1
-        if call_id in self._open:  # some providers number the calls of each response from 0
-            called_in, unanswered = self._open[call_id]
+        if block.id in self._open:  # some providers number the calls of each response from 0
+            called_in, unanswered = self._open[block.id]
             called_in.open_calls.append(OpenCall(unanswered.model, unanswered.name))
-        self._open[call_id] = bucket, use
+        self._open[block.id] = bucket, use
 
     def result(self, message: ToolResult, at: int, key: int, bucket: Bucket) -> None:
         call = self._open.pop(message.tool_call_id, None)
