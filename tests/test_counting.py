@@ -1,13 +1,16 @@
 """Counted once, in the cases that the corpus does not hold."""
 
 import shutil
+from copy import deepcopy
 from decimal import Decimal
+from io import BytesIO
 
 import pytest
 
+from pisnap.sources.pi.reader import SessionReader
 from tests.checks import assert_adds_up
 from tests.support import by, codes, cost, tokens, write
-from tools.pilog import HAIKU, LOCAL, Log, usage
+from tools.pilog import HAIKU, LOCAL, Log, to_line, usage
 
 
 def total(cli, *options):
@@ -241,3 +244,26 @@ def test_one_childs_negative_price_is_not_netted_against_anothers(cli, sessions)
     write(sessions, parent)
     totals = cli.json("global")["totals"]
     assert (cost(totals), totals["tokens"]["unpriced"]) == (Decimal("0.03"), 5)
+
+
+@pytest.mark.parametrize("field", ["provider", "model", "responseId", "toolCallId"])
+def test_results_that_differ_in_one_identifying_field_both_count(cli, sessions, field):
+    first = Log(id="first")
+    first.turn((0, 0, 0, 0), tools=["search"])
+    first.result(usage=usage((7, 0, 0, 0)))
+    second = Log(id="second")
+    second.entries = deepcopy(first.entries)
+    second.entries[-1]["message"][field] = "another"
+    write(sessions, first, second)
+    assert total(cli) == 14
+
+
+def test_an_unknown_role_is_part_of_a_key_even_in_a_damaged_line():
+    def key(**message):
+        log = Log()
+        log.add("message", message=message)
+        data = b"".join(map(to_line, (log.header, *log.entries)))
+        [(_, _, found)] = SessionReader(BytesIO(data), len(data)).entries()
+        return found
+
+    assert key(role="note") == key(role="note", isError="damaged") != key(role="hint")

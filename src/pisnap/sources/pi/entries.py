@@ -113,9 +113,9 @@ class AnyRole(Aside, tag=False):
     role: str = ""
 
 
-# In a damaged line, a message whose role is none of these is read as the last.
+# Salvage reads a message whose role is none of these as the last.
 Message = Prompt | Response | ToolResult | System | Aside
-KNOWN_ROLES = frozenset(shape.__struct_config__.tag for shape in get_args(Message))
+ROLES: dict[type, str] = {shape: shape.__struct_config__.tag for shape in get_args(Message)}
 
 
 class Entry(Shape):

@@ -9,7 +9,7 @@ import msgspec
 from xxhash import xxh3_64_intdigest
 
 from pisnap.records.digest import PAID
-from pisnap.sources.pi.entries import Entry, Prompt, Response, ToolResult, Usage
+from pisnap.sources.pi.entries import ROLES, AnyRole, Entry, Prompt, Usage
 
 _encoder = msgspec.msgpack.Encoder()
 _UNPAID = 2**64 - 1 - PAID
@@ -19,18 +19,22 @@ def entry_keys(entries: list[Entry], times: list[int]) -> list[int]:
     """A 64-bit key for each, with the PAID bit set if the entry shows tokens or cost."""
     keys = []
     pack, packed = _encoder.encode_into, bytearray()
-    fields: tuple[object, ...]  # each kind of entry has its own length or order of types
+    fields: tuple[object, ...]  # each kind of entry has its own length
     for entry, at in zip(entries, times, strict=True):
         message = entry.message
-        if type(message) is Response:
-            usage = message.usage
-            fields = at, message.timestamp, message.provider, message.model, message.response_id
-        elif type(message) is ToolResult:
-            usage = message.usage
-            fields = at, message.timestamp, message.tool_call_id
+        if message is None:
+            usage = entry.usage
+            fields = entry.type, at, entry.provider, entry.model, entry.custom_type
+        elif type(message) is Prompt:
+            # Parallel sessions can be prompted in the same millisecond.
+            usage, content = message.usage, message.content
+            opening = content[0].text or None if content and isinstance(content, list) else content
+            fields = entry.type, at, message.timestamp, opening
         else:
-            usage = entry.usage if message is None else message.usage
-            fields = _other_fields(entry, at)
+            usage = message.usage
+            role = message.role if type(message) is AnyRole else ROLES[type(message)]
+            call = message.response_id or message.tool_call_id
+            fields = at, role, message.timestamp, message.provider, message.model, call
         if usage is not None and (usage.output or _shows_anything(usage)):
             counted = fields, usage.input, usage.output, usage.cache_read, usage.cache_write
             pack(counted, packed)
@@ -44,18 +48,6 @@ def entry_keys(entries: list[Entry], times: list[int]) -> list[int]:
 def repeat_key(key: int, repeat: int) -> int:
     """The key of an entry that looks like an earlier one in the same file."""
     return xxh3_64_intdigest(_encoder.encode((key, repeat))) & _UNPAID | key & PAID
-
-
-def _other_fields(entry: Entry, at: int) -> tuple[object, ...]:
-    message = entry.message
-    if message is None:
-        return entry.type, at, entry.provider, entry.model, entry.custom_type
-    if not isinstance(message, Prompt):
-        return at, message.timestamp
-    # Parallel sessions can be prompted in the same millisecond.
-    content = message.content
-    opening = content[0].text or None if content and isinstance(content, list) else content
-    return entry.type, at, message.timestamp, opening
 
 
 def _shows_anything(usage: Usage) -> bool:

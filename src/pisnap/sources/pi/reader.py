@@ -17,7 +17,7 @@ from pisnap.records.paths import normal_path
 from pisnap.records.problems import Code, Problem
 from pisnap.records.text import clean_name
 from pisnap.sources.lenient import BAD_JSON
-from pisnap.sources.pi.entries import KNOWN_ROLES, AnyObject, Entry, EntryOfAnyRole
+from pisnap.sources.pi.entries import ROLES, AnyObject, Entry, EntryOfAnyRole
 from pisnap.sources.pi.identity import entry_keys, repeat_key
 from pisnap.sources.pi.repair import repair, time_in_fragment
 from pisnap.textfiles import read_batches
@@ -220,7 +220,7 @@ def _of_unknown_role(line: bytes) -> Entry | None:
         entry = _decode_any_role(line)
     except BAD_JSON:
         return None
-    return entry if entry.message and entry.message.role not in KNOWN_ROLES else None
+    return entry if entry.message and entry.message.role not in ROLES.values() else None
 
 
 def _own_times(entries: list[Entry]) -> list[int]:
