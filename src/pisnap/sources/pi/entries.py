@@ -106,14 +106,13 @@ class System(_Message, tag="system"):
 
 
 class Aside(_Message, tag="bashExecution"):
-    """A command that the user ran, or any other message that is not part of the exchange."""
+    """A command that the user ran, which is not part of the exchange."""
 
 
 class AnyRole(Aside, tag=False):
     role: str = ""
 
 
-# Salvage reads a message whose role is none of these as the last.
 Message = Prompt | Response | ToolResult | System | Aside
 ROLES: dict[type, str] = {shape: shape.__struct_config__.tag for shape in get_args(Message)}
 

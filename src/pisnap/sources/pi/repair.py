@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from pisnap.records.instants import parse_instant, to_iso
 from pisnap.records.problems import Code
 from pisnap.sources.lenient import BAD_JSON, forgiving_json, salvage, strict_json
-from pisnap.sources.pi.entries import Aside, Entry, EntryOfAnyRole
+from pisnap.sources.pi.entries import ROLES, Entry, EntryOfAnyRole
 from pisnap.textfiles import OVERSIZED
 
 # Content blocks begin with "type" too, so only known kinds of entry are looked for.
@@ -41,7 +41,7 @@ def repair(line: bytes) -> Repair:
         at = parse_instant(fields.get("timestamp"))
         fields["timestamp"] = None if at is None else to_iso(at)
         try:
-            entries.append(_salvaged(strict_json(fields), faults))
+            entries.append(salvage(strict_json(fields), _shape_of(fields), faults))
         except BAD_JSON:
             is_torn = True
     codes = {Code.INVALID_USAGE if ".usage" in path else Code.INVALID_FIELD for path in faults}
@@ -58,10 +58,10 @@ def time_in_fragment(line: bytes) -> int | None:
     return parse_instant(found[1].decode("ascii", "replace")) if found else None
 
 
-def _salvaged(data: bytes, faults: list[str]) -> Entry:
-    entry = salvage(data, Entry, faults)
-    # An unknown role must keep its name, which is part of the entry's key.
-    return salvage(data, EntryOfAnyRole, []) if type(entry.message) is Aside else entry
+def _shape_of(fields: dict[str, Any]) -> type[Entry]:
+    message = fields.get("message")
+    role = message.get("role") if isinstance(message, dict) else None
+    return Entry if role in ROLES.values() else EntryOfAnyRole
 
 
 def _whole_objects(text: str) -> tuple[list[dict[str, Any]], bool]:
