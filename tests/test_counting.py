@@ -10,7 +10,7 @@ import pytest
 from pisnap.sources.pi.reader import SessionReader
 from tests.checks import assert_adds_up
 from tests.support import by, codes, cost, tokens, write
-from tools.pilog import HAIKU, LOCAL, Log, to_line, usage
+from tools.pilog import HAIKU, LOCAL, Log, usage
 
 
 def total(cli, *options):
@@ -262,7 +262,7 @@ def test_an_unknown_role_is_part_of_a_key_even_in_a_damaged_line():
     def key(**message):
         log = Log()
         log.add("message", message=message)
-        data = b"".join(map(to_line, (log.header, *log.entries)))
+        data = log.to_bytes()
         [(_, _, found)] = SessionReader(BytesIO(data), len(data)).entries()
         return found
 
