@@ -29,8 +29,9 @@ _decode_any_role = msgspec.json.Decoder(EntryOfAnyRole).decode
 _decode_any_object = msgspec.json.Decoder(AnyObject).decode
 # A file with this many broken lines and no header yet is something else.
 _MAX_LINES_BEFORE_HEADER = 100
-# A processor is quicker when it stays with one step, such as decoding, for many entries.
-_RUN_BYTES = 2**21
+# A processor is quicker when it stays with one step, such as decoding, for many entries, but
+# only while they fit in its core's cache.
+_RUN_BYTES = 2**18
 # One odd entry slows down at most this many.
 _FEW_ENTRIES = 64
 
