@@ -243,7 +243,6 @@ def test_a_file_with_a_torn_header_is_reported_in_every_period_it_reaches(cli, l
 def test_flaws_are_located_wherever_a_batch_of_lines_ends(tmp_path, monkeypatch, batch_bytes):
     monkeypatch.setattr(textfiles, "_BATCH_BYTES", batch_bytes)
     monkeypatch.setattr(textfiles, "_FIRST_BATCH_BYTES", batch_bytes)
-    monkeypatch.setattr(reader, "_RUN_BYTES", 3 * batch_bytes)
     monkeypatch.setattr(reader, "_FEW_ENTRIES", 3)
     log = Log()
     for _ in range(30):

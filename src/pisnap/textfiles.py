@@ -11,7 +11,9 @@ from typing import BinaryIO
 
 MAX_LINE_BYTES = 256 * 2**20
 MAX_RECORD_BYTES = 16 * 2**20
-_BATCH_BYTES = 2**17
+# A processor is quicker when it stays with one step, such as decoding, for many lines, but only
+# while they fit in its core's cache.
+_BATCH_BYTES = 2**18
 _FIRST_BATCH_BYTES = 2**12  # many callers want only a header
 
 # Stands for a line over the limit. No JSON text holds a raw NUL.

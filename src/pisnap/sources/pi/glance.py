@@ -25,7 +25,7 @@ def glance(path: str) -> Glance | None:
             if reader.header is None:
                 return None
             times = [reader.header.started] if reader.header.started else []
-            times += [at for _, at, _ in islice(reader.entries(read_ahead=False), 1)]
+            times += [at for _, at, _ in islice(reader.entries(), 1)]
             times += _times_in_tail(file, reader.size) or _all_times(file)
     except OSError:
         return None

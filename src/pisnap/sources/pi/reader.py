@@ -29,9 +29,6 @@ _decode_any_role = msgspec.json.Decoder(EntryOfAnyRole).decode
 _decode_any_object = msgspec.json.Decoder(AnyObject).decode
 # A file with this many broken lines and no header yet is something else.
 _MAX_LINES_BEFORE_HEADER = 100
-# A processor is quicker when it stays with one step, such as decoding, for many entries, but
-# only while they fit in its core's cache.
-_RUN_BYTES = 2**18
 # One odd entry slows down at most this many.
 _FEW_ENTRIES = 64
 
@@ -60,9 +57,9 @@ class SessionReader:
         """The line of the entry last taken. `zip` draws on `_untaken` only as it is asked."""
         return self._lines_read - length_hint(self._untaken)
 
-    def entries(self, *, read_ahead: bool = True) -> Iterator[Keyed]:
+    def entries(self) -> Iterator[Keyed]:
         """Each entry with its time and key. An undated entry's `timestamp` is None."""
-        return chain.from_iterable(self._stretches(_RUN_BYTES if read_ahead else 0))
+        return chain.from_iterable(self._stretches())
 
     def note(self, code: Code, at: int | None = None) -> None:
         """Record a problem on the current line. Without `at`, the next entry dates it."""
@@ -75,10 +72,10 @@ class SessionReader:
         if at is None:
             self._undated.append(problem)
 
-    def _stretches(self, run_bytes: int) -> Iterator[Iterable[Keyed]]:
+    def _stretches(self) -> Iterator[Iterable[Keyed]]:
         yield self._one_by_one(self._glued_to_header)
         batches = chain([list(self._rest_of_batch)], self._batches)
-        for entries, flawed_line in _decoded(batches, run_bytes):
+        for entries, flawed_line in _decoded(batches):
             yield from self._whole_lines(entries)
             entries.clear()  # the next run is decoded into the same memory, while that is warm
             if flawed_line is not None:
@@ -192,13 +189,10 @@ class SessionReader:
         self.initial_thinking = entry.thinking_level or ""
 
 
-def _decoded(
-    batches: Iterable[list[bytes]], run_bytes: int
-) -> Iterator[tuple[list[Entry], bytes | None]]:
+def _decoded(batches: Iterable[list[bytes]]) -> Iterator[tuple[list[Entry], bytes | None]]:
     """Runs of lines that hold one entry each, with the line that ended the run, if any did."""
-    entries: list[Entry] = []
-    room = run_bytes
     for lines in batches:
+        entries: list[Entry] = []
         for line in lines:
             try:
                 entries.append(_decode(line))
@@ -208,12 +202,8 @@ def _decoded(
                 else:
                     yield entries, line
                     entries = []
-        room -= sum(map(len, lines))
         lines.clear()  # the next batch is read into the same memory
-        if room <= 0 and entries:
-            yield entries, None
-            entries, room = [], run_bytes
-    yield entries, None
+        yield entries, None
 
 
 def _of_unknown_role(line: bytes) -> Entry | None:
