@@ -146,6 +146,32 @@ def test_without_output_the_page_goes_to_the_cache_and_its_path_is_printed(cli, 
     assert path.read_bytes() == cli.html("global", LOGS)
 
 
+@posix_only
+@pytest.mark.parametrize("obstacle", ["folder", "file"])
+def test_a_page_that_the_cache_cannot_take_goes_to_a_private_folder(
+    cli, home, monkeypatch, obstacle
+):
+    usual = Path(cli("snapshot", "global", LOGS).text.strip())
+    usual.unlink()
+    # Permissions would not stop root, so something of the wrong kind is put in the way.
+    if obstacle == "folder":
+        usual.mkdir()
+    else:
+        usual.parent.rmdir()
+        usual.parent.touch()
+    monkeypatch.setattr("tempfile.tempdir", str(home))
+    result = cli("snapshot", "global", LOGS)
+    path = Path(result.text.strip())
+    assert (result.code, path.parent.parent, path.parent.stat().st_mode & 0o777) == (0, home, 0o700)
+    assert result.err.endswith("; using a temporary folder\n")
+    assert path.read_bytes() == cli.html("global", LOGS)
+
+    monkeypatch.setattr("tempfile.tempdir", str(home / "missing"))
+    result = cli("snapshot", "global", LOGS)
+    assert (result.code, result.out) == (3, b"")
+    assert result.err.endswith("; use --output\n")
+
+
 def test_pruning_takes_old_generated_files_then_the_oldest_and_nothing_else(cli, monkeypatch):
     folder = Path(cli("snapshot", "global", LOGS).text.strip()).parent
 

@@ -9,7 +9,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from pisnap.cli.console import is_terminal, say
+from pisnap.cli.console import is_terminal, say, tell
 from pisnap.cli.kept_files import make_private_folder
 from pisnap.cli.machine import cache_folder
 from pisnap.cli.output import STDOUT, write_output
@@ -58,12 +58,37 @@ def prune(folder: Path, keep: Path, now: float) -> None:
 
 
 def _keep(page: bytes, target: str) -> Path:
+    name = f"pisnap-{target}-{hashlib.sha256(page).hexdigest()[:12]}.html"
+    try:
+        return _keep_in_cache(page, name)
+    except FileError as error:
+        tell(f"{error}; using a temporary folder")
+        return _keep_in_temporary_folder(page, name)
+
+
+def _keep_in_cache(page: bytes, name: str) -> Path:
     folder = cache_folder() / "snapshots"
     try:
         make_private_folder(folder)
     except OSError as error:
-        raise FileError(f"cannot create {folder}: {reason(error)}; use --output") from None
-    path = folder / f"pisnap-{target}-{hashlib.sha256(page).hexdigest()[:12]}.html"
-    write_output(path, [page])
-    prune(folder, path, time.time())
+        raise FileError(f"cannot create {folder}: {reason(error)}") from None
+    write_output(folder / name, [page])
+    prune(folder, folder / name, time.time())
+    return folder / name
+
+
+def _keep_in_temporary_folder(page: bytes, name: str) -> Path:
+    import tempfile
+
+    try:
+        path = Path(tempfile.mkdtemp(prefix="pisnap-"), name)
+    except OSError as error:
+        problem = f"cannot create a temporary folder: {reason(error)}"
+        raise FileError(f"{problem}; use --output") from None
+    try:
+        write_output(path, [page])
+    except FileError as error:
+        with suppress(OSError):
+            path.parent.rmdir()
+        raise FileError(f"{error}; use --output") from None
     return path
