@@ -8,9 +8,8 @@ from pathlib import Path
 
 import pytest
 
-import pisnap
 from pisnap.render.seal import sealed
-from tests.support import CORPUS, ROOT, configure, scenario, write
+from tests.support import CORPUS, configure, scenario, write
 from tools.pilog import GPT, LOCAL, Log
 from tools.worklog import work_record, write_worklog
 
@@ -61,15 +60,6 @@ def test_render_can_change_the_theme(cli):
     cli.output("json", "global", "--demo", "-o", "saved.json")
     dark = cli.html("global", "--demo", "--theme", "dark")
     assert cli.output("render", "saved.json", "--theme", "dark", "-o", "-") == dark
-
-
-@pytest.mark.parametrize(
-    "sample", sorted((ROOT / "tests" / "released").glob("*.json")), ids=lambda p: p.name
-)
-def test_reports_saved_by_each_schema_version_open_whole(cli, sample):
-    data = sample.read_bytes()
-    assert pisnap.render_json(pisnap.parse_report(data)) == data
-    assert hashlib.sha256(data).hexdigest().encode() in cli.output("render", sample, "-o", "-")
 
 
 @pytest.mark.parametrize(

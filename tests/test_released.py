@@ -1,0 +1,36 @@
+"""What users saved with a release still opens, renders and verifies."""
+
+import hashlib
+
+import pytest
+
+import pisnap
+from tests.support import ROOT
+
+RELEASED = ROOT / "tests" / "released"
+
+
+def each(*patterns):
+    paths = sorted(path for pattern in patterns for path in RELEASED.glob(pattern))
+    return pytest.mark.parametrize("saved", paths, ids=lambda path: path.name)
+
+
+def logs_of(saved):
+    release = saved.parent.parent
+    return (
+        *("--agent-dir", release / "agent", "--project-dir", release / "projects" / "acme-api"),
+        *("--config", release / "pisnap.toml"),
+    )
+
+
+@each("*.json", "*/reports/*.json")
+def test_a_saved_report_opens_whole_and_renders(cli, saved):
+    data = saved.read_bytes()
+    assert pisnap.render_json(pisnap.parse_report(data)) == data
+    assert hashlib.sha256(data).hexdigest().encode() in cli.output("render", saved, "-o", "-")
+
+
+@each("*/reports/*")
+def test_a_saved_report_verifies(cli, saved):
+    result = cli("verify", saved, *logs_of(saved))
+    assert result.code == 0, result.text
