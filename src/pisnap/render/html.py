@@ -5,6 +5,8 @@ import hashlib
 import re
 from decimal import Decimal
 from functools import cache, partial
+from pathlib import Path
+from typing import NamedTuple
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
@@ -28,12 +30,29 @@ _FILTERS = (
 )
 
 
+class Design(NamedTuple):
+    """The folders that give one release's pages their markup and their look."""
+
+    templates: Path
+    themes: Path
+
+
+CURRENT = Design(asset_folder("templates"), asset_folder("themes"))
+# Every design that was released, newest first. `verify` accepts a page in no other.
+DESIGNS = (CURRENT,)
+
+
 def render_html(report: Report) -> bytes:
-    css = stylesheet(report.options.theme)
-    page = environment().get_template(document(report))
+    return sealed(filled(report, CURRENT).encode())
+
+
+def filled(report: Report, design: Design, **overrides: object) -> str:
+    """A report's page with a blank seal. `overrides` replace the values that templates get."""
+    css = stylesheet(report.options.theme, design=design)
     # The policy's hash and the page get the very same string, or the page is unstyled.
-    html = page.render(page_values(report), stylesheet=Markup(css), policy=policy(css), seal=BLANK)
-    return sealed(html.encode())
+    frame = {"stylesheet": Markup(css), "policy": policy(css), "seal": BLANK}
+    page = _environment(design.templates).get_template(document(report))
+    return page.render(page_values(report) | frame | overrides)
 
 
 def document(report: Report) -> str:
@@ -59,19 +78,23 @@ def policy(css: str, form_action: str = "none") -> Markup:
 
 
 @cache
-def stylesheet(theme: str, *extras: str) -> str:
+def stylesheet(theme: str, *extras: str, design: Design = CURRENT) -> str:
     """Light tokens always come first, as paper is light whatever the screen's theme."""
     names = dict.fromkeys(("light", theme, "base", *extras))
     # Text mode turns CRLF into LF, as the browser does before it checks the hash.
-    sheets = [(asset_folder("themes") / f"{name}.css").read_text("utf-8-sig") for name in names]
+    sheets = [(design.themes / f"{name}.css").read_text("utf-8-sig") for name in names]
     css = re.sub(r"/\*.*?\*/", "", "\n".join(sheets), flags=re.DOTALL)
     return "\n" + "".join(f"{line.rstrip()}\n" for line in css.split("\n") if line.strip())
 
 
-@cache
 def environment() -> Environment:
+    return _environment(CURRENT.templates)
+
+
+@cache
+def _environment(templates: Path) -> Environment:
     jinja = Environment(
-        loader=FileSystemLoader(asset_folder("templates"), encoding="utf-8-sig"),
+        loader=FileSystemLoader(templates, encoding="utf-8-sig"),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
