@@ -1,10 +1,12 @@
 """Opening a saved JSON report."""
 
+import json
 import re
+from codecs import BOM_UTF8
+from collections import Counter
 from collections.abc import Iterator
 from decimal import Decimal
 
-import orjson
 from pydantic import ValidationError
 
 from pisnap.errors import FileError
@@ -16,22 +18,32 @@ class DamagedReport(FileError):
     """The file is not a report as pisnap wrote it."""
 
 
-def parse_report(data: bytes) -> Report:
-    """The report in a JSON file. Rendering it gives the bytes it would have given at the time."""
+def is_page(data: bytes) -> bool:
+    return data.removeprefix(BOM_UTF8).lstrip().startswith(b"<")
+
+
+def parse_json(data: bytes) -> object:
     try:
-        saved = orjson.loads(data)
-    except orjson.JSONDecodeError as error:
-        if data.lstrip().startswith(b"<"):
-            raise FileError("it is a page; give the JSON that `pisnap json` writes") from None
+        return json.loads(data.decode("utf-8-sig"), object_pairs_hook=_without_duplicates)
+    except json.JSONDecodeError as error:
         where = f"line {error.lineno}, column {error.colno}"
         raise DamagedReport(f"it is damaged, or is not JSON ({where})") from None
+    except (ValueError, RecursionError):
+        raise DamagedReport("it is damaged, or is not JSON") from None
+
+
+def parse_report(data: bytes) -> Report:
+    """The report in a JSON file. Rendering it gives the bytes it would have given at the time."""
+    if is_page(data):
+        raise FileError("it is a page; give the JSON that `pisnap json` writes")
+    saved = parse_json(data)
     schema = saved.get("schema") if isinstance(saved, dict) else None
     if not isinstance(schema, str) or not re.fullmatch(r"pisnap\.report/\d{1,6}", schema):
         raise DamagedReport("it is not a pisnap report")
     if schema != SCHEMA:
         raise FileError(f"its schema {schema} is newer than {SCHEMA}; upgrade pisnap to open it")
     try:
-        report = Report.model_validate_json(data, strict=True)
+        report = Report.model_validate_json(data.removeprefix(BOM_UTF8), strict=True)
     except ValidationError as error:
         first = error.errors()[0]
         place = ".".join(map(str, first["loc"])) or "the report"
@@ -43,6 +55,15 @@ def parse_report(data: bytes) -> Report:
     if fault := next(_faults(report), None):
         raise DamagedReport(f"it was edited or is damaged: {fault}")
     return report
+
+
+def _without_duplicates(pairs: list[tuple[str, object]]) -> dict[str, object]:
+    """Readers disagree on which of two equal keys counts, so one could show what another checks."""
+    members = dict(pairs)
+    if len(members) < len(pairs):
+        [(key, _)] = Counter(key for key, _ in pairs).most_common(1)
+        raise DamagedReport(f"it was edited: an object has the duplicate key {key[:80]!r}")
+    return members
 
 
 def _faults(report: Report) -> Iterator[str]:
@@ -66,6 +87,8 @@ def _faults(report: Report) -> Iterator[str]:
     if bill:
         from babel.localedata import exists
 
+        if report.work is None:
+            yield "the statement has no work time"
         if not exists(bill.locale):
             yield "the statement's locale is unknown"
         for line in bill.lines:
