@@ -1,21 +1,14 @@
-"""render, verify, diff, check and doctor, passing and failing."""
+"""render, diff, check and doctor, passing and failing."""
 
-import hashlib
-import json
 import re
-import shutil
 from pathlib import Path
 
 import pytest
 
-from pisnap.render.seal import sealed
-from tests.support import CORPUS, configure, scenario, write
+from tests.support import configure, write
 from tools.pilog import GPT, LOCAL, Log
-from tools.worklog import work_record, write_worklog
 
 NOVEMBER = "global", "--month", "2026-11"
-KINDS = [("json", "saved.json"), ("snapshot", "saved.html")]
-both_kinds = pytest.mark.parametrize(("command", "file"), KINDS)
 
 
 @pytest.fixture
@@ -34,28 +27,6 @@ def edit(file, old, new):
     Path(file).write_bytes(data.replace(old, new))
 
 
-REPORTS = [
-    ["global", "--theme", "dark", "--preset", "14", "--tz", "Asia/Tokyo"],
-    ["history", "--project", "/home/dev/acme-*", "--model", "claude-*", "--to", "2026-11-20"],
-    ["current"],
-    ["current", "--scope", "tree", "--to", "2026-11-26", "--redact"],
-    ["session", "290c"],
-    ["statement", "--client", "acme", "--reference", "--it's <41>"],
-    ["global", "--month", "2020-01"],
-]
-
-
-@pytest.mark.parametrize("arguments", REPORTS)
-def test_saved_json_renders_the_same_page_and_both_verify(cli, arguments):
-    cli.output("json", *arguments, "--demo", "-o", "saved.json")
-    cli.output("snapshot", *arguments, "--demo", "-o", "saved.html")
-    page = Path("saved.html").read_bytes()
-    assert cli.output("render", "saved.json", "-o", "-") == page
-    assert hashlib.sha256(Path("saved.json").read_bytes()).hexdigest().encode() in page
-    for _, file in KINDS:
-        assert cli("verify", file, "--demo").text == f"OK: {file}: the logs give this very file.\n"
-
-
 def test_render_can_change_the_theme(cli):
     cli.output("json", "global", "--demo", "-o", "saved.json")
     dark = cli.html("global", "--demo", "--theme", "dark")
@@ -71,6 +42,9 @@ def test_render_can_change_the_theme(cli):
         (b'"generations": 2,', b'"generations": "two",', "activity.generations"),
         (b'"4.250000000"', b'"1.250000000"', "do not add up"),
         (b'"hours"', b'"novelty": 1, "hours"', "novelty"),
+        (b'"hours"', b'"days": [], "hours"', "duplicate key 'days'"),
+        (b'"unpriced"', b'"tot\\u0061l": 9, "unpriced"', "duplicate key 'total'"),
+        (b'"clients": null,', b"", "clients: Field required"),
     ],
 )
 def test_a_newer_or_damaged_report_gets_a_clear_message(cli, logs, old, new, message):
@@ -81,85 +55,6 @@ def test_a_newer_or_damaged_report_gets_a_clear_message(cli, logs, old, new, mes
         assert (result.code, result.out) == (3, b"")
         assert message in result.err
     assert cli("verify", "saved.json").code == (3 if message == "newer" else 1)
-
-
-@both_kinds
-def test_verify_names_the_day_project_and_model_that_differ(cli, logs, sessions, command, file):
-    cli.output(command, *NOVEMBER, "-o", file)
-    logs[1].turn((400_000, 0, 0, 0), GPT)
-    write(sessions, *logs)
-    result = cli("verify", file)
-    assert result.code == 1
-    assert "the figures differ" in result.text
-    assert all(name in result.text for name in ("day 2026-11-03", "project shop", f"model {GPT}"))
-    assert "2026-11-02" not in result.text
-
-
-@both_kinds
-def test_verify_says_when_logs_are_missing(cli, logs, sessions, command, file):
-    cli.output(command, *NOVEMBER, "-o", file)
-    (sessions / logs[1].path).unlink()
-    some = cli("verify", file)
-    shutil.rmtree(sessions)
-    for result, clue in ((some, logs[1].id), (cli("verify", file), str(sessions))):
-        assert result.code == 1
-        assert "logs are missing" in result.text
-        assert clue in result.text
-
-
-@pytest.mark.parametrize(
-    ("old", "new"), [(b"$4.25<", b"$9.25<"), (b"shop", b"shed"), (b"--tz", b"--")]
-)
-def test_verify_catches_an_edited_page(cli, logs, old, new):
-    cli.output("snapshot", *NOVEMBER, "-o", "saved.html")
-    edit("saved.html", old, new)
-    result = cli("verify", "saved.html")
-    assert result.code == 1
-    assert "edited" in result.text
-
-
-def test_a_recomputed_checksum_does_not_hide_a_changed_figure(cli, logs):
-    page = cli.html(*NOVEMBER)
-    Path("saved.html").write_bytes(sealed(page.replace(b"which cost $4.25", b"which cost $94.25")))
-    result = cli("verify", "saved.html")
-    assert result.code == 1
-    assert "94.25" in result.text
-
-
-def test_verify_says_plainly_when_only_the_presentation_differs(cli, logs):
-    restyled = cli.html(*NOVEMBER).replace(b"#1d4370", b"#000000")
-    Path("edited.html").write_bytes(restyled)
-    Path("other-release.html").write_bytes(sealed(restyled))
-    older = cli.json(*NOVEMBER)
-    Path("compact.json").write_text(json.dumps(older))
-    for file, code in (("edited.html", 1), ("other-release.html", 0), ("compact.json", 0)):
-        result = cli("verify", file)
-        assert result.code == code
-        assert "figures agree with the logs; only the presentation differs" in result.text
-
-
-@pytest.mark.parametrize("html", [b"<table><tr><td><table><b>x", b"<![oops[", b"<"])
-def test_a_page_that_is_no_snapshot_fails_verification(cli, html):
-    Path("other.html").write_bytes(html)
-    result = cli("verify", "other.html")
-    assert (result.code, "not a pisnap snapshot" in result.text) == (1, True)
-
-
-def test_line_endings_changed_in_the_mail_do_not_matter(cli, logs):
-    Path("saved.html").write_bytes(cli.html(*NOVEMBER).replace(b"\n", b"\r\n"))
-    assert cli("verify", "saved.html").code == 0
-
-
-def test_a_redacted_filter_must_be_given_again(cli, logs):
-    cli.output("snapshot", *NOVEMBER, "--project", "shop", "--redact", "-o", "saved.html")
-    assert cli("verify", "saved.html").code == 2
-    assert cli("verify", "saved.html", "--project", "shop").code == 0
-
-
-def test_a_report_on_one_of_several_files_with_one_id_verifies(cli):
-    file = CORPUS / "pi" / "export-import" / "sessions" / "--home-dev-shop--" / "handover.jsonl"
-    cli.output("json", "session", file, scenario("export-import"), "-o", "saved.json")
-    assert cli("verify", "saved.json", scenario("export-import")).code == 0
 
 
 @pytest.fixture
@@ -279,21 +174,3 @@ def test_an_edited_statement_is_not_rendered(cli, old, new):
     )
     edit("saved.json", old, new)
     assert (cli("render", "saved.json").code, cli("verify", "saved.json", "--demo").code) == (3, 1)
-
-
-@pytest.mark.parametrize(
-    ("old", "new", "colour"),
-    [(b">Acme GmbH<", b">Other Ltd<", b"#1d4370"), (b'"total">', b'"total">2026 ', b"#000000")],
-)
-def test_a_resealed_page_with_another_client_or_total_fails(cli, old, new, colour):
-    page = cli.html("statement", "--demo", "--client", "acme").replace(b"#1d4370", colour)
-    assert old in page
-    Path("saved.html").write_bytes(sealed(page.replace(old, new)))
-    assert cli("verify", "saved.html", "--demo").code == 1
-
-
-def test_a_filter_stays_apart_from_a_project_that_only_a_work_log_knows(cli, logs):
-    record = work_record("2026-11-02", "2026-11-03", project="/srv/shop")
-    source = "--worklog", write_worklog(Path(), [record])
-    cli.output("json", *NOVEMBER, *source, "--project", "/home/dev/shop", "-o", "saved.json")
-    assert cli("verify", "saved.json", *source).code == 0

@@ -1,6 +1,7 @@
 """What users saved with a release still opens, renders and verifies."""
 
 import hashlib
+import shutil
 
 import pytest
 
@@ -33,4 +34,13 @@ def test_a_saved_report_opens_whole_and_renders(cli, saved):
 @each("*/reports/*")
 def test_a_saved_report_verifies(cli, saved):
     result = cli("verify", saved, *logs_of(saved))
+    assert result.code == 0, result.text
+
+
+@each("*/reports/[gmrs]*")
+def test_a_report_on_november_verifies_without_the_logs_of_october(cli, saved, tmp_path):
+    release = shutil.copytree(saved.parent.parent, tmp_path / "release")
+    for log in release.glob("agent/sessions/*/2026-10-*.jsonl"):
+        log.unlink()
+    result = cli("verify", saved, *logs_of(release / "reports" / saved.name))
     assert result.code == 0, result.text

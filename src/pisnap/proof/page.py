@@ -1,39 +1,46 @@
-"""Reading a snapshot back: only what its reader can see."""
+"""Reading a snapshot's text back, to rebuild it and to say how it differs.
+
+Markup can hide text or add some, so nothing read here shows that a page is right.
+"""
 
 import re
 from contextlib import suppress
 from datetime import date
+from html import unescape
 from html.parser import HTMLParser
 
 from pisnap.render.formats import MONTHS
 
-_NUMBER = re.compile(r"\d(?:[\d.,]*\d)?")
 _CHECKSUMS = ("fingerprint", "seal")
 
 
 class Page(HTMLParser):
-    def __init__(self, html: bytes) -> None:
+    def __init__(self, html: str) -> None:
         super().__init__()
+        self.html = html
         self.labelled: dict[str, str] = {}  # the text of each `code` or `p` that has an id
         self.tables: dict[str, list[list[str]]] = {}
-        self.stylesheet = ""
         self._text: list[str] = []
         self._label: str | None = None
         self._rows: list[list[str]] = []
         self._in_cell = False
-        with suppress(AssertionError):  # how the parser refuses an unknown `<![` section
-            self.feed(html.decode("utf-8", "replace"))
+        # How the parser refuses an unknown `<![` section, and an endless character reference.
+        with suppress(AssertionError, ValueError):
+            self.feed(html)
             self.close()
 
     def words(self) -> list[str]:
         return " ".join(self._text).split()
 
-    def numbers(self) -> set[str]:
-        return set(_NUMBER.findall(" ".join(self._text)))
+    def find(self, pattern: str) -> str | None:
+        """The text of the pattern's group, where the pattern first matches the markup."""
+        found = re.search(pattern, self.html)
+        return found and unescape(re.sub("<[^<>]*>", "", found[1].replace("<br>", ", ")))
 
     def rows(self, table: str) -> dict[str, dict[str, str]]:
         """Each row by its label, with its cells by their headings."""
-        headings, *rows = [[" ".join(c.split()) for c in row] for row in self.tables[table]] or [[]]
+        texts = [[" ".join(cell.split()) for cell in row] for row in self.tables.get(table, [])]
+        headings, *rows = texts or [[]]
         by_label: dict[str, dict[str, str]] = {}
         for label, *cells in filter(None, rows):
             label = _as_iso(label)
@@ -66,7 +73,6 @@ class Page(HTMLParser):
 
     def handle_data(self, data: str) -> None:
         if self.cdata_elem == "style":
-            self.stylesheet += data
             return
         if self._label:
             self.labelled[self._label] += data

@@ -1,36 +1,40 @@
-"""Deciding whether a saved report still follows from the logs."""
+"""Deciding whether a saved report still follows from the logs.
 
+A file passes if it is what a release would write for the rebuilt report, apart from what
+`tolerances` and `spelling` allow. Everything else here only explains a failure.
+"""
+
+import re
 import shlex
+from codecs import BOM_UTF8
 from collections.abc import Iterator
 from datetime import date, datetime
 from typing import Literal, NamedTuple, cast, get_args
 
 from pisnap.errors import UsageError
+from pisnap.proof.cause import cause, evidence
+from pisnap.proof.claims import claimed
 from pisnap.proof.compare import compare
+from pisnap.proof.differences import figure_differences, no_longer_found, text_difference
 from pisnap.proof.listing import as_text
 from pisnap.proof.page import Page
-from pisnap.proof.saved import DamagedReport, parse_report
+from pisnap.proof.saved import DamagedReport, is_page, parse_json, parse_report
+from pisnap.proof.spelling import Gaps, same_but_for_nanos
+from pisnap.proof.tolerances import changed, chart_variants, tolerate, with_nanos
 from pisnap.query import Query, Target
-from pisnap.render.html import render_html
+from pisnap.render.html import CURRENT, DESIGNS, Design, filled, render_html, stylesheet
 from pisnap.render.json import fingerprint, render_json
 from pisnap.render.seal import is_intact
+from pisnap.report.dto.base import Model
 from pisnap.report.dto.report import Report
 from pisnap.zones import zone
 
-_ONLY_PRESENTATION = "the figures agree with the logs; only the presentation differs"
-_MOST_DIFFERENCES = 40
-
-# The tables that say which days, projects and models differ, and what their rows are.
-_KEY_TABLES = {
-    "reconciliation": "totals,",
-    "lines": "statement",
-    "cost": "day",
-    "tokens": "day",
-    "days": "day",
-    "projects": "project",
-    "models": "model",
-    "sessions": "session",
-}
+_SAME_FILE = "the logs give this very file"
+_AGREES = "the figures agree with the logs"
+_ONLY_PRESENTATION = f"{_AGREES}; only the presentation differs"
+_DIFFERS = "the figures differ from what the logs give"
+_NANOS = "Some costs differ by less than $0.000001, which moves no amount."
+_OTHER_JSON = "The SHA-256 on the page is not that of the JSON that the logs give now."
 
 
 class Verdict(NamedTuple):
@@ -51,6 +55,9 @@ class SavedJson:
     def __init__(self, data: bytes) -> None:
         self._data, self._report = data, parse_report(data)
         report, options = self._report, self._report.options
+        # Parsing is lenient: it reads "14000e-2" as 140.00, and knows a key by two names.
+        if parse_json(data) != report.model_dump(mode="json", exclude_unset=True):
+            raise DamagedReport("it was edited: no release writes one of its keys or values so")
         asked = options.model_dump(by_alias=False, exclude={"session", "scope"})
         try:
             query = Query(target=report.target, timezone=zone(report.range.timezone).key, **asked)
@@ -60,106 +67,127 @@ class SavedJson:
 
     def judge(self, rebuilt: Report) -> Verdict:
         if render_json(rebuilt) == self._data:
-            return Verdict(True, "the logs give this very file", [])
-        comparison = compare(self._report, rebuilt)
+            return Verdict(True, _SAME_FILE, [])
+        saved = self._report
+        tolerated, notes = tolerate(saved, rebuilt)
+        expected = with_nanos(saved, tolerated)
+        comparison = compare(saved, expected)
         if comparison.is_equal():
-            return Verdict(True, _ONLY_PRESENTATION, [])
+            if key := _odd_key(saved, expected):
+                return Verdict(
+                    False, f"the file was edited: the key {key} was added or removed", []
+                )
+            notes += [_NANOS] * (expected != tolerated)
+            return Verdict(True, _AGREES if notes else _ONLY_PRESENTATION, notes)
         listed = {row.id for row in rebuilt.sessions}
-        gone = [row.id for row in self._report.sessions if row.id not in listed]
-        was, now = self._report.work, rebuilt.work
+        gone = [row.id for row in saved.sessions if row.id not in listed]
+        was, now = saved.work, rebuilt.work
         if was and now and now.measured_tasks < was.measured_tasks:
             gone.append("work log records")
-        return _figures_differ(
-            rebuilt, gone, ["Before is the file; after, the logs.", *as_text(comparison)]
-        )
+        reason = _cause(saved, expected) if saved.statement else None
+        details = ["Before is the file; after, the logs.", *as_text(comparison)]
+        return _failure(rebuilt, reason, gone, details)
 
 
 class SavedPage:
     def __init__(self, data: bytes) -> None:
-        # Mail and version control change line endings, and a browser shows the same page.
-        self._data = data.replace(b"\r\n", b"\n")
-        self._page = Page(self._data)
+        # Mail, editors and version control change these, and a browser shows the same page.
+        data = data.removeprefix(BOM_UTF8).replace(b"\r\n", b"\n")
+        self._data = data.rstrip(b" \t\r\n") + b"\n"
+        self._page = Page(self._data.decode("utf-8", "replace"))
         try:
             self.recipe = _recipe(self._page.labelled)
         except (KeyError, ValueError, UsageError):
             raise DamagedReport("it is not a pisnap snapshot, or was edited") from None
 
     def judge(self, rebuilt: Report) -> Verdict:
-        html = render_html(rebuilt)
-        if html == self._data:
-            return Verdict(True, "the logs give this very file", [])
-        saved, fresh = self._page, Page(html)
-        differences = list(_differences(saved, fresh))
-        if more := differences[_MOST_DIFFERENCES:]:
-            differences[_MOST_DIFFERENCES:] = [f"and {len(more):,} more"]
-        if not is_intact(self._data):
-            remark = [] if differences else [f"Its {_ONLY_PRESENTATION.removeprefix('the ')}."]
-            return Verdict(False, "the file was edited after it was made", differences + remark)
-        if differences:
-            was, now = (set(_sources(page)) for page in (saved, fresh))
-            return _figures_differ(rebuilt, sorted(was - now), differences)
-        is_same_design = saved.stylesheet == fresh.stylesheet
-        is_same_data = saved.labelled.get("fingerprint") == fingerprint(rebuilt)
-        if is_same_design and not (is_same_data and saved.words() == fresh.words()):
-            return Verdict(False, "the page's figures agree, but names or details differ", [])
-        hint = "Another release of pisnap may have made it. Its wording was not compared."
-        return Verdict(True, _ONLY_PRESENTATION, [hint])
+        if render_html(rebuilt) == self._data:
+            return Verdict(True, _SAME_FILE, [])
+        page, theme = self._page, rebuilt.options.theme
+        options = changed(rebuilt.options, models=self.recipe.query.models)
+        expected, notes = tolerate(changed(claimed(page, rebuilt), options=options), rebuilt)
+        designs = [one for one in DESIGNS if f">{stylesheet(theme, design=one)}<" in page.html]
+        is_sealed = is_intact(self._data)
+        if is_sealed and any(self._shows(expected, design) for design in designs):
+            summary = _AGREES if notes else _ONLY_PRESENTATION
+            notes += [_OTHER_JSON] * (page.labelled["fingerprint"] != fingerprint(rebuilt))
+            return Verdict(True, summary, notes)
+
+        fresh = Page(filled(expected, designs[0] if designs else CURRENT))
+        differences = figure_differences(page, fresh) or text_difference(page, fresh)
+        if is_sealed and designs and differences:
+            reason = cause(evidence(page), evidence(fresh, rebuilt)) if rebuilt.statement else None
+            return _failure(rebuilt, reason, no_longer_found(page, fresh), differences)
+        summary = "the file was edited after it was made"
+        if is_sealed:
+            summary = (
+                "the file was edited, or needs a newer pisnap: this stylesheet or markup is unknown"
+            )
+        remark = f"In its text {_ONLY_PRESENTATION}, but that can change what a reader sees."
+        return Verdict(False, summary, differences or [remark])
+
+    def _shows(self, report: Report, design: Design) -> bool:
+        """Whether the page is the report's in that design, apart from its two checksums."""
+        html = self._page.html
+        sums = {name: self._page.labelled.get(name, "") for name in ("fingerprint", "seal")}
+        if not all(re.fullmatch("[0-9a-f]{64}", one) for one in sums.values()):
+            return False
+        if not report.statement:
+            pages = (filled(one, design, **sums) for one in chart_variants(report))
+            return any(same_but_for_nanos(html, page) for page in pages)
+        gaps = Gaps(report.statement)
+        return html == filled(report, design, **sums) or gaps.fit(
+            html, filled(report, design, locale=gaps, **sums)
+        )
 
 
 def open_saved(data: bytes) -> SavedJson | SavedPage:
-    return SavedPage(data) if data.lstrip().startswith(b"<") else SavedJson(data)
+    return SavedPage(data) if is_page(data) else SavedJson(data)
 
 
-def _figures_differ(rebuilt: Report, unlisted: list[str], details: list[str]) -> Verdict:
-    if rebuilt.options.last is None and rebuilt.target != "session":
-        details = [
-            *details,
-            "The report has no end date, so later work changes it; use --to or --month.",
-        ]
+def _failure(rebuilt: Report, reason: str | None, gone: list[str], details: list[str]) -> Verdict:
+    summary, hints = reason or _DIFFERS, []
+    if any("…" in glob for glob in rebuilt.options.models):
+        gone = []
+        hints.append("The file holds its model filter shortened; give that --model again.")
     # A list of the most expensive sessions can lose one to a dearer newcomer.
-    if unlisted and not rebuilt.other_sessions:
-        missing = f"No longer found: {', '.join(unlisted[:10])}"
-        return Verdict(False, "logs are missing, and the figures differ", [missing, *details])
-    return Verdict(False, "the figures differ from what the logs give", details)
+    if gone and not rebuilt.other_sessions:
+        summary = f"logs are missing{f'; {reason}' if reason else ', and the figures differ'}"
+        hints.append(f"No longer found: {', '.join(gone[:10])}")
+    if reason:
+        hints.append("An edit of the file, or of the client's `projects`, can look the same.")
+    elif (bill := rebuilt.statement) and bill.currency in ("COP", "HUF", "IDR", "RSD"):
+        hints.append(f"Versions of Babel round {bill.currency} differently; try the original one.")
+    if rebuilt.options.last is None and rebuilt.target != "session":
+        hints.append("The report has no end date, so later work changes it; use --to or --month.")
+    return Verdict(False, summary, hints + details)
 
 
-def _differences(saved: Page, fresh: Page) -> Iterator[str]:
-    shared = [table for table in saved.tables if table in fresh.tables]
-    found = [
-        line for table in shared if table in _KEY_TABLES for line in _rows(table, saved, fresh)
-    ]
-    found = found or [line for table in shared for line in _rows(table, saved, fresh)]
-    totals = ((saved.labelled.get(id), fresh.labelled.get(id)) for id in ("total", "total-cost"))
-    found[:0] = [
-        f"The total is {was} in the file and {now} in the logs" for was, now in totals if was != now
-    ]
-    yield from dict.fromkeys(found)
-    if not found and (strays := sorted(saved.numbers() - fresh.numbers())):
-        yield f"Figures that the logs do not give: {', '.join(strays[:10])}"
+def _cause(saved: Report, rebuilt: Report) -> str | None:
+    """Why two statements differ, going by their pages."""
+    try:
+        was = evidence(Page(filled(saved, CURRENT)), saved)
+    except (ArithmeticError, TypeError):  # edited into figures that no page can show
+        return None
+    return cause(was, evidence(Page(filled(rebuilt, CURRENT)), rebuilt))
 
 
-def _rows(table: str, saved: Page, fresh: Page) -> Iterator[str]:
-    old, new = saved.rows(table), fresh.rows(table)
-    for label in old | new:
-        what = f"{table} total" if label == "Total" else f"{_KEY_TABLES.get(table, table)} {label}"
-        if label not in old or label not in new:
-            yield f"{what}: only in the {'file' if label in old else 'logs'}"
-            continue
-        cells = ((head, was, new[label].get(head, was)) for head, was in old[label].items())
-        if differing := next((cell for cell in cells if cell[1] != cell[2]), None):
-            yield "{}: {} is {} in the file and {} in the logs".format(what, *differing)
+def _odd_key(saved: Report, rebuilt: Report) -> str | None:
+    """A key that only one report has, unless the saved one is from before all optional keys."""
+    had, has = set(_optional_keys(saved)), set(_optional_keys(rebuilt))
+    return min(had ^ has, default=None) if had else None
 
 
-def _sources(page: Page) -> list[str]:
-    """Its sessions; or for a statement, which need not name any, its days."""
-    if "lines" in page.tables and "days" in page.tables:
-        return [f"work on {day}" for day in page.rows("days") if day != "Total"]
-    rows = page.rows("sessions") if "sessions" in page.tables else {}
-    return [
-        label.split()[-1]
-        for label, cells in rows.items()
-        if cells.get("Project") and "Cost" in cells
-    ]
+def _optional_keys(value: object, path: str = "") -> Iterator[str]:
+    """The paths of the keys that release 0.1 did not write. Parsing insists on the others."""
+    if isinstance(value, Model):
+        for name, field in type(value).model_fields.items():
+            if name in value.model_fields_set:
+                yield from () if field.is_required() else (f"{path}.{field.alias}",)
+                yield from _optional_keys(getattr(value, name), f"{path}.{field.alias}")
+    elif isinstance(value, tuple):
+        for at, item in enumerate(value):
+            yield from _optional_keys(item, f"{path}[{at}]")
 
 
 def _recipe(labelled: dict[str, str]) -> Recipe:

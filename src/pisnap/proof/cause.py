@@ -1,0 +1,136 @@
+"""Why a statement differs: because of the logs, or of the terms in pisnap.toml."""
+
+import re
+from dataclasses import dataclass
+from decimal import Decimal
+
+from pisnap.proof.page import Page
+from pisnap.report.dto.report import Report
+
+_SILENCE = "the longest silence that counts"
+_NONE = "none"
+
+
+@dataclass
+class Evidence:
+    """What a statement shows, by what it depends on. Each entry is a name and its value."""
+
+    terms: dict[str, str]
+    times: dict[str, str]  # from the logs, given the longest silence
+    usage: dict[str, str]  # from the logs alone
+    sessions: dict[str, str]  # not on a page
+    costs: dict[str, str]  # as logged, but for a folded markup
+    cost: Decimal  # their sum
+    prices: dict[str, str]  # from the terms, given the usage
+    may_be_folded: bool
+
+
+def evidence(page: Page, report: Report | None = None) -> Evidence:
+    """What a statement's page shows, and its report adds if that is at hand."""
+    days, models = page.rows("days"), page.rows("models")
+    # The page may be in another locale than today's. This figure always has four decimals.
+    point = days.get("Total", {}).get("Usage, USD", "")[-5:-4] or "."
+
+    def number(text: str | None) -> str:
+        digits = re.search(r"[0-9](?:.{0,40}[0-9])?", text or "")
+        if not digits:
+            return _NONE
+        whole, _, fraction = (re.sub("[^0-9]", "", part) for part in digits[0].partition(point))
+        return f"{Decimal(f'{whole}.{fraction}0').normalize():,f}"
+
+    currency = page.find(r">Total, ([A-Z]{3})<") or _NONE
+    terms = {
+        "the currency": currency,
+        "the issuer": page.find(r">From</dt><dd>(.*)</dd>") or _NONE,
+        "the client": page.find(r">For</dt><dd>(.*)</dd>") or _NONE,
+        "the hourly rate": _NONE,
+        "the tax": _NONE,
+    }
+    if rounding := page.find(r">Rounding</dt>\s*<dd>([^.,<]*)"):
+        terms["the rounding"] = f'"{rounding}"'
+    if silence := page.find(r"a silence counts for at most ([^.<]*)"):
+        terms[_SILENCE] = silence
+    prices = {}
+    for label, cells in page.rows("lines").items():
+        rate, month = number(cells.get("Rate")), label.partition(", ")[2]
+        if label.endswith(" on the sum of the amounts above"):
+            terms["the tax"] = f"{rate}% {label.rpartition(' on the sum')[0]}"
+        elif label.startswith("Agent working time"):
+            terms["the hourly rate"] = rate
+        elif label.startswith("Markup"):
+            terms["the markup"] = f"{rate}%"
+        elif label.startswith("Model usage"):
+            terms["the markup"] = _NONE  # it can be seen only beside usage, whose lines come first
+            if month:
+                terms[f"the exchange rate to {currency} for {month}"] = rate
+            if "estimated" in label:
+                name = f"the estimate from [[prices]]{month and ' for '}{month}"
+                prices[name] = f"{number(cells.get('Quantity'))} USD"
+
+    usage = {f"the token count {_on(day)}": number(row.get("Tokens")) for day, row in days.items()}
+    costs, cost = {}, Decimal(0)
+    for label, row in models.items():
+        model, is_subscription, billing = label.partition(" subscription, ")
+        plan = "subscription, not billed" if billing == "not billed" else "subscription, billed"
+        terms[f"the use of {model}"] = plan if is_subscription else "metered"
+        usage[f"the token count of {model}"] = number(row.get("Tokens"))
+        dollars = number(row.get("Usage, USD"))
+        costs[f"the cost of {model}"] = f"{dollars} USD"
+        cost += 0 if dollars == _NONE else Decimal(dollars.replace(",", ""))
+    times = {f"the time worked {_on(day)}": row.get("Worked", "") for day, row in days.items()}
+
+    sessions = {}
+    if report and report.statement:
+        terms["the locale"] = report.statement.locale
+        sessions["the number of sessions"] = str(report.activity.sessions)
+    if days:
+        terms["the locale's decimal mark"] = f'"{point}"'
+    # Folding a markup leaves no cost itemised by type of token.
+    is_plain = terms.get("the markup", _NONE) != _NONE or (
+        report and report.totals.coverage.itemised
+    )
+    return Evidence(terms, times, usage, sessions, costs, cost, prices, not is_plain)
+
+
+def cause(was: Evidence, now: Evidence) -> str | None:
+    """What changed between two statements, in words, if the evidence shows it."""
+    terms = _changes(was.terms, now.terms)
+    is_time_comparable = not any(change.startswith(_SILENCE) for change in terms)
+    logs = _changes(was.times, now.times, or_absent=True) if is_time_comparable else []
+    usage = _changes(was.usage, now.usage, or_absent=True)
+    logs += usage + _changes(was.sessions, now.sessions)
+    unclear = []
+    if not usage:
+        costs = _changes(was.costs, now.costs)
+        # A markup only ever raises a cost, so a change of it shows in the dearer statement.
+        if (was if was.cost > now.cost else now).may_be_folded:
+            unclear = costs
+        else:
+            logs += costs
+        if not costs:
+            terms += _changes(was.prices, now.prices, or_absent=True)
+
+    only = "" if logs or unclear or not is_time_comparable else ", not the logs"
+    clauses = [
+        terms and f"the terms changed{only}: {', '.join(terms)}",
+        logs and f"the logs changed, so the figures differ: {_first(logs)}",
+        unclear
+        and "the same tokens cost another amount, so either the terms changed (a folded markup) "
+        f"or a logged cost did: {_first(unclear)}",
+    ]
+    return "; and ".join(clause for clause in clauses if isinstance(clause, str)) or None
+
+
+def _changes(was: dict[str, str], now: dict[str, str], *, or_absent: bool = False) -> list[str]:
+    names = [name for name in was | now if or_absent or (name in was and name in now)]
+    values = ((name, was.get(name, _NONE), now.get(name, _NONE)) for name in names)
+    return [f"{name} was {old} and is now {new}" for name, old, new in values if old != new]
+
+
+def _first(changes: list[str]) -> str:
+    """The changes of totals, or else the first two. The verdict's details list the rest."""
+    return ", ".join([change for change in changes if " in all was " in change] or changes[:2])
+
+
+def _on(day: str) -> str:
+    return "in all" if day == "Total" else f"on {day}"
