@@ -12,8 +12,8 @@ from pathlib import Path
 
 import pytest
 
-from pisnap.loading import cache
-from pisnap.sources.pi import discover
+from pisnap.sources import discovery
+from pisnap.store import cache
 from tests.support import SCENARIOS, configure, scenario, spawn, tokens, write
 from tools.pilog import Log
 from tools.teams import write_card, write_json, write_run
@@ -25,7 +25,7 @@ posix_only = pytest.mark.skipif(os.name == "nt", reason="needs POSIX times, mode
 @pytest.fixture(autouse=True)
 def files_have_settled(monkeypatch):
     """A file written this very moment is not cached, and these tests write theirs just now."""
-    monkeypatch.setattr(discover, "time_ns", lambda: 0)
+    monkeypatch.setattr(discovery, "time_ns", lambda: 0)
 
 
 @pytest.fixture
@@ -81,7 +81,7 @@ def test_a_rewrite_at_the_same_size_and_time_is_noticed(run, family, sessions):
 
 def test_a_file_changed_this_very_moment_is_not_trusted(run, family, sessions, monkeypatch):
     changed = family[0].write(sessions).stat().st_ctime_ns
-    monkeypatch.setattr(discover, "time_ns", lambda: changed + 1000)
+    monkeypatch.setattr(discovery, "time_ns", lambda: changed + 1000)
     run()
     assert run()[1] < 2
 
@@ -96,7 +96,7 @@ def test_a_parent_that_vanishes_moves_or_returns_moves_ownership(
     path.rename(sessions.parent / "away")
     assert (run(), shop()) == ((107, 1), 107)
     with closing(sqlite3.connect(database)) as connection:
-        assert connection.execute("SELECT count(*) FROM digests").fetchone() == (1,)
+        assert connection.execute("SELECT count(*) FROM logs").fetchone() == (1,)
     (sessions.parent / "away").rename(sessions / "moved.jsonl")
     assert (run(), shop()) == ((107, 1), 7)
 
@@ -137,9 +137,7 @@ def test_a_cache_folder_that_cannot_be_made_is_done_without(run, family, monkeyp
 
 def test_a_read_only_cache_is_still_read(run, family, sessions, database, monkeypatch):
     read_only = f"{database.as_uri()}?mode=ro"
-    monkeypatch.setattr(
-        cache.DigestCache, "_connect", lambda _: sqlite3.connect(read_only, uri=True)
-    )
+    monkeypatch.setattr(cache.LogCache, "_connect", lambda _: sqlite3.connect(read_only, uri=True))
     family[0].write(sessions.parent / "sessions" / "copy")
     assert run() == run() == (107, 2)
 
@@ -148,7 +146,7 @@ def test_a_kill_in_the_middle_of_a_write_is_rolled_back(run, family, database):
     script = (
         f"import os, sqlite3; db = sqlite3.connect({str(database)!r});"
         "db.execute('PRAGMA cache_size = 1');"
-        "db.execute('UPDATE digests SET data = zeroblob(900000)'); os._exit(9)"
+        "db.execute('UPDATE logs SET data = zeroblob(900000)'); os._exit(9)"
     )
     assert subprocess.run([sys.executable, "-c", script]).returncode == 9
     assert database.with_name(f"{database.name}-journal").exists()
@@ -217,8 +215,15 @@ def test_the_last_output_is_reused_until_any_input_changes(cli, family, sessions
     )
 
 
-def test_damage_to_any_kept_file_changes_nothing(cli, family, database):
+def test_a_damaged_last_output_and_torn_templates_change_nothing(cli, family, database):
     page = cli.html("global")
-    for file in (*database.parent.glob("last/*"), *database.parent.glob("templates/*")):
-        file.write_bytes(file.read_bytes().replace(b"Total", b"Fatal"))
+    last = database.parent / "last" / "html"
+    last.write_bytes(last.read_bytes().replace(b"Total", b"Fatal"))
     assert cli.html("global") == page
+    last.unlink()
+    assert spawn("snapshot", "global", "-o", "-").out == page
+    last.unlink()
+    compiled = list(database.parent.glob("compiled/*"))
+    for file in compiled:
+        file.write_bytes(file.read_bytes()[:20])
+    assert (spawn("snapshot", "global", "-o", "-").out, bool(compiled)) == (page, True)

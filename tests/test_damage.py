@@ -213,17 +213,17 @@ def test_a_line_over_the_limit_is_skipped_whole(read, log, monkeypatch):
 
 
 def test_a_file_that_grows_while_it_is_read_is_read_as_it_was(cli, log, sessions, monkeypatch):
-    from pisnap.sources.pi import digest
+    from pisnap.sources.pi import parser
 
     (path,) = write(sessions, log)
-    original = digest.open_regular
+    original = parser.open_regular
 
     def append_first(name):
         with path.open("ab") as file:
             file.write(to_line(log.reply((1000, 0, 0, 0)))[:50])
         return original(name)
 
-    monkeypatch.setattr(digest, "open_regular", append_first)
+    monkeypatch.setattr(parser, "open_regular", append_first)
     report = cli.json("session", log.id)
     assert (cost(report["totals"]) * 10**6, codes(report)) == (333, {})
     assert_adds_up(report)
@@ -265,11 +265,11 @@ def test_flaws_are_located_wherever_a_batch_of_lines_ends(tmp_path, monkeypatch,
     assert pisnap.project(history).totals.tokens.total == 28
 
 
-def test_sums_beyond_64_bits_make_a_file_unreadable_and_spare_the_others(cli, sessions, log):
+def test_sums_beyond_64_bits_stay_exact(cli, sessions, log):
     absurd = Log("2026-11-03")
     entry = absurd.reply()
     entry["message"]["usage"]["cost"] = {"total": 1e6}
     absurd.entries += [entry | {"id": str(number)} for number in range(19_000)]
     write(sessions, absurd, log)
     report = cli.json("history")
-    assert (tokens(report["totals"]), codes(report)) == (111, {"unreadable-file": 1})
+    assert (cost(report["totals"]) * 10**6, codes(report)) == (19_001 * 10**12 + 333, {})

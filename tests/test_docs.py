@@ -10,11 +10,11 @@ import click
 import pytest
 
 import pisnap
-from pisnap import integrations
 from pisnap.cli.main import pisnap as commands
 from pisnap.config import Config, Work
 from pisnap.config.clients import Client, Price, Rounding
-from pisnap.records.problems import EXPLANATIONS
+from pisnap.facts.problems import EXPLANATIONS
+from pisnap.sources.pi import integrations
 from tests.support import ROOT, configure
 from tools.pilog import Log
 

@@ -143,3 +143,27 @@ def test_worktrees_count_as_their_main_folder_for_names_filters_and_clients(cli,
     assert [row["name"] for row in report["work"]["projects"]] == ["api", "web"]
     for options in (["--project", "~/api"], ["--client", "acme"]):
         assert tokens(cli.json("global", *options)["totals"]) == 111
+
+
+@pytest.mark.parametrize(
+    ("model", "tool", "is_kept"),
+    [
+        ("openrouter/anthropic/claude-opus-4.5", "ctx_search", True),
+        ("openai/gpt-5.1-codex-mini", "bash", True),
+        ("google-vertex/projects/acme-prod/locations/us/endpoints/1", "ctx_acme_payroll", False),
+        ("openai/acme-deployment", "lsp_acme", False),
+        ("openai/ft:gpt-4o:acme:1", "mcp__acme__find", False),
+        ("acme/gpt-5", "acme", False),
+    ],
+)
+def test_redaction_keeps_only_names_that_are_known_to_be_public(
+    cli, sessions, model, tool, is_kept
+):
+    log = Log()
+    log.turn(model=model, tools=[tool], thinkingLevel="high" if is_kept else "acme")
+    log.write(sessions)
+    report = cli.json("global", "--redact")
+    assert (report["models"][0]["name"] == model, report["tools"][0]["name"] == tool) == (
+        is_kept,
+    ) * 2
+    assert "acme" not in str(report)

@@ -2,8 +2,8 @@
 
 import pytest
 
-from pisnap import integrations
-from pisnap.integrations.base import Integration
+from pisnap.facts.integration import Integration
+from pisnap.sources.pi import integrations
 from tests.support import by, tokens
 from tools.pilog import Log
 

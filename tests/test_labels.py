@@ -52,8 +52,19 @@ def billed(cli, client, *options):
         ([("2026-11-02", None, 10), ("2026-11-20", "acme", 1)], (5, 3), (0, 0), 30),
         ([("2026-11-02", "acme", 1), ("2026-11-20", None, 10)], (5, 3), (0, 0), 30),
         ([("2026-10-31T23:58", "acme", 10), ("2026-11-10", "beta", 1)], (3, 30), (5, 3), None),
-        ([("2026-11-02T09:00", None, 1), ("2026-11-02T09:06", "acme", 10)], (5, 33), (0, 0), 0),
-        ([("2026-11-02T09:00", "acme", 1), ("2026-11-02T09:06", "beta", 10)], (5, 0), (5, 0), 33),
+        ([("2026-11-02T09:00", None, 1), ("2026-11-02T09:06", "acme", 10)], (5, 30), (0, 0), 3),
+        (
+            [("2026-11-02T09:00", "acme", 1), ("2026-11-02T09:06", "beta", 10)],
+            (5, 3),
+            (5, 30),
+            None,
+        ),
+        (
+            [("2026-11-02T09:00", "acme", 1), ("2026-11-02T09:05", "beta", 10)],
+            (5, 3),
+            (5, 30),
+            None,
+        ),
         (
             [("2026-11-02", "acme", 1), ("2026-11-03", UNRECORDED, 2), ("2026-11-04", "beta", 10)],
             (10, 9),
@@ -168,7 +179,7 @@ def test_clients_shares_add_up_and_equal_their_statements(cli, sessions, seed):
 
 
 @pytest.mark.usefixtures("session")
-def test_time_is_billed_also_where_two_labels_leave_no_usage_to_either(cli, sessions):
+def test_labels_that_alternate_within_minutes_each_take_their_own_requests(cli, sessions):
     log = Log("2026-11-02T10:00", "/srv/shared")
     records = [labelled(log, "2026-11-02T10:00", 2, "beta", 1)]
     records.append(labelled(log, "2026-11-02T10:03", 2, "acme", 1))
@@ -176,4 +187,4 @@ def test_time_is_billed_also_where_two_labels_leave_no_usage_to_either(cli, sess
     records.append(labelled(log, "2026-11-02T10:10", 2, "beta", 1))
     write(sessions, log)
     write_worklog(Path(), records)
-    assert (billed(cli, "acme"), billed(cli, "beta")) == ((5, 0), (4, 0))
+    assert (billed(cli, "acme"), billed(cli, "beta")) == ((5, 6), (4, 6))

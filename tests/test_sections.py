@@ -2,12 +2,13 @@
 
 import math
 import re
+from collections import Counter
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pisnap.report.figures import percentile
+from pisnap.report.figures import percentiles
 from tests.support import by, scenario, tokens, write
 from tools.pilog import GPT, LOCAL, SONNET, Log, usage
 
@@ -259,6 +260,20 @@ def test_a_path_inside_a_name_keeps_only_its_ending(report):
 
 
 @pytest.mark.parametrize(
+    "path",
+    [
+        r"C:\Users\Jane Doe\my.old models\x.gguf",
+        "/Users/Jane M. Doe/My Models/x.gguf",
+        "~/a b/x.gguf",
+    ],
+)
+def test_a_path_with_spaces_is_trimmed_whole(report, path):
+    log = Log()
+    log.turn(model=f"llama/{path}")
+    assert report(log)["models"][0]["name"] == "llama/…/x.gguf"
+
+
+@pytest.mark.parametrize(
     ("logged", "wanted"),
     [({"total": 0.06, "totalFromProvider": True}, "0.060000000"), ({"input": 0, "total": 1}, None)],
 )
@@ -277,16 +292,5 @@ def test_a_miss_in_a_request_billed_as_one_total_is_never_free(report, logged, w
 )
 def test_percentiles_equal_those_of_a_full_sort(pattern, repeats, point):
     values = [value * 1000 + turn for turn in range(repeats) for value in pattern]
-    assert percentile(values, point) == sorted(values)[math.ceil(len(values) * point / 100) - 1]
-
-
-@pytest.mark.parametrize("model", ["ollama/SECRET-support", "openai/ft:gpt-4.1:SECRET::a1"])
-def test_redaction_hides_models_that_the_user_named(cli, sessions, model):
-    log = Log()
-    log.reply(model=model)
-    log.reply(model="openai/gpt-5")
-    write(sessions, log)
-    assert "SECRET" in str(cli.json("global"))
-    hidden = str(cli.json("global", "--redact"))
-    assert "SECRET" not in hidden
-    assert "openai/gpt-5" in hidden
+    wanted = sorted(values)[math.ceil(len(values) * point / 100) - 1]
+    assert percentiles(Counter(values), point) == [wanted]

@@ -158,7 +158,7 @@ def test_a_reload_shows_new_activity_through_the_cache(sessions, home):
         write(sessions, log, worked(cwd=str(Path.cwd()), size=3))
         assert tokens(server.get("api/v1/reports/global").json["totals"]) == 123
         assert server.page("current").h1.text == "Session in work"
-    assert (home / "cache" / "pisnap" / "digests.sqlite").exists()
+    assert (home / "cache" / "pisnap" / "facts.sqlite").exists()
 
 
 def test_odd_and_shared_ids_lead_to_their_own_sessions(sessions):

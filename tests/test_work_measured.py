@@ -4,6 +4,7 @@ import json
 from collections import Counter
 from datetime import UTC, datetime
 from decimal import Decimal
+from itertools import combinations, product
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
@@ -11,7 +12,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pisnap.accounting.work import matching
+from pisnap.ledger.work import matching
 from tests.support import CORPUS, by, codes, configure, table, times, tokens
 from tools.pilog import Log, iso, ms
 from tools.worklog import work_record, write_worklog
@@ -238,3 +239,35 @@ def test_days_equal_a_count_of_busy_minutes_across_clock_changes(work, change, t
     result = work(*records, options=["--tz", zone])
     assert {day["date"]: day["workMs"] // MINUTE for day in result["days"]} == wanted
     assert result["workMs"] == len(busy) * MINUTE
+
+
+def test_waiting_of_unknown_time_never_erases_what_other_tasks_prove(work):
+    steady = [record(5 + 30 * n, 25 + 30 * n) for n in range(16)]
+    result = work(*steady, record(0, 481, 479, pid=2))
+    assert minutes(result) == [481, 161, 320]
+    assert minutes(result["tasks"][0]) == [481, 479, 2]
+
+
+@given(st.lists(st.tuples(st.integers(0, 7), st.integers(1, 4), st.integers(0, 4)), max_size=4))
+def test_overlapping_work_is_the_least_that_satisfies_every_record(work, tasks):
+    choices = [combinations(range(a, a + n), max(n - wait, 0)) for a, n, wait in tasks]
+    least = min(len(set().union(*placed)) for placed in product(*choices))
+    records = (record(a, a + n, wait, pid=pid) for pid, (a, n, wait) in enumerate(tasks))
+    assert minutes(work(*records))[2] == least
+
+
+def test_no_work_is_put_on_a_day_when_nothing_ran(work):
+    weekend = work_record("2026-11-06T23:00", "2026-11-09T01:00", (50 * 60 - 10) * MINUTE)
+    assert [minutes(day)[2] for day in work(weekend)["days"]] == [5, 0, 0, 5]
+
+
+@pytest.mark.parametrize("tool", ["ask_user_question", "bash"])
+def test_measured_waiting_goes_where_the_session_shows_it(work, sessions, tool):
+    log = Log("2026-11-30T17:00")
+    log.prompt(0)
+    log.reply(tools=[tool], took_ms=9 * MINUTE)
+    log.result(16 * 60 * MINUTE)
+    log.reply(took_ms=MINUTE)
+    log.write(sessions)
+    result = work(work_record("2026-11-30T17:00", log.now, 16 * 60 * MINUTE, sessionId=log.id))
+    assert [minutes(day)[2] for day in result["days"]] == [9, 1]

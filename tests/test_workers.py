@@ -24,33 +24,25 @@ linux_only = pytest.mark.skipif(sys.platform != "linux", reason="forks")
 SCRIPT = """
 import multiprocessing, os, pathlib, signal, time
 from pisnap.cli.main import run
-from pisnap.cli.pages import Pages
-from pisnap.loading import digests, workers
+from pisnap.store import reading, workers
 if __name__ == "__main__":
     # A shell turns Ctrl-C off for what it starts in the background, as CI may start the tests.
     signal.signal(signal.SIGINT, signal.default_int_handler)
-    digests.BYTES_PER_WORKER, digests._BATCH_BYTES = 1, 5000
+    reading.BYTES_PER_WORKER, reading._BATCH_BYTES = 1, 5000
     multiprocessing.set_start_method({method!r})
     {setup}
-    real = digests.digest_session
+    pi = reading.SOURCES["pi"]
     def in_a_worker(*arguments, **options):
         if multiprocessing.parent_process():
             {action}
-        return real(*arguments, **options)
-    digests.digest_session = in_a_worker
-    prepare, compile_templates = Pages.prepare, Pages._compile
-    Pages.prepare = lambda pages: (prepare(pages), pathlib.Path("compiler.pid").touch())
-    def in_the_compiler(pages):
-        if multiprocessing.parent_process():
-            {compiler_action}
-        compile_templates(pages)
-    Pages._compile = in_the_compiler
+        return pi.read(*arguments, **options)
+    reading.SOURCES["pi"] = pi._replace(read=in_a_worker)
     run()
 """
 
 
 def start(*arguments, base=ARGUMENTS, method="fork", **additions):
-    nothing = dict.fromkeys(("setup", "action", "compiler_action"), "pass")
+    nothing = dict.fromkeys(("setup", "action"), "pass")
     script = SCRIPT.format(method=method, **(nothing | additions))
     Path("script.py").write_text(script)
     command = [sys.executable, "script.py", *base, *arguments]
@@ -76,24 +68,13 @@ def test_the_work_of_a_killed_worker_is_done_again(cli):
 
 
 @linux_only
-@pytest.mark.parametrize("method", multiprocessing.get_all_start_methods())
-@pytest.mark.parametrize("fate", ["pass", "os._exit(9)", "1 / 0"])
-def test_the_page_is_the_same_whatever_becomes_of_the_template_compiler(cli, method, fate):
-    action = f"pathlib.Path('compiling').touch(); {fate}"
-    process = start("--jobs", "2", base=PAGE, method=method, compiler_action=action)
-    assert (process.communicate(), process.returncode) == ((b"", b""), 0)
-    assert Path("compiling").exists()
-    assert Path("out.html").read_bytes() == cli.output(*PAGE[:-1], "-", "--no-cache")
-
-
-@linux_only
 @pytest.mark.parametrize("how", ["ctrl-c", "kill", "kill-unwatched"])
 @pytest.mark.parametrize("base", [[*ARGUMENTS, "-o", "out.json"], PAGE], ids=["json", "page"])
 def test_stopping_a_run_leaves_no_worker_and_no_file(how, base):
     action = "pathlib.Path(f'{os.getpid()}.pid').touch(); time.sleep(600)"
     setup = "workers._kernel_watches = lambda pid: False" if how == "kill-unwatched" else "pass"
     process = start("--jobs", "2", base=base, setup=setup, action=action)
-    while len(list(Path().glob("*.pid"))) < (3 if base is PAGE else 2):
+    while len(list(Path().glob("*.pid"))) < 2:
         assert process.poll() is None
         time.sleep(0.02)
     if how == "ctrl-c":

@@ -21,8 +21,8 @@ with atheris.instrument_imports(include=["pisnap"], enable_loader_override=False
     import pisnap
     import pisnap.api
     import pisnap.config.file
-    import pisnap.loading.entry
     import pisnap.proof.verify
+    import pisnap.store.loading
 
 ROOT = Path(__file__).parent.parent
 CORPUS = ROOT / "tests" / "corpus"

@@ -10,63 +10,78 @@ The names in `__all__` are the Python API; every module below this one is privat
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from pisnap.accounting.history import History
-    from pisnap.api import export_csv, project
-    from pisnap.config import Config
-    from pisnap.config.file import read_config
-    from pisnap.errors import FileError, PisnapError, UsageError
-    from pisnap.loading.digests import Reading
-    from pisnap.loading.entry import load, load_current, load_session
-    from pisnap.proof.saved import parse_report
-    from pisnap.query import Query
-    from pisnap.render.html import render_html
-    from pisnap.render.json import render_json
-    from pisnap.report.dto.report import Report
-    from pisnap.sources.locations import Locations
-
-__all__ = [
-    "Config",
-    "FileError",
-    "History",
-    "Locations",
-    "PisnapError",
-    "Query",
-    "Reading",
-    "Report",
-    "UsageError",
-    "export_csv",
-    "load",
-    "load_current",
-    "load_session",
-    "parse_report",
-    "project",
-    "read_config",
-    "render_html",
-    "render_json",
-]
-
 # Imported on first use, so that `pisnap --help` and the worker processes start quickly.
 _HOMES = {
-    "accounting.history": ("History",),
-    "api": ("export_csv", "project"),
+    "api": ("advice", "export_csv", "statements"),
     "config": ("Config",),
     "config.file": ("read_config",),
     "errors": ("FileError", "PisnapError", "UsageError"),
-    "loading.digests": ("Reading",),
-    "loading.entry": ("load", "load_current", "load_session"),
+    "facts.history": ("History", "problems"),
+    "proof.compare": ("diff",),
+    "proof.gates": ("Limits", "check"),
+    "proof.rebuild": ("verify",),
     "proof.saved": ("parse_report",),
     "query": ("Query",),
     "render.html": ("render_html",),
     "render.json": ("render_json",),
+    "report.build": ("project",),
     "report.dto.report": ("Report",),
     "sources.locations": ("Locations",),
+    "store.loading": ("load", "load_current", "load_session"),
+    "store.reading": ("Reading",),
 }
 
-if not TYPE_CHECKING:
+if TYPE_CHECKING:
+    from pisnap.api import advice, export_csv, statements
+    from pisnap.config import Config
+    from pisnap.config.file import read_config
+    from pisnap.errors import FileError, PisnapError, UsageError
+    from pisnap.facts.history import History, problems
+    from pisnap.proof.compare import diff
+    from pisnap.proof.gates import Limits, check
+    from pisnap.proof.rebuild import verify
+    from pisnap.proof.saved import parse_report
+    from pisnap.query import Query
+    from pisnap.render.html import render_html
+    from pisnap.render.json import render_json
+    from pisnap.report.build import project
+    from pisnap.report.dto.report import Report
+    from pisnap.sources.locations import Locations
+    from pisnap.store.loading import load, load_current, load_session
+    from pisnap.store.reading import Reading
+else:
 
     def __getattr__(name: str) -> object:
         for module, names in _HOMES.items():
             if name in names:
                 return getattr(import_module(f"pisnap.{module}"), name)
         raise AttributeError(f"module 'pisnap' has no attribute {name!r}")
+
+
+__all__ = [
+    "Config",
+    "FileError",
+    "History",
+    "Limits",
+    "Locations",
+    "PisnapError",
+    "Query",
+    "Reading",
+    "Report",
+    "UsageError",
+    "advice",
+    "check",
+    "diff",
+    "export_csv",
+    "load",
+    "load_current",
+    "load_session",
+    "parse_report",
+    "problems",
+    "project",
+    "read_config",
+    "render_html",
+    "render_json",
+    "statements",
+    "verify",
+]

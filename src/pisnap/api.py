@@ -1,32 +1,50 @@
-"""Projecting a loaded history into a report or a table."""
+"""Statements with their advice, and CSV tables, from a loaded history."""
 
 from collections.abc import Iterator
+from dataclasses import replace
+from typing import NamedTuple
 
-from pisnap.accounting.history import History
-from pisnap.config import Config
+from pisnap.config import NO_CLIENTS, Config
 from pisnap.errors import UsageError
-from pisnap.loading.postings import read_postings
+from pisnap.facts.history import History
 from pisnap.query import Query
+from pisnap.remarks import advise
 from pisnap.render.csv import TABLES, render_csv
 from pisnap.report.build import build_report
 from pisnap.report.dto.report import Report
-from pisnap.report.resolve import resolve
+from pisnap.report.resolve import open_ledger
 from pisnap.report.tables import table_rows
 
 
-def project(history: History, query: Query | None = None, config: Config | None = None) -> Report:
-    """Make a report. Pure: the same arguments give an equal report."""
-    return build_report(resolve(history, query or Query(), config or Config()))
+class Statements(NamedTuple):
+    reports: list[Report]
+    advice: list[str]  # for the issuer alone
+
+
+def statements(history: History, query: Query, config: Config) -> Statements:
+    """The statement of the query's client, or else of every client, with advice on them."""
+    if not (query.client or config.clients):
+        raise UsageError(NO_CLIENTS)
+    keys = [query.client] if query.client else config.clients
+    queries = [replace(query, target="statement", client=key) for key in keys]
+    ledger = open_ledger(history, queries[0], config)
+    reports = [build_report(ledger, one) for one in queries]
+    return Statements(reports, list(advise(ledger, query, reports)))
+
+
+def advice(history: History, query: Query, config: Config) -> list[str]:
+    """What the issuer should know before sending these statements, and a client should not."""
+    return statements(history, query, config).advice
 
 
 def export_csv(
     history: History, table: str, query: Query | None = None, config: Config | None = None
 ) -> Iterator[bytes]:
-    """The lines of a CSV table. The ledger reads the logs again as it goes."""
+    """The lines of a CSV table."""
     query = query or Query(target="history")
     if table not in TABLES or (table == "statement") != (query.target == "statement"):
         raise UsageError(f"there is no table {table!r} for the target {query.target!r}")
     if table == "tasks" and query.models:
         raise UsageError("tasks cannot be limited to models, as work time has none")
-    basis = resolve(history, query, config or Config())
-    return render_csv(table, table_rows(table, basis, read_postings))
+    rows = table_rows(table, open_ledger(history, query, config or Config()), query)
+    return render_csv(table, rows, is_for_client=query.client is not None)

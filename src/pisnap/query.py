@@ -2,13 +2,14 @@
 
 from calendar import monthrange
 from dataclasses import dataclass
-from datetime import date, datetime
+from datetime import UTC, date, datetime, time, timedelta
 from typing import Literal
 
 from pisnap.errors import UsageError
 
 Target = Literal["current", "history", "global", "session", "statement"]
 
+PRESETS = ("7", "14", "30")
 EARLIEST_DAY = date(1970, 1, 1)
 LATEST_DAY = date(8999, 12, 30)
 
@@ -52,6 +53,34 @@ class Query:
         if not all(glob.strip() for glob in (*self.projects, *self.models)):
             raise UsageError("a project or model filter cannot be empty")
 
+    def until(self, default_zone: str) -> datetime | None:
+        """The first moment after the range, if it has an end."""
+        from pisnap.zones import zone  # slow to import, and `--help` needs this module
+
+        days = zone(self.timezone or default_zone)
+        return datetime.combine(self.last + timedelta(days=1), time(), days) if self.last else None
+
 
 def last_of_month(day: date) -> date:
     return day.replace(day=monthrange(day.year, day.month)[1])
+
+
+def parse_range(
+    month: str | None, first: str | None, last: str | None
+) -> tuple[date | None, date | None]:
+    """The first and the last day of a range as it was typed. Days beat a month."""
+    if month and not (first or last):
+        day = _parse_day(month, "%Y-%m", "a month of the form YYYY-MM")
+        return day, last_of_month(day)
+    start, end = (
+        _parse_day(text, "%Y-%m-%d", "a day of the form YYYY-MM-DD") if text else None
+        for text in (first, last)
+    )
+    return start, end
+
+
+def _parse_day(text: str, form: str, wanted: str) -> date:
+    try:
+        return datetime.strptime(text.strip(), form).replace(tzinfo=UTC).date()
+    except ValueError:
+        raise UsageError(f"{text!r} is not {wanted}, or is not in the calendar") from None

@@ -2,7 +2,9 @@
 
 import codecs
 import errno
+import json
 import os
+import re
 import stat
 from collections.abc import Iterator
 from io import BytesIO
@@ -33,10 +35,7 @@ def read_small(path: str | os.PathLike[str], limit: int = MAX_RECORD_BYTES) -> b
         size = os.fstat(file.fileno()).st_size
         if size > limit:
             raise OSError(errno.EFBIG, f"Larger than {limit // 1024:,} KiB")
-        data = b"".join(_blocks(file, size))
-    if encoding := _utf16_encoding(data):
-        data = data.decode(encoding, "replace").encode()
-    return data.removeprefix(codecs.BOM_UTF8)
+        return b"".join(_utf8_blocks(file, size))
 
 
 def read_lines(file: BinaryIO, size: int) -> Iterator[bytes]:
@@ -72,14 +71,15 @@ def read_batches(file: BinaryIO, size: int) -> Iterator[list[bytes]]:
 
 
 def _utf8_blocks(file: BinaryIO, size: int) -> Iterator[bytes]:
-    """No block is empty."""
+    """The text in the first `size` bytes as UTF-8 without a byte-order mark."""
     blocks = _blocks(file, size)
     start = next(blocks, b"")
-    if encoding := _utf16_encoding(start):
-        texts = codecs.iterdecode(chain([start], blocks), encoding, "replace")
-        blocks = map(str.encode, texts)
-        start = next(blocks, b"")
-    return filter(None, chain([start.removeprefix(codecs.BOM_UTF8)], blocks))
+    # A crash leaves runs of NULs, which say nothing of the encoding.
+    encoding = json.detect_encoding(re.sub(b"\0{2,}", b"", start[:64]))
+    blocks = chain([start], blocks)
+    if encoding != "utf-8":
+        blocks = map(str.encode, codecs.iterdecode(blocks, encoding, "replace"))
+    return filter(None, blocks)
 
 
 def _blocks(file: BinaryIO, size: int) -> Iterator[bytes]:
@@ -88,11 +88,3 @@ def _blocks(file: BinaryIO, size: int) -> Iterator[bytes]:
         size -= len(block)
         wanted = _BATCH_BYTES
         yield block
-
-
-def _utf16_encoding(start: bytes) -> str | None:
-    if start.startswith((codecs.BOM_UTF16_LE, b"{\0")):
-        return "utf-16-le"
-    if start.startswith((codecs.BOM_UTF16_BE, b"\0{")):
-        return "utf-16-be"
-    return None

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 
 from pisnap.errors import FileError, reason
-from pisnap.records.text import printable
+from pisnap.facts.text import printable
 
 
 def tell(first: str, *more: str) -> None:

@@ -61,22 +61,22 @@ def _configuration(job: "Job") -> Iterable[str]:
 def _findings(history: "History") -> Iterable[str]:
     from collections import Counter
 
+    from pisnap.ledger.ownership import settle_ownership
     from pisnap.render.formats import plural
 
-    sessions = history.sessions
-    files = [file for session in sessions for file in session.all_files]
+    files = history.files
+    sessions = {(file.header.id, file.folder) for file in files if not file.launcher}
     versions = sorted(Counter(file.header.version for file in files).items())
-    megabytes = sum(file.digest.size for file in files) / 1e6
-    projects = len({session.project for session in sessions})
+    megabytes = sum(file.log.size for file in files) / 1e6
+    projects = len({folder for _, folder in sessions})
     yield f"{plural(len(sessions), 'session')} in {plural(projects, 'project')}"
     formats = "".join(f", {count:,} in format {version}" for version, count in versions)
     yield f"{plural(len(files), 'session file')} ({megabytes:,.1f} MB){formats}"
     yield plural(sum(bool(file.launcher) for file in files), "subagent file")
-    yield f"{plural(sum(bool(file.copies) for file in files), 'file')} with copied history"
-    yield from (
-        f"{path} ({plural(len(records), 'work record')})" for path, records in history.worklogs
-    )
-    yield from (
-        f"{run.folder} ({plural(len(run.branches), 'branch', 'branches')})" for run in history.runs
-    )
+    with_copies = {holding.file for holding in settle_ownership(files) if holding.is_copy}
+    yield f"{plural(len(with_copies), 'file')} with copied history"
+    for worklog in history.worklogs:
+        yield f"{worklog.path} ({plural(len(worklog.records), 'work record')})"
+    for run in history.umbra_runs:
+        yield f"{run.folder} ({plural(len(run.jobs), 'branch', 'branches')})"
     yield from (f"{board.path} ({plural(len(board.cards), 'card')})" for board in history.boards)

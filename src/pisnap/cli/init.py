@@ -29,7 +29,7 @@ def init(**shared: Any) -> None:
     job.check_output(path, ".toml")
     try:
         history = job.load()
-        projects = {session.project for session in history.sessions}
+        projects = {file.folder for file in history.files if not file.launcher}
         projects.update(record.project for log in history.worklogs for record in log.records)
     except FileError as nothing_found:
         if any(shared.values()):

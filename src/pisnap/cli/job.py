@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from datetime import datetime, time, timedelta
+from datetime import datetime
 from functools import cached_property
 from importlib import import_module
 from pathlib import Path
@@ -12,7 +12,6 @@ from pathlib import Path
 import platformdirs
 
 import pisnap
-from pisnap.accounting.history import Scope
 from pisnap.assets import asset_folder
 from pisnap.cli.console import tell
 from pisnap.cli.machine import available_cores, cache_folder
@@ -20,11 +19,12 @@ from pisnap.cli.monitor import Monitor
 from pisnap.cli.options import Options
 from pisnap.cli.output import check_output
 from pisnap.errors import FileError, PisnapError, UsageError
-from pisnap.loading.digests import Reading
-from pisnap.query import Query, Target, last_of_month
-from pisnap.records.problems import Code
-from pisnap.sources.inspector import InspectorSettings, read_inspector_settings
+from pisnap.facts.history import Scope
+from pisnap.facts.problems import Code
+from pisnap.query import Query, Target, parse_range
 from pisnap.sources.locations import Locations
+from pisnap.sources.pi.inspector import InspectorSettings, read_inspector_settings
+from pisnap.store.reading import Reading
 from pisnap.zones import zone
 
 CONFIG_NAME = "pisnap.toml"
@@ -112,23 +112,23 @@ class Job:
         if self.session is not None:
             return self.load_session(id_or_path(self.session), "tree")
         if self.query.target != "current":
-            return self._vetted(self.read())
+            return self.vetted(self.read())
         scope, is_demo = self.options.scope or "active", self.options.demo
         if not is_demo and (running := os.environ.get("PI_SESSION_FILE")):
             return self.load_session(Path(running), scope)
         with self._reading():
             cwd = None if is_demo else Path.cwd()
             history = pisnap.load_current(
-                self.locations, cwd, scope=scope, until=self._until(), reading=self.reading
+                self.locations, cwd, scope=scope, until=self._until, reading=self.reading
             )
-        return self._vetted(history)
+        return self.vetted(history)
 
     def load_session(self, session: str | Path, scope: Scope) -> "pisnap.History":
         with self._reading():
             history = pisnap.load_session(
-                self.locations, session, scope=scope, until=self._until(), reading=self.reading
+                self.locations, session, scope=scope, until=self._until, reading=self.reading
             )
-        return self._vetted(history)
+        return self.vetted(history)
 
     def project(self, history: "pisnap.History", query: Query | None = None) -> "pisnap.Report":
         with self.monitor.stage("making the report"):
@@ -145,11 +145,9 @@ class Job:
         if self.options.strict and is_damaged:
             raise PisnapError("--strict: the logs are damaged, so nothing was written")
 
+    @property
     def _until(self) -> datetime | None:
-        if self.query.last is None:
-            return None
-        days = zone(self.query.timezone or self.config.timezone)
-        return datetime.combine(self.query.last + timedelta(days=1), time(), days)
+        return self.query.until(self.config.timezone) if self.query.last else None
 
     @contextmanager
     def _reading(self) -> Iterator[None]:
@@ -167,11 +165,12 @@ class Job:
         with self.monitor.stage("loading the logs"):
             yield
 
-    def _vetted(self, history: "pisnap.History") -> "pisnap.History":
+    def vetted(self, history: "pisnap.History") -> "pisnap.History":
         """Locate all damage on stderr, also outside the range: a torn line may hide its date."""
-        for found in history.problems[:_MOST_PROBLEMS_SHOWN]:
-            tell(found.describe())
-        if (more := len(history.problems) - _MOST_PROBLEMS_SHOWN) > 0:
+        problems = pisnap.problems(history)
+        for problem in problems[:_MOST_PROBLEMS_SHOWN]:
+            tell(problem.describe())
+        if (more := len(problems) - _MOST_PROBLEMS_SHOWN) > 0:
             tell(f"and {more:,} more; `pisnap doctor` lists them all")
         self.enforce_strict(history)
         return history
@@ -200,6 +199,8 @@ def _check(options: Options, target: Target, session: str | None) -> None:
         raise UsageError(f"`{target}` takes no id; to report on one session, use: session ID")
     if options.scope and target != "current":
         raise UsageError(f"--scope applies only to `current`, not to `{target}`")
+    if "" in (options.month, options.first, options.last):  # as from a variable that is not set
+        raise UsageError("--month, --from and --to cannot be empty")
     if sum(map(bool, (options.preset, options.month, options.first or options.last))) > 1:
         raise UsageError("give one of --preset, --month, or --from and --to")
     named = options.agent_dirs, options.session_dirs, options.project_dirs, options.worklogs
@@ -208,9 +209,7 @@ def _check(options: Options, target: Target, session: str | None) -> None:
 
 
 def _query(options: Options, target: Target) -> Query:
-    first, last = options.first, options.last
-    if month := options.month:
-        first, last = month, last_of_month(month)
+    first, last = parse_range(options.month, options.first, options.last)
     return Query(
         target=target,
         first=first,

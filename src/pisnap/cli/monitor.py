@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from pisnap.cli.console import tell
-from pisnap.loading.digests import Progress
+from pisnap.store.reading import Progress
 
 # A bar for anything shorter would only flicker.
 PATIENCE_SECONDS = 0.5

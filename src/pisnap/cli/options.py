@@ -4,12 +4,14 @@ import os
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
-from datetime import date, datetime
+from datetime import datetime
 from decimal import Decimal
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
 import click
+
+from pisnap.query import PRESETS
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -26,9 +28,9 @@ class Options:
     demo: bool = False
 
     preset: str | None = None
-    first: date | None = None
-    last: date | None = None
-    month: date | None = None
+    first: str | None = None
+    last: str | None = None
+    month: str | None = None
     as_of: datetime | None = None
     timezone: str | None = None
 
@@ -58,22 +60,6 @@ class UserPath(click.Path):
         if not value:
             self.fail("the path is empty", param, ctx)
         return Path(os.path.expanduser(value))
-
-
-class _Calendar(click.ParamType[date]):
-    def __init__(self, name: str, pattern: str) -> None:
-        self.name = name
-        self._pattern = pattern
-
-    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> date:
-        found = re.fullmatch(self._pattern, str(value).strip())
-        if not found:
-            self.fail(f"{value!r} is not of the form {self.name}", param, ctx)
-        year, month, day, *_ = *map(int, found.groups()), 1
-        try:
-            return date(year, month, day)
-        except ValueError:
-            self.fail(f"{value!r} is not in the calendar", param, ctx)
 
 
 class _Amount(click.ParamType[Decimal]):
@@ -108,8 +94,6 @@ AMOUNT = _Amount()
 THEME = click.Choice(["light", "dark"], case_sensitive=False)
 FILE = UserPath()
 FOLDER = UserPath(file_okay=False)
-_DAY = _Calendar("YYYY-MM-DD", r"(\d{4})-(\d\d?)-(\d\d?)")
-_MONTH = _Calendar("YYYY-MM", r"(\d{4})-(\d\d?)")
 
 
 def together(*decorators: Callable[[Any], Any]) -> Callable[[F], F]:
@@ -158,12 +142,12 @@ running = together(
 ranges = together(
     click.option(
         "--preset",
-        type=click.Choice(["7", "14", "30"]),
+        type=click.Choice(PRESETS),
         help="This many days, ending on the latest day with data.",
     ),
-    click.option("--from", "first", type=_DAY, help="The first day, included."),
-    click.option("--to", "last", type=_DAY, help="The last day, included."),
-    click.option("--month", type=_MONTH, help="One calendar month."),
+    click.option("--from", "first", metavar="YYYY-MM-DD", help="The first day, included."),
+    click.option("--to", "last", metavar="YYYY-MM-DD", help="The last day, included."),
+    click.option("--month", metavar="YYYY-MM", help="One calendar month."),
     click.option("--tz", "timezone", metavar="ZONE", help="The zone of all days. Default: UTC."),
 )
 filters = together(

@@ -1,5 +1,7 @@
 """The commands that work on saved reports, and the gates for CI."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from decimal import Decimal
 from pathlib import Path
 from typing import Any, Literal
@@ -62,11 +64,21 @@ def verify(file: Path, session: str | None, **shared: Any) -> int:
     Example:
       pisnap verify november.html
     """
-    from pisnap.cli.rebuild import verdict_on
+    from pisnap.cli.job import Job, id_or_path
 
     if file.suffix.lower() == ".csv":
         raise UsageError("only a page or a JSON report can be verified, not a CSV table")
-    verdict = verdict_on(file, _read(file), options.Options(**shared), session)
+    data, job = _read(file), Job(options.Options(**shared))
+    with _naming(file), job.monitor.stage("verifying"):
+        verdict = pisnap.verify(
+            data,
+            job.locations,
+            job.config,
+            filters=job.query,
+            session=session and id_or_path(session),
+            reading=job.reading,
+            on_load=job.vetted,
+        )
     say(f"{'OK' if verdict.holds else 'FAILED'}: {file}: {verdict.summary}.")
     say(*(f"  {line}" for line in verdict.details))
     return 0 if verdict.holds else _SAID_NO
@@ -91,10 +103,9 @@ def diff(before: Path, after: Path, format: str, tolerance: Decimal | None) -> i
     Example:
       pisnap diff golden.json today.json --format markdown
     """
-    from pisnap.proof.compare import compare
     from pisnap.proof.listing import as_markdown, as_text
 
-    comparison = compare(_open_report(before), _open_report(after))
+    comparison = pisnap.diff(_open_report(before), _open_report(after))
     if comparison.is_equal():
         say("The reports are equal.")
         return 0
@@ -135,12 +146,10 @@ def check(**given: Any) -> int:
       pisnap check --month 2026-11 --max-cost 500 --max-unpriced 0
     """
     from pisnap.cli.job import Job
-    from pisnap.proof.gates import Limits, run_gates
 
-    limits = Limits(**{name: given.pop(name) for name in vars(Limits())})
+    limits = pisnap.Limits(**{name: given.pop(name) for name in vars(pisnap.Limits())})
     job = Job(options.Options(**given))
-    report = job.project(job.load())
-    gates = list(run_gates(report, limits, job.config, job.query.client))
+    gates = pisnap.check(job.project(job.load()), limits, job.config)
     if not gates and not job.options.strict:
         raise UsageError("nothing to check; give a limit such as --max-cost, or a client's budget")
     say(*(f"{'ok  ' if gate.passed else 'FAIL'}  {gate.name}: {gate.finding}" for gate in gates))
@@ -158,7 +167,13 @@ def _read(file: Path) -> bytes:
 
 def _open_report(file: Path) -> "pisnap.Report":
     data = _read(file)
-    try:
+    with _naming(file):
         return pisnap.parse_report(data)
+
+
+@contextmanager
+def _naming(file: Path) -> Iterator[None]:
+    try:
+        yield
     except FileError as error:
         raise FileError(f"cannot open {file}: {error}") from None

@@ -1,6 +1,5 @@
 """The commands that write a report."""
 
-from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -127,40 +126,29 @@ def _rendered(
     """Each file to write, with its destination."""
     from pisnap.cli import statements
     from pisnap.cli.job import Job
-    from pisnap.cli.last_output import reuse_or_make
-    from pisnap.cli.pages import Pages
+    from pisnap.cli.templates import compile_templates
+    from pisnap.store.last_output import reuse_or_make
 
     job = Job(options.Options(**shared), "global" if all_clients else target, session)
-    pages = Pages(job.reading.cache)
+    is_page, cache = extension == ".html", job.reading.cache
 
     def render(report: "pisnap.Report") -> bytes:
         with job.monitor.stage("rendering"):
-            return (pages.render if extension == ".html" else pisnap.render_json)(report)
-
-    def make() -> bytes:
-        with pages.compiling():
-            report = job.project(history)
-        if report.statement:
-            statements.advise(job, history, [report])
-        return render(report)
+            if not is_page:
+                return pisnap.render_json(report)
+            compile_templates(cache)
+            return pisnap.render_html(report)
 
     if all_clients:
         reports = statements.for_all_clients(job, target, output, extension)
         return [(render(report), path) for report, path in reports]
     job.check_output(output, extension)
-    if extension == ".html" and target != "statement":  # a statement has templates of its own
-        job.monitor.errands.append(pages.prepare)
-    with closing(pages):
-        history = job.load()
-        _never_free(history)
-        # A statement is always worked out afresh, for the sake of its advice.
-        if target != "statement" and job.reading.cache and (inputs := job.inputs(history)):
-            last = job.reading.cache / "last" / extension[1:]
-            return [(reuse_or_make(last, inputs, make), output)]
-        return [(make(), output)]
-
-
-def _never_free(value: object) -> None:
-    """That takes time for a large history. A cycle keeps it, as `main.run` never collects."""
-    cycle = [value]
-    cycle.append(cycle)
+    if target == "statement":  # always worked out afresh, for the sake of its advice
+        return [(render(report), output) for report in statements.with_advice(job)]
+    if is_page:
+        job.monitor.errands.append(lambda: compile_templates(cache, ahead=True))
+    history = job.load()
+    if cache and (inputs := job.inputs(history)):
+        last = cache / "last" / extension[1:]
+        return [(reuse_or_make(last, inputs, lambda: render(job.project(history))), output)]
+    return [(render(job.project(history)), output)]

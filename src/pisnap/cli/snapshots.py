@@ -10,10 +10,10 @@ from contextlib import suppress
 from pathlib import Path
 
 from pisnap.cli.console import is_terminal, say, tell
-from pisnap.cli.kept_files import make_private_folder
 from pisnap.cli.machine import cache_folder
 from pisnap.cli.output import STDOUT, write_output
 from pisnap.errors import FileError, reason
+from pisnap.store.folders import make_private_folder
 
 MAX_AGE_SECONDS = 14 * 24 * 3600
 MAX_TOTAL_BYTES = 100 * 2**20

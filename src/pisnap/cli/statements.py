@@ -1,7 +1,6 @@
-"""Writing every client's statement, and telling the user what no statement shows."""
+"""Statements on the command line: the issuer's advice, and a file for each client."""
 
 import re
-from dataclasses import replace
 from pathlib import Path
 
 import pisnap
@@ -10,6 +9,16 @@ from pisnap.cli.job import Job, pi_locations
 from pisnap.cli.output import STDOUT, check_outside_logs
 from pisnap.errors import UsageError
 from pisnap.query import Target
+
+
+def with_advice(job: Job) -> list["pisnap.Report"]:
+    """The job's statements. What no client should read goes to standard error."""
+    history = job.load()
+    with job.monitor.stage("making the report"):
+        reports, advice = pisnap.statements(history, job.query, job.config)
+    for remark in advice:
+        tell(remark)
+    return reports
 
 
 def for_all_clients(
@@ -25,26 +34,16 @@ def for_all_clients(
     check_outside_logs(folder / f"statement{extension}", job.locations, pi_locations())
     if not job.config.clients:
         raise UsageError(NO_CLIENTS)
-    history = job.load()
-    queries = (replace(job.query, target=target, client=key) for key in job.config.clients)
-    reports = [job.project(history, query) for query in queries]
+    reports = with_advice(job)
     paths = [folder / f"{_file_name(report)}{extension}" for report in reports]
     if len({str(path).casefold() for path in paths}) < len(paths):
         raise UsageError("two clients' keys give the same file name; rename one")
-    advise(job, history, reports)
     folder.mkdir(parents=True, exist_ok=True)
-    for path in paths:
-        job.check_output(path, extension)
+    if taken := next((path for path in paths if path.is_dir() and not path.is_symlink()), None):
+        raise UsageError(f"the output is a folder: {taken}")
     if others := sorted(set(folder.glob(f"*{extension}")) - set(paths)):
         tell(f"left as they are, from some earlier run: {', '.join(map(str, others[:8]))}")
     return list(zip(reports, paths, strict=True))
-
-
-def advise(job: Job, history: "pisnap.History", statements: list["pisnap.Report"]) -> None:
-    from pisnap.cli.advice import advice
-
-    for remark in advice(job, history, statements):
-        tell(remark)
 
 
 def _file_name(report: "pisnap.Report") -> str:

@@ -13,7 +13,7 @@ from pisnap.cli import options
 from pisnap.cli.console import say, tell
 
 if TYPE_CHECKING:
-    from pisnap.accounting.history import Scope
+    from pisnap.facts.history import Scope
     from pisnap.ui.reports import Logs
 
 

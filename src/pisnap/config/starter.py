@@ -5,7 +5,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Collection
 
-from pisnap.records.text import printable
+from pisnap.facts.text import printable
 
 # A session started here says nothing about a client, and its subfolders are everyone's.
 _TOO_WIDE = re.compile(r"([A-Z]:)?(/|/root|/tmp|/(home|Users)(/[^/]+)?)?")

@@ -8,8 +8,8 @@ from typing import Annotated
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationInfo
 
 from pisnap.errors import UsageError
-from pisnap.records.paths import is_absolute, normal_path
-from pisnap.records.text import printable
+from pisnap.facts.paths import is_absolute, normal_path
+from pisnap.facts.text import printable
 from pisnap.zones import zone
 
 

@@ -43,8 +43,8 @@ class Comparison(NamedTuple):
         return all(abs(change.delta) <= tolerance for change in self.changes if change.is_money)
 
 
-def compare(before: Report, after: Report) -> Comparison:
-    """The theme is ignored, and so is a field that one report's release did not have."""
+def diff(before: Report, after: Report) -> Comparison:
+    """What changed, apart from the theme and any field that one report's release did not have."""
     old, new = dict(_figures(before)), dict(_figures(after))
     groups = list(dict.fromkeys(group for group, _, _ in (*old, *new)))
     keys = sorted(

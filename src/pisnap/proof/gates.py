@@ -25,7 +25,12 @@ class Gate(NamedTuple):
     finding: str
 
 
-def run_gates(report: Report, limits: Limits, config: Config, client: str | None) -> Iterator[Gate]:
+def check(report: Report, limits: Limits, config: Config | None = None) -> list[Gate]:
+    """A gate for each limit that is set, and for each budget in the configuration."""
+    return list(_gates(report, limits, config or Config(), report.options.client))
+
+
+def _gates(report: Report, limits: Limits, config: Config, client: str | None) -> Iterator[Gate]:
     totals, activity = report.totals, report.activity
     if limits.max_cost is not None:
         yield _cost_gate("cost", totals.cost.total, limits.max_cost)

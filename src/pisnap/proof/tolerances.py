@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from decimal import ROUND_DOWN, Decimal
 from typing import Any, TypeVar
 
-from pisnap.records.text import clean_name
+from pisnap.facts.text import clean_name
 from pisnap.report.dto.base import Model, Usage
 from pisnap.report.dto.report import Report
 from pisnap.report.dto.sessions import PiFigure, SessionRow

@@ -14,7 +14,7 @@ from typing import Literal, NamedTuple, cast, get_args
 from pisnap.errors import UsageError
 from pisnap.proof.cause import cause, evidence
 from pisnap.proof.claims import claimed
-from pisnap.proof.compare import compare
+from pisnap.proof.compare import diff
 from pisnap.proof.differences import figure_differences, no_longer_found, text_difference
 from pisnap.proof.listing import as_text
 from pisnap.proof.page import Page
@@ -71,7 +71,7 @@ class SavedJson:
         saved = self._report
         tolerated, notes = tolerate(saved, rebuilt)
         expected = with_nanos(saved, tolerated)
-        comparison = compare(saved, expected)
+        comparison = diff(saved, expected)
         if comparison.is_equal():
             if key := _odd_key(saved, expected):
                 return Verdict(

@@ -42,9 +42,13 @@ TABLES = {
     "statement": _fields("description kind month quantity rate amount currency"),
 }
 
+# The further columns of a table for one client.
+_BILLING = {"ledger": _fields("billed billing billed_cost"), "tasks": _fields("billed")}
 
-def render_csv(table: str, rows: Iterable[object]) -> Iterator[bytes]:
-    """Line by line, so that a table of any size streams."""
+
+def render_csv(table: str, rows: Iterable[object], *, is_for_client: bool) -> Iterator[bytes]:
+    """A table line by line, so that one of any size streams."""
+    columns = TABLES[table] | (_BILLING.get(table, {}) if is_for_client else {})
     buffer = io.StringIO()
     writer = csv.writer(buffer)
 
@@ -55,8 +59,8 @@ def render_csv(table: str, rows: Iterable[object]) -> Iterator[bytes]:
         return buffer.getvalue().encode()
 
     # Without the byte-order mark, Excel reads UTF-8 as the system's code page.
-    yield codecs.BOM_UTF8 + line(list(TABLES[table]))
-    yield from map(line, map(attrgetter(*TABLES[table].values()), rows))
+    yield codecs.BOM_UTF8 + line(list(columns))
+    yield from map(line, map(attrgetter(*columns.values()), rows))
 
 
 def _cell(value: object) -> object:
@@ -65,6 +69,8 @@ def _cell(value: object) -> object:
     if isinstance(value, str):
         # A spreadsheet would run these as formulas. The apostrophe makes them text.
         return f"'{value}" if value.lstrip().startswith(("=", "+", "-", "@")) else value
+    if isinstance(value, bool):
+        return "yes" if value else "no"
     if isinstance(value, Decimal):
         return f"{value:f}"
     if isinstance(value, datetime):

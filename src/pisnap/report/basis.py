@@ -1,39 +1,36 @@
-"""What every section of one report starts from."""
+"""What every section of one report starts from: the answer to its query of the ledger."""
 
 from dataclasses import dataclass
 from datetime import date, datetime
 
-from pisnap.accounting.clients import Assignment
-from pisnap.accounting.history import History, Session
-from pisnap.accounting.periods import Period
-from pisnap.accounting.selection import Selection
-from pisnap.accounting.work.measured import Measured
-from pisnap.accounting.work.task import Task
-from pisnap.accounting.work.time import Piece
 from pisnap.config import Config
+from pisnap.facts.board import Board
+from pisnap.facts.instants import to_instant
+from pisnap.facts.problems import Problem
+from pisnap.facts.umbra import UmbraRun
+from pisnap.ledger.book import Ledger
+from pisnap.ledger.periods import Period
+from pisnap.ledger.selection import Selection
+from pisnap.ledger.work.task import Task
 from pisnap.query import Query
-from pisnap.records.board import Board
-from pisnap.records.instants import to_datetime, to_instant
-from pisnap.records.problems import Problem
-from pisnap.records.umbra import UmbraRun
 from pisnap.report.names import Names
 
 
 @dataclass(frozen=True)
 class Basis:
-    history: History
+    ledger: Ledger
     query: Query
-    config: Config
-    measured: Measured
-    assignment: Assignment
-    sessions: list[Session]  # of the chosen projects and client, in any period
     selection: Selection
-    pieces: list[Piece]  # the work time in the period
+    parts: list[Task]  # of the tasks in the period, cut into days
     set_aside: list[Task]
-    runs: list[UmbraRun]
+    umbra_runs: list[UmbraRun]
     boards: list[tuple[Board, str | None]]  # each with its project
     problems: list[Problem]
     names: Names
+
+    @property
+    def config(self) -> Config:
+        return self.ledger.config
 
     @property
     def period(self) -> Period:
@@ -45,14 +42,13 @@ class Basis:
         return to_instant(given.replace(tzinfo=given.tzinfo or self.period.zone)) if given else None
 
     def local(self, at: int) -> datetime:
-        return to_datetime(at).astimezone(self.period.zone)
+        return self.period.local(at)
 
     def days_with_data(self) -> tuple[date, date] | None:
-        """The first and the last."""
-        times = [slot.first for slot in self.selection.slots]
-        times += [run.started for run in self.runs if run.started]
+        """The first and the last day on which anything happened."""
+        times = [at for excerpt in self.selection.excerpts for at in excerpt.span or ()]
+        times += [run.started for run in self.umbra_runs if run.started]
         moves = (move for board, _ in self.boards for card in board.cards for move in card.moves)
         times += [move.at for move in moves if self.period.holds(move.at)]
-        days = {piece.day for piece in self.pieces}
-        days.update(map(self.period.day, (min(times), max(times)) if times else ()))
-        return (min(days), max(days)) if days else None
+        times += [part.start for part in self.parts]
+        return (self.period.day(min(times)), self.period.day(max(times))) if times else None

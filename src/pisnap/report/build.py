@@ -1,84 +1,119 @@
-"""Putting the sections together."""
+"""Putting the sections together: all of them for the issuer, and a fixed few for a client."""
 
-from typing import TypeVar
+from typing import Any
 
-from pisnap.accounting.projects import shareable_glob
-from pisnap.records.tally import total
-from pisnap.records.text import clean_name, printable
+from pisnap.config import Config
+from pisnap.facts.history import History
+from pisnap.facts.tally import total
+from pisnap.facts.text import printable
+from pisnap.ledger.activity import Activity
+from pisnap.ledger.book import Ledger
+from pisnap.ledger.projects import shareable_glob
+from pisnap.query import Query
 from pisnap.report.basis import Basis
 from pisnap.report.dto.report import SCHEMA, Options, Range, Report
 from pisnap.report.dto.spend import Reconciliation
-from pisnap.report.figures import usage
-from pisnap.report.sections import breakdowns, environment, evidence, timeline
+from pisnap.report.figures import total_spend, usage
+from pisnap.report.resolve import open_ledger, resolve
+from pisnap.report.sections import (
+    breakdowns,
+    environment,
+    evidence,
+    sessions,
+    timeline,
+    tools,
+    work,
+)
 from pisnap.report.sections.agents import agents
 from pisnap.report.sections.boards import boards
 from pisnap.report.sections.clients import clients
 from pisnap.report.sections.detail import session_detail
 from pisnap.report.sections.runs import runs
-from pisnap.report.sections.sessions import sessions
 from pisnap.report.sections.statement import statement
-from pisnap.report.sections.tools import activity, errors, tools
-from pisnap.report.sections.work import work
-
-T = TypeVar("T")
 
 
-def build_report(basis: Basis) -> Report:
+def project(history: History, query: Query | None = None, config: Config | None = None) -> Report:
+    """Make a report. Pure: the same arguments give an equal report."""
+    query = query or Query()
+    return build_report(open_ledger(history, query, config or Config()), query)
+
+
+def build_report(ledger: Ledger, query: Query) -> Report:
+    is_statement = query.target == "statement"
+    basis = resolve(ledger, query, is_billed=is_statement)
+    activity = Activity(basis.selection)
+    sections = _common_sections(basis, activity)
+    sections |= _for_client(basis) if is_statement else _for_issuer(basis, activity, sections)
+    return Report(**dict.fromkeys(Report.model_fields) | sections)
+
+
+def _common_sections(basis: Basis, activity: Activity) -> dict[str, Any]:
+    """The sections that anyone may see. One that is not listed here is null in a statement."""
     selection = basis.selection
-    model_rows, purposes = breakdowns.models_and_purposes(basis)
-    misses = breakdowns.cache_misses(basis)
-    tool_rows = tools(basis)
-    error_rows = errors(basis, tool_rows)
-    counts = activity(basis, tool_rows, error_rows)
-    agent_runs = agents(basis)
-    inventory = environment.take_inventory(basis)
-    offered = environment.environment(basis, inventory)
-    session_rows, other_sessions = sessions(basis)
-    time = work(basis)
-    how_known = evidence.evidence(
-        basis, counts, model_rows, tool_rows, agent_runs, misses, offered, time
-    )
-
-    def internal(section: T) -> T | None:
-        """A client gets nothing on how the issuer works: a skill may be named for another one."""
-        return None if basis.query.target == "statement" else section
-
-    return Report(
-        schema_id=SCHEMA,
-        target=basis.query.target,
-        range=_range(basis),
-        options=_options(basis),
-        totals=usage(selection.tally),
-        reconciliation=Reconciliation(
-            logged=usage(total([selection.tally, selection.copies, selection.rollups])),
-            copies=usage(selection.copies),
-            rollups=usage(selection.rollups),
+    copies, rollups = total_spend(selection.copies), total_spend(selection.rollups)
+    models, purposes = breakdowns.models_and_purposes(basis)
+    return {
+        "schema_id": SCHEMA,
+        "target": basis.query.target,
+        "range": _range(basis),
+        "options": _options(basis),
+        "totals": usage(selection.tally),
+        "reconciliation": Reconciliation(
+            logged=usage(total([selection.tally, copies, rollups])),
+            copies=usage(copies),
+            rollups=usage(rollups),
         ),
-        activity=counts,
-        statement=statement(basis),
-        previous=internal(timeline.previous(basis)),
-        days=timeline.days(basis),
-        hours=timeline.hours(basis),
-        clients=clients(basis),
-        projects=breakdowns.projects(basis),
-        models=model_rows,
-        purposes=purposes,
-        work=time,
-        evidence=internal(how_known),
-        cache_misses=internal(misses),
-        tools=internal(tool_rows),
-        errors=internal(error_rows),
-        agents=internal(agent_runs),
-        runs=internal(runs(basis)),
-        boards=internal(boards(basis)),
-        skills=internal(environment.skills(basis, inventory)),
-        environment=internal(offered),
-        integrations=internal(environment.integration_rows(inventory)),
-        sessions=session_rows,
-        other_sessions=other_sessions,
-        session=session_detail(basis),
-        diagnostics=evidence.diagnostics(basis),
-    )
+        "activity": tools.counts(basis, activity),
+        "days": timeline.days(basis),
+        "hours": timeline.hours(basis),
+        "projects": breakdowns.projects(basis),
+        "models": models,
+        "purposes": purposes,
+        "diagnostics": evidence.diagnostics(basis),
+    }
+
+
+def _for_client(basis: Basis) -> dict[str, Any]:
+    return {
+        "statement": statement(basis),
+        "work": work.work(basis, with_costs=False),
+        "sessions": sessions.for_client(basis),
+    }
+
+
+def _for_issuer(basis: Basis, activity: Activity, common: dict[str, Any]) -> dict[str, Any]:
+    """How the issuer works is not for a client: a skill may be named for another one."""
+    time, misses = work.work(basis, with_costs=True), breakdowns.cache_misses(basis)
+    tool_rows, agent_runs = tools.tools(basis, activity), agents(basis)
+    offered = environment.environment(basis, activity)
+    session_rows, other_sessions = sessions.sessions(basis)
+    return {
+        "previous": timeline.previous(basis),
+        "clients": clients(basis),
+        "work": time,
+        "evidence": evidence.evidence(
+            basis,
+            common["activity"],
+            common["models"],
+            tool_rows,
+            agent_runs,
+            misses,
+            offered,
+            time,
+        ),
+        "cache_misses": misses,
+        "tools": tool_rows,
+        "errors": tools.errors(basis, activity),
+        "agents": agent_runs,
+        "runs": runs(basis),
+        "boards": boards(basis),
+        "skills": environment.skills(basis, activity),
+        "environment": offered,
+        "integrations": environment.integrations(basis, activity),
+        "sessions": session_rows,
+        "other_sessions": other_sessions,
+        "session": session_detail(basis),
+    }
 
 
 def _range(basis: Basis) -> Range:
@@ -88,15 +123,15 @@ def _range(basis: Basis) -> Range:
 
 
 def _options(basis: Basis) -> Options:
-    query, focus = basis.query, basis.history.focus
+    query, focus = basis.query, basis.ledger.history.focus
     return Options(
         first=basis.period.first,
         last=basis.period.last,
         as_of=None if basis.as_of is None else basis.local(basis.as_of),
-        session=focus and basis.names.session_id(focus.session.id),
+        session=basis.names.session_id(focus.files[0].header.id) if focus else None,
         scope=focus.scope if focus else "tree",
         projects=_project_filters(basis),
-        models=tuple(sorted({basis.names.of("filter", clean_name(glob)) for glob in query.models})),
+        models=tuple(sorted(set(map(basis.names.model_filter, query.models)))),
         client=basis.names.optional("client", query.client),
         reference=printable(query.reference).strip() if query.reference else None,
         theme=query.theme or basis.config.theme,
@@ -108,15 +143,18 @@ def _project_filters(basis: Basis) -> tuple[str, ...]:
     if not basis.query.projects:
         return ()
     # Only projects that were at work by the period's end, or a later one would change the text.
-    history, end, client = basis.history, basis.period.end, basis.query.client
-    paths = {one.project for one in history.sessions if (one.files[0].header.started or 0) < end}
+    ledger, end = basis.ledger, basis.period.end
+    paths = {one.project for one in ledger.sessions if one.files and (one.started or 0) < end}
+    paths |= {excerpt.session.project for excerpt in basis.selection.excerpts}
     paths |= {
-        task.project
-        for task in (*basis.measured.tasks, *basis.measured.set_aside)
-        if task.start < end
+        one.attribution.project for one in ledger.measured + ledger.set_aside if one.began < end
     }
-    paths |= {run.project for run in history.runs if (run.started or 0) < end}
-    if client:
-        paths = {path for path in paths if client in basis.assignment.of_project(path)}
+    folders = (run.project for run in ledger.history.umbra_runs if (run.started or 0) < end)
+    paths.update(map(ledger.attributor.project_of, folders))
+    paths = {
+        one
+        for one in paths
+        if basis.selection.filter.keeps(ledger.attributor.rules.of_project(one))
+    }
     globs = {printable(shareable_glob(glob, paths)) for glob in basis.query.projects}
     return tuple(sorted(basis.names.of("filter", glob) for glob in globs))

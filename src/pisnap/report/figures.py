@@ -1,19 +1,18 @@
-"""Turning accounting's integers into the report's figures."""
+"""Turning the ledger's integers into the report's figures."""
 
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from bisect import bisect_left
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable
 from decimal import Decimal
-from math import isqrt
+from itertools import accumulate
 from typing import TypeVar
 
-from pisnap.records.digest import Spend
-from pisnap.records.tally import Tally, total
+from pisnap.facts.tally import Tally, total
+from pisnap.ledger.spend import Spend
 from pisnap.report.dto.base import CacheReuse, Cost, Coverage, Tokens, Usage
 
 K = TypeVar("K")
 V = TypeVar("V")
-
-_SAMPLE_STRIDE = 32
 
 
 def dollars(nanos: int) -> Decimal:
@@ -30,17 +29,11 @@ def percent(part: int, whole: int) -> Decimal | None:
     return ratio(part * 100, whole) if whole else None
 
 
-def percentile(values: Sequence[int], point: int) -> int:
-    """By nearest rank, so it is a value that really occurred."""
-    rank = (len(values) * point + 99) // 100 - 1
-    # A sample shows roughly where the answer lies, so only the values near there need sorting.
-    sample = sorted(values[::_SAMPLE_STRIDE])
-    middle, margin = rank // _SAMPLE_STRIDE, 2 * isqrt(len(sample))
-    low, high = sample[max(middle - margin, 0)], sample[min(middle + margin, len(sample) - 1)]
-    from_low = [value for value in values if value >= low]
-    near = sorted([value for value in from_low if value <= high])
-    position = rank - (len(values) - len(from_low))
-    return near[position] if 0 <= position < len(near) else sorted(values)[rank]
+def percentiles(counts: Counter[int], *points: int) -> list[int]:
+    """Percentiles of counted values by nearest rank, so each is one that really occurred."""
+    values = sorted(counts)
+    ranks = list(accumulate(map(counts.__getitem__, values)))
+    return [values[bisect_left(ranks, (ranks[-1] * point + 99) // 100)] for point in points]
 
 
 def usage(tally: Tally) -> Usage:

@@ -5,19 +5,13 @@ import hmac
 import re
 from collections.abc import Iterable
 
-from pisnap import integrations
-from pisnap.accounting.projects import project_names
+from pisnap.facts.text import clean_name
+from pisnap.ledger.filters import shown_glob
+from pisnap.ledger.projects import project_names
 from pisnap.report.dto.spend import NO_MODEL_NAME
+from pisnap.report.public_names import PUBLIC_THINKING_LEVELS, PUBLIC_TOOLS, is_public_model
 
 _UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
-_PI_TOOLS = frozenset(("bash", "codemode", "edit", "find", "grep", "ls", "read", "write"))
-_PUBLIC_PROVIDERS = frozenset(
-    (
-        *("anthropic", "cerebras", "deepseek", "github-copilot", "google", "google-vertex"),
-        *("groq", "mistral", "openai", "openai-codex", "openrouter", "xai", "zai"),
-    )
-)
-_OWN_MODELS = ("ft:", "@preset/", "tunedModels/")
 
 
 class Names:
@@ -51,15 +45,13 @@ class Names:
         """A provider, a local model or a fine-tune that the user set up may carry any name."""
         if not name:
             return NO_MODEL_NAME
-        provider, _, model = name.partition("/")
-        is_public = provider in _PUBLIC_PROVIDERS and not model.startswith(_OWN_MODELS)
-        return name if is_public else self.of("model", name)
+        return name if not self._redact or is_public_model(name) else self.of("model", name)
+
+    def model_filter(self, glob: str) -> str:
+        return self.of("filter", clean_name(glob)) if self._redact else shown_glob(glob)
 
     def tool(self, name: str) -> str:
-        if not self._redact or name in _PI_TOOLS:
-            return name or "(unnamed)"
-        # An MCP tool's name holds the name that the user gave its server.
-        is_public = "__" not in name and any(
-            integrations.own_tools(integration, [name]) for integration in integrations.REGISTRY
-        )
-        return name if is_public else self.of("tool", name)
+        return (name if name in PUBLIC_TOOLS else self.of("tool", name)) or "(unnamed)"
+
+    def thinking(self, level: str) -> str | None:
+        return level if level in PUBLIC_THINKING_LEVELS else self.optional("level", level)

@@ -1,190 +1,142 @@
 """Resolving a query against a history: the period, and what lies within it and the filters."""
 
 from dataclasses import replace
-from functools import cache, partial
 
 from msgspec import structs
 
-from pisnap.accounting.billing.isolation import own_work_only
-from pisnap.accounting.billing.usage import fold_markup
-from pisnap.accounting.boards import board_projects
-from pisnap.accounting.clients import Assignment, sole_client
-from pisnap.accounting.history import History, Session
-from pisnap.accounting.periods import DAY, Period
-from pisnap.accounting.projects import main_folder, matches_project
-from pisnap.accounting.selection import Filter, select
-from pisnap.accounting.work.inferred import infer_tasks
-from pisnap.accounting.work.measured import Measured, measure_tasks
-from pisnap.accounting.work.people import find_people
-from pisnap.accounting.work.task import Task
-from pisnap.accounting.work.time import cut_into_days
+from pisnap.billing.usage import as_billed
 from pisnap.config import Config
 from pisnap.errors import UsageError
+from pisnap.facts.board import Board
+from pisnap.facts.history import History
+from pisnap.facts.problems import Code, Located
+from pisnap.ledger.boards import board_keys
+from pisnap.ledger.book import Ledger
+from pisnap.ledger.clients import sole_client
+from pisnap.ledger.filters import Filter
+from pisnap.ledger.periods import DAY, Period
+from pisnap.ledger.selection import select
+from pisnap.ledger.work.task import Task
+from pisnap.ledger.work.time import cut_into_days
 from pisnap.query import EARLIEST_DAY, Query
-from pisnap.records.board import Board
-from pisnap.records.instants import MINUTE_MS
-from pisnap.records.problems import Code, Problem
 from pisnap.report.basis import Basis
 from pisnap.report.names import Names
 from pisnap.zones import zone
 
 
-def resolve(history: History, query: Query, config: Config) -> Basis:
+def open_ledger(history: History, query: Query, config: Config) -> Ledger:
+    """The ledger for this query, and for any other with the same range."""
     if (history.focus is None) == (query.target in ("current", "session")):
         needed = "load_session" if history.focus is None else "load"
         raise UsageError(f"the target {query.target!r} needs a history from pisnap.{needed}")
-    period = Period(zone(query.timezone or config.timezone), query.first, query.last)
-    history = _with_worktrees_merged(history, config)
-    measured = measure_tasks(history.worklogs, history.sessions, config.worktrees)
-    if query.preset:
-        everything = _narrow(history, replace(query, models=()), config, measured, period)
-        if days := everything.days_with_data():
-            first = max(days[1] - (query.preset - 1) * DAY, EARLIEST_DAY)
-            period = Period(period.zone, first, days[1])
-    basis = _narrow(history, query, config, measured, period)
-    if query.client:
-        for keys, one in basis.assignment.divide(basis.selection):
-            if query.client in keys:
-                sole_client(keys, one.session.project)
-        for piece in basis.pieces:
-            sole_client(basis.assignment.of_task(piece.task), piece.task.project)
-    return basis
+    period = _period(query, config)
+    return Ledger(history, config, period.zone, period.end)
 
 
-def _with_worktrees_merged(history: History, config: Config) -> History:
-    if not config.worktrees:
-        return history
-    main = partial(main_folder, worktrees=config.worktrees)
-    return replace(
-        history,
-        sessions=[replace(one, project=main(one.project)) for one in history.sessions],
-        runs=[structs.replace(run, project=main(run.project)) for run in history.runs],
-    )
+def resolve(ledger: Ledger, query: Query, *, is_billed: bool = False) -> Basis:
+    """With `is_billed`, the selection is the one that the client's statement is made of."""
+    client = ledger.config.client(query.client) if query.client else None
+    filter = Filter(_period(query, ledger.config), query.projects, query.models, query.client)
+    if query.preset and (
+        days := _answer(ledger, query, replace(filter, models=())).days_with_data()
+    ):
+        first = max(days[1] - (query.preset - 1) * DAY, EARLIEST_DAY)
+        filter = replace(filter, period=Period(filter.period.zone, first, days[1]))
+    basis = _answer(ledger, query, filter)
+    if client is None:
+        return basis
+    attributions = {one.attribution for one in basis.selection.stretches}
+    attributions.update(part.attribution for part in basis.parts)
+    for one in sorted(attributions, key=lambda one: (one.project, sorted(one.clients))):
+        sole_client(one.clients, one.project)
+    return replace(basis, selection=as_billed(basis.selection, client)) if is_billed else basis
 
 
-def _narrow(
-    history: History, query: Query, config: Config, measured: Measured, period: Period
-) -> Basis:
-    assignment = Assignment(config.clients, measured.tasks, period.end)
-    client = config.client(query.client) if query.client else None
+def _period(query: Query, config: Config) -> Period:
+    return Period(zone(query.timezone or config.timezone), query.first, query.last)
 
-    @cache
-    def in_projects(project: str) -> bool:
-        return not query.projects or any(matches_project(glob, project) for glob in query.projects)
 
-    def is_wanted(task: Task) -> bool:
-        return (
-            in_projects(task.project)
-            and (client is None or query.client in assignment.of_task(task))
-            and (history.focus is None or _is_in_focus(task, history))
-        )
-
-    sessions = [session for session in history.sessions if in_projects(session.project)]
-    wanted = Filter(period, query.models)
-    if query.client:
-        sessions, share = assignment.of_client(query.client, sessions)
-        wanted = replace(wanted, share=share)
-        if query.target == "statement":
-            sessions = [_as_billed(session, query.client, config) for session in sessions]
-    selection = select(sessions, wanted)
-
-    tasks: list[Task] = []
+def _answer(ledger: Ledger, query: Query, filter: Filter) -> Basis:
+    selection, period, attributor = select(ledger, filter), filter.period, ledger.attributor
+    parts: list[Task] = []
     set_aside: list[Task] = []
-    if not query.models:  # time is not spent on a model
-        cap_ms = config.work.silence_minutes * MINUTE_MS
-        tasks = list(filter(is_wanted, measured.tasks))
-        for one in sessions:
-            inferred = infer_tasks(one, measured, period, cap_ms)
-            if wanted.divides(one):
-                inferred = [task for task in inferred if query.client in assignment.of_task(task)]
-            tasks += inferred
-        set_aside = [
-            one for one in measured.set_aside if period.holds(one.start) and is_wanted(one)
-        ]
-    pieces = cut_into_days(tasks, period, find_people(config, sessions, period))
-
-    def is_chosen(project: str | None) -> bool:
-        if not project:
-            return not (query.projects or query.client)
-        return in_projects(project) and (
-            not client or query.client in assignment.of_project(project)
-        )
+    if not filter.models:  # time is not spent on a model
+        parts = cut_into_days(ledger.tasks(filter), period)
+        strays = (task for task in ledger.set_aside if period.holds(task.began))
+        set_aside = [task for task in strays if filter.keeps_work(task.attribution)]
 
     runs = [
-        run
-        for run in history.runs
-        if is_chosen(run.project)
+        structs.replace(run, project=attributor.project_of(run.project))
+        for run in ledger.history.umbra_runs
+        if _keeps_folder(ledger, filter, run.project)
         and (period.holds(run.started) if run.started else not (period.first or period.last))
     ]
     # Another client's session can label a board, so a statement must not depend on labels.
-    labelled = [] if query.target == "statement" else _labelled_boards(history, period)
-    boards = [pair for pair in labelled if is_chosen(pair[1])]
+    labelled = [] if query.target == "statement" else _labelled_boards(ledger, period)
+    boards = [pair for pair in labelled if _keeps_folder(ledger, filter, pair[1])]
 
-    files = {file.path for one in sessions for file in one.all_files}
-    problems = [
-        found.problem
-        for found in history.problems
-        if (found.path in files or is_chosen(found.problem.project))
-        and _is_in_period(found.problem, period)
-        and wanted.in_share((found.path, False), found.problem.at or 0)
-    ]
-
-    projects = {one.session.project for one in selection.sessions}
-    projects.update({piece.task.project for piece in pieces}, (one.project for one in set_aside))
+    projects = {excerpt.session.project for excerpt in selection.excerpts}
+    projects.update(task.attribution.project for tasks in (parts, set_aside) for task in tasks)
     projects.update((run.project for run in runs), (project for _, project in boards if project))
     return Basis(
-        history=history,
+        ledger=ledger,
         query=query,
-        config=config,
-        measured=measured,
-        assignment=assignment,
-        sessions=sessions,
         selection=selection,
-        pieces=pieces,
+        parts=parts,
         set_aside=set_aside,
-        runs=runs,
+        umbra_runs=runs,
         boards=boards,
-        problems=problems,
-        names=Names(projects, redact=query.redact, key=config.redact_key),
+        problems=[one.problem for one in ledger.history.problems if _concerns(one, ledger, filter)],
+        names=Names(projects, redact=query.redact, key=ledger.config.redact_key),
     )
 
 
-def _as_billed(session: Session, client: str, config: Config) -> Session:
-    session = own_work_only(session, client, config.clients)
-    markup = config.client(client).folded_markup
-    return fold_markup(session, markup) if markup else session
+def _keeps_folder(ledger: Ledger, filter: Filter, folder: str | None) -> bool:
+    if not folder:
+        return not (filter.projects or filter.client)
+    project = ledger.attributor.project_of(folder)
+    return filter.keeps_project(project) and filter.keeps(
+        ledger.attributor.rules.of_project(project)
+    )
 
 
-def _is_in_period(problem: Problem, period: Period) -> bool:
-    if problem.at:
-        return problem.at < period.end and (problem.until or problem.at) >= period.start
+def _concerns(found: Located, ledger: Ledger, filter: Filter) -> bool:
+    """Whether a problem lies in the filter's period and in its work."""
+    problem, period = found.problem, filter.period
+    if problem.at and not (
+        problem.at < period.end and (problem.until or problem.at) >= period.start
+    ):
+        return False
     # A fragment with no date may be today's, and must not change a closed period.
-    return period.last is None or problem.code is Code.UNREADABLE_FILE
+    if not problem.at and period.last and problem.code is not Code.UNREADABLE_FILE:
+        return False
+    if attribution := ledger.attributor.of_place(found.path, problem.at or 0):
+        return filter.keeps_work(attribution)
+    return _keeps_folder(ledger, filter, problem.project)
 
 
-def _labelled_boards(history: History, period: Period) -> list[tuple[Board, str | None]]:
-    """Only what existed by the period's end counts, or a later session could add a label."""
+def _labelled_boards(ledger: Ledger, period: Period) -> list[tuple[Board, str | None]]:
+    """Each board with its project: a folder that gives its key, or else that of a card's owner.
+
+    Only what existed by the period's end counts, or a later session could add a label.
+    """
     boards = [
         board
-        for board in history.boards
-        if any(
-            at < period.end
-            for at in (*(c.created for c in board.cards), *(d.at for d in board.dropped))
-        )
+        for board in ledger.history.boards
+        if any(card.created < period.end for card in board.cards)
+        or any(stub.at < period.end for stub in board.dropped)
     ]
     if not boards:
         return []
-    begun = [one for one in history.sessions if (one.files[0].header.started or 0) < period.end]
-    by_session = {session.id: session.project for session in reversed(begun)}
-    folders = [*history.named_folders, *(session.project for session in begun)]
-    projects = board_projects(boards, folders, by_session)
-    return [(board, projects.get(board.key)) for board in boards]
+    begun = [one for one in ledger.sessions if one.files and (one.started or 0) < period.end]
+    folders = {*ledger.history.named_folders, *(session.project for session in begun)}
+    by_key = {key: root for folder in sorted(folders) for key, root in board_keys(folder).items()}
+    held = ledger.attributor.cards.held_by
+    by_card = {id(card): one.project for one in reversed(begun) for card, _ in held(one)}
 
+    def project(board: Board) -> str | None:
+        cards = sorted(board.cards, key=lambda card: (card.created, card.id))
+        owners = (by_card.get(id(card)) for card in cards)
+        return by_key.get(board.key) or next(filter(None, owners), None)
 
-def _is_in_focus(task: Task, history: History) -> bool:
-    """A record names no branch, so in the active scope it must overlap one of its turns."""
-    if task.session is None or history.focus is None or history.focus.scope == "tree":
-        return task.session is not None
-    files = task.session.all_files
-    turns = (turn for file in files for part in file.owned for turn in part.turns)
-    return any(turn.start <= task.records[0].end and task.start <= turn.end for turn in turns)
+    return [(board, project(board)) for board in boards]

@@ -1,1 +1,1 @@
-"""Readers, one per producer of logs. They return records and problems, and never write."""
+"""Readers, one for each producer of logs. They return facts and problems, and never write."""

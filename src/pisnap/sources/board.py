@@ -6,10 +6,10 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Raw
 
-from pisnap.records.board import Board, Card, Dropped, Move
-from pisnap.records.instants import END_OF_TIME, parse_instant
-from pisnap.records.problems import Code, Located, Problem
-from pisnap.records.text import clean_name
+from pisnap.facts.board import Board, Card, Dropped, Move
+from pisnap.facts.instants import END_OF_TIME, parse_instant
+from pisnap.facts.problems import Code, Located, Problem
+from pisnap.facts.text import clean_name
 from pisnap.sources.lenient import Shape
 from pisnap.sources.side_files import list_folder, read_record
 

@@ -6,19 +6,22 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Raw
 
-from pisnap.records.instants import HOUR_MS, parse_instant
-from pisnap.records.paths import normal_path
-from pisnap.records.problems import Code, Problem, unreadable
-from pisnap.records.text import clean_name
-from pisnap.records.worklog import Delegation, WorkRecord
+from pisnap.facts.instants import DAY_MS, parse_instant
+from pisnap.facts.paths import normal_path, path_ending
+from pisnap.facts.problems import Code, Located, Problem, unreadable
+from pisnap.facts.tally import to_nanos
+from pisnap.facts.text import clean_name
+from pisnap.facts.worklog import Delegation, Remnant, Worklog, WorkRecord
 from pisnap.sources.lenient import Shape
 from pisnap.sources.side_files import decode_record, fault_in
 from pisnap.textfiles import open_regular, read_lines
 
 FILE_NAME = "worklog.jsonl"
+# The tools whose time is waiting, unless KANKAKU_INTERACTIVE_TOOLS names others.
+INTERACTIVE_TOOLS = ("ask_user_choice", "ask_user_question")
 
 # A longer record comes from a wrong clock, and would fill a report with days.
-_LONGEST_MS = 366 * 24 * HOUR_MS
+_LONGEST_MS = 366 * DAY_MS
 _BUCKETS = ("input", "output", "cacheRead", "cacheWrite")
 _Duration = Annotated[float, Meta(ge=0, le=1e15)]
 
@@ -50,6 +53,7 @@ class _Line(Shape):
     usage: dict[str, Any]
     status: Literal["completed", "aborted", "interrupted"]
     session_id: str | None = None
+    session_file: Any = None
     client: str | None = None
     client_name: str | None = None
     machine: str | None = None
@@ -58,32 +62,33 @@ class _Line(Shape):
     orchestrator_ref: _Reference | None = None
 
 
-def read_worklog(path: str) -> tuple[list[WorkRecord], list[Problem]]:
-    records, problems = [], []
+def read_worklog(path: str, problems: list[Located]) -> Worklog:
+    worklog = Worklog(path, [], [])
     try:
         with open_regular(path) as file:
             lines = read_lines(file, os.fstat(file.fileno()).st_size)
             for number, line in enumerate(lines, start=1):
                 if record := _record(line):
-                    records.append(record)
+                    worklog.records.append(record)
                 elif line.strip():
-                    problems.append(_problem(line, number))
+                    problems.append(Located(path, _salvage(line, number, worklog)))
     except OSError as error:
-        problems.append(unreadable(error))
-    return records, problems
+        problems.append(Located(path, unreadable(error)))
+    return worklog
 
 
-def _problem(line: bytes, number: int) -> Problem:
-    """With the time and the project, if enough of the line is left to tell."""
+def _salvage(line: bytes, number: int, worklog: Worklog) -> Problem:
+    """Keep what an invalid line still tells of its time and place, and describe its fault."""
 
     def field(name: bytes) -> str:
         found = re.search(rb'"%s"\s*:\s*("(?:[^"\\]|\\.){1,1000}")' % name, line)
         return (decode_record(found[1], str) if found else None) or ""
 
     at, project = parse_instant(field(b"startedAt")), normal_path(field(b"project"))
-    return Problem(
-        Code.INVALID_WORK_RECORD, number, at, detail=fault_in(line, _Line), project=project
-    )
+    if at:
+        worklog.remnants.append(Remnant(at, project, clean_name(field(b"sessionId")) or None))
+    detail = fault_in(line, _Line)
+    return Problem(Code.INVALID_WORK_RECORD, number, at, detail=detail, project=project)
 
 
 def _record(data: bytes) -> WorkRecord | None:
@@ -106,6 +111,7 @@ def _record(data: bytes) -> WorkRecord | None:
         top_process=(top.pid, top_started) if top and top_started else None,
         project=normal_path(line.project),
         session=clean_name(line.session_id) if line.session_id else None,
+        log_name=path_ending(line.session_file, 1) if isinstance(line.session_file, str) else "",
         labels=tuple(clean_name(label) for label in (line.client, line.client_name) if label),
         start=start,
         end=end,
@@ -126,7 +132,7 @@ def _delegation(span: dict[str, Any]) -> Delegation:
 
 
 def _cost(usage: object) -> int:
-    return round(_number(usage, "cost", 1e6) * 1e9)
+    return to_nanos(_number(usage, "cost", 1e6))
 
 
 def _number(usage: object, key: str, most: float) -> float:

@@ -64,22 +64,12 @@ def _salvage_value(raw: Raw, annotation: Any, faults: list[str], path: str) -> A
     for option in options:
         if get_origin(option) is list:
             return _salvage_items(raw, get_args(option)[0], faults, path)
-    if shapes := [one for one in options if isinstance(one, type) and issubclass(one, Struct)]:
-        return salvage(raw, _by_tag(raw, shapes, faults, path), faults, path)
+        if isinstance(option, type) and issubclass(option, Struct):
+            return salvage(raw, option, faults, path)
     value = msgspec.json.decode(raw, type=annotation, strict=False)
     if isinstance(msgspec.json.decode(raw), str):
         faults.append(path)
     return value
-
-
-def _by_tag(raw: Raw, shapes: list[type[S]], faults: list[str], path: str) -> type[S]:
-    """The shape that an object's tag names, or else the last."""
-    name = shapes[0].__struct_config__.tag_field
-    given = _FIELDS.decode(raw).get(name) if name else None
-    tag = None if given is None else msgspec.json.decode(given)
-    if not isinstance(tag, str | None):
-        faults.append(f"{path}.{name}")
-    return next((shape for shape in shapes if shape.__struct_config__.tag == tag), shapes[-1])
 
 
 def _salvage_items(raw: Raw, annotation: Any, faults: list[str], path: str) -> list[Any]:

@@ -5,16 +5,13 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from pisnap.records.text import printable
-from pisnap.sources.lenient import BAD_JSON, forgiving_json
-from pisnap.textfiles import read_small
-
-_IN_AGENT_DIR = ("settings.json", "board", "gentle-agents", "session-inspector")
+from pisnap.facts.text import printable
+from pisnap.sources.pi import places
 
 
 @dataclass(frozen=True, kw_only=True)
 class Locations:
-    """What to read."""
+    """What to read. Without `session_dirs`, each agent directory's own sessions are read."""
 
     agent_dirs: Sequence[Path] = ()
     session_dirs: Sequence[Path] = ()
@@ -26,8 +23,8 @@ class Locations:
     def inputs(self) -> list[Path]:
         """The files and folders that must never be written to."""
         projects = (link for folder in self.session_dirs for link in _links_in(folder))
-        in_agents = (agent / name for agent in self.agent_dirs for name in _IN_AGENT_DIR)
-        in_projects = (project / ".pi-out" for project in self.project_dirs)
+        in_agents = (agent / name for agent in self.agent_dirs for name in places.IN_AGENT_DIR)
+        in_projects = (one / name for one in self.project_dirs for name in places.IN_PROJECT)
         return [*self.session_dirs, *projects, *in_agents, *in_projects]
 
     def project_folders(self, cwds: Iterable[str]) -> list[Path]:
@@ -39,19 +36,13 @@ class Locations:
     @classmethod
     def of_agents(cls, *agent_dirs: Path, home: Path, cwd: Path) -> "Locations":
         """Agent directories, each with the session folder that its own settings name."""
-        folders = [_configured(agent, home, cwd) or agent / "sessions" for agent in agent_dirs]
+        folders = [places.session_folder(agent, home, cwd) for agent in agent_dirs]
         return cls(agent_dirs=agent_dirs, session_dirs=folders)
 
     @classmethod
     def like_pi(cls, environ: Mapping[str, str], *, home: Path, cwd: Path) -> "Locations":
         """Wherever Pi would look if it were started in `cwd` with this environment."""
-        agent = _folder(environ.get("PI_CODING_AGENT_DIR"), home, cwd) or home / ".pi" / "agent"
-        sessions = (
-            _folder(environ.get("PI_CODING_AGENT_SESSION_DIR"), home, cwd)
-            or _configured(cwd / ".pi", home, cwd)
-            or _configured(agent, home, cwd)
-            or agent / "sessions"
-        )
+        agent, sessions = places.usual_places(environ, home, cwd)
         return cls(agent_dirs=[agent], session_dirs=[sessions])
 
 
@@ -61,20 +52,3 @@ def _links_in(folder: Path) -> list[Path]:
             return [Path(entry.path) for entry in entries if entry.is_symlink()]
     except OSError:
         return []
-
-
-def _configured(folder: Path, home: Path, cwd: Path) -> Path | None:
-    # Pi also runs on without settings that it cannot read.
-    try:
-        settings = forgiving_json.decode(read_small(folder / "settings.json").decode())
-    except (OSError, *BAD_JSON):
-        return None
-    return _folder(settings.get("sessionDir"), home, cwd) if isinstance(settings, dict) else None
-
-
-def _folder(value: object, home: Path, cwd: Path) -> Path | None:
-    if not isinstance(value, str) or not value.strip() or "\0" in value:
-        return None
-    if value == "~" or value.startswith(("~/", "~\\")):
-        return home / value[2:]
-    return cwd / value

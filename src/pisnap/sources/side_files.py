@@ -6,7 +6,7 @@ from typing import TypeVar
 
 import msgspec
 
-from pisnap.records.problems import Code, Located, Problem, unreadable
+from pisnap.facts.problems import Code, Located, Problem, unreadable
 from pisnap.sources.lenient import BAD_JSON, forgiving_json, strict_json
 from pisnap.textfiles import read_small
 

@@ -2,17 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from datetime import date
 from typing import TypeVar
 
 from pisnap.errors import UsageError
-from pisnap.query import Query, last_of_month
+from pisnap.query import PRESETS, Query, parse_range
 from pisnap.ui.addresses import RANGE, Address
 from pisnap.ui.problems import Refusal
 
 T = TypeVar("T", bound=str)
 
-PRESETS = ("7", "14", "30")
 _MOST_PROJECTS = 50
 _LONGEST_GLOB = 1000
 
@@ -44,20 +42,14 @@ def _with_range(query: Query, address: Address) -> Query:
     """Dates beat a month and a preset, which the form sends along with them."""
     preset = chosen(address, "preset", PRESETS)
     try:
-        first, last = (_day(address.get(name)) for name in ("from", "to"))
-        if (month := address.get("month")) and not (first or last):
-            first = date.fromisoformat(f"{month}-01")
-            last = last_of_month(first)
+        first, last = parse_range(*map(address.get, ("month", "from", "to")))
+    except UsageError:
+        raise Refusal(400, "A day must be YYYY-MM-DD, and a month YYYY-MM.") from None
+    try:
         days = int(preset) if preset and not (first or last) else None
         return replace(query, first=first, last=last, preset=days)
-    except ValueError:
-        raise Refusal(400, "A day must be YYYY-MM-DD, and a month YYYY-MM.") from None
     except UsageError:
         raise Refusal(400, "A range must run forwards, within the years 1970 to 8999.") from None
-
-
-def _day(text: str) -> date | None:
-    return date.fromisoformat(text) if text else None
 
 
 def _globs(values: Sequence[str]) -> tuple[str, ...]:

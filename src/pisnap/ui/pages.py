@@ -9,13 +9,12 @@ from jinja2 import ChoiceLoader, Environment, FileSystemLoader, PrefixLoader
 from markupsafe import Markup
 
 from pisnap.assets import asset_folder
-from pisnap.query import EARLIEST_DAY, LATEST_DAY, Query, last_of_month
+from pisnap.query import EARLIEST_DAY, LATEST_DAY, PRESETS, Query, last_of_month
 from pisnap.render import html
 from pisnap.report.dto.report import Report
 from pisnap.report.dto.sessions import LedgerRow, SessionRow
 from pisnap.ui import paging
 from pisnap.ui.addresses import RANGE, Address
-from pisnap.ui.choices import PRESETS
 from pisnap.ui.reports import Made
 
 SESSIONS_PER_PAGE = 50

@@ -6,16 +6,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from pisnap.accounting.history import History, Scope
-from pisnap.api import project
 from pisnap.config import Config
 from pisnap.errors import FileError
-from pisnap.loading.choose import Catalogue
-from pisnap.loading.digests import Reading
-from pisnap.loading.entry import load, load_session
+from pisnap.facts.history import History, Scope
 from pisnap.query import Query
+from pisnap.report.build import project
 from pisnap.report.dto.report import Report
 from pisnap.sources.locations import Locations
+from pisnap.store.loading import load, load_session, sessions_with_id
+from pisnap.store.reading import Reading
 from pisnap.ui.addresses import Address
 from pisnap.ui.choices import chosen
 from pisnap.ui.problems import Refusal, not_found
@@ -54,7 +53,7 @@ def make_report(logs: Logs, address: Address, query: Query, config: Config) -> M
     if address.target == "statement" and address.key not in logs.clients(config):
         raise not_found()
     history = _load(logs, address)
-    uses = Counter(session.id for session in history.sessions)
+    uses = Counter(id for id, _ in {(file.header.id, file.header.cwd) for file in history.files})
     shared = frozenset(id for id, count in uses.items() if count > 1)
     return Made(project(history, query, config), shared)
 
@@ -72,7 +71,7 @@ def _load(logs: Logs, address: Address) -> History:
 
 def _session(logs: Logs, address: Address) -> str | Path:
     """The id is only compared with the ids in the logs. A path comes from those, too."""
-    matches = Catalogue(logs.locations).with_id(address.key)
+    matches = sessions_with_id(logs.locations, address.key)
     if not matches:
         raise not_found()
     if len(matches) == 1:
@@ -81,4 +80,4 @@ def _session(logs: Logs, address: Address) -> str | Path:
     narrowed = [files for (_, cwd), files in matches.items() if f"/{cwd}".endswith(ending)]
     if len(narrowed) != 1:
         raise Refusal(409, "Several sessions match; give the whole id, and the project as `in`.")
-    return Path(narrowed[0][0].path)
+    return narrowed[0][0]

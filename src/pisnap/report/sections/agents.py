@@ -1,7 +1,7 @@
 """Subagent runs, as a tree and by agent."""
 
-from pisnap.accounting.agents import Run, agent_runs
-from pisnap.records.tally import Tally, total
+from pisnap.facts.tally import Tally, total
+from pisnap.ledger.agents import SubagentRun, subagent_runs
 from pisnap.report.basis import Basis
 from pisnap.report.dto.activity import AgentKind, AgentRun, Agents
 from pisnap.report.figures import dearest_first, dollars, grouped, usage, usage_if_any
@@ -9,12 +9,12 @@ from pisnap.report.figures import dearest_first, dollars, grouped, usage, usage_
 
 def agents(basis: Basis) -> Agents:
     tree: list[AgentRun] = []
-    runs: list[Run] = []
-    saved = {task.note.run: task.note for task in basis.history.agent_tasks}
-    for session in basis.selection.sessions:
-        session_id = basis.names.session_id(session.session.id)
+    runs: list[SubagentRun] = []
+    saved = basis.ledger.history.saved_runs
+    for excerpt in basis.selection.excerpts:
+        session_id = basis.names.session_id(excerpt.session.id)
         numbers_above: list[int] = []
-        for depth, run in agent_runs(session, basis.selection.filter, saved):
+        for depth, run in subagent_runs(excerpt, basis.selection.filter, saved):
             numbers_above[depth:] = [len(tree) + 1]
             tree.append(_row(basis, run, session_id, numbers_above))
             if not run.note.is_container:
@@ -44,11 +44,11 @@ def agents(basis: Basis) -> Agents:
     )
 
 
-def _counted(runs: list[Run]) -> list[Tally]:
+def _counted(runs: list[SubagentRun]) -> list[Tally]:
     return [counted for run in runs if (counted := run.counted)]
 
 
-def _row(basis: Basis, run: Run, session_id: str, numbers: list[int]) -> AgentRun:
+def _row(basis: Basis, run: SubagentRun, session_id: str, numbers: list[int]) -> AgentRun:
     note, counted, started = run.note, run.counted, run.started
     agent = note.agent or None if note.is_container else basis.names.optional("agent", note.agent)
     return AgentRun(
@@ -63,7 +63,7 @@ def _row(basis: Basis, run: Run, session_id: str, numbers: list[int]) -> AgentRu
         started_at=None if started is None else basis.local(started),
         duration_ms=note.duration_ms,
         tool_calls=run.tool_calls,
-        source="summary" if run.summaries else "session" if run.excerpts else None,
+        source="summary" if run.summaries else "session" if run.files else None,
         usage=counted and usage(counted),
-        uncounted_cost=dollars(note.reported.cost) if note.reported and not counted else None,
+        uncounted_cost=dollars(run.uncounted.cost) if run.uncounted else None,
     )

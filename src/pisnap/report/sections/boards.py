@@ -8,10 +8,12 @@ from collections import Counter
 from collections.abc import Callable
 from typing import NamedTuple
 
-from pisnap.accounting.boards import cycle_ms, finished_at, lane_at, sole_holdings, time_in_lanes
-from pisnap.accounting.work.time import work_within
-from pisnap.records.board import LANES, Board, Card
-from pisnap.records.instants import MINUTE_MS, Span
+from pisnap.facts.board import LANES, Board, Card
+from pisnap.facts.instants import MINUTE_MS
+from pisnap.ledger.boards import cycle_ms, finished_at, lane_at, time_in_lanes
+from pisnap.ledger.intervals import clip
+from pisnap.ledger.selection import Excerpt
+from pisnap.ledger.work.time import work_within
 from pisnap.report.basis import Basis
 from pisnap.report.dto import teams as dto
 from pisnap.report.figures import dollars, grouped
@@ -31,7 +33,8 @@ class _Moment(NamedTuple):
 
 
 class _Claim(NamedTuple):
-    cost: int
+    owner: Excerpt
+    cost: int | None
     work_ms: int | None
 
 
@@ -58,7 +61,7 @@ def _moment(basis: Basis) -> _Moment:
         return _Moment(basis.as_of, False)
     if basis.period.last:
         return _Moment(basis.period.end - 1, True)
-    times = [slot.last for slot in basis.selection.slots] + [piece.end for piece in basis.pieces]
+    times = [one.last for one in basis.selection.stretches] + [part.end for part in basis.parts]
     for board, _ in basis.boards:
         times += [card.updated for card in board.cards] + [stub.at for stub in board.dropped]
     return _Moment(max(times, default=0), False)
@@ -83,14 +86,11 @@ def _board(
         for card in cards
         if lane_at(card, moment.at) != "done" or is_finished_in_period(card, basis)
     ]
-    owners = {card.owner_session for card in listed if moment.knows(card)}
-    spent = [one.tally.cost for one in basis.selection.sessions if one.session.id in owners]
-    claimed = sum(
-        claims[id(card)].cost
-        for other, _ in basis.boards
-        for card in other.cards
-        if id(card) in claims and card.owner_session in owners
-    )
+    owners = {
+        claims[id(card)].owner for card in listed if moment.knows(card) and id(card) in claims
+    }
+    claimed = sum(claim.cost or 0 for claim in claims.values() if claim.owner in owners)
+    spent = [owner.tally.cost for owner in owners]
     return dto.Board(
         key=names.of("board", board.key),
         project=names.project(project) if project else None,
@@ -178,29 +178,26 @@ def _card(basis: Basis, card: Card, moment: _Moment, claim: _Claim | None) -> dt
         finished_at=basis.local(finished) if finished else None,
         cycle_ms=cycle_ms(card) if finished else None,
         commit=card.commit if lane == "done" and not basis.query.redact else None,
-        cost=dollars(claim.cost) if claim else None,
+        cost=dollars(claim.cost) if claim and claim.cost is not None else None,
         work_ms=claim.work_ms if claim else None,
     )
 
 
 def _claims(basis: Basis, moment: _Moment) -> dict[int, _Claim]:
-    """By the identity of the card. A session may hold cards of boards that are filtered out."""
-    sessions = grouped((one.session for one in basis.selection.sessions), lambda one: one.id)
-    pieces = grouped(basis.pieces, lambda piece: piece.task.session_id)
-    start, end = basis.period.start, min(moment.at + 1, basis.period.end)
+    """By the identity of each card whose owner is among the selected sessions."""
+    parts = grouped(basis.parts, lambda part: part.attribution.session)
+    window = basis.period.start, min(moment.at + 1, basis.period.end)
     claims = {}
-    for card, held in sole_holdings([card for one in basis.history.boards for card in one.cards]):
-        owner = card.owner_session or ""
-        spans: list[Span] = [(max(a, start), min(b, end)) for a, b in held if a < end and start < b]
-        if spans and owner in sessions and moment.knows(card):
-            cost = sum(
-                paid.cost
-                for session in sessions[owner]
-                for paid in basis.history.payments.get(session.key, ())
-                if any(a <= paid.at < b for a, b in spans)
-                and basis.selection.filter.keeps_model(paid.model)
-                and basis.selection.filter.in_share((session.files[0].path, False), paid.at)
-            )
-            work_ms = None if basis.query.models else work_within(pieces.get(owner, ()), spans)
-            claims[id(card)] = _Claim(cost, work_ms)
+    for excerpt in basis.selection.excerpts:
+        spent = grouped(excerpt.spend, lambda spend: id(spend.stretch.card))
+        for card, held in basis.ledger.attributor.cards.held_by(excerpt.session):
+            cost = work_ms = None
+            if (spans := clip(held, window)) and moment.knows(card):
+                paid = (
+                    zip(one.times(), one.costs(), strict=True) for one in spent.get(id(card), ())
+                )
+                cost = sum(cost for pairs in paid for at, cost in pairs if at < window[1])
+                if not basis.query.models:
+                    work_ms = work_within(parts.get(excerpt.session, ()), spans)
+            claims[id(card)] = _Claim(excerpt, cost, work_ms)
     return claims

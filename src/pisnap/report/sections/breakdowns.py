@@ -1,10 +1,12 @@
 """Spend by project, by model and by purpose, and what cache misses added to it."""
 
+from collections import Counter
+from itertools import compress
 from operator import attrgetter
 
-from pisnap.records.digest import NO_MODEL, Kind, Spend
-from pisnap.records.packed import unpack
-from pisnap.records.tally import Tally, total
+from pisnap.facts.log import NO_MODEL, CacheMiss, Kind
+from pisnap.facts.tally import Tally, total
+from pisnap.ledger.spend import Spend
 from pisnap.report.basis import Basis
 from pisnap.report.dto.spend import CacheMisses, ModelRow, Project, Purpose, Speed, ThinkingLevel
 from pisnap.report.figures import (
@@ -12,18 +14,17 @@ from pisnap.report.figures import (
     dollars,
     grouped,
     percent,
-    percentile,
+    percentiles,
     ratio,
     total_spend,
     usage,
 )
-
-_THINKING_ORDER = ("off", "minimal", "low", "medium", "high", "xhigh", "max")
+from pisnap.report.public_names import PUBLIC_THINKING_LEVELS
 
 
 def projects(basis: Basis) -> tuple[Project, ...]:
     by_name = grouped(
-        basis.selection.sessions, lambda one: basis.names.project(one.session.project)
+        basis.selection.excerpts, lambda one: basis.names.project(one.session.project)
     )
     tallies = {name: total([one.tally for one in sessions]) for name, sessions in by_name.items()}
     return tuple(
@@ -38,8 +39,8 @@ def projects(basis: Basis) -> tuple[Project, ...]:
 
 
 def models_and_purposes(basis: Basis) -> tuple[tuple[ModelRow, ...], tuple[Purpose, ...]]:
-    """Made together, as both are sums of the same table of model by purpose."""
-    cells = grouped(basis.selection.spend, attrgetter("model", "kind"))
+    """The rows by model and by purpose, which are sums of the same table."""
+    cells = grouped(basis.selection.spend, attrgetter("action.model", "action.kind"))
     tallies = {cell: total_spend(rows) for cell, rows in cells.items()}
     whole = basis.selection.tally.cost
 
@@ -59,7 +60,7 @@ def models_and_purposes(basis: Basis) -> tuple[tuple[ModelRow, ...], tuple[Purpo
                 billing="subscription" if basis.config.is_subscription(model) else "metered",
                 generations=sum(row.generations for row in responses),
                 generation_usage=usage(tallies.get((model, Kind.GENERATION), Tally())),
-                thinking=_thinking(responses),
+                thinking=_thinking(basis, responses),
                 speed=_speed(responses),
             )
         )
@@ -71,50 +72,58 @@ def models_and_purposes(basis: Basis) -> tuple[tuple[ModelRow, ...], tuple[Purpo
 
 
 def cache_misses(basis: Basis) -> CacheMisses | None:
-    checked = [row for row in basis.selection.spend if row.cache_checks]
+    checked, misses = 0, list[CacheMiss]()
+    for spend in basis.selection.spend:
+        log = spend.stretch.file.log
+        checked += sum(spend.values(log.requests.is_checked))
+        misses += map(log.misses.__getitem__, filter(log.misses.__contains__, spend.rows))
     if not checked:
         return None
-    cost = sum(row.missed_cost for row in checked)
-    count, priced = (
-        sum(row.cache_misses for row in checked),
-        sum(row.priced_misses for row in checked),
-    )
-    is_known = priced or not count
+    cost, priced = sum(miss.cost for miss in misses), sum(miss.cost > 0 for miss in misses)
+    is_known = priced or not misses
     return CacheMisses(
         evidence="inferred",
-        checked=sum(row.cache_checks for row in checked),
-        count=count,
-        tokens=sum(row.missed_tokens for row in checked),
+        checked=checked,
+        count=len(misses),
+        tokens=sum(miss.tokens for miss in misses),
         priced=priced,
         cost=dollars(cost) if is_known else None,
         cost_percent=percent(cost, basis.selection.tally.cost) if is_known else None,
     )
 
 
-def _thinking(responses: list[Spend]) -> tuple[ThinkingLevel, ...]:
-    by_level = grouped(responses, attrgetter("thinking"))
-    levels = [level for level in _THINKING_ORDER if level in by_level]
-    levels += sorted(by_level.keys() - set(_THINKING_ORDER), reverse=True)
+def _thinking(basis: Basis, responses: list[Spend]) -> tuple[ThinkingLevel, ...]:
+    by_level = grouped(responses, attrgetter("action.thinking"))
+    levels = [level for level in PUBLIC_THINKING_LEVELS if level in by_level]
+    levels += sorted(by_level.keys() - set(levels), reverse=True)
     return tuple(
         ThinkingLevel(
-            level=level or None,
-            generations=sum(row.generations for row in by_level[level]),
-            cost=dollars(sum(row.tally.cost for row in by_level[level])),
+            level=basis.names.thinking(level),
+            generations=sum(spend.generations for spend in by_level[level]),
+            cost=dollars(sum(spend.tally.cost for spend in by_level[level])),
         )
         for level in levels
     )
 
 
 def _speed(responses: list[Spend]) -> Speed | None:
-    latencies = [*unpack(b"".join([row.latencies for row in responses]))]
+    latencies: Counter[int] = Counter()
+    recorded = output = elapsed_ms = 0
+    for spend in responses:
+        requests = spend.stretch.file.log.requests
+        each = spend.values(requests.latency_ms)
+        timed = list(filter(None, each))
+        latencies.update(timed)
+        elapsed_ms += sum(timed)
+        recorded += len(timed) * spend.action.is_timed
+        output += sum(compress(spend.values(requests.output), each))
     if not latencies:
         return None
-
-    output = sum(row.timed_output for row in responses)
+    median_ms, p95_ms = percentiles(latencies, 50, 95)
     return Speed(
-        timed=len(latencies),
-        recorded=sum(row.recorded_latencies for row in responses),
-        median_ms=percentile(latencies, 50),
-        p95_ms=percentile(latencies, 95),
-        output_tokens_per_second=ratio(output * 1000, sum(latencies)),
+        timed=latencies.total(),
+        recorded=recorded,
+        median_ms=median_ms,
+        p95_ms=p95_ms,
+        output_tokens_per_second=ratio(output * 1000, elapsed_ms),
     )

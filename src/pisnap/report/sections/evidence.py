@@ -3,7 +3,7 @@
 from collections import Counter
 from typing import Literal
 
-from pisnap.records.problems import EXPLANATIONS
+from pisnap.facts.problems import EXPLANATIONS
 from pisnap.report.basis import Basis
 from pisnap.report.dto.activity import Activity, Agents, Environment, Tool
 from pisnap.report.dto.report import Diagnostic

@@ -2,8 +2,8 @@
 
 from collections import Counter
 
-from pisnap.accounting.selection import SessionExcerpt, side_at
-from pisnap.records.tally import total
+from pisnap.facts.tally import total
+from pisnap.ledger.selection import Excerpt
 from pisnap.report.basis import Basis
 from pisnap.report.dto.sessions import OtherSessions, SessionRow
 from pisnap.report.figures import dearest_first, usage
@@ -12,65 +12,72 @@ _MOST_IN_GLOBAL = 20
 
 
 def sessions(basis: Basis) -> tuple[tuple[SessionRow, ...], OtherSessions | None]:
-    selected = basis.selection.sessions
-    if basis.query.target != "global":
-        return tuple(_row(basis, one) for one in sorted(selected, key=_chronological)), None
-    ranked = sorted(selected, key=lambda one: dearest_first(one.session.id, one.tally))
-    rest = [one.tally for one in ranked[_MOST_IN_GLOBAL:]]
-    others = OtherSessions(count=len(rest), usage=usage(total(rest))) if rest else None
-    return tuple(_row(basis, one) for one in ranked[:_MOST_IN_GLOBAL]), others
+    shown, others = sorted(basis.selection.excerpts, key=_chronological), None
+    if basis.query.target == "global":
+        ranked = sorted(
+            basis.selection.excerpts, key=lambda one: dearest_first(one.session.id, one.tally)
+        )
+        shown, rest = ranked[:_MOST_IN_GLOBAL], [one.tally for one in ranked[_MOST_IN_GLOBAL:]]
+        others = OtherSessions(count=len(rest), usage=usage(total(rest))) if rest else None
+
+    def row(excerpt: Excerpt) -> SessionRow:
+        parent = excerpt.session.files[0].parent if excerpt.session.files else None
+        name = _name(basis, excerpt, may_inherit=True)
+        return _row(
+            basis, excerpt, name, basis.names.session_id(parent.header.id) if parent else None
+        )
+
+    return tuple(map(row, shown)), others
 
 
-def _name(basis: Basis, one: SessionExcerpt) -> str:
-    """Its name at the period's end, so that renaming it later changes no closed report."""
-    query, end, session, filter = basis.query, basis.period.end, one.session, basis.selection.filter
-    if filter.divides(session):  # a name given after this client's work may be for the next one's
-        end = max(slot.last for slot in one.slots) + 1
-    is_statement = query.target == "statement"
-    if is_statement and not basis.config.client(query.client or "").show_sessions:
-        return ""
+def for_client(basis: Basis) -> tuple[SessionRow, ...]:
+    """A fork's parent, and so its name, may be another client's."""
+    shows_names = basis.config.client(basis.query.client or "").show_sessions
+    return tuple(
+        _row(basis, one, _name(basis, one, may_inherit=False) if shows_names else "", None)
+        for one in sorted(basis.selection.excerpts, key=_chronological)
+    )
+
+
+def _name(basis: Basis, excerpt: Excerpt, *, may_inherit: bool) -> str:
+    """A session's name at the period's end, so that renaming it later changes no closed report."""
+    session, filter, end = excerpt.session, basis.selection.filter, basis.period.end
+    if excerpt.span and not filter.keeps(session.clients):
+        end = excerpt.span[1] + 1  # a name given after this client's label may be for the next
     names = [
         (at, name)
-        for file in session.files
-        if (born := file.header.started or 0) < end
-        for at, name in file.digest.names
-        # A fork inherits its parent's name, and the parent may be another client's.
-        if at < end
-        and not (is_statement and file.header.parent and at < born)
-        and filter.in_share(side_at(file, at), at)
+        for stretch in basis.ledger.stretches[session]
+        if (file := stretch.file) in session.files and (file.header.started or 0) < end
+        if filter.keeps(stretch.attribution.clients)
+        if may_inherit or file.origin is None or not stretch.is_inherited
+        for step, name in file.log.names.items()
+        if step in stretch.steps and (at := file.log.steps.at[step]) < end
     ]
     return sorted(names, key=lambda named: named[0])[-1][1] if names else ""
 
 
-def _chronological(one: SessionExcerpt) -> tuple[int, str, str]:
-    began = one.session.files[0].header.started or 0
-    return (
-        min((slot.first for slot in one.slots), default=began),
-        one.session.id,
-        one.session.project,
-    )
+def _chronological(excerpt: Excerpt) -> tuple[int, str, str]:
+    session = excerpt.session
+    return excerpt.span[0] if excerpt.span else session.started or 0, session.id, session.project
 
 
-def _row(basis: Basis, one: SessionExcerpt) -> SessionRow:
-    session, names = one.session, basis.names
+def _row(basis: Basis, excerpt: Excerpt, name: str, forked_from: str | None) -> SessionRow:
+    session, names, span = excerpt.session, basis.names, excerpt.span
     generations: Counter[str] = Counter()
-    for excerpt in one.excerpts:
-        for row in excerpt.spend:
-            generations[row.model] += row.generations
+    for spend in excerpt.spend:
+        generations[spend.action.model] += spend.generations
     most_used = sorted(filter(None, generations), key=lambda name: (-generations[name], name))
-    first_file = session.files[0]
-    origin = first_file.origin
-    children = {part.file.header.id for part in one.excerpts if part.file.launcher and part.slots}
+    subagents = {one.file.header.id for one in excerpt.stretches if one.file.launcher}
     return SessionRow(
         id=names.session_id(session.id),
-        name=names.optional("session", _name(basis, one)),
+        name=names.optional("session", name),
         project=names.project(session.project),
-        usage=usage(one.tally),
-        first_at=basis.local(min(slot.first for slot in one.slots)) if one.slots else None,
-        last_at=basis.local(max(slot.last for slot in one.slots)) if one.slots else None,
+        usage=usage(excerpt.tally),
+        first_at=basis.local(span[0]) if span else None,
+        last_at=basis.local(span[1]) if span else None,
         models=tuple(map(names.model, most_used)),
         generations=generations.total(),
-        subagents=len(children),
-        is_fork=first_file.header.parent is not None,
-        forked_from=names.session_id(origin.header.id) if origin else None,
+        subagents=len(subagents),
+        is_fork=bool(session.files) and session.files[0].origin is not None,
+        forked_from=forked_from,
     )

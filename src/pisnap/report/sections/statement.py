@@ -4,11 +4,11 @@ from collections import defaultdict
 from datetime import date
 from decimal import Decimal
 
-from pisnap.accounting.billing.lines import Charge, charges, half_up
-from pisnap.accounting.billing.time import bill_time
-from pisnap.accounting.billing.usage import DayUsage, bill_usage
-from pisnap.accounting.boards import finished_at
+from pisnap.billing.lines import Charge, charges, half_up
+from pisnap.billing.time import bill_time
+from pisnap.billing.usage import DayUsage, bill_usage
 from pisnap.config.clients import Client
+from pisnap.ledger.boards import finished_at
 from pisnap.report.basis import Basis
 from pisnap.report.dto import statement as dto
 from pisnap.report.figures import dollars
@@ -22,15 +22,13 @@ _DESCRIPTIONS = {
 }
 
 
-def statement(basis: Basis) -> dto.Statement | None:
-    key = basis.query.client
-    if basis.query.target != "statement" or key is None:
-        return None
+def statement(basis: Basis) -> dto.Statement:
+    key = basis.query.client or ""
     client, issuer, names = basis.config.client(key), basis.config.issuer, basis.names
     bills_time = client.rate is not None
     rounding = client.rounding if bills_time else None
-    time = bill_time(basis.pieces, rounding)
-    usage = bill_usage(basis.selection, client, basis.config)
+    time = bill_time(basis.parts, basis.period, rounding)
+    usage = bill_usage(basis.selection.spend, client, basis.config)
     lines = charges(key, client, time.billed_ms, usage)
     projects = _projects_by_day(basis)
     days = [
@@ -65,14 +63,15 @@ def statement(basis: Basis) -> dto.Statement | None:
 
 
 def _delivered(basis: Basis) -> tuple[dto.Delivered, ...]:
-    """By the owner's session, not by the board: two clients' worktrees can share a board."""
-    own = {session.id: session.files[0].path for session in basis.sessions}
+    """The cards of the client's sessions. A board will not do: clients' worktrees can share one."""
+    attributor, filter = basis.ledger.attributor, basis.selection.filter
     cards = (
         card
-        for board in basis.history.boards
-        for card in board.cards
-        if (path := own.get(card.owner_session or ""))
-        and basis.selection.filter.in_share((path, False), finished_at(card) or card.updated)
+        for session in basis.ledger.sessions_of(filter.client)
+        if session.files
+        for card, _ in attributor.cards.held_by(session)
+        if (whose := attributor.of_place(session.files[0].path, finished_at(card) or card.updated))
+        and filter.keeps_work(whose)
     )
     finished = [(finished_at(card), card) for card in cards if is_finished_in_period(card, basis)]
     return tuple(
@@ -102,10 +101,9 @@ def _line(charge: Charge, client: Client) -> dto.StatementLine:
 
 def _projects_by_day(basis: Basis) -> dict[date, set[str]]:
     projects: defaultdict[date, set[str]] = defaultdict(set)
-    for piece in basis.pieces:
-        projects[piece.day].add(basis.names.project(piece.task.project))
-    for one in basis.selection.sessions:
-        for slot in one.slots:
-            day = basis.period.local(slot.index).date()
-            projects[day].add(basis.names.project(one.session.project))
+    for part in basis.parts:
+        projects[basis.period.day(part.start)].add(basis.names.project(part.attribution.project))
+    for stretch in basis.selection.stretches:
+        for day, _ in stretch.by_day(basis.period):
+            projects[day].add(basis.names.project(stretch.attribution.project))
     return projects

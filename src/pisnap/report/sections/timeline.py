@@ -4,21 +4,17 @@ from collections import defaultdict
 from dataclasses import replace
 from operator import attrgetter
 
-from pisnap.accounting.selection import select
-from pisnap.records.tally import total
+from pisnap.facts.tally import total
+from pisnap.ledger.selection import select
 from pisnap.report.basis import Basis
 from pisnap.report.dto.spend import Comparison, Day, DayModel, Hour
 from pisnap.report.figures import dollars, grouped, percent, total_spend, usage
 
 
 def days(basis: Basis) -> tuple[Day, ...]:
-    local = basis.period.local
-    slots = (slot for slot in basis.selection.slots if slot.spend)
     rows = []
-    for day, slots_of_day in sorted(grouped(slots, lambda slot: local(slot.index).date()).items()):
-        by_model = grouped(
-            (row for slot in slots_of_day for row in slot.spend), attrgetter("model")
-        )
+    for day, spent in sorted(grouped(basis.selection.spend, attrgetter("day")).items()):
+        by_model = grouped(spent, attrgetter("action.model"))
         tallies = {model: total_spend(by_model[model]) for model in sorted(by_model)}
         models = tuple(
             DayModel(
@@ -37,13 +33,11 @@ def days(basis: Basis) -> tuple[Day, ...]:
 
 def hours(basis: Basis) -> tuple[Hour, ...]:
     sums: defaultdict[tuple[int, int], list[int]] = defaultdict(lambda: [0, 0])
-    for slot in basis.selection.slots:
-        if slot.spend:
-            moment = basis.period.local(slot.index)
+    for spend in basis.selection.spend:
+        for moment, requests, cost in spend.by_hour(basis.period):
             cell = sums[moment.isoweekday(), moment.hour]
-            for row in slot.spend:
-                cell[0] += row.generations
-                cell[1] += row.tally.cost
+            cell[0] += requests if spend.generations else 0
+            cell[1] += cost
     return tuple(
         Hour(weekday=weekday, hour=hour, generations=generations, cost=dollars(cost))
         for (weekday, hour), (generations, cost) in sorted(sums.items())
@@ -52,10 +46,10 @@ def hours(basis: Basis) -> tuple[Hour, ...]:
 
 def previous(basis: Basis) -> Comparison | None:
     period = basis.period.previous()
-    if period is None or period.first is None or period.last is None or basis.history.focus:
+    if period is None or period.first is None or period.last is None or basis.ledger.history.focus:
         return None
     now = basis.selection.tally
-    before = select(basis.sessions, replace(basis.selection.filter, period=period)).tally
+    before = select(basis.ledger, replace(basis.selection.filter, period=period)).tally
     return Comparison(
         first=period.first,
         last=period.last,

@@ -1,18 +1,16 @@
 """Work time by day, project, person, role, session and task."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from heapq import nlargest
 from operator import attrgetter
 
-from msgspec.structs import replace
-
-from pisnap.accounting.intervals import length, union
-from pisnap.accounting.periods import DAY
-from pisnap.accounting.work.people import find_people
-from pisnap.accounting.work.task import Task
-from pisnap.accounting.work.time import Piece, add_up, cut_into_days
-from pisnap.records.instants import MINUTE_MS
+from pisnap.facts.instants import MINUTE_MS
+from pisnap.ledger.intervals import union
+from pisnap.ledger.periods import DAY
+from pisnap.ledger.work.measured import by_record
+from pisnap.ledger.work.task import Task
+from pisnap.ledger.work.time import add_up, cut_into_days
 from pisnap.report.basis import Basis
 from pisnap.report.dto import work as dto
 from pisnap.report.figures import dollars, grouped
@@ -22,29 +20,30 @@ _TICK_MS = 5 * MINUTE_MS
 _CLOCK = [f"{minute // 60:02d}:{minute % 60:02d}" for minute in range(0, 24 * 60 + 1, 5)]
 
 
-def work(basis: Basis) -> dto.Work | None:
+def work(basis: Basis, *, with_costs: bool) -> dto.Work | None:
+    """`with_costs` adds the costs that work logs report, which are in no total."""
     if basis.query.models:
         return None
-    pieces, names = basis.pieces, basis.names
+    parts, names = basis.parts, basis.names
     days = tuple(
-        dto.WorkDay(date=day, active=_stretches(basis, group), **_time(group))
-        for day, group in sorted(grouped(pieces, attrgetter("day")).items())
+        dto.WorkDay(date=day, active=_active_times(basis, group), **_time(group))
+        for day, group in sorted(grouped(parts, lambda part: basis.period.day(part.start)).items())
     )
     wall_ms, work_ms = sum(day.wall_ms for day in days), sum(day.work_ms for day in days)
-    recorded = [piece for piece in pieces if piece.task.records] if basis.measured.tasks else []
-    measured_ms = min(add_up(recorded).work_ms, work_ms)
-    projects = _by_name(grouped(pieces, attrgetter("task.project")), names.project)
-    people = grouped(pieces, attrgetter("person")) if basis.config.people else {}
-    tasks, measured = _tasks_of(pieces), _tasks_of(recorded)
+    measured_ms = min(add_up([part for part in parts if part.family]).work_ms, work_ms)
+    projects = _by_name(grouped(parts, attrgetter("attribution.project")), names.project)
+    people = grouped(parts, attrgetter("attribution.person")) if basis.config.people else {}
+    tasks = [part for part in parts if part.first_part is None]
+    measured = [task for task in tasks if task.family]
     statuses = Counter(map(attrgetter("status"), tasks))
-    listed = tasks if basis.history.focus else sorted(tasks, key=attrgetter("start"))[-_MOST_ROWS:]
-    orphans = sum(task.records[0].is_child for task in basis.set_aside)
+    set_aside = tuple(_set_aside(basis, task) for task in basis.set_aside)
+    orphans = sum(row.reason == "orphan" for row in set_aside)
     return dto.Work(
         wall_ms=wall_ms,
         waiting_ms=wall_ms - work_ms,
         work_ms=work_ms,
         orphans=orphans,
-        uncertain=len(basis.set_aside) - orphans,
+        uncertain=len(set_aside) - orphans,
         measured_ms=measured_ms,
         inferred_ms=work_ms - measured_ms,
         parallel_ms=max(sum(row.work_ms for row in projects) - work_ms, 0),
@@ -57,54 +56,54 @@ def work(basis: Basis) -> dto.Work | None:
         projects=projects,
         people=_by_name(people, lambda name: names.optional("person", name) or dto.NOBODY),
         sessions=_sessions(basis),
-        tasks=tuple(task_rows(basis, listed)),
-        set_aside=tuple(_set_aside(basis, task) for task in basis.set_aside),
-        without_session=_without_session(basis, measured),
+        tasks=tuple(task_rows(basis, _listed(basis, tasks), with_costs=with_costs)),
+        set_aside=set_aside,
+        without_session=_without_session(basis, measured) if with_costs else None,
     )
 
 
-def task_rows(basis: Basis, only: list[Task] | None = None) -> Iterator[dto.TaskRow]:
-    """Tasks in the order they began, each with its time within the period."""
-    pieces = basis.pieces
-    if only is not None:
-        wanted = set(map(id, only))
-        pieces = [piece for piece in pieces if id(piece.task) in wanted]
-    groups = grouped(pieces, lambda piece: id(piece.task)).values()
-    for group in sorted(groups, key=lambda group: (group[0].start, group[0].task.id)):
-        task = group[0].task
-        is_shared = basis.query.target == "statement"
+def task_rows(basis: Basis, parts: Iterable[Task], *, with_costs: bool) -> Iterator[dto.TaskRow]:
+    """The tasks that these are parts of, in the order they began, each with those parts' time."""
+    groups = grouped(parts, lambda part: id(part.first_part or part)).values()
+    for group in sorted(groups, key=lambda group: (group[0].start, group[0].id)):
+        task, family = group[0], group[0].family
         yield dto.TaskRow(
             id=task.id,
-            session=basis.names.session_id(task.session_id),
-            project=basis.names.project(task.project),
-            started_at=basis.local(group[0].start),
-            ended_at=basis.local(group[-1].end if task.spans else task.start),
+            session=basis.names.session_id(task.attribution.session.id),
+            project=basis.names.project(task.attribution.project),
+            started_at=basis.local(task.start),
+            ended_at=basis.local(group[-1].end),
             status=task.status,
-            evidence="measured" if task.records else "inferred",
-            subagents=len(task.records) - 1 if task.records else None,
-            reported_cost=dollars(task.cost) if task.records and not is_shared else None,
+            evidence="measured" if family else "inferred",
+            subagents=len(family.children) if family else None,
+            reported_cost=dollars(family.cost()) if family and with_costs else None,
             **_time(group),
         )
 
 
-def _tasks_of(pieces: Sequence[Piece]) -> list[Task]:
-    return list({id(piece.task): piece.task for piece in pieces}.values())
+def _listed(basis: Basis, tasks: list[Task]) -> list[Task]:
+    """The parts of all tasks for one session, and otherwise of the latest."""
+    if basis.ledger.history.focus:
+        return basis.parts
+    latest = set(map(id, sorted(tasks, key=attrgetter("began"))[-_MOST_ROWS:]))
+    return [part for part in basis.parts if id(part.first_part or part) in latest]
 
 
-def _time(pieces: Sequence[Piece]) -> dict[str, int]:
-    time = add_up(pieces)
+def _time(parts: Sequence[Task]) -> dict[str, int]:
+    time = add_up(parts)
     return {"wall_ms": time.wall_ms, "waiting_ms": time.waiting_ms, "work_ms": time.work_ms}
 
 
 def _by_name(
-    groups: dict[str, list[Piece]], name: Callable[[str], str]
+    groups: dict[str, list[Task]], name: Callable[[str], str]
 ) -> tuple[dto.NamedTime, ...]:
-    rows = [dto.NamedTime(name=name(key), **_time(pieces)) for key, pieces in groups.items()]
+    rows = [dto.NamedTime(name=name(key), **_time(parts)) for key, parts in groups.items()]
     return tuple(sorted(rows, key=lambda row: (-row.work_ms, row.name)))
 
 
-def _stretches(basis: Basis, pieces: list[Piece]) -> tuple[str, ...]:
-    day = pieces[0].day
+def _active_times(basis: Basis, parts: list[Task]) -> tuple[str, ...]:
+    """When there was work on one day, on the clock and widened to five minutes."""
+    day = basis.period.day(parts[0].start)
     first, after = (basis.period.midnight(one) // _TICK_MS for one in (day, day + DAY))
 
     def clock(tick: int) -> str:
@@ -112,29 +111,23 @@ def _stretches(basis: Basis, pieces: list[Piece]) -> tuple[str, ...]:
             return _CLOCK[-1 if tick == after else tick - first]
         return f"{basis.local(tick * _TICK_MS):%H:%M}"  # the clocks change on this day
 
-    ticks = {(a // _TICK_MS, -(-b // _TICK_MS)) for piece in pieces for a, b in piece.busy}
+    ticks = {(a // _TICK_MS, -(-b // _TICK_MS)) for part in parts for a, b in part.busy}
     return tuple([f"{clock(start)}-{clock(end)}" for start, end in union(ticks)])
 
 
 def _roles(basis: Basis, measured: list[Task]) -> tuple[dto.NamedTime, ...]:
     """A subagent works while its orchestrator does, so the two must not be added."""
     by_role: dict[str, list[Task]] = {}
-    for task in measured:
-        for record in task.records:
-            spans = union([(record.start, record.end)])
-            alone = replace(
-                task, start=record.start, spans=spans, busy=spans, waiting_ms=record.waiting_ms
-            )
-            by_role.setdefault("subagent" if record.is_child else "orchestrator", []).append(alone)
-    person_of = find_people(basis.config, basis.sessions, basis.period)
+    for record, task in (pair for part in measured for pair in by_record(part)):
+        by_role.setdefault("subagent" if record.is_child else "orchestrator", []).append(task)
     return tuple(
-        dto.NamedTime(name=role, **_time(cut_into_days(tasks, basis.period, person_of)))
+        dto.NamedTime(name=role, **_time(cut_into_days(tasks, basis.period)))
         for role, tasks in sorted(by_role.items())
     )
 
 
 def _sessions(basis: Basis) -> tuple[dto.WorkSession, ...]:
-    groups = grouped(basis.pieces, attrgetter("task.session_id", "task.project"))
+    groups = grouped(basis.parts, attrgetter("attribution.session.id", "attribution.project"))
     keys = sorted(groups, key=lambda key: (groups[key][0].start, key))
     if basis.query.target == "global":
         keys = nlargest(_MOST_ROWS, keys, key=lambda key: add_up(groups[key]).work_ms)
@@ -142,7 +135,7 @@ def _sessions(basis: Basis) -> tuple[dto.WorkSession, ...]:
         dto.WorkSession(
             id=basis.names.session_id(session),
             project=basis.names.project(project),
-            tasks=len({id(piece.task) for piece in groups[session, project]}),
+            tasks=sum(part.first_part is None for part in groups[session, project]),
             **_time(groups[session, project]),
         )
         for session, project in keys
@@ -152,21 +145,22 @@ def _sessions(basis: Basis) -> tuple[dto.WorkSession, ...]:
 def _set_aside(basis: Basis, task: Task) -> dto.SetAside:
     return dto.SetAside(
         id=task.id,
-        reason="orphan" if task.records[0].is_child else "uncertain",
-        project=basis.names.project(task.project),
-        started_at=basis.local(task.start),
-        wall_ms=length(task.spans),
+        reason="orphan" if task.family and task.family.head.is_child else "uncertain",
+        project=basis.names.project(task.attribution.project),
+        started_at=basis.local(task.began),
+        wall_ms=task.wall_ms,
     )
 
 
 def _without_session(basis: Basis, measured: list[Task]) -> dto.Unmatched | None:
+    families = (task.family for task in (*measured, *basis.set_aside) if task.family)
     records = [
         record
-        for task in (*measured, *basis.set_aside)
-        for record in task.records
-        if record.session not in basis.measured.pi_sessions and basis.period.holds(record.start)
+        for family in families
+        for record in family.records
+        if basis.period.holds(record.start) and not basis.ledger.timers.log_of(record)
     ]
-    if not records or basis.query.target == "statement":
+    if not records:
         return None
     tokens, cost = sum(one.tokens for one in records), sum(one.cost for one in records)
     return dto.Unmatched(records=len(records), tokens=tokens, cost=dollars(cost))

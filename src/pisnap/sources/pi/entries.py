@@ -1,7 +1,7 @@
 """The fields of a session entry that pisnap reads. The decoder skips all others unseen."""
 
 from datetime import datetime
-from typing import Annotated, get_args
+from typing import Annotated
 
 from msgspec import Meta, Raw
 
@@ -39,9 +39,6 @@ class Block(Shape):
     type: str = ""
     id: str = ""
     name: str = ""
-
-
-class PromptBlock(Block):
     text: Raw = NOTHING
 
 
@@ -62,9 +59,10 @@ class Sections(Shape):
     skills: str | None = ""  # "" leaves the section as it was; None removes it
 
 
-class _Message(Shape, tag_field="role"):
+class Message(Shape):
     """The fields of all roles. Decoding is quickest in the order in which Pi writes them."""
 
+    role: str = ""
     tool_call_id: str = ""
     tool_name: str = ""
     content: list[Block] | str | None = None
@@ -87,36 +85,6 @@ class _Message(Shape, tag_field="role"):
     tools_removed: list[Named] | None = None
 
 
-class Prompt(_Message, tag="user"):
-    """Only a prompt keeps its text, as that holds its whole line in memory."""
-
-    content: list[PromptBlock] | str | None = None  # type: ignore[assignment]
-
-
-class Response(_Message, tag="assistant"):
-    pass
-
-
-class ToolResult(_Message, tag="toolResult"):
-    pass
-
-
-class System(_Message, tag="system"):
-    pass
-
-
-class Aside(_Message, tag="bashExecution"):
-    """A command that the user ran, which is not part of the exchange."""
-
-
-class AnyRole(Aside, tag=False):
-    role: str = ""
-
-
-Message = Prompt | Response | ToolResult | System | Aside
-ROLES: dict[type, str] = {shape: shape.__struct_config__.tag for shape in get_args(Message)}
-
-
 class Entry(Shape):
     type: Annotated[str, Meta(min_length=1)]
     id: str | None = None
@@ -129,7 +97,7 @@ class Entry(Shape):
     kind: str = ""
     provider: str = ""
     model: str = ""
-    system_message: System | None = None
+    system_message: Message | None = None
 
     # thinking_level_change, session_info
     thinking_level: str | None = None
@@ -145,12 +113,6 @@ class Entry(Shape):
     cwd: str | None = None
     parent_session: str | None = None
     branched_from: str | None = None
-
-
-class EntryOfAnyRole(Entry):
-    """`Message` refuses the roles that extensions and forks of Pi add."""
-
-    message: AnyRole | None = None
 
 
 class AnyObject(Entry):

@@ -3,7 +3,7 @@
 from itertools import islice
 from typing import BinaryIO, NamedTuple
 
-from pisnap.records.digest import Header
+from pisnap.facts.log import Header
 from pisnap.sources.pi.reader import SessionReader
 from pisnap.sources.pi.repair import time_in_fragment
 from pisnap.textfiles import open_regular

@@ -2,14 +2,14 @@
 
 Entry ids will not do: version 1 has none and migration invents them. Nor will a hash of the
 line, as forks re-link parents and may strip thinking. What survives every kind of copy is the
-time, the model, the provider's ids and the token counts.
+time, the model, the provider's ids and the token counts. No private text goes into a key.
 """
 
 import msgspec
 from xxhash import xxh3_64_intdigest
 
-from pisnap.records.digest import PAID
-from pisnap.sources.pi.entries import ROLES, AnyRole, Entry, Prompt, Usage
+from pisnap.facts.log import PAID
+from pisnap.sources.pi.entries import Entry, Usage
 
 _encoder = msgspec.msgpack.Encoder()
 _UNPAID = 2**64 - 1 - PAID
@@ -25,16 +25,10 @@ def entry_keys(entries: list[Entry], times: list[int]) -> list[int]:
         if message is None:
             usage = entry.usage
             fields = entry.type, at, entry.provider, entry.model, entry.custom_type
-        elif type(message) is Prompt:
-            # Parallel sessions can be prompted in the same millisecond.
-            usage, content = message.usage, message.content
-            opening = content[0].text or None if content and isinstance(content, list) else content
-            fields = entry.type, at, message.timestamp, opening
         else:
             usage = message.usage
-            role = message.role if type(message) is AnyRole else ROLES[type(message)]
             call = message.response_id or message.tool_call_id
-            fields = at, role, message.timestamp, message.provider, message.model, call
+            fields = at, message.role, message.timestamp, message.provider, message.model, call
         if usage is not None and (usage.output or _shows_anything(usage)):
             counted = fields, usage.input, usage.output, usage.cache_read, usage.cache_write
             pack(counted, packed)

@@ -3,16 +3,16 @@
 import html
 import re
 
-from pisnap.records.digest import Offer
-from pisnap.records.text import clean_name
-from pisnap.sources.pi.entries import Named, Prompt, System
+from pisnap.facts.log import Offer
+from pisnap.facts.text import clean_name
+from pisnap.sources.pi.entries import Message, Named
 
 _LISTED_SKILL = re.compile(r"<skill>\s*<name>([^<]{1,200})</name>")
 _INVOKED_SKILL = re.compile(r'<skill name="([^"\\\n]{1,200})" location="')
 _INVOKED_SKILL_IN_JSON = re.compile(rb'"<skill name=\\"([^"\\]{1,200})\\" location=\\"')
 
 
-def patched_offer(offer: Offer | None, system: System) -> Offer | None:
+def patched_offer(offer: Offer | None, system: Message) -> Offer | None:
     """The offer after a system message, which patches the one before it."""
     section = system.sections.skills if system.sections else ""
     if offer is None and system.tools_added is None and not section:
@@ -25,7 +25,7 @@ def patched_offer(offer: Offer | None, system: System) -> Offer | None:
     return Offer(tuple(sorted(tools)), skills)
 
 
-def invoked_skill(prompt: Prompt) -> str | None:
+def invoked_skill(prompt: Message) -> str | None:
     """The skill that `/skill:name` expanded into this prompt."""
     content = prompt.content
     if isinstance(content, str):

@@ -11,13 +11,13 @@ from typing import BinaryIO
 import msgspec
 from xxhash import xxh3_64_intdigest
 
-from pisnap.records.digest import Header
-from pisnap.records.instants import END_OF_TIME, parse_instant
-from pisnap.records.paths import normal_path
-from pisnap.records.problems import Code, Problem
-from pisnap.records.text import clean_name
+from pisnap.facts.instants import END_OF_TIME, parse_instant
+from pisnap.facts.log import Header
+from pisnap.facts.paths import normal_path
+from pisnap.facts.problems import Code, Problem
+from pisnap.facts.text import clean_name
 from pisnap.sources.lenient import BAD_JSON
-from pisnap.sources.pi.entries import ROLES, AnyObject, Entry, EntryOfAnyRole
+from pisnap.sources.pi.entries import AnyObject, Entry
 from pisnap.sources.pi.identity import entry_keys, repeat_key
 from pisnap.sources.pi.repair import repair, time_in_fragment
 from pisnap.textfiles import read_batches
@@ -25,7 +25,6 @@ from pisnap.textfiles import read_batches
 Keyed = tuple[Entry, int, int]
 
 _decode = msgspec.json.Decoder(Entry).decode
-_decode_any_role = msgspec.json.Decoder(EntryOfAnyRole).decode
 _decode_any_object = msgspec.json.Decoder(AnyObject).decode
 # A file with this many broken lines and no header yet is something else.
 _MAX_LINES_BEFORE_HEADER = 100
@@ -59,7 +58,7 @@ class SessionReader:
 
     def entries(self) -> Iterator[Keyed]:
         """Each entry with its time and key. An undated entry's `timestamp` is None."""
-        return chain.from_iterable(self._stretches())
+        return chain.from_iterable(self._keyed_batches())
 
     def note(self, code: Code, at: int | None = None) -> None:
         """Record a problem on the current line. Without `at`, the next entry dates it."""
@@ -72,7 +71,7 @@ class SessionReader:
         if at is None:
             self._undated.append(problem)
 
-    def _stretches(self) -> Iterator[Iterable[Keyed]]:
+    def _keyed_batches(self) -> Iterator[Iterable[Keyed]]:
         yield self._one_by_one(self._glued_to_header)
         batches = chain([list(self._rest_of_batch)], self._batches)
         for entries, flawed_line in _decoded(batches):
@@ -94,7 +93,7 @@ class SessionReader:
                 yield self._one_by_one([entry])
 
     def _all_at_once(self, entries: list[Entry]) -> Iterable[Keyed] | None:
-        """The quick way, for entries that are all dated and new."""
+        """Date and key a batch in one go; None unless all its entries are dated and distinct."""
         if self._undated or not entries:
             return None
         times = _own_times(entries)
@@ -179,12 +178,15 @@ class SessionReader:
         if not (entry.id and entry.cwd and started):
             self.note(Code.INVALID_HEADER)
         stand_in = f"unknown-{xxh3_64_intdigest(f'{entry.cwd}{started}'.encode()):016x}"
+        parent, version = entry.parent_session or entry.branched_from, min(entry.version, 1000)
         self.header = Header(
             id=clean_name(entry.id or "") or stand_in,
             cwd=normal_path(entry.cwd or ""),
             started=started,
-            parent=entry.parent_session or entry.branched_from,
-            version=min(max(entry.version, 1), 1000),
+            # Version 1 wrote its header after its first entries.
+            born=(started or 0) if parent or version > 1 else 0,
+            parent=parent,
+            version=max(version, 1),
         )
         self.initial_thinking = entry.thinking_level or ""
 
@@ -197,25 +199,14 @@ def _decoded(batches: Iterable[list[bytes]]) -> Iterator[tuple[list[Entry], byte
             try:
                 entries.append(_decode(line))
             except BAD_JSON:
-                if entry := _of_unknown_role(line):
-                    entries.append(entry)
-                else:
-                    yield entries, line
-                    entries = []
+                yield entries, line
+                entries = []
         lines.clear()  # the next batch is read into the same memory
         yield entries, None
 
 
-def _of_unknown_role(line: bytes) -> Entry | None:
-    try:
-        entry = _decode_any_role(line)
-    except BAD_JSON:
-        return None
-    return entry if entry.message and entry.message.role not in ROLES.values() else None
-
-
 def _own_times(entries: list[Entry]) -> list[int]:
-    """0 for an entry that has none."""
+    """The time that each entry states, or 0."""
     return [
         0 if entry.timestamp is None else floor(entry.timestamp.timestamp() * 1e3 + 0.5)
         for entry in entries

@@ -3,10 +3,10 @@
 import re
 from typing import Any, NamedTuple
 
-from pisnap.records.instants import parse_instant, to_iso
-from pisnap.records.problems import Code
+from pisnap.facts.instants import parse_instant, to_iso
+from pisnap.facts.problems import Code
 from pisnap.sources.lenient import BAD_JSON, forgiving_json, salvage, strict_json
-from pisnap.sources.pi.entries import ROLES, Entry, EntryOfAnyRole
+from pisnap.sources.pi.entries import Entry
 from pisnap.textfiles import OVERSIZED
 
 # Content blocks begin with "type" too, so only known kinds of entry are looked for.
@@ -41,7 +41,7 @@ def repair(line: bytes) -> Repair:
         at = parse_instant(fields.get("timestamp"))
         fields["timestamp"] = None if at is None else to_iso(at)
         try:
-            entries.append(salvage(strict_json(fields), _shape_of(fields), faults))
+            entries.append(salvage(strict_json(fields), Entry, faults))
         except BAD_JSON:
             is_torn = True
     codes = {Code.INVALID_USAGE if ".usage" in path else Code.INVALID_FIELD for path in faults}
@@ -56,12 +56,6 @@ def time_in_fragment(line: bytes) -> int | None:
     """When a torn line was written, if enough of it is left to tell."""
     found = _TIMESTAMP.search(line)
     return parse_instant(found[1].decode("ascii", "replace")) if found else None
-
-
-def _shape_of(fields: dict[str, Any]) -> type[Entry]:
-    message = fields.get("message")
-    role = message.get("role") if isinstance(message, dict) else None
-    return Entry if role in ROLES.values() else EntryOfAnyRole
 
 
 def _whole_objects(text: str) -> tuple[list[dict[str, Any]], bool]:

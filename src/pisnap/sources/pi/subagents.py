@@ -2,19 +2,17 @@
 
 import re
 from collections.abc import Iterator
-from math import floor
-from typing import NamedTuple
 
 import msgspec
+from msgspec.structs import replace
 
-from pisnap.records.digest import NO_MODEL, Kind, Rollup, RunNote, Spend
-from pisnap.records.instants import parse_instant
-from pisnap.records.paths import path_ending
-from pisnap.records.tally import Tally, flat_tally
-from pisnap.records.text import clean_name
+from pisnap.facts.instants import parse_instant
+from pisnap.facts.log import NO_MODEL, RunNote
+from pisnap.facts.paths import path_ending
+from pisnap.facts.tally import Tally, flat_tally, to_nanos
+from pisnap.facts.text import clean_name
 from pisnap.sources.lenient import Shape, decode_loosely
-from pisnap.sources.pi.entries import Count, Dollars, Entry, Milliseconds, ToolResult
-from pisnap.sources.pi.spend import tally_of
+from pisnap.sources.pi.entries import Count, Dollars, Entry, Message, Milliseconds
 
 _STATES = {
     "succeeded": ("complete", "completed", "succeeded"),
@@ -84,34 +82,21 @@ class _Announcement(Shape):
     result: _SlashResult | None = None
 
 
-class ToolSpend(NamedTuple):
-    """A tool result's usage: the shares of its subagents, and the rest."""
-
-    runs: list[RunNote]
-    rollups: list[Rollup]
-    rest: Tally | None
-
-
-def tool_spend(message: ToolResult, tool: str, key: int) -> ToolSpend:
-    rest = tally_of(message.usage) if message.usage else None
-    runs = _runs_in_result(message)
-    listed = [note.reported for note in runs if note.reported]
-    if rest and any(tally.unpriced for tally in listed):
+def shares_of(usage: Tally, runs: list[RunNote]) -> list[tuple[RunNote | None, Tally]]:
+    """Split a tool result's usage into any that is its own, and each listed run's share."""
+    listed = [(note, note.reported) for note in runs if note.reported]
+    if any(reported.unpriced for _, reported in listed):
         # One child's negative price must not be netted against another's real one.
-        rest = msgspec.structs.replace(rest, cost=max(rest.cost, sum(one.cost for one in listed)))
-    rollups = []
-    for note in runs:
-        if rest is None or note.reported is None:
-            continue
-        share, rest = _take(note.reported, rest)
-        spend = Spend(Kind.SUBAGENT, note.model, share, tool=tool)
-        rollups.append(Rollup(spend, key, note.run, note.child))
-    if rollups and rest and not rest.tokens and rest.cost <= len(rollups):
-        # What is left is the rounding of each share to a nano-dollar.
-        last = rollups[-1].spend
-        last.tally = msgspec.structs.replace(last.tally, cost=last.tally.cost + rest.cost)
-        rest = None
-    return ToolSpend(runs, rollups, rest)
+        usage = replace(usage, cost=max(usage.cost, sum(one.cost for _, one in listed)))
+    shares: list[tuple[RunNote | None, Tally]] = []
+    for note, reported in listed:
+        share, usage = _take(reported, usage)
+        shares.append((note, share))
+    if not shares or usage.tokens or usage.cost > len(shares):
+        return [(None, usage), *shares]
+    # What is left is the rounding of each share to a nano-dollar.
+    last_note, last = shares.pop()
+    return [*shares, (last_note, replace(last, cost=last.cost + usage.cost))]
 
 
 def runs_in_announcement(entry: Entry) -> list[RunNote]:
@@ -125,7 +110,7 @@ def runs_in_announcement(entry: Entry) -> list[RunNote]:
     return [note for run in announcement.runs or () for note in _launch_notes(run) if note.run]
 
 
-def _runs_in_result(message: ToolResult) -> list[RunNote]:
+def runs_in_result(message: Message) -> list[RunNote]:
     # The tools can be renamed, so their results are known by shape.
     details = message.details
     if not (isinstance(details, dict) and "mode" in details):
@@ -207,7 +192,7 @@ def _status(run: _Run) -> str:
 
 
 def _flat(usage: _FlatUsage) -> Tally:
-    nanos = floor(usage.cost * 1e9 + 0.5)
+    nanos = to_nanos(usage.cost)
     return flat_tally(usage.input, usage.output, usage.cache_read, usage.cache_write, nanos)
 
 

@@ -1,79 +1,75 @@
-"""Pairing a file's tool calls with their results, and taking what the results hold."""
+"""Pairing a log's tool calls with their results, and taking what the results hold."""
 
 from collections.abc import Collection
+from functools import cache
 
-from pisnap import integrations
-from pisnap.records.digest import NO_MODEL, Kind, OpenCall, Spend, ToolUse
-from pisnap.sources import gentle
-from pisnap.sources.pi.buckets import Bucket
-from pisnap.sources.pi.entries import Block, ToolResult
-from pisnap.sources.pi.responses import Responses
-from pisnap.sources.pi.subagents import tool_spend
-from pisnap.sources.pi.turns import TurnTracker
+from pisnap.facts.log import NO_MODEL, Action, Kind, Rollup
+from pisnap.facts.text import clean_name
+from pisnap.sources.builder import LogBuilder
+from pisnap.sources.pi import gentle, integrations, subagents
+from pisnap.sources.pi.entries import Block, Message
+from pisnap.sources.pi.usage import tally_of
 
 
 class ToolCalls:
-    def __init__(self, turns: TurnTracker, interactive_tools: Collection[str]) -> None:
-        self._turns = turns
+    def __init__(self, log: LogBuilder, interactive_tools: Collection[str]) -> None:
+        self._log = log
         self._interactive_tools = frozenset(interactive_tools)
         self._telling = {"mode", gentle.DETAILS_KEY, *integrations.detail_keys()}
-        self._open: dict[str, tuple[Bucket, ToolUse]] = {}
+        self._open: dict[str, tuple[list[int], str, str]] = {}  # row, model and tool, by call id
 
-    def call(self, block: Block, row: Responses, bucket: Bucket) -> None:
-        use = row.tools.get(block.name)
-        if use is None:
-            use = row.tools[block.name] = bucket.tools[row.model, block.name]
-        use.calls += 1
-        if block.id in self._open:  # some providers number the calls of each response from 0
-            called_in, unanswered = self._open[block.id]
-            called_in.open_calls.append(OpenCall(unanswered.model, unanswered.name))
-        self._open[block.id] = bucket, use
+        @cache
+        def action(
+            model: str, tool: str, status: str = "", is_timed: bool = False, has_usage: bool = False
+        ) -> int:
+            name = clean_name(tool)
+            return log.action(
+                Action(Kind.TOOL, model, name, status, is_timed=is_timed, has_usage=has_usage)
+            )
 
-    def result(self, message: ToolResult, at: int, key: int, bucket: Bucket) -> None:
-        call = self._open.pop(message.tool_call_id, None)
-        if call is None:
-            use = bucket.tools[NO_MODEL, message.tool_name]
-        else:
-            called_in, use = call
-            if called_in is not bucket:
-                called_in.open_calls.append(OpenCall(use.model, use.name, bucket.index))
-                use = bucket.tools[use.model, use.name]
-        use.results += 1
-        if message.is_error:
-            use.failures += 1
+        self._action = action
+
+    def call(self, block: Block, model: str) -> None:
+        row = [len(self._log.steps), self._action(model, block.name), 0]
+        self._log.calls.append(row)
+        # Some providers number the calls of each response from 0, so an id may come again.
+        self._open[block.id] = row, model, block.name
+
+    def result(self, message: Message, at: int) -> tuple[int, int]:
+        """Take in a tool's result, and return its step's action and duration."""
+        model, tool = NO_MODEL, message.tool_name
+        if call := self._open.pop(message.tool_call_id, None):
+            row, model, tool = call
+            row[-1] = at
         duration = None if message.duration_ms is None else round(message.duration_ms)
-        if duration is not None:
-            use.timed += 1
-            use.duration_ms += duration
         if message.tool_name in self._interactive_tools:
-            self._turns.wait(bucket.turns, duration, at)
+            self._log.turns.answer(duration, at)
         else:
-            self._turns.activity(bucket.turns, at)
-        details = message.details
+            self._log.turns.activity(at)
+        details, has_usage = message.details, message.usage is not None
         if (
-            message.usage is not None
+            has_usage
             or message.nested_calls is not None
             or (type(details) is dict and not self._telling.isdisjoint(details))
         ):
-            self._extras(message, key, use, bucket)
+            self._extras(message, model, clean_name(tool))
+        status = "failed" if message.is_error else "ok"
+        return self._action(model, tool, status, duration is not None, has_usage), duration or 0
 
-    def _extras(self, message: ToolResult, key: int, use: ToolUse, bucket: Bucket) -> None:
-        details = message.details if isinstance(message.details, dict) else {}
-        if message.usage or "mode" in details:
-            runs, rollups, rest = tool_spend(message, use.name, key)
-            bucket.runs += runs
-            bucket.rollups += rollups
-            use.with_usage += message.usage is not None
-            if rest:
-                bucket.add_spend(Spend(Kind.TOOL, NO_MODEL, rest, tool=use.name))
+    def _extras(self, message: Message, model: str, tool: str) -> None:
+        log, details = self._log, message.details if isinstance(message.details, dict) else {}
+        runs = subagents.runs_in_result(message)
+        log.add_runs(runs)
+        shares = subagents.shares_of(tally_of(message.usage), runs) if message.usage else []
+        for position, (run, tally) in enumerate(shares, start=1):
+            action = Action(Kind.SUBAGENT, run.model, tool) if run else Action(Kind.TOOL, tool=tool)
+            rollup = Rollup(run.run, run.child, position) if run else None
+            log.add_request(log.action(action), tally, remark=rollup)
         for nested in (message.nested_calls and message.nested_calls.calls) or ():
-            inner = bucket.tools[use.model, nested.name]
-            inner.nested_calls += 1
-            inner.nested_failures += nested.status == "error"
+            status = "failed" if nested.status == "error" else "ok"
+            action = Action(Kind.TOOL, model, clean_name(nested.name), status, is_nested=True)
+            log.calls.append([len(log.steps), log.action(action), 0])
         if gentle.DETAILS_KEY in details:
-            bucket.runs += gentle.runs_in_result(details)
-        integrations.observe_details(details, bucket.marks)
-
-    def close(self) -> None:
-        for called_in, use in self._open.values():
-            called_in.open_calls.append(OpenCall(use.model, use.name))
+            log.add_runs(gentle.runs_in_result(details))
+        for mark in integrations.observe_details(details):
+            log.add_mark(*mark)

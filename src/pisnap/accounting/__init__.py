@@ -1,1 +1,0 @@
-"""The rules that turn records into totals. Pure: no file, clock or environment."""

@@ -1,0 +1,92 @@
+"""A history: everything that was read, before any accounting rule is applied."""
+
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+from pisnap.facts.board import Board
+from pisnap.facts.integration import Integration, Observation
+from pisnap.facts.log import Header, Log, RunNote
+from pisnap.facts.problems import Located
+from pisnap.facts.umbra import UmbraRun
+from pisnap.facts.worklog import Worklog
+
+Scope = Literal["active", "tree"]
+
+
+class Origin(NamedTuple):
+    """What a log tells of the session that it came from, even when that one's log is gone."""
+
+    id: str = ""
+    started: int = 0
+    folder: str = ""  # its working directory, `flattened`
+
+
+@dataclass(eq=False, slots=True)
+class LogFile:
+    """A session's log, with the links that its source found to other logs."""
+
+    path: str
+    name: str  # relative to the folder that was searched, so the same wherever the logs lie
+    header: Header
+    log: Log
+    folder: str  # the working directory that pays for it, unless it has a launcher
+    origin: Origin | None = None  # if the header names a parent
+    parent: "LogFile | None" = None  # that parent, if its log was read
+    is_subagent: bool = False
+    launcher: "LogFile | None" = None  # a subagent's, if that log was read
+    children: "dict[str, LogFile]" = field(default_factory=dict)  # by `RunNote.child`
+    run_ids: tuple[str, ...] = ()  # subagent runs of which its place says it is the log
+    umbra_job: tuple[str, str] | None = None  # the name of the run's folder, and the job's stem
+
+    @property
+    def root(self) -> "LogFile":
+        """The log at the top of the chain of launchers."""
+        file = self
+        while file.launcher:
+            file = file.launcher
+        return file
+
+    @property
+    def seniority(self) -> tuple[bool, int, str, str, str, int]:
+        """The order of logs: oldest first, and a log before its shorter backup."""
+        header = self.header
+        age = header.started is None, header.started or 0
+        return *age, self.name, header.id, header.cwd, -self.log.size
+
+
+class Focus(NamedTuple):
+    """The one session of a `current` or `session` report."""
+
+    files: list[LogFile]
+    scope: Scope
+    until: int  # the active branch is the one that was active at this time
+
+
+@dataclass
+class History:
+    """All that was loaded. Pass it to `pisnap.project` any number of times."""
+
+    files: list[LogFile] = field(default_factory=list)  # in order of seniority
+    problems: list[Located] = field(default_factory=list)
+    focus: Focus | None = None
+    unread: list[Header] = field(default_factory=list)  # of logs that a focus does not need
+    worklogs: list[Worklog] = field(default_factory=list)
+    umbra_runs: list[UmbraRun] = field(default_factory=list)
+    saved_runs: dict[str, RunNote] = field(default_factory=dict)  # kept apart from any session
+    boards: list[Board] = field(default_factory=list)
+    integrations: list[Integration] = field(default_factory=list)
+    observations: list[Observation] = field(default_factory=list)
+    named_folders: list[str] = field(default_factory=list)
+    ignored: list[str] = field(default_factory=list)  # folders of logs that are not sessions
+    stamps: list[tuple[str, str, str]] = field(default_factory=list)  # path, name and stamp
+
+    def state(self) -> object | None:
+        """A small value that is equal only for equal histories, or None if there is none."""
+        if self.focus or not all(stamp for _, _, stamp in self.stamps):
+            return None
+        return vars(self) | {"files": None, "integrations": None}
+
+
+def problems(history: History) -> list[Located]:
+    """All damage that was met while loading, whatever its date or project."""
+    return list(history.problems)

@@ -1,0 +1,226 @@
+"""The facts of one session's log: all that a report needs, and no prompt or output text.
+
+They depend on that file alone, so files can be read in any order, in parallel, or not at all
+when the cache has them.
+"""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator, Sequence
+from enum import StrEnum
+from itertools import pairwise
+
+from msgspec import Struct, field
+
+from pisnap.facts.columns import Column, Record, Table
+from pisnap.facts.problems import Problem
+from pisnap.facts.tally import Tally
+
+NO_MODEL = ""
+
+# Set in the key of a step that shows tokens or cost. Those keys are too specific to meet by
+# chance, so two logs that share one share history.
+PAID = 1
+
+# The topic of the marks that count a skill's invocations. An integration's topic is its key.
+SKILL = "skill"
+
+
+class Kind(StrEnum):
+    """What a step did, or what a request paid for."""
+
+    GENERATION = "generation"
+    TOOL = "tool"
+    SUBAGENT = "subagent-summary"
+    COMPACTION = "compaction"
+    BRANCH_SUMMARY = "branch-summary"
+    CACHE_WARMING = "cache-warming"
+    EXTENSION = "extension"
+    PROMPT = "prompt"
+    NOTE = "note"  # any other sign of activity
+    SETTING = "setting"  # changes what later steps mean, and is no activity
+
+
+class Action(Struct, array_like=True, frozen=True, cache_hash=True, gc=False):
+    """What steps, requests and tool calls have in common. Their rows refer to one by number."""
+
+    kind: Kind
+    model: str = NO_MODEL  # for a tool's call and its result, the model that called it
+    tool: str = ""
+    status: str = ""  # "ok", "failed", "aborted" or "cut-off"
+    thinking: str = ""
+    provider: str = ""  # where no model is named, as in a summary: the one the session was using
+    offer: int | None = None  # a position in `Log.offers`
+    is_timed: bool = False  # the log states its duration
+    has_usage: bool = False  # a tool result that reports usage
+    is_nested: bool = False  # a call that another tool made, which has no result of its own
+
+
+class Steps(Table):
+    """A row for each entry of the log, in the order in which they were written."""
+
+    key = Column(0)  # the same in every copy of the step
+    at = Column(1)
+    back = Column(2)  # how many rows before it its parent is; 0 if it has none
+    action = Column(3)
+    duration_ms = Column(4)
+
+
+class _OfSteps(Table):
+    """Rows that each belong to a step, in the order of the steps."""
+
+    step = Column(0)
+
+    def within(self, steps: range) -> range:
+        """The rows of these steps."""
+        column = self.step
+        return range(bisect_left(column, steps.start), bisect_left(column, steps.stop))
+
+
+class Requests(Table):
+    """A row for each model request, in order of action and then of step, so sums are of slices.
+
+    The columns after the fourth are the fields of the request's `Tally`.
+    """
+
+    step = Column(0)
+    action = Column(1)
+    latency_ms = Column(2)  # 0 unless it is a response that finished, in a known time
+    is_checked = Column(3)  # whether a cache miss would have been seen
+    output = Column(4 + Tally.__struct_fields__.index("output"))
+    cost = Column(4 + Tally.__struct_fields__.index("cost"))
+
+    def within(self, steps: range) -> Iterator[tuple[int, range]]:
+        """The rows of these steps, for each action that has any."""
+        step, action, first = self.step, self.action, 0
+        while first < self.rows:
+            stop = bisect_right(action, action[first], first)
+            start = bisect_left(step, steps.start, first, stop)
+            if rows := range(start, bisect_left(step, steps.stop, start, stop)):
+                yield action[first], rows
+            first = stop
+
+    def tally_columns(self) -> list[Sequence[int]]:
+        return [self.column(position) for position in range(4, len(self.packed))]
+
+    def tally(self, row: int) -> Tally:
+        return Tally(*(column[row] for column in self.tally_columns()))
+
+
+class ToolCalls(_OfSteps):
+    action = Column(1)
+    answered_at = Column(2)  # 0 if the log has no result
+
+
+class Marks(_OfSteps):
+    """Counts of things that only skills and integrations know the meaning of."""
+
+    counter = Column(1)  # a position in `Log.counters`
+    count = Column(2)
+
+
+class Turns(Table):
+    """Unbroken runs of activity, each from a prompt or a wake-up to the last thing it caused."""
+
+    first_step = Column(0)
+    last_step = Column(1)
+    start = Column(2)
+    end = Column(3)
+    is_prompted = Column(4)
+    ending = Column(5)  # a position in TURN_ENDINGS
+
+
+TURN_ENDINGS = ("unfinished", "completed", "aborted")
+
+
+class Gaps(Table):
+    """Times within turns in which nothing was logged, in the order of the turns."""
+
+    turn = Column(0)
+    start = Column(1)
+    end = Column(2)
+    is_wait = Column(3)  # a tool was asking the user; otherwise the cause is unknown
+
+
+class CacheMiss(Record):
+    """Prompt tokens that were sent before and paid for again."""
+
+    tokens: int
+    cost: int  # 0 if unknown
+
+
+class Rollup(Record):
+    """Whose spend a request repeats, when it is a parent's summary of a subagent."""
+
+    run: str
+    child: str  # as in `RunNote`
+    position: int  # among the summaries in its step, from 1
+
+
+class RunNote(Record):
+    """What one step says about a subagent run. A later note overrides an earlier one."""
+
+    run: str
+    inside: str = ""  # the run that contains or launched it
+    is_container: bool = False
+    agent: str = ""
+    model: str = NO_MODEL
+    status: str = ""
+    child: str = ""  # how the source refers to the subagent's log; see `LogFile.children`
+    reported: Tally | None = None
+    started: int | None = None
+    duration_ms: int | None = None
+    tool_calls: int | None = None
+
+
+class Offer(Struct, array_like=True, frozen=True, cache_hash=True, gc=False):
+    """The tools and skills that the model could choose from."""
+
+    tools: tuple[str, ...]
+    skills: tuple[str, ...]
+
+
+class Header(Record):
+    id: str
+    cwd: str
+    started: int | None
+    born: int  # steps before this time were copied from another log
+    parent: str | None  # how the source refers to the log that this one came from
+    version: int
+
+
+class Log(Record):
+    header: Header | None  # None when the file is not a session
+    problems: list[Problem]
+    size: int = 0  # the bytes that were read; the file may have grown since
+    agent: str = ""  # the subagent that the log says it is
+
+    actions: list[Action] = []
+    steps: Steps = field(default_factory=Steps)
+    requests: Requests = field(default_factory=Requests)
+    calls: ToolCalls = field(default_factory=ToolCalls)
+    turns: Turns = field(default_factory=Turns)
+    gaps: Gaps = field(default_factory=Gaps)
+    marks: Marks = field(default_factory=Marks)
+    counters: list[tuple[str, str]] = []  # the topic and the name of each
+    offers: list[Offer] = []
+
+    # By request.
+    misses: dict[int, CacheMiss] = {}
+    rollups: dict[int, Rollup] = {}
+
+    # By step.
+    names: dict[int, str] = {}
+    runs: dict[int, list[RunNote]] = {}
+    undated: set[int] = set()  # they have a neighbour's time, which may differ in a copy
+    setbacks: list[int] = []  # their time is before that of the step before
+
+    def in_time_order(self) -> Iterator[range]:
+        """All steps, cut wherever time goes backwards."""
+        cuts = (0, *self.setbacks, self.steps.rows)
+        return (range(*pair) for pair in pairwise(cuts) if pair[0] < pair[1])
+
+    def between(self, steps: range, start: int, end: int) -> range:
+        """Of steps that are in time order, those from `start` and before `end`."""
+        at = self.steps.at
+        first = bisect_left(at, start, steps.start, steps.stop)
+        return range(first, bisect_left(at, end, first, steps.stop))

@@ -1,0 +1,31 @@
+"""Paths that were written on another machine, perhaps under another system."""
+
+import re
+import unicodedata
+from functools import lru_cache
+
+_SEPARATORS = re.compile(r"[/\\]+")
+_DRIVE = re.compile(r"[a-z]:(?:/|$)")
+
+
+@lru_cache(maxsize=4096)
+def normal_path(path: str) -> str:
+    """One spelling per folder: forward slashes, an upper-case drive, composed accents."""
+    path = _SEPARATORS.sub("/", unicodedata.normalize("NFC", path.removeprefix("\\\\?\\")))
+    if _DRIVE.match(path):
+        path = path[0].upper() + path[1:]
+    return path.rstrip("/") or path
+
+
+def is_absolute(normal: str) -> bool:
+    return normal.startswith("/") or _DRIVE.match(normal.lower()) is not None
+
+
+def path_ending(path: str, components: int = 3) -> str:
+    """The end of a path, which survives a move. Three components identify a subagent's file."""
+    return "/".join(_SEPARATORS.split(unicodedata.normalize("NFC", path))[-components:])
+
+
+def flattened(path: str) -> str:
+    """A path as one name, as agents spell it in a folder of logs. Several paths give each."""
+    return re.sub(r"[/\\:]", "-", re.sub(r"^[/\\]", "", path)).lower()

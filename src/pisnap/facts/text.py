@@ -1,0 +1,37 @@
+"""Making a name from a log safe to keep."""
+
+import re
+import unicodedata
+from functools import lru_cache
+
+MAX_NAME = 160
+
+# Control characters, line separators, direction overrides, surrogates and non-characters.
+_UNSAFE = re.compile(
+    "[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufdd0-\ufdef\ufeff\ufffe\uffff]+"
+)
+# Most names and ids look like this, and need no cleaning.
+_PLAIN = re.compile(rf"[\w.-]{{0,{MAX_NAME}}}", re.ASCII)
+_COLOUR = re.compile(r"\x1b\[[0-9;]*m")
+# A folder's name may hold spaces. But a path has ended where a space follows a file's extension,
+# or comes before another path.
+_FOLDER = r"(?![^/\\]*(?:\.[a-z]\w{0,4} [^/\\]*/| (?:[A-Za-z]:|~)[/\\]))[^\s/\\]+(?: [^\s/\\]+)*"
+_LEADING_FOLDERS = re.compile(
+    rf"(?:(?<![\w.~/\\])(?:[A-Za-z]:|~)|(?<![\w.~/\\<]))(?:[/\\]+{_FOLDER})+[/\\]"
+)
+
+
+def printable(text: str) -> str:
+    """One line with nothing that a terminal, a browser or an encoder would act on."""
+    return _UNSAFE.sub(" ", text)
+
+
+@lru_cache(maxsize=4096)
+def clean_name(text: str) -> str:
+    """A printable name of bounded length, in which an absolute path keeps only its ending."""
+    if _PLAIN.fullmatch(text):
+        return text
+    name = _COLOUR.sub("", unicodedata.normalize("NFC", text[: 4 * MAX_NAME]))
+    name = " ".join(printable(name).split())
+    name = _LEADING_FOLDERS.sub("…/", name)
+    return name if len(name) <= MAX_NAME else name[: MAX_NAME - 1] + "…"

@@ -1,0 +1,1 @@
+"""The rules that turn facts into totals. Pure: no file, clock or environment, and no agent."""

@@ -1,0 +1,111 @@
+"""Deciding whose work each step and each work record is. Nothing else decides that."""
+
+from collections.abc import Iterator
+from functools import cache
+
+from pisnap.config import Config
+from pisnap.facts.history import History, LogFile, Origin
+from pisnap.facts.worklog import WorkRecord
+from pisnap.ledger.boards import Holdings
+from pisnap.ledger.clients import ClientRules
+from pisnap.ledger.labels import Labels, cut_at_changes, in_force
+from pisnap.ledger.model import NOBODY, Attribution, Clients, Session, Stretch
+from pisnap.ledger.origins import Origins, Place
+from pisnap.ledger.ownership import Holding
+from pisnap.ledger.people import People
+from pisnap.ledger.projects import worktree_rule
+from pisnap.ledger.work.joining import RecordIndex
+
+
+class Attributor:
+    def __init__(self, history: History, config: Config, records: RecordIndex, until: int) -> None:
+        self.rules = ClientRules(config.clients)
+        self.project_of = worktree_rule(config.worktrees)
+        self.sessions: dict[tuple[str, str], Session] = {}
+        self._labels = Labels(records, self.rules)
+        self._origins = Origins(history, records, self.rules, self.project_of)
+        self._people = People(config, history.files, self.project_of, until)
+        self._files = {file.path: file for file in history.files}
+        self._place = cache(self._origins.place)
+        self._session_of_root = cache(self._new_session_of)
+        for file in history.files:
+            session = self.session_of(file)
+            (session.subagents if file.launcher else session.files).append(file)
+        self.cards = Holdings(history.boards, self.sessions.values())
+
+    def session_of(self, file: LogFile) -> Session:
+        """A subagent works for its launcher's project, even when it runs in a scratch worktree."""
+        return self._session_of_root(file.root)
+
+    def stretches(self, holding: Holding) -> Iterator[Stretch]:
+        """Cut steps wherever their label or their card changes."""
+        file, steps, origin, is_copy = holding
+        session = self.session_of(file)
+        if origin is None:
+            clients, changes = session.clients, self._labels.of_file(file)
+        elif is_copy:
+            clients, changes = session.clients, ()
+        else:
+            session, clients = self._inherited_from(origin, file)
+            changes = self._labels.of_origin(origin)
+        person = self._person(file, session.project)
+        for labelled, label in cut_at_changes(file, steps, changes):
+            attribution = Attribution(session, session.project, clients | (label or NOBODY), person)
+            for held, card in self.cards.cut(session, file, labelled):
+                yield Stretch(file, held, attribution, is_copy, card)
+
+    def of_record(self, record: WorkRecord, file: LogFile | None, worklog: str) -> Attribution:
+        """Whose time a work record measured, given its session's log if there is one."""
+        label = self.rules.of_labels(record.labels)
+        if file is None:
+            session = self._session(record.session or "unknown", record.project)
+        else:
+            session = self.session_of(file)
+            label = self._labels.at_launch(file, record.start) if label is None else label
+        project, clients = session.project, session.clients
+        if file and record.project != file.header.cwd:  # an import goes on in another folder
+            project = self.project_of(record.project)
+            clients = self.rules.of_project(project)
+        person = self._person(file, project, worklog)
+        return Attribution(session, project, clients | (label or NOBODY), person)
+
+    def of_place(self, path: str, at: int) -> Attribution | None:
+        """Whose work the log at this path was recording at this time; None for another file."""
+        if (file := self._files.get(path)) is None:
+            return None
+        session, label = self.session_of(file), in_force(self._labels.of_file(file), at)
+        return Attribution(session, session.project, session.clients | (label or NOBODY), "")
+
+    def _new_session_of(self, root: LogFile) -> Session:
+        if not (root.is_subagent and root.origin and root.origin.folder):
+            return self._session(root.header.id, root.folder)
+        # Its launcher's log is gone. It is a session of its own, at the launcher's expense.
+        place = self._place(root.origin, root)
+        session = self._session(root.header.id, self._folder_for(place, root))
+        session.clients = place.clients
+        return session
+
+    def _inherited_from(self, origin: Origin, heir: LogFile) -> tuple[Session, Clients]:
+        """A fork stands in for the missing session, unless that ran in another project."""
+        own, place = self.session_of(heir), self._place(origin, heir)
+        folder = self._folder_for(place, heir)
+        if self.project_of(folder) in (own.project, self.project_of(heir.folder)):
+            return own, place.clients
+        return self._session(origin.id or "unknown", folder), place.clients
+
+    def _folder_for(self, place: Place, heir: LogFile) -> str:
+        """A folder for work from `place`. A client must not be shown another one's."""
+        if place.folder is not None:
+            return place.folder
+        own = self.rules.of_project(self.project_of(heir.folder))
+        return heir.folder if place.clients in (NOBODY, own) else ""
+
+    def _session(self, id: str, folder: str) -> Session:
+        if (id, folder) not in self.sessions:
+            project = self.project_of(folder)
+            self.sessions[id, folder] = Session(id, folder, project, self.rules.of_project(project))
+        return self.sessions[id, folder]
+
+    def _person(self, file: LogFile | None, project: str, *paths: str) -> str:
+        logs = (file.root, file, self.session_of(file).files[0]) if file else ()
+        return self._people.person((*(log.path for log in logs), *paths), project)

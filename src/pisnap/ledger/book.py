@@ -1,0 +1,97 @@
+"""The ledger of a history: every step owned once and attributed once. Reports only query it."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from functools import cache
+from zoneinfo import ZoneInfo
+
+from msgspec.structs import replace
+
+from pisnap.config import Config
+from pisnap.facts.history import Focus, History
+from pisnap.facts.instants import MINUTE_MS
+from pisnap.ledger.attribution import Attributor
+from pisnap.ledger.branches import cut_at_branches
+from pisnap.ledger.filters import Filter
+from pisnap.ledger.intervals import overlap, union
+from pisnap.ledger.model import Session, Stretch
+from pisnap.ledger.ownership import settle_ownership
+from pisnap.ledger.periods import Period
+from pisnap.ledger.rollups import repeated_rollups
+from pisnap.ledger.work.inferred import infer_tasks, turns_in
+from pisnap.ledger.work.measured import Timers
+from pisnap.ledger.work.task import Task
+
+
+class Ledger:
+    def __init__(self, history: History, config: Config, zone: ZoneInfo, until: int) -> None:
+        """Nothing from `until` on may change what the ledger says of the time before."""
+        self.history, self.config = history, config
+        self._days, self._until = Period(zone), until
+        self.timers = Timers(history)
+        self.attributor = Attributor(history, config, self.timers.index, until)
+        holdings = settle_ownership(history.files)
+        stretches = [one for holding in holdings for one in self.attributor.stretches(holding)]
+        self.repeated_rollups = repeated_rollups(stretches)
+        self.measured, self.set_aside = self.timers.tasks(self.attributor.of_record, self._days)
+        self.sessions = list(self.attributor.sessions.values())
+
+        self.all_branches: list[Stretch] = []  # of a focus, whatever its scope
+        if history.focus:
+            stretches = self._narrow_to(history.focus, stretches)
+        self.stretches: defaultdict[Session, list[Stretch]] = defaultdict(list)
+        for stretch in sorted(stretches, key=lambda one: one.file.launcher is not None):
+            self.stretches[stretch.attribution.session].append(stretch)
+        self._measured_in: defaultdict[Session, list[Task]] = defaultdict(list)
+        for task in self.measured:
+            self._measured_in[task.attribution.session].append(task)
+        self._inferred_in = cache(self._infer)
+
+        self._sessions_by_client: defaultdict[str, list[Session]] = defaultdict(list)
+        for session in self.sessions:
+            work: list[Stretch | Task] = [*self.stretches[session], *self._measured_in[session]]
+            for client in session.clients.union(*(one.attribution.clients for one in work)):
+                self._sessions_by_client[client].append(session)
+
+    def sessions_of(self, client: str | None) -> Sequence[Session]:
+        """The sessions that are this client's in whole or in part; for None, all."""
+        return self._sessions_by_client[client] if client else self.sessions
+
+    def tasks(self, filter: Filter) -> Iterator[Task]:
+        """The tasks of a filter's client and projects: at least all that touch its period."""
+        for session in self.sessions_of(filter.client):
+            yield from (
+                one for one in self._measured_in[session] if filter.keeps_work(one.attribution)
+            )
+            is_recent = any(one.last >= filter.period.start for one in self.stretches[session])
+            if is_recent and filter.keeps_project(session.project):
+                inferred = self._inferred_in(session)
+                yield from (one for one in inferred if filter.keeps(one.attribution.clients))
+
+    def _infer(self, session: Session) -> list[Task]:
+        cap_ms = self.config.work.silence_minutes * MINUTE_MS
+        return infer_tasks(self.stretches[session], self.timers, self._days, cap_ms, self._until)
+
+    def _narrow_to(self, focus: Focus, stretches: list[Stretch]) -> list[Stretch]:
+        """Keep one session, and return its stretches that are in the focus's scope."""
+        session = self.attributor.session_of(focus.files[0])
+        self.sessions = [session]
+        for stretch in cut_at_branches(stretches, focus):
+            if stretch.attribution.session is not session:  # it belongs to the session it came from
+                held_here = replace(stretch.attribution, session=session, project=session.project)
+                stretch = replace(stretch, attribution=held_here, is_copy=True)
+            self.all_branches.append(stretch)
+        in_scope = [one for one in self.all_branches if focus.scope == "tree" or not one.branch[1]]
+        # A record names no branch, so in the active scope it must overlap one of its turns.
+        turns = (turn for one in in_scope if not one.is_copy for turn in turns_in(one))
+        active = union((turn.start, turn.end + 1) for turn in turns)
+
+        def is_in_scope(task: Task) -> bool:
+            file = self.timers.log_of(task.family.head) if task.family else None
+            if file is None or file.root not in focus.files:
+                return False
+            return focus.scope == "tree" or bool(overlap(active, (task.began, task.end + 1)))
+
+        self.measured = list(filter(is_in_scope, self.measured))
+        self.set_aside = list(filter(is_in_scope, self.set_aside))
+        return in_scope

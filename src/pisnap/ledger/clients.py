@@ -1,0 +1,67 @@
+"""Which clients the configuration gives a folder or a label to."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from fnmatch import fnmatchcase
+from functools import cache
+
+from pisnap.config.clients import Client
+from pisnap.errors import UsageError
+from pisnap.facts.paths import flattened, is_absolute, normal_path
+from pisnap.ledger.model import NOBODY, Clients
+from pisnap.ledger.projects import GlobIndex
+
+
+class ClientRules:
+    def __init__(self, clients: Mapping[str, Client]) -> None:
+        self._globs = [
+            (normal_path(glob), key) for key, one in clients.items() for glob in one.projects
+        ]
+        self._index = GlobIndex(self._globs)
+        self._by_label: defaultdict[str, set[str]] = defaultdict(set)
+        for key, client in clients.items():
+            for label in client.known_as(key):
+                self._by_label[label].add(key)
+        self.of_project = cache(self._of_project)
+        self.of_flattened = cache(self._of_flattened)
+
+    def named_folders(self) -> list[str]:
+        """The folders that a client's `projects` spell out in full."""
+        return [glob for glob, _ in self._globs if is_absolute(glob) and not set("*?") & set(glob)]
+
+    def of_labels(self, labels: Iterable[str]) -> Clients | None:
+        """None without a label; nobody for the label of a client that is not configured."""
+        found = [self._by_label.get(label.casefold(), ()) for label in labels]
+        return NOBODY.union(*found) if found else None
+
+    def _of_project(self, project: str) -> Clients:
+        return frozenset(self._index.matching(project))
+
+    def _of_flattened(self, folder: str) -> tuple[Clients, Clients]:
+        """The clients with a path that gives this flattened one, and all who could have it.
+
+        Flattening makes "app/beta" look like "app-beta". So a subfolder or a glob that is not
+        absolute only shows that the folder could be a client's.
+        """
+
+        def fits(glob: str) -> bool:
+            return folder == flattened(glob) or fnmatchcase(folder, flattened(glob))
+
+        named = (key for glob, key in self._globs if is_absolute(glob) and fits(glob))
+        possible = (key for glob, key in self._globs if any(map(fits, _reach(glob))))
+        return frozenset(named), frozenset(possible)
+
+
+def sole_client(clients: Clients, project: str) -> str | None:
+    if len(clients) > 1:
+        raise UsageError(
+            f"work in {project} matches more than one client: {' and '.join(sorted(clients))}; "
+            "change their `projects` or `labels` so that it matches one"
+        )
+    return next(iter(clients), None)
+
+
+def _reach(glob: str) -> Iterator[str]:
+    """Absolute globs for every folder that a client's glob takes in."""
+    for start in ("",) if is_absolute(glob) else ("/", "*/"):
+        yield from (f"{start}{glob}", f"{start}{glob}/*")

@@ -1,0 +1,44 @@
+"""What a query of the ledger asks for."""
+
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from functools import lru_cache
+
+from pisnap.facts.paths import is_absolute, normal_path
+from pisnap.facts.text import clean_name, printable
+from pisnap.ledger.model import Attribution, Clients
+from pisnap.ledger.periods import Period
+from pisnap.ledger.projects import matches_project
+
+
+@dataclass(frozen=True)
+class Filter:
+    period: Period
+    projects: tuple[str, ...] = ()
+    models: tuple[str, ...] = ()
+    client: str | None = None
+
+    def keeps(self, clients: Clients) -> bool:
+        return self.client is None or self.client in clients
+
+    def keeps_project(self, project: str) -> bool:
+        return not self.projects or any(matches_project(glob, project) for glob in self.projects)
+
+    def keeps_work(self, attribution: Attribution) -> bool:
+        return self.keeps(attribution.clients) and self.keeps_project(attribution.project)
+
+    def keeps_model(self, model: str) -> bool:
+        return not self.models or matches_model(self.models, model)
+
+
+@lru_cache(maxsize=4096)
+def matches_model(globs: tuple[str, ...], model: str) -> bool:
+    """A glob may name a model with or without its provider, in any letter case."""
+    name = f"/{model.lower()}"
+    return bool(model) and any(fnmatchcase(name, f"*/{shown_glob(glob).lower()}") for glob in globs)
+
+
+def shown_glob(glob: str) -> str:
+    """A model glob as a report states it. A path in it is trimmed, as in a model's name."""
+    has_path = any(is_absolute(normal_path(part)) for part in (glob, glob.partition("/")[2]))
+    return clean_name(glob) if has_path else printable(glob).strip()

@@ -1,0 +1,104 @@
+"""Matching and naming projects, which are working directories."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterable, Mapping
+from fnmatch import fnmatchcase
+from functools import cache, lru_cache
+
+from pisnap.facts.paths import is_absolute, normal_path
+from pisnap.facts.text import clean_name
+
+
+@lru_cache(maxsize=65536)
+def matches_project(glob: str, path: str) -> bool:
+    """Whether `path` is a folder that the glob matches, or lies below one.
+
+    A glob that is not absolute may start at any folder in the path.
+    """
+    glob = normal_path(glob)
+    if _has_drive(path):
+        glob, path = glob.lower(), path.lower()
+    if not is_absolute(glob):
+        glob, path = f"*/{glob}", f"/{path}"
+    # Folders such as "[slug]" exist, so a glob is also tried as plain text.
+    patterns = {glob.rstrip("/"), glob.rstrip("/").replace("[", "[[]")}
+    return any(fnmatchcase(f"{path}/", f"{pattern}/*") for pattern in patterns)
+
+
+class GlobIndex:
+    """Finds the globs that match a path without trying each, by the text that they begin with."""
+
+    def __init__(self, globs: Iterable[tuple[str, str]]) -> None:
+        """Each glob comes with the name that a match should give."""
+        self._by_start: defaultdict[str, list[tuple[str, str]]] = defaultdict(list)
+        for glob, name in globs:
+            start = re.split(r"[*?\[]", normal_path(glob), maxsplit=1)[0]
+            self._by_start[start.lower()].append((glob, name))
+        self._lengths = {len(start) for start in self._by_start}
+
+    def matching(self, path: str) -> set[str]:
+        folders = path.lower().split("/")
+        tails = {"/".join(folders[position:]) + "/" for position in range(len(folders))}
+        starts = {tail[:length] for tail in tails for length in self._lengths}
+        near = (pair for start in starts for pair in self._by_start.get(start, ()))
+        return {name for glob, name in near if matches_project(glob, path)}
+
+
+def worktree_rule(worktrees: Mapping[str, Iterable[str]]) -> Callable[[str], str]:
+    """The project that a folder counts as: the first that lists it as a worktree, or itself."""
+    index = GlobIndex((glob, main) for main, globs in worktrees.items() for glob in globs)
+    order = {main: position for position, main in enumerate(worktrees)}
+
+    @cache
+    def project_of(folder: str) -> str:
+        mains = () if folder in worktrees else index.matching(folder)
+        return min(mains, key=order.__getitem__, default=folder)
+
+    return project_of
+
+
+def shareable_glob(glob: str, paths: Collection[str]) -> str:
+    """The shortest ending of an absolute glob that selects the same `paths`.
+
+    A report states its filters, and must not give away a home directory in doing so.
+    """
+    glob = normal_path(glob)
+    if not is_absolute(glob):
+        return glob
+    parts = _components(glob)[_has_drive(glob) :] or ["*"]
+    wanted = [matches_project(glob, path) for path in paths]
+    endings = ["/".join(parts[-length:]) for length in range(1, len(parts) + 1)]
+    same = (end for end in endings if [matches_project(end, path) for path in paths] == wanted)
+    return next(same, endings[-1])
+
+
+def project_names(paths: Iterable[str]) -> dict[str, str]:
+    """Name each project by the shortest ending of its path that no other project has."""
+    components = {path: _components(path) for path in sorted(set(paths))}
+    endings = Counter(
+        tuple(parts[start:]) for parts in components.values() for start in range(len(parts))
+    )
+    names: dict[str, str] = {}
+    taken: Counter[str] = Counter()
+    for path, parts in components.items():
+        starts = reversed(range(len(parts)))
+        ending = next((parts[at:] for at in starts if endings[tuple(parts[at:])] == 1), parts)
+        name = _spelled(ending) or ("(root folder)" if path else "(unknown project)")
+        taken[name] += 1
+        names[path] = name if taken[name] == 1 else f"{name} ({taken[name]})"
+    return names
+
+
+def _spelled(ending: list[str]) -> str:
+    if ending and _has_drive(ending[0]):
+        return f"{_spelled(ending[1:])} (drive {ending[0][0]})".strip()
+    return "/".join(map(clean_name, ending))
+
+
+def _components(path: str) -> list[str]:
+    return [part for part in path.split("/") if part]
+
+
+def _has_drive(path: str) -> bool:
+    return path[1:3] in (":", ":/") and path[0].isalpha()

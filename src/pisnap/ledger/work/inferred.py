@@ -1,0 +1,109 @@
+"""Tasks from a session's own timestamps, for the prompts that no work log covers."""
+
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator
+from operator import attrgetter
+
+from msgspec import Struct
+
+from pisnap.facts.instants import Span
+from pisnap.facts.log import TURN_ENDINGS
+from pisnap.ledger.intervals import clip, subtract, union
+from pisnap.ledger.model import Stretch
+from pisnap.ledger.periods import Period
+from pisnap.ledger.work.matching import LATE_START_MS
+from pisnap.ledger.work.measured import Timers
+from pisnap.ledger.work.task import Task
+
+
+class Turn(Struct, gc=False):
+    """The part of a log's turn that lies in one stretch, which is nearly always all of it."""
+
+    stretch: Stretch
+    start: int
+    end: int
+    is_prompted: bool
+    ending: str
+    whole: Span
+    gaps: list[tuple[int, int, int]] | None  # of the whole turn: start, end, and if it is a wait
+
+
+def turns_in(stretch: Stretch) -> Iterator[Turn]:
+    log, steps = stretch.file.log, stretch.steps
+    turns, at = log.turns, log.steps.at
+    rows = slice(
+        bisect_left(turns.last_step, steps.start), bisect_left(turns.first_step, steps.stop)
+    )
+    in_rows = slice(bisect_left(log.gaps.turn, rows.start), bisect_left(log.gaps.turn, rows.stop))
+    gaps: dict[int, list[tuple[int, int, int]]] = {}
+    for row, start, end, is_wait in log.gaps.sliced(in_rows):
+        gaps.setdefault(row, []).append((start, end, is_wait))
+    for row, (first, last, start, end, is_prompted, ending) in enumerate(
+        turns.sliced(rows), rows.start
+    ):
+        turn = Turn(
+            stretch,
+            start,
+            end,
+            bool(is_prompted),
+            TURN_ENDINGS[ending],
+            (start, end),
+            gaps.get(row),
+        )
+        if first < steps.start:
+            turn.start, turn.is_prompted = min(max(start, at[steps.start - 1]), end), False
+        if last >= steps.stop:
+            turn.end = max(min(end, at[steps.stop - 1]), turn.start)
+        yield turn
+
+
+def infer_tasks(
+    stretches: Iterable[Stretch], timers: Timers, days: Period, cap_ms: int, until: int
+) -> list[Task]:
+    """From each prompt to the last activity it caused, in its session or in a subagent's."""
+    turns = [turn for stretch in stretches if not stretch.is_copy for turn in turns_in(stretch)]
+    tasks: list[Task] = []
+    is_measured, latest = False, 0  # of the last prompt and what it has caused so far
+    for turn in sorted(turns, key=attrgetter("start")):
+        stretch = turn.stretch
+        is_covered = timers.covers(stretch.file, turn.start, turn.whole)
+        # A notice may wake the agent long after the prompt, and `/run` starts a subagent without
+        # one. Each is a task of its own.
+        if stretch.file.launcher:
+            follows = not is_measured or turn.start <= latest + LATE_START_MS
+        else:
+            follows = not turn.is_prompted and turn.start <= latest + cap_ms
+        extends = follows and not is_measured
+        if not (stretch.file.launcher and follows):
+            is_measured = is_covered
+        latest = turn.end if turn.end > latest or not follows else latest
+        if is_covered or is_measured:
+            continue
+        # How it ended after `until` is not known to a report that ends there.
+        status = turn.ending if turn.whole[1] < until else "unfinished"
+        task = Task(turn.start, turn.start, turn.end, stretch.attribution, status)
+        if turn.gaps:
+            _take_out_gaps(task, turn.gaps, days, cap_ms)
+        if extends and tasks and (last := tasks[-1]).attribution == task.attribution:
+            last.set_times(union(last.spans + task.spans), union(last.busy + task.busy))
+        else:
+            tasks.append(task)
+    return [task for task in tasks if task.start < task.end]
+
+
+def _take_out_gaps(task: Task, gaps: list[tuple[int, int, int]], days: Period, cap_ms: int) -> None:
+    """Keep only the end of a long silence, and of a long wait only the day of the answer.
+
+    Otherwise an entry written today could add time to a month that closed yesterday.
+    """
+    silences = [
+        (start, end - cap_ms)
+        for start, end, is_wait in gaps
+        if end - start > cap_ms and not is_wait
+    ]
+    waits = [(start, end) for start, end, is_wait in gaps if is_wait]
+    if silences or waits:
+        whole = task.start, task.end
+        answered = [(max(start, days.midnight(days.day(end))), end) for start, end in waits]
+        spans = union(subtract(whole, silences) + clip(answered, whole))
+        task.set_times(spans, subtract(whole, silences + waits))

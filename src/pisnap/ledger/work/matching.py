@@ -1,0 +1,141 @@
+"""Finding the orchestrator of each child record in one work log, as kankaku 0.5 does.
+
+Process ids are reused, in containers all the time, so records are swept in time order and only
+the orchestrators that could still take a child are looked at.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from itertools import takewhile
+
+from pisnap.facts.instants import Span
+from pisnap.facts.worklog import WorkRecord
+
+# A background child may start just after the prompt that launched it has settled.
+LATE_START_MS = 5000
+
+
+@dataclass(eq=False, slots=True)
+class Family:
+    """An orchestrator's record and its children's."""
+
+    head: WorkRecord
+    position: int
+    children: list[WorkRecord] = field(default_factory=list)
+    waits: Sequence[Span] = ()  # when the orchestrator waited, as far as that is known
+    _taken: Counter[str | None] | None = None
+
+    @property
+    def records(self) -> list[WorkRecord]:
+        return [self.head, *self.children]
+
+    def adopt(self, child: WorkRecord) -> None:
+        self.children.append(child)
+        self._taken = self._taken or Counter()
+        self._taken[child.profile] += 1
+
+    def expects(self, profile: str | None) -> bool:
+        """Whether it made more calls that could have started such a child than it has children."""
+
+        def fits(other: str | None) -> bool:
+            return profile is None or other in (None, profile)
+
+        taken = sum(count for other, count in (self._taken or {}).items() if fits(other))
+        return sum(fits(call.profile) for call in self.head.delegations) > taken
+
+    def cost(self) -> int:
+        """Its records' costs, and what its calls reported of children that left no record."""
+        head = self.head
+        recorded = [
+            one.profile for one in self.children if one.parent_pid == head.pid and one.profile
+        ]
+        cost = head.cost + sum(child.cost for child in self.children)
+        for call in head.delegations:
+            if call.cost and call.profile in recorded:
+                recorded.remove(call.profile)
+            else:
+                cost += call.cost
+        return cost
+
+
+def latest_copies(records: Iterable[WorkRecord]) -> list[WorkRecord]:
+    """Crash recovery can append a record again. The most complete copy stands."""
+    kept: dict[str, WorkRecord] = {}
+    for record in records:
+        rival = kept.get(record.id)
+        if rival is None or _completeness(record) > _completeness(rival):
+            kept[record.id] = record
+    return list(kept.values())
+
+
+def match_children(records: list[WorkRecord]) -> tuple[list[Family], list[WorkRecord]]:
+    """The families, and the orphans. Uncertain orchestrators are in neither."""
+    heads = [one for one in records if not one.is_child and not one.is_uncertain]
+    families = [Family(head, position) for position, head in enumerate(heads)]
+    upcoming = sorted(families, key=lambda family: (family.head.start, -family.position))[::-1]
+    processes: defaultdict[float, _Process] = defaultdict(_Process)
+    orphans = []
+    for child in sorted((one for one in records if one.is_child), key=lambda one: one.start):
+        while upcoming and upcoming[-1].head.start <= child.start:
+            family = upcoming.pop()
+            processes[family.head.pid].add(family)
+        parent = processes[child.parent_pid].parent_of(child)
+        if parent is None and child.top_process:
+            pid, since = child.top_process
+            parent = processes[pid].ancestor_of(child, since)
+        if parent:
+            parent.adopt(child)
+        else:
+            orphans.append(child)
+    return families, orphans
+
+
+class _Process:
+    """The families of one pid that have started so far, the latest last."""
+
+    def __init__(self) -> None:
+        self._all: list[Family] = []
+        self._running: list[Family] = []
+        self._expecting: list[Family] = []
+
+    def add(self, family: Family) -> None:
+        self._all.append(family)
+        self._running.append(family)
+        if family.head.delegations:
+            self._expecting.append(family)
+
+    def parent_of(self, child: WorkRecord) -> Family | None:
+        self._running = [
+            one for one in self._running if one.head.end + LATE_START_MS >= child.start
+        ]
+        candidates = [
+            (expects, family.head.project == child.project, order, family)
+            for order, family in enumerate(self._running)
+            if _same_machine(family, child)
+            and ((expects := family.expects(child.profile)) or child.start <= family.head.end)
+        ]
+        return max(candidates)[-1] if candidates else None
+
+    def ancestor_of(self, child: WorkRecord, since: int) -> Family | None:
+        def recent(families: list[Family]) -> Iterable[Family]:
+            started = takewhile(lambda family: family.head.start >= since, reversed(families))
+            return (family for family in started if _same_machine(family, child))
+
+        while self._expecting and not _expects_any(self._expecting[-1]):
+            self._expecting.pop()
+        expecting = (one for one in recent(self._expecting) if one.expects(child.profile))
+        return next(expecting, None) or next(iter(recent(self._all)), None)
+
+
+def _expects_any(family: Family) -> bool:
+    # "" stands for a profile that none of its calls or children name.
+    return any(map(family.expects, {"", None, *(call.profile for call in family.head.delegations)}))
+
+
+def _same_machine(family: Family, child: WorkRecord) -> bool:
+    return None in (family.head.machine, child.machine) or family.head.machine == child.machine
+
+
+def _completeness(record: WorkRecord) -> tuple[int, int, int]:
+    return record.end, record.cost, record.wall_ms

@@ -1,0 +1,107 @@
+"""Adding up time: by union, for each person and day, so that parallel work counts once."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from operator import attrgetter
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from pisnap.facts.instants import Span
+from pisnap.ledger.intervals import clip, length, overlap, subtract, union
+from pisnap.ledger.periods import Period
+from pisnap.ledger.work.task import Task
+
+
+class Time(NamedTuple):
+    wall_ms: int
+    work_ms: int
+
+    @property
+    def waiting_ms(self) -> int:
+        return self.wall_ms - self.work_ms
+
+
+def cut_into_days(tasks: Iterable[Task], period: Period) -> list[Task]:
+    """The parts of tasks within the period, none across a midnight, as `add_up` needs them."""
+    parts: list[Task] = []
+    for task in tasks:
+        if period.holds(task.start) and task.end <= period.end_of_day(task.start):
+            parts.append(task)
+        elif task.start < period.end and period.start < task.end:
+            parts += _parts(task, [span for _, span in period.by_day(task.start, task.end)])
+    return _in_order(parts)
+
+
+def work_within(parts: Iterable[Task], spans: Sequence[Span]) -> int:
+    """The work that fell in some sorted spans of time."""
+    within = (one for part in parts for one in _parts(part, overlap(spans, (part.start, part.end))))
+    return add_up(_in_order(list(within))).work_ms
+
+
+def add_up(parts: Sequence[Task]) -> Time:
+    """The time of parts from `cut_into_days`, or of any selection that keeps their order."""
+    wall_ms = work_ms = 0
+    for group in overlapping(parts):
+        if len(group) == 1:
+            wall_ms += group[0].wall_ms
+            work_ms += group[0].work_ms
+            continue
+        under_way = length(union([span for part in group for span in part.spans]))
+        wall_ms += under_way
+        has_waiting = any(part.waits or part.unplaced_ms for part in group)
+        work_ms += _least_work(group) if has_waiting else under_way
+    return Time(wall_ms, work_ms)
+
+
+def overlapping(parts: Sequence[Task]) -> Iterator[Sequence[Task]]:
+    """Runs of one person's parts that overlap. None crosses midnight, as no part does."""
+    first, end, person = 0, 0, ""
+    for position, part in enumerate(parts):
+        if part.start >= end or part.attribution.person != person:
+            if position:
+                yield parts[first:position]
+            first, end, person = position, part.end, part.attribution.person
+        elif part.end > end:
+            end = part.end
+    if parts:
+        yield parts[first:]
+
+
+def _least_work(group: Sequence[Task]) -> int:
+    """The least time in which each of these overlapping parts can have done its own work.
+
+    Work whose time is known goes in first. A part with unplaced waiting then adds only what it
+    must, and as late as it can, where the parts that end after it may share it.
+    """
+    worked = union(span for part in group if not part.unplaced_ms for span in part.busy)
+    for part in sorted((one for one in group if one.unplaced_ms), key=attrgetter("end", "start")):
+        free = [gap for span in part.busy for gap in subtract(span, overlap(worked, span))]
+        missing = length(free) - part.unplaced_ms
+        while missing > 0:
+            start, end = free.pop()
+            worked.append((max(start, end - missing), end))
+            missing -= end - start
+        worked.sort()
+    return length(worked)
+
+
+def _parts(task: Task, windows: Iterable[Span]) -> Iterator[Task]:
+    """A task's part in each window, with its unplaced waiting shared out in proportion."""
+    spans, busy, first_part = task.spans, task.busy, None
+
+    def unplaced_before(at: int) -> int:
+        return task.unplaced_ms and task.unplaced_ms * length(clip(busy, (0, at))) // length(busy)
+
+    for start, end in windows:
+        if within := clip(spans, (start, end)):
+            unplaced_ms = unplaced_before(end) - unplaced_before(start)
+            part = replace(task, unplaced_ms=unplaced_ms, first_part=first_part)
+            part.set_times(within, clip(busy, (start, end)))
+            first_part = first_part or part
+            yield part
+
+
+def _in_order(parts: list[Task]) -> list[Task]:
+    parts.sort(key=attrgetter("start"))
+    parts.sort(key=attrgetter("attribution.person"))
+    return parts

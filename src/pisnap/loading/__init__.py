@@ -1,1 +1,0 @@
-"""Turning folders of logs into a history: which files to read, and in what order."""

@@ -1,1 +1,0 @@
-"""The plain values that readers produce and accounting consumes."""

@@ -1,0 +1,63 @@
+"""What pisnap needs from the folder of each agent whose logs it reads."""
+
+from collections.abc import Callable, Collection, Sequence
+from pathlib import Path
+from typing import NamedTuple, Protocol
+
+from pisnap.facts.history import History, LogFile
+from pisnap.facts.log import Header, Log
+from pisnap.facts.problems import Located
+from pisnap.sources.discovery import FoundFile
+from pisnap.sources.locations import Locations
+
+# Gets the facts of files through the source's own `read`, the cache and the workers.
+Fetch = Callable[[Sequence[FoundFile]], list[Log]]
+
+
+class Listing(NamedTuple):
+    """A session's log, known without reading all of it."""
+
+    file: FoundFile
+    header: Header
+    first: int
+    last: int
+    is_delegated: bool  # another session started it, so it is never the current one
+
+
+class Catalogue(Protocol):
+    """The sessions from which one can be chosen."""
+
+    listings: list[Listing]
+
+    def gather(self, chosen: Sequence[FoundFile], fetch: Fetch, history: History) -> None:
+        """Add these logs, their subagents and whatever they may have copied, linked."""
+
+
+class Source(NamedTuple):
+    # Reads the first bytes of one file, given the names of the tools that ask the user.
+    read: Callable[[str, int, Collection[str]], Log]
+    # Adds all its logs to a history, linked, with whatever is kept beside them.
+    gather: Callable[[Locations, Fetch, History], None]
+    # Lists its sessions, and also those around a file that was named.
+    catalogue: Callable[[Locations, Path | None], Catalogue]
+    # The folders in which it looks.
+    folders: Callable[[Locations], Sequence[Path]]
+
+
+def log_files(read: Collection[tuple[FoundFile, Log]]) -> list[LogFile]:
+    """The files that are sessions, in order of seniority and not yet linked."""
+    files = [
+        LogFile(found.path, found.name, log.header, log, log.header.cwd)
+        for found, log in read
+        if log.header
+    ]
+    return sorted(files, key=lambda file: file.seniority)
+
+
+def problems_in(read: Collection[tuple[FoundFile, Log]]) -> list[Located]:
+    return [
+        Located(found.path, problem)
+        for found, log in sorted(read, key=lambda pair: pair[0].path)
+        if log.header or found.is_expected
+        for problem in log.problems
+    ]

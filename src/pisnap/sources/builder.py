@@ -1,0 +1,102 @@
+"""Collecting the facts of a log while a source reads it."""
+
+from collections import defaultdict
+
+from msgspec.structs import astuple
+
+from pisnap.facts.log import (
+    Action,
+    CacheMiss,
+    Gaps,
+    Header,
+    Log,
+    Marks,
+    Offer,
+    Requests,
+    Rollup,
+    RunNote,
+    Steps,
+    ToolCalls,
+    Turns,
+)
+from pisnap.facts.problems import Problem
+from pisnap.facts.tally import Tally
+from pisnap.sources.turns import TurnTracker
+
+
+class LogBuilder:
+    """Whatever is added belongs to the next step, which `steps.append` then completes."""
+
+    def __init__(self) -> None:
+        self.steps: list[tuple[int, int, int, int, int]] = []  # rows of `Steps`
+        self.calls: list[list[int]] = []  # rows of `ToolCalls`
+        self.turns = TurnTracker(self.steps)
+        self.names: dict[int, str] = {}
+        self.undated: set[int] = set()
+        self._requests: defaultdict[int, list[tuple[int, ...]]] = defaultdict(list)  # by action
+        self._remarks: defaultdict[int, dict[int, CacheMiss | Rollup]] = defaultdict(dict)
+        self._marks: list[tuple[int, int, int]] = []
+        self._runs: dict[int, list[RunNote]] = {}
+        self._actions: dict[Action, int] = {}
+        self._counters: dict[tuple[str, str], int] = {}
+        self._offers: dict[Offer, int] = {}
+
+    def action(self, action: Action) -> int:
+        """The number by which rows refer to an action."""
+        return self._actions.setdefault(action, len(self._actions))
+
+    def offer(self, offer: Offer) -> int:
+        """The number by which actions refer to an offer."""
+        return self._offers.setdefault(offer, len(self._offers))
+
+    def add_request(
+        self,
+        action: int,
+        tally: Tally,
+        latency_ms: int = 0,
+        is_checked: bool = False,
+        remark: CacheMiss | Rollup | None = None,
+    ) -> None:
+        rows = self._requests[action]
+        if remark:
+            self._remarks[action][len(rows)] = remark
+        rows.append((len(self.steps), action, latency_ms, is_checked, *astuple(tally)))
+
+    def add_mark(self, topic: str, name: str, count: int = 1) -> None:
+        counter = self._counters.setdefault((topic, name), len(self._counters))
+        self._marks.append((len(self.steps), counter, count))
+
+    def add_runs(self, notes: list[RunNote]) -> None:
+        if notes:
+            self._runs.setdefault(len(self.steps), []).extend(notes)
+
+    def build(self, header: Header, problems: list[Problem], size: int, agent: str = "") -> Log:
+        requests: list[tuple[int, ...]] = []
+        remarks: dict[int, CacheMiss | Rollup] = {}
+        for action in sorted(self._requests):
+            remarks |= {len(requests) + at: one for at, one in self._remarks[action].items()}
+            requests += self._requests[action]
+        steps = Steps.of(self.steps)
+        times = list(steps.at)
+        later = range(1, len(times)) if times != sorted(times) else ()
+        return Log(
+            header=header,
+            problems=problems,
+            size=size,
+            agent=agent,
+            actions=list(self._actions),
+            steps=steps,
+            requests=Requests.of(requests),
+            calls=ToolCalls.of(self.calls),
+            turns=Turns.of(self.turns.rows()),
+            gaps=Gaps.of(self.turns.gaps),
+            marks=Marks.of(self._marks),
+            counters=list(self._counters),
+            offers=list(self._offers),
+            misses={row: one for row, one in remarks.items() if isinstance(one, CacheMiss)},
+            rollups={row: one for row, one in remarks.items() if isinstance(one, Rollup)},
+            names=self.names,
+            runs=self._runs,
+            undated=self.undated,
+            setbacks=[step for step in later if times[step] < times[step - 1]],
+        )

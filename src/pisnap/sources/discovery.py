@@ -1,0 +1,73 @@
+"""Finding session files, each once, however the folders are linked or overlap."""
+
+import os
+from collections import deque
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from time import time_ns
+from typing import NamedTuple
+
+from pisnap.facts.problems import Located, unreadable
+from pisnap.sources.side_files import list_folder
+
+
+class FoundFile(NamedTuple):
+    path: str
+    name: str  # relative to its root, so that it is the same wherever the logs lie
+    size: int
+    stamp: str  # changes whenever the file's content may have; empty if that cannot be told yet
+    is_expected: bool  # False where other logs lie among the sessions
+
+
+@dataclass
+class Discovery:
+    not_sessions: Collection[str]  # the names of folders to leave aside
+    files: list[FoundFile] = field(default_factory=list)
+    problems: list[Located] = field(default_factory=list)
+    ignored: list[str] = field(default_factory=list)
+    _seen: set[object] = field(default_factory=set)
+
+    def add_tree(self, root: str | os.PathLike[str]) -> None:
+        """Add every `.jsonl` file below `root`. Links go last, so real paths win."""
+        pending = deque([(os.path.abspath(root), "", False)])
+        while pending:
+            path, name, is_plain_file = pending.popleft()
+            if is_plain_file or not os.path.isdir(path):
+                if name.lower().endswith(".jsonl"):
+                    self.add_file(path, name)
+            elif os.path.basename(name) in self.not_sessions:
+                self.ignored.append(path)
+            elif self._is_new(os.path.realpath(path)):
+                for entry in list_folder(path, self.problems):
+                    step = entry.path, f"{name}/{entry.name}", entry.is_file(follow_symlinks=False)
+                    (pending.append if entry.is_symlink() else pending.appendleft)(step)
+
+    def add_strays(self, folder: str | os.PathLike[str]) -> None:
+        """Add the sessions that lie directly in a folder that holds other things too."""
+        for entry in list_folder(os.path.abspath(folder), self.problems):
+            if entry.name.endswith(".jsonl") and os.path.isfile(entry.path):
+                self.add_file(entry.path, f"/{entry.name}", is_expected=False)
+
+    def add_file(self, path: str, name: str, *, is_expected: bool = True) -> None:
+        try:
+            status = os.stat(path)
+        except OSError as error:
+            self.problems.append(Located(path, unreadable(error)))
+            return
+        # Some file systems have no inode numbers.
+        if self._is_new((status.st_dev, status.st_ino or os.path.realpath(path))):
+            self.files.append(FoundFile(path, name, status.st_size, _stamp(status), is_expected))
+
+    def _is_new(self, identity: object) -> bool:
+        is_new = identity not in self._seen
+        self._seen.add(identity)
+        return is_new
+
+
+def _stamp(status: os.stat_result) -> str:
+    # The change time moves even when an editor restores the modification time. But a second
+    # write within one tick of the file system's clock would move neither.
+    tick_ns = 10**7 if status.st_ctime_ns % 10**7 else 2 * 10**9
+    if abs(time_ns() - status.st_ctime_ns) < tick_ns:
+        return ""
+    return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} {status.st_ino}"

@@ -1,0 +1,118 @@
+"""Finding the files that bear on one session, without reading all the others."""
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+from pisnap.errors import FileError
+from pisnap.facts.history import History
+from pisnap.facts.instants import END_OF_TIME
+from pisnap.facts.log import Kind, Log
+from pisnap.sources.base import Fetch, Listing, log_files, problems_in
+from pisnap.sources.discovery import Discovery, FoundFile
+from pisnap.sources.locations import Locations
+from pisnap.sources.pi.finding import Search, is_delegated
+from pisnap.sources.pi.glance import glance
+from pisnap.sources.pi.links import PathIndex, children_named, enclosing_files
+
+
+class PiCatalogue:
+    """Every session file, known only by its two ends."""
+
+    def __init__(self, locations: Locations, named_file: Path | None) -> None:
+        self._search = Search(locations)
+        if named_file:
+            _add_surroundings(self._search.discovery, named_file)
+        files = self._search.discovery.files
+        glances = {file: glance(file.path) for file in files}
+        self._search.add_delegated(seen.header.cwd for seen in glances.values() if seen)
+        glances |= {file: glance(file.path) for file in files[len(glances) :]}
+
+        self._below: dict[str, list[FoundFile]] = {}
+        paths = {file.path for file, seen in glances.items() if seen}
+        self.listings = []
+        for file, seen in glances.items():
+            above = paths.intersection(enclosing_files(file.path))
+            for path in above:
+                self._below.setdefault(path, []).append(file)
+            if seen:
+                self.listings.append(Listing(file, *seen, bool(above) or is_delegated(file.path)))
+        self._index = PathIndex((one.file.path, one.file) for one in self.listings)
+
+    def gather(self, chosen: Sequence[FoundFile], fetch: Fetch, history: History) -> None:
+        family = self._family(chosen, fetch)
+        rivals = [file for file in self._possible_owners(family) if file not in family]
+        files = log_files([*family.items(), *zip(rivals, fetch(rivals), strict=True)])
+        paths = {file.path for file in chosen}
+        self._search.add_linked(files, history, standalone=paths)
+        own = {file.path for file in files if file.root.path in paths}
+        # A file without a header is here only because it lies where a subagent's would.
+        history.problems += problems_in(
+            [(file, log) for file, log in family.items() if file.path in own or not log.header]
+        )
+
+    def _family(self, chosen: Sequence[FoundFile], fetch: Fetch) -> dict[FoundFile, Log]:
+        """The chosen files and their subagents, at any depth."""
+        offspring: dict[FoundFile | None, set[FoundFile]] = {}
+        for listing in self.listings:
+            offspring.setdefault(self._index.parent(listing.header.parent), set()).add(listing.file)
+
+        def children(file: FoundFile, log: Log) -> Iterator[FoundFile]:
+            id, below = log.header and log.header.id, self._below.get(file.path, [])
+            endings = [ending for _, ending in children_named(log)]
+            endings += [note.child for parent, note in self._search.saved_runs if parent == id]
+            yield from below
+            yield from filter(None, map(self._index.child, filter(None, endings)))
+            # A fork names its parent just as a subagent does. Only its title tells them apart.
+            elsewhere = sorted(offspring.get(file, set()).difference(below))
+            yield from (
+                one for one, its in zip(elsewhere, fetch(elsewhere), strict=True) if its.agent
+            )
+
+        family: dict[FoundFile, Log] = {}
+        wanted = list(chosen)
+        while wanted:
+            family.update(zip(wanted, fetch(wanted), strict=True))
+            found = (child for file in wanted for child in children(file, family[file]))
+            wanted = [child for child in dict.fromkeys(found) if child not in family]
+        return family
+
+    def _possible_owners(self, family: Mapping[FoundFile, Log]) -> Iterator[FoundFile]:
+        """The files that may hold the same steps and have the better claim to them.
+
+        A copy keeps its time, so such a file spans that time. It is also no younger, except that
+        all forks of a missing session are rivals for what they inherited.
+        """
+        spans = [span for log in family.values() for span in self._active_spans(log)]
+        for file, header, first, last, _ in self.listings:
+            started = header.started or END_OF_TIME
+            if any(first <= end and start <= last and started <= age for start, end, age in spans):
+                yield file
+
+    def _active_spans(self, log: Log) -> Iterator[tuple[int, int, int]]:
+        """The spans of a log's own and inherited activity, each with a rival's latest start."""
+        if header := log.header:
+            steps = zip(log.steps.at, log.steps.action, strict=True)
+            active = [at for at, action in steps if log.actions[action].kind is not Kind.SETTING]
+            started = header.started or END_OF_TIME
+            if own := [at for at in active if at >= header.born]:
+                yield min(own), max(own), started
+            if inherited := [at for at in active if at < header.born]:
+                is_orphan = self._index.parent(header.parent) is None
+                yield min(inherited), max(inherited), END_OF_TIME if is_orphan else started
+
+
+def _add_surroundings(discovery: Discovery, file: Path) -> None:
+    """A file from elsewhere still needs its children, and the sessions it may have forked from."""
+    if not file.is_file():
+        raise FileError(f"no such session file: {file}")
+    known = len(discovery.files)
+    folder = Path(os.path.abspath(file)).parent
+    discovery.add_file(str(folder / file.name), f"/{folder.name}/{file.name}")
+    if len(discovery.files) == known:
+        return
+    discovery.add_tree(folder / file.stem)
+    discovery.add_strays(folder)
+    if folder.name.startswith("--") and folder.name.endswith("--"):
+        for project in sorted(folder.parent.glob("--*--")):
+            discovery.add_tree(project)

@@ -1,0 +1,35 @@
+"""Logs that an integration's extension keeps for itself in the agent directory."""
+
+import os
+from typing import Any
+
+from pisnap.facts.instants import parse_instant
+from pisnap.facts.integration import Observation
+from pisnap.facts.problems import Code, Located, Problem, unreadable
+from pisnap.sources.pi import integrations
+from pisnap.sources.pi.repair import time_in_fragment
+from pisnap.sources.side_files import decode_record
+from pisnap.textfiles import open_regular, read_lines
+
+
+def read_extension_logs(
+    agent_dir: str | os.PathLike[str], observed: list[Observation], problems: list[Located]
+) -> None:
+    for integration in integrations.REGISTRY:
+        if not (
+            integration.log and os.path.lexists(path := os.path.join(agent_dir, integration.log))
+        ):
+            continue
+        try:
+            with open_regular(path) as file:
+                lines = read_lines(file, os.fstat(file.fileno()).st_size)
+                for number, line in enumerate(lines, start=1):
+                    event = decode_record(line, dict[str, Any]) or {}
+                    if at := parse_instant(event.get("timestamp")):
+                        counts = integrations.observe(integration, event)
+                        observed.append(Observation(at, integration.key, counts))
+                    elif line.strip():
+                        problem = Problem(Code.UNREADABLE_LINE, number, time_in_fragment(line))
+                        problems.append(Located(path, problem))
+        except OSError as error:
+            problems.append(Located(path, unreadable(error)))

@@ -1,0 +1,78 @@
+"""Finding Pi's session files, and those that extensions keep outside its folder."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+from pisnap.facts.history import History, LogFile
+from pisnap.facts.paths import normal_path
+from pisnap.facts.umbra import UmbraRun
+from pisnap.sources.discovery import Discovery
+from pisnap.sources.locations import Locations
+from pisnap.sources.pi import gentle, integrations, umbra
+from pisnap.sources.pi.links import link_files
+from pisnap.sources.pi.places import session_folder
+
+# Folders of logs that repeat what sessions hold, or that another reader takes.
+_NOT_SESSIONS = ("subagent-artifacts", ".kankaku")
+
+
+def session_folders(locations: Locations) -> list[Path]:
+    """The folders that were named or, if there are none, those of the agent directories."""
+    return list(locations.session_dirs) or [
+        session_folder(Path(agent), Path.home(), Path.cwd()) for agent in locations.agent_dirs
+    ]
+
+
+def is_delegated(path: str) -> bool:
+    return not {umbra.FOLDER, gentle.FOLDER}.isdisjoint(path.split(os.sep))
+
+
+class Search:
+    """Pi's own folders are searched at once, and the projects when their folders are known."""
+
+    def __init__(self, locations: Locations) -> None:
+        self._locations = locations
+        self.discovery = Discovery(_NOT_SESSIONS)
+        self.saved_runs: list[gentle.SavedRun] = []
+        self.umbra_runs: list[UmbraRun] = []
+        self._umbra_projects: dict[str, str] = {}  # by the real path of a run's folder
+        for folder in session_folders(locations):
+            self.discovery.add_tree(folder)
+        # Pi 0.30.0 saved sessions directly in the agent directory.
+        for folder in locations.agent_dirs:
+            self.discovery.add_strays(folder)
+
+    def add_delegated(self, cwds: Iterable[str]) -> None:
+        """Add the sessions of gentle-pi's runs and of umbra's jobs, which are in no parent's."""
+        discovery = self.discovery
+        for agent_dir in self._locations.agent_dirs:
+            discovery.add_tree(os.path.join(agent_dir, gentle.FOLDER, "sessions"))
+            self.saved_runs += gentle.read_saved_runs(agent_dir, discovery.problems)
+
+        runs, cwds = {}, set(cwds)
+        projects = {os.path.realpath(one): one for one in self._locations.project_folders(cwds)}
+        for project in projects.values():
+            for folder in umbra.run_folders(project, discovery.problems):
+                # Even a half-built run may have spent money.
+                discovery.add_tree(os.path.join(folder, "sessions"))
+                payer = cwd if (cwd := normal_path(str(project))) in cwds else ""
+                if run := umbra.read_run(folder, discovery.problems):
+                    payer = run.project = run.project or payer
+                    runs[run.started or 0, run.project, os.path.basename(folder)] = run
+                self._umbra_projects[os.path.realpath(folder)] = payer
+        self.umbra_runs = [runs[key] for key in sorted(runs)]
+
+    def add_linked(self, files: list[LogFile], history: History, standalone: Iterable[str]) -> None:
+        """Link files to each other and to what was found beside them, and add them."""
+        for file in files:
+            project, marker, below = file.path.rpartition(f"{os.sep}{umbra.FOLDER}{os.sep}")
+            if marker:
+                # A job may work in a scratch worktree, but its run's project pays for it.
+                run, _, stem, *_ = *below.split(os.sep), "", ""
+                payer = self._umbra_projects.get(os.path.realpath(project + marker + run))
+                file.folder, file.umbra_job = payer or file.folder, (run, stem)
+        link_files(files, self.saved_runs, set(standalone))
+        history.files += files
+        history.saved_runs |= {note.run: note for _, note in self.saved_runs}
+        history.integrations += integrations.REGISTRY

@@ -1,0 +1,54 @@
+"""The Pi extensions that pisnap recognises. docs/architecture.md shows how to add one."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping
+from importlib import import_module
+
+import msgspec
+
+from pisnap.facts.integration import FAILED, Counts, Integration
+
+MODULES = (
+    "context",
+    "rtk",
+    "ponytail",
+    "caveman",
+    "subagents",
+    "lens",
+    "mcp",
+    "permission",
+)
+REGISTRY: list[Integration] = [import_module(f"{__name__}.{name}").INTEGRATION for name in MODULES]
+
+# A counter's topic and name, and how much it grows.
+Mark = tuple[str, str, int]
+
+
+def observe_entry(custom_type: str, data: msgspec.Raw) -> Iterator[Mark]:
+    for integration in REGISTRY:
+        if integration.entries and re.fullmatch(integration.entries, custom_type):
+            yield from _marks(integration, data)
+
+
+def detail_keys() -> list[str]:
+    return [integration.details for integration in REGISTRY if integration.details]
+
+
+def observe_details(details: Mapping[str, msgspec.Raw]) -> Iterator[Mark]:
+    for integration in REGISTRY:
+        if integration.details and integration.details in details:
+            yield from _marks(integration, details[integration.details])
+
+
+def observe(integration: Integration, value: object) -> Counts:
+    try:
+        if isinstance(value, msgspec.Raw):
+            value = json.loads(bytes(value).decode("utf-8", "replace") or "null")
+        return integration.observe(value)
+    except Exception:  # one extension's code must not cost the user the report
+        return {FAILED: 1}
+
+
+def _marks(integration: Integration, value: object) -> Iterator[Mark]:
+    return ((integration.key, name, count) for name, count in observe(integration, value).items())

@@ -1,0 +1,124 @@
+"""How Pi's logs relate: which are subagents of which, and which are forks."""
+
+import os
+import re
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from typing import Generic, TypeVar
+
+from pisnap.facts.history import LogFile, Origin
+from pisnap.facts.instants import parse_instant
+from pisnap.facts.log import Log
+from pisnap.facts.paths import normal_path, path_ending
+from pisnap.facts.text import clean_name
+from pisnap.sources.pi.gentle import SavedRun
+
+T = TypeVar("T")
+
+# Pi's own file names hold a time and an id, so they identify a file in any folder.
+_OWN_NAME = re.compile(r"(\d{4}-\d\d-\d\dT)(\d\d)-(\d\d)-(\d\d)-(\d{3})Z_(.+)\.jsonl")
+_PROJECT_FOLDER = re.compile(r"/--([^/]*)--(?=/)")
+# A subagent's subagent lies six folders deep. A bound keeps the search cheap for other files.
+_DEEPEST = 10
+
+
+class PathIndex(Generic[T]):
+    """Finds a file by the path it had on the machine that wrote the logs."""
+
+    def __init__(self, files: Iterable[tuple[str, T]]) -> None:
+        self._by_ending: dict[str, T] = {}
+        for path, file in files:
+            ending = path_ending(path).split("/")
+            for length in (3, 2, 1):
+                self._by_ending.setdefault("/".join(ending[-length:]), file)
+
+    def child(self, path: str) -> T | None:
+        name = path_ending(path, 1)
+        if name == "session.jsonl":
+            return self._find(path, (3,))
+        return self._find(path, (3, 2, 1) if _OWN_NAME.fullmatch(name) else (3, 2))
+
+    def parent(self, path: str | None) -> T | None:
+        """Find a header's parent, also by a bare name that the user chose."""
+        if not path:
+            return None
+        return self._find(path, (3,) if path_ending(path, 1) == "session.jsonl" else (3, 2, 1))
+
+    def _find(self, path: str, lengths: tuple[int, ...]) -> T | None:
+        endings = (path_ending(path, length) for length in lengths)
+        return next((self._by_ending[end] for end in endings if end in self._by_ending), None)
+
+
+def link_files(
+    files: Sequence[LogFile], saved: Iterable[SavedRun], standalone: Collection[str] = ()
+) -> None:
+    """Link files that are in order of seniority. Paths in `standalone` get no launcher."""
+    index = PathIndex((file.path, file) for file in files)
+    by_path = {file.path: file for file in files}
+    listed_by = _listed_children(files, index, saved)
+    for file in files:
+        if path := file.header.parent:
+            parent = index.parent(path)
+            file.parent = None if parent is file else parent
+            file.origin = _origin(path, file.parent)
+        above = (by_path[path] for path in enclosing_files(file.path) if path in by_path)
+        launcher = next(above, None) or (file.parent if file.log.agent else None)
+        # A fork may collect a run that its parent launched. Only one that existed could launch it.
+        if not launcher and (lister := listed_by.get(file)) and not _was_forked_later(lister, file):
+            launcher = lister
+        if file.path not in standalone and not (launcher and launcher.root is file):
+            file.launcher = launcher
+            file.run_ids = tuple(path_ending(file.path).split("/")[:-1]) if launcher else ()
+        file.is_subagent = bool(file.launcher or (file.log.agent and not file.parent))
+
+
+def children_named(log: Log) -> Iterator[tuple[int, str]]:
+    """Each mention of a subagent's log, with its step."""
+    return ((step, note.child) for step, notes in log.runs.items() for note in notes if note.child)
+
+
+def enclosing_files(path: str) -> Iterator[str]:
+    """The files that `path` could be a child of, nearest first: those of `x.jsonl` lie in `x/`."""
+    for _ in range(min(path.count(os.sep) - 1, _DEEPEST)):
+        path = path.rpartition(os.sep)[0]
+        yield f"{path}.jsonl"
+
+
+def _listed_children(
+    files: Sequence[LogFile], index: PathIndex[LogFile], saved: Iterable[SavedRun]
+) -> dict[LogFile, LogFile]:
+    """Fill each file's `children`, and return the first file to name each as its own."""
+    listed_by: dict[LogFile, LogFile] = {}
+    by_id: dict[str, list[LogFile]] = {}
+    for file in files:
+        by_id.setdefault(file.header.id, []).append(file)
+        for step, ending in children_named(file.log):
+            if child := index.child(ending):
+                file.children[ending] = child
+                if file.log.steps.at[step] >= file.header.born:
+                    listed_by.setdefault(child, file)
+    for parent_id, note in saved:
+        child, parents = index.child(note.child) if note.child else None, by_id.get(parent_id, [])
+        # An id can recur in several projects. Then the launcher is the one that mentions the run.
+        if len({parent.header.cwd for parent in parents}) > 1:
+            parents = [parent for parent in parents if _mentions(parent, note.run)]
+        if child and parents:
+            listed_by.setdefault(child, parents[0]).children[note.child] = child
+    return listed_by
+
+
+def _mentions(file: LogFile, run: str) -> bool:
+    return any(note.run == run for notes in file.log.runs.values() for note in notes)
+
+
+def _was_forked_later(lister: LogFile, child: LogFile) -> bool:
+    return bool(lister.header.parent) and (child.header.started or 0) < lister.header.born
+
+
+def _origin(path: str, parent: LogFile | None) -> Origin:
+    """What the path of a parent's log gives away: its project's folder, its start and its id."""
+    folders = _PROJECT_FOLDER.findall(f"/{normal_path(path)}")
+    folder = folders[-1].lower() if folders else ""
+    if name := _OWN_NAME.fullmatch(path_ending(path, 1)):
+        started = parse_instant("{}{}:{}:{}.{}".format(*name.groups())) or 0
+        return Origin(clean_name(name[6]), parent.header.born if parent else started, folder)
+    return Origin("", parent.header.born if parent else 0, folder)

@@ -1,0 +1,230 @@
+"""Turning the entries of a session file into facts, in one pass. This is the hot path."""
+
+import re
+from collections.abc import Collection
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from pisnap.facts.instants import DAY_MS
+from pisnap.facts.log import SKILL, Action, Header, Kind, Log, Offer
+from pisnap.facts.problems import Code, unreadable
+from pisnap.facts.tally import Tally
+from pisnap.facts.text import clean_name
+from pisnap.sources.builder import LogBuilder
+from pisnap.sources.pi import gentle, integrations
+from pisnap.sources.pi.entries import Entry, Message
+from pisnap.sources.pi.inventory import invoked_skill, patched_offer
+from pisnap.sources.pi.reader import SessionReader
+from pisnap.sources.pi.subagents import runs_in_announcement
+from pisnap.sources.pi.tool_calls import ToolCalls
+from pisnap.sources.pi.usage import cache_miss, model_name, tally_of
+from pisnap.sources.turns import Stop
+from pisnap.textfiles import open_regular
+
+# Providers cache in blocks, so a shortfall up to this size is not a miss.
+_CACHE_NOISE_TOKENS = 1024
+_CHILD_TITLE = re.compile(r"subagent-(.+?)-[0-9a-f]{8}[0-9a-f-]*-\d+")
+
+_STATUSES = {"error": "failed", "aborted": "aborted", "length": "cut-off"}
+_STOPS: dict[str, Stop] = {"toolUse": "calls", "": "calls", "error": "failed", "aborted": "aborted"}
+_SUMMARIES = {"compaction": Kind.COMPACTION, "branch_summary": Kind.BRANCH_SUMMARY}
+_USAGE_TYPES = ("usage", "model_usage")  # the second is oh-my-pi's
+_SETTING_TYPES = ("model_change", "thinking_level_change", "session_info", "label")
+
+
+# A response's provider, model, thinking level, stop reason and offer, and whether it is timed.
+_Logged = tuple[str, str, str, str, Offer | None, bool]
+
+
+class _Context(Struct, frozen=True, gc=False):
+    """What holds at one step, given the steps above it on its branch."""
+
+    sent_tokens: int  # the size of the last request since a summary
+    thinking: str
+    offer: Offer | None
+
+
+def read_log(path: str, size: int, interactive_tools: Collection[str]) -> Log:
+    """The facts in the first `size` bytes of a session file."""
+    try:
+        with open_regular(path) as file:
+            reader = SessionReader(file, size)
+            if reader.header is None:
+                return Log(None, reader.problems, reader.size)
+            return _Parser(reader, reader.header, interactive_tools).parse()
+    except OSError as error:
+        return Log(None, [unreadable(error)])
+
+
+class _Parser:
+    def __init__(
+        self, reader: SessionReader, header: Header, interactive_tools: Collection[str]
+    ) -> None:
+        self._reader, self._header = reader, header
+        self._log = LogBuilder()
+        self._tools = ToolCalls(self._log, interactive_tools)
+        self._context = _Context(0, reader.initial_thinking, None)
+        self._provider = ""  # of the selected model, which stays when the branch changes
+        self._caching_providers: set[str] = set()
+        self._first_own_name: str | None = None
+        self._prompt_action = self._log.action(Action(Kind.PROMPT))
+        self._response_actions: dict[_Logged, tuple[int, str]] = {}
+
+    def parse(self) -> Log:
+        reader, steps, root = self._reader, self._log.steps, self._context
+        step_of: dict[str | None, int] = {}
+        contexts: list[_Context] = []
+        for entry, at, key in reader.entries():
+            if entry.type in ("session", "title"):
+                continue
+            step, back = len(steps), 1  # entries without ids form a chain
+            if entry.id is not None:
+                if entry.id in step_of:
+                    reader.note(Code.DUPLICATE_ID, at)
+                if back := step - step_of.get(entry.parent_id, step):
+                    self._context = contexts[-back]
+                else:
+                    self._context = root
+                step_of[entry.id] = step
+            if entry.timestamp is None:
+                self._log.undated.add(step)
+
+            message = entry.message if entry.type == "message" else None
+            if message is None:
+                action, duration = self._other(entry, at), 0
+            elif message.role == "assistant":
+                action, duration = self._response(message, at)
+            elif message.role == "toolResult":
+                action, duration = self._tools.result(message, at)
+            elif message.role == "user":
+                action, duration = self._prompt(message, at), 0
+            else:
+                action, duration = self._setting(entry, at), 0
+            steps.append((key, at, back, action, duration))
+            contexts.append(self._context)
+
+        title = _CHILD_TITLE.fullmatch(self._first_own_name or "")
+        return self._log.build(
+            self._header, reader.problems, reader.size, title[1] if title else ""
+        )
+
+    def _prompt(self, message: Message, at: int) -> int:
+        if skill := invoked_skill(message):
+            self._log.add_mark(SKILL, skill)
+        if message.usage:
+            self._reader.note(Code.UNKNOWN_USAGE, at)
+        self._log.turns.prompt(at - _time_to_entry(message, at), at)
+        return self._prompt_action
+
+    def _response(self, message: Message, at: int) -> tuple[int, int]:
+        log, context, usage, stop = self._log, self._context, message.usage, message.stop_reason
+        provider = self._provider = message.provider
+        logged_ms = message.duration_ms
+        duration = _time_to_entry(message, at) if logged_ms is None else round(logged_ms)
+        name, thinking = message.response_model or message.model, message.thinking_level
+        logged = (
+            provider,
+            name,
+            thinking or context.thinking,
+            stop,
+            context.offer,
+            logged_ms is not None,
+        )
+        action, model = self._response_actions.get(logged) or self._response_action(logged)
+        log.turns.response(at - duration, at, _STOPS.get(stop, "done"))
+        if type(message.content) is list:
+            for block in message.content:
+                if block.type == "toolCall":
+                    self._tools.call(block, model)
+
+        latency = 0 if stop in ("error", "aborted") else duration
+        if usage is None:
+            self._reader.note(Code.MISSING_USAGE, at)
+            log.add_request(action, Tally(), latency)
+            return action, duration
+        sent, sent_before = usage.input + usage.cache_read + usage.cache_write, context.sent_tokens
+        if sent != usage.input:
+            self._caching_providers.add(provider)
+        is_checked = sent > 0 and sent_before > 0 and provider in self._caching_providers
+        missed = (sent if sent < sent_before else sent_before) - usage.cache_read
+        miss = cache_miss(missed, usage) if is_checked and missed > _CACHE_NOISE_TOKENS else None
+        log.add_request(action, tally_of(usage), latency, is_checked, miss)
+        if sent:
+            self._context = _Context(sent, context.thinking, context.offer)
+        return action, duration
+
+    def _response_action(self, logged: _Logged) -> tuple[int, str]:
+        """Number the action of a kind of response that is new to this log, and name its model."""
+        provider, name, thinking, stop, offer, is_timed = logged
+        action = Action(
+            Kind.GENERATION,
+            model_name(provider, name),
+            status=_STATUSES.get(stop, "ok"),
+            thinking=clean_name(thinking),
+            offer=self._log.offer(offer) if offer else None,
+            is_timed=is_timed,
+        )
+        return self._response_actions.setdefault(logged, (self._log.action(action), action.model))
+
+    def _other(self, entry: Entry, at: int) -> int:
+        """Take in an entry that is not a message, and return its action."""
+        log = self._log
+        if entry.type in _SETTING_TYPES:
+            return self._setting(entry, at)
+        if entry.type in _SUMMARIES:
+            return self._summary(entry, at)
+        if entry.type in _USAGE_TYPES and entry.usage:
+            kind = Kind.CACHE_WARMING if entry.kind == "cache_warm" else Kind.EXTENSION
+            action = log.action(Action(kind, model_name(entry.provider, entry.model)))
+            log.add_request(action, tally_of(entry.usage))
+            return action
+        if entry.type == "custom":
+            for mark in integrations.observe_entry(entry.custom_type, entry.data):
+                log.add_mark(*mark)
+        elif entry.type == "custom_message" and entry.custom_type == gentle.RESULT_TYPE:
+            log.add_runs(gentle.runs_in_message(entry.details))
+        elif entry.type == "custom_message":
+            log.add_runs(runs_in_announcement(entry))
+        elif entry.type in _USAGE_TYPES:
+            self._reader.note(Code.INVALID_USAGE, at)
+        elif entry.usage or (entry.message and entry.message.usage):
+            self._reader.note(Code.UNKNOWN_USAGE, at)
+        elif entry.type == "message":
+            self._reader.note(Code.UNREADABLE_LINE, at)
+        return log.action(Action(Kind.NOTE))
+
+    def _summary(self, entry: Entry, at: int) -> int:
+        model, provider = model_name(entry.provider, entry.model), clean_name(self._provider)
+        action = self._log.action(Action(_SUMMARIES[entry.type], model, provider=provider))
+        if entry.usage:
+            self._log.add_request(action, tally_of(entry.usage))
+        if entry.type == "compaction":
+            self._log.turns.compaction(at)
+        snapshot = entry.system_message
+        offer = patched_offer(None, snapshot) if snapshot else self._context.offer
+        self._context = replace(self._context, sent_tokens=0, offer=offer)
+        return action
+
+    def _setting(self, entry: Entry, at: int) -> int:
+        message, context = entry.message, self._context
+        if entry.usage or (message and message.usage):
+            self._reader.note(Code.UNKNOWN_USAGE, at)
+        if entry.type == "session_info":
+            name = self._log.names[len(self._log.steps)] = clean_name(entry.name or "")
+            if self._first_own_name is None and at >= (self._header.started or 0):
+                self._first_own_name = name
+        elif entry.type == "thinking_level_change":
+            self._context = replace(context, thinking=entry.thinking_level or "")
+        elif entry.type == "model_change":
+            self._provider = entry.provider or entry.model.partition("/")[0]  # as oh-my-pi has it
+        elif message and message.role == "system":
+            self._context = replace(context, offer=patched_offer(context.offer, message))
+        return self._log.action(Action(Kind.SETTING))
+
+
+def _time_to_entry(message: Message, written: int) -> int:
+    """The time from a message's start to its entry; 0 if unknown, or too long to be true."""
+    stamp = message.timestamp
+    elapsed = written - stamp if type(stamp) is int else 0
+    return elapsed if 0 <= elapsed < DAY_MS else 0

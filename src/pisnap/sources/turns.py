@@ -1,0 +1,94 @@
+"""Cutting a log's steps into turns, from which work time is inferred."""
+
+from collections.abc import Sized
+from typing import Literal
+
+from msgspec import Struct
+
+from pisnap.facts.instants import MINUTE_MS
+from pisnap.facts.log import TURN_ENDINGS
+
+# How a response ended. After "calls" the agent goes on, and after "failed" it may retry.
+Stop = Literal["calls", "failed", "aborted", "done"]
+
+# Shorter gaps are not kept, so this is also the least silence cap that can be configured.
+SHORTEST_PAUSE_MS = MINUTE_MS
+
+# A retry or an automatic compaction follows this soon. Any later, and the user asked for it.
+_PROMPTLY_MS = 10 * MINUTE_MS
+_ENDINGS = {"calls": "unfinished", "failed": "completed", "aborted": "aborted", "done": "completed"}
+
+
+class _Turn(Struct, gc=False):
+    first_step: int
+    last_step: int
+    start: int
+    end: int
+    is_prompted: bool
+    stop: Stop = "calls"
+
+
+class TurnTracker:
+    """Each method describes the step that is about to be added to `steps`."""
+
+    def __init__(self, steps: Sized) -> None:
+        self.gaps: list[tuple[int, int, int, bool]] = []  # rows of `Gaps`
+        self._steps = steps
+        self._turns: list[_Turn] = []
+        self._turn: _Turn | None = None
+
+    def prompt(self, submitted: int, at: int) -> None:
+        turn = self._turn
+        if turn and turn.start < submitted < turn.end <= at:
+            self.activity(at)  # steering: typed while the agent was still at work
+        else:
+            self._begin(at, is_prompted=True)
+
+    def response(self, requested: int, at: int, stop: Stop) -> None:
+        turn = self._turn
+        if turn is None or at < turn.end or (turn.stop != "calls" and not self._retries(requested)):
+            # Something other than a prompt woke the agent, such as a background task's notice.
+            self._begin(max(requested, 0), is_prompted=False)
+        self.activity(at).stop = stop
+
+    def answer(self, duration_ms: int | None, at: int) -> None:
+        """The result of a tool that asks the user. Its clock starts with the batch of calls."""
+        start = self._turn.end if self._turn else at
+        turn, end = self.activity(at), at
+        if duration_ms is not None:
+            start = max(turn.start, min(start, at - duration_ms))
+            end = min(at, start + duration_ms)
+        self.gaps.append((len(self._turns) - 1, start, end, True))
+
+    def compaction(self, at: int) -> None:
+        """A compaction is part of a turn only if the turn is still going."""
+        turn = self._turn
+        if turn and turn.stop in ("calls", "failed") and at - turn.end <= _PROMPTLY_MS:
+            self.activity(at)
+
+    def activity(self, at: int) -> _Turn:
+        turn = self._turn or self._begin(at, is_prompted=False)
+        turn.last_step = len(self._steps)
+        if at > turn.end:
+            if at - turn.end > SHORTEST_PAUSE_MS:
+                self.gaps.append((len(self._turns) - 1, turn.end, at, False))
+            turn.end = at
+        return turn
+
+    def rows(self) -> list[tuple[int, ...]]:
+        """The rows of `Turns`."""
+        endings = {stop: TURN_ENDINGS.index(ending) for stop, ending in _ENDINGS.items()}
+        return [
+            (one.first_step, one.last_step, one.start, one.end, one.is_prompted, endings[one.stop])
+            for one in self._turns
+        ]
+
+    def _retries(self, at: int) -> bool:
+        turn = self._turn
+        return turn is not None and turn.stop == "failed" and at - turn.end <= _PROMPTLY_MS
+
+    def _begin(self, start: int, *, is_prompted: bool) -> _Turn:
+        step = len(self._steps)
+        self._turn = _Turn(step, step, start, start, is_prompted)
+        self._turns.append(self._turn)
+        return self._turn

@@ -1,0 +1,1 @@
+"""How facts are got and kept: which files to read, the cache and the workers."""

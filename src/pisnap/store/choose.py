@@ -1,0 +1,54 @@
+"""Choosing the logs of one session: by id, by path or by working directory."""
+
+import os
+from pathlib import Path
+
+from pisnap.errors import FileError, UsageError
+from pisnap.facts.paths import normal_path
+from pisnap.sources.base import Listing
+from pisnap.sources.discovery import FoundFile
+
+_MAX_CANDIDATES_SHOWN = 5
+
+
+def by_path(listings: list[Listing], path: Path) -> list[FoundFile]:
+    size = path.stat().st_size
+    for file in (listing.file for listing in listings):
+        if file.size <= size and os.path.samefile(file.path, path):
+            return [file]
+    raise FileError(f"{path} is not a Pi session file, or cannot be read")
+
+
+def with_id(listings: list[Listing], wanted: str) -> dict[tuple[str, str], list[FoundFile]]:
+    """The sessions with this id or else with an id that starts so, by id and working directory."""
+    sessions: dict[tuple[str, str], list[FoundFile]] = {}
+    for file, header, *_ in listings:
+        if wanted and header.id.startswith(wanted):
+            sessions.setdefault((header.id, header.cwd), []).append(file)
+    exact = {key: files for key, files in sessions.items() if key[0] == wanted}
+    return exact or sessions
+
+
+def by_id(listings: list[Listing], wanted: str) -> list[FoundFile]:
+    matches = sorted(with_id(listings, wanted).items())
+    if not matches:
+        raise FileError(f"no session has the id {wanted!r}; `pisnap json history` lists them")
+    if len(matches) > 1:
+        names = [files[0].path if id == wanted else id for (id, _), files in matches]
+        shown = ", ".join(names[:_MAX_CANDIDATES_SHOWN])
+        more = ", ..." if len(names) > _MAX_CANDIDATES_SHOWN else ""
+        raise UsageError(f"{wanted!r} matches {len(names)} sessions; name one: {shown}{more}")
+    return matches[0][1]
+
+
+def latest(listings: list[Listing], cwd: Path | None) -> list[FoundFile]:
+    """The session last written to in `cwd` (in any folder if None), subagents aside."""
+    folders = {normal_path(str(cwd)), normal_path(os.path.realpath(cwd))} if cwd else None
+    candidates = [
+        (one.last, one.header.started or 0, one.file.name, one.file)
+        for one in listings
+        if (folders is None or one.header.cwd in folders) and not one.is_delegated
+    ]
+    if not candidates:
+        raise FileError(f"no Pi session was started in {cwd}; try the target `history` or `global`")
+    return [max(candidates)[-1]]

@@ -1,0 +1,124 @@
+"""The three ways to load: everything, one session, and the current session."""
+
+from collections.abc import Callable, Sequence
+from datetime import datetime
+from functools import partial
+from pathlib import Path
+
+from pisnap.errors import FileError
+from pisnap.facts.history import Focus, History, Scope
+from pisnap.facts.instants import END_OF_TIME, to_instant
+from pisnap.facts.log import Log
+from pisnap.facts.problems import Located
+from pisnap.sources.base import Listing
+from pisnap.sources.discovery import FoundFile
+from pisnap.sources.locations import Locations
+from pisnap.sources.registry import SOURCES
+from pisnap.store import choose
+from pisnap.store.cache import LogCache
+from pisnap.store.reading import Reading, read_logs
+from pisnap.store.side_logs import add_boards, add_worklogs
+
+_MOST_PROBLEMS_SHOWN = 20
+
+
+def load(locations: Locations, *, reading: Reading | None = None) -> History:
+    """Read every session, for the targets that cover many."""
+    history, reading = History(), reading or Reading()
+    for name, source in SOURCES.items():
+        source.gather(locations, partial(_fetch, history, name, reading), history)
+    if reading.cache:
+        LogCache(reading.cache).drop_vanished([path for path, _, _ in history.stamps])
+    add_worklogs(history, locations)
+    add_boards(history, locations)
+    others = history.worklogs, history.umbra_runs, history.boards, history.observations
+    if not (history.files or any(others)):
+        raise _no_logs(locations, history.problems)
+    return history
+
+
+def load_session(
+    locations: Locations,
+    session: str | Path,
+    *,
+    scope: Scope = "tree",
+    until: datetime | None = None,
+    reading: Reading | None = None,
+) -> History:
+    """Read one session, named by its id, a unique prefix of that, or the path of its file.
+
+    With `until`, the active branch is the one that was active at that moment.
+    """
+    if isinstance(session, Path):
+        pick = partial(choose.by_path, path=session)
+        return _load_focus(locations, session, pick, scope, until, reading)
+    return _load_focus(
+        locations, None, partial(choose.by_id, wanted=session), scope, until, reading
+    )
+
+
+def load_current(
+    locations: Locations,
+    cwd: Path | None,
+    *,
+    scope: Scope = "active",
+    until: datetime | None = None,
+    reading: Reading | None = None,
+) -> History:
+    """Read the latest session of a working directory, or of any if `cwd` is None."""
+    return _load_focus(locations, None, partial(choose.latest, cwd=cwd), scope, until, reading)
+
+
+def sessions_with_id(locations: Locations, wanted: str) -> dict[tuple[str, str], list[Path]]:
+    """The logs of each session that an id or its prefix could mean, by id and directory."""
+    catalogues = (source.catalogue(locations, None) for source in SOURCES.values())
+    listings = [listing for catalogue in catalogues for listing in catalogue.listings]
+    if not listings:
+        raise _no_logs(locations)
+    matches = choose.with_id(listings, wanted)
+    return {key: [Path(file.path) for file in files] for key, files in matches.items()}
+
+
+def _load_focus(
+    locations: Locations,
+    named_file: Path | None,
+    pick: Callable[[list[Listing]], list[FoundFile]],
+    scope: Scope,
+    until: datetime | None,
+    reading: Reading | None,
+) -> History:
+    catalogues = {name: one.catalogue(locations, named_file) for name, one in SOURCES.items()}
+    listings = [listing for catalogue in catalogues.values() for listing in catalogue.listings]
+    if not (listings or named_file):
+        raise _no_logs(locations)
+    chosen, history = pick(listings), History()
+    for name, catalogue in catalogues.items():
+        own = [listing.file for listing in catalogue.listings if listing.file in chosen]
+        catalogue.gather(own, partial(_fetch, history, name, reading or Reading()), history)
+
+    paths, read = {file.path for file in chosen}, {file.path for file in history.files}
+    if not (files := [file for file in history.files if file.path in paths]):
+        raise FileError(f"cannot read {chosen[0].path}")
+    history.focus = Focus(files, scope, to_instant(until) if until else END_OF_TIME)
+    history.unread = [listing.header for listing in listings if listing.file.path not in read]
+    add_worklogs(history, locations)
+    return history
+
+
+def _fetch(
+    history: History, source: str, reading: Reading, files: Sequence[FoundFile]
+) -> list[Log]:
+    history.stamps += [(file.path, file.name, file.stamp) for file in files]
+    return read_logs(source, files, reading)
+
+
+def _no_logs(locations: Locations, problems: Sequence[Located] = ()) -> FileError:
+    folders = [folder for source in SOURCES.values() for folder in source.folders(locations)]
+    lines = ["no Pi sessions found. Looked in:"]
+    lines += [
+        f"  {folder}" + ("" if folder.is_dir() else " (no such folder)")
+        for folder in (*folders, *locations.project_dirs)
+    ]
+    lines += [found.describe() for found in problems[:_MOST_PROBLEMS_SHOWN]]
+    lines.append("Name a folder with --agent-dir or --session-dir, or try --demo.")
+    return FileError("\n".join(lines))

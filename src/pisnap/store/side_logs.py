@@ -1,0 +1,47 @@
+"""The records that extensions keep beside the sessions, in projects and in the agent directory."""
+
+import os
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+
+from pisnap.facts.board import Board
+from pisnap.facts.history import History
+from pisnap.facts.paths import normal_path
+from pisnap.sources import kankaku
+from pisnap.sources.board import read_boards
+from pisnap.sources.locations import Locations
+
+
+def add_worklogs(history: History, locations: Locations) -> None:
+    if locations.worklogs:  # named ones stand in for those that would be discovered
+        locations = replace(locations, discover=False)
+    cwds = (cwd for file in history.files for cwd in (file.folder, file.header.cwd))
+    names = dict.fromkeys((locations.kankaku_dir, ".kankaku"))
+    folders = locations.project_folders(cwds)
+    candidates = [folder / name / kankaku.FILE_NAME for folder in folders for name in names]
+    if locations.discover and os.path.isabs(locations.kankaku_dir):
+        candidates.append(Path(locations.kankaku_dir, kankaku.FILE_NAME))
+    paths = _distinct([*locations.worklogs, *filter(os.path.lexists, candidates)])
+    history.worklogs = [kankaku.read_worklog(path, history.problems) for path in paths]
+
+
+def add_boards(history: History, locations: Locations) -> None:
+    folders = _distinct(locations.agent_dirs)
+    history.boards = _merged([one for at in folders for one in read_boards(at, history.problems)])
+    history.named_folders = [normal_path(os.path.realpath(one)) for one in locations.project_dirs]
+
+
+def _distinct(paths: Iterable[Path]) -> list[str]:
+    return list({os.path.realpath(path): os.path.abspath(path) for path in paths}.values())
+
+
+def _merged(boards: list[Board]) -> list[Board]:
+    """Of two copies of one board, as in a backup, the one written to last."""
+
+    def last_change(board: Board) -> tuple[int, int]:
+        times = [card.updated for card in board.cards] + [stub.at for stub in board.dropped]
+        return max(times, default=0), len(times)
+
+    latest = {board.key: board for board in sorted(boards, key=last_change)}
+    return [latest[key] for key in sorted(latest)]
