@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint accept browser packages pins bench
+.PHONY: demo test lowest lint accept browser packages pins bench
 
 demo: .venv/run.stamp
 	$(BIN)/pisnap snapshot global --demo --output demo.html
@@ -10,6 +10,12 @@ demo: .venv/run.stamp
 
 test: .venv/dev.stamp
 	$(BIN)/pytest -q -n auto
+
+lowest: .venv/dev.stamp
+	$(BIN)/python -m venv --clear .venv/lowest
+	$(BIN)/python -m tools.lowest > .venv/lowest/constraints.txt
+	.venv/lowest/bin/pip install --quiet --constraint .venv/lowest/constraints.txt --editable ".[test]"
+	.venv/lowest/bin/pytest -q -n auto
 
 lint: .venv/dev.stamp
 	$(BIN)/ruff check .
