@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lowest lint accept browser packages pins bench
+.PHONY: demo test lowest lint accept browser packages prices pins bench
 
 demo: .venv/run.stamp
 	$(BIN)/pisnap snapshot global --demo --output demo.html
@@ -32,6 +32,9 @@ browser:
 
 packages: .venv/dev.stamp
 	sh tools/check_packages.sh $(BIN)/python
+
+prices: .venv/dev.stamp
+	$(BIN)/python -m tools.make_prices
 
 bench: .venv/run.stamp
 	$(BIN)/python -m benchmarks.run $(ARGS)

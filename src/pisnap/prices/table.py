@@ -1,0 +1,49 @@
+"""The list prices that ship with pisnap. `make prices` writes table.json from genai-prices."""
+
+import re
+from decimal import Decimal
+from functools import cache
+from importlib.resources import files
+
+import msgspec
+
+from pisnap.prices.rates import Rate
+
+# Stands for a snapshot's date at the end of a name, where every snapshot has the same price.
+ANY_DATE = "-DATE"
+
+_DATE = re.compile(r"[-@]20\d\d-?[01]\d-?[0-3]\d$")
+
+
+class Listing(msgspec.Struct):
+    names: list[str]
+    rates: list[Rate]  # of those that apply to a request, the first is in force
+
+
+class Vendor(msgspec.Struct):
+    providers: list[str]  # as logs name it
+    surcharges: dict[str, Decimal]  # factors, by service
+    models: list[Listing]
+
+
+class PriceTable(msgspec.Struct):
+    name: str
+    vendors: list[Vendor]
+
+    def rates(self, model: str, services: tuple[str, ...]) -> list[Rate]:
+        """The rates of a `provider/model`. None is guessed from a similar name."""
+        provider, _, name = model.lower().partition("/")
+        for wanted in (name, _DATE.sub(ANY_DATE, name)):
+            for vendor in (one for one in self.vendors if provider in one.providers):
+                if listing := next((one for one in vendor.models if wanted in one.names), None):
+                    rates = [rate for rate in listing.rates if rate.service in ("", *services)]
+                    for service in vendor.surcharges.keys() & services:
+                        rates = [rate.times(vendor.surcharges[service]) for rate in rates]
+                    return rates
+        return []
+
+
+@cache
+def shipped_table() -> PriceTable:
+    data = files("pisnap.prices").joinpath("table.json").read_bytes()
+    return msgspec.json.decode(data, type=PriceTable)
