@@ -7,7 +7,10 @@ from tests.support import BUCKETS, cost
 
 def figures(*usages):
     counts = [sum(usage["tokens"][bucket] for usage in usages) for bucket in BUCKETS]
-    return [*counts, sum(map(cost, usages))]
+    priced = [
+        sum(Decimal(one["cost"][key]) for one in usages) for key in ("effective", "estimated")
+    ]
+    return [*counts, sum(map(cost, usages)), *priced]
 
 
 def assert_usage(usage, wanted):

@@ -244,9 +244,9 @@ def test_a_statement_that_cannot_be_shown_fails_plainly(cli, hour):
 
 @pytest.mark.parametrize(
     ("had", "has", "holds"),
-    [("", "a b", True), ("a b", "a b", True), ("a", "a b", False), ("a b", "a", False)],
+    [("a b", "a b", True), ("a", "a b", False), ("a b", "a", False)],
 )
-def test_a_file_has_all_keys_of_a_later_release_or_none(cli, logs, monkeypatch, had, has, holds):
+def test_a_file_has_all_keys_of_the_release_that_wrote_it(cli, logs, monkeypatch, had, has, holds):
     class Later(pisnap.Report):
         a: int = 0
         b: int = 0

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from difflib import get_close_matches
 
+from pisnap.billing.usage import is_covered
 from pisnap.errors import UsageError
 from pisnap.ledger.book import Ledger
 from pisnap.query import Query
@@ -12,6 +13,7 @@ from pisnap.render import formats
 from pisnap.report.basis import Basis
 from pisnap.report.dto.report import Report
 from pisnap.report.dto.work import NOBODY, ClientRow
+from pisnap.report.figures import dollars
 from pisnap.report.resolve import resolve
 from pisnap.report.sections.clients import clients
 
@@ -38,11 +40,27 @@ def advise(ledger: Ledger, query: Query, statements: Sequence[Report]) -> Iterat
         yield str(conflict)
         return
     yield from _misspelt_providers(basis)
+    yield from _estimates_left_off(basis, query.client)
     yield from _inherited_but_not_billed(basis, query.client)
     if shares:
         yield from (_unassigned(row) for row in shares.rows if row.key is None)
         if shares.overlap_ms:
             yield f"overlap between clients, counted for each: {formats.hours(shares.overlap_ms)}"
+
+
+def _estimates_left_off(basis: Basis, client: str | None) -> Iterator[str]:
+    config, costs = basis.config, Counter[str]()
+    for spend in (one for one in basis.selection.spend if one.tally.from_table):
+        for key in spend.stretch.attribution.clients:
+            terms = config.clients[key]
+            if not (terms.bill_estimates or is_covered(spend, terms, config)):
+                costs[key] += spend.tally.from_table
+    for key, cost in sorted(costs.items()):
+        if client in (None, key):
+            yield (
+                f"{basis.names.of('client', key)}: an estimated {formats.money(dollars(cost))} "
+                "at list prices is left off; `bill_estimates = true` bills it"
+            )
 
 
 def _inherited_but_not_billed(basis: Basis, client: str | None) -> Iterator[str]:
@@ -78,8 +96,8 @@ def _misspelt_providers(basis: Basis) -> Iterator[str]:
 
 def _unassigned(row: ClientRow) -> str:
     amounts = f"{formats.hours(row.work_ms or 0)} and {row.usage.tokens.total:,} tokens"
-    if row.usage.cost.total:
-        amounts += f" ({formats.money(row.usage.cost.total)})"
+    if row.usage.cost.effective:
+        amounts += f" ({formats.money(row.usage.cost.effective)})"
     more = ", ..." if row.projects[_MOST_PROJECTS_NAMED:] else ""
     projects = ", ".join(row.projects[:_MOST_PROJECTS_NAMED]) + more
     return f"unassigned to any client: {amounts}, in {projects}"

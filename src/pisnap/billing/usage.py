@@ -1,27 +1,19 @@
 """Which requests are billed, and at what cost in US dollars."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import date
 from decimal import Decimal
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from msgspec.structs import replace
 
 from pisnap.config import Config
 from pisnap.config.clients import Client
 from pisnap.facts.tally import flat_tally
-from pisnap.ledger.pricing import estimate
 from pisnap.ledger.selection import Excerpt, Selection
 from pisnap.ledger.spend import Spend
-
-
-class Treatment(NamedTuple):
-    """How a statement treats some requests: on a line of this kind, or why on none."""
-
-    kind: Literal["usage", "estimate", "subscription", "unpriced"]
-    billed: int  # nano-dollars
 
 
 @dataclass
@@ -30,7 +22,7 @@ class DayUsage:
 
     tokens: int = 0
     logged: int = 0
-    estimated: int = 0  # unpriced in the logs, and priced by the configuration
+    estimated: int = 0  # from prices
     not_billed: int = 0
     unpriced_tokens: int = 0
 
@@ -38,56 +30,58 @@ class DayUsage:
 def as_billed(selection: Selection, client: Client) -> Selection:
     """A client's selection as its statement has it.
 
-    Copies go, as they may be of another client's work. A folded markup raises every cost, so
-    that no figure gives it away.
+    Copies go, as they may be of another client's work. So do the table's estimates, unless they
+    are billed. A folded markup raises every cost and price, so that no figure gives it away.
     """
 
-    def folded(spends: list[Spend]) -> list[Spend]:
+    def billed(spends: list[Spend]) -> list[Spend]:
+        if not client.bill_estimates:
+            spends = [one.part(one.rows, None) if one.tally.from_table else one for one in spends]
         if not client.folded_markup:
             return spends
-        return [_folded(one, client.folded_markup) for spend in spends for one in spend.each()]
+        factor = (100 + client.folded_markup) / 100
+        return [_folded(request, factor) for spend in spends for request in spend.each()]
 
     excerpts = [
-        Excerpt(one.session, one.stretches, folded(one.spend)) for one in selection.excerpts
+        Excerpt(one.session, one.stretches, billed(one.spend)) for one in selection.excerpts
     ]
-    return Selection(selection.filter, excerpts, copies=[], rollups=folded(selection.rollups))
+    return Selection(selection.filter, excerpts, copies=[], rollups=billed(selection.rollups))
 
 
-def treatment(request: Spend, client: Client, config: Config) -> Treatment:
-    """For one request of a selection `as_billed`, or for several that all have a logged cost."""
-    if config.is_subscription(request.provider) and not client.bill_subscriptions:
-        return Treatment("subscription", 0)
-    if not request.tally.unpriced:
-        return Treatment("usage", request.tally.cost)
-    if (cost := estimate(request, config)) is None:
-        return Treatment("unpriced", 0)
-    return Treatment("estimate", _marked_up(cost, client.folded_markup))
+def is_covered(spend: Spend, client: Client, config: Config) -> bool:
+    """Whether a subscription pays for these requests, and the client is not billed for them."""
+    return config.is_subscription(spend.provider) and not client.bill_subscriptions
+
+
+def treatment(
+    request: Spend, client: Client, config: Config
+) -> Literal["usage", "estimate", "subscription", "unpriced"]:
+    """The kind of line that has a request of a selection `as_billed`, or why none does."""
+    if is_covered(request, client, config):
+        return "subscription"
+    if request.rate:
+        return "estimate"
+    return "unpriced" if request.tally.unpriced else "usage"
 
 
 def bill_usage(spends: Iterable[Spend], client: Client, config: Config) -> dict[date, DayUsage]:
     days: defaultdict[date, DayUsage] = defaultdict(DayUsage)
-    for spend in _alike(spends):
+    for spend in spends:
         usage, tally = days[spend.day], spend.tally
-        kind, billed = treatment(spend, client, config)
         usage.tokens += tally.tokens
-        usage.logged += billed * (kind == "usage")
-        usage.estimated += billed * (kind == "estimate")
-        usage.not_billed += tally.cost * (kind == "subscription")
-        usage.unpriced_tokens += tally.unpriced_tokens * (kind == "unpriced")
+        if is_covered(spend, client, config):
+            usage.not_billed += tally.effective
+        else:
+            usage.logged += tally.effective - tally.estimated
+            usage.estimated += tally.estimated
+            usage.unpriced_tokens += tally.tokens_without_cost
     return dict(days)
 
 
-def _alike(spends: Iterable[Spend]) -> Iterator[Spend]:
-    for spend in spends:
-        yield from spend.each() if spend.tally.unpriced else [spend]
-
-
-def _folded(request: Spend, percent: Decimal) -> Spend:
+def _folded(request: Spend, factor: Decimal) -> Spend:
     old = request.tally
-    cost = _marked_up(old.cost, percent)
-    flat = flat_tally(old.input, old.output, old.cache_read, old.cache_write, cost)
-    return replace(request, tally=replace(flat, records=old.records))
-
-
-def _marked_up(nanos: int, percent: Decimal) -> int:
-    return round(nanos * (100 + percent) / 100)
+    money = ("cost", "replaced", "estimated", "from_table")
+    raised = {name: round(getattr(old, name) * factor) for name in money}
+    flat = flat_tally(old.input, old.output, old.cache_read, old.cache_write, old.cost)
+    tally = replace(flat, records=old.records, estimated_tokens=old.estimated_tokens, **raised)
+    return replace(request, tally=tally, rate=request.rate and request.rate.times(factor))

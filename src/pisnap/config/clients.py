@@ -64,6 +64,7 @@ class Client(Party):
     tax_label: Text = "Tax"
     budget: Number | None = None  # US dollars of model cost
     bill_subscriptions: bool = False
+    bill_estimates: bool = False
     show_sessions: bool = False
     show_cards: bool = False
 
@@ -89,7 +90,7 @@ class Client(Party):
 
 
 class Price(Section):
-    """US dollars per million tokens, for usage that the logs left unpriced."""
+    """US dollars per million tokens, for usage that the logs left unpriced or to override."""
 
     model: Text
     first: date = Field(alias="from")
@@ -98,6 +99,9 @@ class Price(Section):
     output: PerMillion
     cache_read: PerMillion | None = None
     cache_write: PerMillion | None = None
+    cache_write_1h: PerMillion | None = None
+    above: Whole = 0  # only for requests with more prompt tokens than this
+    override: bool = False
 
     @model_validator(mode="after")
     def _in_order(self) -> Self:

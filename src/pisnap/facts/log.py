@@ -50,6 +50,7 @@ class Action(Struct, array_like=True, frozen=True, cache_hash=True, gc=False):
     thinking: str = ""
     provider: str = ""  # where no model is named, as in a summary: the one the session was using
     offer: int | None = None  # a position in `Log.offers`
+    services: tuple[str, ...] = ()  # what changes a request's price, such as "fast"
     is_timed: bool = False  # the log states its duration
     has_usage: bool = False  # a tool result that reports usage
     is_nested: bool = False  # a call that another tool made, which has no result of its own
@@ -79,15 +80,13 @@ class _OfSteps(Table):
 class Requests(Table):
     """A row for each model request, in order of action and then of step, so sums are of slices.
 
-    The columns after the fourth are the fields of the request's `Tally`.
+    The columns after the fourth are the logged fields of the request's `Tally`.
     """
 
     step = Column(0)
     action = Column(1)
     latency_ms = Column(2)  # 0 unless it is a response that finished, in a known time
     is_checked = Column(3)  # whether a cache miss would have been seen
-    output = Column(4 + Tally.__struct_fields__.index("output"))
-    cost = Column(4 + Tally.__struct_fields__.index("cost"))
 
     def within(self, steps: range) -> Iterator[tuple[int, range]]:
         """The rows of these steps, for each action that has any."""
@@ -98,6 +97,9 @@ class Requests(Table):
             if rows := range(start, bisect_left(step, steps.stop, start, stop)):
                 yield action[first], rows
             first = stop
+
+    def tally_column(self, name: str) -> Sequence[int]:
+        return self.column(4 + Tally.__struct_fields__.index(name))
 
     def tally_columns(self) -> list[Sequence[int]]:
         return [self.column(position) for position in range(4, len(self.packed))]

@@ -41,6 +41,21 @@ class Tally(Struct, array_like=True, gc=False):
     unpriced: int = 0
     unpriced_tokens: int = 0
 
+    # No log has these. The ledger sets them where it prices requests.
+    estimated: int = 0
+    from_table: int = 0  # the part of `estimated` that is from the shipped table
+    replaced: int = 0  # the part of `cost` that `estimated` stands in for
+    estimated_tokens: int = 0  # the part of `unpriced_tokens` that `estimated` is for
+
+    @property
+    def effective(self) -> int:
+        """The cost as logged, or by prices where the log has none or is overridden."""
+        return self.cost - self.replaced + self.estimated
+
+    @property
+    def tokens_without_cost(self) -> int:
+        return self.unpriced_tokens - self.estimated_tokens
+
     @property
     def prompt_tokens(self) -> int:
         return self.input + self.cache_read + self.cache_write
@@ -48,6 +63,9 @@ class Tally(Struct, array_like=True, gc=False):
     @property
     def tokens(self) -> int:
         return self.input + self.output + self.cache_read + self.cache_write
+
+
+LOGGED_FIELDS = Tally.__struct_fields__.index("estimated")
 
 
 def to_nanos(dollars: float) -> int:

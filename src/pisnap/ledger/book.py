@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cache
+from itertools import chain
 from zoneinfo import ZoneInfo
 
 from msgspec.structs import replace
@@ -17,16 +18,20 @@ from pisnap.ledger.intervals import overlap, union
 from pisnap.ledger.model import Session, Stretch
 from pisnap.ledger.ownership import settle_ownership
 from pisnap.ledger.periods import Period
+from pisnap.ledger.pricing import Pricing
 from pisnap.ledger.rollups import repeated_rollups
+from pisnap.ledger.spend import Spend, spend_in
 from pisnap.ledger.work.inferred import infer_tasks, turns_in
 from pisnap.ledger.work.measured import Timers
 from pisnap.ledger.work.task import Task
 
 
 class Ledger:
-    def __init__(self, history: History, config: Config, zone: ZoneInfo, until: int) -> None:
+    def __init__(
+        self, history: History, config: Config, pricing: Pricing, zone: ZoneInfo, until: int
+    ) -> None:
         """Nothing from `until` on may change what the ledger says of the time before."""
-        self.history, self.config = history, config
+        self.history, self.config, self._pricing = history, config, pricing
         self._days, self._until = Period(zone), until
         self.timers = Timers(history)
         self.attributor = Attributor(history, config, self.timers.index, until)
@@ -56,6 +61,10 @@ class Ledger:
     def sessions_of(self, client: str | None) -> Sequence[Session]:
         """The sessions that are this client's in whole or in part; for None, all."""
         return self._sessions_by_client[client] if client else self.sessions
+
+    def spend(self, stretch: Stretch, filter: Filter) -> Iterator[Spend]:
+        """The requests of a stretch that are of the filter's models, added up and priced."""
+        return chain.from_iterable(map(self._pricing.priced, spend_in(stretch, filter)))
 
     def tasks(self, filter: Filter) -> Iterator[Task]:
         """The tasks of a filter's client and projects: at least all that touch its period."""

@@ -1,34 +1,63 @@
-"""What a request costs where the log does not say."""
+"""Which rate a request is priced at, where its log has no cost or the user overrides that."""
 
+from collections.abc import Iterator, Sequence
 from datetime import date
-from decimal import Decimal
+from functools import cache
+from itertools import groupby
 
-from pisnap.config import Config
 from pisnap.config.clients import Price
+from pisnap.facts.log import Kind
 from pisnap.ledger.filters import matches_model
 from pisnap.ledger.spend import Spend
+from pisnap.prices.rates import Rate, in_force, per_million
+from pisnap.prices.table import shipped_table
 
 
-def estimate(request: Spend, config: Config) -> int | None:
-    """Its cost in nano-dollars by `[[prices]]`; None unless every bucket it used has a price."""
-    price, tally = _price(request.action.model, request.day, config), request.tally
-    if price is None:
-        return None
-    counts = tally.input, tally.output, tally.cache_read, tally.cache_write
-    per_million = price.input, price.output, price.cache_read, price.cache_write
-    cost = Decimal(0)
-    for count, dollars in zip(counts, per_million, strict=True):
-        if count and dollars is None:
-            return None
-        cost += count * (dollars or 0) * 1000
-    return round(cost)
+class Pricing:
+    def __init__(self, prices: Sequence[Price], *, with_table: bool = True) -> None:
+        # Of the prices in force the one that began last wins, then the highest tier, then the last.
+        self._prices = sorted(prices, key=lambda price: (price.first, price.above))[::-1]
+        self._with_table = with_table
+        self._configured = cache(self._configured_rates)
+        self._listed = cache(lambda model, services: shipped_table().rates(model, services))
+
+    def priced(self, spend: Spend) -> Iterator[Spend]:
+        """A spend cut wherever the rate of its requests changes, each piece at its rate."""
+        action = spend.action
+        configured, overrides = self._configured(action.model, spend.day)
+        needs_table = self._with_table and spend.tally.unpriced
+        listed = self._listed(action.model, action.services) if needs_table else []
+        if not (overrides or (spend.tally.unpriced and (configured or listed))):
+            yield spend
+            return
+
+        def rate_of(at: int, is_unpriced: int, input: int, read: int, write: int) -> Rate | None:
+            # A subagent's summary is the sum of many requests, so its size says nothing of theirs.
+            prompt = 0 if action.kind is Kind.SUBAGENT else input + read + write
+            rate = in_force(configured if is_unpriced else overrides, at, prompt)
+            rate = rate or (in_force(listed, at, prompt) if is_unpriced else None)
+            return rate if rate and rate.covers(read, write) else None
+
+        columns = spend.fields("unpriced", "input", "cache_read", "cache_write")
+        first = spend.rows.start
+        for rate, run in groupby(map(rate_of, spend.times(), *columns)):
+            rows = range(first, first + len(list(run)))
+            yield spend.part(rows, rate)
+            first = rows.stop
+
+    def _configured_rates(self, model: str, day: date) -> tuple[list[Rate], list[Rate]]:
+        """The configured rates for a model on a day: all, and those that override a logged cost."""
+        prices = [
+            price
+            for price in self._prices
+            if price.first <= day <= (price.last or day) and matches_model((price.model,), model)
+        ]
+        return list(map(_rate, prices)), [_rate(price) for price in prices if price.override]
 
 
-def _price(model: str, day: date, config: Config) -> Price | None:
-    """Of the prices in force, the one that began last."""
-    in_force = [
-        price
-        for price in config.prices
-        if price.first <= day <= (price.last or day) and matches_model((price.model,), model)
-    ]
-    return max(reversed(in_force), key=lambda price: price.first, default=None)
+def _rate(price: Price) -> Rate:
+    write_1h = price.cache_write if price.cache_write_1h is None else price.cache_write_1h
+    cached = (price.cache_read, price.cache_write, write_1h)
+    read, write, hour = (None if dollars is None else per_million(dollars) for dollars in cached)
+    input, output = per_million(price.input), per_million(price.output)
+    return Rate(input, output, read, write, hour, above=price.above, is_configured=True)

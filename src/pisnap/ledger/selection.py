@@ -12,7 +12,7 @@ from pisnap.facts.tally import Tally, total
 from pisnap.ledger.book import Ledger
 from pisnap.ledger.filters import Filter
 from pisnap.ledger.model import Session, Stretch
-from pisnap.ledger.spend import Spend, spend_in
+from pisnap.ledger.spend import Spend
 
 # Steps name no model, so under a model filter those count that lie in the same window as its use.
 _WINDOW_MS = 15 * MINUTE_MS
@@ -66,10 +66,10 @@ def select(ledger: Ledger, filter: Filter) -> Selection:
         excerpt = Excerpt(session)
         for stretch in narrowed(ledger.stretches[session], filter):
             if stretch.is_copy:
-                selection.copies += spend_in(stretch, filter)
+                selection.copies += ledger.spend(stretch, filter)
                 continue
             counted: list[Spend] = []
-            for spend in spend_in(stretch, filter):
+            for spend in ledger.spend(stretch, filter):
                 is_repeated = (stretch.file, spend.rows[0]) in ledger.repeated_rollups
                 (selection.rollups if is_repeated else counted).append(spend)
             excerpt.spend += counted

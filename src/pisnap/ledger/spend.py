@@ -12,6 +12,7 @@ from pisnap.facts.tally import Tally
 from pisnap.ledger.filters import Filter
 from pisnap.ledger.model import Stretch
 from pisnap.ledger.periods import Period
+from pisnap.prices.rates import BUCKETS, Rate
 
 
 class Spend(Struct, gc=False):
@@ -23,6 +24,7 @@ class Spend(Struct, gc=False):
     action: Action
     tally: Tally
     generations: int  # how many of them are responses in a conversation
+    rate: Rate | None = None  # what they are priced at, unless their cost is as logged
 
     @property
     def provider(self) -> str:
@@ -32,10 +34,18 @@ class Spend(Struct, gc=False):
         """Its rows of a column of its log's requests."""
         return column[self.rows.start : self.rows.stop]
 
-    def costs(self) -> Sequence[int]:
-        """The cost of each of its requests."""
-        requests = self.stretch.file.log.requests
-        return [self.tally.cost] if len(self.rows) == 1 else self.values(requests.cost)
+    def fields(self, *names: str) -> list[Sequence[int]]:
+        """These logged fields of each of its requests' tallies."""
+        return [self.values(self.stretch.file.log.requests.tally_column(name)) for name in names]
+
+    def logged_costs(self) -> Sequence[int]:
+        # A single request's may differ from its log's, by a folded markup.
+        return [self.tally.cost] if len(self.rows) == 1 else self.fields("cost")[0]
+
+    def effective_costs(self) -> Sequence[int]:
+        return (
+            list(map(self.rate.cost, *self.fields(*BUCKETS))) if self.rate else self.logged_costs()
+        )
 
     def times(self) -> Sequence[int]:
         """The time of each of its requests."""
@@ -44,31 +54,36 @@ class Spend(Struct, gc=False):
         return [at[step] for step in self.values(log.requests.step)]
 
     def by_hour(self, period: Period) -> Iterator[tuple[datetime, int, int]]:
-        """For each local hour with requests: a time in it, their number and their cost."""
+        """For each local hour with requests: a time in it, their number and their logged cost."""
         log, rows, first = self.stretch.file.log, self.rows, 0
-        at, step, costs = log.steps.at, log.requests.step, self.costs()
+        at, step, costs = log.steps.at, log.requests.step, self.logged_costs()
         while first < len(rows):
             moment, end = period.hour(at[step[rows[first]]])
             stop = bisect_left(rows, end, first, key=lambda row: at[step[row]])
             yield moment, stop - first, sum(costs[first:stop])
             first = stop
 
+    def part(self, rows: range, rate: Rate | None) -> "Spend":
+        """Some of its requests, priced at this rate or else as logged."""
+        generations = len(rows) if self.generations else 0
+        part = replace(self, rows=rows, generations=generations, rate=rate)
+        columns = self.stretch.file.log.requests.tally_columns()
+        tally = part.tally = Tally(*(sum(part.values(column)) for column in columns))
+        if rate:
+            tally.estimated, tally.replaced = sum(part.effective_costs()), tally.cost
+            tally.estimated_tokens = tally.unpriced_tokens
+            tally.from_table = 0 if rate.is_configured else tally.estimated
+        return part
+
     def each(self) -> Iterator["Spend"]:
         """Its requests, one by one."""
         if len(self.rows) == 1:
-            yield self
-            return
-        columns = map(self.values, self.stretch.file.log.requests.tally_columns())
-        for row, values in zip(self.rows, zip(*columns, strict=True), strict=True):
-            yield replace(
-                self,
-                rows=range(row, row + 1),
-                tally=Tally(*values),
-                generations=min(self.generations, 1),
-            )
+            return iter([self])
+        return (self.part(range(row, row + 1), self.rate) for row in self.rows)
 
 
 def spend_in(stretch: Stretch, filter: Filter) -> Iterator[Spend]:
+    """A stretch's requests as logged. `Ledger.spend` also prices them."""
     log, columns = stretch.file.log, stretch.file.log.requests.tally_columns()
     for day, steps in stretch.by_day(filter.period):
         for number, rows in log.requests.within(steps):

@@ -19,8 +19,9 @@ class Evidence:
     times: dict[str, str]  # from the logs, given the longest silence
     usage: dict[str, str]  # from the logs alone
     sessions: dict[str, str]  # not on a page
-    costs: dict[str, str]  # as logged, but for a folded markup
+    costs: dict[str, str]  # of each model, with any estimate and folded markup
     cost: Decimal  # their sum
+    logged: list[str]  # the part of it that is no estimate, as the lines show it
     prices: dict[str, str]  # from the terms, given the usage
     may_be_folded: bool
 
@@ -50,7 +51,7 @@ def evidence(page: Page, report: Report | None = None) -> Evidence:
         terms["the rounding"] = f'"{rounding}"'
     if silence := page.find(r"a silence counts for at most ([^.<]*)"):
         terms[_SILENCE] = silence
-    prices = {}
+    prices, logged = {}, []
     for label, cells in page.rows("lines").items():
         rate, month = number(cells.get("Rate")), label.partition(", ")[2]
         if label.endswith(" on the sum of the amounts above"):
@@ -66,6 +67,8 @@ def evidence(page: Page, report: Report | None = None) -> Evidence:
             if "estimated" in label:
                 name = f"the estimate from [[prices]]{month and ' for '}{month}"
                 prices[name] = f"{number(cells.get('Quantity'))} USD"
+            else:
+                logged.append(number(cells.get("Quantity")))
 
     usage = {f"the token count {_on(day)}": number(row.get("Tokens")) for day, row in days.items()}
     costs, cost = {}, Decimal(0)
@@ -89,7 +92,7 @@ def evidence(page: Page, report: Report | None = None) -> Evidence:
     is_plain = terms.get("the markup", _NONE) != _NONE or (
         report and report.totals.coverage.itemised
     )
-    return Evidence(terms, times, usage, sessions, costs, cost, prices, not is_plain)
+    return Evidence(terms, times, usage, sessions, costs, cost, logged, prices, not is_plain)
 
 
 def cause(was: Evidence, now: Evidence) -> str | None:
@@ -101,7 +104,8 @@ def cause(was: Evidence, now: Evidence) -> str | None:
     logs += usage + _changes(was.sessions, now.sessions)
     unclear = []
     if not usage:
-        costs = _changes(was.costs, now.costs)
+        is_estimate_alone = was.logged == now.logged and was.prices != now.prices
+        costs = [] if is_estimate_alone else _changes(was.costs, now.costs)
         # A markup only ever raises a cost, so a change of it shows in the dearer statement.
         if (was if was.cost > now.cost else now).may_be_folded:
             unclear = costs
@@ -119,6 +123,25 @@ def cause(was: Evidence, now: Evidence) -> str | None:
         f"or a logged cost did: {_first(unclear)}",
     ]
     return "; and ".join(clause for clause in clauses if isinstance(clause, str)) or None
+
+
+def only_the_table(saved: Page, fresh: Page, table: str) -> str | None:
+    """Say so if two pages have the same usage, time and rates, but different price tables."""
+
+    def unaffected(page: Page) -> list[object]:
+        names = ("days", "models", "projects", "lines")
+        cells = [
+            (name, label, heading, value)
+            for name in names
+            for label, row in sorted(page.rows(name).items())
+            for heading, value in row.items()
+            if heading in ("Tokens", "Worked", "Rate")
+        ]
+        return [cells, page.rows("reconciliation"), evidence(page).terms]
+
+    if (was := saved.price_table()) in (None, table) or unaffected(saved) != unaffected(fresh):
+        return None
+    return f"only the price table changed, not the logs: it was {was}, and is now {table}"
 
 
 def _changes(was: dict[str, str], now: dict[str, str], *, or_absent: bool = False) -> list[str]:

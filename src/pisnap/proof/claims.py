@@ -26,6 +26,7 @@ def claimed(page: Page, rebuilt: Report) -> Report:
     return changed(
         rebuilt,
         session=detail,
+        prices=rebuilt.prices and changed(rebuilt.prices, table=page.price_table()),
         previous=rebuilt.previous and _previous(page, rebuilt.previous, rebuilt.totals),
         reconciliation=_as_shown(page, rebuilt.reconciliation, logged="Logged", copies="Copied"),
         sessions=tuple(changed(row, forked_from=origins.get(row.id)) for row in rebuilt.sessions),
@@ -39,18 +40,22 @@ def _previous(page: Page, logs: Comparison, now: Usage) -> Comparison:
     cost_change = None if change is None else _value(change)
     # A change in tokens of 0.0% is not shown.
     trend = _value(page.find(rf"<dt>Tokens</dt>.{{0,99}} · ({_CHANGE})<") or "")
-    has_same_cost = shown == (money(logs.cost) if logs.cost else None)
+    has_same_cost = shown == (money(logs.effective_cost) if logs.effective_cost else None)
     has_same_trend = trend == (logs.tokens_change_percent or 0)
     if has_same_cost and has_same_trend and cost_change == logs.cost_change_percent:
         return logs
 
-    edges = _edges(int(now.cost.total * _NANOS), cost_change)
-    costs = [_value(shown or ""), logs.cost, *(Decimal(nanos) / _NANOS for nanos in edges)]
-    fitting = (cost for cost in costs if follows(cost_change, cost, now.cost.total))
+    edges = _edges(int(now.cost.effective * _NANOS), cost_change)
+    costs = [
+        _value(shown or ""),
+        logs.effective_cost,
+        *(Decimal(nanos) / _NANOS for nanos in edges),
+    ]
+    fitting = (cost for cost in costs if follows(cost_change, cost, now.cost.effective))
     counts = [logs.tokens + 1, *_edges(now.tokens.total, trend)]
     return changed(
         logs,
-        cost=max((cost for cost in fitting if money(cost) == shown), default=Decimal(0)),
+        effective_cost=max((cost for cost in fitting if money(cost) == shown), default=Decimal(0)),
         tokens=max((n for n in counts if follows(trend, n, now.tokens.total)), default=0),
         cost_change_percent=cost_change,
         tokens_change_percent=trend,

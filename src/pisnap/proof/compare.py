@@ -18,7 +18,7 @@ class Change(NamedTuple):
 
     group: str
     name: str
-    figure: str  # "cost", "tokens", "work", "count" or a currency code
+    figure: str  # "cost", "estimate", "tokens", "work", "count" or a currency code
     before: Decimal | None
     after: Decimal | None
 
@@ -28,7 +28,7 @@ class Change(NamedTuple):
 
     @property
     def is_money(self) -> bool:
-        return self.figure == "cost" or self.figure.isupper()
+        return self.figure in ("cost", "estimate") or self.figure.isupper()
 
 
 class Comparison(NamedTuple):
@@ -45,7 +45,11 @@ class Comparison(NamedTuple):
 
 def diff(before: Report, after: Report) -> Comparison:
     """What changed, apart from the theme and any field that one report's release did not have."""
-    old, new = dict(_figures(before)), dict(_figures(after))
+    both = before, after
+    with_estimates = all(one.prices for one in both) and any(
+        one.totals.cost.estimated for one in both
+    )
+    old, new = (dict(_figures(report, with_estimates)) for report in both)
     groups = list(dict.fromkeys(group for group, _, _ in (*old, *new)))
     keys = sorted(
         old | new, key=lambda key: (groups.index(key[0]), key[1] if key[0] == "day" else "")
@@ -77,9 +81,11 @@ def _settings(dump: dict[str, Any]) -> dict[str, object]:
     return {"target": dump.pop("target"), "timezone": dump["range"].pop("timezone"), **options}
 
 
-def _figures(report: Report) -> Iterator[tuple[Key, Decimal]]:
+def _figures(report: Report, with_estimates: bool) -> Iterator[tuple[Key, Decimal]]:
     def of(group: str, name: str, usage: Usage) -> Iterator[tuple[Key, Decimal]]:
         yield (group, name, "cost"), usage.cost.total
+        if with_estimates:
+            yield (group, name, "estimate"), usage.cost.estimated
         yield (group, name, "tokens"), Decimal(usage.tokens.total)
 
     yield from of("totals", "", report.totals)

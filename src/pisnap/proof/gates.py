@@ -8,7 +8,9 @@ from typing import NamedTuple
 from pisnap.config import NO_CLIENTS, Config
 from pisnap.errors import UsageError
 from pisnap.render import formats
+from pisnap.report.dto.base import Usage
 from pisnap.report.dto.report import Report
+from pisnap.report.views import amount
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,14 +34,15 @@ def check(report: Report, limits: Limits, config: Config | None = None) -> list[
 
 def _gates(report: Report, limits: Limits, config: Config, client: str | None) -> Iterator[Gate]:
     totals, activity = report.totals, report.activity
+    table = report.prices.table if report.prices else None
     if limits.max_cost is not None:
-        yield _cost_gate("cost", totals.cost.total, limits.max_cost)
+        yield _cost_gate("cost", totals, limits.max_cost, table)
 
-    spent = {row.key: row.usage.cost.total for row in report.clients.rows} if report.clients else {}
+    spent = {row.key: row.usage for row in report.clients.rows} if report.clients else {}
     for key, terms in config.clients.items():
         if terms.budget is not None and client in (None, key):
-            cost = totals.cost.total if client else spent.get(key, Decimal(0))
-            yield _cost_gate(f"budget of {key}", cost, terms.budget)
+            usage = totals if client else spent.get(key)
+            yield _cost_gate(f"budget of {key}", usage, terms.budget, table)
 
     if (limit := limits.max_error_rate) is not None:
         attempts = activity.generations + activity.tool_calls
@@ -69,6 +72,9 @@ def _gates(report: Report, limits: Limits, config: Config, client: str | None) -
         )
 
 
-def _cost_gate(name: str, cost: Decimal, limit: Decimal) -> Gate:
-    finding = f"{formats.exact_money(cost)}, limit {formats.exact_money(limit)}"
+def _cost_gate(name: str, usage: Usage | None, limit: Decimal, table: str | None) -> Gate:
+    cost, _, _, estimated = amount(usage)
+    source = f"; price table {table}" if table else ""
+    note = f" ({formats.exact_money(estimated)} estimated{source})" if estimated else ""
+    finding = f"{formats.exact_money(cost)}{note}, limit {formats.exact_money(limit)}"
     return Gate(cost <= limit, name, finding)

@@ -44,7 +44,7 @@ def _cells(change: Change) -> tuple[str, ...]:
     def spell(value: Decimal | None) -> str:
         if value is None:
             return "none"
-        if change.figure == "cost":
+        if change.figure in ("cost", "estimate"):
             return formats.exact_money(value)
         return formats.duration(int(value)) if change.figure == "work" else formats.number(value)
 

@@ -29,6 +29,9 @@ class Page(HTMLParser):
             self.feed(html)
             self.close()
 
+    def price_table(self) -> str | None:
+        return self.find(r"price table ([0-9-]{10}, from genai-prices [0-9.]{1,12}[0-9])")
+
     def words(self) -> list[str]:
         return " ".join(self._text).split()
 

@@ -10,7 +10,6 @@ from pisnap.facts.history import History
 from pisnap.proof.saved import DamagedReport
 from pisnap.proof.verify import Recipe, Verdict, open_saved
 from pisnap.query import Query
-from pisnap.report.build import project
 from pisnap.sources.locations import Locations
 from pisnap.store.loading import load, load_session, sessions_with_id
 from pisnap.store.reading import Reading
@@ -40,9 +39,10 @@ def verify(
     try:
         for history in _histories(recipe, locations, session, reading):
             on_load(history)
-            verdicts.append(saved.judge(project(history, recipe.query, config)))
-            if verdicts[-1].holds:
-                return verdicts[-1]
+            for make in saved.makers:
+                verdicts.append(saved.judge(make(history, recipe.query, config or Config())))
+                if verdicts[-1].holds:
+                    return verdicts[-1]
     except FileError as error:
         return Verdict(False, "the logs are missing", str(error).split("\n"))
     return verdicts[0]

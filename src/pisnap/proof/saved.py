@@ -99,5 +99,6 @@ def _faults(report: Report) -> Iterator[str]:
 
 def _figures(*usages: Usage) -> list[int | Decimal]:
     buckets = ("input", "output", "cache_read", "cache_write", "total")
+    costs = ("total", "effective", "estimated")
     counts = [sum(getattr(usage.tokens, bucket) for usage in usages) for bucket in buckets]
-    return [*counts, sum(usage.cost.total for usage in usages)]
+    return [*counts, *(sum(getattr(usage.cost, name) for usage in usages) for name in costs)]

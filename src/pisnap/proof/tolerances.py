@@ -13,7 +13,7 @@ from pisnap.facts.text import clean_name
 from pisnap.report.dto.base import Model, Usage
 from pisnap.report.dto.report import Report
 from pisnap.report.dto.sessions import PiFigure, SessionRow
-from pisnap.report.dto.spend import Reconciliation
+from pisnap.report.dto.spend import DayModel, Reconciliation
 
 M = TypeVar("M", bound=Model)
 Sums = TypeVar("Sums", Reconciliation, PiFigure)
@@ -36,6 +36,9 @@ def tolerate(saved: Report, rebuilt: Report) -> tuple[Report, list[str]]:
     # Release 0.1 recorded a glob like a path: "*/anthropic/*" as "*…/*".
     if list(saved.options.models) == sorted(set(map(clean_name, rebuilt.options.models))):
         report = changed(report, options=changed(report.options, models=saved.options.models))
+    # Another table may give the same prices for these requests.
+    if saved.prices and rebuilt.prices and saved.prices.table and rebuilt.prices.table:
+        report = changed(report, prices=changed(rebuilt.prices, table=saved.prices.table))
     if _previous_was_pruned(saved, rebuilt):
         report = changed(report, previous=saved.previous)
         notes.append(_NO_COMPARISON)
@@ -80,10 +83,11 @@ def chart_variants(report: Report) -> Iterator[Report]:
     """
 
     def moved(move: Callable[[Decimal], Decimal]) -> Report:
-        days = (
-            changed(day, models=tuple(changed(one, cost=move(one.cost)) for one in day.models))
-            for day in report.days
-        )
+        def model(one: DayModel) -> DayModel:
+            effective = one.effective_cost and move(one.effective_cost)
+            return changed(one, cost=move(one.cost), effective_cost=effective)
+
+        days = (changed(day, models=tuple(map(model, day.models))) for day in report.days)
         return changed(report, days=tuple(days))
 
     yield report
@@ -107,7 +111,8 @@ def _previous_was_pruned(saved: Report, rebuilt: Report) -> bool:
         and (was.first, was.last) == (now.first, now.last)
         and was.tokens > now.tokens
         and was.cost > now.cost - MICRO_DOLLAR
-        and follows(was.cost_change_percent, was.cost, totals.cost.total)
+        and was.effective_cost > now.effective_cost - MICRO_DOLLAR
+        and follows(was.cost_change_percent, was.effective_cost, totals.cost.effective)
         and follows(was.tokens_change_percent, was.tokens, totals.tokens.total)
     )
 

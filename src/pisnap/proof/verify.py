@@ -12,7 +12,8 @@ from datetime import date, datetime
 from typing import Literal, NamedTuple, cast, get_args
 
 from pisnap.errors import UsageError
-from pisnap.proof.cause import cause, evidence
+from pisnap.prices.table import shipped_table
+from pisnap.proof.cause import cause, evidence, only_the_table
 from pisnap.proof.claims import claimed
 from pisnap.proof.compare import diff
 from pisnap.proof.differences import figure_differences, no_longer_found, text_difference
@@ -25,6 +26,7 @@ from pisnap.query import Query, Target
 from pisnap.render.html import CURRENT, DESIGNS, Design, filled, render_html, stylesheet
 from pisnap.render.json import fingerprint, render_json
 from pisnap.render.seal import is_intact
+from pisnap.report.build import project, project_as_first_released
 from pisnap.report.dto.base import Model
 from pisnap.report.dto.report import Report
 from pisnap.zones import zone
@@ -64,6 +66,7 @@ class SavedJson:
         except UsageError as error:
             raise DamagedReport(f"its options were edited: {error}") from None
         self.recipe = Recipe(query, options.session, options.scope)
+        self.makers = [project if report.prices else project_as_first_released]
 
     def judge(self, rebuilt: Report) -> Verdict:
         if render_json(rebuilt) == self._data:
@@ -84,7 +87,7 @@ class SavedJson:
         was, now = saved.work, rebuilt.work
         if was and now and now.measured_tasks < was.measured_tasks:
             gone.append("work log records")
-        reason = _cause(saved, expected) if saved.statement else None
+        reason = _cause(saved, expected, rebuilt)
         details = ["Before is the file; after, the logs.", *as_text(comparison)]
         return _failure(rebuilt, reason, gone, details)
 
@@ -99,6 +102,7 @@ class SavedPage:
             self.recipe = _recipe(self._page.labelled)
         except (KeyError, ValueError, UsageError):
             raise DamagedReport("it is not a pisnap snapshot, or was edited") from None
+        self.makers = [project, project_as_first_released]  # a page does not say which made it
 
     def judge(self, rebuilt: Report) -> Verdict:
         if render_html(rebuilt) == self._data:
@@ -116,7 +120,7 @@ class SavedPage:
         fresh = Page(filled(expected, designs[0] if designs else CURRENT))
         differences = figure_differences(page, fresh) or text_difference(page, fresh)
         if is_sealed and designs and differences:
-            reason = cause(evidence(page), evidence(fresh, rebuilt)) if rebuilt.statement else None
+            reason = _reason(page, fresh, None, rebuilt)
             return _failure(rebuilt, reason, no_longer_found(page, fresh), differences)
         summary = "the file was edited after it was made"
         if is_sealed:
@@ -154,7 +158,7 @@ def _failure(rebuilt: Report, reason: str | None, gone: list[str], details: list
     if gone and not rebuilt.other_sessions:
         summary = f"logs are missing{f'; {reason}' if reason else ', and the figures differ'}"
         hints.append(f"No longer found: {', '.join(gone[:10])}")
-    if reason:
+    if reason and rebuilt.statement:
         hints.append("An edit of the file, or of the client's `projects`, can look the same.")
     elif (bill := rebuilt.statement) and bill.currency in ("COP", "HUF", "IDR", "RSD"):
         hints.append(f"Versions of Babel round {bill.currency} differently; try the original one.")
@@ -163,13 +167,21 @@ def _failure(rebuilt: Report, reason: str | None, gone: list[str], details: list
     return Verdict(False, summary, hints + details)
 
 
-def _cause(saved: Report, rebuilt: Report) -> str | None:
-    """Why two statements differ, going by their pages."""
+def _cause(saved: Report, expected: Report, rebuilt: Report) -> str | None:
+    """Why two reports differ, going by their pages."""
+    if not (saved.statement or (saved.prices and saved.prices.table)):
+        return None
     try:
-        was = evidence(Page(filled(saved, CURRENT)), saved)
+        page = Page(filled(saved, CURRENT))
     except (ArithmeticError, TypeError):  # edited into figures that no page can show
         return None
-    return cause(was, evidence(Page(filled(rebuilt, CURRENT)), rebuilt))
+    return _reason(page, Page(filled(expected, CURRENT)), saved, rebuilt)
+
+
+def _reason(page: Page, fresh: Page, saved: Report | None, rebuilt: Report) -> str | None:
+    if table := only_the_table(page, fresh, shipped_table().name):
+        return table
+    return cause(evidence(page, saved), evidence(fresh, rebuilt)) if rebuilt.statement else None
 
 
 def _odd_key(saved: Report, rebuilt: Report) -> str | None:

@@ -18,6 +18,8 @@ _USAGE = {
     "tokens": "usage.tokens.total",
     "unpricedTokens": "usage.tokens.unpriced",
     "cost": "usage.cost.total",
+    "effectiveCost": "usage.cost.effective",
+    "estimatedCost": "usage.cost.estimated",
 }
 
 
@@ -29,7 +31,7 @@ def _fields(names: str) -> dict[str, str]:
 TABLES = {
     "ledger": _fields(
         "at project session agent kind model tool status confidence duration_ms "
-        "input output cache_read cache_write tokens cost"
+        "input output cache_read cache_write tokens cost effective_cost"
     ),
     "days": _fields("date generations") | _USAGE,
     "models": _fields("name billing generations") | _USAGE,

@@ -26,7 +26,7 @@ _FILTERS = (
     *(formats.change, formats.plural, formats.duration, formats.clock, formats.moment),
     *(formats.hours, formats.stopwatch),
     *(formats.month, formats.short_day, formats.full_day, formats.weekday),
-    *(words.words, words.event_words, words.counted_things),
+    *(words.words, words.event_words, words.counted_things, words.estimate),
 )
 
 
@@ -67,7 +67,9 @@ def page_values(report: Report) -> dict[str, object]:
         "fingerprint": fingerprint(report),
         "locale": report.statement and Localised(report.statement),
         # Whole cents would hide most of a report that cost less than a dollar.
-        "usd": partial(formats.money, places=4 if 0 < report.totals.cost.total < Decimal(1) else 2),
+        "usd": partial(
+            formats.money, places=4 if 0 < report.totals.cost.effective < Decimal(1) else 2
+        ),
     }
 
 

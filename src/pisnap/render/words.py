@@ -1,6 +1,10 @@
 """Plain words for the report's codes."""
 
 import re
+from collections.abc import Callable
+from decimal import Decimal
+
+from pisnap.report.dto.spend import Prices
 
 _WORDS = {
     # What usage paid for.
@@ -69,6 +73,17 @@ def event_words(kind: str) -> str:
 
 def counted_things(figure: str) -> str:
     return _COUNTED.get(figure, "usage records")
+
+
+def estimate(prices: Prices, usd: Callable[[Decimal], str]) -> str:
+    """A sentence on how much of a cost is estimated, and from what."""
+    table, own = f"price table {prices.table}", "the configured prices"
+    source = table if prices.table else own
+    if prices.table and any(row.source == "configuration" for row in prices.used):
+        source = f"{own} ({usd(prices.from_configuration)}) and {table}"
+    instead = f", in place of a logged {usd(prices.replaced)}" if prices.replaced else ""
+    whole = usd(prices.from_table + prices.from_configuration)
+    return f"{whole} of the cost is estimated{instead}, using {source}."
 
 
 def _spelled_out(code: str) -> str:

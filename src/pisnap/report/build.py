@@ -8,9 +8,11 @@ from pisnap.facts.tally import total
 from pisnap.facts.text import printable
 from pisnap.ledger.activity import Activity
 from pisnap.ledger.book import Ledger
+from pisnap.ledger.pricing import Pricing
 from pisnap.ledger.projects import shareable_glob
 from pisnap.query import Query
 from pisnap.report.basis import Basis
+from pisnap.report.dto.base import Coverage, Model, Tokens
 from pisnap.report.dto.report import SCHEMA, Options, Range, Report
 from pisnap.report.dto.spend import Reconciliation
 from pisnap.report.figures import total_spend, usage
@@ -28,6 +30,7 @@ from pisnap.report.sections.agents import agents
 from pisnap.report.sections.boards import boards
 from pisnap.report.sections.clients import clients
 from pisnap.report.sections.detail import session_detail
+from pisnap.report.sections.prices import prices
 from pisnap.report.sections.runs import runs
 from pisnap.report.sections.statement import statement
 
@@ -36,6 +39,29 @@ def project(history: History, query: Query | None = None, config: Config | None 
     """Make a report. Pure: the same arguments give an equal report."""
     query = query or Query()
     return build_report(open_ledger(history, query, config or Config()), query)
+
+
+def project_as_first_released(history: History, query: Query, config: Config) -> Report:
+    """The report of release 0.1, in which prices reached only a statement's own section."""
+    report = build_report(open_ledger(history, query, config, Pricing((), with_table=False)), query)
+    bill = report.statement
+    if bill and config.prices:
+        ledger = open_ledger(history, query, config, Pricing(config.prices, with_table=False))
+        kept = {"subscription_estimate": bill.subscription_estimate}
+        bill = statement(resolve(ledger, query, is_billed=True)).model_copy(update=kept)
+    report = _without_hour_writes(report)
+    return report.model_copy(update={"statement": bill, "prices": None})
+
+
+def _without_hour_writes(value: Any) -> Any:
+    """Release 0.1 looked for one-hour cache writes under a key that no log has."""
+    if isinstance(value, Tokens | Coverage):
+        unseen = None if isinstance(value, Tokens) else 0
+        return value.model_copy(update={"cache_write_1h": unseen})
+    if isinstance(value, Model):
+        fields = {name: getattr(value, name) for name in value.model_fields_set}
+        return value.model_copy(update={k: _without_hour_writes(v) for k, v in fields.items()})
+    return tuple(map(_without_hour_writes, value)) if isinstance(value, tuple) else value
 
 
 def build_report(ledger: Ledger, query: Query) -> Report:
@@ -69,6 +95,7 @@ def _common_sections(basis: Basis, activity: Activity) -> dict[str, Any]:
         "projects": breakdowns.projects(basis),
         "models": models,
         "purposes": purposes,
+        "prices": prices(basis),
         "diagnostics": evidence.diagnostics(basis),
     }
 

@@ -51,6 +51,7 @@ def usage(tally: Tally) -> Usage:
             reasoning=tally.reasoning if tally.with_reasoning else None,
             cache_write_1h=tally.cache_write_1h if tally.with_cache_write_1h else None,
             unpriced=tally.unpriced_tokens,
+            estimated=tally.estimated_tokens,
         ),
         cost=Cost(
             total=dollars(tally.cost),
@@ -59,6 +60,8 @@ def usage(tally: Tally) -> Usage:
             cache_read=for_read,
             cache_write=for_write,
             unitemised=dollars(tally.cost - sum(buckets)),
+            effective=dollars(tally.effective),
+            estimated=dollars(tally.estimated),
         ),
         cache_reuse=CacheReuse(
             percent=percent(tally.cache_read, tally.prompt_tokens),
@@ -85,7 +88,7 @@ def total_spend(rows: Iterable[Spend]) -> Tally:
 
 def dearest_first(name: str, tally: Tally) -> tuple[int, int, str]:
     """The one order of every breakdown."""
-    return -tally.cost, -tally.tokens, name
+    return -tally.effective, -tally.tokens, name
 
 
 def grouped(items: Iterable[V], key: Callable[[V], K]) -> dict[K, list[V]]:

@@ -15,6 +15,7 @@ from pisnap.ledger.book import Ledger
 from pisnap.ledger.clients import sole_client
 from pisnap.ledger.filters import Filter
 from pisnap.ledger.periods import DAY, Period
+from pisnap.ledger.pricing import Pricing
 from pisnap.ledger.selection import select
 from pisnap.ledger.work.task import Task
 from pisnap.ledger.work.time import cut_into_days
@@ -24,13 +25,15 @@ from pisnap.report.names import Names
 from pisnap.zones import zone
 
 
-def open_ledger(history: History, query: Query, config: Config) -> Ledger:
+def open_ledger(
+    history: History, query: Query, config: Config, pricing: Pricing | None = None
+) -> Ledger:
     """The ledger for this query, and for any other with the same range."""
     if (history.focus is None) == (query.target in ("current", "session")):
         needed = "load_session" if history.focus is None else "load"
         raise UsageError(f"the target {query.target!r} needs a history from pisnap.{needed}")
     period = _period(query, config)
-    return Ledger(history, config, period.zone, period.end)
+    return Ledger(history, config, pricing or Pricing(config.prices), period.zone, period.end)
 
 
 def resolve(ledger: Ledger, query: Query, *, is_billed: bool = False) -> Basis:

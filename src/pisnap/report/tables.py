@@ -60,9 +60,10 @@ def _requests(basis: Basis) -> Iterator[object]:
 def _billing(basis: Basis, request: Spend) -> dict[str, object]:
     if basis.query.client is None:
         return {}
-    kind, billed = treatment(request, basis.config.client(basis.query.client), basis.config)
+    kind = treatment(request, basis.config.client(basis.query.client), basis.config)
     is_billed = kind in ("usage", "estimate")
-    return {"billed": is_billed, "billing": kind, "billed_cost": dollars(billed)}
+    billed_cost = dollars(request.tally.effective if is_billed else 0)
+    return {"billed": is_billed, "billing": kind, "billed_cost": billed_cost}
 
 
 def _tasks(basis: Basis) -> Iterator[object]:

@@ -17,7 +17,8 @@ from pisnap.report.dto.sessions import LedgerRow
 T = TypeVar("T")
 Unit = Literal["day", "week", "month", "year"]
 
-METRICS = ("cost", "tokens", "generations")
+# Each metric of the timeline, and the figure of a day's model that it shows.
+METRICS = {"cost": "effective_cost", "tokens": "tokens", "generations": "generations"}
 OTHER_MODELS = "All other"
 _MOST_SERIES = 5
 _DAY = timedelta(days=1)
@@ -28,24 +29,33 @@ _UNITS: tuple[tuple[int, Unit], ...] = ((62, "day"), (371, "week"), (1830, "mont
 class Amount(NamedTuple):
     cost: Decimal
     tokens: int
-    unpriced: int
+    unpriced: int  # tokens that are in no cost
+    estimated: Decimal
 
 
 def amount(*usages: Usage | None) -> Amount:
     known = [usage for usage in usages if usage]
     return Amount(
-        cost=sum((usage.cost.total for usage in known), Decimal(0)),
+        cost=sum((usage.cost.effective for usage in known), Decimal(0)),
         tokens=sum(usage.tokens.total for usage in known),
-        unpriced=sum(usage.tokens.unpriced for usage in known),
+        unpriced=sum(usage.tokens.without_cost for usage in known),
+        estimated=sum((usage.cost.estimated for usage in known), Decimal(0)),
     )
 
 
 def ledger_amount(*rows: LedgerRow) -> Amount:
     return Amount(
-        cost=sum((row.cost for row in rows if row.cost), Decimal(0)),
+        cost=sum(map(_effective, rows), Decimal(0)),
         tokens=sum(row.tokens or 0 for row in rows),
         unpriced=sum(row.tokens or 0 for row in rows if row.confidence == "unpriced"),
+        estimated=sum(
+            (_effective(row) for row in rows if row.confidence == "estimated"), Decimal(0)
+        ),
     )
+
+
+def _effective(row: LedgerRow) -> Decimal:
+    return (row.cost if row.effective_cost is None else row.effective_cost) or Decimal(0)
 
 
 class Bounded(NamedTuple, Generic[T]):
@@ -107,8 +117,8 @@ def timeline(report: Report) -> Timeline | None:
         days = (day for day in report.days if first <= day.date <= last)
         values = {metric: [Decimal(0)] * len(series) for metric in METRICS}
         for model in (model for day in days for model in day.models):
-            for metric in METRICS:
-                values[metric][position.get(model.name, -1)] += getattr(model, metric)
+            for metric, figure in METRICS.items():
+                values[metric][position.get(model.name, -1)] += getattr(model, figure)
         columns.append(Column(first, last, values))
     return Timeline(unit, series, columns)
 

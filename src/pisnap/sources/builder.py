@@ -20,7 +20,7 @@ from pisnap.facts.log import (
     Turns,
 )
 from pisnap.facts.problems import Problem
-from pisnap.facts.tally import Tally
+from pisnap.facts.tally import LOGGED_FIELDS, Tally
 from pisnap.sources.turns import TurnTracker
 
 
@@ -60,7 +60,9 @@ class LogBuilder:
         rows = self._requests[action]
         if remark:
             self._remarks[action][len(rows)] = remark
-        rows.append((len(self.steps), action, latency_ms, is_checked, *astuple(tally)))
+        rows.append(
+            (len(self.steps), action, latency_ms, is_checked, *astuple(tally)[:LOGGED_FIELDS])
+        )
 
     def add_mark(self, topic: str, name: str, count: int = 1) -> None:
         counter = self._counters.setdefault((topic, name), len(self._counters))

@@ -19,6 +19,7 @@ def reuse_or_make(file: Path, inputs: object, make: Callable[[], bytes]) -> byte
     """
     sources = (
         *Path(__file__).parent.parent.rglob("*.py"),
+        asset_folder("prices") / "table.json",
         *asset_folder("templates").rglob("*.html"),
         *asset_folder("themes").glob("*.css"),
     )

@@ -20,7 +20,7 @@ class Order(NamedTuple):
 ORDERS = {
     # A report's sessions are in this order already.
     "date": Order("Date", lambda row: 0, True),
-    "cost": Order("Cost", lambda row: row.usage.cost.total, True),
+    "cost": Order("Cost", lambda row: row.usage.cost.effective, True),
     "tokens": Order("Tokens", lambda row: row.usage.tokens.total, True),
     "name": Order("Name", lambda row: (not row.name, (row.name or "").casefold()), False),
     "project": Order("Project", lambda row: row.project.casefold(), False),

@@ -64,7 +64,7 @@ def _shares(report: Report, noun: str, all_rows: Sequence[ModelRow | Project]) -
     rows: list[Row] = [
         (
             row.name,
-            meter(row.cost_percent if row.usage.cost.total else None),
+            meter(row.cost_percent if row.usage.cost.effective else None),
             *_amounts(report, row.usage),
         )
         for row in shown

@@ -8,7 +8,7 @@ from rich.columns import Columns
 from rich.console import Group, RenderableType
 from rich.text import Text
 
-from pisnap.render import formats
+from pisnap.render import formats, words
 from pisnap.render.terminal import text
 from pisnap.render.terminal.charts import Sparkline
 from pisnap.render.terminal.tables import section
@@ -81,14 +81,14 @@ def daily(report: Report, width: int) -> RenderableType | None:
     first, last = report.range.first, report.range.last
     if not (report.days and first and last) or (report.session and first == last):
         return None
-    is_priced = bool(report.totals.cost.total)
+    is_priced = bool(report.totals.cost.effective)
     title = "Cost per day" if is_priced else "Tokens per day"
     if is_cut := (last - first).days >= width:
         last = report.days[-1].date
     days = [day for back in range(width) if (day := last - timedelta(back)) >= first][::-1]
     shown = [day for day in report.days if day.date >= days[0]]
     values = {
-        day.date: day.usage.cost.total if is_priced else day.usage.tokens.total for day in shown
+        day.date: day.usage.cost.effective if is_priced else day.usage.tokens.total for day in shown
     }
     peak = max(shown, key=lambda day: values[day.date])
     tokens, cost = text.amounts(views.amount(peak.usage), text.places(report))
@@ -110,15 +110,17 @@ def _notices(report: Report) -> Iterator[RenderableType]:
         return formats.money(value, text.places(report))
 
     notices = []
-    if unpriced := report.totals.tokens.unpriced:
+    if report.prices and report.prices.used:
+        notices.append(f"~ {words.estimate(report.prices, usd)}")
+    if unpriced := report.totals.tokens.without_cost:
         notices.append(f"* {formats.number(unpriced)} tokens are unpriced, and in no cost.")
     if report.evidence and (estimate := report.evidence.pricing.subscription_estimate):
         notices.append(f"{usd(estimate)} is a list-price estimate for use under a subscription.")
     if report.session and (other := report.session.pi.other_branches).coverage.records:
-        notices.append(f"Other branches spent {usd(other.cost.total)}; --scope tree adds them.")
+        notices.append(f"Other branches spent {usd(other.cost.effective)}; --scope tree adds them.")
     notices += [f"{one.message} ({formats.number(one.count)}×)" for one in report.diagnostics]
     if before := report.previous:
         period = formats.period(before.first, before.last, short=True)
-        yield muted(f"The period before, {period}, cost {usd(before.cost)}.")
+        yield muted(f"The period before, {period}, cost {usd(before.effective_cost)}.")
     for notice in notices:
         yield styled(notice, NOTICE)

@@ -45,14 +45,15 @@ def status(text: str) -> Piece:
 
 def places(report: Report) -> int:
     """Whole cents would hide most of a report that cost less than a dollar."""
-    return 4 if 0 < report.totals.cost.total < Decimal(1) else 2
+    return 4 if 0 < report.totals.cost.effective < Decimal(1) else 2
 
 
 def cost(amount: Amount, places: int) -> Piece:
     """Unpriced tokens are never shown as free: they get the word, or a mark on the priced part."""
     if amount.unpriced and not amount.cost:
         return muted("unpriced")
-    return f"{'*' if amount.unpriced else ''}{formats.money(amount.cost, places)}"
+    marks = "*" * bool(amount.unpriced) + "~" * bool(amount.estimated)
+    return f"{marks}{formats.money(amount.cost, places)}"
 
 
 def amounts(amount: Amount, places: int) -> tuple[Piece, Piece]:

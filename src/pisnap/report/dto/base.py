@@ -37,7 +37,10 @@ class Model(BaseModel):
 
 
 class Tokens(Model):
-    """`reasoning` is part of `output` and `cacheWrite1h` of `cacheWrite`; null if never logged."""
+    """`reasoning` is part of `output` and `cacheWrite1h` of `cacheWrite`; null if never logged.
+
+    The logs give no cost for the `unpriced` tokens. Prices cover `estimated` of those.
+    """
 
     input: Count
     output: Count
@@ -47,10 +50,19 @@ class Tokens(Model):
     reasoning: Count | None
     cache_write_1h: Count | None = Field(alias="cacheWrite1h")
     unpriced: Count
+    estimated: Count = 0
+
+    @property
+    def without_cost(self) -> int:
+        return self.unpriced - self.estimated
 
 
 class Cost(Model):
-    """US dollars, without unpriced tokens. The buckets and `unitemised` sum to `total`."""
+    """US dollars. `total` is what the logs say; the buckets and `unitemised` sum to it.
+
+    `effective` is as logged, or by prices where a log has no cost or is overridden. `estimated`
+    is the part of that which comes from prices.
+    """
 
     total: Dollars
     input: Dollars | None
@@ -58,6 +70,8 @@ class Cost(Model):
     cache_read: Dollars | None
     cache_write: Dollars | None
     unitemised: Dollars
+    effective: Dollars = Field(default_factory=lambda fields: fields.get("total"))
+    estimated: Dollars = Decimal(0)
 
 
 class CacheReuse(Model):

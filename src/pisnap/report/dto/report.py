@@ -28,6 +28,7 @@ from pisnap.report.dto.spend import (
     Evidence,
     Hour,
     ModelRow,
+    Prices,
     Project,
     Purpose,
     Reconciliation,
@@ -106,3 +107,4 @@ class Report(Model):
     other_sessions: OtherSessions | None
     session: SessionDetail | None
     diagnostics: tuple[Diagnostic, ...]
+    prices: Prices | None = None  # null only in a report of release 0.1

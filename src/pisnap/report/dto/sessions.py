@@ -4,6 +4,8 @@ from typing import Literal
 
 from pisnap.report.dto.base import Count, Dollars, Instant, Model, Usage
 
+Confidence = Literal["native", "measured", "inferred", "estimated", "unpriced", "unavailable"]
+
 
 class SessionRow(Model):
     """A session with its subagents. The span is that of its activity within the range."""
@@ -66,10 +68,11 @@ class LedgerRow(Model):
     agent: str | None
     branch: Count
     status: str | None
-    confidence: Literal["native", "measured", "inferred", "unpriced", "unavailable"]
+    confidence: Confidence
     duration_ms: Count | None
     tokens: Count | None
     cost: Dollars | None
+    effective_cost: Dollars | None = None
 
 
 class SessionDetail(Model):

@@ -20,7 +20,7 @@ class Reconciliation(Model):
 
 
 class Comparison(Model):
-    """The period before this one. A change from nothing is null."""
+    """The period before this one. The change in cost is of `effectiveCost`; from nothing, null."""
 
     first: datetime.date = Field(alias="from")
     last: datetime.date = Field(alias="to")
@@ -28,6 +28,7 @@ class Comparison(Model):
     tokens: Count
     cost_change_percent: Percent | None
     tokens_change_percent: Percent | None
+    effective_cost: Dollars = Field(default_factory=lambda fields: fields.get("cost"))
 
 
 class DayModel(Model):
@@ -35,6 +36,7 @@ class DayModel(Model):
     cost: Dollars
     tokens: Count
     generations: Count
+    effective_cost: Dollars = Field(default_factory=lambda fields: fields.get("cost"))
 
 
 class Day(Model):
@@ -114,6 +116,35 @@ class Pricing(Model):
     provider_reported: Dollars
     subscription_estimate: Dollars
     provider_reported_at_list_price: Dollars | None
+
+
+class PriceRow(Model):
+    """US dollars per million tokens, for requests with more than `above` prompt tokens if set."""
+
+    model: str
+    source: Literal["configuration", "table"]
+    service: str | None
+    above: Count | None
+    input: Number
+    output: Number
+    cache_read: Number | None
+    cache_write: Number | None
+    cache_write_1h: Number | None = Field(alias="cacheWrite1h")
+    tokens: Count
+    cost: Dollars
+
+
+class Prices(Model):
+    """`totals.cost.estimated` by its source, and the logged cost that it `replaced`.
+
+    `table` names pisnap's price table, and is null if none of its prices was used.
+    """
+
+    table: str | None
+    from_table: Dollars
+    from_configuration: Dollars
+    replaced: Dollars
+    used: tuple[PriceRow, ...]
 
 
 class Figure(Model):

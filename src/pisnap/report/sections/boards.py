@@ -90,7 +90,7 @@ def _board(
         claims[id(card)].owner for card in listed if moment.knows(card) and id(card) in claims
     }
     claimed = sum(claim.cost or 0 for claim in claims.values() if claim.owner in owners)
-    spent = [owner.tally.cost for owner in owners]
+    spent = [owner.tally.effective for owner in owners]
     return dto.Board(
         key=names.of("board", board.key),
         project=names.project(project) if project else None,
@@ -194,7 +194,8 @@ def _claims(basis: Basis, moment: _Moment) -> dict[int, _Claim]:
             cost = work_ms = None
             if (spans := clip(held, window)) and moment.knows(card):
                 paid = (
-                    zip(one.times(), one.costs(), strict=True) for one in spent.get(id(card), ())
+                    zip(one.times(), one.effective_costs(), strict=True)
+                    for one in spent.get(id(card), ())
                 )
                 cost = sum(cost for pairs in paid for at, cost in pairs if at < window[1])
                 if not basis.query.models:

@@ -31,7 +31,7 @@ def projects(basis: Basis) -> tuple[Project, ...]:
         Project(
             name=name,
             usage=usage(tally),
-            cost_percent=percent(tally.cost, basis.selection.tally.cost),
+            cost_percent=percent(tally.effective, basis.selection.tally.effective),
             sessions=len(by_name[name]),
         )
         for name, tally in sorted(tallies.items(), key=lambda item: dearest_first(*item))
@@ -42,7 +42,7 @@ def models_and_purposes(basis: Basis) -> tuple[tuple[ModelRow, ...], tuple[Purpo
     """The rows by model and by purpose, which are sums of the same table."""
     cells = grouped(basis.selection.spend, attrgetter("action.model", "action.kind"))
     tallies = {cell: total_spend(rows) for cell, rows in cells.items()}
-    whole = basis.selection.tally.cost
+    whole = basis.selection.tally.effective
 
     def sums(axis: int) -> list[tuple[str, Tally]]:
         groups = grouped(tallies, lambda cell: cell[axis])
@@ -56,7 +56,7 @@ def models_and_purposes(basis: Basis) -> tuple[tuple[ModelRow, ...], tuple[Purpo
             ModelRow(
                 name=basis.names.model(model),
                 usage=usage(tally),
-                cost_percent=percent(tally.cost, whole),
+                cost_percent=percent(tally.effective, whole),
                 billing="subscription" if basis.config.is_subscription(model) else "metered",
                 generations=sum(row.generations for row in responses),
                 generation_usage=usage(tallies.get((model, Kind.GENERATION), Tally())),
@@ -65,7 +65,7 @@ def models_and_purposes(basis: Basis) -> tuple[tuple[ModelRow, ...], tuple[Purpo
             )
         )
     purposes = tuple(
-        Purpose(kind=str(kind), usage=usage(tally), cost_percent=percent(tally.cost, whole))
+        Purpose(kind=str(kind), usage=usage(tally), cost_percent=percent(tally.effective, whole))
         for kind, tally in sums(1)
     )
     return tuple(models), purposes
@@ -76,7 +76,8 @@ def cache_misses(basis: Basis) -> CacheMisses | None:
     for spend in basis.selection.spend:
         log = spend.stretch.file.log
         checked += sum(spend.values(log.requests.is_checked))
-        misses += map(log.misses.__getitem__, filter(log.misses.__contains__, spend.rows))
+        missed = filter(log.misses.__contains__, spend.rows)
+        misses += (_priced_miss(spend, row) for row in missed)
     if not checked:
         return None
     cost, priced = sum(miss.cost for miss in misses), sum(miss.cost > 0 for miss in misses)
@@ -88,8 +89,19 @@ def cache_misses(basis: Basis) -> CacheMisses | None:
         tokens=sum(miss.tokens for miss in misses),
         priced=priced,
         cost=dollars(cost) if is_known else None,
-        cost_percent=percent(cost, basis.selection.tally.cost) if is_known else None,
+        cost_percent=percent(cost, basis.selection.tally.effective) if is_known else None,
     )
+
+
+def _priced_miss(spend: Spend, row: int) -> CacheMiss:
+    """A miss at what its request's rate asks for uncached tokens, or else as logged."""
+    log = spend.stretch.file.log
+    miss, rate = log.misses[row], spend.rate
+    if rate is None:
+        return miss
+    sent = log.requests.tally(row)
+    paid = rate.cost(sent.input, 0, 0, sent.cache_write, sent.cache_write_1h)
+    return CacheMiss(miss.tokens, paid * miss.tokens // (sent.input + sent.cache_write))
 
 
 def _thinking(basis: Basis, responses: list[Spend]) -> tuple[ThinkingLevel, ...]:
@@ -116,7 +128,7 @@ def _speed(responses: list[Spend]) -> Speed | None:
         latencies.update(timed)
         elapsed_ms += sum(timed)
         recorded += len(timed) * spend.action.is_timed
-        output += sum(compress(spend.values(requests.output), each))
+        output += sum(compress(spend.fields("output")[0], each))
     if not latencies:
         return None
     median_ms, p95_ms = percentiles(latencies, 50, 95)

@@ -1,16 +1,23 @@
 """One session in detail: its agent's own figure, branches, context size and the ledger."""
 
 from collections.abc import Iterable, Iterator
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from pisnap.facts.log import NO_MODEL, Kind
 from pisnap.facts.tally import Tally, total
 from pisnap.ledger.model import Stretch
 from pisnap.ledger.selection import narrowed
-from pisnap.ledger.spend import Spend, in_log_order, spend_in
+from pisnap.ledger.spend import Spend, in_log_order
 from pisnap.report.basis import Basis
 from pisnap.report.dto.base import Usage
-from pisnap.report.dto.sessions import Branch, ContextPoint, LedgerRow, PiFigure, SessionDetail
+from pisnap.report.dto.sessions import (
+    Branch,
+    Confidence,
+    ContextPoint,
+    LedgerRow,
+    PiFigure,
+    SessionDetail,
+)
 from pisnap.report.figures import dollars, grouped, usage
 
 
@@ -98,13 +105,14 @@ def ledger_row(basis: Basis, line: Line, branch: int) -> LedgerRow:
         duration_ms=duration_ms if is_timed and line.kind is not Kind.SUBAGENT else None,
         tokens=line.tally.tokens if line.tally else None,
         cost=dollars(line.tally.cost) if line.tally else None,
+        effective_cost=dollars(line.tally.effective) if line.tally else None,
     )
 
 
 def _lines(basis: Basis, stretch: Stretch) -> Iterator[Line]:
     """A line for each request, after one for each step that is not a request itself."""
     log, filter, repeated = stretch.file.log, basis.selection.filter, basis.ledger.repeated_rollups
-    requests = in_log_order(spend_in(stretch, filter))
+    requests = in_log_order(basis.ledger.spend(stretch, filter))
     paid = (line_of(one, is_repeated=(stretch.file, one.rows[0]) in repeated) for one in requests)
     by_step = grouped(paid, lambda line: line.step)
     at, numbers = log.steps.at, log.steps.action
@@ -116,9 +124,11 @@ def _lines(basis: Basis, stretch: Stretch) -> Iterator[Line]:
         yield from lines
 
 
-def _confidence(line: Line) -> Literal["native", "measured", "inferred", "unpriced", "unavailable"]:
+def _confidence(line: Line) -> Confidence:
     if line.tally is None and line.kind not in (Kind.PROMPT, Kind.TOOL):
         return "unavailable"
+    if line.tally and (line.tally.estimated_tokens or line.tally.replaced):
+        return "estimated"
     if line.tally and line.tally.unpriced:
         return "unpriced"
     if line.step in line.stretch.file.log.undated:

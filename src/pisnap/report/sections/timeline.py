@@ -22,6 +22,7 @@ def days(basis: Basis) -> tuple[Day, ...]:
                 cost=dollars(tally.cost),
                 tokens=tally.tokens,
                 generations=sum(row.generations for row in by_model[model]),
+                effective_cost=dollars(tally.effective),
             )
             for model, tally in tallies.items()
         )
@@ -55,6 +56,7 @@ def previous(basis: Basis) -> Comparison | None:
         last=period.last,
         cost=dollars(before.cost),
         tokens=before.tokens,
-        cost_change_percent=percent(now.cost - before.cost, before.cost),
+        cost_change_percent=percent(now.effective - before.effective, before.effective),
         tokens_change_percent=percent(now.tokens - before.tokens, before.tokens),
+        effective_cost=dollars(before.effective),
     )

@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Annotated
 
-from msgspec import Meta, Raw
+from msgspec import Meta, Raw, field
 
 from pisnap.sources.lenient import Shape
 
@@ -31,7 +31,7 @@ class Usage(Shape):
     cache_read: Count
     cache_write: Count
     reasoning: Count | None = None
-    cache_write1h: Count | None = None
+    cache_write1h: Count | None = field(default=None, name="cacheWrite1h")
     cost: Cost | None = None
 
 
