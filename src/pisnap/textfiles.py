@@ -2,14 +2,23 @@
 
 import codecs
 import errno
+import gzip
 import json
 import os
 import re
 import stat
+import sys
+import zlib
 from collections.abc import Iterator
-from io import BytesIO
+from contextlib import contextmanager
+from io import BufferedIOBase, BytesIO
 from itertools import chain
 from typing import BinaryIO
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
 
 MAX_LINE_BYTES = 256 * 2**20
 MAX_RECORD_BYTES = 16 * 2**20
@@ -17,9 +26,31 @@ MAX_RECORD_BYTES = 16 * 2**20
 # while they fit in its core's cache.
 _BATCH_BYTES = 2**18
 _FIRST_BATCH_BYTES = 2**12  # many callers want only a header
+_EXPANDED_BYTES = 2**15  # corruption takes the block that it is in with it
 
 # Stands for a line over the limit. No JSON text holds a raw NUL.
 OVERSIZED = b"\0oversized"
+# Stands for the rest of a compressed file, from where it is torn or corrupt.
+BROKEN_OFF = b"\0broken off"
+
+_COMPRESSED = (".gz", ".zst")
+_ARCHIVE_FAULTS = (EOFError, gzip.BadGzipFile, zlib.error, zstd.ZstdError)
+
+
+def is_compressed(path: str) -> bool:
+    return path.lower().endswith(_COMPRESSED)
+
+
+@contextmanager
+def open_log(path: str, size: int) -> Iterator[Iterator[list[bytes]]]:
+    """A log's lines in batches: its first `size` bytes, or all that a `.gz` or `.zst` holds."""
+    with open_regular(path) as file:
+        if not is_compressed(path):
+            yield read_batches(file, size)
+            return
+        is_gzip = path.lower().endswith(".gz")
+        with gzip.GzipFile(fileobj=file) if is_gzip else zstd.ZstdFile(file) as archive:
+            yield _expanded_batches(archive)
 
 
 def open_regular(path: str | os.PathLike[str]) -> BinaryIO:
@@ -35,7 +66,7 @@ def read_small(path: str | os.PathLike[str], limit: int = MAX_RECORD_BYTES) -> b
         size = os.fstat(file.fileno()).st_size
         if size > limit:
             raise OSError(errno.EFBIG, f"Larger than {limit // 1024:,} KiB")
-        return b"".join(_utf8_blocks(file, size))
+        return b"".join(_as_utf8(_blocks(file, size)))
 
 
 def read_lines(file: BinaryIO, size: int) -> Iterator[bytes]:
@@ -48,13 +79,34 @@ def read_lines(file: BinaryIO, size: int) -> Iterator[bytes]:
 
 def read_batches(file: BinaryIO, size: int) -> Iterator[list[bytes]]:
     """The same lines, as many at a time as fit in the processor's cache."""
+    return _batches(_blocks(file, size))
+
+
+def _expanded_batches(archive: BufferedIOBase) -> Iterator[list[bytes]]:
+    is_broken = False
+
+    def blocks() -> Iterator[bytes]:
+        nonlocal is_broken
+        try:
+            # `read` would drop the bytes that it had gathered when it met a fault.
+            while block := archive.read1(_EXPANDED_BYTES):
+                yield block
+        except _ARCHIVE_FAULTS:
+            is_broken = True
+
+    yield from _batches(blocks())
+    if is_broken:
+        yield [BROKEN_OFF]
+
+
+def _batches(blocks: Iterator[bytes]) -> Iterator[list[bytes]]:
     unfinished: list[bytes] = []
     length = 0
 
     def finished() -> bytes:
         return OVERSIZED if length > MAX_LINE_BYTES else b"".join(unfinished)
 
-    for block in _utf8_blocks(file, size):
+    for block in _as_utf8(blocks):
         lines = BytesIO(block).readlines()
         rest = b"" if block.endswith(b"\n") else lines.pop()
         if lines:
@@ -70,9 +122,8 @@ def read_batches(file: BinaryIO, size: int) -> Iterator[list[bytes]]:
         yield [finished()]
 
 
-def _utf8_blocks(file: BinaryIO, size: int) -> Iterator[bytes]:
-    """The text in the first `size` bytes as UTF-8 without a byte-order mark."""
-    blocks = _blocks(file, size)
+def _as_utf8(blocks: Iterator[bytes]) -> Iterator[bytes]:
+    """The same text as UTF-8 without a byte-order mark."""
     start = next(blocks, b"")
     # A crash leaves runs of NULs, which say nothing of the encoding.
     encoding = json.detect_encoding(re.sub(b"\0{2,}", b"", start[:64]))

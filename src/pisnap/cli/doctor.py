@@ -24,6 +24,7 @@ def doctor(**shared: Any) -> None:
 
     job = Job(options.Options(**shared))
     _section("Looking in", _places(job))
+    _section("Not read; name them with --agent-dir", map(str, job.locations.unread_homes))
     _section("Configuration", _configuration(job))
     _section("Cache", [str(job.reading.cache or "off")])
     history = job.read()
@@ -45,6 +46,10 @@ def _places(job: "Job") -> Iterable[str]:
     locations = job.locations
     yield from (place(folder, "agent directory") for folder in locations.agent_dirs)
     yield from (place(folder, "sessions") for folder in locations.session_dirs)
+    if locations.discover:
+        yield from (
+            place(folder, "this project's sessions") for folder in locations.nearby_sessions()
+        )
     yield from (place(folder, "project") for folder in locations.project_dirs)
     yield from (place(file, "work log") for file in locations.worklogs)
     if locations.discover:

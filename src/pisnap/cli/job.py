@@ -20,8 +20,9 @@ from pisnap.cli.options import Options
 from pisnap.cli.output import check_output
 from pisnap.errors import FileError, PisnapError, UsageError
 from pisnap.facts.history import Scope
-from pisnap.facts.problems import Code
+from pisnap.facts.problems import NOT_DAMAGE
 from pisnap.query import Query, Target, parse_range
+from pisnap.sources.discovery import is_log_name
 from pisnap.sources.locations import Locations
 from pisnap.sources.pi.inspector import InspectorSettings, read_inspector_settings
 from pisnap.store.reading import Reading
@@ -39,6 +40,7 @@ class Job:
         self.options = options
         self.session = session
         self.query = _query(options, target)
+        self._has_named_homes = False
 
     @cached_property
     def locations(self) -> Locations:
@@ -109,6 +111,7 @@ class Job:
 
     def load(self) -> "pisnap.History":
         """What the target needs."""
+        self._name_unread_homes()
         if self.session is not None:
             return self.load_session(id_or_path(self.session), "tree")
         if self.query.target != "current":
@@ -141,9 +144,17 @@ class Job:
         return state and (state, self.query, settings, self.reading.interactive_tools)
 
     def enforce_strict(self, history: "pisnap.History") -> None:
-        is_damaged = any(found.problem.code != Code.EMPTY_FILE for found in history.problems)
+        is_damaged = any(found.problem.code not in NOT_DAMAGE for found in history.problems)
         if self.options.strict and is_damaged:
             raise PisnapError("--strict: the logs are damaged, so nothing was written")
+
+    def _name_unread_homes(self) -> None:
+        if (homes := self.locations.unread_homes) and not self._has_named_homes:
+            self._has_named_homes = True
+            tell(
+                f"not read: the sessions in {', '.join(map(str, homes))}; "
+                "to include them, name every agent directory with --agent-dir"
+            )
 
     @property
     def _until(self) -> datetime | None:
@@ -232,5 +243,5 @@ def _project_glob(typed: str) -> str:
 
 
 def id_or_path(typed: str) -> str | Path:
-    is_path = typed.endswith(".jsonl") or "/" in typed or os.sep in typed
+    is_path = is_log_name(typed) or "/" in typed or os.sep in typed
     return Path(os.path.expanduser(typed)) if is_path else typed

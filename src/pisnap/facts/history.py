@@ -36,6 +36,7 @@ class LogFile:
     launcher: "LogFile | None" = None  # a subagent's, if that log was read
     children: "dict[str, LogFile]" = field(default_factory=dict)  # by `RunNote.child`
     run_ids: tuple[str, ...] = ()  # subagent runs of which its place says it is the log
+    repeated_steps: frozenset[int] = frozenset()  # a better log has them, under other keys
     umbra_job: tuple[str, str] | None = None  # the name of the run's folder, and the job's stem
 
     @property

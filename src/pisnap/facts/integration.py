@@ -28,6 +28,9 @@ class Observation(NamedTuple):
 # Counted in place of a value on which `observe` failed.
 FAILED = "!failed"
 
+# Counted for each call that is known as an integration's by its result alone.
+RECOGNISED = "!recognised"
+
 UNSUPPORTED = Finding("unsupported")
 UNAVAILABLE = Finding("unavailable")
 
@@ -45,6 +48,8 @@ class Integration:
 
     # A regular expression for the whole name of its tools. Their calls are counted as "calls".
     tools: str | None = None
+    # A tool of any other name is its own if the result's details have all these keys.
+    signature: tuple[str, ...] = ()
 
     # What `observe` is given: the data of custom entries whose type matches this expression...
     entries: str | None = None
@@ -52,6 +57,9 @@ class Integration:
     details: str | None = None
     # ...and each line of this log in the agent directory. Lines need a `timestamp`.
     log: str | None = None
+
+    # Whether it writes an entry before a session's first turn just to note its default.
+    notes_default: bool = False
 
     # Turns one such value into counts. They are cached and summed, so keep no text in them.
     observe: Callable[[Any], Counts] = lambda value: {}
@@ -68,7 +76,9 @@ class Integration:
             return None
         try:
             own_calls = sum(calls[name] for name in self.own_tools(calls))
-            return self.assess(Counter({**observed, "calls": own_calls}))
+            counts = Counter({**observed, "calls": own_calls})
+            counts["calls"] += counts.pop(RECOGNISED, 0)
+            return self.assess(counts)
         except Exception:  # one extension's row must not cost the user the report
             return None
 

@@ -154,6 +154,27 @@ class Rollup(Record):
     run: str
     child: str  # as in `RunNote`
     position: int  # among the summaries in its step, from 1
+    is_repeated: bool | None = None  # None unless it came from a `Summary` and is settled
+
+
+class Match(StrEnum):
+    """How a summary is held against the logs of subagents."""
+
+    WHOLE = "whole"  # it is one subagent's, whose log replaces it
+    POOL = "pool"  # whatever the logs show is taken off it
+    GUESS = "guess"  # it may be a subagent's, or the session's own spend
+
+
+class Summary(Record):
+    """Spend that a log reports for others. Once logs are linked, it becomes requests."""
+
+    action: Action
+    tally: Tally
+    match: Match
+    run: str = ""
+    child: str = ""  # as in `RunNote`; a pool without one is of all subagents
+    is_logged: bool = True  # the agent's own total for this log includes it
+    says_delegated: bool = True  # false for a guess that does not mention a subagent
 
 
 class RunNote(Record):
@@ -193,6 +214,7 @@ class Log(Record):
     problems: list[Problem]
     size: int = 0  # the bytes that were read; the file may have grown since
     agent: str = ""  # the subagent that the log says it is
+    alias: str = ""  # the `RunNote.child` by which its launcher refers to it, if not by path
 
     actions: list[Action] = []
     steps: Steps = field(default_factory=Steps)
@@ -211,6 +233,8 @@ class Log(Record):
     # By step.
     names: dict[int, str] = {}
     runs: dict[int, list[RunNote]] = {}
+    summaries: dict[int, list[Summary]] = {}
+    relayed: dict[int, str] = {}  # the session whose events it repeats from this step on
     undated: set[int] = set()  # they have a neighbour's time, which may differ in a copy
     setbacks: list[int] = []  # their time is before that of the step before
 
@@ -218,6 +242,11 @@ class Log(Record):
         """All steps, cut wherever time goes backwards."""
         cuts = (0, *self.setbacks, self.steps.rows)
         return (range(*pair) for pair in pairwise(cuts) if pair[0] < pair[1])
+
+    def shows_usage(self) -> bool:
+        """Whether it has a request of its own. A log cut shorter is no better than none."""
+        at, born = self.steps.at, self.header.born if self.header else 0
+        return any(at[step] >= born for step in reversed(self.requests.step))
 
     def between(self, steps: range, start: int, end: int) -> range:
         """Of steps that are in time order, those from `start` and before `end`."""

@@ -11,6 +11,7 @@ class Code(StrEnum):
     UNREADABLE_FILE = "unreadable-file"
     FOREIGN_FILE = "foreign-file"
     EMPTY_FILE = "empty-file"
+    BROKEN_ARCHIVE = "broken-archive"
     UNREADABLE_LINE = "unreadable-line"
     OVERSIZED_LINE = "oversized-line"
     RECOVERED_LINE = "recovered-line"
@@ -24,12 +25,19 @@ class Code(StrEnum):
     INVALID_WORK_RECORD = "invalid-work-record"
     INVALID_RUN = "invalid-run"
     INVALID_CARD = "invalid-card"
+    MISSING_SUBAGENT = "missing-subagent"
+    POSSIBLE_REPEAT = "possible-repeat"
+
+
+# These may bear on a report, but no file is damaged.
+NOT_DAMAGE = (Code.EMPTY_FILE, Code.MISSING_SUBAGENT, Code.POSSIBLE_REPEAT)
 
 
 EXPLANATIONS = {
     Code.UNREADABLE_FILE: "A file or folder could not be read. Whatever it holds is missing.",
     Code.FOREIGN_FILE: "A log file has no session header and was skipped.",
     Code.EMPTY_FILE: "A log file is empty.",
+    Code.BROKEN_ARCHIVE: "A compressed log is torn or corrupt. Only its start is counted.",
     Code.UNREADABLE_LINE: "A line is torn or is not a log entry, and was skipped.",
     Code.OVERSIZED_LINE: "A line is longer than 256 MiB and was skipped.",
     Code.RECOVERED_LINE: "A line holds entries run together. Every whole one is counted.",
@@ -43,6 +51,8 @@ EXPLANATIONS = {
     Code.INVALID_WORK_RECORD: "A line of a work log is not a valid record, and was skipped.",
     Code.INVALID_RUN: "A record of a delegated run is missing or torn. Its sessions are counted.",
     Code.INVALID_CARD: "A board's card is not valid, and was skipped.",
+    Code.MISSING_SUBAGENT: "A subagent's log was not found, and its spend is in no total.",
+    Code.POSSIBLE_REPEAT: "A usage entry may repeat a subagent's log. Both are counted.",
 }
 
 

@@ -102,8 +102,10 @@ def _runs_from_notes(excerpt: Excerpt) -> tuple[list[SubagentRun], dict[str, Sub
         if note.child:
             by_child[note.child] = run
     for spend in excerpt.spend:
-        if rollup := spend.stretch.file.log.rollups.get(spend.rows[0]):
-            (by_child.get(rollup.child) or by_id[rollup.run]).summaries.append(spend.tally)
+        rollup = spend.stretch.file.log.rollups.get(spend.rows[0])
+        # What is left of a pool may be no one run's.
+        if rollup and (summed_up := by_child.get(rollup.child) or by_id.get(rollup.run)):
+            summed_up.summaries.append(spend.tally)
     return list(dict.fromkeys([*by_id.values(), *by_child.values()])), by_id
 
 

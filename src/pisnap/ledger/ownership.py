@@ -22,6 +22,7 @@ class _Rank(IntEnum):
     FORKED_FROM_ELSEWHERE = 2
     EXPORTED = 3
     UNKNOWN = 4
+    RELAYED = 5
 
 
 class Holding(NamedTuple):
@@ -43,7 +44,7 @@ def settle_ownership(files: Sequence[LogFile]) -> Iterator[Holding]:
     ]
     copied = _copied_steps(holding for _, holding in sorted(claims, key=lambda claim: claim[0]))
     for _, holding in claims:
-        if (flags := copied.get(holding.file)) is None:
+        if holding.is_copy or (flags := copied.get(holding.file)) is None:
             yield holding
             continue
         start = holding.steps.start
@@ -74,7 +75,19 @@ def _claims(file: LogFile, eldest: LogFile) -> Iterator[tuple[_Rank, Holding]]:
     for ordered in file.log.in_time_order():
         for rank, written_in, start, end in eras:
             if start < end and (steps := file.log.between(ordered, start, end)):
-                yield rank, Holding(file, steps, written_in)
+                for part, is_copy in _cut_at_repeats(file, steps):
+                    holding = Holding(file, part, written_in, is_copy)
+                    yield _Rank.RELAYED if is_copy else rank, holding
+
+
+def _cut_at_repeats(file: LogFile, steps: range) -> Iterator[tuple[range, bool]]:
+    """Parts of these steps, each with whether its source found it in a better log."""
+    if not file.repeated_steps:
+        yield steps, False
+        return
+    for is_repeated, run in groupby(steps, file.repeated_steps.__contains__):
+        part = list(run)
+        yield range(part[0], part[-1] + 1), is_repeated
 
 
 def _copied_steps(ranked: Iterable[Holding]) -> dict[LogFile, bytearray]:

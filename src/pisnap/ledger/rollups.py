@@ -25,19 +25,16 @@ def repeated_rollups(stretches: Iterable[Stretch]) -> set[tuple[LogFile, int]]:
     repeated, seen = set(), set()
     for _, stretch, row in sorted(summaries, key=lambda summary: summary[0]):
         file, rollup = stretch.file, stretch.file.log.rollups[row]
+        if rollup.is_repeated is not None:
+            if rollup.is_repeated:
+                repeated.add((file, row))
+            continue
         # A run's bare id may be one that its provider gives out again in another project.
         run = rollup.child or (stretch.attribution.session.folder, rollup.run)
         identity = run, astuple(file.log.requests.tally(row))
-        if identity in seen or _shows_usage(file.children.get(rollup.child)):
+        child = file.children.get(rollup.child)
+        if identity in seen or (child and child.log.shows_usage()):
             repeated.add((file, row))
         if rollup.child or rollup.run:
             seen.add(identity)
     return repeated
-
-
-def _shows_usage(child: LogFile | None) -> bool:
-    """Whether a subagent's log has a request. One that was cut shorter is no better than none."""
-    if child is None:
-        return False
-    at = child.log.steps.at
-    return any(at[step] >= child.header.born for step in reversed(child.log.requests.step))

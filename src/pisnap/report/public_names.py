@@ -19,10 +19,13 @@ _MODEL_WORDS = """
 _TOOLS = """
     bash codemode edit find grep ls read write
     bg_wait subagent subagent_run subagent_supervisor subagent_wait
+    Agent SubagentWorkflow get_subagent_result steer_subagent
+    ask question questionnaire task
     mcp mcpScript
     ctx_batch_execute ctx_doctor ctx_execute ctx_execute_file ctx_fetch_and_index ctx_index
     ctx_insight ctx_purge ctx_search ctx_stats ctx_upgrade
     ast_grep ast_grep_replace ast_grep_search lens lens_diagnostics lsp_diagnostics lsp_navigation
+    module_report project_report read_enclosing read_symbol symbol_search
 """
 _VERSION = r"[a-z]?\d{1,8}[a-z]?"
 _MODEL_PART = re.compile(rf"(?:{'|'.join(_MODEL_WORDS.split())})\d?|{_VERSION}")

@@ -22,6 +22,7 @@ class Listing(NamedTuple):
     first: int
     last: int
     is_delegated: bool  # another session started it, so it is never the current one
+    is_relay: bool = False  # it repeats what the session's own log, if there is one, holds
 
 
 class Catalogue(Protocol):

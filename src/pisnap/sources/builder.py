@@ -1,6 +1,8 @@
 """Collecting the facts of a log while a source reads it."""
 
+from bisect import bisect_left
 from collections import defaultdict
+from collections.abc import Iterable
 
 from msgspec.structs import astuple
 
@@ -16,6 +18,7 @@ from pisnap.facts.log import (
     Rollup,
     RunNote,
     Steps,
+    Summary,
     ToolCalls,
     Turns,
 )
@@ -32,11 +35,13 @@ class LogBuilder:
         self.calls: list[list[int]] = []  # rows of `ToolCalls`
         self.turns = TurnTracker(self.steps)
         self.names: dict[int, str] = {}
+        self.relayed: dict[int, str] = {}
         self.undated: set[int] = set()
         self._requests: defaultdict[int, list[tuple[int, ...]]] = defaultdict(list)  # by action
         self._remarks: defaultdict[int, dict[int, CacheMiss | Rollup]] = defaultdict(dict)
         self._marks: list[tuple[int, int, int]] = []
         self._runs: dict[int, list[RunNote]] = {}
+        self._summaries: dict[int, list[Summary]] = {}
         self._actions: dict[Action, int] = {}
         self._counters: dict[tuple[str, str], int] = {}
         self._offers: dict[Offer, int] = {}
@@ -62,6 +67,19 @@ class LogBuilder:
             self._remarks[action][len(rows)] = remark
         rows.append((len(self.steps), action, latency_ms, is_checked, *astuple(tally)))
 
+    def reduce_request(self, step: int, tally: Tally) -> None:
+        """Give an earlier step's request this tally, if it was logged with more tokens."""
+        action = self.steps[step][3]
+        rows = self._requests.get(action, [])
+        row = bisect_left(rows, (step,))
+        if row < len(rows) and rows[row][0] == step and Tally(*rows[row][4:]).tokens > tally.tokens:
+            rows[row] = (*rows[row][:4], *astuple(tally))
+            self._remarks[action].pop(row, None)
+
+    def add_summaries(self, summaries: Iterable[Summary]) -> None:
+        for summary in summaries:
+            self._summaries.setdefault(len(self.steps), []).append(summary)
+
     def add_mark(self, topic: str, name: str, count: int = 1) -> None:
         counter = self._counters.setdefault((topic, name), len(self._counters))
         self._marks.append((len(self.steps), counter, count))
@@ -70,7 +88,9 @@ class LogBuilder:
         if notes:
             self._runs.setdefault(len(self.steps), []).extend(notes)
 
-    def build(self, header: Header, problems: list[Problem], size: int, agent: str = "") -> Log:
+    def build(
+        self, header: Header, problems: list[Problem], size: int, agent: str = "", alias: str = ""
+    ) -> Log:
         requests: list[tuple[int, ...]] = []
         remarks: dict[int, CacheMiss | Rollup] = {}
         for action in sorted(self._requests):
@@ -84,6 +104,7 @@ class LogBuilder:
             problems=problems,
             size=size,
             agent=agent,
+            alias=alias,
             actions=list(self._actions),
             steps=steps,
             requests=Requests.of(requests),
@@ -97,6 +118,8 @@ class LogBuilder:
             rollups={row: one for row, one in remarks.items() if isinstance(one, Rollup)},
             names=self.names,
             runs=self._runs,
+            summaries=self._summaries,
+            relayed=self.relayed,
             undated=self.undated,
             setbacks=[step for step in later if times[step] < times[step - 1]],
         )

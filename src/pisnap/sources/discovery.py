@@ -1,6 +1,7 @@
 """Finding session files, each once, however the folders are linked or overlap."""
 
 import os
+import re
 from collections import deque
 from collections.abc import Collection
 from dataclasses import dataclass, field
@@ -9,6 +10,19 @@ from typing import NamedTuple
 
 from pisnap.facts.problems import Located, unreadable
 from pisnap.sources.side_files import list_folder
+
+# A finished log may have been renamed, as OpenClaw does, and then compressed.
+_LOG_SUFFIX = re.compile(r"(\.jsonl)(?:\.(?:reset|deleted)\.[^/\\]+|\.gz|\.zst)?$", re.IGNORECASE)
+
+
+def is_log_name(name: str) -> bool:
+    """Whether a file is named like a log. macOS keeps the metadata of `x` in `._x`."""
+    return bool(_LOG_SUFFIX.search(name)) and not os.path.basename(name).startswith("._")
+
+
+def original_path(path: str) -> str:
+    """The path that a log had before it was renamed or compressed, by which others name it."""
+    return path if path.endswith(".jsonl") else _LOG_SUFFIX.sub(r"\1", path)
 
 
 class FoundFile(NamedTuple):
@@ -27,14 +41,14 @@ class Discovery:
     ignored: list[str] = field(default_factory=list)
     _seen: set[object] = field(default_factory=set)
 
-    def add_tree(self, root: str | os.PathLike[str]) -> None:
-        """Add every `.jsonl` file below `root`. Links go last, so real paths win."""
+    def add_tree(self, root: str | os.PathLike[str], *, is_expected: bool = True) -> None:
+        """Add every log below `root`. Links go last, so real paths win."""
         pending = deque([(os.path.abspath(root), "", False)])
         while pending:
             path, name, is_plain_file = pending.popleft()
             if is_plain_file or not os.path.isdir(path):
-                if name.lower().endswith(".jsonl"):
-                    self.add_file(path, name)
+                if is_log_name(name):
+                    self.add_file(path, name, is_expected=is_expected)
             elif os.path.basename(name) in self.not_sessions:
                 self.ignored.append(path)
             elif self._is_new(os.path.realpath(path)):
@@ -45,7 +59,7 @@ class Discovery:
     def add_strays(self, folder: str | os.PathLike[str]) -> None:
         """Add the sessions that lie directly in a folder that holds other things too."""
         for entry in list_folder(os.path.abspath(folder), self.problems):
-            if entry.name.endswith(".jsonl") and os.path.isfile(entry.path):
+            if is_log_name(entry.name) and os.path.isfile(entry.path):
                 self.add_file(entry.path, f"/{entry.name}", is_expected=False)
 
     def add_file(self, path: str, name: str, *, is_expected: bool = True) -> None:

@@ -82,6 +82,14 @@ def _salvage_items(raw: Raw, annotation: Any, faults: list[str], path: str) -> l
     return items
 
 
+def text_in(data: Raw) -> str:
+    """The string that `data` holds; empty for anything else."""
+    try:
+        return msgspec.json.decode(data, type=str)
+    except BAD_JSON:
+        return ""
+
+
 def decode_loosely(data: bytes | Raw, shape: type[S]) -> S | None:
     """Whatever fits `shape`, for data whose form an extension is free to choose."""
     try:

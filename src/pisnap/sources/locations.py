@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from pisnap.facts.text import printable
@@ -19,13 +19,21 @@ class Locations:
     worklogs: Sequence[Path] = ()
     discover: bool = True  # also look for extensions' logs in the sessions' working directories
     kankaku_dir: str = ".kankaku"  # absolute, or relative to each project
+    project_settings: bool = True  # with `agent_dirs`, also read each project's own session folder
+    start_dir: Path | None = None  # a project to discover, although no session may name it
+    unread_homes: Sequence[Path] = ()  # other agents' directories, which hold logs and are left out
 
     def inputs(self) -> list[Path]:
         """The files and folders that must never be written to."""
         projects = (link for folder in self.session_dirs for link in _links_in(folder))
         in_agents = (agent / name for agent in self.agent_dirs for name in places.IN_AGENT_DIR)
         in_projects = (one / name for one in self.project_dirs for name in places.IN_PROJECT)
-        return [*self.session_dirs, *projects, *in_agents, *in_projects]
+        return [*self.session_dirs, *self.nearby_sessions(), *projects, *in_agents, *in_projects]
+
+    def nearby_sessions(self) -> list[Path]:
+        """The session folders of the start folder's own settings."""
+        here = [self.start_dir] if self.start_dir else []
+        return [folder for _, folder in places.project_session_folders(here, (), Path.home())]
 
     def project_folders(self, cwds: Iterable[str]) -> list[Path]:
         """The folders that were named, and the sessions' own unless discovery is off."""
@@ -41,9 +49,23 @@ class Locations:
 
     @classmethod
     def like_pi(cls, environ: Mapping[str, str], *, home: Path, cwd: Path) -> "Locations":
-        """Wherever Pi would look if it were started in `cwd` with this environment."""
-        agent, sessions = places.usual_places(environ, home, cwd)
-        return cls(agent_dirs=[agent], session_dirs=[sessions])
+        """Wherever Pi would look if it were started in `cwd` with this environment.
+
+        If that is Pi's default place and has no logs, its relatives' directories are read too.
+        """
+        named_agent, named_sessions = places.named_places(environ, home, cwd)
+        agent = named_agent or home / ".pi" / "agent"
+        found = replace(cls.of_agents(agent, home=home, cwd=cwd), start_dir=cwd)
+        if named_sessions:  # it overrides all settings
+            found = cls(agent_dirs=[agent], session_dirs=[named_sessions], project_settings=False)
+        homes = places.other_homes(environ, home, cwd)
+        others = [one for one in homes if os.path.realpath(one) != os.path.realpath(agent)]
+        if not others:
+            return found
+        own = *found.session_dirs, *found.nearby_sessions()
+        if named_agent or named_sessions or places.holds_logs(*own):
+            return replace(found, unread_homes=others)
+        return replace(cls.of_agents(agent, *others, home=home, cwd=cwd), start_dir=cwd)
 
 
 def _links_in(folder: Path) -> list[Path]:

@@ -37,6 +37,10 @@ class TurnTracker:
         self._turns: list[_Turn] = []
         self._turn: _Turn | None = None
 
+    @property
+    def has_begun(self) -> bool:
+        return self._turn is not None
+
     def prompt(self, submitted: int, at: int) -> None:
         turn = self._turn
         if turn and turn.start < submitted < turn.end <= at:

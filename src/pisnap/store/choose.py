@@ -13,9 +13,9 @@ _MAX_CANDIDATES_SHOWN = 5
 
 def by_path(listings: list[Listing], path: Path) -> list[FoundFile]:
     size = path.stat().st_size
-    for file in (listing.file for listing in listings):
-        if file.size <= size and os.path.samefile(file.path, path):
-            return [file]
+    for listing in listings:
+        if listing.file.size <= size and os.path.samefile(listing.file.path, path):
+            return _with_relayed(listing, listings)
     raise FileError(f"{path} is not a Pi session file, or cannot be read")
 
 
@@ -45,10 +45,18 @@ def latest(listings: list[Listing], cwd: Path | None) -> list[FoundFile]:
     """The session last written to in `cwd` (in any folder if None), subagents aside."""
     folders = {normal_path(str(cwd)), normal_path(os.path.realpath(cwd))} if cwd else None
     candidates = [
-        (one.last, one.header.started or 0, one.file.name, one.file)
+        (one.last, one.header.started or 0, one.file.name, one.file, one)
         for one in listings
         if (folders is None or one.header.cwd in folders) and not one.is_delegated
     ]
     if not candidates:
         raise FileError(f"no Pi session was started in {cwd}; try the target `history` or `global`")
-    return [max(candidates)[-1]]
+    return _with_relayed(max(candidates)[-1], listings)
+
+
+def _with_relayed(chosen: Listing, listings: list[Listing]) -> list[FoundFile]:
+    """A log and, if it only relays a session, that session's other logs, which own the steps."""
+    if not chosen.is_relay:
+        return [chosen.file]
+    session = chosen.header.id, chosen.header.started
+    return [one.file for one in listings if (one.header.id, one.header.started) == session]

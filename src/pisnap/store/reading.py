@@ -13,6 +13,7 @@ import msgspec
 from pisnap.facts.log import Log
 from pisnap.sources.discovery import FoundFile
 from pisnap.sources.kankaku import INTERACTIVE_TOOLS
+from pisnap.sources.pi.tool_calls import QUESTION_TOOLS
 from pisnap.sources.registry import SOURCES
 from pisnap.store.cache import Key, LogCache
 
@@ -37,7 +38,7 @@ class Progress(NamedTuple):
 class Reading:
     """How to read. Only `interactive_tools` can change a report; the rest is about speed."""
 
-    interactive_tools: Sequence[str] = INTERACTIVE_TOOLS
+    interactive_tools: Sequence[str] = (*INTERACTIVE_TOOLS, *QUESTION_TOOLS)
     cache: Path | None = None  # a folder
     jobs: int = 1  # the most processes to read with
     on_progress: Callable[[Progress], None] = lambda progress: None

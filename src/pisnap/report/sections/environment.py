@@ -34,7 +34,7 @@ def environment(basis: Basis, activity: Activity) -> dto.Environment:
 
 
 def integrations(basis: Basis, activity: Activity) -> tuple[dto.IntegrationRow, ...]:
-    calls = {name: use.calls for name, use in activity.tools.items()}
+    calls = {name: use.calls + use.nested_calls for name, use in activity.tools.items()}
     rows = []
     for integration in basis.ledger.history.integrations:
         observed = activity.marks[integration.key].copy()

@@ -9,11 +9,12 @@ from pisnap.facts.history import History
 from pisnap.facts.instants import END_OF_TIME
 from pisnap.facts.log import Kind, Log
 from pisnap.sources.base import Fetch, Listing, log_files, problems_in
-from pisnap.sources.discovery import Discovery, FoundFile
+from pisnap.sources.discovery import Discovery, FoundFile, original_path
 from pisnap.sources.locations import Locations
 from pisnap.sources.pi.finding import Search, is_delegated
 from pisnap.sources.pi.glance import glance
 from pisnap.sources.pi.links import PathIndex, children_named, enclosing_files
+from pisnap.sources.pi.relatives import prime
 
 
 class PiCatalogue:
@@ -25,31 +26,41 @@ class PiCatalogue:
             _add_surroundings(self._search.discovery, named_file)
         files = self._search.discovery.files
         glances = {file: glance(file.path) for file in files}
+        self._search.add_project_sessions(seen.header.cwd for seen in glances.values() if seen)
+        glances |= {file: glance(file.path) for file in files[len(glances) :]}
         self._search.add_delegated(seen.header.cwd for seen in glances.values() if seen)
         glances |= {file: glance(file.path) for file in files[len(glances) :]}
 
         self._below: dict[str, list[FoundFile]] = {}
-        paths = {file.path for file, seen in glances.items() if seen}
+        self._by_path = {original_path(file.path): file for file, seen in glances.items() if seen}
         self.listings = []
         for file, seen in glances.items():
-            above = paths.intersection(enclosing_files(file.path))
+            above = self._by_path.keys() & enclosing_files(file.path)
             for path in above:
                 self._below.setdefault(path, []).append(file)
             if seen:
-                self.listings.append(Listing(file, *seen, bool(above) or is_delegated(file.path)))
+                delegated = bool(above) or seen.is_subagent or is_delegated(file.path)
+                self.listings.append(
+                    Listing(file, seen.header, seen.first, seen.last, delegated, seen.is_stream)
+                )
         self._index = PathIndex((one.file.path, one.file) for one in self.listings)
 
     def gather(self, chosen: Sequence[FoundFile], fetch: Fetch, history: History) -> None:
         family = self._family(chosen, fetch)
-        rivals = [file for file in self._possible_owners(family) if file not in family]
+        others = [*self._possible_owners(family), *self._possibly_summarised(family)]
+        # Only the log above it tells that a subagent's is a copy, made by a fork.
+        above = [path for file in (*family, *others) for path in enclosing_files(file.path)]
+        others += [self._by_path[path] for path in above if path in self._by_path]
+        rivals = [file for file in dict.fromkeys(others) if file not in family]
         files = log_files([*family.items(), *zip(rivals, fetch(rivals), strict=True)])
         paths = {file.path for file in chosen}
-        self._search.add_linked(files, history, standalone=paths)
+        doubts = self._search.add_linked(files, history, standalone=paths)
         own = {file.path for file in files if file.root.path in paths}
         # A file without a header is here only because it lies where a subagent's would.
         history.problems += problems_in(
             [(file, log) for file, log in family.items() if file.path in own or not log.header]
         )
+        history.problems += [found for found in doubts if found.path in own]
 
     def _family(self, chosen: Sequence[FoundFile], fetch: Fetch) -> dict[FoundFile, Log]:
         """The chosen files and their subagents, at any depth."""
@@ -58,7 +69,7 @@ class PiCatalogue:
             offspring.setdefault(self._index.parent(listing.header.parent), set()).add(listing.file)
 
         def children(file: FoundFile, log: Log) -> Iterator[FoundFile]:
-            id, below = log.header and log.header.id, self._below.get(file.path, [])
+            id, below = log.header and log.header.id, self._below.get(original_path(file.path), [])
             endings = [ending for _, ending in children_named(log)]
             endings += [note.child for parent, note in self._search.saved_runs if parent == id]
             yield from below
@@ -84,10 +95,21 @@ class PiCatalogue:
         all forks of a missing session are rivals for what they inherited.
         """
         spans = [span for log in family.values() for span in self._active_spans(log)]
-        for file, header, first, last, _ in self.listings:
+        for file, header, first, last, *_ in self.listings:
             started = header.started or END_OF_TIME
             if any(first <= end and start <= last and started <= age for start, end, age in spans):
                 yield file
+
+    def _possibly_summarised(self, family: Mapping[FoundFile, Log]) -> Iterator[FoundFile]:
+        """The files whose requests a summary that names none may repeat: those begun before it."""
+        spans = [
+            (min(log.steps.at[0], log.header.born), log.steps.at[max(log.summaries)])
+            for log in family.values()
+            if log.header and log.summaries
+        ]
+        for listing in self.listings:
+            if any(start <= listing.header.born <= end for start, end in spans):
+                yield listing.file
 
     def _active_spans(self, log: Log) -> Iterator[tuple[int, int, int]]:
         """The spans of a log's own and inherited activity, each with a rival's latest start."""
@@ -111,7 +133,9 @@ def _add_surroundings(discovery: Discovery, file: Path) -> None:
     discovery.add_file(str(folder / file.name), f"/{folder.name}/{file.name}")
     if len(discovery.files) == known:
         return
-    discovery.add_tree(folder / file.stem)
+    stem = Path(original_path(file.name)).stem
+    discovery.add_tree(folder / stem)
+    discovery.add_tree(folder.parent / prime.CHILDREN_FOLDER / stem, is_expected=False)
     discovery.add_strays(folder)
     if folder.name.startswith("--") and folder.name.endswith("--"):
         for project in sorted(folder.parent.glob("--*--")):

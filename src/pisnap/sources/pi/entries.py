@@ -25,6 +25,14 @@ class Cost(Shape):
     total_from_provider: bool | None = None
 
 
+class Orchestration(Shape):
+    """oh-my-pi: tokens that a provider billed on top of the conversation's."""
+
+    input: Count = 0
+    output: Count = 0
+    cache_read: Count = 0
+
+
 class Usage(Shape):
     input: Count
     output: Count
@@ -33,6 +41,8 @@ class Usage(Shape):
     reasoning: Count | None = None
     cache_write1h: Count | None = None
     cost: Cost | None = None
+    reasoning_tokens: Count | None = None  # oh-my-pi's name for `reasoning`
+    orchestration: Orchestration | None = None
 
 
 class Block(Shape):
@@ -77,6 +87,7 @@ class Message(Shape):
     response_model: str | None = None
     thinking_level: str | None = None
     duration_ms: Milliseconds | None = None
+    duration: Milliseconds | str | None = None  # oh-my-pi's name for `durationMs`
     nested_calls: NestedCalls | None = None
 
     # system
@@ -113,6 +124,17 @@ class Entry(Shape):
     cwd: str | None = None
     parent_session: str | None = None
     branched_from: str | None = None
+
+    # Left raw, as other programs may put anything under these names.
+    title: Raw = NOTHING  # oh-my-pi
+    agent: Raw = NOTHING
+    attribution: Raw = NOTHING
+    rlm_depth: Raw = NOTHING  # Prime Agent
+    target_id: Raw = NOTHING
+    child_usage: Raw = NOTHING
+    aggregate_usage: Raw = NOTHING
+    result: Raw = NOTHING  # events
+    entry: Raw = NOTHING
 
 
 class AnyObject(Entry):

@@ -6,12 +6,14 @@ from pathlib import Path
 
 from pisnap.facts.history import History, LogFile
 from pisnap.facts.paths import normal_path
+from pisnap.facts.problems import Located
 from pisnap.facts.umbra import UmbraRun
 from pisnap.sources.discovery import Discovery
 from pisnap.sources.locations import Locations
-from pisnap.sources.pi import gentle, integrations, umbra
+from pisnap.sources.pi import gentle, integrations, places, umbra
 from pisnap.sources.pi.links import link_files
-from pisnap.sources.pi.places import session_folder
+from pisnap.sources.pi.relatives import events, omp, prime
+from pisnap.sources.summaries import settle_summaries
 
 # Folders of logs that repeat what sessions hold, or that another reader takes.
 _NOT_SESSIONS = ("subagent-artifacts", ".kankaku")
@@ -20,7 +22,8 @@ _NOT_SESSIONS = ("subagent-artifacts", ".kankaku")
 def session_folders(locations: Locations) -> list[Path]:
     """The folders that were named or, if there are none, those of the agent directories."""
     return list(locations.session_dirs) or [
-        session_folder(Path(agent), Path.home(), Path.cwd()) for agent in locations.agent_dirs
+        places.session_folder(Path(agent), Path.home(), Path.cwd())
+        for agent in locations.agent_dirs
     ]
 
 
@@ -42,6 +45,28 @@ class Search:
         # Pi 0.30.0 saved sessions directly in the agent directory.
         for folder in locations.agent_dirs:
             self.discovery.add_strays(folder)
+            self.discovery.add_tree(Path(folder, omp.ARCHIVE_FOLDER))
+            self.discovery.add_tree(Path(folder, prime.CHILDREN_FOLDER), is_expected=False)
+            if moved := places.subagent_folder(Path(folder), Path.home()):
+                self._add_configured(moved, Path.home())
+
+    def add_project_sessions(self, cwds: Iterable[str]) -> None:
+        """Add the session folders that settings give to single projects."""
+        locations = self._locations
+        if not (locations.agent_dirs and locations.project_settings):
+            return
+        here = [str(locations.start_dir)] if locations.start_dir else []
+        projects = locations.project_folders([*cwds, *here])
+        agents = list(map(Path, locations.agent_dirs))
+        for project, folder in places.project_session_folders(projects, agents, Path.home()):
+            self._add_configured(folder, project)
+
+    def _add_configured(self, folder: Path, owner: Path) -> None:
+        """Add a folder that a setting names, without walking a whole project or home."""
+        if Path(os.path.abspath(owner)).is_relative_to(os.path.abspath(folder)):
+            self.discovery.add_strays(folder)
+        else:
+            self.discovery.add_tree(folder)
 
     def add_delegated(self, cwds: Iterable[str]) -> None:
         """Add the sessions of gentle-pi's runs and of umbra's jobs, which are in no parent's."""
@@ -63,8 +88,10 @@ class Search:
                 self._umbra_projects[os.path.realpath(folder)] = payer
         self.umbra_runs = [runs[key] for key in sorted(runs)]
 
-    def add_linked(self, files: list[LogFile], history: History, standalone: Iterable[str]) -> None:
-        """Link files to each other and to what was found beside them, and add them."""
+    def add_linked(
+        self, files: list[LogFile], history: History, standalone: Iterable[str]
+    ) -> list[Located]:
+        """Link files to each other and to what lies beside them, add them, and return doubts."""
         for file in files:
             project, marker, below = file.path.rpartition(f"{os.sep}{umbra.FOLDER}{os.sep}")
             if marker:
@@ -73,6 +100,10 @@ class Search:
                 payer = self._umbra_projects.get(os.path.realpath(project + marker + run))
                 file.folder, file.umbra_job = payer or file.folder, (run, stem)
         link_files(files, self.saved_runs, set(standalone))
+        files.sort(key=lambda file: file.seniority)  # linking dates the copies that a fork made
+        events.mark_repeats(files)
+        doubts = settle_summaries(files)
         history.files += files
         history.saved_runs |= {note.run: note for _, note in self.saved_runs}
         history.integrations += integrations.REGISTRY
+        return doubts

@@ -15,8 +15,11 @@ _encoder = msgspec.msgpack.Encoder()
 _UNPAID = 2**64 - 1 - PAID
 
 
-def entry_keys(entries: list[Entry], times: list[int]) -> list[int]:
-    """A 64-bit key for each, with the PAID bit set if the entry shows tokens or cost."""
+def entry_keys(entries: list[Entry], times: list[int], with_counts: bool = True) -> list[int]:
+    """A 64-bit key for each, with the PAID bit set if the entry shows tokens or cost.
+
+    Token counts are left out for a program that changes them in its copies.
+    """
     keys = []
     pack, packed = _encoder.encode_into, bytearray()
     fields: tuple[object, ...]  # each kind of entry has its own length
@@ -31,7 +34,7 @@ def entry_keys(entries: list[Entry], times: list[int]) -> list[int]:
             fields = at, message.role, message.timestamp, message.provider, message.model, call
         if usage is not None and (usage.output or _shows_anything(usage)):
             counted = fields, usage.input, usage.output, usage.cache_read, usage.cache_write
-            pack(counted, packed)
+            pack(counted if with_counts else fields, packed)
             keys.append(xxh3_64_intdigest(packed) | PAID)
         else:
             pack(fields, packed)

@@ -5,12 +5,16 @@ import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Generic, TypeVar
 
+from msgspec.structs import replace
+
 from pisnap.facts.history import LogFile, Origin
 from pisnap.facts.instants import parse_instant
 from pisnap.facts.log import Log
 from pisnap.facts.paths import normal_path, path_ending
 from pisnap.facts.text import clean_name
+from pisnap.sources.discovery import original_path
 from pisnap.sources.pi.gentle import SavedRun
+from pisnap.sources.pi.relatives import omp
 
 T = TypeVar("T")
 
@@ -27,7 +31,7 @@ class PathIndex(Generic[T]):
     def __init__(self, files: Iterable[tuple[str, T]]) -> None:
         self._by_ending: dict[str, T] = {}
         for path, file in files:
-            ending = path_ending(path).split("/")
+            ending = path_ending(original_path(path)).split("/")
             for length in (3, 2, 1):
                 self._by_ending.setdefault("/".join(ending[-length:]), file)
 
@@ -53,15 +57,20 @@ def link_files(
 ) -> None:
     """Link files that are in order of seniority. Paths in `standalone` get no launcher."""
     index = PathIndex((file.path, file) for file in files)
-    by_path = {file.path: file for file in files}
-    listed_by = _listed_children(files, index, saved)
+    by_path = {original_path(file.path): file for file in reversed(files)}
+    by_id = {file.header.id: file for file in reversed(files)}
     for file in files:
         if path := file.header.parent:
-            parent = index.parent(path)
+            parent = by_id.get(path) if _is_id(path) else index.parent(path)
             file.parent = None if parent is file else parent
             file.origin = _origin(path, file.parent)
+    listed_by = _listed_children(files, index, saved)
+    for file in files:
         above = (by_path[path] for path in enclosing_files(file.path) if path in by_path)
-        launcher = next(above, None) or (file.parent if file.log.agent else None)
+        launcher = next(above, None)
+        if launcher and file.path not in standalone and _was_forked_later(launcher, file):
+            _mark_as_copied(file, launcher)
+        launcher = launcher or (file.parent if file.log.agent else None)
         # A fork may collect a run that its parent launched. Only one that existed could launch it.
         if not launcher and (lister := listed_by.get(file)) and not _was_forked_later(lister, file):
             launcher = lister
@@ -89,10 +98,14 @@ def _listed_children(
     """Fill each file's `children`, and return the first file to name each as its own."""
     listed_by: dict[LogFile, LogFile] = {}
     by_id: dict[str, list[LogFile]] = {}
+    by_alias: dict[str, list[LogFile]] = {}
+    for file in files:
+        if file.log.alias:
+            by_alias.setdefault(file.log.alias, []).append(file)
     for file in files:
         by_id.setdefault(file.header.id, []).append(file)
         for step, ending in children_named(file.log):
-            if child := index.child(ending):
+            if child := _nearest(by_alias.get(ending, []), file) or _by_path(ending, file, index):
                 file.children[ending] = child
                 if file.log.steps.at[step] >= file.header.born:
                     listed_by.setdefault(child, file)
@@ -106,6 +119,30 @@ def _listed_children(
     return listed_by
 
 
+def _nearest(namesakes: list[LogFile], lister: LogFile) -> LogFile | None:
+    """Of the logs with one alias, one that names the lister's session as its parent if any does."""
+    own = (one for one in namesakes if one.parent and one.parent.header.id == lister.header.id)
+    return next(own, namesakes[0]) if namesakes else None
+
+
+def _by_path(ending: str, lister: LogFile, index: PathIndex[LogFile]) -> LogFile | None:
+    if ending.startswith(omp.BELOW):
+        folder = original_path(lister.path).removesuffix(".jsonl")
+        ending = f"{folder}/{ending.removeprefix(omp.BELOW)}"
+    return index.child(ending)
+
+
+def _mark_as_copied(child: LogFile, fork: LogFile) -> None:
+    """oh-my-pi's fork copies its origin's subagents, and leaves their headers as they were."""
+    child.header = replace(child.header, started=fork.header.started, born=fork.header.born)
+    child.origin = fork.origin
+
+
+def _is_id(parent: str) -> bool:
+    """Whether a header names its parent by id, as an oh-my-pi fork does, and not by path."""
+    return path_ending(parent, 1) == parent and not parent.endswith(".jsonl")
+
+
 def _mentions(file: LogFile, run: str) -> bool:
     return any(note.run == run for notes in file.log.runs.values() for note in notes)
 
@@ -116,6 +153,8 @@ def _was_forked_later(lister: LogFile, child: LogFile) -> bool:
 
 def _origin(path: str, parent: LogFile | None) -> Origin:
     """What the path of a parent's log gives away: its project's folder, its start and its id."""
+    if _is_id(path):
+        return Origin(clean_name(path), parent.header.born if parent else 0)
     folders = _PROJECT_FOLDER.findall(f"/{normal_path(path)}")
     folder = folders[-1].lower() if folders else ""
     if name := _OWN_NAME.fullmatch(path_ending(path, 1)):

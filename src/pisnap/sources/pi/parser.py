@@ -7,30 +7,33 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from pisnap.facts.instants import DAY_MS
-from pisnap.facts.log import SKILL, Action, Header, Kind, Log, Offer
+from pisnap.facts.log import SKILL, Action, Header, Kind, Log, Match, Offer, Summary
 from pisnap.facts.problems import Code, unreadable
 from pisnap.facts.tally import Tally
 from pisnap.facts.text import clean_name
 from pisnap.sources.builder import LogBuilder
+from pisnap.sources.lenient import text_in
 from pisnap.sources.pi import gentle, integrations
 from pisnap.sources.pi.entries import Entry, Message
 from pisnap.sources.pi.inventory import invoked_skill, patched_offer
 from pisnap.sources.pi.reader import SessionReader
-from pisnap.sources.pi.subagents import runs_in_announcement
+from pisnap.sources.pi.relatives import omp, prime, tintinweb
+from pisnap.sources.pi.roles import TELLING_TYPES, Role
+from pisnap.sources.pi.subagents import runs_in_announcement, unlogged_summaries
 from pisnap.sources.pi.tool_calls import ToolCalls
 from pisnap.sources.pi.usage import cache_miss, model_name, tally_of
 from pisnap.sources.turns import Stop
-from pisnap.textfiles import open_regular
+from pisnap.textfiles import open_log
 
 # Providers cache in blocks, so a shortfall up to this size is not a miss.
 _CACHE_NOISE_TOKENS = 1024
-_CHILD_TITLE = re.compile(r"subagent-(.+?)-[0-9a-f]{8}[0-9a-f-]*-\d+")
+_DELEGATED_KIND = re.compile("agent|child|delegat", re.IGNORECASE)
 
 _STATUSES = {"error": "failed", "aborted": "aborted", "length": "cut-off"}
 _STOPS: dict[str, Stop] = {"toolUse": "calls", "": "calls", "error": "failed", "aborted": "aborted"}
 _SUMMARIES = {"compaction": Kind.COMPACTION, "branch_summary": Kind.BRANCH_SUMMARY}
 _USAGE_TYPES = ("usage", "model_usage")  # the second is oh-my-pi's
-_SETTING_TYPES = ("model_change", "thinking_level_change", "session_info", "label")
+_SETTING_TYPES = ("model_change", "thinking_level_change", "session_info", "title_change", "label")
 
 
 # A response's provider, model, thinking level, stop reason and offer, and whether it is timed.
@@ -48,11 +51,11 @@ class _Context(Struct, frozen=True, gc=False):
 def read_log(path: str, size: int, interactive_tools: Collection[str]) -> Log:
     """The facts in the first `size` bytes of a session file."""
     try:
-        with open_regular(path) as file:
-            reader = SessionReader(file, size)
+        with open_log(path, size) as batches:
+            reader = SessionReader(batches)
             if reader.header is None:
-                return Log(None, reader.problems, reader.size)
-            return _Parser(reader, reader.header, interactive_tools).parse()
+                return Log(None, reader.problems, size)
+            return _Parser(reader, reader.header, interactive_tools).parse(size)
     except OSError as error:
         return Log(None, [unreadable(error)])
 
@@ -67,16 +70,20 @@ class _Parser:
         self._context = _Context(0, reader.initial_thinking, None)
         self._provider = ""  # of the selected model, which stays when the branch changes
         self._caching_providers: set[str] = set()
-        self._first_own_name: str | None = None
+        self._role = Role(header, reader.depth)
+        self._step_of: dict[str | None, int] = {}  # by entry id
+        self._opening_types: set[str] = set()  # of the custom entries before the first turn
         self._prompt_action = self._log.action(Action(Kind.PROMPT))
         self._response_actions: dict[_Logged, tuple[int, str]] = {}
 
-    def parse(self) -> Log:
+    def parse(self, size: int) -> Log:
         reader, steps, root = self._reader, self._log.steps, self._context
-        step_of: dict[str | None, int] = {}
+        step_of, relayed = self._step_of, {0: self._header.id}
         contexts: list[_Context] = []
         for entry, at, key in reader.entries():
             if entry.type in ("session", "title"):
+                if entry.type == "session":  # the output of several runs in one file
+                    relayed[len(steps)] = clean_name(entry.id or "")
                 continue
             step, back = len(steps), 1  # entries without ids form a chain
             if entry.id is not None:
@@ -104,10 +111,18 @@ class _Parser:
             steps.append((key, at, back, action, duration))
             contexts.append(self._context)
 
-        title = _CHILD_TITLE.fullmatch(self._first_own_name or "")
-        return self._log.build(
-            self._header, reader.problems, reader.size, title[1] if title else ""
-        )
+        if reader.is_stream:
+            self._log.relayed = relayed
+        self._add_title()
+        role = self._role
+        return self._log.build(self._header, reader.problems, size, role.agent, role.alias)
+
+    def _add_title(self) -> None:
+        """Name an oh-my-pi session from its start. The latest title serves if no entry dates it."""
+        names, reader = self._log.names, self._reader
+        title = reader.first_title if names else reader.latest_title or reader.first_title
+        if title and self._log.steps:
+            self._log.names = {0: clean_name(title)} | names
 
     def _prompt(self, message: Message, at: int) -> int:
         if skill := invoked_skill(message):
@@ -121,6 +136,8 @@ class _Parser:
         log, context, usage, stop = self._log, self._context, message.usage, message.stop_reason
         provider = self._provider = message.provider
         logged_ms = message.duration_ms
+        if logged_ms is None and type(message.duration) is float:
+            logged_ms = message.duration
         duration = _time_to_entry(message, at) if logged_ms is None else round(logged_ms)
         name, thinking = message.response_model or message.model, message.thinking_level
         logged = (
@@ -170,22 +187,20 @@ class _Parser:
     def _other(self, entry: Entry, at: int) -> int:
         """Take in an entry that is not a message, and return its action."""
         log = self._log
+        if entry.type in TELLING_TYPES:
+            self._role.observe(entry, at, is_opening=not log.turns.has_begun)
         if entry.type in _SETTING_TYPES:
             return self._setting(entry, at)
         if entry.type in _SUMMARIES:
             return self._summary(entry, at)
         if entry.type in _USAGE_TYPES and entry.usage:
-            kind = Kind.CACHE_WARMING if entry.kind == "cache_warm" else Kind.EXTENSION
-            action = log.action(Action(kind, model_name(entry.provider, entry.model)))
-            log.add_request(action, tally_of(entry.usage))
-            return action
+            return self._usage(entry, tally_of(entry.usage))
+        if entry.type == "custom_message":
+            return self._custom_message(entry, at)
         if entry.type == "custom":
-            for mark in integrations.observe_entry(entry.custom_type, entry.data):
-                log.add_mark(*mark)
-        elif entry.type == "custom_message" and entry.custom_type == gentle.RESULT_TYPE:
-            log.add_runs(gentle.runs_in_message(entry.details))
-        elif entry.type == "custom_message":
-            log.add_runs(runs_in_announcement(entry))
+            self._custom(entry)
+        elif entry.type == prime.ATTRIBUTION_TYPE:
+            self._attribution(entry, at)
         elif entry.type in _USAGE_TYPES:
             self._reader.note(Code.INVALID_USAGE, at)
         elif entry.usage or (entry.message and entry.message.usage):
@@ -193,6 +208,52 @@ class _Parser:
         elif entry.type == "message":
             self._reader.note(Code.UNREADABLE_LINE, at)
         return log.action(Action(Kind.NOTE))
+
+    def _usage(self, entry: Entry, tally: Tally) -> int:
+        log = self._log
+        kind = Kind.CACHE_WARMING if entry.kind == "cache_warm" else Kind.EXTENSION
+        action = Action(kind, model_name(entry.provider, entry.model))
+        if kind is Kind.EXTENSION and entry.type == "usage":
+            # Pi suggests this entry for a subagent that has a log of its own.
+            says_delegated = bool(_DELEGATED_KIND.search(entry.kind))
+            log.add_summaries([Summary(action, tally, Match.GUESS, says_delegated=says_delegated)])
+        else:
+            log.add_request(log.action(action), tally)
+        return log.action(action)
+
+    def _custom(self, entry: Entry) -> None:
+        log, custom_type = self._log, entry.custom_type
+        is_opening = not log.turns.has_begun and custom_type not in self._opening_types
+        if is_opening:
+            self._opening_types.add(custom_type)
+        for mark in integrations.observe_entry(custom_type, entry.data, is_opening):
+            log.add_mark(*mark)
+        if custom_type == tintinweb.RECORD_TYPE:
+            log.add_runs(tintinweb.runs_in_record(entry.data))
+
+    def _custom_message(self, entry: Entry, at: int) -> int:
+        log = self._log
+        if entry.custom_type == gentle.RESULT_TYPE:
+            log.add_runs(gentle.runs_in_message(entry.details))
+        elif entry.custom_type == omp.SKILL_TYPE and text_in(entry.attribution) == "user":
+            if skill := omp.skill_name(entry.details):
+                log.add_mark(SKILL, skill)
+            log.turns.prompt(at, at)
+            return self._prompt_action
+        elif runs := runs_in_announcement(entry):
+            log.add_runs(runs)
+            log.add_summaries(unlogged_summaries(runs, tool=""))
+        return log.action(Action(Kind.NOTE))
+
+    def _attribution(self, entry: Entry, at: int) -> None:
+        if (told := prime.attribution(entry)) is None:
+            self._reader.note(Code.INVALID_USAGE, at)
+            return
+        self._log.add_summaries([told.summary])
+        step = self._step_of.get(told.response_id)
+        # A log that was written anew, as a fork is, has the subagent's usage in the response too.
+        if told.response and step is not None and step < len(self._log.steps):
+            self._log.reduce_request(step, told.response)
 
     def _summary(self, entry: Entry, at: int) -> int:
         model, provider = model_name(entry.provider, entry.model), clean_name(self._provider)
@@ -211,9 +272,9 @@ class _Parser:
         if entry.usage or (message and message.usage):
             self._reader.note(Code.UNKNOWN_USAGE, at)
         if entry.type == "session_info":
-            name = self._log.names[len(self._log.steps)] = clean_name(entry.name or "")
-            if self._first_own_name is None and at >= (self._header.started or 0):
-                self._first_own_name = name
+            self._log.names[len(self._log.steps)] = clean_name(entry.name or "")
+        elif entry.type == "title_change":
+            self._log.names[len(self._log.steps)] = clean_name(text_in(entry.title))
         elif entry.type == "thinking_level_change":
             self._context = replace(context, thinking=entry.thinking_level or "")
         elif entry.type == "model_change":

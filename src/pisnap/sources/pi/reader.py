@@ -1,12 +1,10 @@
 """Streaming a session file as dated, identified entries."""
 
-import os
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import chain
 from math import floor
 from operator import length_hint
-from typing import BinaryIO
 
 import msgspec
 from xxhash import xxh3_64_intdigest
@@ -16,11 +14,12 @@ from pisnap.facts.log import Header
 from pisnap.facts.paths import normal_path
 from pisnap.facts.problems import Code, Problem
 from pisnap.facts.text import clean_name
-from pisnap.sources.lenient import BAD_JSON
+from pisnap.sources.lenient import BAD_JSON, text_in
 from pisnap.sources.pi.entries import AnyObject, Entry
 from pisnap.sources.pi.identity import entry_keys, repeat_key
+from pisnap.sources.pi.relatives import events, prime
 from pisnap.sources.pi.repair import repair, time_in_fragment
-from pisnap.textfiles import read_batches
+from pisnap.textfiles import BROKEN_OFF
 
 Keyed = tuple[Entry, int, int]
 
@@ -35,13 +34,16 @@ _FEW_ENTRIES = 64
 class SessionReader:
     """Reads the header at once and the entries on demand, noting problems as it goes."""
 
-    def __init__(self, file: BinaryIO, size: int | None = None) -> None:
-        self.size = os.fstat(file.fileno()).st_size if size is None else size
+    def __init__(self, batches: Iterator[list[bytes]]) -> None:
         self.problems: list[Problem] = []
         self.header: Header | None = None
         self.initial_thinking = ""
+        self.first_title = ""  # oh-my-pi's, in the header
+        self.latest_title = ""  # oh-my-pi's, above the header
+        self.depth: int | None = None  # Prime Agent's: how many launchers are above this log
+        self.is_stream = False  # it holds events, as far as it has been read
         self._undated: list[Problem] = []
-        self._batches = read_batches(file, self.size)
+        self._batches = batches
         self._rest_of_batch: Iterator[bytes] = iter(())
         self._glued_to_header: list[Entry] = []
         self._lines_read = 0
@@ -94,10 +96,10 @@ class SessionReader:
 
     def _all_at_once(self, entries: list[Entry]) -> Iterable[Keyed] | None:
         """Date and key a batch in one go; None unless all its entries are dated and distinct."""
-        if self._undated or not entries:
+        if self._undated or self.is_stream or not entries:
             return None
         times = _own_times(entries)
-        keys = entry_keys(entries, times)
+        keys = entry_keys(entries, times, self.depth is None)
         if not (min(times) > 0 and max(times) < END_OF_TIME and self._add_if_all_new(keys)):
             return None
         self._lines_read += len(entries)
@@ -114,6 +116,9 @@ class SessionReader:
         return False
 
     def _one_by_one(self, entries: list[Entry]) -> Iterator[Keyed]:
+        self.is_stream = self.is_stream or any(map(events.is_event, entries))
+        if self.is_stream:
+            entries = [one for event in entries for one in events.entries_in(event, self._at)]
         for entry, own_time in zip(entries, _own_times(entries), strict=True):
             if 0 < own_time < END_OF_TIME:
                 self._at = own_time
@@ -122,7 +127,7 @@ class SessionReader:
                 self._at = parse_instant(entry.message and entry.message.timestamp) or self._at
                 self.note(Code.UNDATED_ENTRY)
             self._date_problems(self._at)
-            [key] = entry_keys([entry], [own_time])
+            [key] = entry_keys([entry], [own_time], self.depth is None)
             if key in self._keys:
                 self._repeats[key] += 1
                 key = repeat_key(key, self._repeats[key])
@@ -131,8 +136,13 @@ class SessionReader:
 
     def _repaired(self, line: bytes) -> list[Entry]:
         entries, codes = repair(line)
+        if self.is_stream and entries and not any(map(events.is_wanted, entries)):
+            codes = [code for code in codes if code is Code.UNREADABLE_LINE]
         for code in codes:
-            self.note(code, time_in_fragment(line) if code is Code.UNREADABLE_LINE else None)
+            if code is Code.BROKEN_ARCHIVE:  # no entry will follow to date it
+                self.note(code, self._at)
+            else:
+                self.note(code, time_in_fragment(line) if code is Code.UNREADABLE_LINE else None)
         return entries
 
     def _date_problems(self, at: int) -> None:
@@ -148,6 +158,9 @@ class SessionReader:
         times = []
         lines = self._single_lines()
         for line in lines:
+            if line is BROKEN_OFF:
+                self.problems = [Problem(Code.UNREADABLE_FILE, detail="a torn or corrupt archive")]
+                return
             self._lines_read += 1
             times.append(time_in_fragment(line))
             try:
@@ -155,6 +168,8 @@ class SessionReader:
             except BAD_JSON:
                 entries = self._repaired(line)
             # oh-my-pi puts a title above the header.
+            if entries and entries[0].type == "title":
+                self.latest_title = text_in(entries[0].title)
             entries = [entry for entry in entries if entry.type != "title"]
             if entries and entries[0].type == "session":
                 self._accept_header(entries[0])
@@ -189,6 +204,7 @@ class SessionReader:
             version=max(version, 1),
         )
         self.initial_thinking = entry.thinking_level or ""
+        self.first_title, self.depth = text_in(entry.title), prime.depth_of(entry)
 
 
 def _decoded(batches: Iterable[list[bytes]]) -> Iterator[tuple[list[Entry], bytes | None]]:

@@ -7,7 +7,7 @@ from pisnap.facts.instants import parse_instant, to_iso
 from pisnap.facts.problems import Code
 from pisnap.sources.lenient import BAD_JSON, forgiving_json, salvage, strict_json
 from pisnap.sources.pi.entries import Entry
-from pisnap.textfiles import OVERSIZED
+from pisnap.textfiles import BROKEN_OFF, OVERSIZED
 
 # Content blocks begin with "type" too, so only known kinds of entry are looked for.
 _ENTRY_START = re.compile(
@@ -30,6 +30,8 @@ class Repair(NamedTuple):
 def repair(line: bytes) -> Repair:
     if line is OVERSIZED:
         return Repair([], [Code.OVERSIZED_LINE])
+    if line is BROKEN_OFF:
+        return Repair([], [Code.BROKEN_ARCHIVE])
     text = line.decode("utf-8", "replace")
     if not text.strip(_PADDING):
         # A run of NULs is what a crash leaves where data was lost.

@@ -15,11 +15,13 @@ def _gather(locations: Locations, fetch: Fetch, history: History) -> None:
     search = Search(locations)
     found = search.discovery.files
     logs = fetch(found)
+    search.add_project_sessions(log.header.cwd for log in logs if log.header)
+    logs += fetch(found[len(logs) :])
     search.add_delegated(log.header.cwd for log in logs if log.header)
     logs += fetch(found[len(logs) :])
     read = list(zip(found, logs, strict=True))
-    search.add_linked(log_files(read), history, standalone=())
-    history.problems += search.discovery.problems + problems_in(read)
+    doubts = search.add_linked(log_files(read), history, standalone=())
+    history.problems += search.discovery.problems + problems_in(read) + doubts
     history.ignored += search.discovery.ignored
     history.umbra_runs += search.umbra_runs
     for agent_dir in {os.path.realpath(one): one for one in locations.agent_dirs}.values():

@@ -7,12 +7,13 @@ import msgspec
 from msgspec.structs import replace
 
 from pisnap.facts.instants import parse_instant
-from pisnap.facts.log import NO_MODEL, RunNote
+from pisnap.facts.log import NO_MODEL, Action, Kind, Match, RunNote, Summary
 from pisnap.facts.paths import path_ending
 from pisnap.facts.tally import Tally, flat_tally, to_nanos
 from pisnap.facts.text import clean_name
 from pisnap.sources.lenient import Shape, decode_loosely
 from pisnap.sources.pi.entries import Count, Dollars, Entry, Message, Milliseconds
+from pisnap.sources.summaries import take
 
 _STATES = {
     "succeeded": ("complete", "completed", "succeeded"),
@@ -21,6 +22,7 @@ _STATES = {
     "interrupted": ("cancelled", "canceled", "interrupted", "stopped", "aborted", "killed"),
 }
 _STATUS_OF_STATE = {state: status for status, states in _STATES.items() for state in states}
+_STILL_WORKING = -2  # the exit code of a detached run
 _GROUP_MODES = ("parallel", "chain", "workflow")
 _THINKING_SUFFIX = re.compile(r":(?:off|minimal|low|medium|high|xhigh|max)$")
 
@@ -59,6 +61,7 @@ class _Run(Shape):
     status: str = ""
     success: bool | None = None
     exit_code: int | None = None
+    detached: bool = False
     interrupted: bool = False
     timed_out: bool = False
     stopped: bool = False
@@ -90,7 +93,7 @@ def shares_of(usage: Tally, runs: list[RunNote]) -> list[tuple[RunNote | None, T
         usage = replace(usage, cost=max(usage.cost, sum(one.cost for _, one in listed)))
     shares: list[tuple[RunNote | None, Tally]] = []
     for note, reported in listed:
-        share, usage = _take(reported, usage)
+        share, usage = take(reported, usage)
         shares.append((note, share))
     if not shares or usage.tokens or usage.cost > len(shares):
         return [(None, usage), *shares]
@@ -99,8 +102,17 @@ def shares_of(usage: Tally, runs: list[RunNote]) -> list[tuple[RunNote | None, T
     return [*shares, (last_note, replace(last, cost=last.cost + usage.cost))]
 
 
+def unlogged_summaries(runs: list[RunNote], tool: str) -> Iterator[Summary]:
+    """The usage of finished runs, from an entry that does not report it to Pi as its own."""
+    for note in runs:
+        spent = note.reported
+        if spent and (spent.tokens or spent.cost) and note.status != "running":
+            action = Action(Kind.SUBAGENT, note.model, tool)
+            yield Summary(action, spent, Match.WHOLE, note.run, note.child, is_logged=False)
+
+
 def runs_in_announcement(entry: Entry) -> list[RunNote]:
-    """Runs named by a background notice or a slash command's result. Neither is spend."""
+    """Runs named by a background notice or a slash command's result."""
     if entry.custom_type not in ("subagent-notify", "subagent-slash-result"):
         return []
     announcement = decode_loosely(entry.details, _Announcement) or _Announcement()
@@ -182,6 +194,8 @@ def _note(run: _Run, key: str) -> RunNote:
 def _status(run: _Run) -> str:
     if run.interrupted or run.timed_out or run.stopped:
         return "interrupted"
+    if run.detached and run.exit_code in (None, _STILL_WORKING):
+        return "running"
     if run.success is not None:
         return "succeeded" if run.success else "failed"
     if state := run.state or run.status or (run.workflow_children or _Workflow()).workflow_state:
@@ -194,12 +208,3 @@ def _status(run: _Run) -> str:
 def _flat(usage: _FlatUsage) -> Tally:
     nanos = to_nanos(usage.cost)
     return flat_tally(usage.input, usage.output, usage.cache_read, usage.cache_write, nanos)
-
-
-def _take(wanted: Tally, pool: Tally) -> tuple[Tally, Tally]:
-    """Split `pool` into what `wanted` can have of it and what remains."""
-    available = (pool.input, pool.output, pool.cache_read, pool.cache_write, pool.cost)
-    asked = (wanted.input, wanted.output, wanted.cache_read, wanted.cache_write, wanted.cost)
-    taken = list(map(min, asked, available))
-    left = [have - took for have, took in zip(available, taken, strict=True)]
-    return flat_tally(*taken), flat_tally(*left)

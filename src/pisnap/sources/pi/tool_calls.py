@@ -1,21 +1,29 @@
 """Pairing a log's tool calls with their results, and taking what the results hold."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from functools import cache
+
+from msgspec import Raw
 
 from pisnap.facts.log import NO_MODEL, Action, Kind, Rollup
 from pisnap.facts.text import clean_name
 from pisnap.sources.builder import LogBuilder
 from pisnap.sources.pi import gentle, integrations, subagents
 from pisnap.sources.pi.entries import Block, Message
+from pisnap.sources.pi.relatives import omp, tintinweb
 from pisnap.sources.pi.usage import tally_of
+
+# The tools that ask the user: oh-my-pi's own, and the two among Pi's examples.
+QUESTION_TOOLS = ("ask", "question", "questionnaire")
 
 
 class ToolCalls:
     def __init__(self, log: LogBuilder, interactive_tools: Collection[str]) -> None:
         self._log = log
         self._interactive_tools = frozenset(interactive_tools)
-        self._telling = {"mode", gentle.DETAILS_KEY, *integrations.detail_keys()}
+        self._telling = {"mode", "results", "agentId", gentle.DETAILS_KEY}
+        self._telling.update(integrations.detail_keys())
+        self._tintinweb = tintinweb.Results()
         self._open: dict[str, tuple[list[int], str, str]] = {}  # row, model and tool, by call id
 
         @cache
@@ -58,18 +66,33 @@ class ToolCalls:
 
     def _extras(self, message: Message, model: str, tool: str) -> None:
         log, details = self._log, message.details if isinstance(message.details, dict) else {}
-        runs = subagents.runs_in_result(message)
-        log.add_runs(runs)
-        shares = subagents.shares_of(tally_of(message.usage), runs) if message.usage else []
-        for position, (run, tally) in enumerate(shares, start=1):
-            action = Action(Kind.SUBAGENT, run.model, tool) if run else Action(Kind.TOOL, tool=tool)
-            rollup = Rollup(run.run, run.child, position) if run else None
-            log.add_request(log.action(action), tally, remark=rollup)
+        self._spend(message, details, tool)
         for nested in (message.nested_calls and message.nested_calls.calls) or ():
             status = "failed" if nested.status == "error" else "ok"
             action = Action(Kind.TOOL, model, clean_name(nested.name), status, is_nested=True)
             log.calls.append([len(log.steps), log.action(action), 0])
         if gentle.DETAILS_KEY in details:
             log.add_runs(gentle.runs_in_result(details))
-        for mark in integrations.observe_details(details):
+        for mark in integrations.observe_details(tool, details):
             log.add_mark(*mark)
+
+    def _spend(self, message: Message, details: Mapping[str, Raw], tool: str) -> None:
+        """Take in what a result says that its tool spent, and which subagents did so."""
+        log, usage = self._log, tally_of(message.usage) if message.usage else None
+        runs = subagents.runs_in_result(message)
+        if not runs and tool in tintinweb.TOOLS:
+            runs, summaries = self._tintinweb.read(tool, details, usage)
+        elif not runs and tool == omp.TASK_TOOL and usage is None:
+            runs, summaries = omp.runs_in_task(details, message.tool_call_id)
+        elif usage is None:
+            summaries = list(subagents.unlogged_summaries(runs, tool))
+        else:
+            summaries = []
+            for position, (run, tally) in enumerate(subagents.shares_of(usage, runs), start=1):
+                action = (
+                    Action(Kind.SUBAGENT, run.model, tool) if run else Action(Kind.TOOL, tool=tool)
+                )
+                rollup = Rollup(run.run, run.child, position) if run else None
+                log.add_request(log.action(action), tally, remark=rollup)
+        log.add_runs(runs)
+        log.add_summaries(summaries)

@@ -23,6 +23,12 @@ def tally_of(usage: Usage) -> Tally:
     tally = Tally(1, usage.input, usage.output, usage.cache_read, usage.cache_write)
     if usage.reasoning is not None:
         tally.reasoning, tally.with_reasoning = usage.reasoning, 1
+    elif usage.reasoning_tokens is not None:
+        tally.reasoning, tally.with_reasoning = usage.reasoning_tokens, 1
+    if extra := usage.orchestration:
+        tally.input += extra.input
+        tally.output += extra.output
+        tally.cache_read += extra.cache_read
     if usage.cache_write1h is not None:
         tally.cache_write_1h, tally.with_cache_write_1h = usage.cache_write1h, 1
 

@@ -7,7 +7,7 @@ from importlib import import_module
 
 import msgspec
 
-from pisnap.facts.integration import FAILED, Counts, Integration
+from pisnap.facts.integration import FAILED, RECOGNISED, Counts, Integration
 
 MODULES = (
     "context",
@@ -25,20 +25,26 @@ REGISTRY: list[Integration] = [import_module(f"{__name__}.{name}").INTEGRATION f
 Mark = tuple[str, str, int]
 
 
-def observe_entry(custom_type: str, data: msgspec.Raw) -> Iterator[Mark]:
+def observe_entry(custom_type: str, data: msgspec.Raw, is_opening: bool) -> Iterator[Mark]:
+    """The marks of a custom entry, which may be the first of its type and before any turn."""
     for integration in REGISTRY:
+        if is_opening and integration.notes_default:
+            continue
         if integration.entries and re.fullmatch(integration.entries, custom_type):
             yield from _marks(integration, data)
 
 
 def detail_keys() -> list[str]:
-    return [integration.details for integration in REGISTRY if integration.details]
+    return [key for one in REGISTRY for key in (one.details, *one.signature[:1]) if key]
 
 
-def observe_details(details: Mapping[str, msgspec.Raw]) -> Iterator[Mark]:
+def observe_details(tool: str, details: Mapping[str, msgspec.Raw]) -> Iterator[Mark]:
     for integration in REGISTRY:
         if integration.details and integration.details in details:
             yield from _marks(integration, details[integration.details])
+        is_signed = integration.signature and details.keys() >= set(integration.signature)
+        if is_signed and not integration.own_tools([tool]):
+            yield integration.key, RECOGNISED, 1
 
 
 def observe(integration: Integration, value: object) -> Counts:

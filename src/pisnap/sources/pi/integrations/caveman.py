@@ -1,4 +1,4 @@
-"""Caveman: logs each change of its level."""
+"""Caveman: logs the level that a session starts with, and each change."""
 
 from typing import Any
 
@@ -11,4 +11,6 @@ def observe(data: Any) -> Counts:
     return {"changes": 1} if isinstance(data, dict) and data.get("level") in _LEVELS else {}
 
 
-INTEGRATION = Integration("caveman", "Caveman", entries="caveman-level", observe=observe)
+INTEGRATION = Integration(
+    "caveman", "Caveman", entries="caveman-level", notes_default=True, observe=observe
+)

@@ -43,6 +43,7 @@ INTEGRATION = Integration(
     "mcp",
     "MCP",
     tools="mcp|mcpScript|mcp__.*",
+    signature=("server", "tool"),  # a direct tool is named after its server
     entries="mcp-approval-v1",
     observe=observe,
     assess=assess,

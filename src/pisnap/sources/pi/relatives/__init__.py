@@ -1,0 +1,1 @@
+"""Programs and extensions that write Pi's format with conventions of their own."""

@@ -1,0 +1,36 @@
+"""Prime Agent, which adds a subagent's usage to that of the response that launched it."""
+
+from typing import NamedTuple
+
+from pisnap.facts.log import Action, Kind, Match, Summary
+from pisnap.facts.tally import Tally
+from pisnap.sources.lenient import decode_loosely, text_in
+from pisnap.sources.pi.entries import Entry, Usage
+from pisnap.sources.pi.usage import tally_of
+from pisnap.sources.summaries import take
+
+ATTRIBUTION_TYPE = "child_usage_attributed"
+CHILDREN_FOLDER = "session-artifacts"  # beside the session folder
+AGENT = "subagent"  # its subagents have no roles
+
+
+class Attribution(NamedTuple):
+    summary: Summary
+    response_id: str
+    response: Tally | None  # that response's usage without this subagent's
+
+
+def depth_of(header: Entry) -> int | None:
+    """How many launchers are above a log; None if it is not Prime Agent's."""
+    depth = bytes(header.rlm_depth)
+    return int(depth) if depth.isdigit() and len(depth) < 10 else None
+
+
+def attribution(entry: Entry) -> Attribution | None:
+    child = decode_loosely(entry.child_usage, Usage)
+    if child is None:
+        return None
+    spent, both = tally_of(child), decode_loosely(entry.aggregate_usage, Usage)
+    response = take(spent, tally_of(both))[1] if both else None
+    summary = Summary(Action(Kind.SUBAGENT), spent, Match.POOL)
+    return Attribution(summary, text_in(entry.target_id), response)
