@@ -7,7 +7,18 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
-from pisnap.config.values import Globs, Lines, Lower, Number, Percent, Section, Text, Texts, Whole
+from pisnap.config.values import (
+    Globs,
+    Lines,
+    Lower,
+    Number,
+    Percent,
+    Section,
+    Text,
+    Texts,
+    Whole,
+    with_link_targets,
+)
 
 
 # Babel takes a while to import, and most runs have no client.
@@ -51,7 +62,7 @@ class Rounding(Section):
 
 
 class Client(Party):
-    projects: Globs = ()
+    projects: Annotated[Globs, AfterValidator(with_link_targets)] = ()
     labels: Texts = ()
     currency: Annotated[str, AfterValidator(_currency)] = "USD"
     locale: Locale | None = None

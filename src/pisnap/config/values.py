@@ -79,6 +79,22 @@ def _main_folder(typed: str, info: ValidationInfo) -> str:
     return path
 
 
+def with_link_targets(globs: tuple[str, ...], info: ValidationInfo) -> tuple[str, ...]:
+    """A file's globs, and also the real path of any that is typed through a symbolic link.
+
+    An agent logs its working directory with all links resolved.
+    """
+    resolved = (_resolved(glob) for glob in globs if info.context and os.path.isabs(glob))
+    return (*globs, *(glob for glob in dict.fromkeys(resolved) if glob not in globs))
+
+
+def _resolved(glob: str) -> str:
+    plain = re.split(r"[*?\[]", glob, maxsplit=1)[0]
+    folder = plain if plain == glob else os.path.dirname(plain)
+    real = os.path.realpath(folder)
+    return glob if real == os.path.abspath(folder) else real + glob[len(folder) :]
+
+
 def _folder(typed: str, info: ValidationInfo) -> str:
     return os.path.join((info.context or {}).get("folder", ""), _path(typed, info))
 

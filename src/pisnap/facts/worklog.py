@@ -12,6 +12,13 @@ class Delegation(Record):
     cost: int
 
 
+class Linked(Record):
+    """A project or a task in kankaku's hub. Either field may be empty."""
+
+    id: str
+    name: str
+
+
 class WorkRecord(Record):
     id: str
     is_child: bool
@@ -33,6 +40,9 @@ class WorkRecord(Record):
     tokens: int
     cost: int
     delegations: list[Delegation]
+    hub_project: Linked | None = None
+    hub_task: Linked | None = None
+    segments: dict[str, int] = {}  # milliseconds in tool calls, by tag; tags can overlap
 
 
 class Remnant(NamedTuple):

@@ -44,11 +44,14 @@ TABLES = {
 
 # The further columns of a table for one client.
 _BILLING = {"ledger": _fields("billed billing billed_cost"), "tasks": _fields("billed")}
+# These follow even those, so that no column of an earlier release moves.
+_TRAILING = {"tasks": _fields("hub_project hub_task segments_ms")}
 
 
 def render_csv(table: str, rows: Iterable[object], *, is_for_client: bool) -> Iterator[bytes]:
     """A table line by line, so that one of any size streams."""
     columns = TABLES[table] | (_BILLING.get(table, {}) if is_for_client else {})
+    columns |= _TRAILING.get(table, {})
     buffer = io.StringIO()
     writer = csv.writer(buffer)
 

@@ -49,6 +49,7 @@ class _Contract(Shape):
     goal: str = ""
     acceptance: str = ""
     scope_out: str = ""
+    verify: str = ""
     approved: _Stamp | None = None
 
 
@@ -136,7 +137,9 @@ def _card(card: _Card, *, is_archived: bool) -> Card:
 
     contract = card.contract or _Contract()
     has_plan = card.plan is not None or card.plan_path is not None
-    is_ready = has_plan and all((contract.goal, contract.acceptance, contract.scope_out))
+    is_ready = has_plan and all(
+        (contract.goal, contract.acceptance, contract.scope_out, contract.verify)
+    )
     is_reviewed = card.review is not None and _ms(card.review.at) >= (entered or 0)
     written_as = card.lane or card.status
     return Card(

@@ -11,7 +11,7 @@ from pisnap.facts.paths import normal_path, path_ending
 from pisnap.facts.problems import Code, Located, Problem, unreadable
 from pisnap.facts.tally import to_nanos
 from pisnap.facts.text import clean_name
-from pisnap.facts.worklog import Delegation, Remnant, Worklog, WorkRecord
+from pisnap.facts.worklog import Delegation, Linked, Remnant, Worklog, WorkRecord
 from pisnap.sources.lenient import Shape
 from pisnap.sources.side_files import decode_record, fault_in
 from pisnap.textfiles import open_regular, read_lines
@@ -60,6 +60,11 @@ class _Line(Shape):
     profile: str | None = None
     role_confidence: str | None = None
     orchestrator_ref: _Reference | None = None
+    project_id: Any = None
+    project_name: Any = None
+    hub_task_id: Any = None
+    hub_task_title: Any = None
+    segments: Any = None
 
 
 def read_worklog(path: str, problems: list[Located]) -> Worklog:
@@ -121,7 +126,20 @@ def _record(data: bytes) -> WorkRecord | None:
         tokens=sum(round(_number(line.usage, bucket, 1e12)) for bucket in _BUCKETS),
         cost=_cost(line.usage),
         delegations=[_delegation(span) for span in line.subagents if isinstance(span, dict)],
+        hub_project=_linked(line.project_id, line.project_name),
+        hub_task=_linked(line.hub_task_id, line.hub_task_title),
+        segments=_segments(line.segments),
     )
+
+
+def _linked(id: object, name: object) -> Linked | None:
+    texts = [clean_name(value) if isinstance(value, str) else "" for value in (id, name)]
+    return Linked(*texts) if any(texts) else None
+
+
+def _segments(segments: object) -> dict[str, int]:
+    tags = segments if isinstance(segments, dict) else {}
+    return {clean_name(tag): ms for tag in tags if (ms := round(_number(tags, tag, _LONGEST_MS)))}
 
 
 def _delegation(span: dict[str, Any]) -> Delegation:

@@ -14,6 +14,8 @@ from pisnap.facts.worklog import WorkRecord
 
 # A background child may start just after the prompt that launched it has settled.
 LATE_START_MS = 5000
+# Two copies of the extension in one process read the clock this close together.
+_TWIN_MS = 1000
 
 
 @dataclass(eq=False, slots=True)
@@ -66,7 +68,29 @@ def latest_copies(records: Iterable[WorkRecord]) -> list[WorkRecord]:
         rival = kept.get(record.id)
         if rival is None or _completeness(record) > _completeness(rival):
             kept[record.id] = record
-    return list(kept.values())
+    return _without_twins(list(kept.values()))
+
+
+def _without_twins(records: list[WorkRecord]) -> list[WorkRecord]:
+    """An extension that is loaded twice logs each prompt twice, under different ids."""
+    latest: dict[object, WorkRecord] = {}
+    twins = set()
+    for one in sorted(records, key=lambda record: (record.start, record.id)):
+        process = one.machine, one.pid, one.parent_pid, one.is_child, one.profile
+        key = process, one.project, one.session, one.tokens, one.cost
+        first = latest.get(key)
+        if first and _are_simultaneous(first, one):
+            # Only one of the two may have been told the client.
+            latest[key], twin = sorted((first, one), key=lambda record: not record.labels)
+            twins.add(twin.id)
+        else:
+            latest[key] = one
+    return [record for record in records if record.id not in twins]
+
+
+def _are_simultaneous(first: WorkRecord, second: WorkRecord) -> bool:
+    apart_ms = max(abs(second.start - first.start), abs(second.end - first.end))
+    return apart_ms <= _TWIN_MS and second.start < first.end
 
 
 def match_children(records: list[WorkRecord]) -> tuple[list[Family], list[WorkRecord]]:

@@ -4,8 +4,10 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from heapq import nlargest
 from operator import attrgetter
+from types import SimpleNamespace
 
 from pisnap.facts.instants import MINUTE_MS
+from pisnap.facts.worklog import Linked
 from pisnap.ledger.intervals import union
 from pisnap.ledger.periods import DAY
 from pisnap.ledger.work.measured import by_record
@@ -56,29 +58,52 @@ def work(basis: Basis, *, with_costs: bool) -> dto.Work | None:
         projects=projects,
         people=_by_name(people, lambda name: names.optional("person", name) or dto.NOBODY),
         sessions=_sessions(basis),
-        tasks=tuple(task_rows(basis, _listed(basis, tasks), with_costs=with_costs)),
+        tasks=tuple(_task_row(basis, one, with_costs) for one in _by_task(_listed(basis, tasks))),
         set_aside=set_aside,
         without_session=_without_session(basis, measured) if with_costs else None,
     )
 
 
-def task_rows(basis: Basis, parts: Iterable[Task], *, with_costs: bool) -> Iterator[dto.TaskRow]:
-    """The tasks that these are parts of, in the order they began, each with those parts' time."""
-    groups = grouped(parts, lambda part: id(part.first_part or part)).values()
-    for group in sorted(groups, key=lambda group: (group[0].start, group[0].id)):
-        task, family = group[0], group[0].family
-        yield dto.TaskRow(
-            id=task.id,
-            session=basis.names.session_id(task.attribution.session.id),
-            project=basis.names.project(task.attribution.project),
-            started_at=basis.local(task.start),
-            ended_at=basis.local(group[-1].end),
-            status=task.status,
-            evidence="measured" if family else "inferred",
-            subagents=len(family.children) if family else None,
-            reported_cost=dollars(family.cost()) if family and with_costs else None,
-            **_time(group),
+def task_rows(
+    basis: Basis, parts: Iterable[Task], *, with_costs: bool
+) -> Iterator[SimpleNamespace]:
+    """The CSV's rows for the tasks that these are parts of: the report's fields, and the hub's."""
+    for group in _by_task(parts):
+        records = family.records if (family := group[0].family) else []
+        segments = sum((Counter(record.segments) for record in records), Counter[str]())
+        times = (f"{basis.names.of('segment', tag)}={ms}" for tag, ms in segments.items())
+        yield SimpleNamespace(
+            **vars(_task_row(basis, group, with_costs)),
+            hub_project=_linked_name(basis, "project", family.head.hub_project if family else None),
+            hub_task=_linked_name(basis, "task", family.head.hub_task if family else None),
+            segments_ms=tuple(sorted(times)),
         )
+
+
+def _linked_name(basis: Basis, kind: str, linked: Linked | None) -> str | None:
+    return basis.names.of(kind, linked.name or linked.id) if linked else None
+
+
+def _by_task(parts: Iterable[Task]) -> list[list[Task]]:
+    """The parts of each task, in the order in which the tasks began."""
+    groups = grouped(parts, lambda part: id(part.first_part or part)).values()
+    return sorted(groups, key=lambda group: (group[0].start, group[0].id))
+
+
+def _task_row(basis: Basis, parts: list[Task], with_costs: bool) -> dto.TaskRow:
+    task, family = parts[0], parts[0].family
+    return dto.TaskRow(
+        id=task.id,
+        session=basis.names.session_id(task.attribution.session.id),
+        project=basis.names.project(task.attribution.project),
+        started_at=basis.local(task.start),
+        ended_at=basis.local(parts[-1].end),
+        status=task.status,
+        evidence="measured" if family else "inferred",
+        subagents=len(family.children) if family else None,
+        reported_cost=dollars(family.cost()) if family and with_costs else None,
+        **_time(parts),
+    )
 
 
 def _listed(basis: Basis, tasks: list[Task]) -> list[Task]:
