@@ -45,7 +45,7 @@ HARMLESS = {
     "raw U+2028": lambda data: data.replace(b"CANARY", "\u2028\u0085CANARY".encode()),
     "lone surrogate": lambda data: data.replace(b"CANARY", rb"\ud83dCANARY"),
     "invalid UTF-8": lambda data: data.replace(b"CANARY", b"\xff\xfeCANARY"),
-    "oh-my-pi title": lambda data: b'{"type":"title","title":"CANARY"}   \n' + data,
+    "oh-my-pi title": lambda data: b'{"type":"title","title":"Fix cart"}   \n' + data,
     "second header": lambda data: data + data.split(b"\n")[0],
     "counts written as 10.0": lambda data: data.replace(b'"input":10,', b'"input":10.0,'),
 }

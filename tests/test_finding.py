@@ -37,7 +37,7 @@ def test_each_way_to_name_the_folder_overrides_the_one_before(cli, home, session
     assert found() == 3
     spend(Path("local"), 4)
     settings(Path(".pi"), "local")
-    assert found() == 4
+    assert found() == 3 + 4  # a project's own folder is read as well
     spend(home / "env", 5)
     monkeypatch.setenv("PI_CODING_AGENT_SESSION_DIR", str(home / "env"))
     assert found() == 5

@@ -190,15 +190,15 @@ def test_the_agent_tree_nests_and_containers_carry_no_figures(cli):
     assert [run["parent"] for run in tree] == [None, 1, None, None, 4, None]
 
 
-def test_usage_that_no_total_holds_is_shown_as_uncounted(report, cli):
+def test_usage_that_only_the_details_show_is_counted(report, cli):
     parent = Log()
     parent.turn((100, 0, 0, 0), tools=["subagent"])
     child = parent.child()
     child.turn((1000, 0, 0, 0))
     parent.collect(child, usage=None)  # as before pi-subagents 0.59
     result = report(parent)
-    assert tokens(result["totals"]) == 100
-    assert result["agents"]["tree"][0]["uncountedCost"] == "0.003000000"
+    assert tokens(result["totals"]) == 1100
+    assert result["agents"]["tree"][0]["source"] == "summary"
     assert "undated" in cli.page("global").select_one("#agent-runs-table").text
 
 

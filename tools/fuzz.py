@@ -4,6 +4,7 @@ Needs `pip install atheris`. Any exception other than pisnap's own is a finding,
 that does not read back from its JSON, which checks its sums.
 """
 
+import gzip
 import json
 import random
 import shutil
@@ -53,6 +54,7 @@ _ODD_VALUES: list[Any] = [
 # For each reader: the files that the input is written to, and where its first inputs come from.
 READERS: dict[str, tuple[list[str], list[Path | bytes]]] = {
     "session": (["sessions/a.jsonl"], [*CORPUS.glob("pi/*/sessions/*/*.jsonl")]),
+    "archive": (["sessions/a.jsonl.gz", "sessions/a.jsonl.zst"], [gzip.compress(Log().to_bytes())]),
     "worklog": ([".kankaku/worklog.jsonl"], [*CORPUS.rglob("worklog.jsonl")]),
     "card": (
         ["board/k/cards/0002.json", "board/k/ended/0002.json"],

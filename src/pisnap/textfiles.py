@@ -10,7 +10,6 @@ import stat
 import sys
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
 from io import BufferedIOBase, BytesIO
 from itertools import chain
 from typing import BinaryIO
@@ -41,16 +40,14 @@ def is_compressed(path: str) -> bool:
     return path.lower().endswith(_COMPRESSED)
 
 
-@contextmanager
-def open_log(path: str, size: int) -> Iterator[Iterator[list[bytes]]]:
+def read_log_batches(file: BinaryIO, size: int) -> Iterator[list[bytes]]:
     """A log's lines in batches: its first `size` bytes, or all that a `.gz` or `.zst` holds."""
-    with open_regular(path) as file:
-        if not is_compressed(path):
-            yield read_batches(file, size)
-            return
-        is_gzip = path.lower().endswith(".gz")
-        with gzip.GzipFile(fileobj=file) if is_gzip else zstd.ZstdFile(file) as archive:
-            yield _expanded_batches(archive)
+    name = str(getattr(file, "name", "")).lower()
+    if not is_compressed(name):
+        yield from read_batches(file, size)
+        return
+    with gzip.GzipFile(fileobj=file) if name.endswith(".gz") else zstd.ZstdFile(file) as archive:
+        yield from _expanded_batches(archive)
 
 
 def open_regular(path: str | os.PathLike[str]) -> BinaryIO:

@@ -8,7 +8,7 @@ from pisnap.facts.log import Header
 from pisnap.sources.pi.reader import SessionReader
 from pisnap.sources.pi.repair import time_in_fragment
 from pisnap.sources.pi.roles import TELLING_TYPES, Role
-from pisnap.textfiles import is_compressed, open_log, open_regular
+from pisnap.textfiles import is_compressed, open_regular
 
 _TAIL_BYTES = 32 * 1024
 # A subagent is named before its first prompt, after a few settings at most.
@@ -27,8 +27,8 @@ def glance(path: str) -> Glance | None:
     """None if the file is not a readable session."""
     try:
         size = os.stat(path).st_size
-        with open_log(path, size) as batches:
-            reader = SessionReader(batches)
+        with open_regular(path) as file:
+            reader = SessionReader(file, size)
             if (header := reader.header) is None:
                 return None
             role, entries = Role(header, reader.depth), reader.entries()

@@ -23,7 +23,7 @@ from pisnap.sources.pi.subagents import runs_in_announcement, unlogged_summaries
 from pisnap.sources.pi.tool_calls import ToolCalls
 from pisnap.sources.pi.usage import cache_miss, model_name, tally_of
 from pisnap.sources.turns import Stop
-from pisnap.textfiles import open_log
+from pisnap.textfiles import open_regular
 
 # Providers cache in blocks, so a shortfall up to this size is not a miss.
 _CACHE_NOISE_TOKENS = 1024
@@ -51,8 +51,8 @@ class _Context(Struct, frozen=True, gc=False):
 def read_log(path: str, size: int, interactive_tools: Collection[str]) -> Log:
     """The facts in the first `size` bytes of a session file."""
     try:
-        with open_log(path, size) as batches:
-            reader = SessionReader(batches)
+        with open_regular(path) as file:
+            reader = SessionReader(file, size)
             if reader.header is None:
                 return Log(None, reader.problems, size)
             return _Parser(reader, reader.header, interactive_tools).parse(size)

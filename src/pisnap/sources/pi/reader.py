@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 from math import floor
 from operator import length_hint
+from typing import BinaryIO
 
 import msgspec
 from xxhash import xxh3_64_intdigest
@@ -19,7 +20,7 @@ from pisnap.sources.pi.entries import AnyObject, Entry
 from pisnap.sources.pi.identity import entry_keys, repeat_key
 from pisnap.sources.pi.relatives import events, prime
 from pisnap.sources.pi.repair import repair, time_in_fragment
-from pisnap.textfiles import BROKEN_OFF
+from pisnap.textfiles import BROKEN_OFF, read_log_batches
 
 Keyed = tuple[Entry, int, int]
 
@@ -34,7 +35,7 @@ _FEW_ENTRIES = 64
 class SessionReader:
     """Reads the header at once and the entries on demand, noting problems as it goes."""
 
-    def __init__(self, batches: Iterator[list[bytes]]) -> None:
+    def __init__(self, file: BinaryIO, size: int) -> None:
         self.problems: list[Problem] = []
         self.header: Header | None = None
         self.initial_thinking = ""
@@ -43,7 +44,7 @@ class SessionReader:
         self.depth: int | None = None  # Prime Agent's: how many launchers are above this log
         self.is_stream = False  # it holds events, as far as it has been read
         self._undated: list[Problem] = []
-        self._batches = batches
+        self._batches = read_log_batches(file, size)
         self._rest_of_batch: Iterator[bytes] = iter(())
         self._glued_to_header: list[Entry] = []
         self._lines_read = 0
