@@ -87,6 +87,14 @@ def test_prime_usage_that_is_folded_into_a_response_counts_once(cli, sessions):
     assert rows(cli) == {log.id: 51}
 
 
+def test_a_prime_fork_that_may_hide_a_childs_usage_is_flagged(cli, sessions):
+    deleted = session(51)
+    child, fork = session(50, deleted.now + 5, parent=deleted), deleted.fork("2026-11-03")
+    child.header["rlmDepth"], fork.header["rlmDepth"] = 1, 0
+    write(sessions, child, fork)
+    assert codes(cli.json("global")) == {"possible-repeat": 1}
+
+
 @pytest.mark.parametrize(
     ("told", "wanted", "doubts"), [(50, 51, {}), (60, 111, {"possible-repeat": 1})]
 )

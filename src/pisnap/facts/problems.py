@@ -52,7 +52,7 @@ EXPLANATIONS = {
     Code.INVALID_RUN: "A record of a delegated run is missing or torn. Its sessions are counted.",
     Code.INVALID_CARD: "A board's card is not valid, and was skipped.",
     Code.MISSING_SUBAGENT: "A subagent's log was not found, and its spend is in no total.",
-    Code.POSSIBLE_REPEAT: "A usage entry may repeat a subagent's log. Both are counted.",
+    Code.POSSIBLE_REPEAT: "Some usage may repeat a subagent's log. Both are counted.",
 }
 
 

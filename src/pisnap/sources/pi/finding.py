@@ -102,7 +102,7 @@ class Search:
         link_files(files, self.saved_runs, set(standalone))
         files.sort(key=lambda file: file.seniority)  # linking dates the copies that a fork made
         events.mark_repeats(files)
-        doubts = settle_summaries(files)
+        doubts = [*settle_summaries(files), *prime.doubtful_forks(files)]
         history.files += files
         history.saved_runs |= {note.run: note for _, note in self.saved_runs}
         history.integrations += integrations.REGISTRY

@@ -1,8 +1,11 @@
 """Prime Agent, which adds a subagent's usage to that of the response that launched it."""
 
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from pisnap.facts.history import LogFile
 from pisnap.facts.log import Action, Kind, Match, Summary
+from pisnap.facts.problems import Code, Located, Problem
 from pisnap.facts.tally import Tally
 from pisnap.sources.lenient import decode_loosely, text_in
 from pisnap.sources.pi.entries import Entry, Usage
@@ -24,6 +27,20 @@ def depth_of(header: Entry) -> int | None:
     """How many launchers are above a log; None if it is not Prime Agent's."""
     depth = bytes(header.rlm_depth)
     return int(depth) if depth.isdigit() and len(depth) < 10 else None
+
+
+def doubtful_forks(files: Sequence[LogFile]) -> Iterator[Located]:
+    """Forks of a missing log that may hold its subagents' usage, with no entry to say how much."""
+    orphans = [file for file in files if file.header.parent and not file.parent]
+    children = [file for file in orphans if file.log.agent == AGENT]
+    for fork in (file for file in orphans if children and not file.is_subagent):
+        header, times = fork.header, fork.log.steps.at
+        is_told = any(times[step] < header.born for step in fork.log.summaries)
+        launches = [one.header.born for one in children if one.header.parent == header.parent]
+        if launches and times and not is_told and times[0] <= min(launches) < header.born:
+            yield Located(
+                fork.path, Problem(Code.POSSIBLE_REPEAT, at=times[0], until=min(launches))
+            )
 
 
 def attribution(entry: Entry) -> Attribution | None:
