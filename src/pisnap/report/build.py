@@ -1,6 +1,6 @@
 """Putting the sections together: all of them for the issuer, and a fixed few for a client."""
 
-from typing import Any
+from typing import Any, cast
 
 from pisnap.config import Config
 from pisnap.facts.history import History
@@ -49,8 +49,8 @@ def project_as_first_released(history: History, query: Query, config: Config) ->
         ledger = open_ledger(history, query, config, Pricing(config.prices, with_table=False))
         kept = {"subscription_estimate": bill.subscription_estimate}
         bill = statement(resolve(ledger, query, is_billed=True)).model_copy(update=kept)
-    report = _without_hour_writes(report)
-    return report.model_copy(update={"statement": bill, "prices": None})
+    report = report.model_copy(update={"statement": bill, "prices": None})
+    return cast(Report, _without_hour_writes(report))
 
 
 def _without_hour_writes(value: Any) -> Any:
