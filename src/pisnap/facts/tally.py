@@ -65,7 +65,12 @@ class Tally(Struct, array_like=True, gc=False):
         return self.input + self.output + self.cache_read + self.cache_write
 
 
-LOGGED_FIELDS = Tally.__struct_fields__.index("estimated")
+_LOGGED_FIELDS = Tally.__struct_fields__.index("estimated")
+
+
+def logged_fields(tally: Tally) -> tuple[int, ...]:
+    """The fields of a tally that a log's table of requests holds."""
+    return astuple(tally)[:_LOGGED_FIELDS]
 
 
 def to_nanos(dollars: float) -> int:

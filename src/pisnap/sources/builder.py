@@ -4,8 +4,6 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable
 
-from msgspec.structs import astuple
-
 from pisnap.facts.log import (
     Action,
     CacheMiss,
@@ -23,7 +21,7 @@ from pisnap.facts.log import (
     Turns,
 )
 from pisnap.facts.problems import Problem
-from pisnap.facts.tally import LOGGED_FIELDS, Tally
+from pisnap.facts.tally import Tally, logged_fields
 from pisnap.sources.turns import TurnTracker
 
 
@@ -65,9 +63,7 @@ class LogBuilder:
         rows = self._requests[action]
         if remark:
             self._remarks[action][len(rows)] = remark
-        rows.append(
-            (len(self.steps), action, latency_ms, is_checked, *astuple(tally)[:LOGGED_FIELDS])
-        )
+        rows.append((len(self.steps), action, latency_ms, is_checked, *logged_fields(tally)))
 
     def reduce_request(self, step: int, tally: Tally) -> None:
         """Give an earlier step's request this tally, if it was logged with more tokens."""
@@ -75,7 +71,7 @@ class LogBuilder:
         rows = self._requests.get(action, [])
         row = bisect_left(rows, (step,))
         if row < len(rows) and rows[row][0] == step and Tally(*rows[row][4:]).tokens > tally.tokens:
-            rows[row] = (*rows[row][:4], *astuple(tally))
+            rows[row] = (*rows[row][:4], *logged_fields(tally))
             self._remarks[action].pop(row, None)
 
     def add_summaries(self, summaries: Iterable[Summary]) -> None:

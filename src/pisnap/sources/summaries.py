@@ -9,13 +9,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from typing import NamedTuple
 
-from msgspec.structs import astuple, replace
+from msgspec.structs import replace
 
 from pisnap.facts.history import LogFile
 from pisnap.facts.log import Action, Kind, Log, Match, Requests, Rollup, Summary
 from pisnap.facts.paths import path_ending
 from pisnap.facts.problems import Code, Located, Problem
-from pisnap.facts.tally import Tally, flat_tally, total
+from pisnap.facts.tally import Tally, flat_tally, logged_fields, total
 
 # A subagent may write its last entry just after its launcher has reported it.
 _LATE_MS = 5000
@@ -225,7 +225,7 @@ def _with_rows(log: Log, added: list[tuple[int, _Row]]) -> Log:
     for step, row in sorted(added, key=lambda pair: numbers[pair[1].action]):
         if row.rollup:
             rollups[len(rows)] = row.rollup
-        rows.append((step, numbers[row.action], 0, False, *astuple(row.tally)))
+        rows.append((step, numbers[row.action], 0, False, *logged_fields(row.tally)))
     return replace(
         log, actions=[*log.actions, *actions], requests=Requests.of(rows), rollups=rollups
     )
