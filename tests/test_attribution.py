@@ -203,3 +203,136 @@ def test_the_record_of_a_deleted_namesake_does_not_relabel_a_session_that_ran_me
         for minute, client in ((0, "acme"), (1, "beta"))
     ]
     assert bills(log, records=records) == [40, 0, 0]
+
+
+def labelled(log, start, client, **fields):
+    fields = {"sessionId": log.id, "project": log.cwd} | fields
+    return work_record(start, log.now, client=client, **fields)
+
+
+def launched_in_the_background(log):
+    """Answer the open call with the launch of a run, and return that run's first subagent."""
+    child = spent(log.child(), 40)
+    run = child.summary()["runId"]
+    log.result(details={"mode": "chain", "runId": run, "results": []})
+    return child
+
+
+def test_a_deleted_subagents_summary_goes_to_the_client_that_it_was_launched_for(bills):
+    log = Log("2026-11-10T09:00", SHARED)
+    child = launched_in_the_background(spent(log, 1, tools=["subagent"]))
+    records = [labelled(log, "2026-11-10T09:00", "acme")]
+    start = log.now + 1
+    spent(log, 2, tools=["subagent_wait"]).collect(child)
+    records.append(labelled(log, start, "beta"))
+    assert bills(log, records=records) == [41, 2, 0]
+    assert bills(log, child, records=records) == [41, 2, 0]
+
+
+def test_a_fork_that_collects_its_origins_deleted_subagent_does_not_pay_for_it(bills):
+    log = spent(Log("2026-11-10", ACME), 1, tools=["subagent"])
+    child = launched_in_the_background(log)
+    fork = spent(log.fork("2026-11-11", BETA), 2, tools=["subagent_wait"])
+    fork.collect(child)
+    assert bills(fork) == [41, 2, 0]
+    assert bills(log, fork) == [41, 2, 0]
+
+
+def test_a_later_step_of_a_chain_keeps_the_label_of_its_launch(bills):
+    log = Log("2026-11-10T09:00", SHARED)
+    first = launched_in_the_background(spent(log, 1, tools=["subagent"]))
+    records = [labelled(log, "2026-11-10T09:00", "acme")]
+    start = log.now + 1
+    records.append(labelled(spent(log, 2), start, "beta"))
+    second = spent(log.child(), 500)
+    second.path = first.path.replace("run-0", "run-1")
+    assert bills(log, first, second, records=records) == [541, 2, 0]
+
+
+def test_a_long_id_that_a_user_chose_is_no_proof_across_projects(bills):
+    id = "nightly-dependency-update-for-all-repositories"
+    theirs = spent(Log("2026-11-10T09:00", SHARED, id=id), 40)
+    record = labelled(theirs, "2026-11-10T09:00", "acme", project="/srv/other")
+    assert bills(theirs, records=[record]) == [0, 0, 40]
+
+
+@pytest.mark.parametrize(
+    ("parent", "wanted"), [(None, [40, 0, 0]), ("/logs/launcher.jsonl", [0, 0, 40])]
+)
+def test_a_subagent_without_its_launcher_is_not_billed_by_its_own_folder(bills, parent, wanted):
+    child = spent(Log("2026-11-10", ACME).child(), 40)
+    child.header |= {"cwd": BETA, "parentSession": parent}
+    assert bills(child) == wanted
+
+
+def test_a_subagents_own_report_agrees_with_the_statements(bills, cli):
+    parent = spent(Log("2026-11-10", ACME), 100, tools=["subagent"])
+    child = spent(parent.child(), 40)
+    child.header["cwd"] = BETA
+    assert bills(parent, child) == [140, 0, 0]
+    own = [cli.json("session", child.id, "--client", key)["totals"] for key in CLIENTS]
+    assert list(map(tokens, own)) == [40, 0]
+
+
+@pytest.mark.parametrize(
+    ("origin", "heir", "config", "wanted"),
+    [
+        (f"{ACME}/web", f"{ACME}-web", f'[clients.web]\nprojects = "{ACME}-web"', [0, 0, 100]),
+        ("/tmp/tree", BETA, f'[worktrees]\n"{ACME}" = "/tmp/tree"', [100, 3, 0]),
+        (f"{BETA}/tree", BETA, f'[worktrees]\n"{ACME}" = "{BETA}/tree"', [0, 3, 100]),
+    ],
+)
+def test_a_flattened_path_proves_only_what_no_other_rule_could_explain(
+    bills, origin, heir, config, wanted
+):
+    configure(CONFIG + config)
+    assert bills(spent(spent(Log(cwd=origin), 100).fork("2026-11-12", heir), 3)) == wanted
+
+
+def exported(log, start):
+    export = log.fork(start)
+    export.header["id"], export.path = log.id, "handover.jsonl"
+    del export.header["parentSession"]
+    return export
+
+
+def named_in_full(log):
+    log.path = log.path.replace(log.id[:8], log.id)
+    return log
+
+
+def test_an_export_of_a_fork_does_not_own_what_another_log_shows_it_inherited(bills):
+    fork = named_in_full(spent(spent(Log("2026-11-10", ACME), 100).fork("2026-11-11", BETA), 20))
+    assert bills(exported(fork, "2026-11-12"), fork.fork("2026-11-13")) == [0, 20, 100]
+
+
+def test_another_clients_fork_takes_nothing_from_an_export(bills):
+    gone = named_in_full(spent(Log("2026-11-10", ACME), 100))
+    gone.path = Path(gone.path).name  # a folder of sessions that names no project
+    fork = spent(gone.fork("2026-11-11", BETA), 20)
+    assert bills(exported(gone, "2026-11-12"), fork) == [100, 20, 0]
+
+
+def test_an_import_that_goes_on_in_another_clients_folder_is_that_clients(bills, cli):
+    log = spent(Log("2026-11-10", ACME), 100)
+    start = log.now + 1
+    record = labelled(spent(log, 20), start, None, project=BETA)
+    assert bills(log, records=[record]) == [100, 20, 0]
+    assert b"acme" not in cli.output("json", "statement", "--client", "beta", *HERE)
+    session = cli.json("session", log.id, *HERE)
+    assert (tokens(session["totals"]), session["work"]["measuredTasks"]) == (120, 1)
+
+
+def test_a_later_record_of_a_deleted_origin_leaves_a_closed_month_alone(bills):
+    gone = spent(Log("2026-11-10", ACME), 100)
+    gone.path = Path(gone.path).name
+    fork = spent(gone.fork("2026-11-11", BETA), 20)
+    later = work_record("2026-12-05T09:00", "2026-12-05T10:00", sessionId=gone.id, project=ACME)
+    assert bills(fork) == bills(fork, records=[later]) == [0, 20, 100]
+
+
+def test_time_that_was_measured_two_forks_back_is_not_inferred_again(cli, sessions):
+    first = spent(Log("2026-11-10T09:00", ACME), 100)
+    write_worklog(Path(), [labelled(first, "2026-11-10T09:00", None)])
+    write(sessions, first.fork("2026-11-11", BETA).fork("2026-11-12"))
+    assert cli.json("global", *HERE)["work"]["taskCount"] == 1

@@ -154,6 +154,11 @@ def test_worktrees_count_as_their_main_folder_for_names_filters_and_clients(cli,
         ("openai/acme-deployment", "lsp_acme", False),
         ("openai/ft:gpt-4o:acme:1", "mcp__acme__find", False),
         ("acme/gpt-5", "acme", False),
+        ("openai/o3-deep-research-2025-06-26", "bash", True),
+        ("openrouter/qwen/qwen3-235b-a22b-thinking-2507", "bash", True),
+        ("openai/gpt-5-10.20.30.40:8080", "acme", False),
+        ("openai/Q4-2026-Research", "acme", False),
+        ("openai/deep-research-k9", "acme", False),
     ],
 )
 def test_redaction_keeps_only_names_that_are_known_to_be_public(

@@ -265,6 +265,7 @@ def test_a_path_inside_a_name_keeps_only_its_ending(report):
         r"C:\Users\Jane Doe\my.old models\x.gguf",
         "/Users/Jane M. Doe/My Models/x.gguf",
         "~/a b/x.gguf",
+        "/home/jane.doe work/secret/x.gguf",
     ],
 )
 def test_a_path_with_spaces_is_trimmed_whole(report, path):

@@ -3,6 +3,7 @@
 from datetime import UTC, datetime, timedelta
 
 MINUTE_MS = 60_000
+QUARTER_HOUR_MS = 15 * MINUTE_MS
 HOUR_MS = 60 * MINUTE_MS
 DAY_MS = 24 * HOUR_MS
 

@@ -13,9 +13,10 @@ _UNSAFE = re.compile(
 # Most names and ids look like this, and need no cleaning.
 _PLAIN = re.compile(rf"[\w.-]{{0,{MAX_NAME}}}", re.ASCII)
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
-# A folder's name may hold spaces. But a path has ended where a space follows a file's extension,
-# or comes before another path.
-_FOLDER = r"(?![^/\\]*(?:\.[a-z]\w{0,4} [^/\\]*/| (?:[A-Za-z]:|~)[/\\]))[^\s/\\]+(?: [^\s/\\]+)*"
+# A folder's name may hold spaces. But a path has ended where a space follows a source file's
+# extension, or comes before another path.
+_EXTENSION = r"\.(?:c|cpp|cs|css|go|h|html|java|js|json|jsx|md|php|py|rb|rs|sh|sql|toml|tsx?|ya?ml)"
+_FOLDER = rf"(?![^/\\]*(?:{_EXTENSION} [^/\\]*/| (?:[A-Za-z]:|~)[/\\]))[^\s/\\]+(?: [^\s/\\]+)*"
 _LEADING_FOLDERS = re.compile(
     rf"(?:(?<![\w.~/\\])(?:[A-Za-z]:|~)|(?<![\w.~/\\<]))(?:[/\\]+{_FOLDER})+[/\\]"
 )

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
 from pisnap.facts.history import LogFile
+from pisnap.facts.instants import QUARTER_HOUR_MS
 from pisnap.facts.log import RunNote
 from pisnap.facts.tally import Tally, total
 from pisnap.ledger.filters import Filter
@@ -93,7 +94,8 @@ def _runs_from_notes(excerpt: Excerpt) -> tuple[list[SubagentRun], dict[str, Sub
         for step in one.steps
         for note in one.file.log.runs.get(step, ())
     ]
-    for _, file, note in sorted(noted, key=lambda row: row[0]):
+    # Within a quarter hour a launcher comes first, as in the reports that release 0.1 saved.
+    for _, file, note in sorted(noted, key=lambda row: row[0] // QUARTER_HOUR_MS):
         run = (
             by_child.get(note.child) or by_id.get(note.run) or SubagentRun(RunNote(note.run), file)
         )

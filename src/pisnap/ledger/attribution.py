@@ -3,27 +3,28 @@
 from collections.abc import Iterator
 from functools import cache
 
+from msgspec.structs import replace
+
 from pisnap.config import Config
 from pisnap.facts.history import History, LogFile, Origin
 from pisnap.facts.worklog import WorkRecord
 from pisnap.ledger.boards import Holdings
 from pisnap.ledger.clients import ClientRules
-from pisnap.ledger.labels import Labels, cut_at_changes, in_force
+from pisnap.ledger.labels import Label, Labels, cut_at_changes, in_force
 from pisnap.ledger.model import NOBODY, Attribution, Clients, Session, Stretch
 from pisnap.ledger.origins import Origins, Place
 from pisnap.ledger.ownership import Holding
 from pisnap.ledger.people import People
-from pisnap.ledger.projects import worktree_rule
 from pisnap.ledger.work.joining import RecordIndex
 
 
 class Attributor:
     def __init__(self, history: History, config: Config, records: RecordIndex, until: int) -> None:
-        self.rules = ClientRules(config.clients)
-        self.project_of = worktree_rule(config.worktrees)
+        self.rules = ClientRules(config)
+        self.project_of = self.rules.project_of
         self.sessions: dict[tuple[str, str], Session] = {}
         self._labels = Labels(records, self.rules)
-        self._origins = Origins(history, records, self.rules, self.project_of)
+        self._origins = Origins(history, records, self.rules)
         self._people = People(config, history.files, self.project_of, until)
         self._files = {file.path: file for file in history.files}
         self._place = cache(self._origins.place)
@@ -48,36 +49,42 @@ class Attributor:
         else:
             session, clients = self._inherited_from(origin, file)
             changes = self._labels.of_origin(origin)
-        person = self._person(file, session.project)
         for labelled, label in cut_at_changes(file, steps, changes):
-            attribution = Attribution(session, session.project, clients | (label or NOBODY), person)
+            attribution = self._attribution(file, session, clients, label)
             for held, card in self.cards.cut(session, file, labelled):
                 yield Stretch(file, held, attribution, is_copy, card)
 
     def of_record(self, record: WorkRecord, file: LogFile | None, worklog: str) -> Attribution:
         """Whose time a work record measured, given its session's log if there is one."""
-        label = self.rules.of_labels(record.labels)
+        label = self._labels.of_record(record, file)
         if file is None:
             session = self._session(record.session or "unknown", record.project)
         else:
             session = self.session_of(file)
-            label = self._labels.at_launch(file, record.start) if label is None else label
-        project, clients = session.project, session.clients
-        if file and record.project != file.header.cwd:  # an import goes on in another folder
-            project = self.project_of(record.project)
-            clients = self.rules.of_project(project)
-        person = self._person(file, project, worklog)
-        return Attribution(session, project, clients | (label or NOBODY), person)
+            label = label.otherwise(self._labels.at_launch(file, record.start))
+        whose = self._attribution(file, session, session.clients, label, worklog)
+        return replace(whose, project=self.project_of(label.folder)) if label.folder else whose
 
     def of_place(self, path: str, at: int) -> Attribution | None:
         """Whose work the log at this path was recording at this time; None for another file."""
         if (file := self._files.get(path)) is None:
             return None
         session, label = self.session_of(file), in_force(self._labels.of_file(file), at)
-        return Attribution(session, session.project, session.clients | (label or NOBODY), "")
+        return self._attribution(file, session, session.clients, label)
+
+    def _attribution(
+        self, file: LogFile | None, session: Session, clients: Clients, label: Label, *paths: str
+    ) -> Attribution:
+        if label.folder and self.rules.of_folder(label.folder) != clients:
+            # An import went on in another client's folder, which must not be shown the first.
+            session = self._session(session.id, label.folder)
+            clients = session.clients
+        logs = (file.root, file, self.session_of(file).files[0]) if file else ()
+        person = self._people.person((*(log.path for log in logs), *paths), session.project)
+        return Attribution(session, session.project, clients | (label.clients or NOBODY), person)
 
     def _new_session_of(self, root: LogFile) -> Session:
-        if not (root.is_subagent and root.origin and root.origin.folder):
+        if not (root.is_subagent and root.origin):
             return self._session(root.header.id, root.folder)
         # Its launcher's log is gone. It is a session of its own, at the launcher's expense.
         place = self._place(root.origin, root)
@@ -97,7 +104,7 @@ class Attributor:
         """A folder for work from `place`. A client must not be shown another one's."""
         if place.folder is not None:
             return place.folder
-        own = self.rules.of_project(self.project_of(heir.folder))
+        own = self.rules.of_folder(heir.folder)
         return heir.folder if place.clients in (NOBODY, own) else ""
 
     def _session(self, id: str, folder: str) -> Session:
@@ -105,7 +112,3 @@ class Attributor:
             project = self.project_of(folder)
             self.sessions[id, folder] = Session(id, folder, project, self.rules.of_project(project))
         return self.sessions[id, folder]
-
-    def _person(self, file: LogFile | None, project: str, *paths: str) -> str:
-        logs = (file.root, file, self.session_of(file).files[0]) if file else ()
-        return self._people.person((*(log.path for log in logs), *paths), project)

@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cache
 from itertools import chain
-from zoneinfo import ZoneInfo
 
 from msgspec.structs import replace
 
@@ -15,35 +14,47 @@ from pisnap.ledger.attribution import Attributor
 from pisnap.ledger.branches import cut_at_branches
 from pisnap.ledger.filters import Filter
 from pisnap.ledger.intervals import overlap, union
-from pisnap.ledger.model import Session, Stretch
+from pisnap.ledger.model import Attribution, Session, Stretch
 from pisnap.ledger.ownership import settle_ownership
 from pisnap.ledger.periods import Period
 from pisnap.ledger.pricing import Pricing
-from pisnap.ledger.rollups import repeated_rollups
+from pisnap.ledger.rollups import Row, moved_rollups, repeated_rollups
 from pisnap.ledger.spend import Spend, spend_in
 from pisnap.ledger.work.inferred import infer_tasks, turns_in
 from pisnap.ledger.work.measured import Timers
 from pisnap.ledger.work.task import Task
+from pisnap.ledger.work.waiting import Waiting
 
 
 class Ledger:
     def __init__(
-        self, history: History, config: Config, pricing: Pricing, zone: ZoneInfo, until: int
+        self,
+        history: History,
+        config: Config,
+        pricing: Pricing,
+        period: Period,
+        *,
+        places_waiting: bool = True,
     ) -> None:
-        """Nothing from `until` on may change what the ledger says of the time before."""
+        """Nothing after the period's end may change what the ledger says of the time before."""
         self.history, self.config, self._pricing = history, config, pricing
-        self._days, self._until = Period(zone), until
+        self._days, self._until = Period(period.zone), period.end
         self.timers = Timers(history)
-        self.attributor = Attributor(history, config, self.timers.index, until)
+        self.attributor = Attributor(history, config, self.timers.index, period.end)
         holdings = settle_ownership(history.files)
         stretches = [one for holding in holdings for one in self.attributor.stretches(holding)]
         self.repeated_rollups = repeated_rollups(stretches)
-        self.measured, self.set_aside = self.timers.tasks(self.attributor.of_record, self._days)
+        waiting = Waiting(self._days) if places_waiting else None
+        self.measured, self.set_aside = self.timers.tasks(self.attributor.of_record, waiting)
         self.sessions = list(self.attributor.sessions.values())
 
         self.all_branches: list[Stretch] = []  # of a focus, whatever its scope
         if history.focus:
             stretches = self._narrow_to(history.focus, stretches)
+        self.moved_rollups = moved_rollups(stretches, self.repeated_rollups)
+        self.moved_to: defaultdict[Session, list[Row]] = defaultdict(list)
+        for row, stretch in self.moved_rollups.items():
+            self.moved_to[stretch.attribution.session].append(row)
         self.stretches: defaultdict[Session, list[Stretch]] = defaultdict(list)
         for stretch in sorted(stretches, key=lambda one: one.file.launcher is not None):
             self.stretches[stretch.attribution.session].append(stretch)
@@ -85,10 +96,16 @@ class Ledger:
         """Keep one session, and return its stretches that are in the focus's scope."""
         session = self.attributor.session_of(focus.files[0])
         self.sessions = [session]
+
+        def held_here(work: Stretch | Task) -> Attribution:
+            project = session.project if isinstance(work, Stretch) else work.attribution.project
+            return replace(work.attribution, session=session, project=project)
+
         for stretch in cut_at_branches(stretches, focus):
-            if stretch.attribution.session is not session:  # it belongs to the session it came from
-                held_here = replace(stretch.attribution, session=session, project=session.project)
-                stretch = replace(stretch, attribution=held_here, is_copy=True)
+            if stretch.attribution.session is not session:
+                # What it inherited belongs to the session that it came from.
+                is_copy = stretch.is_copy or stretch.is_inherited
+                stretch = replace(stretch, attribution=held_here(stretch), is_copy=is_copy)
             self.all_branches.append(stretch)
         in_scope = [one for one in self.all_branches if focus.scope == "tree" or not one.branch[1]]
         # A record names no branch, so in the active scope it must overlap one of its turns.
@@ -101,6 +118,7 @@ class Ledger:
                 return False
             return focus.scope == "tree" or bool(overlap(active, (task.began, task.end + 1)))
 
-        self.measured = list(filter(is_in_scope, self.measured))
+        measured = filter(is_in_scope, self.measured)
+        self.measured = [replace(task, attribution=held_here(task)) for task in measured]
         self.set_aside = list(filter(is_in_scope, self.set_aside))
         return in_scope

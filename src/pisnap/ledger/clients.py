@@ -1,19 +1,21 @@
 """Which clients the configuration gives a folder or a label to."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from fnmatch import fnmatchcase
 from functools import cache
 
-from pisnap.config.clients import Client
+from pisnap.config import Config
 from pisnap.errors import UsageError
 from pisnap.facts.paths import flattened, is_absolute, normal_path
 from pisnap.ledger.model import NOBODY, Clients
-from pisnap.ledger.projects import GlobIndex
+from pisnap.ledger.projects import GlobIndex, worktree_rule
 
 
 class ClientRules:
-    def __init__(self, clients: Mapping[str, Client]) -> None:
+    def __init__(self, config: Config) -> None:
+        clients, self._worktrees = config.clients, config.worktrees
+        self.project_of = worktree_rule(config.worktrees)
         self._globs = [
             (normal_path(glob), key) for key, one in clients.items() for glob in one.projects
         ]
@@ -24,6 +26,10 @@ class ClientRules:
                 self._by_label[label].add(key)
         self.of_project = cache(self._of_project)
         self.of_flattened = cache(self._of_flattened)
+
+    def of_folder(self, folder: str) -> Clients:
+        """The clients of the project that a working directory counts as."""
+        return self.of_project(self.project_of(folder))
 
     def named_folders(self) -> list[str]:
         """The folders that a client's `projects` spell out in full."""
@@ -47,9 +53,16 @@ class ClientRules:
         def fits(glob: str) -> bool:
             return folder == flattened(glob) or fnmatchcase(folder, flattened(glob))
 
-        named = (key for glob, key in self._globs if is_absolute(glob) and fits(glob))
-        possible = (key for glob, key in self._globs if any(map(fits, _reach(glob))))
-        return frozenset(named), frozenset(possible)
+        # A worktree's clients are its main folder's. "" stands for a main folder that has none.
+        globs = self._globs + [
+            (normal_path(glob), key)
+            for main, trees in self._worktrees.items()
+            for glob in trees
+            for key in self.of_project(main) or ("",)
+        ]
+        named = {key for glob, key in globs if key and is_absolute(glob) and fits(glob)}
+        possible = {key for glob, key in globs if any(map(fits, _reach(glob)))}
+        return frozenset(named if len(named) == 1 else ()), frozenset(possible)
 
 
 def sole_client(clients: Clients, project: str) -> str | None:

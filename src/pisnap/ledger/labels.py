@@ -3,20 +3,34 @@
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from functools import cache
+from itertools import compress
 from typing import NamedTuple
 
 from pisnap.facts.history import LogFile, Origin
+from pisnap.facts.instants import END_OF_TIME, Span
 from pisnap.facts.log import Kind
 from pisnap.facts.worklog import Remnant, WorkRecord
 from pisnap.ledger.clients import ClientRules
 from pisnap.ledger.model import Clients
+from pisnap.ledger.rollups import launching_steps
 from pisnap.ledger.work.joining import RecordIndex
 from pisnap.ledger.work.matching import LATE_START_MS
 
 
+class Label(NamedTuple):
+    """What a work record says of whose work follows."""
+
+    clients: Clients | None = None  # None if it names none; nobody if that one is not configured
+    folder: str = ""  # where it ran, if that is not its log's folder, as after an import
+
+    def otherwise(self, fallback: "Label") -> "Label":
+        clients = fallback.clients if self.clients is None else self.clients
+        return Label(clients, self.folder or fallback.folder)
+
+
 class Change(NamedTuple):
     at: int
-    clients: Clients | None  # None without a label; nobody if its client is not configured
+    label: Label
 
 
 class Labels:
@@ -28,50 +42,63 @@ class Labels:
     def __init__(self, records: RecordIndex, rules: ClientRules) -> None:
         self._records, self._rules = records, rules
         self.of_file = cache(self._of_file)
-        self.of_origin = cache(lambda origin: self._changes(records.of_origin(origin)))
+        self.of_origin = cache(lambda origin: self._changes(records.of_origin(origin), None))
+        self._launches = cache(launching_steps)
 
-    def at_launch(self, file: LogFile, at: int) -> Clients | None:
+    def of_record(self, record: WorkRecord | Remnant, file: LogFile | None) -> Label:
+        """A record's own label, without what its log's launcher adds."""
+        has_moved = file and record.project and record.project != file.header.cwd
+        return Label(self._rules.of_labels(record.labels), record.project if has_moved else "")
+
+    def at_launch(self, file: LogFile, at: int) -> Label:
         """The label that a subagent is given if it is set to work at this time."""
-        if file.launcher:
-            return in_force(self.of_file(file.launcher), at)
-        return in_force(self.of_origin(file.origin or Origin()), at) if file.is_subagent else None
+        if not file.launcher:
+            changes = self.of_origin(file.origin or Origin()) if file.is_subagent else ()
+            return in_force(changes, at)
+        changes = self.of_file(file.launcher)
+        is_first = bool(changes) and at <= _first_prompt(file) + LATE_START_MS
+        return in_force(changes, min(at, self._called_at(file, file.launcher)) if is_first else at)
+
+    def _called_at(self, file: LogFile, launcher: LogFile) -> int:
+        """When its run was asked for. A later step of a chain starts long after that."""
+        launches, at = self._launches(launcher), launcher.log.steps.at
+        steps = (launches[key] for key in (file, *file.run_ids) if key in launches)
+        return min((at[step] for step in steps), default=END_OF_TIME)
 
     def _of_file(self, file: LogFile) -> Sequence[Change]:
-        own = self._changes(self._records.of_file(file))
+        own = self._changes(self._records.of_file(file), file)
         return list(self._of_subagent(file, own)) if file.is_subagent else own
 
     def _of_subagent(self, file: LogFile, own: Sequence[Change]) -> Iterator[Change]:
-        turns, born = file.log.turns, file.header.born
-        yield Change(0, self.at_launch(file, born))
-        for start, end, is_prompted in sorted(
-            zip(turns.start, turns.end, turns.is_prompted, strict=True)
-        ):
-            if is_prompted and start >= born:
-                # A background child logs itself as an orchestrator, which is not told the label.
-                label = in_force(own, min(start + LATE_START_MS, end))
-                yield Change(start, self.at_launch(file, start) if label is None else label)
+        yield Change(0, self.at_launch(file, file.header.born))
+        for start, end in _prompted_turns(file):
+            # A background child logs itself as an orchestrator, which is not told the label.
+            label = in_force(own, min(start + LATE_START_MS, end))
+            yield Change(start, label.otherwise(self.at_launch(file, start)))
 
-    def _changes(self, records: Sequence[WorkRecord | Remnant]) -> Sequence[Change]:
-        return [Change(record.start, self._rules.of_labels(record.labels)) for record in records]
+    def _changes(
+        self, records: Sequence[WorkRecord | Remnant], file: LogFile | None
+    ) -> Sequence[Change]:
+        return [Change(record.start, self.of_record(record, file)) for record in records]
 
 
-def in_force(changes: Sequence[Change], at: int) -> Clients | None:
+def in_force(changes: Sequence[Change], at: int) -> Label:
     position = bisect_right(changes, at, key=lambda change: change.at)
-    return changes[position - 1].clients if position else None
+    return changes[position - 1].label if position else Label()
 
 
 def cut_at_changes(
     file: LogFile, steps: range, changes: Sequence[Change]
-) -> Iterator[tuple[range, Clients | None]]:
+) -> Iterator[tuple[range, Label]]:
     """Steps that are in time order, cut wherever the label changes."""
     if not changes:
-        yield steps, None
+        yield steps, Label()
         return
     log = file.log
     at, action = log.steps.at, log.steps.action
     first = bisect_right(changes, at[steps[0]] - 1, key=lambda change: change.at)
     last = bisect_right(changes, at[steps[-1]], key=lambda change: change.at)
-    start, label = steps.start, changes[first - 1].clients if first else None
+    start, label = steps.start, changes[first - 1].label if first else Label()
     for position, change in enumerate(changes[first:last], first):
         cut = log.between(range(start, steps.stop), 0, change.at).stop
         # A response that ends in the very millisecond in which a task begins is not that task's.
@@ -85,9 +112,19 @@ def cut_at_changes(
         is_setup = not position and all(
             log.actions[one].kind is Kind.SETTING for one in action[start:cut]
         )
-        if change.clients != label and start < cut and not is_setup:
+        if change.label != label and start < cut and not is_setup:
             yield range(start, cut), label
             start = cut
-        label = change.clients
+        label = change.label
     if start < steps.stop:
         yield range(start, steps.stop), label
+
+
+def _prompted_turns(file: LogFile) -> list[Span]:
+    turns = file.log.turns
+    spans = compress(zip(turns.start, turns.end, strict=True), turns.is_prompted)
+    return sorted(span for span in spans if span[0] >= file.header.born)
+
+
+def _first_prompt(file: LogFile) -> int:
+    return next((start for start, _ in _prompted_turns(file)), file.header.born)

@@ -1,7 +1,6 @@
 """Finding the project and the client of a session whose log is gone, from what names it."""
 
 from collections import defaultdict
-from collections.abc import Callable
 from typing import NamedTuple
 
 from pisnap.facts.history import History, LogFile, Origin
@@ -22,9 +21,8 @@ class Origins:
         history: History,
         records: RecordIndex,
         rules: ClientRules,
-        project_of: Callable[[str], str],
     ) -> None:
-        self._records, self._rules, self._project_of = records, rules, project_of
+        self._records, self._rules = records, rules
         headers = [*(file.header for file in history.files), *history.unread]
         seen = [(folder, 0) for folder in rules.named_folders()]
         seen += [(header.cwd, header.started or 0) for header in headers]
@@ -34,21 +32,21 @@ class Origins:
 
     def place(self, origin: Origin, heir: LogFile) -> Place:
         """Where the session ran from which `heir` came. Doubtful evidence names no client."""
-        if recorded := {record.project for record in self._records.of_origin(origin)}:
+        # What is first seen after the heir began must not change a period that has closed.
+        began = heir.header.started or 0
+        records = self._records.of_origin(origin)
+        if recorded := {record.project for record in records if record.start <= began}:
             return self._one_of(recorded, heir)
         if not origin.folder:
             return Place(None, NOBODY)
-        # A folder that is first seen later must not change a period that has closed.
         known = self._known_since.get(origin.folder, {}).items()
-        folders = {folder for folder, since in known if since <= (heir.header.started or 0)}
-        if heir.header.cwd in folders:
-            return self._one_of(folders, heir)
+        folders = {folder for folder, since in known if since <= began}
         named, possible = self._rules.of_flattened(origin.folder)
         place = self._one_of(folders, heir) if folders else Place(None, named)
         return place if possible <= place.clients else Place(None, NOBODY)
 
     def _one_of(self, folders: set[str], heir: LogFile) -> Place:
-        clients = {self._rules.of_project(self._project_of(folder)) for folder in folders}
+        clients = {self._rules.of_folder(folder) for folder in folders}
         if len(clients) > 1:
             return Place(None, NOBODY)
         if heir.header.cwd in folders:

@@ -10,6 +10,7 @@ from pisnap.facts.history import LogFile, Origin
 from pisnap.facts.instants import DAY_MS, END_OF_TIME
 from pisnap.facts.log import PAID
 from pisnap.facts.paths import flattened
+from pisnap.ledger.work.joining import is_random
 
 _UNDATED = -1
 
@@ -21,8 +22,9 @@ class _Rank(IntEnum):
     FORKED_IN_PLACE = 1
     FORKED_FROM_ELSEWHERE = 2
     EXPORTED = 3
-    UNKNOWN = 4
-    RELAYED = 5
+    FORKED_FROM_EXPORTED = 4
+    UNKNOWN = 5
+    RELAYED = 6
 
 
 class Holding(NamedTuple):
@@ -36,12 +38,8 @@ class Holding(NamedTuple):
 
 def settle_ownership(files: Sequence[LogFile]) -> Iterator[Holding]:
     """Every step of files that are in order of seniority, in that order."""
-    eldest: dict[tuple[str, str], LogFile] = {}
-    claims = [
-        claim
-        for file in files
-        for claim in _claims(file, eldest.setdefault((file.header.id, file.header.cwd), file))
-    ]
+    origins = _Origins(files)
+    claims = [claim for file in files for claim in _claims(file, *origins.of(file))]
     copied = _copied_steps(holding for _, holding in sorted(claims, key=lambda claim: claim[0]))
     for _, holding in claims:
         if holding.is_copy or (flags := copied.get(holding.file)) is None:
@@ -54,18 +52,43 @@ def settle_ownership(files: Sequence[LogFile]) -> Iterator[Holding]:
             start = stop
 
 
-def _claims(file: LogFile, eldest: LogFile) -> Iterator[tuple[_Rank, Holding]]:
+class _Origins:
+    """Where each log's inherited steps came from, and how good its claim to them is."""
+
+    def __init__(self, files: Sequence[LogFile]) -> None:
+        self._eldest = {(file.header.id, file.header.cwd): file for file in reversed(files)}
+        self._named = {_session(one.origin): one.origin for one in files if one.origin}
+        self._present = {_session(_own(file)) for file in files}
+
+    def of(self, file: LogFile) -> tuple[_Rank, Origin]:
+        own, origin = _own(file), file.origin
+        if origin is None:
+            # An export repeats its own session, and only other logs can tell that this was a fork.
+            eldest = self._eldest[file.header.id, file.header.cwd]
+            started = self._named.get(_session(own), own).started
+            return _Rank.EXPORTED, own._replace(
+                started=eldest.header.born if eldest.origin else started
+            )
+        if origin.folder == own.folder:
+            return _Rank.FORKED_IN_PLACE, origin
+        # An export of the origin says more about it than a fork in another folder does.
+        if _session(origin) in self._present:
+            return _Rank.FORKED_FROM_EXPORTED, origin
+        return _Rank.FORKED_FROM_ELSEWHERE if origin.folder or origin.id else _Rank.UNKNOWN, origin
+
+
+def _own(file: LogFile) -> Origin:
+    return Origin(file.header.id, 0, flattened(file.header.cwd))
+
+
+def _session(origin: Origin) -> tuple[str, str]:
+    """What two mentions of a session have in common. A UUID needs no folder."""
+    return (origin.id, "" if is_random(origin.id) else origin.folder)
+
+
+def _claims(file: LogFile, rank: _Rank, origin: Origin) -> Iterator[tuple[_Rank, Holding]]:
     """Split a log into what it wrote, what its parent wrote, and what that one inherited."""
-    header, here = file.header, flattened(file.header.cwd)
-    if origin := file.origin:
-        rank = _Rank.FORKED_IN_PLACE if origin.folder == here else _Rank.FORKED_FROM_ELSEWHERE
-        rank = rank if origin.folder or origin.id else _Rank.UNKNOWN
-    else:
-        # An export repeats its own session, and does not say that this was a fork.
-        rank, origin = (
-            _Rank.EXPORTED,
-            Origin(header.id, eldest.header.born * bool(eldest.origin), here),
-        )
+    header = file.header
     since = min(origin.started, header.born)
     eras = (
         (_Rank.UNKNOWN, Origin(), 0, since),

@@ -1,29 +1,24 @@
 """A parent's summary of a subagent counts only when nothing better is left."""
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterator, Sequence
+from functools import cache
 
-from msgspec.structs import astuple
+from msgspec.structs import astuple, replace
 
 from pisnap.facts.history import LogFile
 from pisnap.ledger.model import Stretch
 
+Row = tuple[LogFile, int]  # of a log's requests
 
-def repeated_rollups(stretches: Iterable[Stretch]) -> set[tuple[LogFile, int]]:
+
+def repeated_rollups(stretches: Sequence[Stretch]) -> set[Row]:
     """The log and row of each summary whose spend is counted elsewhere.
 
     A subagent's own log is preferred as it is complete: a summary omits compactions and
     grandchildren. And waiting twice for one finished run repeats its summary.
     """
-    summaries = [
-        (log.steps.at[step], stretch, row)
-        for stretch in stretches
-        if not stretch.is_copy and (log := stretch.file.log).rollups
-        for _, rows in log.requests.within(stretch.steps)
-        for row, step in enumerate(log.requests.step[rows.start : rows.stop], rows.start)
-        if row in log.rollups
-    ]
     repeated, seen = set(), set()
-    for _, stretch, row in sorted(summaries, key=lambda summary: summary[0]):
+    for stretch, row in sorted(_summaries(stretches), key=lambda summary: summary[0].first):
         file, rollup = stretch.file, stretch.file.log.rollups[row]
         if rollup.is_repeated is not None:
             if rollup.is_repeated:
@@ -38,3 +33,49 @@ def repeated_rollups(stretches: Iterable[Stretch]) -> set[tuple[LogFile, int]]:
         if rollup.child or rollup.run:
             seen.add(identity)
     return repeated
+
+
+def moved_rollups(stretches: Sequence[Stretch], repeated: Container[Row]) -> dict[Row, Stretch]:
+    """The counted summaries that were collected for other clients than their runs were begun for.
+
+    Each comes with its step, attributed like the step that launched the run.
+    """
+    summaries = [
+        (one, row) for one, row in _summaries(stretches) if (one.file, row) not in repeated
+    ]
+    owners = {
+        one.file.log.steps.key[step]: one.attribution
+        for one in (stretches if summaries else ())
+        if one.file.log.runs and not one.is_copy
+        for step in one.steps
+        if step in one.file.log.runs
+    }
+    moved, launches = {}, cache(launching_steps)
+    for stretch, row in summaries:
+        log = stretch.file.log
+        launch = launches(stretch.file).get(log.rollups[row].run)
+        owner = None if launch is None else owners.get(log.steps.key[launch])
+        if owner and owner.clients != stretch.attribution.clients:
+            moved[stretch.file, row] = replace(stretch, attribution=owner)
+    return moved
+
+
+def launching_steps(file: LogFile) -> dict[str | LogFile, int]:
+    """The first step to mention each run, or the run around it: by the run's id and by its log."""
+    first: dict[str | LogFile, int] = {}
+    for step, notes in file.log.runs.items():
+        for note in (note for note in notes if note.run):
+            launch = first.setdefault(note.run, first.get(note.inside, step))
+            if child := file.children.get(note.child):
+                first.setdefault(child, launch)
+    return first
+
+
+def _summaries(stretches: Sequence[Stretch]) -> Iterator[tuple[Stretch, int]]:
+    """Each summary that is not a copy: its one step, and its row."""
+    for stretch in stretches:
+        log = stretch.file.log
+        for _, rows in log.requests.within(stretch.steps) if log.rollups else ():
+            for row in () if stretch.is_copy else filter(log.rollups.__contains__, rows):
+                step = log.requests.step[row]
+                yield replace(stretch, steps=range(step, step + 1)), row

@@ -1,21 +1,20 @@
 """Querying the ledger: what it holds for a period, projects, a client and models."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
 from msgspec.structs import replace
 
-from pisnap.facts.instants import MINUTE_MS
+from pisnap.facts.history import LogFile
+from pisnap.facts.instants import QUARTER_HOUR_MS
 from pisnap.facts.log import Kind
 from pisnap.facts.tally import Tally, total
 from pisnap.ledger.book import Ledger
 from pisnap.ledger.filters import Filter
 from pisnap.ledger.model import Session, Stretch
 from pisnap.ledger.spend import Spend
-
-# Steps name no model, so under a model filter those count that lie in the same window as its use.
-_WINDOW_MS = 15 * MINUTE_MS
 
 
 @dataclass(eq=False)
@@ -33,7 +32,8 @@ class Excerpt:
     @cached_property
     def span(self) -> tuple[int, int] | None:
         """The times of its first and its last activity."""
-        times = [at for stretch in self.stretches for at in (stretch.first, stretch.last)]
+        stretches = self.stretches or [spend.stretch for spend in self.spend]
+        times = [at for stretch in stretches for at in (stretch.first, stretch.last)]
         return (min(times), max(times)) if times else None
 
 
@@ -68,14 +68,20 @@ def select(ledger: Ledger, filter: Filter) -> Selection:
             if stretch.is_copy:
                 selection.copies += ledger.spend(stretch, filter)
                 continue
-            counted: list[Spend] = []
+            excerpt.stretches.append(stretch)
             for spend in ledger.spend(stretch, filter):
-                is_repeated = (stretch.file, spend.rows[0]) in ledger.repeated_rollups
-                (selection.rollups if is_repeated else counted).append(spend)
-            excerpt.spend += counted
-            excerpt.stretches += _around(counted, stretch, filter) if filter.models else [stretch]
+                if (row := (stretch.file, spend.rows[0])) in ledger.repeated_rollups:
+                    selection.rollups.append(spend)
+                elif row not in ledger.moved_rollups:
+                    excerpt.spend.append(spend)
+        for row in ledger.moved_to.get(session, ()):
+            for step in narrowed([ledger.moved_rollups[row]], filter):
+                excerpt.spend += (one for one in ledger.spend(step, filter) if row[1] in one.rows)
+        if filter.models:
+            excerpt.stretches = list(_around_models(excerpt, filter))
         is_new = session.started is not None and filter.period.holds(session.started)
-        if excerpt.stretches or (is_new and filter.keeps(session.clients) and not filter.models):
+        is_new = is_new and filter.keeps(session.clients) and not filter.models
+        if excerpt.stretches or excerpt.spend or is_new:
             selection.excerpts.append(excerpt)
     return selection
 
@@ -100,15 +106,20 @@ def _active(stretch: Stretch, steps: range) -> Sequence[Stretch]:
     return [replace(stretch, steps=steps)] if steps else []
 
 
-def _around(counted: list[Spend], stretch: Stretch, filter: Filter) -> Iterator[Stretch]:
-    """The parts of a stretch that lie around the chosen models' requests and tool results."""
-    log = stretch.file.log
-    at, action = log.steps.at, log.steps.action
-    times = [time for spend in counted for time in spend.times()]
-    times += [
-        at[step] for step in stretch.steps if filter.keeps_model(log.actions[action[step]].model)
-    ]
-    for window in sorted({time // _WINDOW_MS for time in times}):
-        yield from _active(
-            stretch, log.between(stretch.steps, window * _WINDOW_MS, (window + 1) * _WINDOW_MS)
-        )
+def _around_models(excerpt: Excerpt, filter: Filter) -> Iterator[Stretch]:
+    """The quarter hours in which each log used the chosen models. Most steps name no model."""
+    used: defaultdict[LogFile, set[int]] = defaultdict(set)
+    for spend in excerpt.spend:
+        used[spend.stretch.file].update(at // QUARTER_HOUR_MS for at in spend.times())
+    for stretch in excerpt.stretches:
+        log = stretch.file.log
+        at, action = log.steps.at, log.steps.action
+        named = (one for one in stretch.steps if filter.keeps_model(log.actions[action[one]].model))
+        used[stretch.file].update(at[step] // QUARTER_HOUR_MS for step in named)
+    for stretch in excerpt.stretches:
+        log, rest = stretch.file.log, stretch.steps
+        while rest:
+            quarter = log.steps.at[rest.start] // QUARTER_HOUR_MS
+            steps = log.between(rest, 0, (quarter + 1) * QUARTER_HOUR_MS)
+            yield from _active(stretch, steps) if quarter in used[stretch.file] else ()
+            rest = rest[len(steps) :]

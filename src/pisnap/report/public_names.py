@@ -6,15 +6,20 @@ _PROVIDERS = """
     anthropic cerebras deepseek github-copilot google google-vertex groq mistral openai
     openai-codex openrouter xai zai
 """
-# A model's name is public if it is made of these words and of numbers, so a new version of a known
-# family needs no entry, and a name that someone chose for an endpoint or a fine-tune cannot pass.
+# A model's name is public if it is a known family followed by these words and a version, so a new
+# release needs no entry, and a name that someone chose for an endpoint or a fine-tune cannot pass.
+_FAMILIES = """
+    auto chatgpt claude codestral codex deepseek devstral gemini gemma glm gpt grok kimi llama
+    magistral minimax ministral mistral mixtral o open pixtral qwen zai
+"""
+_VENDORS = """
+    alibaba anthropic deepseek google meta-llama minimax mistralai moonshotai openai openrouter qwen
+    x-ai z-ai
+"""
 _MODEL_WORDS = """
-    ai air alibaba anthropic auto beta chat chatgpt claude code coder codestral codex deep deepseek
-    devstral distill exp fast flash free gemini gemma glm google gpt grok haiku high image instant
-    instruct it kimi large latest lite llama magistral maverick max medium meta mini minimax
-    ministral mistral mistralai mixtral moonshotai nano nemo non omni open openai opus oss pixtral
-    plus preview pro qwen reasoner reasoning research scout small sonnet spark thinking turbo
-    versatile vision x xai z zai
+    air beta chat code coder deep distill exp fast flash free haiku high image instant instruct it
+    large latest lite maverick max medium mini nano nemo non omni opus oss plus preview pro reasoner
+    reasoning research scout small sonnet spark thinking turbo versatile vision
 """
 _TOOLS = """
     bash codemode edit find grep ls read write
@@ -27,14 +32,25 @@ _TOOLS = """
     ast_grep ast_grep_replace ast_grep_search lens lens_diagnostics lsp_diagnostics lsp_navigation
     module_report project_report read_enclosing read_symbol symbol_search
 """
-_VERSION = r"[a-z]?\d{1,8}[a-z]?"
-_MODEL_PART = re.compile(rf"(?:{'|'.join(_MODEL_WORDS.split())})\d?|{_VERSION}")
+_DATE = re.compile(r"[-@](?:20\d\d-?\d\d-?\d\d|\d\d-20\d\d|\d\d-\d\d|\d{4})(?=$|[-:])")
+_FAMILY = re.compile(rf"(?:{'|'.join(_FAMILIES.split())})\d?")
+_VERSION = re.compile(r"[akmrv]?\d{1,3}(?:x\d{1,2})?[bekov]?")
+_MOST_NUMBERS = 4
 
 PUBLIC_TOOLS = frozenset(_TOOLS.split())
 PUBLIC_THINKING_LEVELS = ("off", "minimal", "low", "medium", "high", "xhigh", "max")
 
 
 def is_public_model(name: str) -> bool:
-    provider, _, model = name.partition("/")
-    parts = re.split(r"[-./:@]", model.lower())
-    return provider in _PROVIDERS.split() and all(map(_MODEL_PART.fullmatch, parts))
+    provider, *vendors, model = name.split("/") if "/" in name else ("", name)
+    family, *parts = re.split(r"[-.:]", _DATE.sub("", model.lower(), count=1))
+    numbers = [
+        part for part in parts if not (part in _MODEL_WORDS.split() or _FAMILY.fullmatch(part))
+    ]
+    return (
+        provider in _PROVIDERS.split()
+        and set(vendors) <= set(_VENDORS.split())
+        and bool(_FAMILY.fullmatch(family))
+        and len(numbers) <= _MOST_NUMBERS
+        and all(map(_VERSION.fullmatch, numbers))
+    )

@@ -26,14 +26,17 @@ from pisnap.zones import zone
 
 
 def open_ledger(
-    history: History, query: Query, config: Config, pricing: Pricing | None = None
+    history: History, query: Query, config: Config, first_release: Pricing | None = None
 ) -> Ledger:
-    """The ledger for this query, and for any other with the same range."""
+    """The ledger for this query, and for any other with the same range.
+
+    With `first_release`, it has that pricing, and like release 0.1 gives waiting no time of day.
+    """
     if (history.focus is None) == (query.target in ("current", "session")):
         needed = "load_session" if history.focus is None else "load"
         raise UsageError(f"the target {query.target!r} needs a history from pisnap.{needed}")
-    period = _period(query, config)
-    return Ledger(history, config, pricing or Pricing(config.prices), period.zone, period.end)
+    pricing, period = first_release or Pricing(config.prices), _period(query, config)
+    return Ledger(history, config, pricing, period, places_waiting=not first_release)
 
 
 def resolve(ledger: Ledger, query: Query, *, is_billed: bool = False) -> Basis:

@@ -32,7 +32,9 @@ def with_id(listings: list[Listing], wanted: str) -> dict[tuple[str, str], list[
 def by_id(listings: list[Listing], wanted: str) -> list[FoundFile]:
     matches = sorted(with_id(listings, wanted).items())
     if not matches:
-        raise FileError(f"no session has the id {wanted!r}; `pisnap json history` lists them")
+        raise FileError(
+            f"no session's log has the id {wanted!r}; `pisnap json history` lists the ids"
+        )
     if len(matches) > 1:
         names = [files[0].path if id == wanted else id for (id, _), files in matches]
         shown = ", ".join(names[:_MAX_CANDIDATES_SHOWN])

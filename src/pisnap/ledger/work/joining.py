@@ -1,5 +1,6 @@
 """Joining work records to the logs that they measured. A session id alone is not enough."""
 
+import re
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -11,14 +12,14 @@ from pisnap.facts.paths import flattened, path_ending
 from pisnap.facts.worklog import Remnant, WorkRecord
 from pisnap.ledger.work.matching import LATE_START_MS
 
-_RANDOM_ID_LENGTH = 32
+_UUID = re.compile(r"[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}")
 # A file's name may hold only the start of its session's id.
 _SHORTEST_PREFIX = 8
 
 
 def is_random(session_id: str) -> bool:
-    """Whether an id is too long to be one that a user chose, and may choose again elsewhere."""
-    return len(session_id) >= _RANDOM_ID_LENGTH
+    """Whether an id is a UUID, and not one that a user chose and may choose again elsewhere."""
+    return _UUID.fullmatch(session_id) is not None
 
 
 class LogFinder:

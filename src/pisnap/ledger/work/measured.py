@@ -11,7 +11,6 @@ from pisnap.facts.instants import Span
 from pisnap.facts.worklog import Remnant, WorkRecord
 from pisnap.ledger.intervals import clip, length, overlap, union
 from pisnap.ledger.model import Attribution
-from pisnap.ledger.periods import Period
 from pisnap.ledger.work.joining import LogFinder, RecordIndex
 from pisnap.ledger.work.matching import Family, latest_copies, match_children
 from pisnap.ledger.work.task import Task
@@ -47,12 +46,12 @@ class Timers:
         self._finder = LogFinder(history.files if placed or others else ())
         self.index = RecordIndex([*others, *placed], self._finder)
         self._unnamed = _by_project(record for record in placed if not record.session)
-        self._logless = _by_project(self._measuring(self.index.of_file(None)))
+        logless = self._measuring(self.index.of_file(None))
+        self._logless, self._all_logless = _by_project(logless), _times(logless)
         self._coverage = cache(self._times_covered)
 
-    def tasks(self, attribute: Attribute, days: Period) -> tuple[list[Task], list[Task]]:
+    def tasks(self, attribute: Attribute, waiting: Waiting | None) -> tuple[list[Task], list[Task]]:
         """The measured tasks; and orphans and uncertain records, which are in no total."""
-        waiting = Waiting(days)
 
         def task(family: Family, path: str) -> Task:
             head = family.head
@@ -60,8 +59,10 @@ class Timers:
             task = Task(head.start, 0, 0, attribute(head, file, path), head.status, family=family)
             spans = union((record.start, record.end) for record in family.records)
             task.set_times(spans, spans)
-            ends = [at for record in family.records for at in (record.start, record.end)]
-            waiting.place(task, head.waiting_ms, ends, file)
+            task.unplaced_ms = min(head.waiting_ms, task.wall_ms)
+            if waiting and task.unplaced_ms:
+                ends = [at for record in family.records for at in (record.start, record.end)]
+                waiting.place(task, ends, file)
             family.waits = task.waits
             return task
 
@@ -75,8 +76,13 @@ class Timers:
         """Whether a record measured the turn that ran at this time, so it is not to be inferred."""
         if not self._placed:
             return False
-        spans = self._coverage(file, at < file.header.born)
-        return bool(overlap(spans, (turn[0], max(turn[0] + 1, turn[1]))))
+        is_inherited = at < file.header.born
+        window = turn[0], max(turn[0] + 1, turn[1])
+        # What the origin itself inherited may have been measured in any project.
+        is_unknown = is_inherited and file.origin and at < file.origin.started
+        if is_unknown and overlap(self._all_logless, window):
+            return True
+        return bool(overlap(self._coverage(file, is_inherited), window))
 
     def _times_covered(self, file: LogFile, is_inherited: bool) -> list[Span]:
         cwd = file.header.cwd
@@ -84,7 +90,7 @@ class Timers:
         if is_inherited:  # it was recorded under the id of the session that it came from
             origin = file.origin or Origin()
             records += self._measuring(self.index.of_origin(origin)) + self._logless[cwd]
-        return union((record.start, record.end + 1) for record in records)
+        return _times(records)
 
     def _measuring(self, records: Sequence[WorkRecord | Remnant]) -> list[WorkRecord]:
         """A record that is set aside measures nothing, so its prompt is left to be inferred."""
@@ -107,6 +113,10 @@ def _once_each(families: list[tuple[Family, str]]) -> list[tuple[Family, str]]:
     families.sort(key=lambda pair: (len(pair[0].children), pair[0].head.end, pair[0].cost()))
     kept = {family.head.id: (family, path) for family, path in families}
     return sorted(kept.values(), key=lambda pair: (pair[0].head.start, pair[0].head.id))
+
+
+def _times(records: Iterable[WorkRecord]) -> list[Span]:
+    return union((record.start, record.end + 1) for record in records)
 
 
 def _by_project(records: Iterable[WorkRecord]) -> defaultdict[str, list[WorkRecord]]:

@@ -18,14 +18,11 @@ class Waiting:
         self._times = cache(lambda file: sorted(file.log.steps.at))
         self._questions = cache(_questions)
 
-    def place(self, task: Task, total_ms: int, known: Sequence[int], file: LogFile | None) -> None:
-        """Give a task its waiting, as far as possible at the times when it happened.
+    def place(self, task: Task, known: Sequence[int], file: LogFile | None) -> None:
+        """Move a task's unplaced waiting, as far as possible, to the times when it happened.
 
         `known` are times at which something ran. The task's own figures stay the record's.
         """
-        task.unplaced_ms = min(total_ms, task.wall_ms)
-        if not task.unplaced_ms:
-            return
         times, whole = list(known), (task.start, task.end)
         if file:
             _wait_during(task, overlap(self._questions(file), whole))

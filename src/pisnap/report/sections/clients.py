@@ -17,7 +17,8 @@ def clients(basis: Basis) -> Clients | None:
     projects: defaultdict[str | None, set[str]] = defaultdict(set)
     for excerpt in selection.excerpts:
         session = excerpt.session
-        for whose in [one.attribution.clients for one in excerpt.stretches] or [session.clients]:
+        stretches = [*excerpt.stretches, *(spend.stretch for spend in excerpt.spend)]
+        for whose in {one.attribution.clients for one in stretches} or {session.clients}:
             projects[sole_client(whose, session.project)].add(session.project)
     spend = grouped(selection.spend, lambda one: _client(one.stretch.attribution))
     parts = grouped(basis.parts, lambda part: _client(part.attribution))

@@ -78,6 +78,6 @@ def _row(basis: Basis, excerpt: Excerpt, name: str, forked_from: str | None) -> 
         models=tuple(map(names.model, most_used)),
         generations=generations.total(),
         subagents=len(subagents),
-        is_fork=bool(session.files) and session.files[0].origin is not None,
+        is_fork=bool(session.files) and session.files[0].header.parent is not None,
         forked_from=forked_from,
     )

@@ -106,4 +106,6 @@ def _projects_by_day(basis: Basis) -> dict[date, set[str]]:
     for stretch in basis.selection.stretches:
         for day, _ in stretch.by_day(basis.period):
             projects[day].add(basis.names.project(stretch.attribution.project))
+    for spend in basis.selection.spend:
+        projects[spend.day].add(basis.names.project(spend.stretch.attribution.project))
     return projects

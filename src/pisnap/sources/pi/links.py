@@ -77,7 +77,9 @@ def link_files(
         if file.path not in standalone and not (launcher and launcher.root is file):
             file.launcher = launcher
             file.run_ids = tuple(path_ending(file.path).split("/")[:-1]) if launcher else ()
-        file.is_subagent = bool(file.launcher or (file.log.agent and not file.parent))
+        file.is_subagent = bool(file.launcher or file.log.agent)
+        if not (file.launcher or file.origin) and (gone := _launcher_in_path(file.path)):
+            file.is_subagent, file.origin = True, _origin(gone, None)
 
 
 def children_named(log: Log) -> Iterator[tuple[int, str]]:
@@ -90,6 +92,12 @@ def enclosing_files(path: str) -> Iterator[str]:
     for _ in range(min(path.count(os.sep) - 1, _DEEPEST)):
         path = path.rpartition(os.sep)[0]
         yield f"{path}.jsonl"
+
+
+def _launcher_in_path(path: str) -> str | None:
+    """The path of the log in whose folder this one lies, if that folder is named like a log."""
+    named = (one for one in enclosing_files(path) if _OWN_NAME.fullmatch(path_ending(one, 1)))
+    return next((one for one in named if _PROJECT_FOLDER.search(normal_path(one))), None)
 
 
 def _listed_children(
