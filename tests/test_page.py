@@ -6,7 +6,7 @@ from decimal import ROUND_HALF_UP, Decimal
 
 import pytest
 
-from tests.support import cells, cost, scenario, tokens, write
+from tests.support import cells, scenario, tokens, write
 from tools.pilog import Log
 
 ATTACK = '"><script>alert(1)</script></style></title></svg>{{7*7}}'
@@ -42,11 +42,14 @@ def test_the_policy_allows_one_stylesheet_and_nothing_else(cli, arguments):
 
 def test_its_figures_equal_the_jsons(cli):
     page, report = cli.page("history", "--demo"), cli.json("history", "--demo")
-    assert page.select_one("#total-cost").text == cents(cost(report["totals"]))
+    total = Decimal(report["totals"]["cost"]["effective"])
+    assert page.select_one("#total-cost").text == cents(total)
 
     def amounts(usage):
-        priced = cents(cost(usage)) + " *" * bool(usage["tokens"]["unpriced"])
-        return [f"{tokens(usage):,}", priced if cost(usage) else "unpriced"]
+        effective, estimated = (Decimal(usage["cost"][key]) for key in ("effective", "estimated"))
+        is_partial = usage["tokens"]["unpriced"] > usage["tokens"]["estimated"]
+        priced = "~" * bool(estimated) + cents(effective) + " *" * is_partial
+        return [f"{tokens(usage):,}", priced if effective else "unpriced"]
 
     for table in ("projects", "models", "purposes", "sessions"):
         rows = report[table][::-1] if table == "sessions" else report[table]

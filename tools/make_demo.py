@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from tools.pilog import GPT, HAIKU, LOCAL, OPUS, SONNET, Json, Log, ms, usage
+from tools.pilog import GPT, HAIKU, LOCAL, OPUS, SONNET, Json, Log, Tokens, ms, usage
 from tools.teams import write_branch, write_card, write_run
 from tools.worklog import work_record, write_worklog
 
@@ -19,6 +19,8 @@ _SKILLS = ("code-review", "db-migrate", "release-notes")
 _CALLS = ("read", "read", "read", "bash", "bash", "bash", "edit", "edit", "grep", "write")
 _CACHE_LIFETIME_MS = 300_000
 _MINUTE = 60_000
+# Its responses are logged with a cost of zero, so the price table estimates them.
+_GEMINI = "google-gemini-cli/gemini-2.5-pro"
 
 
 class Sitting:
@@ -28,6 +30,9 @@ class Sitting:
         self.log, self.model, self.context = log, model, context
         self.cached = self.cached_at = 0
 
+    def usage(self, tokens: Tokens, **parts: int) -> Json:
+        return usage(tokens, LOCAL if self.model == _GEMINI else self.model, **parts)
+
     def respond(self, *tools: str, stop: str | None = None) -> None:
         log, dice = self.log, self.log.dice
         is_warm = log.now - self.cached_at < _CACHE_LIFETIME_MS
@@ -35,18 +40,18 @@ class Sitting:
         fresh, output = self.context - read, dice.randint(300, 4200)
         if self.model == LOCAL:
             tokens = (self.context, output, 0, 0)
-        elif self.model == GPT:
+        elif self.model in (GPT, _GEMINI):
             tokens = (fresh, output, read, 0)
         else:
             tokens = (6, output, read, fresh - 6)
         parts = {"reasoning": output // 3} if self.model == GPT else {}
-        pace = {OPUS: 22, SONNET: 16, HAIKU: 8, GPT: 19, LOCAL: 40}[self.model]
+        pace = {OPUS: 22, SONNET: 16, HAIKU: 8, GPT: 19, _GEMINI: 14, LOCAL: 40}[self.model]
         log.reply(
             tokens,
             self.model,
             tools=tools,
             took_ms=dice.randint(1500, 6000) + output * pace,
-            usage=usage(tokens, self.model, **parts),
+            usage=self.usage(tokens, **parts),
             **({"stopReason": stop} if stop else {}),
         )
         self.cached, self.cached_at = self.context, log.now
@@ -62,7 +67,7 @@ class Sitting:
             log.result(took_ms, isError=tool in ("bash", "edit") and dice.random() < 0.07)
         self.respond(stop="aborted" if dice.random() < 0.06 else None)
         if self.context > 165_000:
-            summary = usage((self.context // 2, 2400, 0, 0), self.model)
+            summary = self.usage((self.context // 2, 2400, 0, 0))
             log.add("compaction", 35_000, summary=log.text, usage=summary)
             self.context, self.cached = 32_000, 0
 
@@ -149,6 +154,7 @@ def history() -> list[Log]:
     pay = sit("2026-11-19T10:15", "hikari-shop", "Checkout", SONNET, 7, 8)
     pay.ask(3)
     resume(pay, 122, 5, 6)
+    crash = sit("2026-11-23T10:30", "northwind-app", "Crash reports", _GEMINI, 7, 6, 5)
 
     release = sit("2026-11-26T09:10", "acme-web", "Release 2.4", SONNET, 6, 7)
     before_detour = release.log.leaf, release.context
@@ -159,7 +165,7 @@ def history() -> list[Log]:
     release.task(3, skill="release-notes")
 
     sittings = auth, cart, sync, export, streaming, search, table, notes, push, schema, pay, release
-    return [sitting.log for sitting in sittings] + children
+    return [sitting.log for sitting in (*sittings, crash)] + children
 
 
 def write_demo(folder: Path) -> None:
