@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from pisnap.prices import table as price_table
 from tests.checks import assert_adds_up
-from tests.support import by, cells, configure, table, write
+from tests.support import ROOT, by, cells, configure, table, write
 from tools.pilog import GPT, LOCAL, OPUS, SONNET, Log, usage
 
 NOVEMBER = "--month", "2026-11"
@@ -129,7 +129,8 @@ def test_a_statement_that_bills_estimates_lists_their_prices(cli, mixed, markup,
     lines = by("kind", cli.json(*STATEMENT)["statement"]["lines"])
     assert Decimal(lines["estimate"]["amount"]) == price
     page = cli.page(*STATEMENT)
-    assert cells(page, "prices")[0][:3] == [OPUS, str(price), str(5 * price)]
+    (row,) = cells(page, "prices")
+    assert [*row[:3], row[-1]] == [OPUS, str(price), str(5 * price), f"{price}.0000"]
     assert [row[0] for row in cells(page, "models") if row[-1] == "unpriced"] == [LOCAL]
     assert "left off" not in cli("json", *STATEMENT).err
 
@@ -171,3 +172,33 @@ def test_verify_says_when_only_the_table_changed(
     mixed.turn()
     mixed.write(Path.home() / ".pi" / "agent" / "sessions")
     assert "only the price table" not in cli("verify", file).text
+
+
+@pytest.mark.parametrize("name", ["global.json", "global.html", "session.json", "session.html"])
+def test_a_first_release_report_of_logs_with_hour_writes_verifies(cli, name):
+    folder = ROOT / "tests" / "released" / "0.1-hour-writes"
+    logs = "--session-dir", folder / "sessions"
+    assert cli.json("global", *logs)["totals"]["tokens"]["cacheWrite1h"] == 30_000
+    result = cli("verify", folder / name, *logs)
+    assert result.code == 0, result.text
+
+
+def test_the_charts_table_marks_each_estimate(cli, mixed, sessions):
+    later = Log("2026-11-03")
+    later.turn((1_000_000, 0, 0, 0), OPUS)
+    write(sessions, later)
+    page = cli.page("global")
+    assert [row[1:] for row in cells(page, "cost") + cells(page, "cost", "tfoot")] == [
+        ["~$5.00", "$3.00", "unpriced", "~$8.00"],
+        ["$5.00", "–", "–", "$5.00"],
+        ["~$10.00", "$3.00", "–", "~$13.00 *"],
+    ]
+
+
+def test_an_override_keeps_a_cost_that_has_no_tokens_to_price(cli, sessions):
+    log = Log()
+    log.turn((1_000_000, 0, 0, 0))
+    log.turn((0, 0, 0, 0), usage=usage((0, 0, 0, 0)) | {"cost": {"total": 5}})
+    write(sessions, log)
+    configure('[[prices]]\nmodel = "*"\nfrom = 2026-11-01\ninput = 2\noutput = 0\noverride = true')
+    assert costs(cli.json("global")["totals"]) == [8, 7, 2]

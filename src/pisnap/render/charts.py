@@ -11,9 +11,10 @@ from decimal import Decimal
 from typing import NamedTuple
 
 from pisnap.render import formats
+from pisnap.report.dto.report import Report
 from pisnap.report.dto.sessions import ContextPoint
 from pisnap.report.dto.spend import Hour
-from pisnap.report.views import Timeline, Unit
+from pisnap.report.views import Column, Timeline, Unit
 
 PLOT_HEIGHT = 190
 HEAT_LEVELS = 5
@@ -59,6 +60,14 @@ class HeatMap(NamedTuple):
 def share(part: Value, whole: Value) -> str:
     """A length along the horizontal axis."""
     return f"{_digits(Decimal(part) * 100 / whole if whole else 0)}%"
+
+
+def estimated_series(report: Report, timeline: Timeline, column: Column | None = None) -> set[int]:
+    """The series whose cost is not as logged, in one column or in any."""
+    days = (day for day in report.days if not column or column.first <= day.date <= column.last)
+    names = {one.name for day in days for one in day.models if one.effective_cost != one.cost}
+    position = {name: index for index, name in enumerate(timeline.series)}
+    return {position.get(name, len(timeline.series) - 1) for name in names}
 
 
 def timeline_chart(timeline: Timeline, metric: str) -> BarChart:
