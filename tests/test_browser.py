@@ -100,9 +100,9 @@ def test_axe_finds_no_violation(visit, name, theme, width):
 def test_the_demo_prints_whole_in_a_few_numbered_pages(visit, cli, paper):
     pages = printed(visit("global", "--demo"), paper)
     totals = cli.json("global", "--demo")["totals"]
-    assert len(pages) <= 7
+    assert len(pages) <= 8
     assert f"{totals['tokens']['total']:,}" in pages[0]
-    assert f"${float(totals['cost']['total']):.2f}" in pages[0]
+    assert f"${float(totals['cost']['effective']):.2f}" in pages[0]
     assert f"${totals['cost']['total']}" in "".join(pages)
     for number, text in enumerate(pages, start=1):
         assert f"Page {number} of {len(pages)}" in text

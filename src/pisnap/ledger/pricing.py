@@ -31,14 +31,18 @@ class Pricing:
             yield spend
             return
 
-        def rate_of(at: int, is_unpriced: int, input: int, read: int, write: int) -> Rate | None:
+        def rate_of(
+            at: int, is_unpriced: int, input: int, output: int, read: int, write: int
+        ) -> Rate | None:
+            if not (input or output or read or write):  # a bare cost has nothing to price
+                return None
             # A subagent's summary is the sum of many requests, so its size says nothing of theirs.
             prompt = 0 if action.kind is Kind.SUBAGENT else input + read + write
             rate = in_force(configured if is_unpriced else overrides, at, prompt)
             rate = rate or (in_force(listed, at, prompt) if is_unpriced else None)
             return rate if rate and rate.covers(read, write) else None
 
-        columns = spend.fields("unpriced", "input", "cache_read", "cache_write")
+        columns = spend.fields("unpriced", "input", "output", "cache_read", "cache_write")
         first = spend.rows.start
         for rate, run in groupby(map(rate_of, spend.times(), *columns)):
             rows = range(first, first + len(list(run)))

@@ -27,8 +27,8 @@ def exact_money(value: Decimal) -> str:
     return f"${whole}.{fraction.rstrip('0').ljust(2, '0')}"
 
 
-def number(value: int | Decimal) -> str:
-    return f"{Decimal(value):,f}"
+def number(value: int | Decimal, places: int | None = None) -> str:
+    return f"{Decimal(value) if places is None else rounded(Decimal(value), places):,f}"
 
 
 def compact(value: int | Decimal) -> str:
