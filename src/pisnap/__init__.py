@@ -1,4 +1,4 @@
-"""Exact, reproducible reports from the logs of the Pi coding agent.
+"""Exact, reproducible reports from the logs of coding agents: Pi, Claude Code and Codex.
 
     history = pisnap.load(pisnap.Locations(session_dirs=[Path("sessions")]))
     report = pisnap.project(history, pisnap.Query(preset=30))

@@ -19,6 +19,10 @@ class FileError(PisnapError):
     exit_code = 3
 
 
+class NoLogs(FileError):
+    """None of the places that were searched has a log."""
+
+
 def reason(error: OSError) -> str:
     """The system's words for a failed file operation, without number or path."""
     return error.strerror or type(error).__name__

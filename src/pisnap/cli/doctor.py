@@ -8,6 +8,7 @@ import click
 
 from pisnap.cli import options
 from pisnap.cli.console import say
+from pisnap.sources import registry
 
 if TYPE_CHECKING:
     from pisnap import History
@@ -21,10 +22,14 @@ if TYPE_CHECKING:
 def doctor(**shared: Any) -> None:
     """Show where pisnap looks, what it finds, and each file or line that it skips."""
     from pisnap.cli.job import Job
+    from pisnap.cli.places import hints_at_unread, unread_sources
 
     job = Job(options.Options(**shared))
     _section("Looking in", _places(job))
     _section("Not read; name them with --agent-dir", map(str, job.locations.unread_homes))
+    _section("Other agents", hints_at_unread(job.locations))
+    agents = [*job.locations.sources(), *unread_sources(job.locations)]
+    _section("Warnings", filter(None, (registry.source(name).warning for name in agents)))
     _section("Configuration", _configuration(job))
     _section("Cache", [str(job.reading.cache or "off")])
     history = job.read()
@@ -50,6 +55,8 @@ def _places(job: "Job") -> Iterable[str]:
         yield from (
             place(folder, "this project's sessions") for folder in locations.nearby_sessions()
         )
+    for name, homes in locations.homes.items():
+        yield from (place(folder, f"{registry.TITLES[name]} home") for folder in homes)
     yield from (place(folder, "project") for folder in locations.project_dirs)
     yield from (place(file, "work log") for file in locations.worklogs)
     if locations.discover:
@@ -71,13 +78,16 @@ def _findings(history: "History") -> Iterable[str]:
 
     files = history.files
     sessions = {(file.header.id, file.folder) for file in files if not file.launcher}
-    versions = sorted(Counter(file.header.version for file in files).items())
+    kinds = Counter(
+        f"in format {file.header.version}" if file.header.version else f"of {file.producer.title}"
+        for file in files
+    )
     megabytes = sum(file.log.size for file in files) / 1e6
     projects = len({folder for _, folder in sessions})
     yield f"{plural(len(sessions), 'session')} in {plural(projects, 'project')}"
-    formats = "".join(f", {count:,} in format {version}" for version, count in versions)
+    formats = "".join(f", {count:,} {kind}" for kind, count in sorted(kinds.items()))
     yield f"{plural(len(files), 'session file')} ({megabytes:,.1f} MB){formats}"
-    yield plural(sum(bool(file.launcher) for file in files), "subagent file")
+    yield plural(sum(file.is_run for file in files), "subagent file")
     with_copies = {holding.file for holding in settle_ownership(files) if holding.is_copy}
     yield f"{plural(len(with_copies), 'file')} with copied history"
     for worklog in history.worklogs:

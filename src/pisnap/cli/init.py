@@ -1,6 +1,7 @@
 """`pisnap init`."""
 
 import os
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +10,7 @@ import click
 from pisnap.cli import options
 from pisnap.cli.console import say, tell
 from pisnap.errors import FileError, UsageError
+from pisnap.sources.registry import DEFAULT, TITLES
 
 
 @click.command(short_help="Write a first pisnap.toml.")
@@ -20,24 +22,35 @@ def init(**shared: Any) -> None:
     """
     from pisnap.cli.job import CONFIG_NAME, Job
     from pisnap.cli.output import write_output
+    from pisnap.cli.places import unread_sources
     from pisnap.config.starter import starter_config
 
     path = Path(CONFIG_NAME)
     if path.exists() or path.is_symlink():
         raise UsageError(f"{path} already exists; edit it, or move it away first")
-    job = Job(options.Options(**shared))
+    given = options.Options(**shared)
+    job, is_usual = Job(given), not any(shared.values())
+    if is_usual and (others := unread_sources(job.locations)):
+        job = Job(replace(given, sources=(*job.locations.sources(), *others)))
     job.check_output(path, ".toml")
     try:
         history = job.load()
         projects = {file.folder for file in history.files if not file.launcher}
+        projects.update(one for file in history.files for one in file.log.folders.values())
         projects.update(record.project for log in history.worklogs for record in log.records)
     except FileError as nothing_found:
-        if any(shared.values()):
+        if not is_usual:
             raise
         tell(*str(nothing_found).split("\n"))
         projects = set()
-    text = starter_config(projects, _machine_zone(), lambda one: os.path.exists(f"{one}/.git"))
+    sources = job.locations.sources()
+    text = starter_config(
+        projects, sources, _machine_zone(), lambda one: os.path.exists(f"{one}/.git")
+    )
     write_output(path, [text.encode()])
+    if others := [name for name in sources if name != DEFAULT]:
+        titles = " and ".join(TITLES[name] for name in others)
+        say(f"Found the logs of {titles}. `sources` in {path} says which agents are read.")
     if not projects:
         say(f"Wrote {path}, without clients, as no project was found. Add them by hand.")
         return

@@ -18,13 +18,15 @@ from pisnap.cli.machine import available_cores, cache_folder
 from pisnap.cli.monitor import Monitor
 from pisnap.cli.options import Options
 from pisnap.cli.output import check_output
-from pisnap.errors import FileError, PisnapError, UsageError
+from pisnap.cli.places import hints_at_unread, locations_of, pi_locations, usual_locations
+from pisnap.errors import FileError, NoLogs, PisnapError, UsageError
 from pisnap.facts.history import Scope
 from pisnap.facts.problems import NOT_DAMAGE
 from pisnap.query import Query, Target, parse_range
 from pisnap.sources.discovery import is_log_name
 from pisnap.sources.locations import Locations
 from pisnap.sources.pi.inspector import InspectorSettings, read_inspector_settings
+from pisnap.sources.registry import DEFAULT
 from pisnap.store.reading import Reading
 from pisnap.zones import zone
 
@@ -44,20 +46,7 @@ class Job:
 
     @cached_property
     def locations(self) -> Locations:
-        options = self.options
-        if options.demo:
-            return demo_locations()
-        sessions = pi_locations()
-        if options.agent_dirs or options.session_dirs:
-            agents = Locations.of_agents(*options.agent_dirs, home=Path.home(), cwd=Path.cwd())
-            sessions = replace(agents, session_dirs=[*agents.session_dirs, *options.session_dirs])
-        return replace(
-            sessions,
-            project_dirs=options.project_dirs,
-            worklogs=options.worklogs,
-            discover=not (options.no_discover or options.project_dirs),
-            kankaku_dir=os.environ.get("KANKAKU_DIR", "").strip() or ".kankaku",
-        )
+        return locations_of(self.options, self._file_config.sources if self._file_config else ())
 
     @cached_property
     def config_file(self) -> Path | None:
@@ -69,8 +58,12 @@ class Job:
         return next((path for path in candidates if os.path.lexists(path)), None)
 
     @cached_property
+    def _file_config(self) -> "pisnap.Config | None":
+        return pisnap.read_config(self.config_file) if self.config_file else None
+
+    @cached_property
     def config(self) -> "pisnap.Config":
-        config = pisnap.read_config(self.config_file) if self.config_file else pisnap.Config()
+        config = self._file_config or pisnap.Config()
         if self._inspector.theme and "theme" not in config.model_fields_set:
             return config.model_copy(update={"theme": self._inspector.theme})
         return config
@@ -102,7 +95,7 @@ class Job:
         return reading
 
     def check_output(self, path: Path | None, extension: str) -> None:
-        check_output(path, extension, self.locations, pi_locations())
+        check_output(path, extension, self.locations, usual_locations())
 
     def read(self) -> "pisnap.History":
         """Everything, with nothing said about its problems."""
@@ -117,7 +110,8 @@ class Job:
         if self.query.target != "current":
             return self.vetted(self.read())
         scope, is_demo = self.options.scope or "active", self.options.demo
-        if not is_demo and (running := os.environ.get("PI_SESSION_FILE")):
+        reads_pi = not is_demo and DEFAULT in self.locations.sources()
+        if reads_pi and (running := os.environ.get("PI_SESSION_FILE")):
             return self.load_session(Path(running), scope)
         with self._reading():
             cwd = None if is_demo else Path.cwd()
@@ -167,14 +161,18 @@ class Job:
             config = self.config
             if options.client:
                 config.client(options.client)
-        for folder in (*options.agent_dirs, *options.session_dirs, *options.project_dirs):
+        homes = (folder for _, folder in options.homes)
+        for folder in (*options.agent_dirs, *options.session_dirs, *options.project_dirs, *homes):
             if not folder.is_dir():
                 raise FileError(f"no such folder: {folder} (to see sample logs, try --demo)")
         for file in options.worklogs:
             if not file.is_file():
                 raise FileError(f"no such work log: {file}")
-        with self.monitor.stage("loading the logs"):
-            yield
+        try:
+            with self.monitor.stage("loading the logs"):
+                yield
+        except NoLogs as error:
+            raise NoLogs("\n".join([str(error), *hints_at_unread(self.locations)])) from None
 
     def vetted(self, history: "pisnap.History") -> "pisnap.History":
         """Locate all damage on stderr, also outside the range: a torn line may hide its date."""
@@ -185,20 +183,6 @@ class Job:
             tell(f"and {more:,} more; `pisnap doctor` lists them all")
         self.enforce_strict(history)
         return history
-
-
-def demo_locations() -> Locations:
-    demo = asset_folder("demo")
-    return Locations(
-        agent_dirs=[demo / "agent"],
-        session_dirs=[demo / "agent" / "sessions"],
-        project_dirs=sorted((demo / "projects").iterdir()),
-        discover=False,
-    )
-
-
-def pi_locations() -> Locations:
-    return Locations.like_pi(os.environ, home=Path.home(), cwd=Path.cwd())
 
 
 def _check(options: Options, target: Target, session: str | None) -> None:
@@ -215,7 +199,7 @@ def _check(options: Options, target: Target, session: str | None) -> None:
     if sum(map(bool, (options.preset, options.month, options.first or options.last))) > 1:
         raise UsageError("give one of --preset, --month, or --from and --to")
     named = options.agent_dirs, options.session_dirs, options.project_dirs, options.worklogs
-    if options.demo and any(named):
+    if options.demo and (any(named) or options.homes):
         raise UsageError("--demo brings its own logs, and cannot be combined with others")
 
 

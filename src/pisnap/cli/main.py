@@ -37,7 +37,7 @@ class _Commands(click.Group):
 )
 @click.version_option(package_name="pisnap", message="pisnap %(version)s")
 def pisnap() -> None:
-    """Exact, reproducible usage reports from the logs of the Pi coding agent.
+    """Exact, reproducible usage reports from the logs of Pi, Claude Code and Codex.
 
     Without a command, pisnap shows this folder's latest session.
 

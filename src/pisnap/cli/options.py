@@ -12,6 +12,7 @@ from typing import Any, Literal, TypeVar
 import click
 
 from pisnap.query import PRESETS
+from pisnap.sources.registry import DEFAULT, TITLES
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -20,6 +21,8 @@ F = TypeVar("F", bound=Callable[..., Any])
 class Options:
     """Every shared option. A command that lacks one gets its default."""
 
+    sources: tuple[str, ...] = ()
+    homes: tuple[tuple[str, Path], ...] = ()  # of agents other than Pi, each with its source
     agent_dirs: tuple[Path, ...] = ()
     session_dirs: tuple[Path, ...] = ()
     project_dirs: tuple[Path, ...] = ()
@@ -116,7 +119,31 @@ def _repeatable(
     return click.option(name, field, type=type, metavar=metavar, multiple=True, help=help)
 
 
+def _home(source: str) -> Callable[[F], F]:
+    """The option for an agent's homes. All such options fill the one value `homes`."""
+
+    def collect(context: click.Context, option: click.Parameter, folders: tuple[Path, ...]) -> None:
+        named = ((source, folder) for folder in folders)
+        context.params["homes"] = (*context.params.get("homes", ()), *named)
+
+    return click.option(
+        f"--{source}-dir",
+        type=FOLDER,
+        metavar="DIR",
+        multiple=True,
+        expose_value=False,
+        callback=collect,
+        help=f"A {TITLES[source]} home. Repeatable.",
+    )
+
+
+_SOURCE = click.Choice([*TITLES, "all"], case_sensitive=False)
+
 logs = together(
+    _repeatable(
+        "--source", "sources", "AGENT", f"{', '.join(TITLES)} or all. Default: pi.", _SOURCE
+    ),
+    *(_home(source) for source in TITLES if source != DEFAULT),
     _repeatable("--agent-dir", "agent_dirs", "DIR", "A Pi agent directory.", FOLDER),
     _repeatable("--session-dir", "session_dirs", "DIR", "A folder of sessions.", FOLDER),
     _repeatable("--project-dir", "project_dirs", "DIR", "A project with extensions' logs.", FOLDER),

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from decimal import Decimal
 from pathlib import Path
 from typing import Any, Literal
@@ -31,11 +32,11 @@ def render(
     Example:
       pisnap render november.json --output november.html
     """
-    from pisnap.cli.job import pi_locations
     from pisnap.cli.output import check_output
+    from pisnap.cli.places import usual_locations
     from pisnap.cli.snapshots import deliver_page
 
-    check_output(output, ".html", pi_locations())
+    check_output(output, ".html", usual_locations())
     report = _open_report(file)
     if theme:
         report = report.model_copy(
@@ -65,10 +66,16 @@ def verify(file: Path, session: str | None, **shared: Any) -> int:
       pisnap verify november.html
     """
     from pisnap.cli.job import Job, id_or_path
+    from pisnap.proof.rebuild import sources_in
 
     if file.suffix.lower() == ".csv":
         raise UsageError("only a page or a JSON report can be verified, not a CSV table")
-    data, job = _read(file), Job(options.Options(**shared))
+    data, given = _read(file), options.Options(**shared)
+    job = Job(given)
+    with _naming(file):
+        needed = set(sources_in(data)) - set(job.locations.sources())
+    if needed and not (given.sources or given.homes or given.agent_dirs or given.session_dirs):
+        job = Job(replace(given, sources=(*job.locations.sources(), *needed)))
     with _naming(file), job.monitor.stage("verifying"):
         verdict = pisnap.verify(
             data,

@@ -5,8 +5,9 @@ from pathlib import Path
 
 import pisnap
 from pisnap.cli.console import tell
-from pisnap.cli.job import Job, pi_locations
+from pisnap.cli.job import Job
 from pisnap.cli.output import STDOUT, check_outside_logs
+from pisnap.cli.places import usual_locations
 from pisnap.errors import UsageError
 from pisnap.query import Target
 
@@ -31,7 +32,7 @@ def for_all_clients(
         raise UsageError("--all-clients goes with `statement`, and not with --client")
     if folder is None or folder == STDOUT or folder.is_file() or folder.suffix == extension:
         raise UsageError("--all-clients needs a folder to write to: --output DIR")
-    check_outside_logs(folder / f"statement{extension}", job.locations, pi_locations())
+    check_outside_logs(folder / f"statement{extension}", job.locations, usual_locations())
     if not job.config.clients:
         raise UsageError(NO_CLIENTS)
     reports = with_advice(job)

@@ -7,7 +7,17 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from pisnap.config.clients import Client, Party, Price
-from pisnap.config.values import Folders, Globs, Lower, MainFolder, Section, Text, Whole, Zone
+from pisnap.config.values import (
+    Folders,
+    Globs,
+    Listed,
+    Lower,
+    MainFolder,
+    Section,
+    Text,
+    Whole,
+    Zone,
+)
 from pisnap.errors import UsageError
 
 NO_CLIENTS = (
@@ -24,6 +34,7 @@ class Config(Section):
     timezone: Zone = "UTC"
     theme: Annotated[Literal["light", "dark"], Lower] = "light"
     redact_key: str = ""
+    sources: Annotated[tuple[Annotated[Text, Lower], ...], Listed] = ()
     issuer: Party = Field(default_factory=Party)
     providers: dict[
         Annotated[str, Lower], Annotated[Literal["metered", "subscription"], Lower]

@@ -16,6 +16,9 @@ _OPENING = """\
 # Days and months begin at midnight in this zone.
 timezone = {zone}
 
+# The agents whose logs are read: any of "pi", "claude" and "codex".
+sources = {sources}
+
 [issuer]
 # name = "Your name or company"
 # address = ["Street", "City"]
@@ -45,7 +48,7 @@ projects = [{project}]
 
 
 def starter_config(
-    projects: Collection[str], zone: str, is_repository: Callable[[str], bool]
+    projects: Collection[str], sources: list[str], zone: str, is_repository: Callable[[str], bool]
 ) -> str:
     usable = sorted(p for p in projects if not _TOO_WIDE.fullmatch(p) and printable(p) == p)
 
@@ -61,7 +64,7 @@ def starter_config(
     ]
     taken = {path for folder in usable if folder not in shelves for path in inside(folder)}
     outermost = [path for path in usable if path not in taken and path not in shelves]
-    text = _OPENING.format(zone=_quoted(zone))
+    text = _OPENING.format(zone=_quoted(zone), sources=json.dumps(sources))
     text += "".join(
         f"\n# Sessions in {shelf} itself have no client.\n"
         for shelf in shelves

@@ -99,14 +99,15 @@ def _folder(typed: str, info: ValidationInfo) -> str:
     return os.path.join((info.context or {}).get("folder", ""), _path(typed, info))
 
 
+Listed = BeforeValidator(_listed)
 Lower = BeforeValidator(_lower)
 Number = Annotated[Decimal, BeforeValidator(_number)]
 Percent = Annotated[Decimal, Field(le=1000), BeforeValidator(_percent)]
 Whole = Annotated[int, BeforeValidator(_number)]
 Text = Annotated[str, AfterValidator(_text)]
-Texts = Annotated[tuple[Text, ...], BeforeValidator(_listed)]
+Texts = Annotated[tuple[Text, ...], Listed]
 Lines = Annotated[tuple[Text, ...], BeforeValidator(_lines)]
 Zone = Annotated[str, AfterValidator(_zone)]
 MainFolder = Annotated[str, AfterValidator(_main_folder)]
-Globs = Annotated[tuple[Annotated[str, AfterValidator(_path)], ...], BeforeValidator(_listed)]
-Folders = Annotated[tuple[Annotated[str, AfterValidator(_folder)], ...], BeforeValidator(_listed)]
+Globs = Annotated[tuple[Annotated[str, AfterValidator(_path)], ...], Listed]
+Folders = Annotated[tuple[Annotated[str, AfterValidator(_folder)], ...], Listed]

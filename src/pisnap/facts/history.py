@@ -13,6 +13,15 @@ from pisnap.facts.worklog import Worklog
 Scope = Literal["active", "tree"]
 
 
+class Producer(NamedTuple):
+    """The agent that wrote a log, and what the ledger may assume of its logs."""
+
+    name: str
+    title: str
+    has_work_records: bool = False  # kankaku can measure its sessions
+    has_exact_copies: bool = False  # a copied step keeps its time and its counts
+
+
 class Origin(NamedTuple):
     """What a log tells of the session that it came from, even when that one's log is gone."""
 
@@ -25,6 +34,7 @@ class Origin(NamedTuple):
 class LogFile:
     """A session's log, with the links that its source found to other logs."""
 
+    producer: Producer
     path: str
     name: str  # relative to the folder that was searched, so the same wherever the logs lie
     header: Header
@@ -33,11 +43,17 @@ class LogFile:
     origin: Origin | None = None  # if the header names a parent
     parent: "LogFile | None" = None  # that parent, if its log was read
     is_subagent: bool = False
-    launcher: "LogFile | None" = None  # a subagent's, if that log was read
+    launcher: "LogFile | None" = None  # the log that it works for, if that was read
     children: "dict[str, LogFile]" = field(default_factory=dict)  # by `RunNote.child`
     run_ids: tuple[str, ...] = ()  # subagent runs of which its place says it is the log
     repeated_steps: frozenset[int] = frozenset()  # a better log has them, under other keys
     umbra_job: tuple[str, str] | None = None  # the name of the run's folder, and the job's stem
+    side_names: tuple[tuple[int, str], ...] = ()  # its session's names from other files, dated
+
+    @property
+    def is_run(self) -> bool:
+        """Whether it is a subagent's below a launcher, and not a further part of that log."""
+        return self.is_subagent and self.launcher is not None
 
     @property
     def root(self) -> "LogFile":
@@ -85,7 +101,8 @@ class History:
         """A small value that is equal only for equal histories, or None if there is none."""
         if self.focus or not all(stamp for _, _, stamp in self.stamps):
             return None
-        return vars(self) | {"files": None, "integrations": None}
+        from_side_files = [(file.side_names, len(file.children)) for file in self.files]
+        return vars(self) | {"files": from_side_files, "integrations": None}
 
 
 def problems(history: History) -> list[Located]:

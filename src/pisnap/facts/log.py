@@ -54,6 +54,7 @@ class Action(Struct, array_like=True, frozen=True, cache_hash=True, gc=False):
     is_timed: bool = False  # the log states its duration
     has_usage: bool = False  # a tool result that reports usage
     is_nested: bool = False  # a call that another tool made, which has no result of its own
+    is_partial: bool = False  # a request whose final counts were never logged
 
 
 class Steps(Table):
@@ -202,6 +203,31 @@ class Offer(Struct, array_like=True, frozen=True, cache_hash=True, gc=False):
     skills: tuple[str, ...]
 
 
+class RunningTotal(Record):
+    """What an agent says that a session has spent so far. It is only ever a cross-check."""
+
+    step: int  # the last before it
+    since: int  # when the count began; a fork may carry it on
+    by_model: dict[str, Tally]  # `cost` holds fees that are not for tokens
+
+
+class Checkpoint(Record):
+    """The state from which another log may go on without copying this one."""
+
+    position: int  # as the source counts its lines
+    model: str
+    total: int  # a key for the running total
+
+
+class Base(Record):
+    """The log from which this one goes on."""
+
+    name: str
+    position: int
+    # The step and the running total of a first request that may only repeat the base's last.
+    opening: tuple[int, int] | None = None
+
+
 class Header(Record):
     id: str
     cwd: str
@@ -217,6 +243,10 @@ class Log(Record):
     size: int = 0  # the bytes that were read; the file may have grown since
     agent: str = ""  # the subagent that the log says it is
     alias: str = ""  # the `RunNote.child` by which its launcher refers to it, if not by path
+    launcher: str = ""  # the id of the session that it says it works for
+    base: Base | None = None
+    checkpoints: list[Checkpoint] = []
+    running_totals: list[RunningTotal] = []
 
     actions: list[Action] = []
     steps: Steps = field(default_factory=Steps)
@@ -234,6 +264,9 @@ class Log(Record):
 
     # By step.
     names: dict[int, str] = {}
+    folders: dict[int, str] = {}  # the working directory from this step on, if steps state it
+    git_branches: dict[int, str] = {}  # likewise; empty where there is none
+    unlogged: dict[int, dict[str, Tally]] = {}  # by model: spend that only a running total shows
     runs: dict[int, list[RunNote]] = {}
     summaries: dict[int, list[Summary]] = {}
     relayed: dict[int, str] = {}  # the session whose events it repeats from this step on

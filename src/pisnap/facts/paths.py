@@ -21,6 +21,11 @@ def is_absolute(normal: str) -> bool:
     return normal.startswith("/") or _DRIVE.match(normal.lower()) is not None
 
 
+def is_inside(path: str, folder: str) -> bool:
+    """Whether a normal path is this folder or lies below it."""
+    return bool(folder) and f"{path}/".startswith(f"{folder.rstrip('/')}/")
+
+
 def path_ending(path: str, components: int = 3) -> str:
     """The end of a path, which survives a move. Three components identify a subagent's file."""
     return "/".join(_SEPARATORS.split(unicodedata.normalize("NFC", path))[-components:])

@@ -27,10 +27,11 @@ class Code(StrEnum):
     INVALID_CARD = "invalid-card"
     MISSING_SUBAGENT = "missing-subagent"
     POSSIBLE_REPEAT = "possible-repeat"
+    PARTIAL_USAGE = "partial-usage"
 
 
 # These may bear on a report, but no file is damaged.
-NOT_DAMAGE = (Code.EMPTY_FILE, Code.MISSING_SUBAGENT, Code.POSSIBLE_REPEAT)
+NOT_DAMAGE = (Code.EMPTY_FILE, Code.MISSING_SUBAGENT, Code.POSSIBLE_REPEAT, Code.PARTIAL_USAGE)
 
 
 EXPLANATIONS = {
@@ -53,6 +54,7 @@ EXPLANATIONS = {
     Code.INVALID_CARD: "A board's card is not valid, and was skipped.",
     Code.MISSING_SUBAGENT: "A subagent's log was not found, and its spend is in no total.",
     Code.POSSIBLE_REPEAT: "Some usage may repeat a subagent's log. Both are counted.",
+    Code.PARTIAL_USAGE: "A response's final token counts were not logged, so more was used.",
 }
 
 

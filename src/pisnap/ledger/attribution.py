@@ -1,6 +1,6 @@
 """Deciding whose work each step and each work record is. Nothing else decides that."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 
 from msgspec.structs import replace
@@ -10,7 +10,7 @@ from pisnap.facts.history import History, LogFile, Origin
 from pisnap.facts.worklog import WorkRecord
 from pisnap.ledger.boards import Holdings
 from pisnap.ledger.clients import ClientRules
-from pisnap.ledger.labels import Label, Labels, cut_at_changes, in_force
+from pisnap.ledger.labels import Change, Label, Labels, cut_at_changes, in_force
 from pisnap.ledger.model import NOBODY, Attribution, Clients, Session, Stretch
 from pisnap.ledger.origins import Origins, Place
 from pisnap.ledger.ownership import Holding
@@ -31,7 +31,8 @@ class Attributor:
         self._session_of_root = cache(self._new_session_of)
         for file in history.files:
             session = self.session_of(file)
-            (session.subagents if file.launcher else session.files).append(file)
+            if file.is_run or not file.launcher:
+                (session.subagents if file.launcher else session.files).append(file)
         self.cards = Holdings(history.boards, self.sessions.values())
 
     def session_of(self, file: LogFile) -> Session:
@@ -39,20 +40,28 @@ class Attributor:
         return self._session_of_root(file.root)
 
     def stretches(self, holding: Holding) -> Iterator[Stretch]:
-        """Cut steps wherever their label or their card changes."""
-        file, steps, origin, is_copy = holding
+        """Cut steps wherever their folder, label, git branch or card changes."""
+        file, is_copy = holding.file, holding.is_copy
+        for placed, folder in _cut_at(file.log.folders, holding.steps):
+            session, clients, changes = self._owner(holding, folder)
+            for labelled, label in cut_at_changes(file, placed, changes):
+                whose = self._attribution(file, session, clients, label)
+                for steps, git_branch in _cut_at(file.log.git_branches, labelled):
+                    attribution = replace(whose, git_branch=git_branch) if git_branch else whose
+                    for held, card in self.cards.cut(session, file, steps):
+                        yield Stretch(file, held, attribution, is_copy, card)
+
+    def _owner(self, holding: Holding, folder: str) -> tuple[Session, Clients, Sequence[Change]]:
+        """The session and the clients of some steps, and the labels that may change those."""
+        file, _, origin, is_copy = holding
         session = self.session_of(file)
+        if folder and folder != session.folder and not is_copy:
+            session = self._session((origin and origin.id) or session.id, folder)
         if origin is None:
-            clients, changes = session.clients, self._labels.of_file(file)
-        elif is_copy:
-            clients, changes = session.clients, ()
-        else:
-            session, clients = self._inherited_from(origin, file)
-            changes = self._labels.of_origin(origin)
-        for labelled, label in cut_at_changes(file, steps, changes):
-            attribution = self._attribution(file, session, clients, label)
-            for held, card in self.cards.cut(session, file, labelled):
-                yield Stretch(file, held, attribution, is_copy, card)
+            return session, session.clients, self._labels.of_file(file)
+        if is_copy or folder:
+            return session, session.clients, ()
+        return *self._inherited_from(origin, file), self._labels.of_origin(origin)
 
     def of_record(self, record: WorkRecord, file: LogFile | None, worklog: str) -> Attribution:
         """Whose time a work record measured, given its session's log if there is one."""
@@ -70,6 +79,8 @@ class Attributor:
         if (file := self._files.get(path)) is None:
             return None
         session, label = self.session_of(file), in_force(self._labels.of_file(file), at)
+        moves = (one for step, one in file.log.folders.items() if file.log.steps.at[step] <= at)
+        label = label.otherwise(Label(folder=["", *moves][-1]))
         return self._attribution(file, session, session.clients, label)
 
     def _attribution(
@@ -84,7 +95,7 @@ class Attributor:
         return Attribution(session, session.project, clients | (label.clients or NOBODY), person)
 
     def _new_session_of(self, root: LogFile) -> Session:
-        if not (root.is_subagent and root.origin):
+        if root.log.folders or not (root.is_subagent and root.origin):
             return self._session(root.header.id, root.folder)
         # Its launcher's log is gone. It is a session of its own, at the launcher's expense.
         place = self._place(root.origin, root)
@@ -112,3 +123,16 @@ class Attributor:
             project = self.project_of(folder)
             self.sessions[id, folder] = Session(id, folder, project, self.rules.of_project(project))
         return self.sessions[id, folder]
+
+
+def _cut_at(changes: Mapping[int, str], steps: range) -> Iterator[tuple[range, str]]:
+    """Steps cut wherever a value changes, each piece with its value. The first is empty."""
+    start, value = steps.start, ""
+    for step, following in changes.items():
+        if step >= steps.stop:
+            break
+        if step > start:
+            yield range(start, step), value
+            start = step
+        value = following
+    yield range(start, steps.stop), value

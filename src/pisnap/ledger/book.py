@@ -37,7 +37,7 @@ class Ledger:
         places_waiting: bool = True,
     ) -> None:
         """Nothing after the period's end may change what the ledger says of the time before."""
-        self.history, self.config, self._pricing = history, config, pricing
+        self.history, self.config, self.pricing = history, config, pricing
         self._days, self._until = Period(period.zone), period.end
         self.timers = Timers(history)
         self.attributor = Attributor(history, config, self.timers.index, period.end)
@@ -75,7 +75,7 @@ class Ledger:
 
     def spend(self, stretch: Stretch, filter: Filter) -> Iterator[Spend]:
         """The requests of a stretch that are of the filter's models, added up and priced."""
-        return chain.from_iterable(map(self._pricing.priced, spend_in(stretch, filter)))
+        return chain.from_iterable(map(self.pricing.priced, spend_in(stretch, filter)))
 
     def tasks(self, filter: Filter) -> Iterator[Task]:
         """The tasks of a filter's client and projects: at least all that touch its period."""

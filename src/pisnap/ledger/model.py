@@ -42,6 +42,7 @@ class Attribution(Struct, frozen=True, gc=False):
     project: str
     clients: Clients
     person: str
+    git_branch: str = ""
 
 
 class Stretch(Struct, gc=False):

@@ -1,6 +1,6 @@
 """Counting each step once: of the logs that hold it, the one with the best claim owns it."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from enum import IntEnum
 from itertools import groupby, repeat
@@ -12,7 +12,7 @@ from pisnap.facts.log import PAID
 from pisnap.facts.paths import flattened
 from pisnap.ledger.work.joining import is_random
 
-_UNDATED = -1
+_UNDATED, _ANY_DAY = -1, -2
 
 
 class _Rank(IntEnum):
@@ -40,7 +40,9 @@ def settle_ownership(files: Sequence[LogFile]) -> Iterator[Holding]:
     """Every step of files that are in order of seniority, in that order."""
     origins = _Origins(files)
     claims = [claim for file in files for claim in _claims(file, *origins.of(file))]
-    copied = _copied_steps(holding for _, holding in sorted(claims, key=lambda claim: claim[0]))
+    ranked = [holding for _, holding in sorted(claims, key=lambda claim: claim[0])]
+    copied = _copied_steps(ranked)
+    _prefer_fuller_copies(ranked, copied)
     for _, holding in claims:
         if holding.is_copy or (flags := copied.get(holding.file)) is None:
             yield holding
@@ -116,7 +118,7 @@ def _cut_at_repeats(file: LogFile, steps: range) -> Iterator[tuple[range, bool]]
 def _copied_steps(ranked: Iterable[Holding]) -> dict[LogFile, bytearray]:
     """For each log that has copies, a flag for each step.
 
-    A copy keeps its time, so keys are compared a day at a time, which bounds the memory.
+    Where a copy keeps its time, keys are compared a day at a time, which bounds the memory.
     """
     by_day: defaultdict[int, list[tuple[Holding, range]]] = defaultdict(list)
     for holding in ranked:
@@ -139,6 +141,9 @@ def _copied_steps(ranked: Iterable[Holding]) -> dict[LogFile, bytearray]:
 
 def _days(holding: Holding) -> Iterator[tuple[int, range]]:
     log, rest = holding.file.log, holding.steps
+    if not holding.file.producer.has_exact_copies:
+        yield _ANY_DAY, rest
+        return
     yield from ((_UNDATED, range(step, step + 1)) for step in log.undated if step in rest)
     while rest:
         day = log.steps.at[rest.start] // DAY_MS
@@ -154,4 +159,41 @@ def _true_copies(shared: set[int], holding: Holding, held_by: dict[int, LogFile]
     own, related = holding.file.header, {held_by[key] for key in shared if key & PAID}
     others = {held_by[key] for key in shared} - related
     related |= {one for one in others if (one.header.id, one.header.cwd) == (own.id, own.cwd)}
+    if not holding.file.producer.has_exact_copies:
+        related |= {one for one in others if _ancestor(one) == _ancestor(holding.file)}
     return {key for key in shared if held_by[key] in related}
+
+
+def _ancestor(file: LogFile) -> str:
+    """The id of the first session in a chain of forks."""
+    seen = {file}
+    while file.parent and file.parent not in seen:
+        seen.add(file := file.parent)
+    return file.origin.id if file.origin else file.header.id
+
+
+def _prefer_fuller_copies(ranked: Sequence[Holding], copied: dict[LogFile, bytearray]) -> None:
+    """Where copies of a request differ, as one was taken while it streamed, the largest counts."""
+    fullest: dict[int, tuple[int, LogFile, int]] = {}
+    for file in dict.fromkeys(one.file for one in ranked if one.file in copied):
+        if not file.producer.has_exact_copies:
+            keys, flags = file.log.steps.key, copied[file]
+            for step, tokens in _tokens_by_step(file).items():
+                if flags[step] and keys[step] & PAID and tokens > fullest.get(keys[step], (0,))[0]:
+                    fullest[keys[step]] = tokens, file, step
+    for file in dict.fromkeys(one.file for one in ranked) if fullest else ():
+        if fullest.keys().isdisjoint(keys := file.log.steps.key):
+            continue
+        flags = copied.setdefault(file, bytearray(file.log.steps.rows))
+        for step, tokens in _tokens_by_step(file).items():
+            most, holder, at = fullest.get(keys[step], (0, file, step))
+            if tokens < most and not flags[step]:
+                flags[step], copied[holder][at] = True, False
+
+
+def _tokens_by_step(file: LogFile) -> Counter[int]:
+    requests, tokens = file.log.requests, Counter[int]()
+    counts = map(requests.tally_column, ("input", "output", "cache_read", "cache_write"))
+    for step, *each in zip(requests.step, *counts, strict=True):
+        tokens[step] += sum(each)
+    return tokens

@@ -7,9 +7,10 @@ from itertools import groupby
 
 from pisnap.config.clients import Price
 from pisnap.facts.log import Kind
+from pisnap.facts.tally import Tally
 from pisnap.ledger.filters import matches_model
 from pisnap.ledger.spend import Spend
-from pisnap.prices.rates import Rate, in_force, per_million
+from pisnap.prices.rates import BUCKETS, Rate, in_force, per_million
 from pisnap.prices.table import shipped_table
 
 
@@ -48,6 +49,12 @@ class Pricing:
             rows = range(first, first + len(list(run)))
             yield spend.part(rows, rate)
             first = rows.stop
+
+    def estimate(self, model: str, day: date, at: int, tally: Tally) -> int | None:
+        """The cost of the sum of many requests, if the model has a price."""
+        listed = self._listed(model, ()) if self._with_table else []
+        rate = in_force([*self._configured(model, day)[0], *listed], at, 0)
+        return rate.cost(*(getattr(tally, name) for name in BUCKETS)) if rate else None
 
     def _configured_rates(self, model: str, day: date) -> tuple[list[Rate], list[Rate]]:
         """The configured rates for a model on a day: all, and those that override a logged cost."""

@@ -21,7 +21,9 @@ def claimed(page: Page, rebuilt: Report) -> Report:
     forks = re.findall(r">fork of ([^<]*)</span>.{0,200}?<code>([^<]*)</code>", page.html)
     origins = {id: origin for origin, id in forks}
     if detail := rebuilt.session:
-        pi = _as_shown(page, detail.pi, total="Pi’s own figure", copies="History copied")
+        pi = _as_shown(
+            page, detail.pi, total="(?:Pi’s own|The logged) figure", copies="History copied"
+        )
         detail = changed(detail, pi=pi)
     return changed(
         rebuilt,

@@ -11,6 +11,7 @@ from pisnap.proof.saved import DamagedReport
 from pisnap.proof.verify import Recipe, Verdict, open_saved
 from pisnap.query import Query
 from pisnap.sources.locations import Locations
+from pisnap.sources.registry import TITLES
 from pisnap.store.loading import load, load_session, sessions_with_id
 from pisnap.store.reading import Reading
 
@@ -48,6 +49,14 @@ def verify(
     return verdicts[0]
 
 
+def sources_in(data: bytes) -> list[str]:
+    """The agents whose logs a saved report says that it was made from."""
+    try:
+        return [name for name in open_saved(data).recipe.sources if name in TITLES]
+    except DamagedReport:
+        return []
+
+
 def _restated(recipe: Recipe, given: Query, session: str | Path | None) -> Recipe:
     query = recipe.query
     hidden = {
@@ -72,7 +81,7 @@ def _histories(
         return
     candidates = [wanted := session or recipe.session]
     if isinstance(wanted, str):
-        sessions = sessions_with_id(locations, wanted)
+        sessions = sessions_with_id(locations, wanted, reading)
         paths = [path for paths in sessions.values() for path in paths]
         if len(sessions) > 1:  # the id alone would be refused as ambiguous
             candidates = []

@@ -77,6 +77,9 @@ def _faults(report: Report) -> Iterator[str]:
         "models": [row.usage for row in report.models],
         "sessions": [row.usage for row in report.sessions] + others,
     }
+    for name in ("sources", "branches"):
+        if rows := getattr(report, name):
+            breakdowns[name] = [row.usage for row in rows]
     for name, usages in breakdowns.items():
         if _figures(*usages) != whole:
             yield f"the {name} do not add up to the totals"

@@ -51,6 +51,7 @@ class Recipe(NamedTuple):
     query: Query
     session: str | None
     scope: Literal["active", "tree"]
+    sources: tuple[str, ...]
 
 
 class SavedJson:
@@ -65,7 +66,9 @@ class SavedJson:
             query = Query(target=report.target, timezone=zone(report.range.timezone).key, **asked)
         except UsageError as error:
             raise DamagedReport(f"its options were edited: {error}") from None
-        self.recipe = Recipe(query, options.session, options.scope)
+        self.recipe = Recipe(
+            query, options.session, options.scope, tuple(one.name for one in report.sources)
+        )
         self.makers = [project if report.prices else project_as_first_released]
 
     def judge(self, rebuilt: Report) -> Verdict:
@@ -225,4 +228,5 @@ def _recipe(labelled: dict[str, str]) -> Recipe:
         redact="--redact" in one,
     )
     session = labelled["session-id"] if target in ("current", "session") else None
-    return Recipe(query, session, "active" if one.get("--scope") == "active" else "tree")
+    scope: Literal["active", "tree"] = "active" if one.get("--scope") == "active" else "tree"
+    return Recipe(query, session, scope, tuple(given.get("--source", ())))

@@ -11,6 +11,7 @@ def command_parts(report: Report) -> list[str]:
     words = ["pisnap", "snapshot", report.target]
     if report.target == "session":
         words.append(options.session or "")
+    sources = sorted(source.name for source in report.sources)
     pairs = [
         ("--scope", report.target == "current" and options.scope),
         ("--from", options.first),
@@ -22,6 +23,7 @@ def command_parts(report: Report) -> list[str]:
         ("--client", options.client),
         ("--reference", options.reference),
         ("--theme", options.theme),
+        *(("--source", name) for name in sources if sources != ["pi"]),
     ]
     given = [shlex.join((flag, str(value))) for flag, value in pairs if value]
     return [shlex.join(words), *given, *["--redact"] * options.redact]

@@ -26,7 +26,7 @@ _FILTERS = (
     *(formats.change, formats.plural, formats.duration, formats.clock, formats.moment),
     *(formats.hours, formats.stopwatch),
     *(formats.month, formats.short_day, formats.full_day, formats.weekday),
-    *(words.words, words.event_words, words.counted_things, words.estimate),
+    *(words.words, words.event_words, words.counted_things, words.estimate, words.unlogged),
 )
 
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from decimal import Decimal
 
-from pisnap.report.dto.spend import Prices
+from pisnap.report.dto.spend import Prices, Unlogged
 
 _WORDS = {
     # What usage paid for.
@@ -84,6 +84,13 @@ def estimate(prices: Prices, usd: Callable[[Decimal], str]) -> str:
     instead = f", in place of a logged {usd(prices.replaced)}" if prices.replaced else ""
     whole = usd(prices.from_table + prices.from_configuration)
     return f"{whole} of the cost is estimated{instead}, using {source}."
+
+
+def unlogged(spend: Unlogged, usd: Callable[[Decimal], str]) -> str:
+    """A sentence on the spend that only an agent's own running total shows."""
+    cost = f" ({'at least' if spend.unpriced_tokens else 'about'} {usd(spend.cost)})"
+    more = f"{spend.tokens:,} tokens{cost if spend.cost else ''}"
+    return f"The agent’s own running total shows {more} that no request does. They are not added."
 
 
 def _spelled_out(code: str) -> str:

@@ -49,7 +49,7 @@ def project_as_first_released(history: History, query: Query, config: Config) ->
         ledger = open_ledger(history, query, config, Pricing(config.prices, with_table=False))
         kept = {"subscription_estimate": bill.subscription_estimate}
         bill = statement(resolve(ledger, query, is_billed=True)).model_copy(update=kept)
-    report = report.model_copy(update={"statement": bill, "prices": None})
+    report = report.model_copy(update={"statement": bill, "prices": None, "branches": None})
     return cast(Report, _without_hour_writes(report))
 
 
@@ -96,6 +96,7 @@ def _common_sections(basis: Basis, activity: Activity) -> dict[str, Any]:
         "models": models,
         "purposes": purposes,
         "prices": prices(basis),
+        "sources": breakdowns.sources(basis),
         "diagnostics": evidence.diagnostics(basis),
     }
 
@@ -128,6 +129,8 @@ def _for_issuer(basis: Basis, activity: Activity, common: dict[str, Any]) -> dic
             offered,
             time,
         ),
+        "branches": breakdowns.git_branches(basis),
+        "unlogged": evidence.unlogged(basis),
         "cache_misses": misses,
         "tools": tool_rows,
         "errors": tools.errors(basis, activity),

@@ -17,14 +17,19 @@ _VENDORS = """
     x-ai z-ai
 """
 _MODEL_WORDS = """
-    air beta chat code coder deep distill exp fast flash free haiku high image instant instruct it
-    large latest lite maverick max medium mini nano nemo non omni opus oss plus preview pro reasoner
-    reasoning research scout small sonnet spark thinking turbo versatile vision
+    air beta chat code coder deep distill exp fable fast flash free haiku high image instant
+    instruct it large latest lite luna maverick max medium mini nano nemo non omni opus oss plus
+    preview pro reasoner reasoning research scout small sol sonnet spark thinking turbo versatile
+    vision
 """
 _TOOLS = """
     bash codemode edit find grep ls read write
     bg_wait subagent subagent_run subagent_supervisor subagent_wait
     Agent SubagentWorkflow get_subagent_result steer_subagent
+    AskUserQuestion Bash Edit EnterPlanMode EnterWorktree ExitPlanMode Glob Grep LS MultiEdit
+    NotebookEdit Read Skill Task TodoWrite ToolSearch WebFetch WebSearch Write
+    apply_patch exec exec_command followup_task request_user_input shell shell_command spawn_agent
+    update_plan view_image wait_agent write_stdin
     ask question questionnaire task
     mcp mcpScript
     ctx_batch_execute ctx_doctor ctx_execute ctx_execute_file ctx_fetch_and_index ctx_index

@@ -24,6 +24,9 @@ from pisnap.facts.problems import Problem
 from pisnap.facts.tally import Tally, logged_fields
 from pisnap.sources.turns import TurnTracker
 
+# Providers cache in blocks, so a shortfall up to this size is not a miss.
+CACHE_NOISE_TOKENS = 1024
+
 
 class LogBuilder:
     """Whatever is added belongs to the next step, which `steps.append` then completes."""

@@ -3,7 +3,7 @@
 import os
 import re
 from collections import deque
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from time import time_ns
 from typing import NamedTuple
@@ -36,6 +36,7 @@ class FoundFile(NamedTuple):
 @dataclass
 class Discovery:
     not_sessions: Collection[str]  # the names of folders to leave aside
+    is_log: Callable[[str], bool] = is_log_name
     files: list[FoundFile] = field(default_factory=list)
     problems: list[Located] = field(default_factory=list)
     ignored: list[str] = field(default_factory=list)
@@ -47,7 +48,7 @@ class Discovery:
         while pending:
             path, name, is_plain_file = pending.popleft()
             if is_plain_file or not os.path.isdir(path):
-                if is_log_name(name):
+                if self.is_log(name):
                     self.add_file(path, name, is_expected=is_expected)
             elif os.path.basename(name) in self.not_sessions:
                 self.ignored.append(path)
@@ -59,7 +60,7 @@ class Discovery:
     def add_strays(self, folder: str | os.PathLike[str]) -> None:
         """Add the sessions that lie directly in a folder that holds other things too."""
         for entry in list_folder(os.path.abspath(folder), self.problems):
-            if is_log_name(entry.name) and os.path.isfile(entry.path):
+            if self.is_log(entry.name) and os.path.isfile(entry.path):
                 self.add_file(entry.path, f"/{entry.name}", is_expected=False)
 
     def add_file(self, path: str, name: str, *, is_expected: bool = True) -> None:

@@ -2,10 +2,12 @@
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from pisnap.errors import UsageError
 from pisnap.facts.text import printable
+from pisnap.sources import registry
 from pisnap.sources.pi import places
 
 
@@ -22,13 +24,34 @@ class Locations:
     project_settings: bool = True  # with `agent_dirs`, also read each project's own session folder
     start_dir: Path | None = None  # a project to discover, although no session may name it
     unread_homes: Sequence[Path] = ()  # other agents' directories, which hold logs and are left out
+    # The homes of agents other than Pi, by the name of their source: {"claude": [folder]}.
+    homes: Mapping[str, Sequence[Path]] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if unknown := self.homes.keys() - (registry.TITLES.keys() - {registry.DEFAULT}):
+            raise UsageError(f"`homes` names no other agent that pisnap reads: {min(unknown)!r}")
+
+    def sources(self) -> list[str]:
+        """The names of the sources to read. Pi's is one unless only other agents are named."""
+        of_pi = self.agent_dirs or self.session_dirs or self.project_dirs or not self.homes
+        return [registry.DEFAULT] * bool(of_pi) + [n for n in registry.TITLES if n in self.homes]
+
+    def with_usual_homes(
+        self, sources: Iterable[str], environ: Mapping[str, str], *, home: Path
+    ) -> "Locations":
+        """These locations, and the usual homes of those other agents that have none yet."""
+        missing = set(sources) - {registry.DEFAULT, *self.homes}
+        usual = {name: registry.source(name).usual_homes(environ, home) for name in missing}
+        return replace(self, homes={**self.homes, **usual})
 
     def inputs(self) -> list[Path]:
         """The files and folders that must never be written to."""
         projects = (link for folder in self.session_dirs for link in _links_in(folder))
         in_agents = (agent / name for agent in self.agent_dirs for name in places.IN_AGENT_DIR)
         in_projects = (one / name for one in self.project_dirs for name in places.IN_PROJECT)
-        return [*self.session_dirs, *self.nearby_sessions(), *projects, *in_agents, *in_projects]
+        others = (folder for name in self.homes for folder in registry.source(name).folders(self))
+        sessions = *self.session_dirs, *self.nearby_sessions(), *others
+        return [*sessions, *projects, *in_agents, *in_projects]
 
     def nearby_sessions(self) -> list[Path]:
         """The session folders of the start folder's own settings."""

@@ -1,6 +1,22 @@
 """The agents whose logs pisnap reads. docs/architecture.md shows how to add one."""
 
-from pisnap.sources.base import Source
-from pisnap.sources.pi.source import PI
+from importlib import import_module
+from typing import TYPE_CHECKING
 
-SOURCES: dict[str, Source] = {"pi": PI}
+if TYPE_CHECKING:
+    from pisnap.sources.base import Source
+
+DEFAULT = "pi"
+
+# Each agent's folder in this package, and its title.
+TITLES = {
+    "pi": "Pi",
+    "claude": "Claude Code",
+    "codex": "Codex",
+}
+
+
+def source(name: str) -> "Source":
+    """Imported on first use, so that an agent that is not read costs nothing."""
+    found: Source = import_module(f"pisnap.sources.{name}.source").SOURCE
+    return found

@@ -64,6 +64,11 @@ class TurnTracker:
             end = min(at, start + duration_ms)
         self.gaps.append((len(self._turns) - 1, start, end, True))
 
+    def end(self, at: int, stop: Stop) -> None:
+        """The log says that the turn is over."""
+        if self._turn:
+            self.activity(at).stop = stop
+
     def compaction(self, at: int) -> None:
         """A compaction is part of a turn only if the turn is still going."""
         turn = self._turn

@@ -15,8 +15,8 @@ def by_path(listings: list[Listing], path: Path) -> list[FoundFile]:
     size = path.stat().st_size
     for listing in listings:
         if listing.file.size <= size and os.path.samefile(listing.file.path, path):
-            return _with_relayed(listing, listings)
-    raise FileError(f"{path} is not a Pi session file, or cannot be read")
+            return _whole_session(listing, listings)
+    raise FileError(f"{path} is not a session file of an agent that is read, or cannot be read")
 
 
 def with_id(listings: list[Listing], wanted: str) -> dict[tuple[str, str], list[FoundFile]]:
@@ -49,15 +49,18 @@ def latest(listings: list[Listing], cwd: Path | None) -> list[FoundFile]:
     candidates = [
         (one.last, one.header.started or 0, one.file.name, one.file, one)
         for one in listings
-        if (folders is None or one.header.cwd in folders) and not one.is_delegated
+        if (folders is None or not folders.isdisjoint((one.header.cwd, *one.later_folders)))
+        and not one.is_delegated
     ]
     if not candidates:
-        raise FileError(f"no Pi session was started in {cwd}; try the target `history` or `global`")
-    return _with_relayed(max(candidates)[-1], listings)
+        raise FileError(f"no session was started in {cwd}; try the target `history` or `global`")
+    return _whole_session(max(candidates)[-1], listings)
 
 
-def _with_relayed(chosen: Listing, listings: list[Listing]) -> list[FoundFile]:
-    """A log and, if it only relays a session, that session's other logs, which own the steps."""
+def _whole_session(chosen: Listing, listings: list[Listing]) -> list[FoundFile]:
+    """A log and, if it is only a part or a relay of a session, that session's other logs."""
+    if chosen.is_part:
+        return [one.file for one in listings if one.is_part and one.header.id == chosen.header.id]
     if not chosen.is_relay:
         return [chosen.file]
     session = chosen.header.id, chosen.header.started

@@ -5,15 +5,15 @@ from datetime import datetime
 from functools import partial
 from pathlib import Path
 
-from pisnap.errors import FileError
+from pisnap.errors import FileError, NoLogs
 from pisnap.facts.history import Focus, History, Scope
 from pisnap.facts.instants import END_OF_TIME, to_instant
 from pisnap.facts.log import Log
 from pisnap.facts.problems import Located
-from pisnap.sources.base import Listing
+from pisnap.sources import registry
+from pisnap.sources.base import Catalogue, Listing
 from pisnap.sources.discovery import FoundFile
 from pisnap.sources.locations import Locations
-from pisnap.sources.registry import SOURCES
 from pisnap.store import choose
 from pisnap.store.cache import LogCache
 from pisnap.store.reading import Reading, read_logs
@@ -25,8 +25,10 @@ _MOST_PROBLEMS_SHOWN = 20
 def load(locations: Locations, *, reading: Reading | None = None) -> History:
     """Read every session, for the targets that cover many."""
     history, reading = History(), reading or Reading()
-    for name, source in SOURCES.items():
-        source.gather(locations, partial(_fetch, history, name, reading), history)
+    for name in locations.sources():
+        fetch = partial(_fetch, history, name, reading=reading)
+        registry.source(name).gather(locations, fetch, history)
+    history.files.sort(key=lambda file: file.seniority)
     if reading.cache:
         LogCache(reading.cache).drop_vanished([path for path, _, _ in history.stamps])
     add_worklogs(history, locations)
@@ -69,9 +71,11 @@ def load_current(
     return _load_focus(locations, None, partial(choose.latest, cwd=cwd), scope, until, reading)
 
 
-def sessions_with_id(locations: Locations, wanted: str) -> dict[tuple[str, str], list[Path]]:
+def sessions_with_id(
+    locations: Locations, wanted: str, reading: Reading | None = None
+) -> dict[tuple[str, str], list[Path]]:
     """The logs of each session that an id or its prefix could mean, by id and directory."""
-    catalogues = (source.catalogue(locations, None) for source in SOURCES.values())
+    catalogues = _catalogues(locations, None, History(), reading)
     listings = [listing for catalogue in catalogues for listing in catalogue.listings]
     if not listings:
         raise _no_logs(locations)
@@ -87,14 +91,15 @@ def _load_focus(
     until: datetime | None,
     reading: Reading | None,
 ) -> History:
-    catalogues = {name: one.catalogue(locations, named_file) for name, one in SOURCES.items()}
-    listings = [listing for catalogue in catalogues.values() for listing in catalogue.listings]
+    history = History()
+    catalogues = _catalogues(locations, named_file, history, reading)
+    listings = [listing for catalogue in catalogues for listing in catalogue.listings]
     if not (listings or named_file):
         raise _no_logs(locations)
-    chosen, history = pick(listings), History()
-    for name, catalogue in catalogues.items():
+    chosen = pick(listings)
+    for catalogue in catalogues:
         own = [listing.file for listing in catalogue.listings if listing.file in chosen]
-        catalogue.gather(own, partial(_fetch, history, name, reading or Reading()), history)
+        catalogue.gather(own, history)
 
     paths, read = {file.path for file in chosen}, {file.path for file in history.files}
     if not (files := [file for file in history.files if file.path in paths]):
@@ -105,20 +110,33 @@ def _load_focus(
     return history
 
 
+def _catalogues(
+    locations: Locations, named_file: Path | None, history: History, reading: Reading | None
+) -> list[Catalogue]:
+    fetch = partial(_fetch, history, reading=reading or Reading())
+    return [
+        registry.source(name).catalogue(locations, named_file, partial(fetch, name))
+        for name in locations.sources()
+    ]
+
+
 def _fetch(
-    history: History, source: str, reading: Reading, files: Sequence[FoundFile]
+    history: History, source: str, files: Sequence[FoundFile], reading: Reading
 ) -> list[Log]:
     history.stamps += [(file.path, file.name, file.stamp) for file in files]
     return read_logs(source, files, reading)
 
 
-def _no_logs(locations: Locations, problems: Sequence[Located] = ()) -> FileError:
-    folders = [folder for source in SOURCES.values() for folder in source.folders(locations)]
-    lines = ["no Pi sessions found. Looked in:"]
+def _no_logs(locations: Locations, problems: Sequence[Located] = ()) -> NoLogs:
+    names = locations.sources()
+    folders = [folder for name in names for folder in registry.source(name).folders(locations)]
+    agents = " or ".join(registry.TITLES[name] for name in names)
+    lines = [f"no {agents} sessions found. Looked in:"]
     lines += [
         f"  {folder}" + ("" if folder.is_dir() else " (no such folder)")
         for folder in (*folders, *locations.project_dirs)
     ]
     lines += [found.describe() for found in problems[:_MOST_PROBLEMS_SHOWN]]
-    lines.append("Name a folder with --agent-dir or --session-dir, or try --demo.")
-    return FileError("\n".join(lines))
+    flags = [f"--{name}-dir" for name in locations.homes] or ["--agent-dir", "--session-dir"]
+    lines.append(f"Name a folder with {' or '.join(flags)}, or try --demo.")
+    return NoLogs("\n".join(lines))

@@ -11,10 +11,10 @@ from typing import NamedTuple
 import msgspec
 
 from pisnap.facts.log import Log
+from pisnap.sources import registry
 from pisnap.sources.discovery import FoundFile
 from pisnap.sources.kankaku import INTERACTIVE_TOOLS
 from pisnap.sources.pi.tool_calls import QUESTION_TOOLS
-from pisnap.sources.registry import SOURCES
 from pisnap.store.cache import Key, LogCache
 
 # A worker must have about this much to read to be worth starting.
@@ -101,4 +101,4 @@ def _read_in_batches(
 
 
 def _read_encoded(source: str, interactive_tools: Sequence[str], file: FoundFile) -> bytes:
-    return _encode(SOURCES[source].read(file.path, file.size, interactive_tools))
+    return _encode(registry.source(source).read(file.path, file.size, interactive_tools))

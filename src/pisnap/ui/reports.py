@@ -71,7 +71,7 @@ def _load(logs: Logs, address: Address) -> History:
 
 def _session(logs: Logs, address: Address) -> str | Path:
     """The id is only compared with the ids in the logs. A path comes from those, too."""
-    matches = sessions_with_id(logs.locations, address.key)
+    matches = sessions_with_id(logs.locations, address.key, logs.reading)
     if not matches:
         raise not_found()
     if len(matches) == 1:

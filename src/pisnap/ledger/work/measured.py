@@ -43,7 +43,8 @@ class Timers:
 
         others: list[WorkRecord | Remnant] = [family.head for family, _ in self._strays]
         others += [remnant for worklog in history.worklogs for remnant in worklog.remnants]
-        self._finder = LogFinder(history.files if placed or others else ())
+        files = history.files if placed or others else ()
+        self._finder = LogFinder(file for file in files if file.producer.has_work_records)
         self.index = RecordIndex([*others, *placed], self._finder)
         self._unnamed = _by_project(record for record in placed if not record.session)
         logless = self._measuring(self.index.of_file(None))
@@ -74,7 +75,7 @@ class Timers:
 
     def covers(self, file: LogFile, at: int, turn: Span) -> bool:
         """Whether a record measured the turn that ran at this time, so it is not to be inferred."""
-        if not self._placed:
+        if not (self._placed and file.producer.has_work_records):
             return False
         is_inherited = at < file.header.born
         window = turn[0], max(turn[0] + 1, turn[1])

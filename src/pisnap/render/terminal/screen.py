@@ -40,7 +40,12 @@ def render_terminal(report: Report, *, width: int, colour: bool, as_ledger: bool
 def _panes(report: Report) -> list[RenderableType | None]:
     """The sections that may stand side by side, in order."""
     return [
-        *(spend.models(report), spend.projects(report), spend.clients(report)),
+        *(
+            spend.models(report),
+            spend.projects(report),
+            spend.sources(report),
+            spend.clients(report),
+        ),
         *(activity.work(report), activity.tools(report), activity.agents(report)),
         None if report.session else spend.dearest_sessions(report),
     ]

@@ -31,6 +31,13 @@ def projects(report: Report) -> RenderableType | None:
     return section("Projects", _shares(report, "project", report.projects))
 
 
+def sources(report: Report) -> RenderableType | None:
+    if not report.sources[1:]:
+        return None
+    rows = [(source.title, *_amounts(report, source.usage)) for source in report.sources]
+    return section("Coding agents", Table((Column("Agent", "name"), *AMOUNTS), rows))
+
+
 def clients(report: Report) -> RenderableType | None:
     if not (report.clients and report.clients.rows):
         return None

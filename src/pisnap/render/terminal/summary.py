@@ -102,7 +102,8 @@ def daily(report: Report, width: int) -> RenderableType | None:
 
 def _trend(report: Report) -> str:
     change = report.previous.cost_change_percent if report.previous else None
-    return "" if change is None else formats.change(change)
+    trend = None if change is None else formats.change(change)
+    return ", ".join(filter(None, (trend, "lower bound" if report.is_lower_bound else None)))
 
 
 def _notices(report: Report) -> Iterator[RenderableType]:
@@ -118,6 +119,8 @@ def _notices(report: Report) -> Iterator[RenderableType]:
         notices.append(f"{usd(estimate)} is a list-price estimate for use under a subscription.")
     if report.session and (other := report.session.pi.other_branches).coverage.records:
         notices.append(f"Other branches spent {usd(other.cost.effective)}; --scope tree adds them.")
+    if report.unlogged:
+        notices.append(words.unlogged(report.unlogged, usd))
     notices += [f"{one.message} ({formats.number(one.count)}×)" for one in report.diagnostics]
     if before := report.previous:
         period = formats.period(before.first, before.last, short=True)

@@ -32,6 +32,9 @@ from pisnap.report.dto.spend import (
     Project,
     Purpose,
     Reconciliation,
+    Share,
+    SourceRow,
+    Unlogged,
 )
 from pisnap.report.dto.statement import Statement
 from pisnap.report.dto.teams import Board, Run
@@ -107,4 +110,18 @@ class Report(Model):
     other_sessions: OtherSessions | None
     session: SessionDetail | None
     diagnostics: tuple[Diagnostic, ...]
-    prices: Prices | None = None  # null only in a report of release 0.1
+    # Release 0.1 wrote none of these.
+    prices: Prices | None = None
+    sources: tuple[SourceRow, ...] = ()
+    branches: tuple[Share, ...] | None = None
+    unlogged: Unlogged | None = None
+
+    @property
+    def agents_read(self) -> str:
+        """The titles of the agents, as a sentence names them. Pi is the one read by default."""
+        titles = [source.title for source in self.sources] or ["Pi"]
+        return " and ".join(filter(None, (", ".join(titles[:-1]), titles[-1])))
+
+    @property
+    def is_lower_bound(self) -> bool:
+        return bool(self.unlogged) or any(one.code == "partial-usage" for one in self.diagnostics)

@@ -62,6 +62,32 @@ class Project(Model):
     sessions: Count
 
 
+class Share(Model):
+    """A part of the totals. `name` is null for the part that has none."""
+
+    name: str | None
+    usage: Usage
+
+
+class SourceRow(Share):
+    """An agent whose logs were read. `name` is as `--source` takes it."""
+
+    name: str
+    title: str
+    sessions: Count
+
+
+class Unlogged(Model):
+    """What the agents' own running totals show beyond the logged requests. It is in no total.
+
+    `cost` is an estimate, and leaves out the `unpricedTokens`.
+    """
+
+    tokens: Count
+    unpriced_tokens: Count
+    cost: Dollars
+
+
 class Speed(Model):
     """Of the `timed` finished generations, `recorded` logged a duration; the rest are inferred."""
 

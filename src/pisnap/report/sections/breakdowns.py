@@ -1,6 +1,7 @@
-"""Spend by project, by model and by purpose, and what cache misses added to it."""
+"""Spend by project, agent, git branch, model and purpose, and what cache misses added to it."""
 
 from collections import Counter
+from collections.abc import Callable
 from itertools import compress
 from operator import attrgetter
 
@@ -8,7 +9,16 @@ from pisnap.facts.log import NO_MODEL, CacheMiss, Kind
 from pisnap.facts.tally import Tally, total
 from pisnap.ledger.spend import Spend
 from pisnap.report.basis import Basis
-from pisnap.report.dto.spend import CacheMisses, ModelRow, Project, Purpose, Speed, ThinkingLevel
+from pisnap.report.dto.spend import (
+    CacheMisses,
+    ModelRow,
+    Project,
+    Purpose,
+    Share,
+    SourceRow,
+    Speed,
+    ThinkingLevel,
+)
 from pisnap.report.figures import (
     dearest_first,
     dollars,
@@ -35,6 +45,33 @@ def projects(basis: Basis) -> tuple[Project, ...]:
             sessions=len(by_name[name]),
         )
         for name, tally in sorted(tallies.items(), key=lambda item: dearest_first(*item))
+    )
+
+
+def sources(basis: Basis) -> tuple[SourceRow, ...]:
+    spent = grouped(basis.selection.spend, lambda spend: spend.stretch.file.producer)
+    sessions = Counter(
+        producer
+        for one in basis.selection.excerpts
+        for producer in {stretch.file.producer for stretch in one.stretches}
+    )
+    tallies = {one: total_spend(spent.get(one, ())) for one in spent.keys() | sessions.keys()}
+    return tuple(
+        SourceRow(name=one.name, title=one.title, sessions=sessions[one], usage=usage(tallies[one]))
+        for one in sorted(tallies, key=lambda one: dearest_first(one.name, tallies[one]))
+    )
+
+
+def git_branches(basis: Basis) -> tuple[Share, ...]:
+    return _shares(basis, "branch", attrgetter("stretch.attribution.git_branch"))
+
+
+def _shares(basis: Basis, kind: str, name_of: Callable[[Spend], str]) -> tuple[Share, ...]:
+    groups = grouped(basis.selection.spend, name_of)
+    tallies = [(name, total_spend(spends)) for name, spends in groups.items()]
+    return tuple(
+        Share(name=basis.names.optional(kind, name), usage=usage(tally))
+        for name, tally in sorted(tallies, key=lambda pair: (not pair[0], dearest_first(*pair)))
     )
 
 

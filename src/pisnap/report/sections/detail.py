@@ -47,14 +47,14 @@ def session_detail(basis: Basis) -> SessionDetail | None:
     def in_scope(line: Line) -> bool:
         return focus.scope == "tree" or _is_active(line)
 
-    own = [line for line in lines if not line.stretch.file.launcher]
+    own = [line for line in lines if not line.stretch.file.is_run]
     return SessionDetail(
         pi=PiFigure(
             files=sum((file.header.started or 0) < basis.period.end for file in focus.files),
             total=_usage(own),
             copies=_usage(line for line in own if line.stretch.is_copy),
             rollups=_usage(line for line in own if line.is_repeated and not line.stretch.is_copy),
-            subagents=_usage(line for line in counted if line.stretch.file.launcher),
+            subagents=_usage(line for line in counted if line.stretch.file.is_run),
             other_branches=_usage(line for line in counted if not in_scope(line)),
         ),
         branches=tuple(_branch(basis, numbers[key], group) for key, group in by_branch.items()),
@@ -98,7 +98,7 @@ def ledger_row(basis: Basis, line: Line, branch: int) -> LedgerRow:
         kind=str(line.kind),
         model=names.model(line.model) if line.model else None,
         tool=names.tool(action.tool) if action.kind is Kind.TOOL else None,
-        agent=names.optional("agent", file.log.agent) or "subagent" if file.launcher else None,
+        agent=names.optional("agent", file.log.agent) or "subagent" if file.is_run else None,
         branch=branch,
         status=action.status or None,
         confidence=_confidence(line),

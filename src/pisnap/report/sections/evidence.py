@@ -3,11 +3,11 @@
 from collections import Counter
 from typing import Literal
 
-from pisnap.facts.problems import EXPLANATIONS
+from pisnap.facts.problems import EXPLANATIONS, Code
 from pisnap.report.basis import Basis
 from pisnap.report.dto.activity import Activity, Agents, Environment, Tool
 from pisnap.report.dto.report import Diagnostic
-from pisnap.report.dto.spend import CacheMisses, Evidence, Figure, ModelRow, Pricing
+from pisnap.report.dto.spend import CacheMisses, Evidence, Figure, ModelRow, Pricing, Unlogged
 from pisnap.report.dto.work import Work
 from pisnap.report.figures import dollars
 
@@ -64,11 +64,30 @@ def diagnostics(basis: Basis) -> tuple[Diagnostic, ...]:
     counts: Counter[str] = Counter()
     for problem in basis.problems:
         counts[problem.code] += problem.count
+    partial = (spend for spend in basis.selection.spend if spend.action.is_partial)
+    counts[Code.PARTIAL_USAGE] += sum(len(spend.rows) for spend in partial)
     return tuple(
         Diagnostic(code=code.value, count=counts[code], message=message)
         for code, message in EXPLANATIONS.items()
         if counts[code]
     )
+
+
+def unlogged(basis: Basis) -> Unlogged | None:
+    found = [
+        (model, stretch.file.log.steps.at[step], tally)
+        for stretch in basis.selection.stretches
+        for step, by_model in stretch.file.log.unlogged.items()
+        if step in stretch.steps
+        for model, tally in by_model.items()
+        if basis.selection.filter.keeps_model(model)
+    ]
+    tokens = unpriced = cost = 0
+    for model, at, tally in found:
+        estimate = basis.ledger.pricing.estimate(model, basis.period.day(at), at, tally)
+        tokens, cost = tokens + tally.tokens, cost + tally.cost + (estimate or 0)
+        unpriced += tally.tokens if estimate is None else 0
+    return Unlogged(tokens=tokens, unpriced_tokens=unpriced, cost=dollars(cost)) if found else None
 
 
 def _pricing(basis: Basis) -> Pricing:

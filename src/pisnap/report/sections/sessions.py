@@ -53,6 +53,8 @@ def _name(basis: Basis, excerpt: Excerpt, *, may_inherit: bool) -> str:
         for step, name in file.log.names.items()
         if step in stretch.steps and (at := file.log.steps.at[step]) < end
     ]
+    if filter.keeps(session.clients):
+        names += [named for file in session.files for named in file.side_names if named[0] < end]
     return sorted(names, key=lambda named: named[0])[-1][1] if names else ""
 
 
@@ -67,7 +69,7 @@ def _row(basis: Basis, excerpt: Excerpt, name: str, forked_from: str | None) -> 
     for spend in excerpt.spend:
         generations[spend.action.model] += spend.generations
     most_used = sorted(filter(None, generations), key=lambda name: (-generations[name], name))
-    subagents = {one.file.header.id for one in excerpt.stretches if one.file.launcher}
+    subagents = {one.file.header.id for one in excerpt.stretches if one.file.is_run}
     return SessionRow(
         id=names.session_id(session.id),
         name=names.optional("session", name),

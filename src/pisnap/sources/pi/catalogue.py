@@ -11,7 +11,7 @@ from pisnap.facts.log import Kind, Log
 from pisnap.sources.base import Fetch, Listing, log_files, problems_in
 from pisnap.sources.discovery import Discovery, FoundFile, original_path
 from pisnap.sources.locations import Locations
-from pisnap.sources.pi.finding import Search, is_delegated
+from pisnap.sources.pi.finding import PI, Search, is_delegated
 from pisnap.sources.pi.glance import glance
 from pisnap.sources.pi.links import PathIndex, children_named, enclosing_files
 from pisnap.sources.pi.relatives import prime
@@ -20,8 +20,8 @@ from pisnap.sources.pi.relatives import prime
 class PiCatalogue:
     """Every session file, known only by its two ends."""
 
-    def __init__(self, locations: Locations, named_file: Path | None) -> None:
-        self._search = Search(locations)
+    def __init__(self, locations: Locations, named_file: Path | None, fetch: Fetch) -> None:
+        self._search, self._fetch = Search(locations), fetch
         if named_file:
             _add_surroundings(self._search.discovery, named_file)
         files = self._search.discovery.files
@@ -45,14 +45,14 @@ class PiCatalogue:
                 )
         self._index = PathIndex((one.file.path, one.file) for one in self.listings)
 
-    def gather(self, chosen: Sequence[FoundFile], fetch: Fetch, history: History) -> None:
-        family = self._family(chosen, fetch)
+    def gather(self, chosen: Sequence[FoundFile], history: History) -> None:
+        family = self._family(chosen)
         others = [*self._possible_owners(family), *self._possibly_summarised(family)]
         # Only the log above it tells that a subagent's is a copy, made by a fork.
         above = [path for file in (*family, *others) for path in enclosing_files(file.path)]
         others += [self._by_path[path] for path in above if path in self._by_path]
         rivals = [file for file in dict.fromkeys(others) if file not in family]
-        files = log_files([*family.items(), *zip(rivals, fetch(rivals), strict=True)])
+        files = log_files(PI, [*family.items(), *zip(rivals, self._fetch(rivals), strict=True)])
         paths = {file.path for file in chosen}
         doubts = self._search.add_linked(files, history, standalone=paths)
         own = {file.path for file in files if file.root.path in paths}
@@ -62,7 +62,7 @@ class PiCatalogue:
         )
         history.problems += [found for found in doubts if found.path in own]
 
-    def _family(self, chosen: Sequence[FoundFile], fetch: Fetch) -> dict[FoundFile, Log]:
+    def _family(self, chosen: Sequence[FoundFile]) -> dict[FoundFile, Log]:
         """The chosen files and their subagents, at any depth."""
         offspring: dict[FoundFile | None, set[FoundFile]] = {}
         for listing in self.listings:
@@ -77,13 +77,13 @@ class PiCatalogue:
             # A fork names its parent just as a subagent does. Only its title tells them apart.
             elsewhere = sorted(offspring.get(file, set()).difference(below))
             yield from (
-                one for one, its in zip(elsewhere, fetch(elsewhere), strict=True) if its.agent
+                one for one, its in zip(elsewhere, self._fetch(elsewhere), strict=True) if its.agent
             )
 
         family: dict[FoundFile, Log] = {}
         wanted = list(chosen)
         while wanted:
-            family.update(zip(wanted, fetch(wanted), strict=True))
+            family.update(zip(wanted, self._fetch(wanted), strict=True))
             found = (child for file in wanted for child in children(file, family[file]))
             wanted = [child for child in dict.fromkeys(found) if child not in family]
         return family

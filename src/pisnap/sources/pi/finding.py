@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
-from pisnap.facts.history import History, LogFile
+from pisnap.facts.history import History, LogFile, Producer
 from pisnap.facts.paths import normal_path
 from pisnap.facts.problems import Located
 from pisnap.facts.umbra import UmbraRun
@@ -13,7 +13,10 @@ from pisnap.sources.locations import Locations
 from pisnap.sources.pi import gentle, integrations, places, umbra
 from pisnap.sources.pi.links import link_files
 from pisnap.sources.pi.relatives import events, omp, prime
+from pisnap.sources.registry import TITLES
 from pisnap.sources.summaries import settle_summaries
+
+PI = Producer("pi", TITLES["pi"], has_work_records=True, has_exact_copies=True)
 
 # Folders of logs that repeat what sessions hold, or that another reader takes.
 _NOT_SESSIONS = ("subagent-artifacts", ".kankaku")

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from pisnap.facts.log import Header
 from pisnap.sources.pi.reader import SessionReader
-from pisnap.sources.pi.repair import time_in_fragment
 from pisnap.sources.pi.roles import TELLING_TYPES, Role
+from pisnap.sources.repair import time_in_fragment
 from pisnap.textfiles import is_compressed, open_regular
 
 _TAIL_BYTES = 32 * 1024

@@ -11,7 +11,7 @@ from pisnap.facts.log import SKILL, Action, Header, Kind, Log, Match, Offer, Sum
 from pisnap.facts.problems import Code, unreadable
 from pisnap.facts.tally import Tally
 from pisnap.facts.text import clean_name
-from pisnap.sources.builder import LogBuilder
+from pisnap.sources.builder import CACHE_NOISE_TOKENS, LogBuilder
 from pisnap.sources.lenient import text_in
 from pisnap.sources.pi import gentle, integrations
 from pisnap.sources.pi.entries import Entry, Message
@@ -25,8 +25,6 @@ from pisnap.sources.pi.usage import cache_miss, model_name, tally_of
 from pisnap.sources.turns import Stop
 from pisnap.textfiles import open_regular
 
-# Providers cache in blocks, so a shortfall up to this size is not a miss.
-_CACHE_NOISE_TOKENS = 1024
 _DELEGATED_KIND = re.compile("agent|child|delegat", re.IGNORECASE)
 
 _STATUSES = {"error": "failed", "aborted": "aborted", "length": "cut-off"}
@@ -165,7 +163,7 @@ class _Parser:
             self._caching_providers.add(provider)
         is_checked = sent > 0 and sent_before > 0 and provider in self._caching_providers
         missed = (sent if sent < sent_before else sent_before) - usage.cache_read
-        miss = cache_miss(missed, usage) if is_checked and missed > _CACHE_NOISE_TOKENS else None
+        miss = cache_miss(missed, usage) if is_checked and missed > CACHE_NOISE_TOKENS else None
         log.add_request(action, tally_of(usage), latency, is_checked, miss)
         if sent:
             self._context = _Context(sent, context.thinking, context.offer)

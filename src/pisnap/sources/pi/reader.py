@@ -1,5 +1,6 @@
 """Streaming a session file as dated, identified entries."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import chain
@@ -19,13 +20,18 @@ from pisnap.sources.lenient import BAD_JSON, text_in
 from pisnap.sources.pi.entries import AnyObject, Entry
 from pisnap.sources.pi.identity import entry_keys, repeat_key
 from pisnap.sources.pi.relatives import events, prime
-from pisnap.sources.pi.repair import repair, time_in_fragment
+from pisnap.sources.repair import repair, time_in_fragment
 from pisnap.textfiles import BROKEN_OFF, read_log_batches
 
 Keyed = tuple[Entry, int, int]
 
 _decode = msgspec.json.Decoder(Entry).decode
 _decode_any_object = msgspec.json.Decoder(AnyObject).decode
+# Content blocks begin with "type" too, so only known kinds of entry are looked for.
+_ENTRY_START = re.compile(
+    r'\{\s*"type"\s*:\s*"(?:session|message|usage|model_usage|compaction|branch_summary'
+    r'|model_change|thinking_level_change|session_info|label|context_edit|custom|custom_message)"'
+)
 # A file with this many broken lines and no header yet is something else.
 _MAX_LINES_BEFORE_HEADER = 100
 # One odd entry slows down at most this many.
@@ -136,7 +142,7 @@ class SessionReader:
             yield entry, self._at, key
 
     def _repaired(self, line: bytes) -> list[Entry]:
-        entries, codes = repair(line)
+        entries, codes = repair(line, Entry, _ENTRY_START)
         if self.is_stream and entries and not any(map(events.is_wanted, entries)):
             codes = [code for code in codes if code is Code.UNREADABLE_LINE]
         for code in codes:

@@ -7,7 +7,7 @@ from pisnap.sources.base import Fetch, Source, log_files, problems_in
 from pisnap.sources.locations import Locations
 from pisnap.sources.pi.catalogue import PiCatalogue
 from pisnap.sources.pi.extension_logs import read_extension_logs
-from pisnap.sources.pi.finding import Search, session_folders
+from pisnap.sources.pi.finding import PI, Search, session_folders
 from pisnap.sources.pi.parser import read_log
 
 
@@ -20,7 +20,7 @@ def _gather(locations: Locations, fetch: Fetch, history: History) -> None:
     search.add_delegated(log.header.cwd for log in logs if log.header)
     logs += fetch(found[len(logs) :])
     read = list(zip(found, logs, strict=True))
-    doubts = search.add_linked(log_files(read), history, standalone=())
+    doubts = search.add_linked(log_files(PI, read), history, standalone=())
     history.problems += search.discovery.problems + problems_in(read) + doubts
     history.ignored += search.discovery.ignored
     history.umbra_runs += search.umbra_runs
@@ -28,4 +28,4 @@ def _gather(locations: Locations, fetch: Fetch, history: History) -> None:
         read_extension_logs(os.path.abspath(agent_dir), history.observations, history.problems)
 
 
-PI = Source(read_log, _gather, PiCatalogue, session_folders)
+SOURCE = Source(read_log, _gather, PiCatalogue, session_folders)

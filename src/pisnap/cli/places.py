@@ -1,0 +1,84 @@
+"""Which agents a run reads and where, by its options, its configuration and the environment."""
+
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from pisnap.assets import asset_folder
+from pisnap.cli.options import Options
+from pisnap.errors import UsageError
+from pisnap.sources import registry
+from pisnap.sources.locations import Locations
+from pisnap.sources.pi.places import holds_logs
+
+
+def locations_of(options: Options, configured: Sequence[str]) -> Locations:
+    """A folder that is named stands in for its agent's usual place, and adds no other agent."""
+    homes: dict[str, list[Path]] = {}
+    for source, folder in options.homes:
+        homes.setdefault(source, []).append(folder)
+    names_pi = bool(options.agent_dirs or options.session_dirs)
+    asked = _expanded(options.sources or ([] if names_pi or homes else configured or ["pi"]))
+    if options.demo:
+        return _demo_locations(_expanded(options.sources or ["all"]))
+    found = pi_locations() if registry.DEFAULT in asked else Locations()
+    if names_pi:
+        agents = Locations.of_agents(*options.agent_dirs, home=Path.home(), cwd=Path.cwd())
+        found = replace(agents, session_dirs=[*agents.session_dirs, *options.session_dirs])
+    return replace(
+        found,
+        homes=homes,
+        project_dirs=options.project_dirs,
+        worklogs=options.worklogs,
+        discover=not (options.no_discover or options.project_dirs),
+        kankaku_dir=os.environ.get("KANKAKU_DIR", "").strip() or ".kankaku",
+    ).with_usual_homes(asked, os.environ, home=Path.home())
+
+
+def pi_locations() -> Locations:
+    return Locations.like_pi(os.environ, home=Path.home(), cwd=Path.cwd())
+
+
+def usual_locations() -> Locations:
+    """Where every agent keeps its logs, whether or not it is read."""
+    return pi_locations().with_usual_homes(registry.TITLES, os.environ, home=Path.home())
+
+
+def unread_sources(locations: Locations) -> list[str]:
+    """The agents that have logs in their usual place, and are not read."""
+    usual, unread = (
+        usual_locations(),
+        (one for one in registry.TITLES if one not in locations.sources()),
+    )
+    return [name for name in unread if holds_logs(*registry.source(name).folders(usual))]
+
+
+def hints_at_unread(locations: Locations) -> Iterator[str]:
+    for name in unread_sources(locations):
+        both = ", ".join(f'"{one}"' for one in (*locations.sources(), name))
+        yield (
+            f"{registry.TITLES[name]} has logs here: read them with --source {name}, "
+            f"or put sources = [{both}] in pisnap.toml"
+        )
+
+
+def _expanded(sources: Sequence[str]) -> list[str]:
+    if unknown := set(sources) - {*registry.TITLES, "all"}:
+        known = ", ".join(registry.TITLES)
+        raise UsageError(f"`sources` names {min(unknown)!r}; choose from {known} and all")
+    return [name for name in registry.TITLES if name in sources or "all" in sources]
+
+
+def _demo_locations(sources: Sequence[str]) -> Locations:
+    demo = asset_folder("demo")
+    homes = {name: [demo / name] for name in sources if name != registry.DEFAULT}
+    if registry.DEFAULT not in sources:
+        return Locations(homes=homes, discover=False)
+    return Locations(
+        agent_dirs=[demo / "agent"],
+        session_dirs=[demo / "agent" / "sessions"],
+        project_dirs=sorted((demo / "projects").iterdir()),
+        homes=homes,
+        discover=False,
+    )

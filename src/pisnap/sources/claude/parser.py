@@ -1,0 +1,301 @@
+"""Turning the lines of a log into events, and those into facts."""
+
+import os
+import re
+
+from msgspec.structs import replace
+
+from pisnap.facts.log import NO_MODEL, Action, Kind, Log, Offer, RunningTotal, RunNote
+from pisnap.facts.problems import Code
+from pisnap.facts.tally import Tally, total
+from pisnap.facts.text import clean_name
+from pisnap.sources.claude import usage as usages
+from pisnap.sources.claude.provenance import Provenance
+from pisnap.sources.claude.shapes import Attachment, Line, Message
+from pisnap.sources.claude.tools import ToolCalls
+from pisnap.sources.lenient import text_in
+from pisnap.sources.lines import Lines
+from pisnap.sources.transcript import (
+    Compaction,
+    Ending,
+    Event,
+    Naming,
+    Prompt,
+    Response,
+    key_of,
+    to_log,
+)
+
+# The requests that Claude Code makes by itself are logged as if by a subagent with this id.
+MODEL_CALLS = "model-calls"
+
+_CONVERSATION = ("assistant", "user", "system", "attachment")
+_ATTACHMENTS = ("model_call", "environment", "skill_listing")
+_LINE_START = re.compile(r'\{\s*"parentUuid"\s*:')
+_INJECTED = ("<local-command-", "<bash-", "<system-reminder>", "Caveat: The messages below")
+_COMMAND = re.compile(r"<command-name>/?([^<\s]{1,100})</command-name>")
+# Without a name, `/rename` makes one from the conversation.
+_RENAME = re.compile(r"<command-name>/rename<.*?<command-args>([^<]+)</command-args>", re.DOTALL)
+_STATUSES = {"max_tokens": "cut-off", "model_context_window_exceeded": "cut-off"}
+
+
+def parse(path: str, size: int) -> Log:
+    return _Parser().parse(path, size)
+
+
+def _is_read(line: Line) -> bool:
+    if line.type == "attachment":
+        return line.attachment is None or line.attachment.type in _ATTACHMENTS
+    return line.type in _CONVERSATION
+
+
+class _Parser:
+    def __init__(self) -> None:
+        self._lines = Lines(Line, _LINE_START, _is_read)
+        self._events: list[Event] = []
+        self._provenance = Provenance(self._events)
+        self._tools = ToolCalls()
+        self._responses: dict[int, Response] = {}
+        self._before: dict[str | None, int] = {}  # how many events there were after each line
+        self._last_prompt = 0  # likewise
+        self._totals: list[tuple[Event, RunningTotal]] = []
+        self._command: Prompt | None = None  # a prompt only if a response follows
+        self._asked_at = self._turn_began = 0
+        self._model = NO_MODEL
+        self._offer: Offer | None = None
+        self._agent = ""
+        self._notices: list[RunNote] = []  # no work in themselves, so the next response has them
+        self._asked: dict[str | None, str] = {}  # in a model call: the model, by each line's id
+
+    def parse(self, path: str, size: int) -> Log:
+        lines, provenance, before = self._lines, self._provenance, self._before
+        for line, at in lines.of(path, size):
+            if at:
+                provenance.see_time(line, at)
+            if line.type not in _CONVERSATION:
+                self._bookkeeping(line, at)
+            elif line.uuid is None or line.uuid not in before or line.type == "assistant":
+                provenance.see(line)
+                self._conversation(line, at)
+                provenance.see_marks(line)
+                before[line.uuid] = len(self._events)
+        if not self._events:
+            return Log(None, lines.problems, size)
+        self._fill_in()
+        header = provenance.header(os.path.basename(path).partition(".")[0])
+        if provenance.agent_id == MODEL_CALLS:
+            header.id = f"{MODEL_CALLS}-{clean_name(provenance.session)}"
+        log = to_log(self._events, header, lines.problems, size)
+        log.running_totals = [replace(one, step=event.step) for event, one in self._totals]
+        if provenance.agent_id:
+            log.launcher = clean_name(provenance.session)
+        if provenance.agent_id not in ("", MODEL_CALLS):
+            log.agent, log.alias = self._agent or "subagent", header.id
+        return log
+
+    def _conversation(self, line: Line, at: int) -> None:
+        if line.type == "attachment":
+            self._attachment(line, line.attachment or Attachment(), at)
+        elif line.type == "system":
+            self._system(line, at or self._lines.latest)
+        elif line.message is None:
+            self._lines.note(Code.UNREADABLE_LINE, at)
+        elif line.type == "user":
+            self._user(line, line.message, self._lines.dated(at))
+        elif line.message.model != "<synthetic>":
+            self._assistant(line, line.message, self._lines.dated(at))
+        elif line.is_api_error_message:
+            self._failure(line, self._lines.dated(at))
+
+    def _assistant(self, line: Line, message: Message, at: int) -> None:
+        """A response has a line for each block. The largest counts and the last time are its."""
+        key = key_of(message.id or line.uuid or at, line.request_ref, is_paid=True)
+        if (response := self._responses.get(key)) is None:
+            response = self._responses[key] = self._new_response(line, message, key, at)
+        elif at > response.at:
+            response.at = at
+            self._move_to_end(response)
+        usage, stop_reason = message.usage, message.stop_reason
+        tally = usages.tally_of(usage, line.cost) if usage else None
+        if usage is None or usage.input_tokens is None:
+            self._lines.note(Code.INVALID_USAGE if usage else Code.MISSING_USAGE, at)
+        if usage and tally and tally.tokens and tally.tokens >= response.tally.tokens:
+            response.tally = tally
+            response.action = replace(
+                response.action,
+                status=_STATUSES.get(stop_reason or "", "ok"),
+                services=usages.services_of(usage, tally),
+                is_partial=usages.is_placeholder(line, usage, stop_reason),
+            )
+            if usage.iterations:
+                response.further = list(usages.further_requests(usage, response.action.model))
+        if type(message.content) is list and (line.uuid is None or line.uuid not in self._before):
+            for block in message.content:
+                if block.type == "tool_use":
+                    self._tools.call(block, response, at)
+        goes_on = response.calls or response.is_aside or stop_reason == "pause_turn"
+        response.stop = "calls" if goes_on else "done"
+
+    def _new_response(self, line: Line, message: Message, key: int, at: int) -> Response:
+        self._model = usages.model_name(message.model or "")
+        self._agent = self._agent or clean_name(line.attribution_agent or "")
+        if command := self._command:
+            skills = (*(self._offer.skills if self._offer else ()), line.attribution_skill)
+            command.skill = command.skill if command.skill in skills else ""
+            self._add_prompt(command)
+        thinking = clean_name(str(line.effort or ""))
+        response = Response(
+            key,
+            at,
+            self._provenance.place,
+            action=Action(Kind.GENERATION, self._model, status="ok", thinking=thinking),
+            asked_at=self._asked_at,
+            offer=self._offer,
+            is_aside=self._is_aside(line),
+        )
+        if self._notices:
+            response.runs, self._notices = self._notices, []
+        if line.cost is not None and line.duration_ms is not None:
+            # The version that logs these gives a copy new ids and times, but for the response's.
+            response.action = replace(response.action, is_timed=True)
+            response.asked_at = at - round(line.duration_ms)
+            if self._events and type(self._events[-1]) is Prompt:
+                self._events[-1].key = key_of("prompt", key)
+        self._events.append(response)
+        return response
+
+    def _move_to_end(self, response: Response) -> None:
+        """Tools start while a response still streams, so results may lie between its lines."""
+        events = self._events
+        for position in range(len(events) - 1, -1, -1):
+            if events[position] is response:
+                events.append(events.pop(position))
+            if events[-1] is response or type(events[position]) is Prompt:
+                return
+
+    def _failure(self, line: Line, at: int) -> None:
+        action = Action(Kind.GENERATION, self._model, status="failed")
+        key, place = key_of(line.uuid or at), self._provenance.place
+        asked_at, self._asked_at = self._asked_at, at
+        self._events.append(
+            Response(key, at, place, action=action, asked_at=asked_at, stop="failed")
+        )
+
+    def _user(self, line: Line, message: Message, at: int) -> None:
+        self._asked_at, place, content = at, self._provenance.place, message.content or ""
+        if model := self._asked.get(line.parent_uuid):
+            self._asked[line.uuid] = model
+        if isinstance(content, list):
+            if results := [block for block in content if block.type == "tool_result"]:
+                paired = (self._tools.result(block, line, at, place) for block in results)
+                self._events += filter(None, paired)
+                return
+            content = next((text_in(one.text) for one in content[::-1] if one.type == "text"), "")
+        key = key_of(line.uuid or at)
+        if content.startswith("[Request interrupted"):
+            self._interrupt(key, at)
+        elif content.startswith("<task-notification>"):
+            self._notices += self._tools.runs_in_notice(content)
+        elif content.startswith("<command-"):
+            self._rename(content, key, at)
+            name = _COMMAND.search(content)
+            self._command = self._prompt(line, key, at)
+            self._command.skill = clean_name(name[1]) if name else ""
+        elif not (line.is_meta or line.is_compact_summary or content.startswith(_INJECTED)):
+            self._add_prompt(self._prompt(line, key, at))
+        elif content.startswith("<local-command-stdout>"):
+            self._command = None
+
+    def _prompt(self, line: Line, key: int, at: int) -> Prompt:
+        prompt = Prompt(key, at, self._provenance.place, begins_turn=not self._is_aside(line))
+        prompt.is_typed = not line.is_sidechain
+        kept = self._before.get(line.parent_uuid, 0) if line.parent_uuid else 0
+        if 0 < kept < self._last_prompt and prompt.is_typed:
+            prompt.rewinds_to = self._events[kept - 1]
+        return prompt
+
+    def _add_prompt(self, prompt: Prompt) -> None:
+        self._events.append(prompt)
+        self._command = None
+        if prompt.begins_turn:
+            self._last_prompt, self._turn_began = len(self._events), prompt.at
+            self._tools.begin_turn()
+
+    def _interrupt(self, key: int, at: int) -> None:
+        last = self._events[-1] if self._events else None
+        if type(last) is Response and not last.calls:
+            last.action = replace(last.action, status="aborted")
+        if last:
+            self._events.append(Ending(key, at, self._provenance.place, stop="aborted"))
+
+    def _system(self, line: Line, at: int) -> None:
+        if line.subtype == "api_error":
+            self._failure(line, at)
+        elif line.subtype == "compact_boundary":
+            self._events.append(Compaction(key_of(line.uuid or at), at, self._provenance.place))
+        elif line.subtype == "local_command":
+            self._rename(text_in(line.content), key_of(line.uuid or at), at)
+        elif line.subtype == "turn_duration" and line.duration_ms is not None:
+            self._tools.end_turn(at - (self._turn_began or at) - round(line.duration_ms))
+            self._turn_began = 0
+
+    def _rename(self, command: str, key: int, at: int) -> None:
+        if (named := _RENAME.search(command[:2000])) and (name := clean_name(named[1])):
+            self._events.append(Naming(key_of(key), at, self._provenance.place, name=name))
+
+    def _attachment(self, line: Line, attachment: Attachment, at: int) -> None:
+        if attachment.type == "environment" and attachment.snapshot:
+            if folder := attachment.snapshot.working_directory:
+                self._provenance.see_environment(folder)
+        elif attachment.type == "skill_listing":
+            known = self._offer or Offer((), ())
+            skills = {*known.skills, *map(clean_name, attachment.names or ())}
+            self._offer = replace(known, skills=tuple(sorted(skills))) if skills else self._offer
+        elif attachment.type == "model_call" and line.agent_id == MODEL_CALLS:
+            self._model_call(line, attachment, self._lines.dated(at))
+
+    def _model_call(self, line: Line, call: Attachment, at: int) -> None:
+        """A line names the model that is asked, and its descendant has what came back."""
+        if call.sent:
+            self._model = usages.model_name(call.sent.model)
+            self._asked[line.uuid] = self._model
+        if (usage := call.came and call.came.usage) and (tally := usages.tally_of(usage)).tokens:
+            model = self._asked.get(line.parent_uuid, self._model)
+            kind = Kind.COMPACTION if text_in(call.source) == "compact" else Kind.EXTENSION
+            action = Action(kind, model, services=usages.services_of(usage, tally))
+            key, place = key_of(line.uuid or at, is_paid=True), self._provenance.place
+            further = list(usages.further_requests(usage, model))
+            self._events.append(
+                Response(key, at, place, action=action, tally=tally, further=further, is_aside=True)
+            )
+
+    def _bookkeeping(self, line: Line, at: int) -> None:
+        if line.type == "call-started" and at:
+            self._tools.start(line, at)
+        elif line.type == "api-request-shape" and line.shape and line.shape.tools:
+            tools = tuple(sorted({clean_name(tool.name) for tool in line.shape.tools}))
+            self._offer = Offer(tools, self._offer.skills if self._offer else ())
+        elif line.type == "cost-state" and line.model_usage:
+            by_model: dict[str, list[Tally]] = {}
+            for model, usage in line.model_usage.items():
+                by_model.setdefault(usages.model_name(model), []).append(
+                    usages.running_tally(usage)
+                )
+            last = next((one for one in reversed(self._events) if type(one) is not Naming), None)
+            if last:
+                sums = {model: total(tallies) for model, tallies in by_model.items()}
+                self._totals.append((last, RunningTotal(0, line.start_time, sums)))
+
+    def _is_aside(self, line: Line) -> bool:
+        """Whether a line is a subagent's in its parent's log, as old versions have it."""
+        return bool(line.is_sidechain) and not self._provenance.agent_id
+
+    def _fill_in(self) -> None:
+        """Give the first events what only later lines told: a time, and the model that failed."""
+        first_time = next((event.at for event in self._events if event.at), self._lines.latest)
+        models = (response.action.model for response in self._responses.values())
+        first_model = next(models, NO_MODEL)
+        for event in self._events:
+            event.at = event.at or first_time or 1
+            if type(event) is Response and event.stop == "failed" and not event.action.model:
+                event.action = replace(event.action, model=first_model)

@@ -1,0 +1,140 @@
+"""The fields of a line that pisnap reads. The decoder skips all others unseen."""
+
+from typing import Annotated
+
+from msgspec import Meta, Raw, Struct, field
+
+from pisnap.sources.lenient import Shape
+from pisnap.sources.lines import Count, Dated
+
+Milliseconds = Annotated[float, Meta(ge=0, le=1e12)]
+
+NOTHING = Raw()
+
+
+class CacheCreation(Struct, gc=False):
+    ephemeral_1h_input_tokens: Count | None = None
+
+
+class OutputDetails(Struct, gc=False):
+    thinking_tokens: Count | None = None
+
+
+class Counts(Struct, gc=False):
+    input_tokens: Count | None = None
+    output_tokens: Count | None = None
+    cache_read_input_tokens: Count | None = None
+    cache_creation_input_tokens: Count | None = None
+    cache_creation: CacheCreation | None = None
+    output_tokens_details: OutputDetails | None = None
+
+
+class Iteration(Counts):
+    type: str = ""
+    model: str | None = None
+
+
+class Usage(Counts):
+    speed: str | None = None
+    inference_geo: str | None = None
+    iterations: list[Iteration] | None = None
+
+
+class Block(Struct, gc=False):
+    type: str = ""
+    id: str = ""
+    name: str = ""
+    text: Raw = NOTHING
+    input: Raw = NOTHING
+    tool_use_id: str = ""
+    is_error: bool | None = None
+
+
+class Message(Struct, gc=False):
+    id: str | None = None
+    model: str | None = None
+    content: list[Block] | str | None = None
+    stop_reason: str | None = None
+    usage: Usage | None = None
+
+
+class Named(Shape):
+    name: str = ""
+
+
+class Sent(Struct, gc=False):
+    model: str = ""
+    tools: list[Named] | None = None
+
+
+class Came(Struct, gc=False):
+    usage: Usage | None = None
+
+
+class Environment(Shape):
+    working_directory: str = ""
+
+
+class Attachment(Shape):
+    type: str = ""
+    source: Raw = NOTHING
+    sent: Sent | None = None
+    came: Came | None = None
+    snapshot: Environment | None = None
+    names: list[str] | None = None
+
+
+class ModelUsage(Shape):
+    input_tokens: Count = 0
+    output_tokens: Count = 0
+    cache_read_input_tokens: Count = 0
+    cache_creation_input_tokens: Count = 0
+    hour_tokens: Count = field(default=0, name="cacheCreationEphemeral1hInputTokens")
+    web_search_requests: Annotated[int, Meta(ge=0, le=10**9)] = 0
+
+
+class Fork(Shape):
+    session_id: str = ""
+
+
+class Permission(Shape):
+    source: str = ""
+
+
+class Line(Dated, rename="camel"):
+    uuid: str | None = None
+    parent_uuid: str | None = None
+    session_id: str = ""
+    cwd: str | None = None
+    git_branch: str | None = None
+    is_sidechain: bool | None = None
+    agent_id: str | None = None
+    forked_from: Fork | None = None
+    message: Message | None = None
+    duration_ms: Milliseconds | None = None
+
+    # assistant
+    request_ref: str | None = None
+    request_session_id: str | None = None
+    cost: Annotated[float, Meta(ge=0, le=1e6)] | None = field(default=None, name="costUSD")
+    effort: str | int | None = None
+    is_api_error_message: bool | None = None
+    attribution_skill: str | None = None
+    attribution_agent: str | None = None
+
+    # user
+    is_meta: bool | None = None
+    is_compact_summary: bool | None = None
+    tool_use_result: Raw = NOTHING
+    permission_decision: Permission | None = None
+
+    # system, attachment, api-request-shape, call-started
+    subtype: str = ""
+    content: Raw = NOTHING
+    attachment: Attachment | None = None
+    shape: Sent | None = None
+    tool_use_id: str | None = None
+
+    # cost-state
+    start_time: Annotated[int, Meta(ge=0, le=2**62)] = 0
+    model_usage: dict[str, ModelUsage] | None = None

@@ -1,0 +1,295 @@
+"""Turning the lines of a log into events, and those into facts."""
+
+import re
+from dataclasses import dataclass, field
+
+from msgspec.structs import replace
+
+from pisnap.facts.log import Action, Base, Checkpoint, Kind, Log, RunNote
+from pisnap.facts.paths import normal_path
+from pisnap.facts.problems import Code, Problem
+from pisnap.facts.text import clean_name
+from pisnap.sources.codex import tools
+from pisnap.sources.codex.shapes import Info, Item, Line, Payload
+from pisnap.sources.codex.threads import header_of, role_of, time_in
+from pisnap.sources.codex.usage import Counts, counts_of, model_name, skipped, tally_of
+from pisnap.sources.lenient import text_in
+from pisnap.sources.lines import Lines
+from pisnap.sources.transcript import (
+    Compaction,
+    Ending,
+    Event,
+    Naming,
+    Prompt,
+    Response,
+    Result,
+    Workplace,
+    key_of,
+    to_log,
+)
+
+_LINE_START = re.compile(r'\{\s*"timestamp"\s*:\s*"[^"]{1,40}"\s*,\s*"(?:ordinal|type)"')
+_BARE_FOLDER = re.compile(r"<cwd>([^<]{1,4096})</cwd>")
+_COUNTED = ("session_meta", "turn_context", "token_usage_record", "token_count", "task_started")
+_RUN_STATUSES = {"started": "running", "completed": "succeeded", "interrupted": "interrupted"}
+
+
+def parse(path: str, size: int) -> Log:
+    lines = Lines(Line, _LINE_START, lambda line: _kind(line) in _COUNTED)
+    parser = None
+    for line, at in lines.of(path, size):
+        if parser:
+            parser.take(line, at)
+        elif line.type == "session_meta" and line.payload:
+            parser = _Parser(lines, line.payload, at)
+        elif not line.type and at and (id := text_in(line.id)):
+            parser = _Parser(lines, Payload(id=id), at)
+        elif line.payload:  # the header is torn, but the requests are whole
+            lines.note(Code.INVALID_HEADER, at)
+            parser = _Parser(lines, Payload(id=f"unknown-{key_of(at):016x}"), at)
+            parser.take(line, at)
+    if parser is None:
+        code = Code.FOREIGN_FILE if lines.number else Code.EMPTY_FILE
+        return Log(None, [Problem(code, at=lines.latest or None)], size)
+    return parser.log(size)
+
+
+def _kind(line: Line) -> str:
+    is_wrapped = line.type in ("event_msg", "response_item") and line.payload
+    return line.payload.type if is_wrapped and line.payload else line.type
+
+
+@dataclass
+class _Turn:
+    id: str = ""  # empty unless it is the same in every copy
+    replayed_at: int = 0  # when it really began, if it is an ancestor's
+    has_record: bool = False
+    has_prompt: bool = False
+    events: list[Event] = field(default_factory=list)
+
+
+class _Parser:
+    def __init__(self, lines: Lines[Line], meta: Payload, at: int) -> None:
+        self._lines, self._meta = lines, meta
+        self._header, self._role = header_of(meta, at), role_of(meta)
+        self._events: list[Event] = []
+        self._tools = tools.ToolCalls()
+        self._turn = _Turn()
+        self._turns = 0
+        self._has_turn_events = self._is_reviewing = self._has_bare_items = False
+        self._place = self._place_in(self._header.cwd)
+        self._provider, self._model, self._effort = meta.model_provider or "openai", "", ""
+        self._is_on_plan = bool(text_in(meta.creator_account_id))
+        self._services: tuple[str, ...] = ()
+        self._asked_at = 0
+        self._total: Counts | None = None
+        self._keys: set[int] = set()
+        self._records: dict[str | None, tuple[Response, str]] = {}  # with their context's model
+        self._opening: tuple[Event, int] | None = None
+        self._checkpoints: list[Checkpoint] = []
+
+    def log(self, size: int) -> Log:
+        header, problems = self._header, self._lines.problems
+        if self._has_bare_items:
+            problems.append(Problem(Code.PARTIAL_USAGE, at=header.started))
+        log = to_log(self._events, header, problems, size)
+        (log.agent, log.launcher), log.checkpoints = self._role, self._checkpoints
+        log.alias = header.id if log.agent else ""
+        if base := self._meta.history_base:
+            opening = self._opening and (self._opening[0].step, self._opening[1])
+            log.base = Base(clean_name(base.thread_id), base.end_ordinal_exclusive, opening)
+        return log
+
+    def take(self, line: Line, at: int) -> None:
+        if (payload := line.payload) is None:
+            self._bare_item(line)
+            return
+        kind = _kind(line)
+        at = self._lines.dated(at) if kind in _COUNTED else at or self._lines.latest
+        if kind == "task_started":
+            self._has_turn_events = True
+            self._begin_turn(payload, at)
+            return
+        at = self._turn.replayed_at or at or 1
+        if kind == "turn_context":
+            self._context(payload, line.ordinal)
+        elif kind == "token_usage_record":
+            self._record(payload, at)
+        elif kind == "token_count":
+            self._count(payload, at, line.ordinal)
+        elif kind in tools.CALLS:
+            call = self._tools.call(payload, self._named(self._model), at)
+            self._add(Event(self._key("call", payload.call_id), at, self._place, calls=(call,)))
+        elif kind in tools.OUTPUTS:
+            result = Result(self._key("result", payload.call_id), at, self._place)
+            if self._tools.answer(payload, result):
+                self._add(result)
+                self._asked_at = at
+        elif kind in ("task_complete", "turn_aborted"):
+            self._end_turn(payload, at)
+        elif kind == "compacted":
+            self._compaction(payload, at)
+        elif kind == "thread_settings_applied" and (settings := payload.thread_settings):
+            tier = settings.service_tier
+            self._services = (tier,) if tier in ("priority", "flex") else ()
+            self._provider = settings.model_provider_id or self._provider
+        elif kind == "thread_name_updated" and (name := clean_name(payload.thread_name or "")):
+            self._events.append(Naming(self._key("name", at), at, self._place, name=name))
+        elif line.type == "event_msg":
+            self._item(payload.item or payload if kind == "item_completed" else payload, at)
+
+    def _item(self, item: Item, at: int) -> None:
+        """Take in something that happened, under its older or its newer name."""
+        if item.type in ("user_message", "UserMessage"):
+            self._prompt(at)
+        elif item.type in ("entered_review_mode", "EnteredReviewMode"):
+            self._is_reviewing = True
+        elif item.type in ("exited_review_mode", "ExitedReviewMode"):
+            self._is_reviewing = False
+        elif item.type in tools.NESTED:
+            self._tools.complete(item)
+        elif item.agent_thread_id and self._turn.events and item.kind in _RUN_STATUSES:
+            child, last = clean_name(item.agent_thread_id), self._turn.events[-1]
+            last.runs = (*last.runs, RunNote(child, status=_RUN_STATUSES[item.kind], child=child))
+
+    def _begin_turn(self, payload: Payload, at: int) -> None:
+        """A fork replays its ancestors' turns under new times. Their ids keep the true ones."""
+        header, made = self._header, time_in(payload.turn_id)
+        self._turns += 1
+        self._turn = _Turn(payload.turn_id or "" if made else "")
+        if header.parent and 0 < made < (header.started or 0):
+            self._turn.replayed_at, header.born = made, header.started or 0
+        self._tools.end_turn()
+        self._asked_at = at = self._turn.replayed_at or at or 1
+        self._add(Prompt(self._key("turn"), at, self._place, is_typed=False))
+
+    def _prompt(self, at: int) -> None:
+        if not self._has_turn_events:
+            self._begin_turn(Payload(), at)
+        turn = self._turn
+        # A review's prompts are the program's, but for one that stands for the user's command.
+        if not (self._is_reviewing and turn.has_prompt):
+            key = self._key("prompt", sum(type(event) is Prompt for event in turn.events))
+            is_typed = not self._role.agent or bool(turn.replayed_at)
+            self._add(Prompt(key, at, self._place, begins_turn=False, is_typed=is_typed))
+        turn.has_prompt, self._asked_at = True, at
+
+    def _end_turn(self, payload: Payload, at: int) -> None:
+        turn, is_aborted = self._turn, payload.type == "turn_aborted"
+        # A subagent ends its replay of the turn that launched it with an abort that never was.
+        if not turn.events or (is_aborted and turn.replayed_at and self._role.agent):
+            return
+        if turn.replayed_at:
+            at = min(at + round(payload.duration_ms or 0), self._header.born - 1)
+        if is_aborted or bytes(payload.error) not in (b"", b"null"):
+            status = "aborted" if is_aborted else "failed"
+            action = Action(Kind.GENERATION, self._named(self._model), status=status)
+            self._add(Response(self._key(status), at, self._place, action=action))
+        self._add(
+            Ending(self._key("end"), at, self._place, stop="aborted" if is_aborted else "done")
+        )
+        self._tools.end_turn()
+
+    def _context(self, payload: Payload, ordinal: int | None) -> None:
+        self._model, self._effort = payload.model or self._model, clean_name(payload.effort or "")
+        self._place = self._place_in(normal_path(payload.cwd or self._place.folder))
+        if not any(type(event) is Response for event in self._turn.events):
+            for event in self._turn.events:
+                event.place = self._place
+        self._checkpoint(ordinal)
+
+    def _record(self, payload: Payload, at: int) -> None:
+        self._turn.has_record = True
+        if payload.usage is None:
+            self._lines.note(Code.MISSING_USAGE, at)
+            return
+        ids = payload.thread_id, payload.turn_id, payload.response_id
+        key = key_of(*ids, counts_of(payload.thread_token_usage), is_paid=True)
+        if response := self._request(key, counts_of(payload.usage), payload.model or "", at):
+            response.asked_at = 0 if self._turn.replayed_at else self._asked_at
+            self._records[payload.response_id] = response, self._model
+        self._asked_at = at
+
+    def _count(self, payload: Payload, at: int, ordinal: int | None) -> None:
+        """A status line. It stands for a request only where the release wrote no record."""
+        if payload.rate_limits and payload.rate_limits.plan_type and not self._is_on_plan:
+            self._move_to_plan()
+        info = payload.info or Info()
+        before, total = self._total, counts_of(info.total_token_usage)
+        if info.total_token_usage is None or total == before:
+            return
+        self._total, last = total, counts_of(info.last_token_usage)
+        self._checkpoint(ordinal)
+        # Without a turn's id, unrelated threads could have the same counts.
+        key = key_of(self._turn.id, total, last, is_paid=bool(self._turn.id))
+        if not self._turn.has_record and (response := self._request(key, last, "", at)):
+            if before is None:
+                self._opening = response, key_of(total)
+            elif gap := skipped(before, total, last):
+                response.unlogged = {response.action.model: gap}
+
+    def _request(self, key: int, counts: Counts, model: str, at: int) -> Response | None:
+        tally = tally_of(counts)
+        if not tally.tokens or key in self._keys:
+            return None
+        self._keys.add(key)
+        action = Action(
+            Kind.GENERATION,
+            self._named(model or self._model),
+            status="ok",
+            thinking=self._effort,
+            services=self._services,
+        )
+        response = Response(key, at, self._place, action=action, tally=tally)
+        self._add(response)
+        return response
+
+    def _compaction(self, payload: Payload, at: int) -> None:
+        """A switch of model compacts on the old one, though the record names the new."""
+        last = self._turn.events[-1] if self._turn.events else None
+        if record := self._records.get(payload.compaction_response_id or ""):
+            response, model = record
+            response.action = replace(
+                response.action, kind=Kind.COMPACTION, model=self._named(model)
+            )
+        elif type(last) is Response and not (self._turn.has_prompt or self._role.agent):
+            last.action = replace(last.action, kind=Kind.COMPACTION)
+        else:
+            self._add(Compaction(self._key("compaction", self._total), at, self._place))
+
+    def _move_to_plan(self) -> None:
+        """The plan is first named after a response, which it also paid for."""
+        before, self._is_on_plan = self._named(self._model), True
+        for event in self._turn.events:
+            if type(event) is Response and event.action.model == before:
+                event.action = replace(event.action, model=self._named(self._model))
+            for call in event.calls:
+                call.model = self._named(self._model)
+
+    def _bare_item(self, line: Line) -> None:
+        """The first releases logged no time, model or usage, and the folder only in a prompt."""
+        self._has_bare_items |= line.type in ("reasoning", "function_call", "message")
+        text = bytes(line.content).decode(errors="replace") if not self._header.cwd else ""
+        if folder := _BARE_FOLDER.search(text):
+            self._header.cwd = normal_path(folder[1])
+
+    def _checkpoint(self, ordinal: int | None) -> None:
+        if ordinal is not None:
+            total = key_of(self._total) if self._total else 0
+            self._checkpoints.append(Checkpoint(ordinal, self._named(self._model), total))
+
+    def _place_in(self, folder: str) -> Workplace:
+        """Only the header names a git branch, so that holds in its folder and for its own turns."""
+        git, is_own = self._meta.git, folder == self._header.cwd and not self._turn.replayed_at
+        return Workplace(folder, clean_name(git.branch or "") if git and is_own else "")
+
+    def _named(self, model: str) -> str:
+        return model_name(self._provider, model, self._is_on_plan)
+
+    def _key(self, *fields: object) -> int:
+        """The key of a step in this turn. A turn without an id has its place in the thread."""
+        return key_of(self._turn.id or self._turns, *fields)
+
+    def _add(self, event: Event) -> None:
+        self._events.append(event)
+        self._turn.events.append(event)

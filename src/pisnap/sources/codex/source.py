@@ -1,0 +1,111 @@
+"""Codex as a source."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from pisnap.facts.history import History, LogFile, Producer
+from pisnap.facts.instants import parse_instant
+from pisnap.facts.log import Checkpoint, Kind
+from pisnap.facts.problems import Code, Located, Problem, unreadable
+from pisnap.facts.text import clean_name
+from pisnap.sources.codex.parser import parse
+from pisnap.sources.discovery import is_log_name, original_path
+from pisnap.sources.homes import HomeSource, set_launcher
+from pisnap.sources.registry import TITLES
+from pisnap.sources.side_files import decode_record
+from pisnap.textfiles import open_regular, read_lines
+
+_ID_LENGTH = 36
+
+
+class _Name(Struct):
+    id: str
+    thread_name: str
+    updated_at: str = ""
+
+
+def _usual_homes(environ: Mapping[str, str], home: Path) -> list[Path]:
+    named = environ.get("CODEX_HOME", "").strip()
+    return [Path(os.path.expanduser(named)) if named else home / ".codex"]
+
+
+def _link(files: list[LogFile], homes: Sequence[Path], history: History) -> None:
+    # A file is known by the last id in its name.
+    by_name = {file.header.id: file for file in reversed(files)}
+    by_name |= {original_path(one.path).removesuffix(".jsonl")[-_ID_LENGTH:]: one for one in files}
+    for file in files:
+        _go_on_from_base(file, list(_checkpoints_before(file, by_name)))
+    _link_reviews(files)
+    names: defaultdict[str, list[tuple[int, str]]] = defaultdict(list)
+    for home in homes:
+        for one in _names(os.path.abspath(home / "session_index.jsonl"), history.problems):
+            names[one.id].append((parse_instant(one.updated_at) or 0, clean_name(one.thread_name)))
+    for file in files:
+        file.side_names = tuple(names.get(file.header.id, ()))
+
+
+def _checkpoints_before(file: LogFile, by_name: Mapping[str, LogFile]) -> Iterator[Checkpoint]:
+    """The states that a log's bases went through before it began, the latest first."""
+    seen = {file}
+    while (base := file.log.base) and (file := by_name.get(base.name, file)) not in seen:
+        seen.add(file)
+        yield from (one for one in reversed(file.log.checkpoints) if one.position < base.position)
+
+
+def _go_on_from_base(file: LogFile, earlier: Sequence[Checkpoint]) -> None:
+    """Until it has its own, a log has the model and the running total of its base."""
+    log = file.log
+    models = [*(one.model for one in earlier), *(action.model for action in log.actions)]
+    model = next(filter(None, models), "")
+    log.actions = [
+        replace(one, model=model)
+        if one.status and one.kind is not Kind.TOOL and not one.model
+        else one
+        for one in log.actions
+    ]
+    total = next(filter(None, (one.total for one in earlier)), None)
+    if log.base and log.base.opening and log.base.opening[1] == total:
+        file.repeated_steps = frozenset([log.base.opening[0]])
+
+
+def _link_reviews(files: Sequence[LogFile]) -> None:
+    """An older review names no parent, but shares its first turn with it."""
+    reviews = {
+        file.log.steps.key[0]: file
+        for file in files
+        if file.log.agent and not file.log.launcher and file.log.steps.rows
+    }
+    for file in files if reviews else ():
+        for key in reviews.keys() & file.log.steps.key if not file.log.agent else ():
+            started = reviews[key].header.started or 0
+            if not reviews[key].launcher and file.header.born <= started <= max(file.log.steps.at):
+                set_launcher(reviews[key], file)
+
+
+def _names(path: str, problems: list[Located]) -> Iterator[_Name]:
+    try:
+        with open_regular(path) as file:
+            for number, line in enumerate(read_lines(file, os.fstat(file.fileno()).st_size), 1):
+                if name := decode_record(line, _Name):
+                    yield name
+                elif line.strip():
+                    problems.append(Located(path, Problem(Code.UNREADABLE_LINE, number)))
+    except (FileNotFoundError, NotADirectoryError):
+        return
+    except OSError as error:
+        problems.append(Located(path, unreadable(error)))
+
+
+SOURCE = HomeSource(
+    producer=Producer("codex", TITLES["codex"]),
+    usual_homes=_usual_homes,
+    log_folders=("sessions", "archived_sessions"),
+    is_log=is_log_name,
+    parse=parse,
+    link=_link,
+).as_source()
