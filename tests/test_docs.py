@@ -12,7 +12,8 @@ import pytest
 import pisnap
 from pisnap.cli.main import pisnap as commands
 from pisnap.config import Config, Work
-from pisnap.config.clients import Client, Price, Rounding
+from pisnap.config.clients import Adjustment, Client, NoCharge, Retainer, Rounding
+from pisnap.config.prices import Price, Subscription
 from pisnap.facts.problems import EXPLANATIONS
 from pisnap.sources.pi import integrations
 from tests.support import ROOT, configure
@@ -103,7 +104,8 @@ def keys(*models):
 @pytest.mark.parametrize(
     ("page", "names"),
     [
-        ("configuration.md", keys(Config, Work, Client, Rounding, Price)),
+        ("configuration.md", keys(Config, Work, Client, Rounding, Price, Subscription)),
+        ("configuration.md", keys(Retainer, NoCharge, Adjustment)),
         ("data.md", [*keys(pisnap.Report), *pisnap.__all__]),
         ("sources.md", [*EXPLANATIONS, *(one.key for one in integrations.REGISTRY)]),
     ],

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 
 # Imported on first use, so that `pisnap --help` and the worker processes start quickly.
 _HOMES = {
-    "api": ("advice", "export_csv", "statements"),
+    "api": ("advice", "export_csv", "mistakes", "statements", "statements_csv"),
     "config": ("Config",),
     "config.file": ("read_config",),
     "errors": ("FileError", "PisnapError", "UsageError"),
@@ -23,6 +23,7 @@ _HOMES = {
     "proof.saved": ("parse_report",),
     "query": ("Query",),
     "render.html": ("render_html",),
+    "render.pdf": ("render_pdf",),
     "render.json": ("render_json",),
     "report.build": ("project",),
     "report.dto.report": ("Report",),
@@ -32,7 +33,7 @@ _HOMES = {
 }
 
 if TYPE_CHECKING:
-    from pisnap.api import advice, export_csv, statements
+    from pisnap.api import advice, export_csv, mistakes, statements, statements_csv
     from pisnap.config import Config
     from pisnap.config.file import read_config
     from pisnap.errors import FileError, PisnapError, UsageError
@@ -44,6 +45,7 @@ if TYPE_CHECKING:
     from pisnap.query import Query
     from pisnap.render.html import render_html
     from pisnap.render.json import render_json
+    from pisnap.render.pdf import render_pdf
     from pisnap.report.build import project
     from pisnap.report.dto.report import Report
     from pisnap.sources.locations import Locations
@@ -76,12 +78,15 @@ __all__ = [
     "load",
     "load_current",
     "load_session",
+    "mistakes",
     "parse_report",
     "problems",
     "project",
     "read_config",
     "render_html",
     "render_json",
+    "render_pdf",
     "statements",
+    "statements_csv",
     "verify",
 ]

@@ -1,6 +1,6 @@
 """Statements with their advice, and CSV tables, from a loaded history."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -8,12 +8,13 @@ from pisnap.config import NO_CLIENTS, Config
 from pisnap.errors import UsageError
 from pisnap.facts.history import History
 from pisnap.query import Query
-from pisnap.remarks import advise
+from pisnap.remarks.statements import advise
+from pisnap.remarks.unmatched import unmatched_filters, unmatched_settings
 from pisnap.render.csv import TABLES, render_csv
 from pisnap.report.build import build_report
 from pisnap.report.dto.report import Report
 from pisnap.report.resolve import open_ledger
-from pisnap.report.tables import table_rows
+from pisnap.report.tables import statement_rows, table_rows
 
 
 class Statements(NamedTuple):
@@ -37,6 +38,12 @@ def advice(history: History, query: Query, config: Config) -> list[str]:
     return statements(history, query, config).advice
 
 
+def mistakes(history: History, query: Query, config: Config) -> list[str]:
+    """The filters of a query, and the names in the configuration, that match nothing."""
+    ledger = open_ledger(history, query, config)
+    return [*unmatched_filters(ledger, query), *unmatched_settings(ledger, query.client)]
+
+
 def export_csv(
     history: History, table: str, query: Query | None = None, config: Config | None = None
 ) -> Iterator[bytes]:
@@ -44,7 +51,14 @@ def export_csv(
     query = query or Query(target="history")
     if table not in TABLES or (table == "statement") != (query.target == "statement"):
         raise UsageError(f"there is no table {table!r} for the target {query.target!r}")
-    if table == "tasks" and query.models:
-        raise UsageError("tasks cannot be limited to models, as work time has none")
-    rows = table_rows(table, open_ledger(history, query, config or Config()), query)
-    return render_csv(table, rows, is_for_client=query.client is not None)
+    if table in ("tasks", "timesheet") and query.models:
+        raise UsageError(f"`{table}` cannot be limited to models, as work time has none")
+    ledger = open_ledger(history, query, config or Config())
+    if table == "statement":
+        return statements_csv([build_report(ledger, query)])
+    return render_csv(table, table_rows(table, ledger, query), is_for_client=bool(query.client))
+
+
+def statements_csv(reports: Iterable[Report]) -> Iterator[bytes]:
+    """The lines of these statements, as one CSV table."""
+    return render_csv("statement", statement_rows(reports), is_for_client=True)

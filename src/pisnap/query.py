@@ -27,6 +27,9 @@ class Query:
     projects: tuple[str, ...] = ()
     models: tuple[str, ...] = ()
     client: str | None = None
+    branches: tuple[str, ...] = ()
+    people: tuple[str, ...] = ()
+    sessions: tuple[str, ...] = ()  # ids, or their starts
     reference: str | None = None  # a statement's invoice number
     theme: Literal["light", "dark"] | None = None
     redact: bool = False
@@ -52,6 +55,8 @@ class Query:
             raise UsageError(f"the range starts on {self.first}, after its end on {self.last}")
         if not all(glob.strip() for glob in (*self.projects, *self.models)):
             raise UsageError("a project or model filter cannot be empty")
+        if not all(one.strip() for one in (*self.branches, *self.people, *self.sessions)):
+            raise UsageError("a branch, person or session filter cannot be empty")
 
     def until(self, default_zone: str) -> datetime | None:
         """The first moment after the range, if it has an end."""

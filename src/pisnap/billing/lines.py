@@ -1,85 +1,176 @@
 """The lines of a statement. Each amount is its printed quantity times its printed rate."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
-from datetime import date
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from datetime import date, timedelta
 from decimal import ROUND_HALF_UP, Decimal, localcontext
-from typing import Literal, NamedTuple
+from typing import Literal
 
-from pisnap.billing.usage import DayUsage
+from pisnap.apportion import apportion
+from pisnap.billing.billable import Billable, month_of
+from pisnap.billing.time import Unit, rate_on
 from pisnap.config.clients import Client
 from pisnap.errors import UsageError
 from pisnap.facts.instants import HOUR_MS
 from pisnap.facts.tally import NANOS_PER_DOLLAR
+from pisnap.query import last_of_month
 
-LineKind = Literal["time", "usage", "estimate", "markup", "tax"]
+LineKind = Literal[
+    "retainer", "time", "usage", "estimate", "subscription", "markup", "adjustment", "tax"
+]
+Measure = Literal["hours", "dollars", "amount", "once"]
 
 # Hours and dollars are printed this finely, so that rounding them barely moves an amount.
 _QUANTITY_PLACES = 4
 
 
-class Charge(NamedTuple):
+@dataclass
+class Charge:
     kind: LineKind
-    month: str | None
+    measure: Measure  # what the quantity is in
     quantity: Decimal
     rate: Decimal
     amount: Decimal
+    month: str | None = None
+    text: str | None = None  # the issuer's own words for it
+    days: tuple[date, date] | None = None
+    weights: Counter[str] = field(default_factory=Counter)  # how the items share it
 
 
-def charges(
-    key: str, client: Client, billed_ms: int, usage: Mapping[date, DayUsage]
-) -> list[Charge]:
-    def charge(
-        kind: LineKind, quantity: Decimal, rate: Decimal, month: str | None = None
-    ) -> Charge:
-        with localcontext(prec=60):
-            return Charge(kind, month, quantity, rate, half_up(quantity * rate, client.digits))
-
-    def sum_of(lines: list[Charge]) -> Decimal:
-        return half_up(sum((line.amount for line in lines), Decimal(0)), client.digits)
-
-    time = (
-        [] if client.rate is None else [charge("time", _quantity(billed_ms, HOUR_MS), client.rate)]
-    )
-    models = [
-        charge(kind, _quantity(nanos, NANOS_PER_DOLLAR), _exchange(key, client, month), month)
-        for kind, month, nanos in _usage_by_month(client, usage)
-    ]
-    lines = time + models
+def charges(billable: Billable, units: Sequence[Unit], key: str, client: Client) -> list[Charge]:
+    lines = _Lines(billable, key, client)
+    models = [*lines.usage(), *lines.subscriptions()]
+    found = [*lines.retainers(), *lines.time(units), *models]
     if models and client.markup_percent and not client.folded_markup:
-        lines.append(charge("markup", sum_of(models), client.markup_percent / 100))
+        found.append(lines.percentage("markup", models, client.markup_percent))
+    found += lines.adjustments(found)
     if client.tax_percent is not None:
-        lines.append(charge("tax", sum_of(lines), client.tax_percent / 100))
-    return lines
+        found.append(lines.percentage("tax", found, client.tax_percent))
+    return found
+
+
+def sum_of(lines: Iterable[Charge], client: Client) -> Decimal:
+    return half_up(sum((line.amount for line in lines), Decimal(0)), client.digits)
 
 
 def half_up(value: Decimal, places: int) -> Decimal:
-    return value.quantize(Decimal(1).scaleb(-places), ROUND_HALF_UP)
+    with localcontext(prec=80):
+        return value.quantize(Decimal(1).scaleb(-places), ROUND_HALF_UP) + 0  # never -0.00
+
+
+def by_item(unit: Unit, ms: int) -> Counter[str]:
+    """Some of a unit's time, shared among its items as they were worked on."""
+    worked: Counter[str] = Counter()
+    for stint in unit.stints:
+        worked[stint.item] += stint.ms
+    return Counter(dict(zip(worked, apportion(ms, list(worked.values())), strict=True)))
+
+
+@dataclass
+class _Lines:
+    billable: Billable
+    key: str
+    client: Client
+
+    def retainers(self) -> Iterator[Charge]:
+        first, last = self.billable.first, self.billable.last
+        if (retainer := self.client.retainer) is None:
+            return
+        if not (first and last and first.day == 1 and last == last_of_month(last)):
+            raise UsageError(
+                f"the retainer of clients.{self.key} is for whole calendar months, and this range "
+                "is not; use --month, or --from and --to at the ends of months"
+            )
+        while first <= last:
+            yield self._charge("retainer", "once", Decimal(1), retainer.fee, month_of(first))
+            first = last_of_month(first) + timedelta(days=1)
+
+    def time(self, units: Sequence[Unit]) -> Iterator[Charge]:
+        """A line for each rate and, with a retainer, for each month that has further hours."""
+        client, groups = self.client, dict[tuple[str | None, Decimal], list[Unit]]()
+        for unit in units:
+            if unit.rate is not None and (unit.billed_ms > unit.included_ms or not client.retainer):
+                month = month_of(unit.day) if client.retainer else None
+                groups.setdefault((month, unit.rate), []).append(unit)
+        if not (units or client.retainer) and isinstance(client.rate, Decimal):
+            groups[None, client.rate] = []
+        for (month, rate), group in groups.items():
+            weights: Counter[str] = Counter()
+            for unit in group:
+                weights.update(by_item(unit, unit.billed_ms - unit.included_ms))
+            line = self._charge("time", "hours", _quantity(weights.total(), HOUR_MS), rate, month)
+            line.weights = weights
+            if len(groups) > 1:
+                line.days = group[0].day, max(unit.stints[-1].day for unit in group)
+            yield line
+
+    def usage(self) -> Iterator[Charge]:
+        """A line for each month that has an exchange rate of its own."""
+        is_monthly = self.client.currency != "USD" and isinstance(self.client.exchange, dict)
+        sums: dict[tuple[str | None, LineKind], Counter[str]] = {}
+        for used in sorted(self.billable.used, key=lambda used: used.day):
+            month = month_of(used.day) if is_monthly else None
+            for kind in ("usage", "estimate"):
+                nanos = used.nanos if used.treatment == kind else 0
+                sums.setdefault((month, kind), Counter())[used.item] += nanos
+        for (month, of_kind), weights in sums.items():
+            if weights.total():
+                line = self._in_dollars(of_kind, weights.total(), month)
+                line.weights = weights
+                yield line
+
+    def subscriptions(self) -> Iterator[Charge]:
+        for name, month, nanos in (share for share in self.billable.shares if share.nanos):
+            line = self._in_dollars("subscription", nanos, month)
+            line.text = name
+            yield line
+
+    def adjustments(self, others: Sequence[Charge]) -> list[Charge]:
+        """Percentages come last, and each is of all the lines that are none."""
+        first, last = self.billable.first or date.min, self.billable.last or date.max
+        due = [one for one in self.client.adjustments if first <= one.day <= last]
+        lines, base = [], list(others)
+        for one in sorted(due, key=lambda one: (one.percent is not None, one.day)):
+            if one.percent is not None:
+                line = self.percentage("adjustment", base, one.percent)
+            elif one.hours is not None:
+                rate = rate_on(one.day, self.key, self.client) or Decimal(0)
+                base.append(line := self._charge("adjustment", "hours", one.hours, rate))
+            else:
+                amount = one.amount or Decimal(0)
+                base.append(line := self._charge("adjustment", "once", Decimal(1), amount))
+            line.text, line.days = one.text, (one.day, one.day)
+            lines.append(line)
+        return lines
+
+    def percentage(self, kind: LineKind, of: Sequence[Charge], percent: Decimal) -> Charge:
+        return self._charge(kind, "amount", sum_of(of, self.client), percent / 100)
+
+    def _in_dollars(self, kind: LineKind, nanos: int, month: str | None) -> Charge:
+        client, rate = self.client, self.client.exchange
+        if isinstance(rate, dict):
+            if client.currency != "USD" and month not in rate:
+                raise UsageError(
+                    f"clients.{self.key}.exchange has no rate for {month}; "
+                    f'add "{month}" = the number of {client.currency} per US dollar'
+                )
+            rate = Decimal(1) if client.currency == "USD" else rate[month or ""]
+        return self._charge(kind, "dollars", _quantity(nanos, NANOS_PER_DOLLAR), rate, month)
+
+    def _charge(
+        self,
+        kind: LineKind,
+        measure: Measure,
+        quantity: Decimal,
+        rate: Decimal,
+        month: str | None = None,
+    ) -> Charge:
+        with localcontext(prec=60):
+            amount = half_up(quantity * rate, self.client.digits)
+        return Charge(kind, measure, quantity, rate, amount, month)
 
 
 def _quantity(amount: int, per_unit: int) -> Decimal:
     fine = half_up(Decimal(amount) / per_unit, _QUANTITY_PLACES)
     return next(short for places in (2, 3, 4) if (short := half_up(fine, places)) == fine)
-
-
-def _usage_by_month(
-    client: Client, usage: Mapping[date, DayUsage]
-) -> Iterator[tuple[LineKind, str | None, int]]:
-    """Each month has its own exchange rate. Dollars need none, and so no split."""
-    sums: Counter[tuple[LineKind, str | None]] = Counter()
-    for day in sorted(usage):
-        month = None if client.currency == "USD" else f"{day.year:04d}-{day.month:02d}"
-        sums["usage", month] += usage[day].logged
-        sums["estimate", month] += usage[day].estimated
-    return ((kind, month, nanos) for (kind, month), nanos in sums.items() if nanos)
-
-
-def _exchange(key: str, client: Client, month: str | None) -> Decimal:
-    if month is None:
-        return Decimal(1)
-    if month not in client.exchange:
-        raise UsageError(
-            f"clients.{key}.exchange has no rate for {month}; "
-            f'add "{month}" = the number of {client.currency} per US dollar'
-        )
-    return client.exchange[month]

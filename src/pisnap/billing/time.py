@@ -1,54 +1,70 @@
-"""Raw time to billed time."""
+"""From stints to billed time: rates, rounding, and the hours that a retainer includes."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
 from datetime import date
-from typing import NamedTuple
+from decimal import Decimal
 
-from pisnap.config.clients import Rounding
-from pisnap.facts.instants import MINUTE_MS
-from pisnap.ledger.periods import Period
-from pisnap.ledger.work.task import Task
-from pisnap.ledger.work.time import add_up, overlapping
-
-
-class BilledTime(NamedTuple):
-    raw: dict[date, int]
-    billed: dict[date, int] | None  # None when only the period as a whole is rounded
-    billed_ms: int
+from pisnap.billing.billable import Stint, month_of
+from pisnap.config.clients import Client, Rounding
+from pisnap.errors import UsageError
+from pisnap.facts.instants import HOUR_MS, MINUTE_MS
 
 
-def bill_time(parts: Sequence[Task], period: Period, rounding: Rounding | None) -> BilledTime:
-    raw: Counter[date] = Counter()
-    for group in overlapping(parts):
-        raw[period.day(group[0].start)] += add_up(group).work_ms
-    if rounding is None:
-        return BilledTime(raw, raw, raw.total())
-    if rounding.per == "period":
-        return BilledTime(raw, None, _rounded(raw.total(), rounding))
-    billed: Counter[date] = Counter()
-    for day, work_ms in raw.items() if rounding.per == "day" else _rounded_together(parts, period):
-        billed[day] += _rounded(work_ms, rounding)
-    return BilledTime(raw, billed, billed.total())
+@dataclass
+class Unit:
+    """Time that is rounded as one: a task, a day or a period, at one rate."""
+
+    stints: list[Stint]  # in order of time
+    rate: Decimal | None
+    billed_ms: int = 0
+    included_ms: int = 0  # the part of that which a retainer pays for
+
+    @property
+    def day(self) -> date:
+        return self.stints[0].day
+
+    @property
+    def raw_ms(self) -> int:
+        return sum(stint.ms for stint in self.stints)
 
 
-def _rounded_together(parts: Sequence[Task], period: Period) -> Iterator[tuple[date, int]]:
-    """The work that is rounded "per task", each amount with the day on which it began.
+def units_of(stints: Sequence[Stint], key: str, client: Client) -> list[Unit]:
+    """In order of time. A task has the rate of the day on which it began."""
+    rounding, units = client.rounding, dict[Hashable, Unit]()
+    for stint in sorted(stints, key=lambda stint: (stint.day, stint.start)):
+        rate = rate_on(stint.day, key, client, stint.person)
+        which = {
+            "task": stint.task,
+            "day": (rate, stint.day),
+            "period": (rate, client.retainer and month_of(stint.day)),
+        }[rounding.per if rounding else "day"]
+        units.setdefault(which, Unit([], rate)).stints.append(stint)
+    included, used = (
+        round(client.retainer.hours * HOUR_MS) if client.retainer else 0,
+        Counter[str](),
+    )
+    for unit in units.values():
+        unit.billed_ms = _rounded(unit.raw_ms, rounding) if rounding else unit.raw_ms
+        unit.included_ms = min(unit.billed_ms, included - used[month_of(unit.day)])
+        used[month_of(unit.day)] += unit.included_ms
+    return list(units.values())
 
-    Tasks that overlap count as one, or parallel minutes would be billed twice; and a task that
-    runs past midnight is still one.
-    """
-    last_part = {id(part.first_part or part): part for part in parts}
-    unfinished: set[int] = set()
-    day, work_ms = None, 0
-    for group in overlapping(parts):
-        day, work_ms = day or period.day(group[0].start), work_ms + add_up(group).work_ms
-        for part in group:
-            is_last = last_part[id(part.first_part or part)] is part
-            (unfinished.discard if is_last else unfinished.add)(id(part.first_part or part))
-        if not unfinished:
-            yield day, work_ms
-            day, work_ms = None, 0
+
+def rate_on(day: date, key: str, client: Client, person: str = "") -> Decimal | None:
+    """A person's own rate if one holds on this day, or else the client's."""
+    for rates in (client.person_rates.get(person), client.rate):
+        if isinstance(rates, Decimal):
+            return rates
+        if rates and min(rates) <= day:
+            return rates[max(since for since in rates if since <= day)]
+    if isinstance(client.rate, dict):
+        raise UsageError(
+            f"clients.{key}.rate begins on {min(client.rate)}, so {day} has none; "
+            "add an earlier one"
+        )
+    return None
 
 
 def _rounded(ms: int, rounding: Rounding) -> int:

@@ -1,81 +1,62 @@
 """Which requests are billed, and at what cost in US dollars."""
 
-from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
-from datetime import date
 from decimal import Decimal
-from typing import Literal
 
 from msgspec.structs import replace
 
+from pisnap.billing.billable import Treatment
+from pisnap.billing.subscriptions import subscription_of
+from pisnap.billing.waivers import waiver_of_spend
 from pisnap.config import Config
 from pisnap.config.clients import Client
-from pisnap.facts.tally import flat_tally
+from pisnap.facts.tally import Tally, flat_tally
 from pisnap.ledger.selection import Excerpt, Selection
 from pisnap.ledger.spend import Spend
 
 
-@dataclass
-class DayUsage:
-    """Nano-dollars, but for the token counts."""
-
-    tokens: int = 0
-    logged: int = 0
-    estimated: int = 0  # from prices
-    not_billed: int = 0
-    unpriced_tokens: int = 0
-
-
-def as_billed(selection: Selection, client: Client) -> Selection:
+def as_billed(selection: Selection, client: Client, config: Config) -> Selection:
     """A client's selection as its statement has it.
 
     Copies go, as they may be of another client's work. So do the table's estimates, unless they
-    are billed. A folded markup raises every cost and price, so that no figure gives it away.
+    are billed, and the list price of what a shared fee pays for. A folded markup raises every
+    cost and price, so that no figure gives it away.
     """
 
-    def billed(spends: list[Spend]) -> list[Spend]:
-        if not client.bill_estimates:
-            spends = [one.part(one.rows, None) if one.tally.from_table else one for one in spends]
+    def billed(spend: Spend) -> Iterable[Spend]:
+        if subscription_of(spend, config):
+            return map(_without_cost, spend.each())
+        if spend.tally.from_table and not client.bill_estimates:
+            spend = spend.part(spend.rows, None)
         if not client.folded_markup:
-            return spends
-        factor = (100 + client.folded_markup) / 100
-        return [_folded(request, factor) for spend in spends for request in spend.each()]
+            return [spend]
+        return (_folded(request, (100 + client.folded_markup) / 100) for request in spend.each())
+
+    def all_billed(spends: list[Spend]) -> list[Spend]:
+        return [one for spend in spends for one in billed(spend)]
 
     excerpts = [
-        Excerpt(one.session, one.stretches, billed(one.spend)) for one in selection.excerpts
+        Excerpt(one.session, one.stretches, all_billed(one.spend)) for one in selection.excerpts
     ]
-    return Selection(selection.filter, excerpts, copies=[], rollups=billed(selection.rollups))
+    return Selection(selection.filter, excerpts, copies=[], rollups=all_billed(selection.rollups))
 
 
-def is_covered(spend: Spend, client: Client, config: Config) -> bool:
-    """Whether a subscription pays for these requests, and the client is not billed for them."""
-    return config.is_subscription(spend.provider) and not client.bill_subscriptions
-
-
-def treatment(
-    request: Spend, client: Client, config: Config
-) -> Literal["usage", "estimate", "subscription", "unpriced"]:
-    """The kind of line that has a request of a selection `as_billed`, or why none does."""
-    if is_covered(request, client, config):
+def treatment(spend: Spend, client: Client, config: Config) -> Treatment:
+    """The kind of line that has the cost of a spend, or why none does."""
+    if waiver_of_spend(client, spend):
+        return "no-charge"
+    is_on_plan = config.is_subscription(spend.provider) and not client.bill_subscriptions
+    if is_on_plan or subscription_of(spend, config):
         return "subscription"
-    if request.rate:
+    if spend.rate:
         return "estimate"
-    return "unpriced" if request.tally.unpriced else "usage"
+    return "unpriced" if spend.tally.unpriced and not spend.tally.cost else "usage"
 
 
-def bill_usage(spends: Iterable[Spend], client: Client, config: Config) -> dict[date, DayUsage]:
-    days: defaultdict[date, DayUsage] = defaultdict(DayUsage)
-    for spend in spends:
-        usage, tally = days[spend.day], spend.tally
-        usage.tokens += tally.tokens
-        if is_covered(spend, client, config):
-            usage.not_billed += tally.effective
-        else:
-            usage.logged += tally.effective - tally.estimated
-            usage.estimated += tally.estimated
-            usage.unpriced_tokens += tally.tokens_without_cost
-    return dict(days)
+def _without_cost(request: Spend) -> Spend:
+    old = request.tally
+    tally = Tally(old.records, old.input, old.output, old.cache_read, old.cache_write)
+    return replace(request, tally=tally, rate=None)
 
 
 def _folded(request: Spend, factor: Decimal) -> Spend:

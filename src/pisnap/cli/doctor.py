@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+import pisnap
 from pisnap.cli import options
 from pisnap.cli.console import say
 from pisnap.sources import registry
@@ -36,6 +37,7 @@ def doctor(**shared: Any) -> None:
     _section("Found", _findings(history))
     _section("Left aside, as they hold no sessions", history.ignored)
     _section("Problems", [found.describe() for found in history.problems] or ["none"])
+    _section("Settings that match nothing", pisnap.mistakes(history, job.query, job.config))
     job.enforce_strict(history)
 
 

@@ -1,6 +1,5 @@
 """`pisnap init`."""
 
-import os
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -24,6 +23,7 @@ def init(**shared: Any) -> None:
     from pisnap.cli.output import write_output
     from pisnap.cli.places import unread_sources
     from pisnap.config.starter import starter_config
+    from pisnap.sources.git import main_folder
 
     path = Path(CONFIG_NAME)
     if path.exists() or path.is_symlink():
@@ -44,9 +44,9 @@ def init(**shared: Any) -> None:
         tell(*str(nothing_found).split("\n"))
         projects = set()
     sources = job.locations.sources()
-    text = starter_config(
-        projects, sources, _machine_zone(), lambda one: os.path.exists(f"{one}/.git")
-    )
+    folders = job.locations.project_folders(projects)
+    mains = {one.as_posix(): main.as_posix() for one in folders if (main := main_folder(one))}
+    text = starter_config(projects, mains, sources, _machine_zone())
     write_output(path, [text.encode()])
     if others := [name for name in sources if name != DEFAULT]:
         titles = " and ".join(TITLES[name] for name in others)

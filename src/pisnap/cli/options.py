@@ -40,6 +40,9 @@ class Options:
     projects: tuple[str, ...] = ()
     models: tuple[str, ...] = ()
     client: str | None = None
+    branches: tuple[str, ...] = ()
+    people: tuple[str, ...] = ()
+    sessions: tuple[str, ...] = ()
     reference: str | None = None
     scope: Literal["active", "tree"] | None = None
 
@@ -181,10 +184,13 @@ filters = together(
     _repeatable("--project", "projects", "GLOB", "Only these folders and those below."),
     _repeatable("--model", "models", "GLOB", "Only these models."),
     click.option("--client", metavar="KEY", help="Only this client's work."),
+    _repeatable("--branch", "branches", "GLOB", "Only these git branches."),
+    _repeatable("--person", "people", "NAME", "Only this person's work."),
+    _repeatable("--session", "sessions", "ID", "Only this session, by the start of its id."),
 )
+reference = click.option("--reference", metavar="TEXT", help="The invoice number, for a statement.")
 statements = together(
-    _flag("--all-clients", "Write every client's statement into the --output folder."),
-    click.option("--reference", metavar="TEXT", help="The invoice number, for a statement."),
+    _flag("--all-clients", "Write every client's statement into the --output folder."), reference
 )
 scope = click.option(
     "--scope",

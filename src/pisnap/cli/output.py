@@ -20,7 +20,11 @@ def check_output(path: Path | None, extension: str, *protected: Locations) -> No
     if path.suffix.lower() == ".jsonl":
         raise UsageError(f"refusing to write {path}: .jsonl files are logs; use {extension}")
     if path.suffix.lower() != extension:
-        hint = "; for a PDF, print the page from a browser" if path.suffix == ".pdf" else ""
+        hint = (
+            "; only a statement can be a PDF, so print the page from a browser"
+            if path.suffix == ".pdf"
+            else ""
+        )
         raise UsageError(f"the output file must end in {extension}: {path}{hint}")
     check_outside_logs(path, *protected)
     if path.is_dir() and not path.is_symlink():

@@ -11,7 +11,7 @@ import click
 
 import pisnap
 from pisnap.cli import options
-from pisnap.cli.console import say
+from pisnap.cli.console import say, tell
 from pisnap.errors import FileError, UsageError, reason
 
 _MAX_REPORT_BYTES = 2**30
@@ -52,6 +52,8 @@ def render(
 )
 @click.option("--model", "models", metavar="GLOB", multiple=True, help="The same, for models.")
 @click.option("--client", metavar="KEY", help="The client that --redact hid.")
+@click.option("--branch", "branches", metavar="GLOB", multiple=True, help="The same, for branches.")
+@click.option("--person", "people", metavar="NAME", multiple=True, help="The same, for people.")
 @click.option("--session", metavar="ID", help="The session's file, or the id that --redact hid.")
 @options.sources
 @options.running
@@ -156,7 +158,13 @@ def check(**given: Any) -> int:
 
     limits = pisnap.Limits(**{name: given.pop(name) for name in vars(pisnap.Limits())})
     job = Job(options.Options(**given))
-    gates = pisnap.check(job.project(job.load()), limits, job.config)
+    history = job.load()
+    report = job.project(history)
+    gates = pisnap.check(report, limits, job.config)
+    for remark in pisnap.mistakes(history, job.query, job.config):
+        tell(remark)
+    if not (report.activity.sessions or (report.work and report.work.task_count)):
+        tell("no work matches this range and these filters, so no limit was tested")
     if not gates and not job.options.strict:
         raise UsageError("nothing to check; give a limit such as --max-cost, or a client's budget")
     say(*(f"{'ok  ' if gate.passed else 'FAIL'}  {gate.name}: {gate.finding}" for gate in gates))

@@ -8,12 +8,15 @@ import click
 import pisnap
 from pisnap.cli import options
 from pisnap.cli.console import emit, say
+from pisnap.errors import UsageError
 
 if TYPE_CHECKING:
     from pisnap.query import Target
 
 _TARGETS = click.Choice(["current", "history", "global", "session", "statement"])
-_TABLES = click.Choice(["ledger", "days", "models", "projects", "sessions", "tasks", "statement"])
+_TABLES = click.Choice(
+    ["ledger", "days", "models", "projects", "sessions", "tasks", "timesheet", "statement"]
+)
 _TARGET_HELP = """\b
 Targets:
   current     the running session, or else the latest one of this folder
@@ -42,13 +45,20 @@ _report_options = options.together(
 @click.command(epilog=_TARGET_HELP)
 @click.argument("target", type=_TARGETS, metavar="TARGET")
 @_report_options
+@click.option("--pdf", is_flag=True, help="With --all-clients: write PDF files.")
 @options.no_open
 def snapshot(
-    target: "Target", session: str | None, output: Path | None, no_open: bool, **shared: Any
+    target: "Target",
+    session: str | None,
+    output: Path | None,
+    pdf: bool,
+    no_open: bool,
+    **shared: Any,
 ) -> None:
     """Write a report as one self-contained HTML page.
 
-    Without --output the page goes to the cache folder, and its path is printed.
+    Without --output the page goes to the cache folder, and its path is printed. A statement can
+    also be written as a PDF, with an --output that ends in .pdf.
 
     \b
     Example:
@@ -56,7 +66,10 @@ def snapshot(
     """
     from pisnap.cli.snapshots import deliver_page
 
-    for page, path in _rendered(target, session, output, ".html", **shared):
+    is_pdf = pdf or (target == "statement" and bool(output and output.suffix.lower() == ".pdf"))
+    if is_pdf and not (target == "statement" and output):
+        raise UsageError("--pdf goes with `statement` and --output")
+    for page, path in _rendered(target, session, output, ".pdf" if is_pdf else ".html", **shared):
         deliver_page(page, target, path, no_open=no_open or path != output)
         if path != output:
             say(str(path))
@@ -86,25 +99,39 @@ def json(target: "Target", session: str | None, output: Path | None, **shared: A
 @options.output
 @options.ranges
 @options.filters
+@click.option("--all-clients", is_flag=True, help="For `statement`: every client's lines.")
+@options.reference
 @options.redact
 @options.sources
 @options.strict
 @options.running
-def csv(table: str, output: Path | None, **shared: Any) -> None:
+def csv(table: str, output: Path | None, all_clients: bool, **shared: Any) -> None:
     """Write a table for a spreadsheet, to standard output unless --output.
 
-    TABLE is ledger, days, models, projects, sessions, tasks or statement.
+    TABLE is ledger, days, models, projects, sessions, tasks, timesheet or statement.
 
     \b
     Example:
       pisnap csv ledger --month 2026-11 --output ledger.csv
     """
+    from pisnap.cli import statements
     from pisnap.cli.job import Job
     from pisnap.cli.output import write_output
 
-    job = Job(options.Options(**shared), "statement" if table == "statement" else "history")
+    given = options.Options(**shared)
+    if all_clients and (given.client or table not in ("statement", "timesheet")):
+        raise UsageError("--all-clients goes with `statement`, and not with --client")
+    job = Job(given, "statement" if table == "statement" and not all_clients else "history")
     job.check_output(output, ".csv")
-    write_output(output, pisnap.export_csv(job.load(), table, job.query, job.config))
+    if table == "statement":
+        data = b"".join(pisnap.statements_csv(statements.with_advice(job)))
+        statements.warn_of_replacing(output, data)
+        write_output(output, [data])
+        return
+    history = job.load()
+    write_output(output, pisnap.export_csv(history, table, job.query, job.config))
+    if table == "timesheet" or (given.client and table in ("ledger", "tasks")):
+        statements.advise(job, history)
 
 
 @click.command()
@@ -134,17 +161,23 @@ def _rendered(
 
     def render(report: "pisnap.Report") -> bytes:
         with job.monitor.stage("rendering"):
+            if extension == ".pdf":
+                return pisnap.render_pdf(report)
             if not is_page:
                 return pisnap.render_json(report)
             compile_templates(cache)
             return pisnap.render_html(report)
 
+    def checked(report: "pisnap.Report", path: Path | None) -> bytes:
+        statements.warn_of_replacing(path, data := render(report))
+        return data
+
     if all_clients:
         reports = statements.for_all_clients(job, target, output, extension)
-        return [(render(report), path) for report, path in reports]
+        return [(checked(report, path), path) for report, path in reports]
     job.check_output(output, extension)
     if target == "statement":  # always worked out afresh, for the sake of its advice
-        return [(render(report), output) for report in statements.with_advice(job)]
+        return [(checked(report, output), output) for report in statements.with_advice(job)]
     if is_page:
         job.monitor.errands.append(lambda: compile_templates(cache, ahead=True))
     history = job.load()

@@ -1,6 +1,7 @@
 """Statements on the command line: the issuer's advice, and a file for each client."""
 
 import re
+from contextlib import suppress
 from pathlib import Path
 
 import pisnap
@@ -20,6 +21,28 @@ def with_advice(job: Job) -> list["pisnap.Report"]:
     for remark in advice:
         tell(remark)
     return reports
+
+
+def advise(job: Job, history: "pisnap.History") -> None:
+    """The same remarks, for a table that goes with statements."""
+    if not job.config.clients or job.query.models:
+        return
+    try:
+        advice = pisnap.advice(history, job.query, job.config)
+    except UsageError as obstacle:  # the table itself stands
+        advice = [str(obstacle)]
+    for remark in advice:
+        tell(remark)
+
+
+def warn_of_replacing(path: Path | None, data: bytes) -> None:
+    """Logs get deleted, so making a statement again may give a smaller one than was sent."""
+    from pisnap.proof.totals import total_in
+
+    with suppress(OSError):
+        was = total_in(path.read_bytes()) if path and path.is_file() else None
+        if was is not None and was != (now := total_in(data)):
+            tell(f"{path} is replaced, and its total changes from {was} to {now}")
 
 
 def for_all_clients(

@@ -26,6 +26,6 @@ def compile_templates(cache: Path | None, *, ahead: bool = False) -> None:
 
     jinja = environment()
     jinja.bytecode_cache = OptionalCache(str(cache / "compiled")) if cache else None
-    for name in jinja.list_templates() if ahead else ():
+    for name in jinja.list_templates(["html"]) if ahead else ():
         if not name.startswith(("ui/", "statement")):
             jinja.get_template(name)

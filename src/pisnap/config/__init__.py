@@ -6,11 +6,11 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from pisnap.config.clients import Client, Party, Price
+from pisnap.config.clients import Client, Party
+from pisnap.config.prices import Keys, Price, Subscription
 from pisnap.config.values import (
     Folders,
     Globs,
-    Listed,
     Lower,
     MainFolder,
     Section,
@@ -28,22 +28,25 @@ NO_CLIENTS = (
 
 class Work(Section):
     silence_minutes: Whole = Field(default=10, ge=1, le=1440)
+    idle_minutes: Whole = Field(default=10, ge=0, le=1440)
 
 
 class Config(Section):
     timezone: Zone = "UTC"
     theme: Annotated[Literal["light", "dark"], Lower] = "light"
     redact_key: str = ""
-    sources: Annotated[tuple[Annotated[Text, Lower], ...], Listed] = ()
+    sources: Keys = ()
     issuer: Party = Field(default_factory=Party)
     providers: dict[
         Annotated[str, Lower], Annotated[Literal["metered", "subscription"], Lower]
     ] = {}
     work: Work = Field(default_factory=Work)
     people: dict[Text, Folders] = {}
+    emails: dict[Text, Text] = {}  # by person, for a timesheet
     worktrees: dict[MainFolder, Globs] = {}
     clients: dict[Text, Client] = {}
     prices: tuple[Price, ...] = ()
+    subscriptions: dict[Text, Subscription] = {}
 
     def is_subscription(self, model: str) -> bool:
         return self.providers.get(model.partition("/")[0].lower()) == "subscription"
@@ -63,6 +66,11 @@ class Config(Section):
             (len(folder), person)
             for person, folders in self.people.items()
             for folder in map(os.path.normpath, folders)
-            if (log + os.sep).startswith(os.path.join(folder, ""))
+            if is_below(log, folder)
         ]
         return max(owners)[1] if owners else ""
+
+
+def is_below(path: str, folder: str) -> bool:
+    """Whether a file on this machine is in a folder, at any depth."""
+    return (path + os.sep).startswith(os.path.join(os.path.normpath(folder), ""))

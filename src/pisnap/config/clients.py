@@ -7,18 +7,25 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
+from pisnap.config.prices import Dated
 from pisnap.config.values import (
-    Globs,
+    Glob,
     Lines,
     Lower,
     Number,
     Percent,
+    ProjectGlobs,
     Section,
+    Signed,
     Text,
     Texts,
     Whole,
-    with_link_targets,
+    one_or_table,
 )
+
+Language = Literal["en", "de", "es", "fr", "ja"]
+
+_USUAL_LOCALES = {"en": "en_US", "de": "de_DE", "es": "es_ES", "fr": "fr_FR", "ja": "ja_JP"}
 
 
 # Babel takes a while to import, and most runs have no client.
@@ -45,14 +52,33 @@ def _month(text: str) -> str:
     return text
 
 
+def _pattern(text: str) -> str:
+    try:
+        re.compile(text)
+    except (re.error, OverflowError) as error:
+        raise ValueError(f"is not a regular expression ({error})") from None
+    return text
+
+
 Rate = Annotated[Number, Field(le=10**8)]
-PerMillion = Annotated[Number, Field(le=10**4)]
+Exchange = Annotated[Rate, Field(gt=0)]
 Locale = Annotated[str, AfterValidator(_locale)]
+# One hourly rate, or one from each of some days on.
+HourlyRate = Annotated[
+    Decimal | dict[date, Decimal],
+    one_or_table(Rate, Annotated[dict[date, Rate], Field(min_length=1)]),
+]
+ExchangeRates = Annotated[
+    Decimal | dict[str, Decimal],
+    one_or_table(Exchange, dict[Annotated[str, AfterValidator(_month)], Exchange]),
+]
 
 
 class Party(Section):
     name: Text | None = None
     address: Lines = ()
+    tax_id: Text | None = None
+    notes: Lines = ()
 
 
 class Rounding(Section):
@@ -61,14 +87,55 @@ class Rounding(Section):
     per: Annotated[Literal["task", "day", "period"], Lower]
 
 
+class Retainer(Section):
+    """A fee for each calendar month, and the hours that it includes."""
+
+    fee: Rate
+    hours: Annotated[Number, Field(le=10**5)]
+
+
+class NoCharge(Dated):
+    """Work that is shown and not billed. All the conditions that are given must hold."""
+
+    reason: Text
+    session: Text | None = None
+    project: Glob | None = None
+    branch: Text | None = None
+
+    @model_validator(mode="after")
+    def _has_a_condition(self) -> Self:
+        if not (self.session or self.project or self.branch or self.first or self.last):
+            raise ValueError("needs a `session`, a `project`, a `branch`, or `from` and `to`")
+        return self
+
+
+class Adjustment(Section):
+    day: date = Field(alias="date")
+    text: Text
+    amount: Signed | None = None
+    hours: Signed | None = None
+    percent: Annotated[Signed, Field(ge=-100, le=1000)] | None = None
+
+    @model_validator(mode="after")
+    def _has_one_size(self) -> Self:
+        if sum(size is not None for size in (self.amount, self.hours, self.percent)) != 1:
+            raise ValueError("needs exactly one of `amount`, `hours` and `percent`")
+        return self
+
+
 class Client(Party):
-    projects: Annotated[Globs, AfterValidator(with_link_targets)] = ()
+    projects: ProjectGlobs = ()
+    sessions: Texts = ()
     labels: Texts = ()
     currency: Annotated[str, AfterValidator(_currency)] = "USD"
     locale: Locale | None = None
-    rate: Rate | None = None
+    language: Annotated[Language, Lower] = "en"
+    rate: HourlyRate | None = None
+    person_rates: dict[Text, HourlyRate] = {}
+    time: Annotated[Literal["agent", "attended"], Lower] = "agent"
+    retainer: Retainer | None = None
     rounding: Rounding | None = None
-    exchange: dict[Annotated[str, AfterValidator(_month)], Annotated[Rate, Field(gt=0)]] = {}
+    exchange: ExchangeRates = {}
     markup_percent: Percent = Decimal(0)
     markup: Annotated[Literal["shown", "folded"], Lower] = "shown"
     tax_percent: Percent | None = None
@@ -78,12 +145,33 @@ class Client(Party):
     bill_estimates: bool = False
     show_sessions: bool = False
     show_cards: bool = False
+    itemise: Annotated[Literal["project", "branch", "ticket", "session", "person"], Lower] = (
+        "project"
+    )
+    tickets: Annotated[Text, AfterValidator(_pattern)] = r"[A-Z][A-Z0-9]+-\d+"
+    no_charge: tuple[NoCharge, ...] = ()
+    adjustments: tuple[Adjustment, ...] = ()
 
     @model_validator(mode="after")
     def _dollars_need_no_exchange(self) -> Self:
-        if self.currency == "USD" and any(rate != 1 for rate in self.exchange.values()):
+        rates = self.exchange.values() if isinstance(self.exchange, dict) else [self.exchange]
+        if self.currency == "USD" and any(rate != 1 for rate in rates):
             raise ValueError("has exchange rates, but its currency is USD; set `currency`")
         return self
+
+    @model_validator(mode="after")
+    def _hours_need_a_rate(self) -> Self:
+        if self.rate is None and any(one.hours is not None for one in self.adjustments):
+            raise ValueError("has an adjustment in `hours`, but no `rate` to price them")
+        return self
+
+    @property
+    def bills_time(self) -> bool:
+        return self.rate is not None or bool(self.retainer or self.person_rates)
+
+    @property
+    def usual_locale(self) -> str:
+        return self.locale or _USUAL_LOCALES[self.language]
 
     @property
     def digits(self) -> int:
@@ -98,24 +186,3 @@ class Client(Party):
     def known_as(self, key: str) -> set[str]:
         """The work-log labels that mean this client."""
         return {label.casefold() for label in self.labels or (key, self.name or key)}
-
-
-class Price(Section):
-    """US dollars per million tokens, for usage that the logs left unpriced or to override."""
-
-    model: Text
-    first: date = Field(alias="from")
-    last: date | None = Field(default=None, alias="to")
-    input: PerMillion
-    output: PerMillion
-    cache_read: PerMillion | None = None
-    cache_write: PerMillion | None = None
-    cache_write_1h: PerMillion | None = None
-    above: Whole = 0  # only for requests with more prompt tokens than this
-    override: bool = False
-
-    @model_validator(mode="after")
-    def _in_order(self) -> Self:
-        if self.last and self.last < self.first:
-            raise ValueError("`to` is before `from`")
-        return self

@@ -64,8 +64,8 @@ def _explain(error: ErrorDetails) -> str:
         return f"unknown key {key} ({hint})"
     if error["type"] == "missing":
         return f"{key} is missing"
-    if error["type"] == "dict_type" and last == "exchange":
-        return f'{key} needs a rate for each month, like {{ "2026-11" = "0.92" }}'
+    if error["type"] == "tuple_type" and last in ("no_charge", "adjustments", "prices"):
+        return f"{key} is a list; give each entry the heading [[{key}]], with two brackets"
     message = error["msg"].removeprefix("Value error, ").replace("Input should", "should")
     return f"{key.removesuffix('.[key]')}: {message}" if key else message
 

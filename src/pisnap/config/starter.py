@@ -3,8 +3,9 @@
 import json
 import re
 import unicodedata
-from collections.abc import Callable, Collection
+from collections.abc import Collection, Mapping
 
+from pisnap.facts.paths import is_inside
 from pisnap.facts.text import printable
 
 # A session started here says nothing about a client, and its subfolders are everyone's.
@@ -48,9 +49,13 @@ projects = [{project}]
 
 
 def starter_config(
-    projects: Collection[str], sources: list[str], zone: str, is_repository: Callable[[str], bool]
+    folders: Collection[str], mains: Mapping[str, str], sources: list[str], zone: str
 ) -> str:
+    """`mains` has the main folder of the repository that a folder is in, where that is known."""
+    mains = {folder: main for folder, main in mains.items() if not _TOO_WIDE.fullmatch(main)}
+    projects = {mains.get(folder, folder) for folder in folders}
     usable = sorted(p for p in projects if not _TOO_WIDE.fullmatch(p) and printable(p) == p)
+    is_repository = set(mains.values()).__contains__
 
     def inside(folder: str) -> list[str]:
         return [path for path in usable if path.startswith(f"{folder}/")]
@@ -70,6 +75,7 @@ def starter_config(
         for shelf in shelves
         if shelf not in taken
     )
+    text += _worktrees(mains)
     keys: list[str] = []
     for project in outermost:
         name = project.rpartition("/")[2]
@@ -79,6 +85,17 @@ def starter_config(
         keys.append(next(key for key in numbered if key not in keys))
         text += _CLIENT.format(key=keys[-1], name=_quoted(name), project=_quoted(project))
     return text
+
+
+def _worktrees(mains: Mapping[str, str]) -> str:
+    elsewhere: dict[str, list[str]] = {}
+    for folder, main in sorted(mains.items()):
+        if not is_inside(folder, main):
+            elsewhere.setdefault(main, []).append(_quoted(folder))
+    rows = [f"{_quoted(main)} = [{', '.join(folders)}]\n" for main, folders in elsewhere.items()]
+    return (
+        "".join(["\n# These folders count as one project.\n[worktrees]\n", *rows]) if rows else ""
+    )
 
 
 def _quoted(text: str) -> str:

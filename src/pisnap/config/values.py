@@ -3,9 +3,18 @@
 import os
 import re
 from decimal import Decimal
-from typing import Annotated
+from typing import Annotated, Any
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationInfo
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PlainValidator,
+    TypeAdapter,
+    ValidationInfo,
+)
 
 from pisnap.errors import UsageError
 from pisnap.facts.paths import is_absolute, normal_path
@@ -28,6 +37,12 @@ def _number(value: object) -> Decimal:
             fix = f'write "{found[1]}{found[2]}" if it separates thousands; otherwise use a point'
         raise ValueError(f"{text!r} has a comma; {fix}")
     raise ValueError(f'{text[:40]!r} is not a plain number of zero or more, such as "90" or "0.92"')
+
+
+def _signed(value: object) -> Decimal:
+    text = (f"{value:f}" if isinstance(value, Decimal) else str(value)).strip().removesuffix("%")
+    size = _number(text[1:] if text.startswith(("+", "-", "−")) else text)
+    return -size if text.startswith(("-", "−")) else size
 
 
 def _percent(value: object) -> Decimal:
@@ -72,6 +87,20 @@ def _path(typed: str, info: ValidationInfo) -> str:
     return typed.strip()
 
 
+def _glob_or_exclusion(typed: str, info: ValidationInfo) -> str:
+    is_exclusion = typed.lstrip(" ").startswith("!")
+    return "!" * is_exclusion + _path(typed.lstrip(" ").removeprefix("!"), info)
+
+
+def one_or_table(one: Any, table: Any) -> PlainValidator:
+    """A single value, or a table of them. As a union, an error would list the faults of both."""
+
+    def validate(value: object) -> object:
+        return TypeAdapter(table if isinstance(value, dict) else one).validate_python(value)
+
+    return PlainValidator(validate)
+
+
 def _main_folder(typed: str, info: ValidationInfo) -> str:
     path = normal_path(_path(typed, info))
     if not is_absolute(path):
@@ -79,16 +108,21 @@ def _main_folder(typed: str, info: ValidationInfo) -> str:
     return path
 
 
-def with_link_targets(globs: tuple[str, ...], info: ValidationInfo) -> tuple[str, ...]:
+def _with_link_targets(globs: tuple[str, ...], info: ValidationInfo) -> tuple[str, ...]:
     """A file's globs, and also the real path of any that is typed through a symbolic link.
 
     An agent logs its working directory with all links resolved.
     """
-    resolved = (_resolved(glob) for glob in globs if info.context and os.path.isabs(glob))
+    resolved = map(link_target, globs if info.context else ())
     return (*globs, *(glob for glob in dict.fromkeys(resolved) if glob not in globs))
 
 
-def _resolved(glob: str) -> str:
+def link_target(glob: str) -> str:
+    """A glob or an exclusion with the links before its first wildcard followed."""
+    if glob.startswith("!"):
+        return f"!{link_target(glob[1:])}"
+    if not os.path.isabs(glob):
+        return glob
     plain = re.split(r"[*?\[]", glob, maxsplit=1)[0]
     folder = plain if plain == glob else os.path.dirname(plain)
     real = os.path.realpath(folder)
@@ -102,6 +136,7 @@ def _folder(typed: str, info: ValidationInfo) -> str:
 Listed = BeforeValidator(_listed)
 Lower = BeforeValidator(_lower)
 Number = Annotated[Decimal, BeforeValidator(_number)]
+Signed = Annotated[Decimal, BeforeValidator(_signed)]
 Percent = Annotated[Decimal, Field(le=1000), BeforeValidator(_percent)]
 Whole = Annotated[int, BeforeValidator(_number)]
 Text = Annotated[str, AfterValidator(_text)]
@@ -109,5 +144,12 @@ Texts = Annotated[tuple[Text, ...], Listed]
 Lines = Annotated[tuple[Text, ...], BeforeValidator(_lines)]
 Zone = Annotated[str, AfterValidator(_zone)]
 MainFolder = Annotated[str, AfterValidator(_main_folder)]
-Globs = Annotated[tuple[Annotated[str, AfterValidator(_path)], ...], Listed]
-Folders = Annotated[tuple[Annotated[str, AfterValidator(_folder)], ...], Listed]
+Glob = Annotated[str, AfterValidator(_path)]
+Globs = Annotated[tuple[Glob, ...], Listed]
+ProjectGlobs = Annotated[
+    tuple[Annotated[str, AfterValidator(_glob_or_exclusion)], ...],
+    Listed,
+    AfterValidator(_with_link_targets),
+]
+Path = Annotated[str, AfterValidator(_folder)]
+Folders = Annotated[tuple[Path, ...], Listed]

@@ -71,6 +71,13 @@ class LogFile:
         return *age, self.name, header.id, header.cwd, -self.log.size
 
 
+class Checkout(NamedTuple):
+    """From this time on, a folder was on this git branch. Empty stands for none."""
+
+    at: int
+    git_branch: str
+
+
 class Focus(NamedTuple):
     """The one session of a `current` or `session` report."""
 
@@ -93,6 +100,7 @@ class History:
     boards: list[Board] = field(default_factory=list)
     integrations: list[Integration] = field(default_factory=list)
     observations: list[Observation] = field(default_factory=list)
+    reflogs: dict[str, list[Checkout]] = field(default_factory=dict)  # by folder
     named_folders: list[str] = field(default_factory=list)
     ignored: list[str] = field(default_factory=list)  # folders of logs that are not sessions
     stamps: list[tuple[str, str, str]] = field(default_factory=list)  # path, name and stamp

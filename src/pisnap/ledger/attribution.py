@@ -1,6 +1,6 @@
 """Deciding whose work each step and each work record is. Nothing else decides that."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache
 
 from msgspec.structs import replace
@@ -10,6 +10,7 @@ from pisnap.facts.history import History, LogFile, Origin
 from pisnap.facts.worklog import WorkRecord
 from pisnap.ledger.boards import Holdings
 from pisnap.ledger.clients import ClientRules
+from pisnap.ledger.git_branches import cut_at_values, on_git_branches
 from pisnap.ledger.labels import Change, Label, Labels, cut_at_changes, in_force
 from pisnap.ledger.model import NOBODY, Attribution, Clients, Session, Stretch
 from pisnap.ledger.origins import Origins, Place
@@ -26,6 +27,7 @@ class Attributor:
         self._labels = Labels(records, self.rules)
         self._origins = Origins(history, records, self.rules)
         self._people = People(config, history.files, self.project_of, until)
+        self._reflogs = history.reflogs
         self._files = {file.path: file for file in history.files}
         self._place = cache(self._origins.place)
         self._session_of_root = cache(self._new_session_of)
@@ -42,14 +44,15 @@ class Attributor:
     def stretches(self, holding: Holding) -> Iterator[Stretch]:
         """Cut steps wherever their folder, label, git branch or card changes."""
         file, is_copy = holding.file, holding.is_copy
-        for placed, folder in _cut_at(file.log.folders, holding.steps):
+        for placed, folder in cut_at_values(file.log.folders, holding.steps):
             session, clients, changes = self._owner(holding, folder)
+            reflog = self._reflogs.get(session.folder, ())
             for labelled, label in cut_at_changes(file, placed, changes):
                 whose = self._attribution(file, session, clients, label)
-                for steps, git_branch in _cut_at(file.log.git_branches, labelled):
-                    attribution = replace(whose, git_branch=git_branch) if git_branch else whose
+                whose = self._by_hand(whose, None if is_copy else holding.origin)
+                for steps, git_branch in on_git_branches(file, labelled, reflog):
                     for held, card in self.cards.cut(session, file, steps):
-                        yield Stretch(file, held, attribution, is_copy, card)
+                        yield Stretch(file, held, whose, is_copy, card, git_branch)
 
     def _owner(self, holding: Holding, folder: str) -> tuple[Session, Clients, Sequence[Change]]:
         """The session and the clients of some steps, and the labels that may change those."""
@@ -71,7 +74,7 @@ class Attributor:
         else:
             session = self.session_of(file)
             label = label.otherwise(self._labels.at_launch(file, record.start))
-        whose = self._attribution(file, session, session.clients, label, worklog)
+        whose = self._by_hand(self._attribution(file, session, session.clients, label, worklog))
         return replace(whose, project=self.project_of(label.folder)) if label.folder else whose
 
     def of_place(self, path: str, at: int) -> Attribution | None:
@@ -81,7 +84,12 @@ class Attributor:
         session, label = self.session_of(file), in_force(self._labels.of_file(file), at)
         moves = (one for step, one in file.log.folders.items() if file.log.steps.at[step] <= at)
         label = label.otherwise(Label(folder=["", *moves][-1]))
-        return self._attribution(file, session, session.clients, label)
+        return self._by_hand(self._attribution(file, session, session.clients, label))
+
+    def _by_hand(self, whose: Attribution, origin: Origin | None = None) -> Attribution:
+        """A session that is assigned by hand beats every rule, but for what it inherited."""
+        clients = self.rules.of_session(origin.id if origin else whose.session.id)
+        return replace(whose, clients=clients) if clients else whose
 
     def _attribution(
         self, file: LogFile | None, session: Session, clients: Clients, label: Label, *paths: str
@@ -92,7 +100,8 @@ class Attributor:
             clients = session.clients
         logs = (file.root, file, self.session_of(file).files[0]) if file else ()
         person = self._people.person((*(log.path for log in logs), *paths), session.project)
-        return Attribution(session, session.project, clients | (label.clients or NOBODY), person)
+        clients |= label.clients or NOBODY
+        return Attribution(session, session.project, clients, person, label.hub_task)
 
     def _new_session_of(self, root: LogFile) -> Session:
         if root.log.folders or not (root.is_subagent and root.origin):
@@ -100,7 +109,8 @@ class Attributor:
         # Its launcher's log is gone. It is a session of its own, at the launcher's expense.
         place = self._place(root.origin, root)
         session = self._session(root.header.id, self._folder_for(place, root))
-        session.clients = place.clients
+        by_hand = self.rules.of_session(root.origin.id) or self.rules.of_session(session.id)
+        session.clients = by_hand or place.clients
         return session
 
     def _inherited_from(self, origin: Origin, heir: LogFile) -> tuple[Session, Clients]:
@@ -121,18 +131,6 @@ class Attributor:
     def _session(self, id: str, folder: str) -> Session:
         if (id, folder) not in self.sessions:
             project = self.project_of(folder)
-            self.sessions[id, folder] = Session(id, folder, project, self.rules.of_project(project))
+            clients = self.rules.of_session(id) or self.rules.of_project(project)
+            self.sessions[id, folder] = Session(id, folder, project, clients)
         return self.sessions[id, folder]
-
-
-def _cut_at(changes: Mapping[int, str], steps: range) -> Iterator[tuple[range, str]]:
-    """Steps cut wherever a value changes, each piece with its value. The first is empty."""
-    start, value = steps.start, ""
-    for step, following in changes.items():
-        if step >= steps.stop:
-            break
-        if step > start:
-            yield range(start, step), value
-            start = step
-        value = following
-    yield range(start, steps.stop), value

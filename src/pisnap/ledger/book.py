@@ -8,11 +8,12 @@ from itertools import chain
 from msgspec.structs import replace
 
 from pisnap.config import Config
-from pisnap.facts.history import Focus, History
+from pisnap.facts.history import Checkout, Focus, History
 from pisnap.facts.instants import MINUTE_MS
 from pisnap.ledger.attribution import Attributor
 from pisnap.ledger.branches import cut_at_branches
 from pisnap.ledger.filters import Filter
+from pisnap.ledger.git_branches import parts_on_git_branches, timeline
 from pisnap.ledger.intervals import overlap, union
 from pisnap.ledger.model import Attribution, Session, Stretch
 from pisnap.ledger.ownership import settle_ownership
@@ -23,6 +24,7 @@ from pisnap.ledger.spend import Spend, spend_in
 from pisnap.ledger.work.inferred import infer_tasks, turns_in
 from pisnap.ledger.work.measured import Timers
 from pisnap.ledger.work.task import Task
+from pisnap.ledger.work.time import cut_into_days, in_order
 from pisnap.ledger.work.waiting import Waiting
 
 
@@ -61,7 +63,7 @@ class Ledger:
         self._measured_in: defaultdict[Session, list[Task]] = defaultdict(list)
         for task in self.measured:
             self._measured_in[task.attribution.session].append(task)
-        self._inferred_in = cache(self._infer)
+        self._inferred_in, self._timeline = cache(self._infer), cache(self._git_branches_of)
 
         self._sessions_by_client: defaultdict[str, list[Session]] = defaultdict(list)
         for session in self.sessions:
@@ -77,7 +79,25 @@ class Ledger:
         """The requests of a stretch that are of the filter's models, added up and priced."""
         return chain.from_iterable(map(self.pricing.priced, spend_in(stretch, filter)))
 
-    def tasks(self, filter: Filter) -> Iterator[Task]:
+    def parts(self, filter: Filter) -> list[Task]:
+        """The time that a filter keeps, cut into days and wherever the git branch changes."""
+        parts = [
+            piece
+            for part in cut_into_days(self._tasks(filter), filter.period)
+            for piece in parts_on_git_branches(part, self._timeline(part.attribution.session))
+            if filter.keeps_git_branch(piece.git_branch)
+        ]
+        # Where a task's first piece was left out, the next stands in for it.
+        firsts: dict[int, Task] = {}
+        for part in parts if filter.git_branches else ():
+            first = firsts.setdefault(id(part.first_part or part), part)
+            part.first_part = None if first is part else first
+        return in_order(parts)
+
+    def _git_branches_of(self, session: Session) -> Sequence[Checkout]:
+        return timeline(self.stretches[session], self.history.reflogs.get(session.folder, ()))
+
+    def _tasks(self, filter: Filter) -> Iterator[Task]:
         """The tasks of a filter's client and projects: at least all that touch its period."""
         for session in self.sessions_of(filter.client):
             yield from (
@@ -86,7 +106,7 @@ class Ledger:
             is_recent = any(one.last >= filter.period.start for one in self.stretches[session])
             if is_recent and filter.keeps_project(session.project):
                 inferred = self._inferred_in(session)
-                yield from (one for one in inferred if filter.keeps(one.attribution.clients))
+                yield from (one for one in inferred if filter.keeps_whose(one.attribution))
 
     def _infer(self, session: Session) -> list[Task]:
         cap_ms = self.config.work.silence_minutes * MINUTE_MS

@@ -16,14 +16,18 @@ class ClientRules:
     def __init__(self, config: Config) -> None:
         clients, self._worktrees = config.clients, config.worktrees
         self.project_of = worktree_rule(config.worktrees)
-        self._globs = [
-            (normal_path(glob), key) for key, one in clients.items() for glob in one.projects
-        ]
-        self._index = GlobIndex(self._globs)
+        typed = [(glob, key) for key, one in clients.items() for glob in one.projects]
+        self._globs = [(normal_path(glob), key) for glob, key in typed if glob[0] != "!"]
+        self._excluded = [(normal_path(glob[1:]), key) for glob, key in typed if glob[0] == "!"]
+        self._index, self._exclusions = GlobIndex(self._globs), GlobIndex(self._excluded)
+        self._by_session: defaultdict[str, set[str]] = defaultdict(set)
         self._by_label: defaultdict[str, set[str]] = defaultdict(set)
         for key, client in clients.items():
             for label in client.known_as(key):
                 self._by_label[label].add(key)
+            for start in client.sessions:
+                self._by_session[start].add(key)
+        self._id_lengths = sorted({len(start) for start in self._by_session}, reverse=True)
         self.of_project = cache(self._of_project)
         self.of_flattened = cache(self._of_flattened)
 
@@ -40,8 +44,13 @@ class ClientRules:
         found = [self._by_label.get(label.casefold(), ()) for label in labels]
         return NOBODY.union(*found) if found else None
 
+    def of_session(self, id: str) -> Clients:
+        """The clients that a session was given to by hand: by the longest start of its id."""
+        found = (self._by_session.get(id[:length]) for length in self._id_lengths)
+        return frozenset(next(filter(None, found), ()))
+
     def _of_project(self, project: str) -> Clients:
-        return frozenset(self._index.matching(project))
+        return frozenset(self._index.matching(project) - self._exclusions.matching(project))
 
     def _of_flattened(self, folder: str) -> tuple[Clients, Clients]:
         """The clients with a path that gives this flattened one, and all who could have it.
@@ -61,6 +70,7 @@ class ClientRules:
             for key in self.of_project(main) or ("",)
         ]
         named = {key for glob, key in globs if key and is_absolute(glob) and fits(glob)}
+        named -= {key for glob, key in self._excluded if any(map(fits, _reach(glob)))}
         possible = {key for glob, key in globs if any(map(fits, _reach(glob)))}
         return frozenset(named if len(named) == 1 else ()), frozenset(possible)
 

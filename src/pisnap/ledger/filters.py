@@ -17,6 +17,26 @@ class Filter:
     projects: tuple[str, ...] = ()
     models: tuple[str, ...] = ()
     client: str | None = None
+    git_branches: tuple[str, ...] = ()
+    people: tuple[str, ...] = ()
+    sessions: tuple[str, ...] = ()  # ids, or their starts
+
+    @property
+    def is_narrow(self) -> bool:
+        """Whether it asks for something that only a session's own work can tell."""
+        return bool(self.git_branches or self.people or self.sessions)
+
+    def keeps_git_branch(self, name: str) -> bool:
+        return not self.git_branches or any(matches_branch(one, name) for one in self.git_branches)
+
+    def keeps_whose(self, attribution: Attribution) -> bool:
+        """Whether it keeps this client, person and session, whatever the project."""
+        person, id = attribution.person.casefold(), attribution.session.id
+        return (
+            self.keeps(attribution.clients)
+            and (not self.people or person in map(str.casefold, self.people))
+            and (not self.sessions or id.startswith(self.sessions))
+        )
 
     def keeps(self, clients: Clients) -> bool:
         return self.client is None or self.client in clients
@@ -25,10 +45,15 @@ class Filter:
         return not self.projects or any(matches_project(glob, project) for glob in self.projects)
 
     def keeps_work(self, attribution: Attribution) -> bool:
-        return self.keeps(attribution.clients) and self.keeps_project(attribution.project)
+        return self.keeps_whose(attribution) and self.keeps_project(attribution.project)
 
     def keeps_model(self, model: str) -> bool:
         return not self.models or matches_model(self.models, model)
+
+
+def matches_branch(glob: str, name: str) -> bool:
+    glob = glob.removeprefix("refs/heads/")
+    return bool(name) and (name == glob or fnmatchcase(name, glob))
 
 
 @lru_cache(maxsize=4096)

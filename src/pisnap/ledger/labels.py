@@ -22,10 +22,11 @@ class Label(NamedTuple):
 
     clients: Clients | None = None  # None if it names none; nobody if that one is not configured
     folder: str = ""  # where it ran, if that is not its log's folder, as after an import
+    hub_task: str = ""
 
     def otherwise(self, fallback: "Label") -> "Label":
         clients = fallback.clients if self.clients is None else self.clients
-        return Label(clients, self.folder or fallback.folder)
+        return Label(clients, self.folder or fallback.folder, self.hub_task or fallback.hub_task)
 
 
 class Change(NamedTuple):
@@ -48,7 +49,11 @@ class Labels:
     def of_record(self, record: WorkRecord | Remnant, file: LogFile | None) -> Label:
         """A record's own label, without what its log's launcher adds."""
         has_moved = file and record.project and record.project != file.header.cwd
-        return Label(self._rules.of_labels(record.labels), record.project if has_moved else "")
+        task = record.hub_task if isinstance(record, WorkRecord) else None
+        linked = f"{task.name} {task.id}" if task else ""
+        return Label(
+            self._rules.of_labels(record.labels), record.project if has_moved else "", linked
+        )
 
     def at_launch(self, file: LogFile, at: int) -> Label:
         """The label that a subagent is given if it is set to work at this time."""

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import date
+from typing import NamedTuple
 
 from msgspec import Struct
 
@@ -42,7 +43,12 @@ class Attribution(Struct, frozen=True, gc=False):
     project: str
     clients: Clients
     person: str
-    git_branch: str = ""
+    hub_task: str = ""  # the task in kankaku's hub that it was linked to
+
+
+class GitBranch(NamedTuple):
+    name: str = ""
+    is_inferred: bool = False  # from a reflog
 
 
 class Stretch(Struct, gc=False):
@@ -53,6 +59,7 @@ class Stretch(Struct, gc=False):
     attribution: Attribution
     is_copy: bool  # another log owns these steps
     card: Card | None = None
+    git_branch: GitBranch = GitBranch()
     branch: tuple[int, int] = (0, 0)  # of a focus: its nth log, and the branch in it; 0 is active
 
     @property

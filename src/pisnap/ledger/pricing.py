@@ -5,7 +5,7 @@ from datetime import date
 from functools import cache
 from itertools import groupby
 
-from pisnap.config.clients import Price
+from pisnap.config.prices import Price
 from pisnap.facts.log import Kind
 from pisnap.facts.tally import Tally
 from pisnap.ledger.filters import matches_model
@@ -61,7 +61,7 @@ class Pricing:
         prices = [
             price
             for price in self._prices
-            if price.first <= day <= (price.last or day) and matches_model((price.model,), model)
+            if price.holds_on(day) and matches_model((price.model,), model)
         ]
         return list(map(_rate, prices)), [_rate(price) for price in prices if price.override]
 

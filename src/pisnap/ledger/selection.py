@@ -80,7 +80,9 @@ def select(ledger: Ledger, filter: Filter) -> Selection:
         if filter.models:
             excerpt.stretches = list(_around_models(excerpt, filter))
         is_new = session.started is not None and filter.period.holds(session.started)
-        is_new = is_new and filter.keeps(session.clients) and not filter.models
+        is_new = (
+            is_new and filter.keeps(session.clients) and not (filter.models or filter.is_narrow)
+        )
         if excerpt.stretches or excerpt.spend or is_new:
             selection.excerpts.append(excerpt)
     return selection
@@ -92,7 +94,8 @@ def narrowed(stretches: Iterable[Stretch], filter: Filter) -> Iterator[Stretch]:
     for stretch in stretches:
         # A copy is dated by when it was made, so a new fork leaves a closed period alone.
         made = (stretch.file.header.started or 0) if stretch.is_copy else 0
-        if made < period.end and filter.keeps(stretch.attribution.clients):
+        is_kept = filter.keeps_whose(stretch.attribution)
+        if made < period.end and is_kept and filter.keeps_git_branch(stretch.git_branch.name):
             start = 0 if made >= period.start else period.start
             yield from _active(stretch, stretch.file.log.between(stretch.steps, start, period.end))
 

@@ -23,6 +23,7 @@ class Evidence:
     cost: Decimal  # their sum
     logged: list[str]  # the part of it that is no estimate, as the lines show it
     prices: dict[str, str]  # from the terms, given the usage
+    shares: dict[str, str]  # from a subscription's fee, and from everyone's usage
     may_be_folded: bool
 
 
@@ -39,36 +40,42 @@ def evidence(page: Page, report: Report | None = None) -> Evidence:
         whole, _, fraction = (re.sub("[^0-9]", "", part) for part in digits[0].partition(point))
         return f"{Decimal(f'{whole}.{fraction}0').normalize():,f}"
 
-    currency = page.find(r">Total, ([A-Z]{3})<") or _NONE
+    currency = page.find(r'(?:>Total, |id="currency">)([A-Z]{3})<') or _NONE
     terms = {
         "the currency": currency,
-        "the issuer": page.find(r">From</dt><dd>(.*)</dd>") or _NONE,
-        "the client": page.find(r">For</dt><dd>(.*)</dd>") or _NONE,
-        "the hourly rate": _NONE,
+        "the issuer": page.find(r'(?:>From</dt><dd|id="issuer")>(.*)</dd>') or _NONE,
+        "the client": page.find(r'(?:>For</dt><dd|id="client")>(.*)</dd>') or _NONE,
         "the tax": _NONE,
     }
-    if rounding := page.find(r">Rounding</dt>\s*<dd>([^.,<]*)"):
+    if rounding := page.find(r'(?:>Rounding</dt>\s*<dd>|id="rounding" data-key=")([^.,<"]*)'):
         terms["the rounding"] = f'"{rounding}"'
-    if silence := page.find(r"a silence counts for at most ([^.<]*)"):
+    if silence := page.find(r'(?:a silence counts for at most |id="silence" data-key=")([^.<"]*)'):
         terms[_SILENCE] = silence
-    prices, logged = {}, []
+    prices, logged, rates = {}, [], []
+    shares, others = {}, []
     for label, cells in page.rows("lines").items():
         rate, month = number(cells.get("Rate")), label.partition(", ")[2]
         if label.endswith(" on the sum of the amounts above"):
             terms["the tax"] = f"{rate}% {label.rpartition(' on the sum')[0]}"
         elif label.startswith("Agent working time"):
-            terms["the hourly rate"] = rate
+            rates.append(rate)
         elif label.startswith("Markup"):
             terms["the markup"] = f"{rate}%"
         elif label.startswith("Model usage"):
             terms["the markup"] = _NONE  # it can be seen only beside usage, whose lines come first
-            if month:
-                terms[f"the exchange rate to {currency} for {month}"] = rate
+            if currency != "USD":
+                terms[f"the exchange rate to {currency}{month and ' for '}{month}"] = rate
             if "estimated" in label:
                 name = f"the estimate from [[prices]]{month and ' for '}{month}"
                 prices[name] = f"{number(cells.get('Quantity'))} USD"
             else:
                 logged.append(number(cells.get("Quantity")))
+        elif label.startswith("Share of"):
+            shares[label.replace("Share of", "the share of a")] = number(cells.get("Quantity"))
+        elif label not in ("Total", "Net"):  # a retainer, an adjustment, or work at no charge
+            others.append(f"{label} ({number(cells.get('Rate') or cells.get('Amount'))})")
+    terms["the hourly rate"] = " and ".join(dict.fromkeys(rates)) or _NONE
+    terms["what is added or waived"] = "; ".join(others) or _NONE
 
     usage = {f"the token count {_on(day)}": number(row.get("Tokens")) for day, row in days.items()}
     costs, cost = {}, Decimal(0)
@@ -92,7 +99,9 @@ def evidence(page: Page, report: Report | None = None) -> Evidence:
     is_plain = terms.get("the markup", _NONE) != _NONE or (
         report and report.totals.coverage.itemised
     )
-    return Evidence(terms, times, usage, sessions, costs, cost, logged, prices, not is_plain)
+    return Evidence(
+        terms, times, usage, sessions, costs, cost, logged, prices, shares, not is_plain
+    )
 
 
 def cause(was: Evidence, now: Evidence) -> str | None:
@@ -114,10 +123,12 @@ def cause(was: Evidence, now: Evidence) -> str | None:
         if not costs:
             terms += _changes(was.prices, now.prices, or_absent=True)
 
-    only = "" if logs or unclear or not is_time_comparable else ", not the logs"
+    shares = [] if usage else _changes(was.shares, now.shares, or_absent=True)
+    only = "" if logs or unclear or shares or not is_time_comparable else ", not the logs"
     clauses = [
         terms and f"the terms changed{only}: {', '.join(terms)}",
         logs and f"the logs changed, so the figures differ: {_first(logs)}",
+        shares and f"a subscription's fee changed, or other work under it: {_first(shares)}",
         unclear
         and "the same tokens cost another amount, so either the terms changed (a folded markup) "
         f"or a logged cost did: {_first(unclear)}",

@@ -94,7 +94,8 @@ def _figures(report: Report, with_estimates: bool) -> Iterator[tuple[Key, Decima
     if bill := report.statement:
         yield ("statement", "total", bill.currency), bill.total
         for line in bill.lines:
-            name = f"{line.description} {line.month or ''}".strip()
+            name = " ".join(filter(None, (line.description, line.name, line.month)))
+            name += f" at {line.rate:f} from {line.first}" if line.first else ""
             yield ("statement", name, bill.currency), line.amount
     for day in report.days:
         yield from of("day", day.date.isoformat(), day.usage)

@@ -41,7 +41,7 @@ class Page(HTMLParser):
         return found and unescape(re.sub("<[^<>]*>", "", found[1].replace("<br>", ", ")))
 
     def rows(self, table: str) -> dict[str, dict[str, str]]:
-        """Each row by its label, with its cells by their headings."""
+        """Each row by its label, with its cells by their headings. Both are in English."""
         texts = [[" ".join(cell.split()) for cell in row] for row in self.tables.get(table, [])]
         headings, *rows = texts or [[]]
         by_label: dict[str, dict[str, str]] = {}
@@ -53,7 +53,7 @@ class Page(HTMLParser):
         return by_label
 
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
-        id = dict(attrs).get("id") or ""
+        id, key = dict(attrs).get("id") or "", dict(attrs).get("data-key")
         if tag in ("code", "p") and id:
             self._label, self.labelled[id] = id, ""
         elif tag == "table":
@@ -63,8 +63,8 @@ class Page(HTMLParser):
             self._rows.append([])
             self._in_cell = False
         elif tag in ("th", "td") and self._rows:
-            self._rows[-1].append("")
-            self._in_cell = True
+            self._rows[-1].append(key or "")
+            self._in_cell = not key
         elif self._in_cell:
             self._rows[-1][-1] += " "
 

@@ -15,7 +15,7 @@ from pisnap.sources.registry import TITLES
 from pisnap.store.loading import load, load_session, sessions_with_id
 from pisnap.store.reading import Reading
 
-_FILTERS = ("projects", "models", "client")
+_FILTERS = ("projects", "models", "client", "branches", "people", "sessions")
 
 
 def verify(
@@ -63,11 +63,15 @@ def _restated(recipe: Recipe, given: Query, session: str | Path | None) -> Recip
         "--project": query.projects and not given.projects,
         "--model": query.models and not given.models,
         "--client": query.client and not given.client,
-        "--session": (recipe.session or "").startswith("id-") and not session,
+        "--branch": query.branches and not given.branches,
+        "--person": query.people and not given.people,
+        "--session": ((recipe.session or "").startswith("id-") or query.sessions) and not session,
     }
     if query.redact and any(hidden.values()):
         flags = " and ".join(flag for flag, is_hidden in hidden.items() if is_hidden)
         raise UsageError(f"the file is redacted; give the {flags} that it was made with")
+    if query.sessions and session:
+        given = replace(given, sessions=tuple(str(session).split(",")))
     filters = {name: getattr(given, name) or getattr(query, name) for name in _FILTERS}
     return recipe._replace(query=replace(query, **filters))
 

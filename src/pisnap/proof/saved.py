@@ -77,7 +77,7 @@ def _faults(report: Report) -> Iterator[str]:
         "models": [row.usage for row in report.models],
         "sessions": [row.usage for row in report.sessions] + others,
     }
-    for name in ("sources", "branches"):
+    for name in ("sources", "branches", "people"):
         if rows := getattr(report, name):
             breakdowns[name] = [row.usage for row in rows]
     for name, usages in breakdowns.items():

@@ -1,6 +1,7 @@
 """Whether a page is the expected one but for how its numbers are spelled."""
 
 import re
+from datetime import date
 from decimal import Decimal
 from html import unescape
 from typing import NamedTuple
@@ -42,7 +43,7 @@ class Gaps(Localised):
 
     def __init__(self, statement: Statement) -> None:
         super().__init__(statement)
-        self._gaps: list[_Number] = []
+        self._gaps: list[_Number | str] = []  # a string is a date
         # "$" is no way to write US dollars where it stands for another currency.
         common = {self._numbers.get_currency_symbol(self._currency, one) for one in ("root", "en")}
         self._symbols = {self._currency} | common - set(self._locale.currency_symbols.values())
@@ -56,6 +57,12 @@ class Gaps(Localised):
 
     def percent(self, fraction: Decimal) -> str:
         return self._gap(_Number(super().percent(fraction), fraction * 100, set()))
+
+    def day(self, day: date) -> str:
+        return self._gap(super().day(day))
+
+    def month(self, month: str) -> str:
+        return self._gap(super().month(month))
 
     def fit(self, saved: str, gapped: str) -> bool:
         """Whether `saved` is the page `gapped`, with each gap's number in it."""
@@ -75,7 +82,7 @@ class Gaps(Localised):
             for marks in self._conventions()
         )
 
-    def _gap(self, number: _Number) -> str:
+    def _gap(self, number: _Number | str) -> str:
         self._gaps.append(number)
         return f"{_GAP}{len(self._gaps) - 1}{_GAP}"
 
@@ -87,8 +94,10 @@ class Gaps(Localised):
         return [(numbers.get_decimal_symbol(locale), numbers.get_group_symbol(locale))]
 
 
-def _reads_as(text: str, number: _Number, point: str, group: str) -> bool:
+def _reads_as(text: str, number: _Number | str, point: str, group: str) -> bool:
     """Whether `text` shows the number's very digits, with its sign and its unit."""
+    if isinstance(number, str):
+        return text.split() == number.split()  # releases of Babel use different spaces in dates
     saved, own = _NUMBER.fullmatch(text), _NUMBER.fullmatch(number.text)
     if not (saved and own):
         return text == number.text

@@ -17,16 +17,17 @@ from pisnap.proof.cause import cause, evidence, only_the_table
 from pisnap.proof.claims import claimed
 from pisnap.proof.compare import diff
 from pisnap.proof.differences import figure_differences, no_longer_found, text_difference
+from pisnap.proof.first_release import project_as_first_released
 from pisnap.proof.listing import as_text
 from pisnap.proof.page import Page
 from pisnap.proof.saved import DamagedReport, is_page, parse_json, parse_report
 from pisnap.proof.spelling import Gaps, same_but_for_nanos
 from pisnap.proof.tolerances import changed, chart_variants, tolerate, with_nanos
 from pisnap.query import Query, Target
-from pisnap.render.html import CURRENT, DESIGNS, Design, filled, render_html, stylesheet
+from pisnap.render.html import CURRENT, DESIGNS, FIRST, Design, filled, render_html, stylesheet
 from pisnap.render.json import fingerprint, render_json
-from pisnap.render.seal import is_intact
-from pisnap.report.build import project, project_as_first_released
+from pisnap.render.seal import is_intact, sealed
+from pisnap.report.build import project
 from pisnap.report.dto.base import Model
 from pisnap.report.dto.report import Report
 from pisnap.zones import zone
@@ -105,24 +106,27 @@ class SavedPage:
             self.recipe = _recipe(self._page.labelled)
         except (KeyError, ValueError, UsageError):
             raise DamagedReport("it is not a pisnap snapshot, or was edited") from None
-        self.makers = [project, project_as_first_released]  # a page does not say which made it
+        is_old = _design_of(self._page, self.recipe.query.theme) is FIRST
+        # Today's design may also show a report that was saved as JSON before.
+        self.makers = [project] * (not is_old) + [project_as_first_released]
 
     def judge(self, rebuilt: Report) -> Verdict:
         if render_html(rebuilt) == self._data:
             return Verdict(True, _SAME_FILE, [])
-        page, theme = self._page, rebuilt.options.theme
+        page = self._page
         options = changed(rebuilt.options, models=self.recipe.query.models)
         expected, notes = tolerate(changed(claimed(page, rebuilt), options=options), rebuilt)
-        designs = [one for one in DESIGNS if f">{stylesheet(theme, design=one)}<" in page.html]
-        is_sealed = is_intact(self._data)
-        if is_sealed and any(self._shows(expected, design) for design in designs):
+        design, is_sealed = _design_of(page, rebuilt.options.theme), is_intact(self._data)
+        if is_sealed and design and self._shows(expected, design):
+            if sealed(filled(rebuilt, design).encode()) == self._data:
+                return Verdict(True, _SAME_FILE, [])
             summary = _AGREES if notes else _ONLY_PRESENTATION
             notes += [_OTHER_JSON] * (page.labelled["fingerprint"] != fingerprint(rebuilt))
             return Verdict(True, summary, notes)
 
-        fresh = Page(filled(expected, designs[0] if designs else CURRENT))
+        fresh = Page(filled(expected, design or CURRENT))
         differences = figure_differences(page, fresh) or text_difference(page, fresh)
-        if is_sealed and designs and differences:
+        if is_sealed and design and differences:
             reason = _reason(page, fresh, None, rebuilt)
             return _failure(rebuilt, reason, no_longer_found(page, fresh), differences)
         summary = "the file was edited after it was made"
@@ -146,6 +150,11 @@ class SavedPage:
         return html == filled(report, design, **sums) or gaps.fit(
             html, filled(report, design, locale=gaps, **sums)
         )
+
+
+def _design_of(page: Page, theme: str | None) -> Design | None:
+    sheets = ((one, stylesheet(theme or "light", design=one)) for one in DESIGNS)
+    return next((design for design, css in sheets if f">{css}<" in page.html), None)
 
 
 def open_saved(data: bytes) -> SavedJson | SavedPage:
@@ -223,6 +232,9 @@ def _recipe(labelled: dict[str, str]) -> Recipe:
         projects=tuple(given.get("--project", ())),
         models=tuple(given.get("--model", ())),
         client=one.get("--client"),
+        branches=tuple(given.get("--branch", ())),
+        people=tuple(given.get("--person", ())),
+        sessions=tuple(given.get("--session", ())),
         reference=one.get("--reference"),
         theme="dark" if one["--theme"] == "dark" else "light",
         redact="--redact" in one,

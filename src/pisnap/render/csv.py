@@ -41,7 +41,21 @@ TABLES = {
         "started_at ended_at id session project status evidence subagents "
         "wall_ms waiting_ms work_ms reported_cost"
     ),
-    "statement": _fields("description kind month quantity rate amount currency"),
+    "statement": _fields(
+        "description kind month quantity rate amount currency client period reference"
+    ),
+    # The headings that Toggl Track's import documents.
+    "timesheet": {
+        "User": "person",
+        "Email": "email",
+        "Client": "client",
+        "Project": "project",
+        "Description": "item",
+        "Billable": "billable",
+        "Start date": "date",
+        "Start time": "start",
+        "Duration": "duration",
+    },
 }
 
 # The further columns of a table for one client.

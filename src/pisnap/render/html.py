@@ -17,9 +17,11 @@ from pisnap.render.command import command_parts
 from pisnap.render.json import fingerprint
 from pisnap.render.localised import Localised
 from pisnap.render.seal import BLANK, sealed
-from pisnap.report import views
+from pisnap.report import printed, views
 from pisnap.report.dto.report import Report
-from pisnap.report.dto.spend import NO_MODEL_NAME
+from pisnap.report.dto.spend import NO_BRANCH_NAME, NO_MODEL_NAME
+from pisnap.report.dto.statement import REMAINDER
+from pisnap.report.dto.work import NOBODY
 
 _FILTERS = (
     *(formats.money, formats.exact_money, formats.number, formats.compact, formats.percent),
@@ -38,8 +40,10 @@ class Design(NamedTuple):
 
 
 CURRENT = Design(asset_folder("templates"), asset_folder("themes"))
+_RELEASED = Path(__file__).with_name("released")
+FIRST = Design(_RELEASED / "0.1" / "templates", _RELEASED / "0.1" / "themes")
 # Every design that was released, newest first. `verify` accepts a page in no other.
-DESIGNS = (CURRENT,)
+DESIGNS = (CURRENT, FIRST)
 
 
 def render_html(report: Report) -> bytes:
@@ -106,5 +110,13 @@ def _environment(templates: Path) -> Environment:
         optimized=False,  # folding constants takes longer than it ever saves
     )
     jinja.filters.update({function.__name__: function for function in _FILTERS})
-    jinja.globals.update(charts=charts, formats=formats, views=views, no_model=NO_MODEL_NAME)
+    jinja.globals.update(
+        charts=charts,
+        formats=formats,
+        views=views,
+        printed=printed,
+    )
+    jinja.globals.update(
+        no_model=NO_MODEL_NAME, no_branch=NO_BRANCH_NAME, nobody=NOBODY, remainder=REMAINDER
+    )
     return jinja

@@ -1,7 +1,12 @@
-"""A statement's numbers as its client's locale writes them."""
+"""A statement's words in its client's language, and its numbers and dates in that one's locale."""
 
+from datetime import date, timedelta
 from decimal import Decimal
+from functools import cache
+from gettext import GNUTranslations, NullTranslations
+from io import BytesIO
 
+from pisnap.assets import asset_folder
 from pisnap.render import formats
 from pisnap.report.dto.statement import Statement
 
@@ -9,11 +14,37 @@ from pisnap.report.dto.statement import Statement
 class Localised:
     def __init__(self, statement: Statement) -> None:
         # Babel takes a while to import, and only statements need it.
-        from babel import Locale, numbers
+        from babel import Locale, dates, numbers
 
-        self._numbers = numbers
+        self._numbers, self._dates = numbers, dates
+        self._messages = _catalogue(statement.language)
         self._locale = Locale.parse(statement.locale)
         self._currency = statement.currency
+
+    def say(self, message: str, **values: object) -> str:
+        return self._messages.gettext(message).format(**values)
+
+    def count(self, one: str, many: str, count: int) -> str:
+        return self._messages.ngettext(one, many, count).format(count=count)
+
+    def day(self, day: date) -> str:
+        return self._dates.format_date(day, "medium", locale=self._locale)
+
+    def month(self, month: str) -> str:
+        first = date.fromisoformat(f"{month}-01")
+        return self._dates.format_skeleton("yMMMM", first, locale=self._locale)
+
+    def period(self, first: date | None, last: date | None) -> str:
+        if first is None or last is None:
+            return self.say("No activity") if first == last else self._open_period(first, last)
+        if first.day == 1 and (last + timedelta(days=1)).day == 1 and (last - first).days < 31:
+            return self.month(first.isoformat()[:7])
+        return self.day(first) if first == last else f"{self.day(first)} – {self.day(last)}"
+
+    def _open_period(self, first: date | None, last: date | None) -> str:
+        if first:
+            return self.say("From {day}", day=self.day(first))
+        return self.say("Until {day}", day=self.day(last or date.min))
 
     def money(self, value: Decimal) -> str:
         """With the currency's own digits, and more only where a rate has them."""
@@ -33,3 +64,16 @@ class Localised:
         return self._numbers.format_percent(
             fraction, locale=self._locale, decimal_quantization=False
         )
+
+
+@cache
+def _catalogue(language: str) -> NullTranslations:
+    """The templates are in English. The catalogues are compiled here, so none can be stale."""
+    from babel.messages import mofile, pofile
+
+    if language == "en":
+        return NullTranslations()
+    compiled = BytesIO()
+    with (asset_folder("templates") / "statement" / f"{language}.po").open("rb") as source:
+        mofile.write_mo(compiled, pofile.read_po(source))
+    return GNUTranslations(BytesIO(compiled.getvalue()))

@@ -1,6 +1,6 @@
 """Putting the sections together: all of them for the issuer, and a fixed few for a client."""
 
-from typing import Any, cast
+from typing import Any
 
 from pisnap.config import Config
 from pisnap.facts.history import History
@@ -8,11 +8,9 @@ from pisnap.facts.tally import total
 from pisnap.facts.text import printable
 from pisnap.ledger.activity import Activity
 from pisnap.ledger.book import Ledger
-from pisnap.ledger.pricing import Pricing
 from pisnap.ledger.projects import shareable_glob
 from pisnap.query import Query
 from pisnap.report.basis import Basis
-from pisnap.report.dto.base import Coverage, Model, Tokens
 from pisnap.report.dto.report import SCHEMA, Options, Range, Report
 from pisnap.report.dto.spend import Reconciliation
 from pisnap.report.figures import total_spend, usage
@@ -39,29 +37,6 @@ def project(history: History, query: Query | None = None, config: Config | None 
     """Make a report. Pure: the same arguments give an equal report."""
     query = query or Query()
     return build_report(open_ledger(history, query, config or Config()), query)
-
-
-def project_as_first_released(history: History, query: Query, config: Config) -> Report:
-    """The report of release 0.1, in which prices reached only a statement's own section."""
-    report = build_report(open_ledger(history, query, config, Pricing((), with_table=False)), query)
-    bill = report.statement
-    if bill and config.prices:
-        ledger = open_ledger(history, query, config, Pricing(config.prices, with_table=False))
-        kept = {"subscription_estimate": bill.subscription_estimate}
-        bill = statement(resolve(ledger, query, is_billed=True)).model_copy(update=kept)
-    report = report.model_copy(update={"statement": bill, "prices": None, "branches": None})
-    return cast(Report, _without_hour_writes(report))
-
-
-def _without_hour_writes(value: Any) -> Any:
-    """Release 0.1 looked for one-hour cache writes under a key that no log has."""
-    if isinstance(value, Tokens | Coverage):
-        unseen = None if isinstance(value, Tokens) else 0
-        return value.model_copy(update={"cache_write_1h": unseen})
-    if isinstance(value, Model):
-        fields = {name: getattr(value, name) for name in value.model_fields_set}
-        return value.model_copy(update={k: _without_hour_writes(v) for k, v in fields.items()})
-    return tuple(map(_without_hour_writes, value)) if isinstance(value, tuple) else value
 
 
 def build_report(ledger: Ledger, query: Query) -> Report:
@@ -130,6 +105,7 @@ def _for_issuer(basis: Basis, activity: Activity, common: dict[str, Any]) -> dic
             time,
         ),
         "branches": breakdowns.git_branches(basis),
+        "people": breakdowns.people(basis),
         "unlogged": evidence.unlogged(basis),
         "cache_misses": misses,
         "tools": tool_rows,
@@ -166,7 +142,14 @@ def _options(basis: Basis) -> Options:
         reference=printable(query.reference).strip() if query.reference else None,
         theme=query.theme or basis.config.theme,
         redact=query.redact,
+        branches=_shown(basis, "branch", query.branches),
+        people=_shown(basis, "person", query.people),
+        sessions=_shown(basis, "filter", query.sessions),
     )
+
+
+def _shown(basis: Basis, kind: str, filters: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(sorted({basis.names.of(kind, printable(one).strip()) for one in filters}))
 
 
 def _project_filters(basis: Basis) -> tuple[str, ...]:

@@ -18,7 +18,6 @@ from pisnap.ledger.periods import DAY, Period
 from pisnap.ledger.pricing import Pricing
 from pisnap.ledger.selection import select
 from pisnap.ledger.work.task import Task
-from pisnap.ledger.work.time import cut_into_days
 from pisnap.query import EARLIEST_DAY, Query
 from pisnap.report.basis import Basis
 from pisnap.report.names import Names
@@ -42,7 +41,7 @@ def open_ledger(
 def resolve(ledger: Ledger, query: Query, *, is_billed: bool = False) -> Basis:
     """With `is_billed`, the selection is the one that the client's statement is made of."""
     client = ledger.config.client(query.client) if query.client else None
-    filter = Filter(_period(query, ledger.config), query.projects, query.models, query.client)
+    filter = filter_of(query, ledger.config)
     if query.preset and (
         days := _answer(ledger, query, replace(filter, models=())).days_with_data()
     ):
@@ -55,7 +54,14 @@ def resolve(ledger: Ledger, query: Query, *, is_billed: bool = False) -> Basis:
     attributions.update(part.attribution for part in basis.parts)
     for one in sorted(attributions, key=lambda one: (one.project, sorted(one.clients))):
         sole_client(one.clients, one.project)
-    return replace(basis, selection=as_billed(basis.selection, client)) if is_billed else basis
+    if not is_billed:
+        return basis
+    return replace(basis, selection=as_billed(basis.selection, client, ledger.config))
+
+
+def filter_of(query: Query, config: Config) -> Filter:
+    narrow = query.branches, query.people, query.sessions
+    return Filter(_period(query, config), query.projects, query.models, query.client, *narrow)
 
 
 def _period(query: Query, config: Config) -> Period:
@@ -67,9 +73,10 @@ def _answer(ledger: Ledger, query: Query, filter: Filter) -> Basis:
     parts: list[Task] = []
     set_aside: list[Task] = []
     if not filter.models:  # time is not spent on a model
-        parts = cut_into_days(ledger.tasks(filter), period)
+        parts = ledger.parts(filter)
         strays = (task for task in ledger.set_aside if period.holds(task.began))
-        set_aside = [task for task in strays if filter.keeps_work(task.attribution)]
+        kept = () if filter.git_branches else strays
+        set_aside = [task for task in kept if filter.keeps_work(task.attribution)]
 
     runs = [
         structs.replace(run, project=attributor.project_of(run.project))
@@ -98,6 +105,8 @@ def _answer(ledger: Ledger, query: Query, filter: Filter) -> Basis:
 
 
 def _keeps_folder(ledger: Ledger, filter: Filter, folder: str | None) -> bool:
+    if filter.is_narrow:
+        return False
     if not folder:
         return not (filter.projects or filter.client)
     project = ledger.attributor.project_of(folder)

@@ -4,22 +4,27 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import groupby
 from types import SimpleNamespace
 
+from pisnap.billing.billable import month_of
 from pisnap.billing.usage import treatment
 from pisnap.ledger.book import Ledger
 from pisnap.ledger.spend import Spend, in_log_order
-from pisnap.query import Query
+from pisnap.query import Query, last_of_month
 from pisnap.report.basis import Basis
-from pisnap.report.figures import dollars
+from pisnap.report.billing import Account
+from pisnap.report.dto.report import Report
+from pisnap.report.figures import dollars, grouped
 from pisnap.report.resolve import resolve
 from pisnap.report.sections import breakdowns, timeline
 from pisnap.report.sections.detail import ledger_row, line_of
 from pisnap.report.sections.sessions import sessions
-from pisnap.report.sections.statement import statement
 from pisnap.report.sections.work import task_rows
+from pisnap.report.timesheet import timesheet
 
 
 def table_rows(table: str, ledger: Ledger, query: Query) -> Iterable[object]:
-    basis = resolve(ledger, query, is_billed=table in ("ledger", "tasks", "statement"))
+    if table == "timesheet":
+        return timesheet(ledger, query)
+    basis = resolve(ledger, query, is_billed=table in ("ledger", "tasks"))
     tables: dict[str, Callable[[Basis], Iterable[object]]] = {
         "ledger": _requests,
         "days": timeline.days,
@@ -27,14 +32,31 @@ def table_rows(table: str, ledger: Ledger, query: Query) -> Iterable[object]:
         "projects": breakdowns.projects,
         "sessions": lambda basis: sessions(basis)[0],
         "tasks": _tasks,
-        "statement": _statement_lines,
     }
     return tables[table](basis)
 
 
-def _statement_lines(basis: Basis) -> list[object]:
-    bill = statement(basis)
-    return [SimpleNamespace(**dict(line), currency=bill.currency) for line in bill.lines]
+def statement_rows(reports: Iterable[Report]) -> list[object]:
+    return [
+        SimpleNamespace(
+            **dict(line),
+            currency=report.statement.currency,
+            client=report.options.client,
+            period=_period(report),
+            reference=report.options.reference,
+        )
+        for report in reports
+        if report.statement
+        for line in report.statement.lines
+    ]
+
+
+def _period(report: Report) -> str:
+    """A month such as 2026-11, or else two days with a slash between them."""
+    first, last = report.range.first, report.range.last
+    if first and first.day == 1 and last == last_of_month(first):
+        return month_of(first)
+    return f"{first}/{last}" if first and last else ""
 
 
 def _requests(basis: Basis) -> Iterator[object]:
@@ -67,7 +89,14 @@ def _billing(basis: Basis, request: Spend) -> dict[str, object]:
 
 
 def _tasks(basis: Basis) -> Iterator[object]:
-    client = basis.config.client(basis.query.client) if basis.query.client else None
-    # A work log's own cost would give a folded markup away.
-    rows = task_rows(basis, basis.parts, with_costs=not (client and client.folded_markup))
-    return (SimpleNamespace(**vars(row), billed=client and client.rate is not None) for row in rows)
+    if basis.query.client is None:
+        return task_rows(basis, basis.parts, with_costs=True)
+    account = Account(basis, basis.config.client(basis.query.client))
+    # A work log's own cost would give away a folded markup, or a subscription's list price.
+    with_costs = not (account.client.folded_markup or basis.config.subscriptions)
+    rows = [
+        SimpleNamespace(**vars(row), billed=is_charged and account.client.bills_time)
+        for is_charged, parts in grouped(basis.parts, lambda one: not account.waiver(one)).items()
+        for row in task_rows(basis, parts, with_costs=with_costs)
+    ]
+    return iter(sorted(rows, key=lambda row: (row.started_at, row.id)))

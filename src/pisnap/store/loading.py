@@ -17,7 +17,7 @@ from pisnap.sources.locations import Locations
 from pisnap.store import choose
 from pisnap.store.cache import LogCache
 from pisnap.store.reading import Reading, read_logs
-from pisnap.store.side_logs import add_boards, add_worklogs
+from pisnap.store.side_logs import add_boards, add_reflogs, add_worklogs
 
 _MOST_PROBLEMS_SHOWN = 20
 
@@ -32,6 +32,7 @@ def load(locations: Locations, *, reading: Reading | None = None) -> History:
     if reading.cache:
         LogCache(reading.cache).drop_vanished([path for path, _, _ in history.stamps])
     add_worklogs(history, locations)
+    add_reflogs(history, locations)
     add_boards(history, locations)
     others = history.worklogs, history.umbra_runs, history.boards, history.observations
     if not (history.files or any(others)):
@@ -107,6 +108,7 @@ def _load_focus(
     history.focus = Focus(files, scope, to_instant(until) if until else END_OF_TIME)
     history.unread = [listing.header for listing in listings if listing.file.path not in read]
     add_worklogs(history, locations)
+    add_reflogs(history, locations)
     return history
 
 

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from pisnap.facts.board import Board
 from pisnap.facts.history import History
-from pisnap.facts.paths import normal_path
-from pisnap.sources import kankaku
+from pisnap.facts.paths import is_inside, normal_path
+from pisnap.sources import git, kankaku
 from pisnap.sources.board import read_boards
 from pisnap.sources.locations import Locations
 
@@ -25,6 +25,17 @@ def add_worklogs(history: History, locations: Locations) -> None:
         candidates.append(Path(locations.kankaku_dir, kankaku.FILE_NAME))
     paths = _distinct([*locations.worklogs, *filter(os.path.lexists, candidates)])
     history.worklogs = [kankaku.read_worklog(path, history.problems) for path in paths]
+
+
+def add_reflogs(history: History, locations: Locations) -> None:
+    folders = {one for file in history.files for one in (file.folder, *file.log.folders.values())}
+    folders.update(record.project for worklog in history.worklogs for record in worklog.records)
+    named = [normal_path(os.path.realpath(one)) for one in locations.project_dirs]
+    allowed = {str(one) for one in locations.project_folders(folders)}
+    for folder in sorted(folders):
+        is_allowed = str(Path(folder)) in allowed or any(is_inside(folder, one) for one in named)
+        if is_allowed and (found := git.checkouts(Path(folder))):
+            history.reflogs[folder] = found
 
 
 def add_boards(history: History, locations: Locations) -> None:

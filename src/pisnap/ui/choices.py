@@ -28,6 +28,7 @@ def query_of(address: Address, default: Query) -> Query:
     if address.target in ("current", "session"):
         # A session is shown whole, as the list that led to it may have shown only a part.
         whole = replace(query, first=None, last=None, preset=None)
+        whole = replace(whole, branches=(), people=(), sessions=())
         return replace(whole, target=address.target, projects=(), models=(), client=None)
     if address.parameters.keys() & RANGE:
         query = _with_range(query, address)

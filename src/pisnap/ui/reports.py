@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
+from pisnap.api import statements
 from pisnap.config import Config
 from pisnap.errors import FileError
 from pisnap.facts.history import History, Scope
@@ -42,6 +43,7 @@ class Logs:
 class Made(NamedTuple):
     report: Report
     shared_ids: frozenset[str]  # an imported session keeps its id, in another project
+    advice: list[str]  # for the issuer, on a statement
 
 
 class NothingCurrent(Refusal):
@@ -55,7 +57,10 @@ def make_report(logs: Logs, address: Address, query: Query, config: Config) -> M
     history = _load(logs, address)
     uses = Counter(id for id, _ in {(file.header.id, file.header.cwd) for file in history.files})
     shared = frozenset(id for id, count in uses.items() if count > 1)
-    return Made(project(history, query, config), shared)
+    if query.target == "statement":
+        [report], advice = statements(history, query, config)
+        return Made(report, shared, advice)
+    return Made(project(history, query, config), shared, [])
 
 
 def _load(logs: Logs, address: Address) -> History:

@@ -34,7 +34,7 @@ class Timers:
         self._counted = _once_each(counted)
         # A child is not told its task's label.
         placed = [
-            replace(record, labels=family.head.labels)
+            replace(record, labels=family.head.labels, hub_task=family.head.hub_task)
             for family, _ in self._counted
             for record in family.records
         ]

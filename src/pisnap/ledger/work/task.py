@@ -23,6 +23,7 @@ class Task(Struct, gc=False):
     unplaced_ms: int = 0  # further waiting, of which only the total is known
     family: Family | None = None  # the work records that measured it; None if it is inferred
     first_part: "Task | None" = None  # set in the later parts of a task that was cut
+    git_branch: str = ""  # of a part
 
     @property
     def id(self) -> str:

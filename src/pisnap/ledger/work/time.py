@@ -1,6 +1,7 @@
 """Adding up time: by union, for each person and day, so that parallel work counts once."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -26,16 +27,27 @@ def cut_into_days(tasks: Iterable[Task], period: Period) -> list[Task]:
     parts: list[Task] = []
     for task in tasks:
         if period.holds(task.start) and task.end <= period.end_of_day(task.start):
-            parts.append(task)
+            parts.append(replace(task))  # a report may cut it further
         elif task.start < period.end and period.start < task.end:
             parts += _parts(task, [span for _, span in period.by_day(task.start, task.end)])
-    return _in_order(parts)
+    return in_order(parts)
+
+
+def cut_at(part: Task, times: Sequence[int]) -> list[Task]:
+    """A part cut at these times within it. The part itself may be changed into the first piece."""
+    if not times:
+        return [part]
+    first, *rest = list(_parts(part, pairwise((part.start, *times, part.end)))) or [part]
+    # Other parts of the task know their first part by its identity.
+    part.set_times(first.spans, first.busy)
+    part.unplaced_ms = first.unplaced_ms
+    return [part, *(replace(piece, first_part=part.first_part or part) for piece in rest)]
 
 
 def work_within(parts: Iterable[Task], spans: Sequence[Span]) -> int:
     """The work that fell in some sorted spans of time."""
     within = (one for part in parts for one in _parts(part, overlap(spans, (part.start, part.end))))
-    return add_up(_in_order(list(within))).work_ms
+    return add_up(in_order(list(within))).work_ms
 
 
 def add_up(parts: Sequence[Task]) -> Time:
@@ -49,7 +61,7 @@ def add_up(parts: Sequence[Task]) -> Time:
         under_way = length(union([span for part in group for span in part.spans]))
         wall_ms += under_way
         has_waiting = any(part.waits or part.unplaced_ms for part in group)
-        work_ms += _least_work(group) if has_waiting else under_way
+        work_ms += length(worked_spans(group)) if has_waiting else under_way
     return Time(wall_ms, work_ms)
 
 
@@ -67,7 +79,7 @@ def overlapping(parts: Sequence[Task]) -> Iterator[Sequence[Task]]:
         yield parts[first:]
 
 
-def _least_work(group: Sequence[Task]) -> int:
+def worked_spans(group: Sequence[Task]) -> list[Span]:
     """The least time in which each of these overlapping parts can have done its own work.
 
     Work whose time is known goes in first. A part with unplaced waiting then adds only what it
@@ -82,7 +94,7 @@ def _least_work(group: Sequence[Task]) -> int:
             worked.append((max(start, end - missing), end))
             missing -= end - start
         worked.sort()
-    return length(worked)
+    return union(worked)
 
 
 def _parts(task: Task, windows: Iterable[Span]) -> Iterator[Task]:
@@ -101,7 +113,8 @@ def _parts(task: Task, windows: Iterable[Span]) -> Iterator[Task]:
             yield part
 
 
-def _in_order(parts: list[Task]) -> list[Task]:
+def in_order(parts: list[Task]) -> list[Task]:
+    """By person and then by time, as `add_up` needs them."""
     parts.sort(key=attrgetter("start"))
     parts.sort(key=attrgetter("attribution.person"))
     return parts

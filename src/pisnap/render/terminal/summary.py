@@ -35,6 +35,9 @@ def masthead(report: Report) -> RenderableType:
         f"Only projects matching {', '.join(options.projects)}" if options.projects else None,
         options.client and f"Only client {options.client}",
         f"Only models matching {', '.join(options.models)}" if options.models else None,
+        f"Only branches {', '.join(options.branches)}" if options.branches else None,
+        f"Only people {', '.join(options.people)}" if options.people else None,
+        f"Only sessions {', '.join(options.sessions)}" if options.sessions else None,
         "Names replaced by pseudonyms" if options.redact else None,
     ]
     return Group(styled(heading, f"{STRONG} {ACCENT}"), muted(" · ".join(filter(None, facts))))

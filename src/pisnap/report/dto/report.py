@@ -22,6 +22,7 @@ from pisnap.report.dto.activity import (
 from pisnap.report.dto.base import Count, Instant, Model, Usage
 from pisnap.report.dto.sessions import OtherSessions, SessionDetail, SessionRow
 from pisnap.report.dto.spend import (
+    BranchRow,
     CacheMisses,
     Comparison,
     Day,
@@ -65,6 +66,9 @@ class Options(Model):
     reference: str | None
     theme: Literal["light", "dark"]
     redact: bool
+    branches: tuple[str, ...] = ()
+    people: tuple[str, ...] = ()
+    sessions: tuple[str, ...] = ()
 
 
 class Diagnostic(Model):
@@ -113,7 +117,8 @@ class Report(Model):
     # Release 0.1 wrote none of these.
     prices: Prices | None = None
     sources: tuple[SourceRow, ...] = ()
-    branches: tuple[Share, ...] | None = None
+    branches: tuple[BranchRow, ...] | None = None
+    people: tuple[Share, ...] | None = None
     unlogged: Unlogged | None = None
 
     @property

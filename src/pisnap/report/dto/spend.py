@@ -9,6 +9,7 @@ from pisnap.report.dto.base import Count, Dollars, Model, Number, Percent, Usage
 
 # The row of the spend that names no model: summaries, and model calls inside tools.
 NO_MODEL_NAME = "(no model recorded)"
+NO_BRANCH_NAME = "(no known branch)"
 
 
 class Reconciliation(Model):
@@ -63,16 +64,21 @@ class Project(Model):
 
 
 class Share(Model):
-    """A part of the totals. `name` is null for the part that has none."""
+    """A part of the totals."""
 
-    name: str | None
+    name: str
     usage: Usage
+
+
+class BranchRow(Share):
+    """A git branch. It `isInferred` if any of its work is known to be on it only by a reflog."""
+
+    is_inferred: bool
 
 
 class SourceRow(Share):
     """An agent whose logs were read. `name` is as `--source` takes it."""
 
-    name: str
     title: str
     sessions: Count
 

@@ -1,15 +1,18 @@
-"""Spend by project, agent, git branch, model and purpose, and what cache misses added to it."""
+"""Spend by project, agent, git branch, person, model and purpose, and on cache misses."""
 
 from collections import Counter
 from collections.abc import Callable
 from itertools import compress
 from operator import attrgetter
 
+from pisnap.billing.subscriptions import subscription_of
 from pisnap.facts.log import NO_MODEL, CacheMiss, Kind
 from pisnap.facts.tally import Tally, total
 from pisnap.ledger.spend import Spend
 from pisnap.report.basis import Basis
 from pisnap.report.dto.spend import (
+    NO_BRANCH_NAME,
+    BranchRow,
     CacheMisses,
     ModelRow,
     Project,
@@ -19,6 +22,7 @@ from pisnap.report.dto.spend import (
     Speed,
     ThinkingLevel,
 )
+from pisnap.report.dto.work import NOBODY
 from pisnap.report.figures import (
     dearest_first,
     dollars,
@@ -62,17 +66,28 @@ def sources(basis: Basis) -> tuple[SourceRow, ...]:
     )
 
 
-def git_branches(basis: Basis) -> tuple[Share, ...]:
-    return _shares(basis, "branch", attrgetter("stretch.attribution.git_branch"))
-
-
-def _shares(basis: Basis, kind: str, name_of: Callable[[Spend], str]) -> tuple[Share, ...]:
-    groups = grouped(basis.selection.spend, name_of)
-    tallies = [(name, total_spend(spends)) for name, spends in groups.items()]
+def git_branches(basis: Basis) -> tuple[BranchRow, ...]:
     return tuple(
-        Share(name=basis.names.optional(kind, name), usage=usage(tally))
-        for name, tally in sorted(tallies, key=lambda pair: (not pair[0], dearest_first(*pair)))
+        BranchRow(
+            name=basis.names.optional("branch", name) or NO_BRANCH_NAME,
+            usage=usage(total_spend(spends)),
+            is_inferred=bool(name) and any(one.stretch.git_branch.is_inferred for one in spends),
+        )
+        for name, spends in _dearest_first(basis, attrgetter("stretch.git_branch.name"))
     )
+
+
+def people(basis: Basis) -> tuple[Share, ...]:
+    return tuple(
+        Share(name=basis.names.optional("person", name) or NOBODY, usage=usage(total_spend(spends)))
+        for name, spends in _dearest_first(basis, attrgetter("stretch.attribution.person"))
+    )
+
+
+def _dearest_first(basis: Basis, name_of: Callable[[Spend], str]) -> list[tuple[str, list[Spend]]]:
+    """The spend by name, and last that which has none."""
+    groups = grouped(basis.selection.spend, name_of).items()
+    return sorted(groups, key=lambda one: (not one[0], dearest_first(one[0], total_spend(one[1]))))
 
 
 def models_and_purposes(basis: Basis) -> tuple[tuple[ModelRow, ...], tuple[Purpose, ...]]:
@@ -86,6 +101,9 @@ def models_and_purposes(basis: Basis) -> tuple[tuple[ModelRow, ...], tuple[Purpo
         pairs = [(name, total([tallies[cell] for cell in group])) for name, group in groups.items()]
         return sorted(pairs, key=lambda pair: (pair[0] == NO_MODEL, dearest_first(*pair)))
 
+    on_plan = {
+        one.action.model for one in basis.selection.spend if subscription_of(one, basis.config)
+    }
     models = []
     for model, tally in sums(0):
         responses = cells.get((model, Kind.GENERATION), [])
@@ -94,7 +112,9 @@ def models_and_purposes(basis: Basis) -> tuple[tuple[ModelRow, ...], tuple[Purpo
                 name=basis.names.model(model),
                 usage=usage(tally),
                 cost_percent=percent(tally.effective, whole),
-                billing="subscription" if basis.config.is_subscription(model) else "metered",
+                billing="subscription"
+                if model in on_plan or basis.config.is_subscription(model)
+                else "metered",
                 generations=sum(row.generations for row in responses),
                 generation_usage=usage(tallies.get((model, Kind.GENERATION), Tally())),
                 thinking=_thinking(basis, responses),

@@ -56,7 +56,8 @@ def integrations(basis: Basis, activity: Activity) -> tuple[dto.IntegrationRow, 
 
 def _observations(basis: Basis, integration: Integration) -> Iterator[Counter[str]]:
     # An extension's own log names no session, so its counts cannot be narrowed to some.
-    if not (basis.query.projects or basis.query.client or basis.query.models):
+    filter = basis.selection.filter
+    if not (filter.projects or filter.client or filter.models or filter.is_narrow):
         for at, topic, counts in basis.ledger.history.observations:
             if topic == integration.key and basis.period.holds(at):
                 yield Counter(counts)

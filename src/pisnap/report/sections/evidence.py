@@ -3,6 +3,7 @@
 from collections import Counter
 from typing import Literal
 
+from pisnap.billing.subscriptions import subscription_of
 from pisnap.facts.problems import EXPLANATIONS, Code
 from pisnap.report.basis import Basis
 from pisnap.report.dto.activity import Activity, Agents, Environment, Tool
@@ -94,8 +95,8 @@ def _pricing(basis: Basis) -> Pricing:
     tally = basis.selection.tally
     estimated = sum(
         row.tally.cost - row.tally.provider_cost
-        for row in (basis.selection.spend if basis.config.providers else ())
-        if basis.config.is_subscription(row.provider)
+        for row in basis.selection.spend
+        if basis.config.is_subscription(row.provider) or subscription_of(row, basis.config)
     )
     listed = tally.provider_list_cost
     return Pricing(

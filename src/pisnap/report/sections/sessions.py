@@ -31,12 +31,16 @@ def sessions(basis: Basis) -> tuple[tuple[SessionRow, ...], OtherSessions | None
 
 
 def for_client(basis: Basis) -> tuple[SessionRow, ...]:
-    """A fork's parent, and so its name, may be another client's."""
     shows_names = basis.config.client(basis.query.client or "").show_sessions
     return tuple(
-        _row(basis, one, _name(basis, one, may_inherit=False) if shows_names else "", None)
+        _row(basis, one, name_for_client(basis, one) if shows_names else "", None)
         for one in sorted(basis.selection.excerpts, key=_chronological)
     )
+
+
+def name_for_client(basis: Basis, excerpt: Excerpt) -> str:
+    """A fork's parent, and so its name, may be another client's."""
+    return _name(basis, excerpt, may_inherit=False)
 
 
 def _name(basis: Basis, excerpt: Excerpt, *, may_inherit: bool) -> str:

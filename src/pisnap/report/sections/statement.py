@@ -1,23 +1,29 @@
 """The statement of one client."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import date
-from decimal import Decimal
+from typing import Any
 
-from pisnap.billing.lines import Charge, charges, half_up
-from pisnap.billing.time import bill_time
-from pisnap.billing.usage import DayUsage, bill_usage
-from pisnap.config.clients import Client
+from pisnap.billing.billable import Billable
+from pisnap.billing.items import items_of
+from pisnap.billing.lines import Charge, charges, sum_of
+from pisnap.billing.time import Unit, units_of
+from pisnap.config.clients import Client, Party
 from pisnap.ledger.boards import finished_at
 from pisnap.report.basis import Basis
+from pisnap.report.billing import Account
 from pisnap.report.dto import statement as dto
-from pisnap.report.figures import dollars
+from pisnap.report.figures import dollars, grouped
 from pisnap.report.sections.boards import is_finished_in_period
 
 _DESCRIPTIONS = {
-    "time": "Agent working time",
+    "retainer": "Retainer",
+    "agent": "Agent working time",
+    "attended": "Attended working time",
     "usage": "Model usage",
     "estimate": "Model usage at estimated prices",
+    "subscription": "Share of subscription",
     "markup": "Markup on model usage",
 }
 
@@ -25,41 +31,119 @@ _DESCRIPTIONS = {
 def statement(basis: Basis) -> dto.Statement:
     key = basis.query.client or ""
     client, issuer, names = basis.config.client(key), basis.config.issuer, basis.names
-    bills_time = client.rate is not None
-    rounding = client.rounding if bills_time else None
-    time = bill_time(basis.parts, basis.period, rounding)
-    usage = bill_usage(basis.selection.spend, client, basis.config)
-    lines = charges(key, client, time.billed_ms, usage)
-    projects = _projects_by_day(basis)
-    days = [
-        dto.StatementDay(
+    account = Account(basis, client)
+    billable, spend = account.billable, basis.selection.spend
+    units = units_of(billable.stints, key, client)
+    treated = grouped(spend, account.treatment)
+    open_to_prices = (one for kind in ("usage", "unpriced") for one in treated.get(kind, ()))
+    inferred = (one.git_branch for one in basis.selection.stretches if one.git_branch.name)
+    return dto.Statement(
+        **amounts(billable, key, _with_pseudonyms(basis, client)),
+        locale=client.usual_locale,
+        language=client.language,
+        issuer=_party(basis, names.optional("issuer", issuer.name), issuer),
+        client=_party(basis, names.client(key, client.name), client),
+        time=_time(basis, client, units),
+        days=tuple(_days(basis, billable, client, units)),
+        delivered=_delivered(basis) if client.show_cards else None,
+        subscription_estimate=dollars(
+            sum(one.tally.effective for one in treated.get("subscription", ()))
+        ),
+        unpriced_tokens=sum(one.tally.tokens_without_cost for one in open_to_prices),
+        itemised_by=client.itemise,
+        has_inferred_branches=client.itemise in ("branch", "ticket")
+        and any(branch.is_inferred for branch in inferred),
+        no_charge=tuple(_no_charge(basis, account)),
+        shows_sessions=client.show_sessions,
+        notes=() if basis.query.redact else (*client.notes, *issuer.notes),
+    )
+
+
+def amounts(billable: Billable, key: str, client: Client) -> dict[str, Any]:
+    """The fields of a statement that hold money. They follow from the evidence and terms alone."""
+    units = units_of(billable.stints, key, client)
+    lines = charges(billable, units, key, client)
+    return {
+        "currency": client.currency,
+        "lines": tuple(_line(charge, client) for charge in lines),
+        "total": sum_of(lines, client),
+        "billed_cost": dollars(_costs_by_day(billable).total()),
+        "items": tuple(
+            dto.Item(
+                name=item.name or dto.REMAINDER,
+                work_ms=item.work_ms,
+                billed_ms=item.billed_ms if client.bills_time else None,
+                amount=item.amount,
+            )
+            for item in items_of(units, lines, client.digits)
+        ),
+    }
+
+
+def _time(basis: Basis, client: Client, units: Sequence[Unit]) -> dto.BilledTime:
+    rounding = client.rounding if client.bills_time else None
+    is_per_task = bool(rounding and rounding.per == "task")
+    has_several = len({unit.rate for unit in units}) > 1 or bool(
+        rounding and rounding.per == "period" and units[1:]
+    )
+    return dto.BilledTime(
+        raw_ms=sum(unit.raw_ms for unit in units),
+        billed_ms=sum(unit.billed_ms for unit in units) if client.bills_time else None,
+        rounding=dto.Rounding(**dict(rounding)) if rounding else None,
+        kind=client.time,
+        idle_minutes=basis.config.work.idle_minutes if client.time == "attended" else None,
+        retainer_hours=client.retainer.hours if client.retainer else None,
+        units=tuple(
+            dto.TimeUnit(
+                date=unit.day,
+                started_at=basis.local(unit.stints[0].start),
+                rate=unit.rate,
+                raw_ms=unit.raw_ms,
+                billed_ms=unit.billed_ms,
+            )
+            for unit in (units if is_per_task or has_several else ())
+        ),
+    )
+
+
+def _days(
+    basis: Basis, billable: Billable, client: Client, units: Sequence[Unit]
+) -> Iterator[dto.StatementDay]:
+    raw = _sums((stint.day, stint.ms) for stint in billable.stints)
+    billed = _sums((unit.day, unit.billed_ms) for unit in units)
+    tokens = _sums((spend.day, spend.tally.tokens) for spend in basis.selection.spend)
+    costs, projects = _costs_by_day(billable), _projects_by_day(basis)
+    is_daily = client.bills_time and not (client.rounding and client.rounding.per == "period")
+    for day in sorted({*tokens, *(basis.period.day(part.start) for part in basis.parts)}):
+        yield dto.StatementDay(
             date=day,
             projects=tuple(sorted(projects[day])),
-            raw_ms=time.raw.get(day, 0),
-            billed_ms=time.billed.get(day, 0) if bills_time and time.billed is not None else None,
-            tokens=(spent := usage.get(day, DayUsage())).tokens,
-            cost=dollars(spent.logged + spent.estimated),
+            raw_ms=raw[day],
+            billed_ms=billed[day] if is_daily else None,
+            tokens=tokens[day],
+            cost=dollars(costs[day]),
         )
-        for day in sorted(time.raw.keys() | usage.keys())
-    ]
-    return dto.Statement(
-        currency=client.currency,
-        locale=client.locale or "en_US",
-        issuer=_party(basis, names.optional("issuer", issuer.name), issuer.address),
-        client=_party(basis, names.client(key, client.name), client.address),
-        lines=tuple(_line(charge, client) for charge in lines),
-        total=half_up(sum((line.amount for line in lines), Decimal(0)), client.digits),
-        time=dto.BilledTime(
-            raw_ms=sum(time.raw.values()),
-            billed_ms=time.billed_ms if bills_time else None,
-            rounding=dto.Rounding(**dict(rounding)) if rounding else None,
-        ),
-        days=tuple(days),
-        delivered=_delivered(basis) if client.show_cards else None,
-        billed_cost=dollars(sum(day.logged + day.estimated for day in usage.values())),
-        subscription_estimate=dollars(sum(day.not_billed for day in usage.values())),
-        unpriced_tokens=sum(day.unpriced_tokens for day in usage.values()),
-    )
+
+
+def _costs_by_day(billable: Billable) -> Counter[date]:
+    billed = (one for one in billable.used if one.treatment in ("usage", "estimate"))
+    return _sums((one.day, one.nanos) for one in billed)
+
+
+def _sums(pairs: Iterable[tuple[date, int]]) -> Counter[date]:
+    sums: Counter[date] = Counter()
+    for day, count in pairs:
+        sums[day] += count
+    return sums
+
+
+def _no_charge(basis: Basis, account: Account) -> Iterator[dto.NoCharge]:
+    spent = grouped(basis.selection.spend, account.waiver)
+    for rule, work_ms in account.free_time().items():
+        tokens = sum(spend.tally.tokens for spend in spent.get(rule, ()))
+        if work_ms or tokens:
+            reason = basis.names.of("reason", rule.reason)
+            yield dto.NoCharge(reason=reason, work_ms=work_ms, tokens=tokens)
 
 
 def _delivered(basis: Basis) -> tuple[dto.Delivered, ...]:
@@ -84,19 +168,34 @@ def _delivered(basis: Basis) -> tuple[dto.Delivered, ...]:
     )
 
 
-def _party(basis: Basis, name: str | None, address: tuple[str, ...]) -> dto.Party:
-    return dto.Party(name=name, address=() if basis.query.redact else address)
+def _party(basis: Basis, name: str | None, party: Party) -> dto.Party:
+    shown = Party() if basis.query.redact else party
+    return dto.Party(name=name, address=shown.address, tax_id=shown.tax_id)
 
 
 def _line(charge: Charge, client: Client) -> dto.StatementLine:
+    own_words = {"adjustment": charge.text, "tax": client.tax_label}.get(charge.kind)
+    first, last = charge.days or (None, None)
     return dto.StatementLine(
         kind=charge.kind,
-        description=_DESCRIPTIONS.get(charge.kind, client.tax_label),
+        description=own_words
+        or _DESCRIPTIONS[client.time if charge.kind == "time" else charge.kind],
         month=charge.month,
         quantity=charge.quantity,
         rate=charge.rate,
         amount=charge.amount,
+        measure=charge.measure,
+        name=charge.text if charge.kind == "subscription" else None,
+        first=first,
+        last=last,
     )
+
+
+def _with_pseudonyms(basis: Basis, client: Client) -> Client:
+    """The terms as the statement may quote them."""
+    texts = ((one, basis.names.of("adjustment", one.text)) for one in client.adjustments)
+    renamed = tuple(one.model_copy(update={"text": text}) for one, text in texts)
+    return client.model_copy(update={"adjustments": renamed})
 
 
 def _projects_by_day(basis: Basis) -> dict[date, set[str]]:

@@ -1,0 +1,48 @@
+"""All that a statement's amounts follow from, besides the terms. It is also a client's evidence."""
+
+from collections.abc import Sequence
+from datetime import date
+from typing import Literal, NamedTuple
+
+Treatment = Literal["usage", "estimate", "subscription", "unpriced", "no-charge"]
+
+
+class Stint(NamedTuple):
+    """Time that is charged. No two of one person overlap."""
+
+    day: date
+    start: int
+    ms: int
+    task: int  # the same for the stints that are rounded together as one task
+    person: str
+    project: str
+    item: str  # empty for work that has none
+
+
+class Used(NamedTuple):
+    """The cost of some requests, in nano-dollars."""
+
+    day: date
+    item: str
+    treatment: Treatment
+    nanos: int
+
+
+class FeeShare(NamedTuple):
+    """A client's share of a subscription's fee for one month."""
+
+    name: str
+    month: str
+    nanos: int
+
+
+class Billable(NamedTuple):
+    first: date | None
+    last: date | None
+    stints: Sequence[Stint]
+    used: Sequence[Used]
+    shares: Sequence[FeeShare]
+
+
+def month_of(day: date) -> str:
+    return day.isoformat()[:7]

@@ -1,0 +1,95 @@
+"""From tasks, which overlap, to stints, in which each moment is counted once and has one item."""
+
+from bisect import bisect_left
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import groupby, pairwise
+
+from msgspec.structs import replace
+
+from pisnap.apportion import apportion
+from pisnap.billing.billable import Stint
+from pisnap.facts.instants import Span
+from pisnap.ledger.intervals import length, overlap, union
+from pisnap.ledger.periods import Period
+from pisnap.ledger.work.task import Task
+from pisnap.ledger.work.time import overlapping, worked_spans
+
+# The project and the item of a part.
+Naming = Callable[[Task], tuple[str, str]]
+
+
+def stints_of(parts: Sequence[Task], period: Period, name: Naming) -> list[Stint]:
+    """The agent's working time. Items that were worked on at once share that time equally."""
+    return [
+        Stint(period.day(start), start, end - start, task, group[0].attribution.person, *names)
+        for task, group in _numbered(parts)
+        for (start, end), names in _shared_out(group, name)
+    ]
+
+
+def attended(
+    parts: Sequence[Task],
+    period: Period,
+    name: Naming,
+    idle_ms: int,
+    earlier: Sequence[Task],
+    free: Sequence[Task],
+) -> list[Stint]:
+    """The working time, and each short gap between a person's activities.
+
+    A gap goes with the work that follows it, and on that one's day, so later work never adds to
+    a closed period. `earlier` is the day before the period; `free` is work that is not charged.
+    """
+    # If all of a task's waiting is within the limit, then so is each wait.
+    parts = [replace(one, unplaced_ms=0) if one.unplaced_ms <= idle_ms else one for one in parts]
+    worked = stints_of(parts, period, name)
+    busy, uncharged, gaps = _busy([*earlier, *parts]), _busy(free), []
+    for person, group in groupby(worked, lambda stint: stint.person):
+        own = list(group)
+        for (_, start), (end, _) in pairwise(busy[person]):
+            following = bisect_left(own, end, key=lambda stint: stint.start)
+            ms = end - start - length(overlap(uncharged.get(person, []), (start, end)))
+            if end - start <= idle_ms and ms and end >= period.start and following < len(own):
+                gaps.append(own[following]._replace(start=end - ms, ms=ms))
+    return sorted([*worked, *gaps], key=lambda stint: (stint.person, stint.start))
+
+
+def _busy(parts: Sequence[Task]) -> Mapping[str, list[Span]]:
+    spans: dict[str, list[Span]] = {}
+    for part in parts:
+        spans.setdefault(part.attribution.person, []).extend(part.busy)
+    return {person: union(own) for person, own in spans.items()}
+
+
+def _numbered(parts: Sequence[Task]) -> Iterator[tuple[int, Sequence[Task]]]:
+    """Each group of overlapping parts, with the number of the task that it is rounded as.
+
+    Tasks that overlap count as one, or parallel minutes would be billed twice; and a task that
+    runs past midnight or onto another branch is still one.
+    """
+
+    def task_of(part: Task) -> tuple[int, int]:
+        return part.began, id(part.attribution.session)
+
+    left, unfinished, number = Counter(map(task_of, parts)), set[tuple[int, int]](), 1
+    for group in overlapping(parts):
+        yield number, group
+        for task in map(task_of, group):
+            left[task] -= 1
+            (unfinished.add if left[task] else unfinished.discard)(task)
+        number += not unfinished
+
+
+def _shared_out(group: Sequence[Task], name: Naming) -> Iterator[tuple[Span, tuple[str, str]]]:
+    worked, by_names = worked_spans(group), dict[tuple[str, str], list[Span]]()
+    for part in group:
+        by_names.setdefault(name(part), []).extend(part.busy)
+    busy = {names: union(spans) for names, spans in sorted(by_names.items())}
+    edges = {at for spans in busy.values() for span in spans for at in span}
+    for window in pairwise(sorted(edges)):
+        active = [names for names, spans in busy.items() if overlap(spans, window)]
+        for start, end in overlap(worked, window):
+            for names, ms in zip(active, apportion(end - start, [1] * len(active)), strict=True):
+                if ms:
+                    yield (start, start := start + ms), names

@@ -1,0 +1,36 @@
+"""A report as release 0.1 made it, so that what was saved with that release verifies."""
+
+from typing import Any
+
+from pisnap.config import Config
+from pisnap.facts.history import History
+from pisnap.ledger.pricing import Pricing
+from pisnap.query import Query
+from pisnap.report.build import build_report
+from pisnap.report.dto.base import Coverage, Model, Tokens
+from pisnap.report.dto.report import Report
+from pisnap.report.resolve import open_ledger, resolve
+from pisnap.report.sections.statement import statement
+
+
+def project_as_first_released(history: History, query: Query, config: Config) -> Report:
+    """In that release, prices reached only a statement's own section."""
+    report = build_report(open_ledger(history, query, config, Pricing((), with_table=False)), query)
+    if report.statement and config.prices:
+        ledger = open_ledger(history, query, config, Pricing(config.prices, with_table=False))
+        kept = {"subscription_estimate": report.statement.subscription_estimate}
+        bill = statement(resolve(ledger, query, is_billed=True)).model_copy(update=kept)
+        report = report.model_copy(update={"statement": bill})
+    return Report.model_validate(_first_fields(report))
+
+
+def _first_fields(value: Any) -> Any:
+    """A model's required fields. All later ones have a default."""
+    if not isinstance(value, Model):
+        return tuple(map(_first_fields, value)) if isinstance(value, tuple) else value
+    names = (name for name, field in type(value).model_fields.items() if field.is_required())
+    fields = {name: _first_fields(getattr(value, name)) for name in names}
+    if isinstance(value, Tokens | Coverage):
+        # It looked for one-hour cache writes under a key that no log has.
+        fields["cache_write_1h"] = None if isinstance(value, Tokens) else 0
+    return fields

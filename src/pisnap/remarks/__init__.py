@@ -1,0 +1,1 @@
+"""What the issuer is told, and no client."""
