@@ -8,6 +8,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from tools import claudelog
+from tools.claudelog import ClaudeLog
 from tools.pilog import GPT, HAIKU, LOCAL, OPUS, SONNET, Json, Log, Tokens, ms, usage
 from tools.teams import write_branch, write_card, write_run
 from tools.worklog import work_record, write_worklog
@@ -17,6 +19,7 @@ DEMO = Path(__file__).parent.parent / "src" / "pisnap" / "demo"
 _TOOLS = ("read", "bash", "edit", "write", "grep", "subagent", "ask_user_question", "mcp")
 _SKILLS = ("code-review", "db-migrate", "release-notes")
 _CALLS = ("read", "read", "read", "bash", "bash", "bash", "edit", "edit", "grep", "write")
+_CLAUDE_TOOLS = ("Agent", "Bash", "Edit", "Grep", "Read", "Skill", "Write")
 _CACHE_LIFETIME_MS = 300_000
 _MINUTE = 60_000
 # Its responses are logged with a cost of zero, so the price table estimates them.
@@ -168,7 +171,77 @@ def history() -> list[Log]:
     return [sitting.log for sitting in (*sittings, crash)] + children
 
 
+class ClaudeSitting:
+    """Plays a conversation in Claude Code, in which the prompt cache never expires."""
+
+    def __init__(self, log: ClaudeLog, model: str, context: int = 21_000) -> None:
+        self.log, self.model, self.context = log, model, context
+        self.cached = 0
+
+    def respond(self, *tools: str) -> None:
+        log, dice = self.log, self.log.dice
+        output = dice.randint(300, 3600)
+        tokens = (6, output, self.cached, self.context - self.cached - 6)
+        pace = {claudelog.OPUS: 22, claudelog.SONNET: 16, claudelog.HAIKU: 8}[self.model]
+        took_ms = dice.randint(1500, 6000) + output * pace
+        thinking = log.text if dice.random() < 0.3 else ""
+        log.reply(tokens, self.model, tools=tools, took_ms=took_ms, thinking=thinking)
+        self.cached = self.context - 6
+        self.context += output + dice.randint(800, 6000)
+
+    def prompt(self) -> None:
+        log, is_first = self.log, not self.log.lines
+        log.prompt(10 if is_first else log.dice.randint(_MINUTE, 3 * _MINUTE))
+        if is_first:
+            log.system({name: {} for name in _CLAUDE_TOOLS}, _SKILLS[:1])
+
+    def task(self, steps: int) -> None:
+        log, dice = self.log, self.log.dice
+        self.prompt()
+        for _ in range(steps):
+            tool = dice.choice(("Grep", "Read") if log.agent else _CALLS).title()
+            self.respond(tool)
+            took_ms = dice.randint(20_000, 200_000) if tool == "Bash" else dice.randint(8, 400)
+            log.result(took_ms, is_error=tool in ("Bash", "Edit") and dice.random() < 0.07)
+        self.respond()
+
+    def delegate(self, agent: str, model: str) -> None:
+        self.prompt()
+        self.respond("Agent")
+        child = self.log.child(agent)
+        ClaudeSitting(child, model, 12_000).task(3)
+        self.log.collect(child)
+        self.respond()
+
+
+def claude_history() -> list[ClaudeLog]:
+    """One client is served by both agents."""
+
+    def sit(start: str, branch: str, model: str, *tasks: int) -> ClaudeSitting:
+        log = ClaudeLog(start, "/home/dev/hikari-shop", branch=branch, text="…")
+        sitting = ClaudeSitting(log, model)
+        for steps in tasks:
+            sitting.task(steps)
+        return sitting
+
+    wrap = sit("2026-11-12T09:00", "HIK-212-gift-wrap", claudelog.OPUS, 6)
+    wrap.delegate("Explore", claudelog.HAIKU)
+    wrap.task(5)
+    # This one begins while Pi works on "Checkout", and outlasts it.
+    coupons = sit("2026-11-19T10:45", "HIK-230-coupon-codes", claudelog.SONNET, 7)
+    coupons.log.rename("Coupon codes", 20_000)
+    coupons.task(6)
+    review = sit("2026-11-25T14:20", "HIK-212-gift-wrap", claudelog.SONNET, 5)
+
+    logs = [sitting.log for sitting in (wrap, coupons, review)]
+    for log in logs:
+        log.close()
+    return logs
+
+
 def write_demo(folder: Path) -> None:
+    for session in claude_history():
+        session.write(folder / "claude" / "projects")
     logs = history()
     for log in logs:
         log.write(folder / "agent" / "sessions")
@@ -236,6 +309,6 @@ def timed(log: Log) -> Iterator[Json]:
 
 
 if __name__ == "__main__":
-    for generated in ("agent", "projects"):
+    for generated in ("agent", "claude", "projects"):
         shutil.rmtree(DEMO / generated, ignore_errors=True)
     write_demo(DEMO)
