@@ -10,8 +10,10 @@ import random
 import shutil
 import sys
 import tempfile
+from collections.abc import Iterator
 from contextlib import suppress
 from importlib import import_module
+from itertools import chain, repeat, zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +25,8 @@ with atheris.instrument_imports(include=["pisnap"], enable_loader_override=False
     import pisnap.api
     import pisnap.config.file
     import pisnap.proof.verify
+    import pisnap.sources.claude.source
+    import pisnap.sources.codex.source
     import pisnap.store.loading
 
 ROOT = Path(__file__).parent.parent
@@ -51,6 +55,41 @@ _ODD_VALUES: list[Any] = [
     *("\0", "/", "<b>", "1970-01-01T00:00:00.001Z", "8999-12-31T23:59:59Z", [], [[]], [{}], {}),
 ]
 
+# These agents' files refer to each other, so one input holds several, with this line between them.
+_AGENTS = ("claude", "codex")
+_NEXT_FILE = b"\n\f\n"
+_CLAUDE_FILES = [
+    "a.jsonl",
+    "b.jsonl",
+    "a/custom-title.json",
+    "a/subagents/agent-a.jsonl",
+    "a/subagents/agent-a.meta.json",
+    "a/subagents/model-calls/calls.jsonl.record",
+]
+
+
+def _joined(*files: Path | None) -> bytes:
+    return _NEXT_FILE.join(file.read_bytes() if file else b"" for file in files)
+
+
+def _claude_seeds() -> Iterator[bytes]:
+    """Each session with the files below it, and the next session of its scenario."""
+    beside = "custom-title.json", "*/agent-*.jsonl", "*/agent-*.meta.json", "*/*/*.record"
+    for scenario in sorted(CORPUS.glob("claude/*/projects")):
+        logs = sorted(scenario.glob("*/*.jsonl"))
+        for log, other in zip_longest(logs, logs[1:]):
+            below = (min(log.with_suffix("").glob(name), default=None) for name in beside)
+            yield _joined(log, other, *below)
+
+
+def _codex_seeds() -> Iterator[bytes]:
+    """Each thread with the next one of its scenario, which is often its fork or its subagent."""
+    for scenario in sorted(CORPUS.glob("codex/*/")):
+        logs = sorted(scenario.glob("*sessions/*.jsonl"))
+        for log, other in zip_longest(logs, logs[1:]):
+            yield _joined(log, other, min(scenario.glob("session_index.jsonl"), default=None))
+
+
 # For each reader: the files that the input is written to, and where its first inputs come from.
 READERS: dict[str, tuple[list[str], list[Path | bytes]]] = {
     "session": (["sessions/a.jsonl"], [*CORPUS.glob("pi/*/sessions/*/*.jsonl")]),
@@ -65,6 +104,11 @@ READERS: dict[str, tuple[list[str], list[Path | bytes]]] = {
         [*CORPUS.glob("umbra/*/**/*.json")],
     ),
     "extensions": ([_PERMISSIONS, "gentle-agents/tasks/t.json"], [_EVENT, _TASK]),
+    "claude": ([f"claude/projects/p/{name}" for name in _CLAUDE_FILES], [*_claude_seeds()]),
+    "codex": (
+        ["codex/sessions/a.jsonl", "codex/sessions/b.jsonl", "codex/session_index.jsonl"],
+        [*_codex_seeds()],
+    ),
     "config": (["pisnap.toml"], [DEMO / "pisnap.toml"]),
     "saved": ([], [*(ROOT / "golden" / "expected").glob("s*")]),
 }
@@ -98,7 +142,8 @@ def check_logs(folder: Path, choice: int) -> None:
         "session_dirs": [folder / "sessions"],
         "project_dirs": [folder],
     }
-    locations = pisnap.Locations(**places, discover=False)  # type: ignore[arg-type]
+    homes = {name: [folder / name] for name in _AGENTS if (folder / name).exists()}
+    locations = pisnap.Locations(**places, homes=homes, discover=False)  # type: ignore[arg-type]
     config = pisnap.read_config(folder / "pisnap.toml")
     target = ("history", "history", "current", "statement")[choice % 4]
     history = (
@@ -138,8 +183,9 @@ def main() -> None:
     rebuilt = pisnap.parse_report((ROOT / "golden" / "expected" / "subagents.json").read_bytes())
 
     def run_one(data: bytes) -> None:
-        for name in targets:
-            (folder / name).write_bytes(data)
+        parts = data.split(_NEXT_FILE) if reader in _AGENTS else [data] * len(targets)
+        for name, part in zip(targets, chain(parts, repeat(b"")), strict=False):
+            (folder / name).write_bytes(part)
         with suppress(pisnap.PisnapError):
             check_logs(folder, len(data)) if targets else check_saved(data, rebuilt)
 
