@@ -25,11 +25,16 @@ class Author:
     def size(self, median: int, spread: float = 1.2) -> int:
         return max(1, int(median * self.dice.lognormvariate(0, spread)))
 
-    def text(self, median: int) -> list[Json]:
+    def words(self, median: int, spread: float = 1.2) -> str:
         start = self.dice.randrange(len(self._pool) - 50_000)
-        return [
-            {"type": "text", "text": self._pool[start : start + min(self.size(median), 50_000)]}
-        ]
+        return self._pool[start : start + min(self.size(median, spread), 50_000)]
+
+    def text(self, median: int) -> list[Json]:
+        return [{"type": "text", "text": self.words(median)}]
+
+    def time_and_place(self) -> tuple[int, str]:
+        project = f"/home/dev/project-{self.size(3, 0.7)}"
+        return _START + self.dice.randrange(180 * _DAY_MS), project
 
     def converse(self, log: Log, prompts: int) -> Log:
         model, context = self.dice.choice(_MODELS), 5000
@@ -50,8 +55,7 @@ class Author:
         return log
 
     def start(self) -> Log:
-        project = f"/home/dev/project-{self.size(3, 0.7)}"
-        log = Log(_START + self.dice.randrange(180 * _DAY_MS), project)
+        log = Log(*self.time_and_place())
         log.system(sorted(set(_TOOLS)))
         return log
 

@@ -1,6 +1,7 @@
 """Times `pisnap snapshot global` beside ccusage and tokscale, and prints the ratios. Linux only."""
 
 import argparse
+import json
 import os
 import platform
 import shutil
@@ -14,14 +15,42 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import NamedTuple
 
+from benchmarks.claude_history import TOKENS_FILE
 from benchmarks.history import SHAPES
+from tools.claudelog import ClaudeLog
 from tools.pilog import Log, to_line
 
 WORK = Path(tempfile.gettempdir(), f"pisnap-benchmarks-{os.getuid()}")
+_PISNAP = str(Path(sys.executable).with_name("pisnap"))
 _ARCH = {"x86_64": "x64", "aarch64": "arm64"}.get(platform.machine(), platform.machine())
 _PEERS = {
     "ccusage": (f"@ccusage/ccusage-linux-{_ARCH}", "20.0.24"),
     "tokscale": (f"@tokscale/cli-linux-{_ARCH}-gnu", "4.17.0"),
+}
+
+
+def _pi_response(file: Path) -> bytes:
+    return to_line(Log("2026-07-01").reply())
+
+
+def _claude_response(file: Path) -> bytes:
+    with file.open("rb") as lines:
+        first = next(line for line in map(json.loads, lines) if "cwd" in line)
+    log = ClaudeLog("2026-07-01", first["cwd"], id=first["sessionId"])
+    log.reply()
+    return log.to_bytes()
+
+
+class Agent(NamedTuple):
+    generator: str
+    home: str  # where the programs look for its history
+    sessions: str  # a pattern within that
+    response: Callable[[Path], bytes]  # one that could be appended to a session's file
+
+
+AGENTS = {
+    "pi": Agent("benchmarks.history", ".pi/agent", "sessions/**/*.jsonl", _pi_response),
+    "claude": Agent("benchmarks.claude_history", ".claude", "projects/*/*.jsonl", _claude_response),
 }
 
 
@@ -66,31 +95,41 @@ def emptied(folder: Path) -> Iterator[None]:
 
 
 @contextmanager
-def appended(history: Path) -> Iterator[None]:
+def appended(history: Path, agent: Agent) -> Iterator[None]:
     """One more response in a session of median size, taken away again afterwards."""
-    files = sorted(history.glob("sessions/**/*.jsonl"), key=lambda path: path.stat().st_size)
+    files = sorted(history.glob(agent.sessions), key=lambda path: path.stat().st_size)
     file = files[len(files) // 2]
     size = file.stat().st_size
     try:
         with file.open("ab") as log:
-            log.write(to_line(Log("2026-07-01").reply()))
+            log.write(agent.response(file))
         yield
     finally:
         os.truncate(file, size)
 
 
-def cases(history: Path, home: Path, with_peers: bool) -> list[Case]:
-    pisnap = [str(Path(sys.executable).with_name("pisnap")), "snapshot", "global", "-o", "out.html"]
+def check_tokens(history: Path, home: Path, agent: str) -> None:
+    """Stop unless pisnap counts what the generator says it wrote."""
+    measure([_PISNAP, "json", "global", "--source", agent, "-o", "out.json"], home)
+    counted = json.loads((home / "out.json").read_bytes())["totals"]["tokens"]["total"]
+    written = int((history / TOKENS_FILE).read_text())
+    if counted != written:
+        sys.exit(f"pisnap counts {counted:,} tokens, but {written:,} were written")
+    print(f"pisnap counts the {written:,} tokens that were written.\n")
+
+
+def cases(history: Path, home: Path, agent: str, with_peers: bool) -> list[Case]:
+    pisnap = [_PISNAP, "snapshot", "global", "--source", agent, "-o", "out.html"]
     own = [
         Case("pisnap, first run", pisnap, lambda: emptied(home / ".cache")),
         Case("pisnap, repeat run", pisnap),
-        Case("pisnap, after an append", pisnap, lambda: appended(history)),
+        Case("pisnap, after an append", pisnap, lambda: appended(history, AGENTS[agent])),
     ]
     if not with_peers:
         return own
-    tokscale = [*install_peer("tokscale"), "models", "--json", "-c", "pi", "--no-spinner"]
+    tokscale = [*install_peer("tokscale"), "models", "--json", "-c", agent, "--no-spinner"]
     return [
-        Case("ccusage", [*install_peer("ccusage"), "pi", "daily", "--json", "--offline"]),
+        Case("ccusage", [*install_peer("ccusage"), agent, "daily", "--json", "--offline"]),
         Case("tokscale, first run", tokscale, lambda: emptied(home / ".config")),
         Case("tokscale, repeat run", tokscale),
         *own,
@@ -102,27 +141,35 @@ def main() -> None:
     parser.add_argument(
         "--history", type=Path, help="a generated agent directory; it is written to"
     )
-    parser.add_argument("--shape", choices=SHAPES, default="ordinary")
+    parser.add_argument("--agent", choices=AGENTS, default="pi")
+    parser.add_argument("--shape", choices=SHAPES, help="of a Pi history; ordinary by default")
     parser.add_argument("--size-mb", type=int, default=1000)
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--no-peers", action="store_true")
     arguments = parser.parse_args()
+    if arguments.shape and arguments.agent != "pi":
+        parser.error("--shape is for --agent pi")
 
-    history = arguments.history or WORK / f"{arguments.shape}-{arguments.size_mb}"
+    agent = AGENTS[arguments.agent]
+    kind = arguments.shape or "ordinary" if arguments.agent == "pi" else arguments.agent
+    history = arguments.history or WORK / f"{kind}-{arguments.size_mb}"
     if not history.exists():
         # In a process of its own, as a child's peak memory starts from its parent's.
-        shape = f"--shape={arguments.shape}", f"--size-mb={arguments.size_mb}"
-        subprocess.run([sys.executable, "-m", "benchmarks.history", history, *shape], check=True)
+        generate = [sys.executable, "-m", agent.generator, f"--size-mb={arguments.size_mb}"]
+        shape = [f"--shape={arguments.shape}"] if arguments.shape else []
+        subprocess.run([*generate, *shape, history], check=True)
     with tempfile.TemporaryDirectory() as scratch:
         home = Path(scratch)
-        (home / ".pi").mkdir()
-        (home / ".pi" / "agent").symlink_to(history.absolute())
-        plan = cases(history, home, not arguments.no_peers)
+        (home / agent.home).parent.mkdir(exist_ok=True)
+        (home / agent.home).symlink_to(history.absolute())
+        plan = cases(history, home, arguments.agent, not arguments.no_peers)
         samples: dict[str, list[Sample]] = {case.name: [] for case in plan}
         # The programs take turns, so a busy spell slows them all. Round 0 fills the page cache.
         for case in plan * (arguments.rounds + 1):
             with case.setting():
                 samples[case.name].append(measure(case.command, home))
+        if (history / TOKENS_FILE).exists():
+            check_tokens(history, home, arguments.agent)
 
     medians = {
         name: Sample(*map(statistics.median, zip(*taken[1:], strict=True)))
