@@ -115,7 +115,8 @@ def test_empty_and_filtered_reports_can_be_shown(cli, view, options):
 
 
 def test_unpriced_usage_is_not_shown_as_free(cli):
-    assert line_with(cli("tui", "global", "--demo").text, "ollama/").endswith("unpriced")
+    shown = cli("tui", "global", "--demo", "--source", "pi").text
+    assert line_with(shown, "ollama/").endswith("unpriced")
 
 
 @pytest.mark.parametrize("view", VIEWS)
