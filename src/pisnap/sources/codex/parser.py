@@ -11,7 +11,7 @@ from pisnap.facts.problems import Code, Problem
 from pisnap.facts.text import clean_name
 from pisnap.sources.codex import tools
 from pisnap.sources.codex.shapes import Info, Item, Line, Payload
-from pisnap.sources.codex.threads import header_of, role_of, time_in
+from pisnap.sources.codex.threads import header_of, ids_in_name, role_of, time_in
 from pisnap.sources.codex.usage import Counts, counts_of, model_name, skipped, tally_of
 from pisnap.sources.lenient import text_in
 from pisnap.sources.lines import Lines
@@ -19,7 +19,6 @@ from pisnap.sources.transcript import (
     Compaction,
     Ending,
     Event,
-    Naming,
     Prompt,
     Response,
     Result,
@@ -36,22 +35,31 @@ _RUN_STATUSES = {"started": "running", "completed": "succeeded", "interrupted": 
 
 def parse(path: str, size: int) -> Log:
     lines = Lines(Line, _LINE_START, lambda line: _kind(line) in _COUNTED)
-    parser = None
-    for line, at in lines.of(path, size):
-        if parser:
-            parser.take(line, at)
-        elif line.type == "session_meta" and line.payload:
-            parser = _Parser(lines, line.payload, at)
-        elif not line.type and at and (id := text_in(line.id)):
-            parser = _Parser(lines, Payload(id=id), at)
+    entries = lines.of(path, size)
+    is_foreign = False
+    for line, at in entries:
+        if meta := _own_header(line, at, path, is_first=not lines.problems):
+            parser = _Parser(lines, meta, at)
         elif line.payload:  # the header is torn, but the requests are whole
             lines.note(Code.INVALID_HEADER, at)
-            parser = _Parser(lines, Payload(id=f"unknown-{key_of(at):016x}"), at)
+            id = next(iter(ids_in_name(path)), f"unknown-{key_of(at):016x}")
+            parser = _Parser(lines, Payload(id=id), at)
             parser.take(line, at)
-    if parser is None:
-        code = Code.FOREIGN_FILE if lines.number else Code.EMPTY_FILE
-        return Log(None, [Problem(code, at=lines.latest or None)], size)
-    return parser.log(size)
+        else:
+            is_foreign = True
+            continue
+        for entry in entries:
+            parser.take(*entry)
+        return parser.log(size)
+    code = Code.FOREIGN_FILE if is_foreign or lines.problems else Code.EMPTY_FILE
+    return Log(None, [Problem(code, at=lines.latest or None)], size)
+
+
+def _own_header(line: Line, at: int, path: str, *, is_first: bool) -> Payload | None:
+    """The header in a line, if any. One that follows a torn line may be an ancestor's."""
+    if line.type == "session_meta" and line.payload:
+        return line.payload if is_first or line.payload.id in ids_in_name(path) else None
+    return Payload(id=id) if not line.type and at and (id := text_in(line.id)) else None
 
 
 def _kind(line: Line) -> str:
@@ -62,10 +70,23 @@ def _kind(line: Line) -> str:
 @dataclass
 class _Turn:
     id: str = ""  # empty unless it is the same in every copy
+    before: tuple[int, Counts | None] = 0, None  # the number of turns, and the running total
     replayed_at: int = 0  # when it really began, if it is an ancestor's
     has_record: bool = False
     has_prompt: bool = False
+    has_ended: bool = False
     events: list[Event] = field(default_factory=list)
+
+    def settle_keys(self) -> None:
+        """Without an id, only its first request tells a turn from one in its place in a fork."""
+        requests = (one for one in self.events if _is_request(one))
+        if not self.id and (first := next(requests, None)):
+            for event in self.events:
+                event.key = event.key if _is_request(event) else key_of(first.key, event.key)
+
+
+def _is_request(event: Event) -> bool:
+    return type(event) is Response and event.tally.tokens > 0
 
 
 class _Parser:
@@ -75,8 +96,9 @@ class _Parser:
         self._events: list[Event] = []
         self._tools = tools.ToolCalls()
         self._turn = _Turn()
-        self._turns = 0
-        self._has_turn_events = self._is_reviewing = self._has_bare_items = False
+        self._turns = [self._turn]
+        self._has_turn_events = self._is_reviewing = False
+        self._has_answers = self._has_counts = False  # the first releases logged no counts
         self._place = self._place_in(self._header.cwd)
         self._provider, self._model, self._effort = meta.model_provider or "openai", "", ""
         self._is_on_plan = bool(text_in(meta.creator_account_id))
@@ -90,8 +112,14 @@ class _Parser:
 
     def log(self, size: int) -> Log:
         header, problems = self._header, self._lines.problems
-        if self._has_bare_items:
+        if self._has_answers and not (self._has_counts or self._has_turn_events):
             problems.append(Problem(Code.PARTIAL_USAGE, at=header.started))
+        header.cwd = header.cwd or self._place.folder
+        for turn in self._turns:
+            turn.settle_keys()
+        if self._events:
+            # A thread that lay idle until after a month was closed is not that month's.
+            header.started = max(header.started or 0, min(event.at for event in self._events))
         log = to_log(self._events, header, problems, size)
         (log.agent, log.launcher), log.checkpoints = self._role, self._checkpoints
         log.alias = header.id if log.agent else ""
@@ -133,8 +161,6 @@ class _Parser:
             tier = settings.service_tier
             self._services = (tier,) if tier in ("priority", "flex") else ()
             self._provider = settings.model_provider_id or self._provider
-        elif kind == "thread_name_updated" and (name := clean_name(payload.thread_name or "")):
-            self._events.append(Naming(self._key("name", at), at, self._place, name=name))
         elif line.type == "event_msg":
             self._item(payload.item or payload if kind == "item_completed" else payload, at)
 
@@ -142,6 +168,8 @@ class _Parser:
         """Take in something that happened, under its older or its newer name."""
         if item.type in ("user_message", "UserMessage"):
             self._prompt(at)
+        elif item.type == "agent_message":
+            self._has_answers = True
         elif item.type in ("entered_review_mode", "EnteredReviewMode"):
             self._is_reviewing = True
         elif item.type in ("exited_review_mode", "ExitedReviewMode"):
@@ -149,14 +177,20 @@ class _Parser:
         elif item.type in tools.NESTED:
             self._tools.complete(item)
         elif item.agent_thread_id and self._turn.events and item.kind in _RUN_STATUSES:
-            child, last = clean_name(item.agent_thread_id), self._turn.events[-1]
-            last.runs = (*last.runs, RunNote(child, status=_RUN_STATUSES[item.kind], child=child))
+            self._note_run(clean_name(item.agent_thread_id), _RUN_STATUSES[item.kind], at)
+
+    def _note_run(self, child: str, status: str, at: int) -> None:
+        """News of a subagent is a step of its own, unless that would prolong a finished turn."""
+        if not self._turn.has_ended:
+            self._add(Event(self._key("run", child, status), at, self._place))
+        last = self._turn.events[-1]
+        last.runs = (*last.runs, RunNote(child, status=status, child=child))
 
     def _begin_turn(self, payload: Payload, at: int) -> None:
         """A fork replays its ancestors' turns under new times. Their ids keep the true ones."""
         header, made = self._header, time_in(payload.turn_id)
-        self._turns += 1
-        self._turn = _Turn(payload.turn_id or "" if made else "")
+        self._turn = _Turn(payload.turn_id or "" if made else "", (len(self._turns), self._total))
+        self._turns.append(self._turn)
         if header.parent and 0 < made < (header.started or 0):
             self._turn.replayed_at, header.born = made, header.started or 0
         self._tools.end_turn()
@@ -188,6 +222,7 @@ class _Parser:
         self._add(
             Ending(self._key("end"), at, self._place, stop="aborted" if is_aborted else "done")
         )
+        turn.has_ended = True
         self._tools.end_turn()
 
     def _context(self, payload: Payload, ordinal: int | None) -> None:
@@ -199,7 +234,7 @@ class _Parser:
         self._checkpoint(ordinal)
 
     def _record(self, payload: Payload, at: int) -> None:
-        self._turn.has_record = True
+        self._turn.has_record = self._has_counts = True
         if payload.usage is None:
             self._lines.note(Code.MISSING_USAGE, at)
             return
@@ -218,7 +253,9 @@ class _Parser:
         before, total = self._total, counts_of(info.total_token_usage)
         if info.total_token_usage is None or total == before:
             return
-        self._total, last = total, counts_of(info.last_token_usage)
+        self._total, last, self._has_counts = total, counts_of(info.last_token_usage), True
+        if info.last_token_usage is None and not self._turn.has_record:
+            self._lines.note(Code.MISSING_USAGE, at)
         self._checkpoint(ordinal)
         # Without a turn's id, unrelated threads could have the same counts.
         key = key_of(self._turn.id, total, last, is_paid=bool(self._turn.id))
@@ -268,7 +305,7 @@ class _Parser:
 
     def _bare_item(self, line: Line) -> None:
         """The first releases logged no time, model or usage, and the folder only in a prompt."""
-        self._has_bare_items |= line.type in ("reasoning", "function_call", "message")
+        self._has_answers |= line.type in ("reasoning", "function_call", "message")
         text = bytes(line.content).decode(errors="replace") if not self._header.cwd else ""
         if folder := _BARE_FOLDER.search(text):
             self._header.cwd = normal_path(folder[1])
@@ -287,8 +324,8 @@ class _Parser:
         return model_name(self._provider, model, self._is_on_plan)
 
     def _key(self, *fields: object) -> int:
-        """The key of a step in this turn. A turn without an id has its place in the thread."""
-        return key_of(self._turn.id or self._turns, *fields)
+        """The key of a step in this turn. `_Turn.settle_keys` completes it if that has no id."""
+        return key_of(self._turn.id or self._turn.before, *fields)
 
     def _add(self, event: Event) -> None:
         self._events.append(event)

@@ -68,11 +68,9 @@ class Payload(Item):
     cwd: str | None = None
     model: str | None = None
     effort: str | None = None
-    started_at: Annotated[float, Meta(ge=0, le=1e11)] | None = None
     duration_ms: Annotated[float, Meta(ge=0, le=1e12)] | None = None
     error: Raw = NOTHING
     thread_settings: Settings | None = None
-    thread_name: str | None = None
     item: Item | None = None
 
     # token_usage_record, token_count, compacted

@@ -1,32 +1,19 @@
 """Codex as a source."""
 
 import os
-from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-from msgspec import Struct
 from msgspec.structs import replace
 
 from pisnap.facts.history import History, LogFile, Producer
-from pisnap.facts.instants import parse_instant
 from pisnap.facts.log import Checkpoint, Kind
-from pisnap.facts.problems import Code, Located, Problem, unreadable
-from pisnap.facts.text import clean_name
+from pisnap.sources.codex.names import add_names
 from pisnap.sources.codex.parser import parse
-from pisnap.sources.discovery import is_log_name, original_path
+from pisnap.sources.codex.threads import ids_in_name
+from pisnap.sources.discovery import is_log_name
 from pisnap.sources.homes import HomeSource, set_launcher
 from pisnap.sources.registry import TITLES
-from pisnap.sources.side_files import decode_record
-from pisnap.textfiles import open_regular, read_lines
-
-_ID_LENGTH = 36
-
-
-class _Name(Struct):
-    id: str
-    thread_name: str
-    updated_at: str = ""
 
 
 def _usual_homes(environ: Mapping[str, str], home: Path) -> list[Path]:
@@ -35,18 +22,14 @@ def _usual_homes(environ: Mapping[str, str], home: Path) -> list[Path]:
 
 
 def _link(files: list[LogFile], homes: Sequence[Path], history: History) -> None:
-    # A file is known by the last id in its name.
-    by_name = {file.header.id: file for file in reversed(files)}
-    by_name |= {original_path(one.path).removesuffix(".jsonl")[-_ID_LENGTH:]: one for one in files}
+    # A base is known by the last id in its file's name. Of its backups, the longest has it all.
+    by_length = sorted(files, key=lambda file: len(file.log.checkpoints))
+    by_name = {file.header.id: file for file in by_length}
+    by_name |= {ids[-1]: file for file in by_length if (ids := ids_in_name(file.path))}
     for file in files:
         _go_on_from_base(file, list(_checkpoints_before(file, by_name)))
     _link_reviews(files)
-    names: defaultdict[str, list[tuple[int, str]]] = defaultdict(list)
-    for home in homes:
-        for one in _names(os.path.abspath(home / "session_index.jsonl"), history.problems):
-            names[one.id].append((parse_instant(one.updated_at) or 0, clean_name(one.thread_name)))
-    for file in files:
-        file.side_names = tuple(names.get(file.header.id, ()))
+    add_names(files, homes, history.problems)
 
 
 def _checkpoints_before(file: LogFile, by_name: Mapping[str, LogFile]) -> Iterator[Checkpoint]:
@@ -85,20 +68,6 @@ def _link_reviews(files: Sequence[LogFile]) -> None:
             started = reviews[key].header.started or 0
             if not reviews[key].launcher and file.header.born <= started <= max(file.log.steps.at):
                 set_launcher(reviews[key], file)
-
-
-def _names(path: str, problems: list[Located]) -> Iterator[_Name]:
-    try:
-        with open_regular(path) as file:
-            for number, line in enumerate(read_lines(file, os.fstat(file.fileno()).st_size), 1):
-                if name := decode_record(line, _Name):
-                    yield name
-                elif line.strip():
-                    problems.append(Located(path, Problem(Code.UNREADABLE_LINE, number)))
-    except (FileNotFoundError, NotADirectoryError):
-        return
-    except OSError as error:
-        problems.append(Located(path, unreadable(error)))
 
 
 SOURCE = HomeSource(

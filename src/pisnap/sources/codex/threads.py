@@ -1,5 +1,6 @@
 """What the first line of a log says of its thread, and what an id says of its time."""
 
+import os
 import re
 from typing import NamedTuple
 
@@ -12,6 +13,7 @@ from pisnap.facts.text import clean_name
 from pisnap.sources.codex.shapes import Payload
 from pisnap.sources.lenient import decode_loosely
 
+_UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _UUID_7 = re.compile(r"([0-9a-f]{8})-([0-9a-f]{4})-7[0-9a-f]{3}-[0-9a-f]{4}-[0-9a-f]{12}")
 
 
@@ -55,6 +57,11 @@ def role_of(meta: Payload) -> Role:
     spawn = subagent.thread_spawn or _Spawn()
     agent = clean_name(subagent.other or spawn.agent_role or "") or "subagent"
     return Role(agent, clean_name(meta.parent_thread_id or spawn.parent_thread_id or ""))
+
+
+def ids_in_name(path: str) -> list[str]:
+    """A file's name has its thread's id, and after a revert also one of its own."""
+    return _UUID.findall(os.path.basename(path))
 
 
 def time_in(id: str | None) -> int:
