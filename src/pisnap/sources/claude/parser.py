@@ -11,7 +11,7 @@ from pisnap.facts.tally import Tally, total
 from pisnap.facts.text import clean_name
 from pisnap.sources.claude import usage as usages
 from pisnap.sources.claude.provenance import Provenance
-from pisnap.sources.claude.shapes import Attachment, Line, Message
+from pisnap.sources.claude.shapes import Attachment, Block, Line, Message
 from pisnap.sources.claude.tools import ToolCalls
 from pisnap.sources.lenient import text_in
 from pisnap.sources.lines import Lines
@@ -31,6 +31,7 @@ MODEL_CALLS = "model-calls"
 
 _CONVERSATION = ("assistant", "user", "system", "attachment")
 _ATTACHMENTS = ("model_call", "environment", "skill_listing")
+_SYSTEM_LINES = ("api_error", "compact_boundary", "local_command")
 _LINE_START = re.compile(r'\{\s*"parentUuid"\s*:')
 _INJECTED = ("<local-command-", "<bash-", "<system-reminder>", "Caveat: The messages below")
 _COMMAND = re.compile(r"<command-name>/?([^<\s]{1,100})</command-name>")
@@ -46,7 +47,16 @@ def parse(path: str, size: int) -> Log:
 def _is_read(line: Line) -> bool:
     if line.type == "attachment":
         return line.attachment is None or line.attachment.type in _ATTACHMENTS
+    if line.type == "system":
+        return line.subtype in _SYSTEM_LINES
     return line.type in _CONVERSATION
+
+
+def _main_text(blocks: list[Block]) -> str:
+    """The last text of a message, but for the reminders that the program puts around it."""
+    texts = [text_in(block.text) for block in blocks if block.type == "text"]
+    own = [text for text in texts if not text.startswith("<system-reminder>")]
+    return (own or texts or [""])[-1]
 
 
 class _Parser:
@@ -190,7 +200,7 @@ class _Parser:
                 paired = (self._tools.result(block, line, at, place) for block in results)
                 self._events += filter(None, paired)
                 return
-            content = next((text_in(one.text) for one in content[::-1] if one.type == "text"), "")
+            content = _main_text(content)
         key = key_of(line.uuid or at)
         if content.startswith("[Request interrupted"):
             self._interrupt(key, at)

@@ -66,10 +66,12 @@ class Provenance:
             born = max(last_copy + 1, events[first_own].at if events[first_own:] else born)
         own_folder = next((one.place.folder for one in events if one.at >= born), self.place.folder)
         self._restore_folders(born)
+        # `/clear` opens a log, which may then lie idle until after a month was closed.
+        began = born if self._opens_with_queue else max(born, min(one.at for one in events))
         return Header(
             id=clean_name(self.agent_id or self.session or fallback_id),
             cwd=own_folder,
-            started=max(self._started, born) or None,
+            started=max(self._started, began) or None,
             born=born,
             parent=clean_name(self._parent) or None,
             version=0,

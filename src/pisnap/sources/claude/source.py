@@ -1,16 +1,16 @@
 """Claude Code as a source."""
 
 import os
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from msgspec.structs import replace
 
-from pisnap.facts.history import History, LogFile, Origin, Producer
+from pisnap.facts.history import History, LogFile, Producer
 from pisnap.facts.instants import parse_instant
 from pisnap.facts.problems import Code
 from pisnap.facts.text import clean_name
+from pisnap.sources.claude.forks import date_copied_subagent, link_forks
 from pisnap.sources.claude.parser import parse
 from pisnap.sources.claude.running_totals import find_unlogged
 from pisnap.sources.discovery import is_log_name, original_path
@@ -39,43 +39,22 @@ def _usual_homes(environ: Mapping[str, str], home: Path) -> list[Path]:
 
 
 def _link(files: list[LogFile], homes: Sequence[Path], history: History) -> None:
-    _find_unmarked_forks(files)
+    link_forks(files)
     _name_children(files, history)
     sessions = {original_path(file.path): file for file in reversed(files) if not file.log.launcher}
     for file in files:
         for child in file.children.values() if file.is_subagent else ():
             set_launcher(child, file)
-        if file.log.launcher and not file.launcher:
-            folder = file.path.rpartition(f"{os.sep}subagents{os.sep}")[0]
-            set_launcher(file, sessions.get(f"{folder}.jsonl"))
+        folder = file.path.rpartition(f"{os.sep}subagents{os.sep}")[0]
+        if file.log.launcher and (session := sessions.get(f"{folder}.jsonl")):
+            date_copied_subagent(file, session)
+            set_launcher(file, file.launcher or session)
     for file in files:
         if file.log.launcher and not file.launcher:  # what is left of a session stands for it
             file.header = replace(file.header, id=file.log.launcher)
     find_unlogged(files)
     for path, file in sessions.items():
         _add_title(file, os.path.join(path.removesuffix(".jsonl"), "custom-title.json"), history)
-
-
-def _find_unmarked_forks(files: list[LogFile]) -> None:
-    """Some versions mark no copy. Of logs that open alike, the first to part is the eldest."""
-    alike: defaultdict[int, list[LogFile]] = defaultdict(list)
-    for file in files:
-        if not (file.log.launcher or file.origin):
-            alike[file.log.steps.key[0]].append(file)
-    for group in (group for group in alike.values() if group[1:]):
-        shared = set.intersection(*(set(file.log.steps.key) for file in group))
-
-        def parting(file: LogFile, shared: set[int] = shared) -> int:
-            steps = zip(file.log.steps.key, file.log.steps.at, strict=True)
-            return next((at for key, at in steps if key not in shared), 0)
-
-        eldest, *forks = sorted(group, key=lambda file: (file.header.started, parting(file)))
-        for fork in (one for one in forks if one.header.id != eldest.header.id):
-            is_undated = fork.header.started == eldest.header.started
-            born = parting(fork) or max(fork.log.steps.at) + 1 if is_undated else fork.header.born
-            started = max(born, fork.header.started or 0)
-            fork.header = replace(fork.header, started=started, born=born, parent=eldest.header.id)
-            fork.parent, fork.origin = eldest, Origin(eldest.header.id)
 
 
 def _name_children(files: list[LogFile], history: History) -> None:
