@@ -41,13 +41,16 @@ def test_a_name_given_in_the_first_turn_may_be_made_from_the_prompt_and_is_priva
     assert [row["name"] for row in report()["sessions"]] == [None, None, "Checkout work"]
 
 
-def test_turns_without_ids_are_told_apart_in_a_thread_its_fork_and_a_stranger(logs, report):
+@pytest.mark.parametrize(("began", "output"), [(50, 7), (50, 100), (900, 7)])
+def test_turns_without_ids_are_told_apart_in_a_thread_its_fork_and_a_stranger(
+    logs, report, began, output
+):
     parent = Codex(0).old_turn(1, 100)
-    Codex(50, SHOP).old_turn(51, 7).save(logs)
+    Codex(began, SHOP).old_turn(began + 1, output).save(logs)
     parent.fork(200).old_turn(201, 20).save(logs)
     parent.old_turn(300, 3).save(logs)
     found = report()
-    assert (tokens(found["totals"]), found["activity"]["prompts"]) == (130, 4)
+    assert (tokens(found["totals"]), found["activity"]["prompts"]) == (123 + output, 4)
     assert (found["work"]["taskCount"], found["work"]["workMs"]) == (4, 40_000)
 
 

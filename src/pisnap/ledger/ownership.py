@@ -115,18 +115,10 @@ def _cut_at_repeats(file: LogFile, steps: range) -> Iterator[tuple[range, bool]]
         yield range(part[0], part[-1] + 1), is_repeated
 
 
-def _copied_steps(ranked: Iterable[Holding]) -> dict[LogFile, bytearray]:
-    """For each log that has copies, a flag for each step.
-
-    Where a copy keeps its time, keys are compared a day at a time, which bounds the memory.
-    """
-    by_day: defaultdict[int, list[tuple[Holding, range]]] = defaultdict(list)
-    for holding in ranked:
-        for day, steps in _days(holding):
-            by_day[day].append((holding, steps))
-
+def _copied_steps(ranked: Sequence[Holding]) -> dict[LogFile, bytearray]:
+    """For each log that has copies, a flag for each step."""
     copied: dict[LogFile, bytearray] = {}
-    for rivals in by_day.values():
+    for rivals in _rival_groups(ranked):
         held_by: dict[int, LogFile] = {}
         for holding, steps in rivals if len(rivals) > 1 else ():
             file = holding.file
@@ -137,6 +129,25 @@ def _copied_steps(ranked: Iterable[Holding]) -> dict[LogFile, bytearray]:
                     flags[step] |= key in shared
             held_by.update(zip(keys, repeat(file)))
     return copied
+
+
+def _rival_groups(ranked: Sequence[Holding]) -> Iterable[list[tuple[Holding, range]]]:
+    """The groups of steps within which keys are compared, each with the best claim first.
+
+    Where a copy keeps its time, a group is one day, which bounds the memory. Where it does not,
+    each family of forks is also a group, lest a stranger with the same key come between them.
+    """
+    inexact = [one for one in ranked if not one.file.producer.has_exact_copies]
+    families: dict[str, list[tuple[Holding, range]]] = {
+        _ancestor(one.file): [] for one in inexact if one.file.origin
+    }
+    for holding in inexact if families else ():
+        families.get(_ancestor(holding.file), []).append((holding, holding.steps))
+    by_day: defaultdict[int, list[tuple[Holding, range]]] = defaultdict(list)
+    for holding in ranked:
+        for day, steps in _days(holding):
+            by_day[day].append((holding, steps))
+    return *by_day.values(), *families.values()
 
 
 def _days(holding: Holding) -> Iterator[tuple[int, range]]:

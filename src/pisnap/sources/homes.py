@@ -6,7 +6,6 @@ A copy may be in any log, so even a report on one session reads them all.
 import os
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import chain
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -98,27 +97,17 @@ def _listing(found: FoundFile, file: LogFile) -> Listing:
 def link_by_id(files: Sequence[LogFile]) -> None:
     """Link forks to their parents and subagents to their launchers, in order of seniority."""
     by_id = {file.header.id: file for file in reversed(files)}
-    # Short ids recur in a long history, so a subagent is first sought in the same session.
-    by_alias = {
-        (session, file.log.alias): file
-        for file in reversed(files)
-        for session in ("", file.log.launcher)
-        if file.log.alias
-    }
+    by_alias = {file.log.alias: file for file in reversed(files) if file.log.alias}
     for file in files:
         file.is_subagent = bool(file.log.agent)
-        if not file.is_subagent:  # all logs with one id are one session, wherever each was begun
-            file.folder = by_id[file.header.id].header.cwd
-            file.header = replace(file.header, cwd=file.folder)
+        # All logs with one id are one session, wherever each was begun.
+        file.folder = by_id[file.header.id].header.cwd
+        file.header = replace(file.header, cwd=file.folder)
         if parent := file.header.parent:
             file.origin = Origin(parent)
             file.parent = by_id.get(parent) if parent != file.header.id else None
-        for note in chain.from_iterable(file.log.runs.values()):
-            sessions = file.header.id, file.log.launcher, ""
-            if child := next(
-                filter(None, (by_alias.get((id, note.child)) for id in sessions)), None
-            ):
-                file.children[note.child] = child
+        notes = (note for notes in file.log.runs.values() for note in notes)
+        file.children = {one.child: by_alias[one.child] for one in notes if one.child in by_alias}
     for file in files:
         set_launcher(file, by_id.get(file.log.launcher))
 

@@ -42,8 +42,8 @@ def parse(path: str, size: int) -> Log:
             parser = _Parser(lines, meta, at)
         elif line.payload:  # the header is torn, but the requests are whole
             lines.note(Code.INVALID_HEADER, at)
-            id = next(iter(ids_in_name(path)), f"unknown-{key_of(at):016x}")
-            parser = _Parser(lines, Payload(id=id), at)
+            thread = next(iter(ids_in_name(path)), f"unknown-{key_of(at):016x}")
+            parser = _Parser(lines, Payload(id=thread), at)
             parser.take(line, at)
         else:
             is_foreign = True
@@ -59,7 +59,8 @@ def _own_header(line: Line, at: int, path: str, *, is_first: bool) -> Payload | 
     """The header in a line, if any. One that follows a torn line may be an ancestor's."""
     if line.type == "session_meta" and line.payload:
         return line.payload if is_first or line.payload.id in ids_in_name(path) else None
-    return Payload(id=id) if not line.type and at and (id := text_in(line.id)) else None
+    bare_id = text_in(line.id) if at and not line.type else ""
+    return Payload(id=bare_id) if bare_id else None
 
 
 def _kind(line: Line) -> str:
