@@ -1,4 +1,7 @@
-"""A source whose logs lie below a home, name each other by id, and are all read to find one."""
+"""A source for an agent that keeps its logs below a home folder and links them by id.
+
+A copy may be in any log, so even a report on one session reads them all.
+"""
 
 import os
 from collections.abc import Callable, Collection, Mapping, Sequence
