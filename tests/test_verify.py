@@ -196,7 +196,10 @@ def test_line_endings_and_a_byte_order_mark_do_not_matter(cli, logs, command, fi
     ("old", "new"),
     [
         ('<p class="amount" id="total">', '<input value="$9,103.00"><p hidden id="total">'),
-        ('<tr><th scope="row">Model usage', '<tr hidden><th scope="row">Model usage'),
+        (
+            '<tr><th scope="row" data-key="Model usage',
+            '<tr hidden><th scope="row" data-key="Model usage',
+        ),
         ("</style>", "#total::before{content:'9'}</style>"),
         ("</html>", "</html>Pay to another account"),
         ('data-footer="acme', 'data-footer="other'),

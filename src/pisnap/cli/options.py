@@ -136,7 +136,7 @@ def _home(source: str) -> Callable[[F], F]:
         multiple=True,
         expose_value=False,
         callback=collect,
-        help=f"A {TITLES[source]} home. Repeatable.",
+        help=f"A {TITLES[source]} home, such as ~/.{source}. Repeatable.",
     )
 
 

@@ -55,8 +55,9 @@ def unread_sources(locations: Locations) -> list[str]:
 
 
 def hints_at_unread(locations: Locations) -> Iterator[str]:
-    for name in unread_sources(locations):
-        both = ", ".join(f'"{one}"' for one in (*locations.sources(), name))
+    unread = unread_sources(locations)
+    both = ", ".join(f'"{one}"' for one in (*locations.sources(), *unread))
+    for name in unread:
         yield (
             f"{registry.TITLES[name]} has logs here: read them with --source {name}, "
             f"or put sources = [{both}] in pisnap.toml"

@@ -17,7 +17,7 @@ _OPENING = """\
 # Days and months begin at midnight in this zone.
 timezone = {zone}
 
-# The agents whose logs are read: any of "pi", "claude" and "codex".
+# The agents whose logs are read. `pisnap doctor` names any others that it finds.
 sources = {sources}
 
 [issuer]

@@ -3,6 +3,7 @@
 import os
 import re
 from decimal import Decimal
+from functools import cache
 from typing import Annotated, Any
 
 from pydantic import (
@@ -11,7 +12,6 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
-    PlainValidator,
     TypeAdapter,
     ValidationInfo,
 )
@@ -92,13 +92,10 @@ def _glob_or_exclusion(typed: str, info: ValidationInfo) -> str:
     return "!" * is_exclusion + _path(typed.lstrip(" ").removeprefix("!"), info)
 
 
-def one_or_table(one: Any, table: Any) -> PlainValidator:
+def one_or_table(one: Any, table: Any) -> BeforeValidator:
     """A single value, or a table of them. As a union, an error would list the faults of both."""
-
-    def validate(value: object) -> object:
-        return TypeAdapter(table if isinstance(value, dict) else one).validate_python(value)
-
-    return PlainValidator(validate)
+    adapters = cache(lambda is_table: TypeAdapter(table if is_table else one))
+    return BeforeValidator(lambda value: adapters(isinstance(value, dict)).validate_python(value))
 
 
 def _main_folder(typed: str, info: ValidationInfo) -> str:

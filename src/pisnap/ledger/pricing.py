@@ -32,6 +32,10 @@ class Pricing:
             yield spend
             return
 
+        if not configured and (sole := _sole_rate(spend, listed)):
+            yield spend.part(spend.rows, sole)
+            return
+
         def rate_of(
             at: int, is_unpriced: int, input: int, output: int, read: int, write: int
         ) -> Rate | None:
@@ -64,6 +68,20 @@ class Pricing:
             if price.holds_on(day) and matches_model((price.model,), model)
         ]
         return list(map(_rate, prices)), [_rate(price) for price in prices if price.override]
+
+
+def _sole_rate(spend: Spend, rates: Sequence[Rate]) -> Rate | None:
+    """The one rate of a spend's requests, if that can be told without looking at each.
+
+    More rates apply as time goes on and as a prompt grows, so it is enough to try the extremes.
+    """
+    tally, stretch = spend.tally, spend.stretch
+    if tally.unpriced < len(spend.rows) or any(rate.daily for rate in rates):
+        return None
+    most = sum(map(max, spend.fields("input", "cache_read", "cache_write")))
+    rate = in_force(rates, stretch.first, 0)
+    is_sole = rate and rate is in_force(rates, stretch.last, most)
+    return rate if is_sole and rate and rate.covers(tally.cache_read, tally.cache_write) else None
 
 
 def _rate(price: Price) -> Rate:

@@ -3,11 +3,14 @@
 import re
 from dataclasses import dataclass
 from decimal import Decimal
+from functools import reduce
 
 from pisnap.proof.page import Page
 from pisnap.report.dto.report import Report
 
 _SILENCE = "the longest silence that counts"
+_KIND, _ADDED = "the kind of time", "what is added or waived"
+_OF_TIME = (_SILENCE, _KIND, _ADDED)  # the terms that change the time that is shown
 _NONE = "none"
 
 
@@ -51,6 +54,8 @@ def evidence(page: Page, report: Report | None = None) -> Evidence:
         terms["the rounding"] = f'"{rounding}"'
     if silence := page.find(r'(?:a silence counts for at most |id="silence" data-key=")([^.<"]*)'):
         terms[_SILENCE] = silence
+    if kind := page.find(r'id="time" data-key="([^"]*)'):
+        terms[_KIND] = kind
     prices, logged, rates = {}, [], []
     shares, others = {}, []
     for label, cells in page.rows("lines").items():
@@ -75,7 +80,7 @@ def evidence(page: Page, report: Report | None = None) -> Evidence:
         elif label not in ("Total", "Net"):  # a retainer, an adjustment, or work at no charge
             others.append(f"{label} ({number(cells.get('Rate') or cells.get('Amount'))})")
     terms["the hourly rate"] = " and ".join(dict.fromkeys(rates)) or _NONE
-    terms["what is added or waived"] = "; ".join(others) or _NONE
+    terms[_ADDED] = "; ".join(others) or _NONE
 
     usage = {f"the token count {_on(day)}": number(row.get("Tokens")) for day, row in days.items()}
     costs, cost = {}, Decimal(0)
@@ -87,7 +92,9 @@ def evidence(page: Page, report: Report | None = None) -> Evidence:
         dollars = number(row.get("Usage, USD"))
         costs[f"the cost of {model}"] = f"{dollars} USD"
         cost += 0 if dollars == _NONE else Decimal(dollars.replace(",", ""))
-    times = {f"the time worked {_on(day)}": row.get("Worked", "") for day, row in days.items()}
+    times = {
+        f"the time worked {_on(day)}": row["Worked"] for day, row in days.items() if "Worked" in row
+    }
 
     sessions = {}
     if report and report.statement:
@@ -107,8 +114,11 @@ def evidence(page: Page, report: Report | None = None) -> Evidence:
 def cause(was: Evidence, now: Evidence) -> str | None:
     """What changed between two statements, in words, if the evidence shows it."""
     terms = _changes(was.terms, now.terms)
-    is_time_comparable = not any(change.startswith(_SILENCE) for change in terms)
+    is_time_comparable = not any(change.startswith(_OF_TIME) for change in terms)
     logs = _changes(was.times, now.times, or_absent=True) if is_time_comparable else []
+    # A client that pays for usage alone is shown no time, and rounding moves the printed seconds.
+    if not (was.times and now.times) or (terms and _within_seconds(was.times, now.times)):
+        logs = []
     usage = _changes(was.usage, now.usage, or_absent=True)
     logs += usage + _changes(was.sessions, now.sessions)
     unclear = []
@@ -153,6 +163,14 @@ def only_the_table(saved: Page, fresh: Page, table: str) -> str | None:
     if (was := saved.price_table()) in (None, table) or unaffected(saved) != unaffected(fresh):
         return None
     return f"only the price table changed, not the logs: it was {was}, and is now {table}"
+
+
+def _within_seconds(was: dict[str, str], now: dict[str, str]) -> bool:
+    def seconds(time: str) -> int:
+        return reduce(lambda sum, part: sum * 60 + int(part), re.findall(r"\d{1,9}", time), 0)
+
+    gaps = (abs(seconds(was.get(day, "")) - seconds(now.get(day, ""))) for day in was | now)
+    return max(gaps) <= len(was)
 
 
 def _changes(was: dict[str, str], now: dict[str, str], *, or_absent: bool = False) -> list[str]:

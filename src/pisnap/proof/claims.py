@@ -55,9 +55,11 @@ def _previous(page: Page, logs: Comparison, now: Usage) -> Comparison:
     ]
     fitting = (cost for cost in costs if follows(cost_change, cost, now.cost.effective))
     counts = [logs.tokens + 1, *_edges(now.tokens.total, trend)]
+    effective = max((cost for cost in fitting if money(cost) == shown), default=Decimal(0))
     return changed(
         logs,
-        effective_cost=max((cost for cost in fitting if money(cost) == shown), default=Decimal(0)),
+        cost=max(logs.cost, effective),  # release 0.1 showed this one
+        effective_cost=effective,
         tokens=max((n for n in counts if follows(trend, n, now.tokens.total)), default=0),
         cost_change_percent=cost_change,
         tokens_change_percent=trend,

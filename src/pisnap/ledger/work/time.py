@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from pisnap.facts.instants import Span
 from pisnap.ledger.intervals import clip, length, overlap, subtract, union
-from pisnap.ledger.periods import Period
+from pisnap.ledger.periods import DAY, Period
 from pisnap.ledger.work.task import Task
 
 
@@ -29,7 +29,11 @@ def cut_into_days(tasks: Iterable[Task], period: Period) -> list[Task]:
         if period.holds(task.start) and task.end <= period.end_of_day(task.start):
             parts.append(replace(task))  # a report may cut it further
         elif task.start < period.end and period.start < task.end:
-            parts += _parts(task, [span for _, span in period.by_day(task.start, task.end)])
+            # Only the days on which it was under way: a wrong clock can make it last centuries.
+            days = {day for span in task.spans for day, _ in period.by_day(*span)}
+            parts += _parts(
+                task, [(period.midnight(one), period.midnight(one + DAY)) for one in sorted(days)]
+            )
     return in_order(parts)
 
 

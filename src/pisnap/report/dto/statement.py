@@ -10,8 +10,10 @@ from pisnap.report.dto.base import Count, Dollars, Instant, Model, Number
 # The name of the item that holds the work which has no other.
 REMAINDER = "(other work)"
 
+Measure = Literal["hours", "dollars", "amount", "once"]
+
 # Release 0.1 did not state them.
-_FIRST_MEASURES = {"time": "hours", "usage": "dollars", "estimate": "dollars"}
+_FIRST_MEASURES: dict[str, Measure] = {"time": "hours", "usage": "dollars", "estimate": "dollars"}
 
 
 class Party(Model):
@@ -35,7 +37,7 @@ class StatementLine(Model):
     quantity: Number
     rate: Number
     amount: Number
-    measure: Literal["hours", "dollars", "amount", "once"] = Field(
+    measure: Measure = Field(
         default_factory=lambda fields: _FIRST_MEASURES.get(fields.get("kind", ""), "amount")
     )
     name: str | None = None  # of a subscription
