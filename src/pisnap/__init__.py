@@ -13,6 +13,8 @@ from typing import TYPE_CHECKING
 # Imported on first use, so that `pisnap --help` and the worker processes start quickly.
 _HOMES = {
     "api": ("advice", "export_csv", "mistakes", "statements", "statements_csv"),
+    "books.audit": ("audit",),
+    "books.closing": ("Closing", "close"),
     "config": ("Config",),
     "config.file": ("read_config",),
     "errors": ("FileError", "PisnapError", "UsageError"),
@@ -28,12 +30,15 @@ _HOMES = {
     "report.build": ("project",),
     "report.dto.report": ("Report",),
     "sources.locations": ("Locations",),
+    "store.archive.forgetting": ("forget",),
     "store.loading": ("load", "load_current", "load_session"),
     "store.reading": ("Reading",),
 }
 
 if TYPE_CHECKING:
     from pisnap.api import advice, export_csv, mistakes, statements, statements_csv
+    from pisnap.books.audit import audit
+    from pisnap.books.closing import Closing, close
     from pisnap.config import Config
     from pisnap.config.file import read_config
     from pisnap.errors import FileError, PisnapError, UsageError
@@ -49,6 +54,7 @@ if TYPE_CHECKING:
     from pisnap.report.build import project
     from pisnap.report.dto.report import Report
     from pisnap.sources.locations import Locations
+    from pisnap.store.archive.forgetting import forget
     from pisnap.store.loading import load, load_current, load_session
     from pisnap.store.reading import Reading
 else:
@@ -61,6 +67,7 @@ else:
 
 
 __all__ = [
+    "Closing",
     "Config",
     "FileError",
     "History",
@@ -72,9 +79,12 @@ __all__ = [
     "Report",
     "UsageError",
     "advice",
+    "audit",
     "check",
+    "close",
     "diff",
     "export_csv",
+    "forget",
     "load",
     "load_current",
     "load_session",

@@ -1,5 +1,6 @@
 """What a report should cover."""
 
+import re
 from calendar import monthrange
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
@@ -12,6 +13,8 @@ Target = Literal["current", "history", "global", "session", "statement"]
 PRESETS = ("7", "14", "30")
 EARLIEST_DAY = date(1970, 1, 1)
 LATEST_DAY = date(8999, 12, 30)
+
+_REPLACED = re.compile(r".+=-?[0-9]{1,20}(\.[0-9]{1,4})?")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,6 +34,7 @@ class Query:
     people: tuple[str, ...] = ()
     sessions: tuple[str, ...] = ()  # ids, or their starts
     reference: str | None = None  # a statement's invoice number
+    replaces: str | None = None  # the reference and the total that it corrects: "2026-041=202.00"
     theme: Literal["light", "dark"] | None = None
     redact: bool = False
 
@@ -46,6 +50,12 @@ class Query:
             raise UsageError("a statement cannot be limited to models, as work time has none")
         if self.reference and self.target != "statement":
             raise UsageError("--reference applies only to one client's `statement`")
+        if self.replaces and not (
+            self.target == "statement" and _REPLACED.fullmatch(self.replaces)
+        ):
+            raise UsageError(
+                "--replaces takes a statement's reference and total, as in 2026-041=202.00"
+            )
         if self.as_of and self.target not in ("global", "history"):
             raise UsageError("--as-of applies to boards, which only `global` and `history` show")
         dates = [*days, self.as_of.date()] if self.as_of else days
@@ -82,6 +92,15 @@ def parse_range(
         for text in (first, last)
     )
     return start, end
+
+
+def as_dates(word: str | None, today: date) -> str | None:
+    """The month or the day that a word such as `last` or `yesterday` stands for; else the word."""
+    days = {"today": today, "yesterday": today - timedelta(days=1)}
+    months = {"this": today, "last": today.replace(day=1) - timedelta(days=1)}
+    known = {name: day.isoformat() for name, day in days.items()}
+    known |= {name: day.isoformat()[:7] for name, day in months.items()}
+    return word and known.get(word.strip().lower(), word)
 
 
 def _parse_day(text: str, form: str, wanted: str) -> date:

@@ -24,6 +24,7 @@ def doctor(**shared: Any) -> None:
     """Show where pisnap looks, what it finds, and each file or line that it skips."""
     from pisnap.cli.job import Job
     from pisnap.cli.places import hints_at_unread, unread_sources
+    from pisnap.remarks.sightings import last_seen
 
     job = Job(options.Options(**shared))
     _section("Looking in", _places(job))
@@ -35,8 +36,9 @@ def doctor(**shared: Any) -> None:
     _section("Cache", [str(job.reading.cache or "off")])
     history = job.read()
     _section("Found", _findings(history))
+    _section("Last seen", last_seen(history, job.config))
     _section("Left aside, as they hold no sessions", history.ignored)
-    _section("Problems", [found.describe() for found in history.problems] or ["none"])
+    _section("Problems", [found.describe() for found in pisnap.problems(history)] or ["none"])
     _section("Settings that match nothing", pisnap.mistakes(history, job.query, job.config))
     job.enforce_strict(history)
 
@@ -59,6 +61,8 @@ def _places(job: "Job") -> Iterable[str]:
         )
     for name, homes in locations.homes.items():
         yield from (place(folder, f"{registry.TITLES[name]} home") for folder in homes)
+    archives = *locations.archives, *filter(None, [locations.kept_archive])
+    yield from (place(folder, "archive") for folder in archives)
     yield from (place(folder, "project") for folder in locations.project_dirs)
     yield from (place(file, "work log") for file in locations.worklogs)
     if locations.discover:
@@ -96,4 +100,7 @@ def _findings(history: "History") -> Iterable[str]:
         yield f"{worklog.path} ({plural(len(worklog.records), 'work record')})"
     for run in history.umbra_runs:
         yield f"{run.folder} ({plural(len(run.jobs), 'branch', 'branches')})"
-    yield from (f"{board.path} ({plural(len(board.cards), 'card')})" for board in history.boards)
+    yield from (
+        f"{board.path or board.key} ({plural(len(board.cards), 'card')})"
+        for board in history.boards
+    )

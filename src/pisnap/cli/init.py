@@ -1,15 +1,21 @@
 """`pisnap init`."""
 
+import os
+from collections import Counter, defaultdict
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from pisnap.cli import options
 from pisnap.cli.console import say, tell
 from pisnap.errors import FileError, UsageError
+from pisnap.facts.paths import split_home
 from pisnap.sources.registry import DEFAULT, TITLES
+
+if TYPE_CHECKING:
+    from pisnap import History
 
 
 @click.command(short_help="Write a first pisnap.toml.")
@@ -20,10 +26,12 @@ def init(**shared: Any) -> None:
     An existing file is never overwritten.
     """
     from pisnap.cli.job import CONFIG_NAME, Job
+    from pisnap.cli.machine import local_zone
     from pisnap.cli.output import write_output
     from pisnap.cli.places import unread_sources
-    from pisnap.config.starter import starter_config
+    from pisnap.config.starter import Places, starter_config
     from pisnap.sources.git import main_folder
+    from pisnap.sources.layouts import with_folders
 
     path = Path(CONFIG_NAME)
     if path.exists() or path.is_symlink():
@@ -32,12 +40,18 @@ def init(**shared: Any) -> None:
     job, is_usual = Job(given), not any(shared.values())
     if is_usual and (others := unread_sources(job.locations)):
         job = Job(replace(given, sources=(*job.locations.sources(), *others)))
+    named = [*given.agent_dirs, *given.session_dirs, *(folder for _, folder in given.homes)]
+    logs = list(map(_from_here, named))
+    if is_usual and (named := [one for one in sorted(Path().glob("logs/*")) if one.is_dir()]):
+        job.locations, logs = with_folders(job.locations, named), ["./logs/*"]
     job.check_output(path, ".toml")
+    people: dict[str, list[str]] = {}
     try:
         history = job.load()
         projects = {file.folder for file in history.files if not file.launcher}
         projects.update(one for file in history.files for one in file.log.folders.values())
         projects.update(record.project for log in history.worklogs for record in log.records)
+        people = _people(history, [*named, *job.locations.inputs()])
     except FileError as nothing_found:
         if not is_usual:
             raise
@@ -46,7 +60,7 @@ def init(**shared: Any) -> None:
     sources = job.locations.sources()
     folders = job.locations.project_folders(projects)
     mains = {one.as_posix(): main.as_posix() for one in folders if (main := main_folder(one))}
-    text = starter_config(projects, mains, sources, _machine_zone())
+    text = starter_config(projects, mains, Places(sources, logs, people), local_zone())
     write_output(path, [text.encode()])
     if others := [name for name in sources if name != DEFAULT]:
         titles = " and ".join(TITLES[name] for name in others)
@@ -58,15 +72,21 @@ def init(**shared: Any) -> None:
     say("  pisnap snapshot statement --client KEY --month YYYY-MM --output statement.html")
 
 
-def _machine_zone() -> str:
-    import warnings
+def _people(history: "History", folders: list[Path]) -> dict[str, list[str]]:
+    """Each folder of logs goes to the login name in most of its sessions' paths."""
+    logins: defaultdict[Path, Counter[str]] = defaultdict(Counter)
+    roots = [Path(os.path.abspath(folder)) for folder in folders]
+    for file in history.files:
+        if root := next(filter(Path(file.path).is_relative_to, roots), None):
+            logins[root][split_home(file.folder)[0].rpartition("/")[2]] += 1
+    people: dict[str, list[str]] = {}
+    for root, counts in logins.items():
+        named = (login for login, _ in counts.most_common() if login not in ("", "root"))
+        people.setdefault(next(named, root.name), []).append(_from_here(root))
+    return people
 
-    import tzlocal
 
-    from pisnap.zones import zone
-
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            return zone(tzlocal.get_localzone_name() or "UTC").key.replace("Etc/UTC", "UTC")
-    except (UsageError, LookupError, ValueError, OSError):
-        return "UTC"
+def _from_here(folder: Path) -> str:
+    path = Path(os.path.abspath(folder))
+    is_below = path.is_relative_to(Path.cwd())
+    return f"./{path.relative_to(Path.cwd()).as_posix()}" if is_below else path.as_posix()

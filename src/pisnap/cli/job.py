@@ -1,10 +1,11 @@
 """One run's options, resolved against the environment into what the Python API takes."""
 
 import os
-from collections.abc import Iterator
+import platform
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from datetime import datetime
+from datetime import date, datetime
 from functools import cached_property
 from importlib import import_module
 from pathlib import Path
@@ -14,7 +15,7 @@ import platformdirs
 import pisnap
 from pisnap.assets import asset_folder
 from pisnap.cli.console import tell
-from pisnap.cli.machine import available_cores, cache_folder
+from pisnap.cli.machine import available_cores, cache_folder, local_zone
 from pisnap.cli.monitor import Monitor
 from pisnap.cli.options import Options
 from pisnap.cli.output import check_output
@@ -22,7 +23,7 @@ from pisnap.cli.places import hints_at_unread, locations_of, pi_locations, usual
 from pisnap.errors import FileError, NoLogs, PisnapError, UsageError
 from pisnap.facts.history import Scope
 from pisnap.facts.problems import NOT_DAMAGE
-from pisnap.query import Query, Target, parse_range
+from pisnap.query import Query, Target, as_dates, parse_range
 from pisnap.sources.discovery import is_log_name
 from pisnap.sources.locations import Locations
 from pisnap.sources.pi.inspector import InspectorSettings, read_inspector_settings
@@ -41,12 +42,17 @@ class Job:
         _check(options, target, session)
         self.options = options
         self.session = session
-        self.query = _query(options, target)
+        self.query = _query(options, target, self.today)
         self._has_named_homes = False
 
     @cached_property
     def locations(self) -> Locations:
-        return locations_of(self.options, self._file_config.sources if self._file_config else ())
+        return locations_of(self.options, self._file_config)
+
+    def today(self) -> date:
+        """In the report's zone."""
+        configured = self._file_config.timezone if self._file_config else "UTC"
+        return datetime.now(zone(_zone_name(self.options.timezone) or configured)).date()
 
     @cached_property
     def config_file(self) -> Path | None:
@@ -90,6 +96,9 @@ class Job:
             jobs=options.jobs or available_cores(),
             on_progress=self.monitor.on_progress,
         )
+        if self.locations.kept_archive:
+            whose = self.config.person_of
+            reading = replace(reading, person_of=whose, machine=platform.node(), today=self.today())
         if not options.demo and (named := os.environ.get("KANKAKU_INTERACTIVE_TOOLS")):
             reading = replace(reading, interactive_tools=sorted(named.replace(",", " ").split()))
         return reading
@@ -138,7 +147,7 @@ class Job:
         return state and (state, self.query, settings, self.reading.interactive_tools)
 
     def enforce_strict(self, history: "pisnap.History") -> None:
-        is_damaged = any(found.problem.code not in NOT_DAMAGE for found in history.problems)
+        is_damaged = any(found.problem.code not in NOT_DAMAGE for found in pisnap.problems(history))
         if self.options.strict and is_damaged:
             raise PisnapError("--strict: the logs are damaged, so nothing was written")
 
@@ -196,22 +205,39 @@ def _check(options: Options, target: Target, session: str | None) -> None:
         raise UsageError(f"--scope applies only to `current`, not to `{target}`")
     if "" in (options.month, options.first, options.last):  # as from a variable that is not set
         raise UsageError("--month, --from and --to cannot be empty")
-    if sum(map(bool, (options.preset, options.month, options.first or options.last))) > 1:
-        raise UsageError("give one of --preset, --month, or --from and --to")
+    if (
+        sum(
+            map(bool, (options.preset, options.month, options.today, options.first or options.last))
+        )
+        > 1
+    ):
+        raise UsageError("give one of --preset, --month, --today, or --from and --to")
     named = options.agent_dirs, options.session_dirs, options.project_dirs, options.worklogs
     if options.demo and (any(named) or options.homes):
         raise UsageError("--demo brings its own logs, and cannot be combined with others")
 
 
-def _query(options: Options, target: Target) -> Query:
-    first, last = parse_range(options.month, options.first, options.last)
+def _zone_name(typed: str | None) -> str | None:
+    if typed is None:
+        return None
+    return local_zone() if typed.strip().lower() == "local" else zone(typed).key
+
+
+def _query(options: Options, target: Target, today: Callable[[], date]) -> Query:
+    days = ("today", "today") if options.today else (options.first, options.last)
+    # The clock, and so the configured zone, is needed only for a word.
+    typed = (
+        as_dates(one, today()) if one and one.strip().isalpha() else one
+        for one in (options.month, *days)
+    )
+    first, last = parse_range(*typed)
     return Query(
         target=target,
         first=first,
         last=last,
         preset=int(options.preset) if options.preset else None,
         as_of=options.as_of,
-        timezone=None if options.timezone is None else zone(options.timezone).key,
+        timezone=_zone_name(options.timezone),
         projects=tuple(map(_project_glob, options.projects)),
         models=options.models,
         client=options.client,
@@ -219,6 +245,7 @@ def _query(options: Options, target: Target) -> Query:
         people=options.people,
         sessions=options.sessions,
         reference=options.reference,
+        replaces=options.replaces,
         theme=options.theme,
         redact=options.redact,
     )

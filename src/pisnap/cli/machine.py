@@ -1,10 +1,13 @@
-"""What this machine offers: processor cores and a cache folder."""
+"""What this machine offers: processor cores, a cache folder and a time zone."""
 
 import os
 from contextlib import suppress
 from pathlib import Path
 
 import platformdirs
+
+from pisnap.errors import UsageError
+from pisnap.zones import zone
 
 _CGROUP = Path("/sys/fs/cgroup")
 # Beyond this, the disk and the merge in the parent are the limit.
@@ -17,6 +20,20 @@ def cache_folder() -> Path:
     if os.path.isabs(override):
         return Path(override, "pisnap")
     return platformdirs.user_cache_path("pisnap")
+
+
+def local_zone() -> str:
+    """The machine's time zone, or UTC if it cannot be told."""
+    import warnings
+
+    import tzlocal
+
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            tzlocal.reload_localzone()  # a server may outlive a change of zone
+            return zone(tzlocal.get_localzone_name() or "UTC").key.replace("Etc/UTC", "UTC")
+    except (UsageError, LookupError, ValueError, OSError):
+        return "UTC"
 
 
 def available_cores(cgroup: Path = _CGROUP) -> int:

@@ -12,7 +12,7 @@ from typing import NoReturn
 
 import click
 
-from pisnap.cli import doctor, init, proof, reports, tui, ui
+from pisnap.cli import books, doctor, init, proof, reports, tui, ui
 from pisnap.cli.console import tell
 from pisnap.errors import FileError, PisnapError, UsageError, reason
 
@@ -51,6 +51,7 @@ for command in (
     *(reports.snapshot, reports.json, reports.csv, reports.schema),
     *(tui.tui, ui.ui),
     *(proof.render, proof.verify, proof.diff, proof.check),
+    *(books.archive, books.close),
     *(init.init, doctor.doctor),
 ):
     pisnap.add_command(command)

@@ -27,6 +27,7 @@ class Options:
     session_dirs: tuple[Path, ...] = ()
     project_dirs: tuple[Path, ...] = ()
     worklogs: tuple[Path, ...] = ()
+    archives: tuple[Path, ...] = ()
     no_discover: bool = False
     demo: bool = False
 
@@ -34,6 +35,7 @@ class Options:
     first: str | None = None
     last: str | None = None
     month: str | None = None
+    today: bool = False
     as_of: datetime | None = None
     timezone: str | None = None
 
@@ -44,6 +46,7 @@ class Options:
     people: tuple[str, ...] = ()
     sessions: tuple[str, ...] = ()
     reference: str | None = None
+    replaces: str | None = None
     scope: Literal["active", "tree"] | None = None
 
     theme: Literal["light", "dark"] | None = None
@@ -151,6 +154,7 @@ logs = together(
     _repeatable("--session-dir", "session_dirs", "DIR", "A folder of sessions.", FOLDER),
     _repeatable("--project-dir", "project_dirs", "DIR", "A project with extensions' logs.", FOLDER),
     _repeatable("--worklog", "worklogs", "FILE", "A kankaku work log.", FILE),
+    _repeatable("--archive", "archives", "DIR", "An archive to read as well.", FOLDER),
     _flag("--no-discover", "Do not look in the sessions' working directories."),
     _flag("--demo", "Use the sample history that ships with pisnap."),
 )
@@ -175,10 +179,19 @@ ranges = together(
         type=click.Choice(PRESETS),
         help="This many days, ending on the latest day with data.",
     ),
-    click.option("--from", "first", metavar="YYYY-MM-DD", help="The first day, included."),
-    click.option("--to", "last", metavar="YYYY-MM-DD", help="The last day, included."),
-    click.option("--month", metavar="YYYY-MM", help="One calendar month."),
-    click.option("--tz", "timezone", metavar="ZONE", help="The zone of all days. Default: UTC."),
+    click.option(
+        "--from",
+        "--since",
+        "first",
+        metavar="DAY",
+        help="The first day: YYYY-MM-DD, today or yesterday.",
+    ),
+    click.option("--to", "--until", "last", metavar="DAY", help="The last day, included."),
+    click.option("--month", metavar="MONTH", help="One calendar month: YYYY-MM, this or last."),
+    _flag("--today", "Only today."),
+    click.option(
+        "--tz", "timezone", metavar="ZONE", help="The zone of all days, or `local`. Default: UTC."
+    ),
 )
 filters = together(
     _repeatable("--project", "projects", "GLOB", "Only these folders and those below."),
@@ -190,7 +203,9 @@ filters = together(
 )
 reference = click.option("--reference", metavar="TEXT", help="The invoice number, for a statement.")
 statements = together(
-    _flag("--all-clients", "Write every client's statement into the --output folder."), reference
+    _flag("--all-clients", "Write every client's statement into the --output folder."),
+    reference,
+    click.option("--replaces", metavar="REF=TOTAL", help="The statement that this one corrects."),
 )
 scope = click.option(
     "--scope",

@@ -1,13 +1,12 @@
 """Writing a result: whole or not at all, and never over a log."""
 
 import os
-import stat
 from collections.abc import Iterable
-from contextlib import suppress
 from pathlib import Path
 
+from pisnap.atomic import write_whole
 from pisnap.cli.console import emit
-from pisnap.errors import FileError, UsageError, reason
+from pisnap.errors import FileError, UsageError
 from pisnap.sources.locations import Locations
 
 STDOUT = Path("-")
@@ -47,23 +46,5 @@ def check_outside_logs(path: Path, *protected: Locations) -> None:
 def write_output(path: Path | None, chunks: Iterable[bytes]) -> None:
     if path is None or path == STDOUT:
         emit(chunks)
-        return
-    draft = path.with_name(f".pisnap-{os.urandom(8).hex()}.tmp")
-    try:
-        with draft.open("xb") as file:
-            _copy_permissions(path, draft)
-            file.writelines(chunks)
-            file.flush()
-            os.fsync(file.fileno())
-        os.replace(draft, path)
-    except OSError as error:
-        raise FileError(f"cannot write {path}: {reason(error)}") from None
-    finally:
-        with suppress(OSError):
-            draft.unlink()
-
-
-def _copy_permissions(old: Path, new: Path) -> None:
-    with suppress(OSError):
-        if stat.S_ISREG(mode := old.lstat().st_mode):
-            new.chmod(stat.S_IMODE(mode))
+    else:
+        write_whole(path, chunks)

@@ -1,39 +1,67 @@
 """Which agents a run reads and where, by its options, its configuration and the environment."""
 
+import glob
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from pisnap.assets import asset_folder
 from pisnap.cli.options import Options
-from pisnap.errors import UsageError
+from pisnap.errors import FileError, UsageError
 from pisnap.sources import registry
+from pisnap.sources.layouts import with_folders
 from pisnap.sources.locations import Locations
 from pisnap.sources.pi.places import holds_logs
 
+if TYPE_CHECKING:
+    from pisnap.config import Config
 
-def locations_of(options: Options, configured: Sequence[str]) -> Locations:
+
+def locations_of(options: Options, config: "Config | None") -> Locations:
     """A folder that is named stands in for its agent's usual place, and adds no other agent."""
     homes: dict[str, list[Path]] = {}
     for source, folder in options.homes:
         homes.setdefault(source, []).append(folder)
+    configured = config.sources if config else ()
     names_pi = bool(options.agent_dirs or options.session_dirs)
     asked = _expanded(options.sources or ([] if names_pi or homes else configured or ["pi"]))
     if options.demo:
-        return _demo_locations(_expanded(options.sources or ["all"]))
+        demo = _demo_locations(_expanded(options.sources or ["all"]))
+        return replace(demo, archives=options.archives)
     found = pi_locations() if registry.DEFAULT in asked else Locations()
     if names_pi:
         agents = Locations.of_agents(*options.agent_dirs, home=Path.home(), cwd=Path.cwd())
         found = replace(agents, session_dirs=[*agents.session_dirs, *options.session_dirs])
-    return replace(
+    found = replace(
         found,
         homes=homes,
+        archives=options.archives,
+        kept_archive=Path(config.archive) if config and config.archive else None,
         project_dirs=options.project_dirs,
         worklogs=options.worklogs,
         discover=not (options.no_discover or options.project_dirs),
         kankaku_dir=os.environ.get("KANKAKU_DIR", "").strip() or ".kankaku",
     ).with_usual_homes(asked, os.environ, home=Path.home())
+    if not (names_pi or homes):
+        found = with_folders(found, log_folders(config.logs if config else ()))
+    if not options.sources:
+        return found
+    wanted = {*asked, *homes, *[registry.DEFAULT] * names_pi}
+    homes = {name: list(folders) for name, folders in found.homes.items() if name in wanted}
+    if registry.DEFAULT not in wanted:
+        found = replace(found, agent_dirs=(), session_dirs=())
+    return replace(found, homes=homes, archived_sources=wanted)
+
+
+def log_folders(globs: Sequence[str]) -> Iterator[Path]:
+    """The folders that `logs` names. One that is missing would shrink a bill, so it is an error."""
+    for typed in globs:
+        matches = [typed] if os.path.isdir(typed) else sorted(glob.glob(typed))
+        if not (folders := list(filter(os.path.isdir, matches))):
+            raise FileError(f"`logs` in pisnap.toml has {typed}, which matches no folder")
+        yield from map(Path, folders)
 
 
 def pi_locations() -> Locations:

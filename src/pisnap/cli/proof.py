@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from decimal import Decimal
 from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import click
 
@@ -13,6 +13,9 @@ import pisnap
 from pisnap.cli import options
 from pisnap.cli.console import say, tell
 from pisnap.errors import FileError, UsageError, reason
+
+if TYPE_CHECKING:
+    from pisnap.proof.verify import Verdict
 
 _MAX_REPORT_BYTES = 2**30
 _SAID_NO = 1
@@ -55,21 +58,32 @@ def render(
 @click.option("--branch", "branches", metavar="GLOB", multiple=True, help="The same, for branches.")
 @click.option("--person", "people", metavar="NAME", multiple=True, help="The same, for people.")
 @click.option("--session", metavar="ID", help="The session's file, or the id that --redact hid.")
+@click.option(
+    "--signer", type=options.FILE, metavar="KEY.pub", help="Who must have signed a folder."
+)
 @options.sources
 @options.running
-def verify(file: Path, session: str | None, **shared: Any) -> int:
+def verify(file: Path, session: str | None, signer: Path | None, **shared: Any) -> int:
     """Check that a saved page or JSON report still follows from the logs.
 
     The report is made again with the options that the file shows. Exit code 1 means that the
     file was edited, that figures differ, or that logs are missing.
 
+    A client's folder from `pisnap close` is checked against its own evidence instead, with no
+    logs and no configuration.
+
     \b
-    Example:
+    Examples:
       pisnap verify november.html
+      pisnap verify books/2026-11/acme --signer issuer.pub
     """
     from pisnap.cli.job import Job, id_or_path
     from pisnap.proof.rebuild import sources_in
 
+    if file.is_dir():
+        return _judged(file, pisnap.audit(file, _read(signer) if signer else None))
+    if signer and file.exists():
+        raise UsageError("--signer applies to a folder from `pisnap close`")
     if file.suffix.lower() == ".csv":
         raise UsageError("only a page or a JSON report can be verified, not a CSV table")
     data, given = _read(file), options.Options(**shared)
@@ -88,6 +102,10 @@ def verify(file: Path, session: str | None, **shared: Any) -> int:
             reading=job.reading,
             on_load=job.vetted,
         )
+    return _judged(file, verdict)
+
+
+def _judged(file: Path, verdict: "Verdict") -> int:
     say(f"{'OK' if verdict.holds else 'FAILED'}: {file}: {verdict.summary}.")
     say(*(f"  {line}" for line in verdict.details))
     return 0 if verdict.holds else _SAID_NO

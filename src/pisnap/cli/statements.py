@@ -1,6 +1,5 @@
 """Statements on the command line: the issuer's advice, and a file for each client."""
 
-import re
 from contextlib import suppress
 from pathlib import Path
 
@@ -49,6 +48,7 @@ def for_all_clients(
     job: Job, target: Target, folder: Path | None, extension: str
 ) -> list[tuple["pisnap.Report", Path]]:
     """All are worked out before any is written, so one missing rate leaves no half-done month."""
+    from pisnap.books.shelf import folder_name
     from pisnap.config import NO_CLIENTS
 
     if target != "statement" or job.query.client:
@@ -59,7 +59,9 @@ def for_all_clients(
     if not job.config.clients:
         raise UsageError(NO_CLIENTS)
     reports = with_advice(job)
-    paths = [folder / f"{_file_name(report)}{extension}" for report in reports]
+    paths = [
+        folder / f"{folder_name(report.options.client or '')}{extension}" for report in reports
+    ]
     if len({str(path).casefold() for path in paths}) < len(paths):
         raise UsageError("two clients' keys give the same file name; rename one")
     folder.mkdir(parents=True, exist_ok=True)
@@ -68,7 +70,3 @@ def for_all_clients(
     if others := sorted(set(folder.glob(f"*{extension}")) - set(paths)):
         tell(f"left as they are, from some earlier run: {', '.join(map(str, others[:8]))}")
     return list(zip(reports, paths, strict=True))
-
-
-def _file_name(report: "pisnap.Report") -> str:
-    return re.sub(r"[^\w-]+", "-", report.options.client or "").strip("-") or "client"

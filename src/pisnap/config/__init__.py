@@ -13,6 +13,7 @@ from pisnap.config.values import (
     Globs,
     Lower,
     MainFolder,
+    Path,
     Section,
     Text,
     Whole,
@@ -36,6 +37,9 @@ class Config(Section):
     theme: Annotated[Literal["light", "dark"], Lower] = "light"
     redact_key: str = ""
     sources: Keys = ()
+    logs: Folders = ()
+    archive: Path | None = None
+    signing_key: Path | None = None
     issuer: Party = Field(default_factory=Party)
     providers: dict[
         Annotated[str, Lower], Annotated[Literal["metered", "subscription"], Lower]

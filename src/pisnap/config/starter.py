@@ -3,9 +3,10 @@
 import json
 import re
 import unicodedata
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
+from typing import NamedTuple
 
-from pisnap.facts.paths import is_inside
+from pisnap.facts.paths import is_inside, split_home
 from pisnap.facts.text import printable
 
 # A session started here says nothing about a client, and its subfolders are everyone's.
@@ -20,6 +21,12 @@ timezone = {zone}
 # The agents whose logs are read. `pisnap doctor` names any others that it finds.
 sources = {sources}
 
+# More folders to read, such as those that you collect from other people.
+{logs}
+
+# Agents delete their logs. An archive keeps the facts, and every run brings it up to date.
+# archive = "./archive"
+
 [issuer]
 # name = "Your name or company"
 # address = ["Street", "City"]
@@ -28,7 +35,7 @@ sources = {sources}
 # A subscription's cost is only a list-price estimate, and is not billed.
 # openai-codex = "subscription"
 
-# One client for each project that was found. Merge the ones that belong together, and delete
+# One client for each repository that was found. Merge the ones that belong together, and delete
 # the ones that you do not bill. Globs such as "~/acme-*" work, and subfolders are included.
 # A client can have these terms:
 #
@@ -43,13 +50,21 @@ sources = {sources}
 _CLIENT = """
 [clients.{key}]
 name = {name}
-projects = [{project}]
+projects = {projects}
 # rate = "90"  # per hour; without it, only model usage is billed
 """
 
 
+class Places(NamedTuple):
+    """What was read."""
+
+    sources: Sequence[str]
+    logs: Sequence[str]  # the folders that pisnap would not find by itself
+    people: Mapping[str, Sequence[str]]  # the folders of each one's logs
+
+
 def starter_config(
-    folders: Collection[str], mains: Mapping[str, str], sources: list[str], zone: str
+    folders: Collection[str], mains: Mapping[str, str], places: Places, zone: str
 ) -> str:
     """`mains` has the main folder of the repository that a folder is in, where that is known."""
     mains = {folder: main for folder, main in mains.items() if not _TOO_WIDE.fullmatch(main)}
@@ -69,22 +84,45 @@ def starter_config(
     ]
     taken = {path for folder in usable if folder not in shelves for path in inside(folder)}
     outermost = [path for path in usable if path not in taken and path not in shelves]
-    text = _OPENING.format(zone=_quoted(zone), sources=json.dumps(sources))
+    logs = f"logs = {_listed(places.logs)}" if places.logs else '# logs = ["./logs/*"]'
+    text = _OPENING.format(zone=_quoted(zone), sources=_listed(places.sources), logs=logs)
     text += "".join(
         f"\n# Sessions in {shelf} itself have no client.\n"
         for shelf in shelves
         if shelf not in taken
     )
-    text += _worktrees(mains)
+    text += _worktrees(mains) + _people(places.people)
     keys: list[str] = []
-    for project in outermost:
-        name = project.rpartition("/")[2]
+    for name, checkouts in _repositories(outermost):
         ascii_name = unicodedata.normalize("NFKD", name).encode("ascii", "ignore").decode()
         stem = re.sub(r"[^a-z0-9]+", "-", ascii_name.lower()).strip("-") or "client"
         numbered = (stem if number == 1 else f"{stem}-{number}" for number in range(1, 10**6))
         keys.append(next(key for key in numbered if key not in keys))
-        text += _CLIENT.format(key=keys[-1], name=_quoted(name), project=_quoted(project))
+        text += _CLIENT.format(key=keys[-1], name=_quoted(name), projects=_listed(checkouts))
     return text
+
+
+def _repositories(folders: Sequence[str]) -> list[tuple[str, list[str]]]:
+    """Folders of one name in different people's homes are checkouts of one repository."""
+    found: list[tuple[str, list[str]]] = []
+    for folder in folders:
+        name, home = folder.rpartition("/")[2], split_home(folder)[0]
+        alike = (group for known, group in found if known == name)
+        group = next((one for one in alike if home not in (split_home(at)[0] for at in one)), None)
+        if group is None:
+            found.append((name, group := []))
+        group.append(folder)
+    return found
+
+
+def _people(people: Mapping[str, Sequence[str]]) -> str:
+    rows = [f"{_quoted(person)} = {_listed(folders)}\n" for person, folders in people.items()]
+    heading = "\n# Whose logs each folder holds. Different people's time adds up.\n[people]\n"
+    return "".join([heading, *rows]) if rows[1:] else ""
+
+
+def _listed(texts: Sequence[str]) -> str:
+    return f"[{', '.join(map(_quoted, texts))}]"
 
 
 def _worktrees(mains: Mapping[str, str]) -> str:

@@ -25,6 +25,16 @@ class Table(Record):
     def of(cls, rows: Sequence[Sequence[int]]) -> Self:
         return cls(len(rows), [_pack(column) for column in zip(*rows, strict=True)])
 
+    @classmethod
+    def of_columns(cls, columns: Sequence[Sequence[int]]) -> Self:
+        return cls(len(columns[0]), list(map(_pack, columns))) if columns[0] else cls()
+
+    @classmethod
+    def names(cls) -> list[str]:
+        """The names of its columns, in order."""
+        inherited = (vars(kind).items() for kind in reversed(cls.__mro__))
+        return [name for fields in inherited for name, one in fields if isinstance(one, Column)]
+
     def column(self, position: int) -> Sequence[int]:
         if not self.rows:
             return ()

@@ -47,8 +47,8 @@ class LogFile:
     children: "dict[str, LogFile]" = field(default_factory=dict)  # by `RunNote.child`
     run_ids: tuple[str, ...] = ()  # subagent runs of which its place says it is the log
     repeated_steps: frozenset[int] = frozenset()  # a better log has them, under other keys
-    umbra_job: tuple[str, str] | None = None  # the name of the run's folder, and the job's stem
-    side_names: tuple[tuple[int, str], ...] = ()  # its session's names from other files, dated
+    is_archived: bool = False  # only an archive has it
+    version: int = 0  # above 0 if the log was rewritten, and an archive has its earlier state
 
     @property
     def is_run(self) -> bool:
@@ -64,11 +64,11 @@ class LogFile:
         return file
 
     @property
-    def seniority(self) -> tuple[bool, int, str, str, str, int]:
+    def seniority(self) -> tuple[bool, int, str, str, str, int, int]:
         """The order of logs: oldest first, and a log before its shorter backup."""
         header = self.header
         age = header.started is None, header.started or 0
-        return *age, self.name, header.id, header.cwd, -self.log.size
+        return *age, self.name, header.id, header.cwd, self.version, -self.log.size
 
 
 class Checkout(NamedTuple):
@@ -76,6 +76,21 @@ class Checkout(NamedTuple):
 
     at: int
     git_branch: str
+
+
+class SavedRun(NamedTuple):
+    """A subagent run whose record is kept apart from any session."""
+
+    launcher: str  # a session's id
+    note: RunNote
+
+
+class Sighting(NamedTuple):
+    """A day on which a person's logs on some machine were archived."""
+
+    person: str
+    machine: str
+    day: str
 
 
 class Focus(NamedTuple):
@@ -96,7 +111,9 @@ class History:
     unread: list[Header] = field(default_factory=list)  # of logs that a focus does not need
     worklogs: list[Worklog] = field(default_factory=list)
     umbra_runs: list[UmbraRun] = field(default_factory=list)
-    saved_runs: dict[str, RunNote] = field(default_factory=dict)  # kept apart from any session
+    saved_runs: list[SavedRun] = field(default_factory=list)
+    owners: dict[str, str] = field(default_factory=dict)  # by path: the person an archive names
+    sightings: list[Sighting] = field(default_factory=list)
     boards: list[Board] = field(default_factory=list)
     integrations: list[Integration] = field(default_factory=list)
     observations: list[Observation] = field(default_factory=list)
@@ -109,10 +126,12 @@ class History:
         """A small value that is equal only for equal histories, or None if there is none."""
         if self.focus or not all(stamp for _, _, stamp in self.stamps):
             return None
-        from_side_files = [(file.side_names, len(file.children)) for file in self.files]
+        from_side_files = [
+            (file.log.side_names, file.log.launching_call, file.log.payer) for file in self.files
+        ]
         return vars(self) | {"files": from_side_files, "integrations": None}
 
 
 def problems(history: History) -> list[Located]:
     """All damage that was met while loading, whatever its date or project."""
-    return list(history.problems)
+    return [found for found in history.problems if not found.is_archived]

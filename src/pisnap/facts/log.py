@@ -13,7 +13,7 @@ from msgspec import Struct, field
 
 from pisnap.facts.columns import Column, Record, Table
 from pisnap.facts.problems import Problem
-from pisnap.facts.tally import Tally
+from pisnap.facts.tally import LOGGED_FIELDS, Tally
 
 NO_MODEL = ""
 
@@ -88,6 +88,10 @@ class Requests(Table):
     action = Column(1)
     latency_ms = Column(2)  # 0 unless it is a response that finished, in a known time
     is_checked = Column(3)  # whether a cache miss would have been seen
+
+    @classmethod
+    def names(cls) -> list[str]:
+        return ["step", "action", "latency_ms", "is_checked", *LOGGED_FIELDS]
 
     def within(self, steps: range) -> Iterator[tuple[int, range]]:
         """The rows of these steps, for each action that has any."""
@@ -247,6 +251,12 @@ class Log(Record):
     base: Base | None = None
     checkpoints: list[Checkpoint] = []
     running_totals: list[RunningTotal] = []
+
+    # From the files around it, and so not in the cache.
+    side_names: list[tuple[int, str]] = []  # its session's, each with its time
+    launching_call: str = ""  # the `RunNote.run` that started it, if its launcher cannot tell
+    umbra_job: tuple[str, str] | None = None  # the name of the run's folder, and the job's stem
+    payer: str = ""  # the project of that run
 
     actions: list[Action] = []
     steps: Steps = field(default_factory=Steps)

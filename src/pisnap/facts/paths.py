@@ -7,6 +7,8 @@ from functools import lru_cache
 _SEPARATORS = re.compile(r"[/\\]+")
 _DRIVE = re.compile(r"[a-z]:(?:/|$)")
 
+_HOME = re.compile(r"(?:/root|(?:[A-Z]:|/mnt/[a-z])?/(?:home|Users)/[^/]+)(?=/|$)")
+
 
 @lru_cache(maxsize=4096)
 def normal_path(path: str) -> str:
@@ -24,6 +26,12 @@ def is_absolute(normal: str) -> bool:
 def is_inside(path: str, folder: str) -> bool:
     """Whether a normal path is this folder or lies below it."""
     return bool(folder) and f"{path}/".startswith(f"{folder.rstrip('/')}/")
+
+
+def split_home(normal: str) -> tuple[str, str]:
+    """The user's home that a path lies in, and the rest of it. The first is empty if none."""
+    home = _HOME.match(normal)
+    return (home[0], normal[home.end() :]) if home else ("", normal)
 
 
 def path_ending(path: str, components: int = 3) -> str:

@@ -79,6 +79,7 @@ class Located(Struct, frozen=True):
 
     path: str
     problem: Problem
+    is_archived: bool = False  # the file is gone, so nobody can mend it
 
     def describe(self) -> str:
         problem = self.problem

@@ -65,12 +65,13 @@ class Tally(Struct, array_like=True, gc=False):
         return self.input + self.output + self.cache_read + self.cache_write
 
 
-_LOGGED_FIELDS = Tally.__struct_fields__.index("estimated")
+LOGGED_FIELDS = Tally.__struct_fields__[: Tally.__struct_fields__.index("estimated")]
+_LOGGED = len(LOGGED_FIELDS)
 
 
 def logged_fields(tally: Tally) -> tuple[int, ...]:
     """The fields of a tally that a log's table of requests holds."""
-    return astuple(tally)[:_LOGGED_FIELDS]
+    return astuple(tally)[:_LOGGED]
 
 
 def to_nanos(dollars: float) -> int:

@@ -26,7 +26,7 @@ class Attributor:
         self.sessions: dict[tuple[str, str], Session] = {}
         self._labels = Labels(records, self.rules)
         self._origins = Origins(history, records, self.rules)
-        self._people = People(config, history.files, self.project_of, until)
+        self._people = People(config, history, self.project_of, until)
         self._reflogs = history.reflogs
         self._files = {file.path: file for file in history.files}
         self._place = cache(self._origins.place)

@@ -5,17 +5,17 @@ from collections.abc import Callable, Iterable
 from functools import cache
 
 from pisnap.config import Config
-from pisnap.facts.history import LogFile
+from pisnap.facts.history import History
 
 
 class People:
     def __init__(
-        self, config: Config, files: Iterable[LogFile], project_of: Callable[[str], str], until: int
+        self, config: Config, history: History, project_of: Callable[[str], str], until: int
     ) -> None:
         """Logs from `until` on are ignored, so that they cannot touch a closed period."""
-        self._owner = cache(config.person_of)
+        self._owner = cache(lambda path: config.person_of(path) or history.owners.get(path, ""))
         self._by_project: defaultdict[str, set[str]] = defaultdict(set)
-        for file in files if config.people else ():
+        for file in history.files if config.people or history.owners else ():
             is_known = not file.launcher and (file.header.started or 0) < until
             if is_known and (person := self._owner(file.path)):
                 self._by_project[project_of(file.folder)].add(person)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from fnmatch import fnmatchcase
 from functools import cache, lru_cache
 
-from pisnap.facts.paths import is_absolute, normal_path
+from pisnap.facts.paths import is_absolute, normal_path, split_home
 from pisnap.facts.text import clean_name
 
 
@@ -88,6 +88,26 @@ def project_names(paths: Iterable[str]) -> dict[str, str]:
         taken[name] += 1
         names[path] = name if taken[name] == 1 else f"{name} ({taken[name]})"
     return names
+
+
+def shared_names(paths: Iterable[str]) -> dict[str, str]:
+    """Name projects without any login name, and each person's checkout of a repository alike.
+
+    Folders of one name are checkouts of one repository if no home has two of them.
+    """
+    namesakes: defaultdict[str, list[str]] = defaultdict(list)
+    for path in sorted(set(paths)):
+        namesakes[split_home(path)[1].rpartition("/")[2]].append(path)
+    stand_ins = {}
+    for name, group in namesakes.items():
+        is_one = len({split_home(path)[0] for path in group}) == len(group)
+        for path in group:
+            home, rest = split_home(path)
+            stand_ins[path] = (
+                "/(home folder)" if home and not rest else f"/{name}" if is_one and name else rest
+            )
+    names = project_names(stand_ins.values())
+    return {path: names[stand_in] for path, stand_in in stand_ins.items()}
 
 
 def _spelled(ending: list[str]) -> str:

@@ -66,7 +66,8 @@ def select(ledger: Ledger, filter: Filter) -> Selection:
         excerpt = Excerpt(session)
         for stretch in narrowed(ledger.stretches[session], filter):
             if stretch.is_copy:
-                selection.copies += ledger.spend(stretch, filter)
+                # Two states of one log are no copies that anyone made.
+                selection.copies += () if stretch.file.version else ledger.spend(stretch, filter)
                 continue
             excerpt.stretches.append(stretch)
             for spend in ledger.spend(stretch, filter):

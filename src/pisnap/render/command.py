@@ -25,6 +25,7 @@ def command_parts(report: Report) -> list[str]:
         *(("--person", name) for name in options.people),
         *(("--session", id) for id in options.sessions),
         ("--reference", options.reference),
+        ("--replaces", options.replaces),
         ("--theme", options.theme),
         *(("--source", name) for name in sources if sources != ["pi"]),
     ]

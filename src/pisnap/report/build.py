@@ -1,5 +1,6 @@
 """Putting the sections together: all of them for the issuer, and a fixed few for a client."""
 
+from decimal import Decimal
 from typing import Any
 
 from pisnap.config import Config
@@ -13,6 +14,7 @@ from pisnap.query import Query
 from pisnap.report.basis import Basis
 from pisnap.report.dto.report import SCHEMA, Options, Range, Report
 from pisnap.report.dto.spend import Reconciliation
+from pisnap.report.dto.statement import Replaced
 from pisnap.report.figures import total_spend, usage
 from pisnap.report.resolve import open_ledger, resolve
 from pisnap.report.sections import (
@@ -77,8 +79,12 @@ def _common_sections(basis: Basis, activity: Activity) -> dict[str, Any]:
 
 
 def _for_client(basis: Basis) -> dict[str, Any]:
+    bill, replaced = statement(basis), None
+    if basis.query.replaces:
+        reference, _, was = printable(basis.query.replaces).rpartition("=")
+        replaced = Replaced(reference=reference, total=was, difference=bill.total - Decimal(was))
     return {
-        "statement": statement(basis),
+        "statement": bill.model_copy(update={"replaces": replaced}),
         "work": work.work(basis, with_costs=False),
         "sessions": sessions.for_client(basis),
     }
@@ -140,6 +146,7 @@ def _options(basis: Basis) -> Options:
         models=tuple(sorted(set(map(basis.names.model_filter, query.models)))),
         client=basis.names.optional("client", query.client),
         reference=printable(query.reference).strip() if query.reference else None,
+        replaces=query.replaces and printable(query.replaces),
         theme=query.theme or basis.config.theme,
         redact=query.redact,
         branches=_shown(basis, "branch", query.branches),

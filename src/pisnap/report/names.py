@@ -3,11 +3,10 @@
 import hashlib
 import hmac
 import re
-from collections.abc import Iterable
+from collections.abc import Mapping
 
 from pisnap.facts.text import clean_name
 from pisnap.ledger.filters import shown_glob
-from pisnap.ledger.projects import project_names
 from pisnap.report.dto.spend import NO_MODEL_NAME
 from pisnap.report.public_names import PUBLIC_THINKING_LEVELS, PUBLIC_TOOLS, is_public_model
 
@@ -17,8 +16,9 @@ _UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 class Names:
     """Every name that a user chose reaches a report through here."""
 
-    def __init__(self, projects: Iterable[str], *, redact: bool, key: str) -> None:
-        self._projects = project_names(projects)
+    def __init__(self, projects: Mapping[str, str], *, redact: bool, key: str) -> None:
+        """`projects` has the name of each project's folder."""
+        self._projects = projects
         self._redact = redact
         self._key = key.encode()
 

@@ -16,6 +16,7 @@ from pisnap.ledger.clients import sole_client
 from pisnap.ledger.filters import Filter
 from pisnap.ledger.periods import DAY, Period
 from pisnap.ledger.pricing import Pricing
+from pisnap.ledger.projects import project_names, shared_names
 from pisnap.ledger.selection import select
 from pisnap.ledger.work.task import Task
 from pisnap.query import EARLIEST_DAY, Query
@@ -29,13 +30,13 @@ def open_ledger(
 ) -> Ledger:
     """The ledger for this query, and for any other with the same range.
 
-    With `first_release`, it has that pricing, and like release 0.1 gives waiting no time of day.
+    With `first_release`, it has that pricing, and the rules of release 0.1.
     """
     if (history.focus is None) == (query.target in ("current", "session")):
         needed = "load_session" if history.focus is None else "load"
         raise UsageError(f"the target {query.target!r} needs a history from pisnap.{needed}")
     pricing, period = first_release or Pricing(config.prices), _period(query, config)
-    return Ledger(history, config, pricing, period, places_waiting=not first_release)
+    return Ledger(history, config, pricing, period, is_first_release=bool(first_release))
 
 
 def resolve(ledger: Ledger, query: Query, *, is_billed: bool = False) -> Basis:
@@ -91,6 +92,8 @@ def _answer(ledger: Ledger, query: Query, filter: Filter) -> Basis:
     projects = {excerpt.session.project for excerpt in selection.excerpts}
     projects.update(task.attribution.project for tasks in (parts, set_aside) for task in tasks)
     projects.update((run.project for run in runs), (project for _, project in boards if project))
+    is_shared = query.client or ledger.config.people or ledger.history.owners
+    name = shared_names if is_shared and not ledger.is_first_release else project_names
     return Basis(
         ledger=ledger,
         query=query,
@@ -100,7 +103,7 @@ def _answer(ledger: Ledger, query: Query, filter: Filter) -> Basis:
         umbra_runs=runs,
         boards=boards,
         problems=[one.problem for one in ledger.history.problems if _concerns(one, ledger, filter)],
-        names=Names(projects, redact=query.redact, key=ledger.config.redact_key),
+        names=Names(name(projects), redact=query.redact, key=ledger.config.redact_key),
     )
 
 

@@ -1,5 +1,6 @@
 """What pisnap needs from the folder of each agent whose logs it reads."""
 
+import os
 from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple, Protocol
@@ -7,11 +8,13 @@ from typing import NamedTuple, Protocol
 from pisnap.facts.history import History, LogFile, Producer
 from pisnap.facts.log import Header, Log
 from pisnap.facts.problems import Located
-from pisnap.sources.discovery import FoundFile
+from pisnap.sources.discovery import FoundFile, enclosing_files, original_path
 from pisnap.sources.locations import Locations
 
 # Gets the facts of files through the source's own `read`, the cache and the workers.
 Fetch = Callable[[Sequence[FoundFile]], list[Log]]
+
+Read = list[tuple[FoundFile, Log]]
 
 
 class Listing(NamedTuple):
@@ -37,16 +40,22 @@ class Catalogue(Protocol):
 
 
 class Source(NamedTuple):
+    producer: Producer
     # Reads the first bytes of one file, given the names of the tools that ask the user.
     read: Callable[[str, int, Collection[str]], Log]
-    # Adds all its logs to a history, linked, with whatever is kept beside them.
-    gather: Callable[[Locations, Fetch, History], object]
-    # Lists its sessions, and also those around a file that was named.
-    catalogue: Callable[[Locations, Path | None, Fetch], Catalogue]
+    # Finds and reads all its logs, and adds to a history whatever is kept beside them.
+    collect: Callable[[Locations, Fetch, History, Path | None], Read]
+    # Links logs by their facts alone, as they may come from an archive.
+    link: Callable[[list[LogFile], History], None]
+    # Lists its sessions, and also those around a file that was named. Without this, all its logs
+    # are read to choose one.
+    catalogue: Callable[[Locations, Path | None, Fetch], Catalogue] | None
     # The folders in which it looks.
     folders: Callable[[Locations], Sequence[Path]]
     # Where the agent keeps its files, given the environment and the user's home.
     usual_homes: Callable[[Mapping[str, str], Path], Sequence[Path]] = lambda environ, home: ()
+    # Whether a folder is laid out like one of those.
+    is_home: Callable[[Path], bool] = lambda folder: False
     # What `doctor` says to anyone who has its logs.
     warning: str = ""
 
@@ -54,7 +63,16 @@ class Source(NamedTuple):
 def log_files(producer: Producer, read: Collection[tuple[FoundFile, Log]]) -> list[LogFile]:
     """The files that are sessions, in order of seniority and not yet linked."""
     files = [
-        LogFile(producer, found.path, found.name, log.header, log, log.header.cwd)
+        LogFile(
+            producer,
+            found.path,
+            found.name,
+            log.header,
+            log,
+            log.payer or log.header.cwd,
+            version=found.version,
+            is_archived=found.is_archived,
+        )
         for found, log in read
         if log.header
     ]
@@ -63,8 +81,28 @@ def log_files(producer: Producer, read: Collection[tuple[FoundFile, Log]]) -> li
 
 def problems_in(read: Collection[tuple[FoundFile, Log]]) -> list[Located]:
     return [
-        Located(found.path, problem)
+        Located(found.path, problem, found.is_archived)
         for found, log in sorted(read, key=lambda pair: pair[0].path)
         if log.header or found.is_expected
         for problem in log.problems
     ]
+
+
+class Enclosures:
+    """Finds the log in whose folder another lies: those of `x.jsonl` lie in `x/`."""
+
+    def __init__(self, files: Sequence[LogFile]) -> None:
+        self._by_path = {original_path(file.path): file for file in reversed(files)}
+        self._by_name = {original_path(file.name): file for file in reversed(files)}
+        self._archived = {
+            original_path(file.name): file for file in reversed(files) if file.is_archived
+        }
+
+    def above(self, file: LogFile) -> LogFile | None:
+        """The nearest. A log in an archive is under another root, so its name must do."""
+        by_name = self._by_name if file.is_archived else self._archived
+        found = [self._by_path.get(path) for path in enclosing_files(file.path)]
+        names = enclosing_files(file.name.replace("/", os.sep)) if by_name else ()
+        for depth, name in enumerate(names):
+            found[depth] = found[depth] or by_name.get(name.replace(os.sep, "/"))
+        return next(filter(None, found), None)

@@ -3,7 +3,7 @@
 import os
 import re
 from collections import deque
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field
 from time import time_ns
 from typing import NamedTuple
@@ -13,6 +13,8 @@ from pisnap.sources.side_files import list_folder
 
 # A finished log may have been renamed, as OpenClaw does, and then compressed.
 _LOG_SUFFIX = re.compile(r"(\.jsonl)(?:\.(?:reset|deleted)\.[^/\\]+|\.gz|\.zst)?$", re.IGNORECASE)
+# A subagent's subagent lies six folders deep. A bound keeps the search cheap for other files.
+_DEEPEST = 10
 
 
 def is_log_name(name: str) -> bool:
@@ -25,12 +27,21 @@ def original_path(path: str) -> str:
     return path if path.endswith(".jsonl") else _LOG_SUFFIX.sub(r"\1", path)
 
 
+def enclosing_files(path: str) -> Iterator[str]:
+    """The files that `path` could be a child of, nearest first: those of `x.jsonl` lie in `x/`."""
+    for _ in range(min(path.count(os.sep) - 1, _DEEPEST)):
+        path = path.rpartition(os.sep)[0]
+        yield f"{path}.jsonl"
+
+
 class FoundFile(NamedTuple):
     path: str
     name: str  # relative to its root, so that it is the same wherever the logs lie
     size: int
     stamp: str  # changes whenever the file's content may have; empty if that cannot be told yet
     is_expected: bool  # False where other logs lie among the sessions
+    is_archived: bool = False
+    version: int = 0
 
 
 @dataclass

@@ -13,9 +13,9 @@ from msgspec.structs import replace
 from pisnap.facts.history import History, LogFile, Origin, Producer
 from pisnap.facts.log import Log
 from pisnap.facts.paths import is_inside
-from pisnap.facts.problems import unreadable
-from pisnap.sources.base import Fetch, Listing, Source, log_files, problems_in
-from pisnap.sources.discovery import Discovery, FoundFile
+from pisnap.facts.problems import Located, unreadable
+from pisnap.sources.base import Fetch, Read, Source, log_files
+from pisnap.sources.discovery import Discovery
 from pisnap.sources.locations import Locations
 
 
@@ -23,16 +23,26 @@ from pisnap.sources.locations import Locations
 class HomeSource:
     producer: Producer
     usual_homes: Callable[[Mapping[str, str], Path], Sequence[Path]]
+    signs: Sequence[str]  # globs, of which one matches in a home and in no other agent's
     log_folders: Sequence[str]  # in a home
     is_log: Callable[[str], bool]  # by a file's path
     parse: Callable[[str, int], Log]
-    # Completes the links of `link_by_id`, and adds what the homes keep beside the logs.
-    link: Callable[[list[LogFile], Sequence[Path], History], None]
+    # Adds to the logs' facts what the homes keep beside them.
+    annotate: Callable[[list[LogFile], Sequence[Path], list[Located]], None]
+    # Completes the links of `link_by_id`.
+    link: Callable[[list[LogFile]], None]
     warning: str = ""
 
     def as_source(self) -> Source:
+        steps = self._read, self._collect, self._link
         return Source(
-            self._read, self._gather, self._catalogue, self._folders, self.usual_homes, self.warning
+            self.producer,
+            *steps,
+            None,
+            self._folders,
+            self.usual_homes,
+            self._is_home,
+            self.warning,
         )
 
     def _read(self, path: str, size: int, interactive_tools: Collection[str]) -> Log:
@@ -41,57 +51,36 @@ class HomeSource:
         except OSError as error:
             return Log(None, [unreadable(error)])
 
+    def _is_home(self, folder: Path) -> bool:
+        return any(any(folder.glob(sign)) for sign in self.signs)
+
     def _homes(self, locations: Locations) -> list[Path]:
         return list(map(Path, locations.homes.get(self.producer.name, ())))
 
     def _folders(self, locations: Locations) -> list[Path]:
         return [home / name for home in self._homes(locations) for name in self.log_folders]
 
-    def _gather(
-        self, locations: Locations, fetch: Fetch, history: History, named_file: Path | None = None
-    ) -> dict[str, FoundFile]:
+    def _collect(
+        self, locations: Locations, fetch: Fetch, history: History, named: Path | None
+    ) -> Read:
         discovery = Discovery((), self.is_log)
         for folder in self._folders(locations):
             discovery.add_tree(folder)
-        if named_file and named_file.is_file():
-            discovery.add_file(os.path.abspath(named_file), f"/{named_file.name}")
-            discovery.add_tree(named_file.with_suffix(""))
+        if named and named.is_file():
+            discovery.add_file(os.path.abspath(named), f"/{named.name}")
+            discovery.add_tree(named.with_suffix(""))
         read = list(zip(discovery.files, fetch(discovery.files), strict=True))
+        history.problems += discovery.problems
         files = log_files(self.producer, read)
         link_by_id(files)
-        self.link(files, self._homes(locations), history)
+        self.annotate(files, self._homes(locations), history.problems)
+        return read
+
+    def _link(self, files: list[LogFile], history: History) -> None:
+        link_by_id(files)
+        self.link(files)
         for file in files:
             _settle_folders(file)
-        history.files += files
-        history.problems += discovery.problems + problems_in(read)
-        return {found.path: found for found in discovery.files}
-
-    def _catalogue(self, locations: Locations, named_file: Path | None, fetch: Fetch) -> "_Listed":
-        everything = History()
-        return _Listed(self._gather(locations, fetch, everything, named_file), everything)
-
-
-class _Listed:
-    def __init__(self, found: Mapping[str, FoundFile], everything: History) -> None:
-        self._everything = everything
-        self.listings = [_listing(found[file.path], file) for file in everything.files]
-
-    def gather(self, chosen: Sequence[FoundFile], history: History) -> None:
-        paths, files = {file.path for file in chosen}, self._everything.files
-        for file in files:
-            if file.path in paths:
-                file.launcher = None
-        own = {file.path for file in files if file.root.path in paths}
-        history.files += files if own else ()
-        history.problems += [one for one in self._everything.problems if one.path in own]
-
-
-def _listing(found: FoundFile, file: LogFile) -> Listing:
-    log, started = file.log, file.header.started or 0
-    later = (folder for step, folder in log.folders.items() if log.steps.at[step] >= started)
-    times = min(log.steps.at, default=started), max(log.steps.at, default=started)
-    is_delegated = file.is_subagent or bool(log.launcher)
-    return Listing(found, file.header, *times, is_delegated, False, True, tuple(later))
 
 
 def link_by_id(files: Sequence[LogFile]) -> None:

@@ -1,7 +1,7 @@
 """Where the logs are."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -26,6 +26,9 @@ class Locations:
     unread_homes: Sequence[Path] = ()  # other agents' directories, which hold logs and are left out
     # The homes of agents other than Pi, by the name of their source: {"claude": [folder]}.
     homes: Mapping[str, Sequence[Path]] = field(default_factory=dict)
+    archives: Sequence[Path] = ()  # to read as well
+    kept_archive: Path | None = None  # to read, and to keep up to date
+    archived_sources: Collection[str] | None = None  # which of their agents to read; None for all
 
     def __post_init__(self) -> None:
         if unknown := self.homes.keys() - (registry.TITLES.keys() - {registry.DEFAULT}):
@@ -51,7 +54,8 @@ class Locations:
         in_projects = (one / name for one in self.project_dirs for name in places.IN_PROJECT)
         others = (folder for name in self.homes for folder in registry.source(name).folders(self))
         sessions = *self.session_dirs, *self.nearby_sessions(), *others
-        return [*sessions, *projects, *in_agents, *in_projects]
+        archives = *self.archives, *filter(None, [self.kept_archive])
+        return [*sessions, *archives, *projects, *in_agents, *in_projects]
 
     def nearby_sessions(self) -> list[Path]:
         """The session folders of the start folder's own settings."""

@@ -14,7 +14,8 @@ _MAX_CANDIDATES_SHOWN = 5
 def by_path(listings: list[Listing], path: Path) -> list[FoundFile]:
     size = path.stat().st_size
     for listing in listings:
-        if listing.file.size <= size and os.path.samefile(listing.file.path, path):
+        is_here = listing.file.size <= size and not listing.file.is_archived
+        if is_here and os.path.samefile(listing.file.path, path):
             return _whole_session(listing, listings)
     raise FileError(f"{path} is not a session file of an agent that is read, or cannot be read")
 

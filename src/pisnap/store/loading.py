@@ -6,15 +6,17 @@ from functools import partial
 from pathlib import Path
 
 from pisnap.errors import FileError, NoLogs
-from pisnap.facts.history import Focus, History, Scope
+from pisnap.facts.history import Focus, History, LogFile, Scope
 from pisnap.facts.instants import END_OF_TIME, to_instant
 from pisnap.facts.log import Log
 from pisnap.facts.problems import Located
 from pisnap.sources import registry
-from pisnap.sources.base import Catalogue, Listing
+from pisnap.sources.base import Catalogue, Listing, log_files, problems_in
 from pisnap.sources.discovery import FoundFile
 from pisnap.sources.locations import Locations
 from pisnap.store import choose
+from pisnap.store.archive.archives import Archives
+from pisnap.store.archive.files import SUFFIX
 from pisnap.store.cache import LogCache
 from pisnap.store.reading import Reading, read_logs
 from pisnap.store.side_logs import add_boards, add_reflogs, add_worklogs
@@ -24,16 +26,9 @@ _MOST_PROBLEMS_SHOWN = 20
 
 def load(locations: Locations, *, reading: Reading | None = None) -> History:
     """Read every session, for the targets that cover many."""
-    history, reading = History(), reading or Reading()
-    for name in locations.sources():
-        fetch = partial(_fetch, history, name, reading=reading)
-        registry.source(name).gather(locations, fetch, history)
-    history.files.sort(key=lambda file: file.seniority)
-    if reading.cache:
+    history = _everything(locations, locations.sources(), reading or Reading())
+    if reading and reading.cache:
         LogCache(reading.cache).drop_vanished([path for path, _, _ in history.stamps])
-    add_worklogs(history, locations)
-    add_reflogs(history, locations)
-    add_boards(history, locations)
     others = history.worklogs, history.umbra_runs, history.boards, history.observations
     if not (history.files or any(others)):
         raise _no_logs(locations, history.problems)
@@ -76,12 +71,36 @@ def sessions_with_id(
     locations: Locations, wanted: str, reading: Reading | None = None
 ) -> dict[tuple[str, str], list[Path]]:
     """The logs of each session that an id or its prefix could mean, by id and directory."""
-    catalogues = _catalogues(locations, None, History(), reading)
+    catalogues = _catalogues(locations, None, History(), reading or Reading())
     listings = [listing for catalogue in catalogues for listing in catalogue.listings]
     if not listings:
         raise _no_logs(locations)
     matches = choose.with_id(listings, wanted)
     return {key: [Path(file.path) for file in files] for key, files in matches.items()}
+
+
+def _everything(
+    locations: Locations, sources: Sequence[str], reading: Reading, named: Path | None = None
+) -> History:
+    """Archives take in what was read before it is linked, and give back what is gone."""
+    history = History()
+    archives, read = Archives(locations, reading, history), {}
+    for name in sources:
+        fetch = partial(_fetch, history, name, reading=reading)
+        read[name] = registry.source(name).collect(locations, fetch, history, named)
+    read = archives.with_logs(read)
+    # A source without logs must leave no trace, or reading it would change a report.
+    for name in [name for name in read if read[name]] or list(read):
+        source = registry.source(name)
+        history.problems += problems_in(read[name])
+        source.link(files := log_files(source.producer, read[name]), history)
+        history.files += files
+    history.files.sort(key=lambda file: file.seniority)
+    add_worklogs(history, locations)
+    add_reflogs(history, locations)
+    add_boards(history, locations)
+    archives.add_side_logs()
+    return history
 
 
 def _load_focus(
@@ -93,33 +112,79 @@ def _load_focus(
     reading: Reading | None,
 ) -> History:
     history = History()
-    catalogues = _catalogues(locations, named_file, history, reading)
+    catalogues = _catalogues(locations, named_file, history, reading or Reading())
     listings = [listing for catalogue in catalogues for listing in catalogue.listings]
     if not (listings or named_file):
         raise _no_logs(locations)
     chosen = pick(listings)
     for catalogue in catalogues:
-        own = [listing.file for listing in catalogue.listings if listing.file in chosen]
-        catalogue.gather(own, history)
+        if own := [listing.file for listing in catalogue.listings if listing.file in chosen]:
+            catalogue.gather(own, history)
 
     paths, read = {file.path for file in chosen}, {file.path for file in history.files}
     if not (files := [file for file in history.files if file.path in paths]):
         raise FileError(f"cannot read {chosen[0].path}")
     history.focus = Focus(files, scope, to_instant(until) if until else END_OF_TIME)
     history.unread = [listing.header for listing in listings if listing.file.path not in read]
-    add_worklogs(history, locations)
-    add_reflogs(history, locations)
+    if not (locations.archives or locations.kept_archive):
+        add_worklogs(history, locations)
+        add_reflogs(history, locations)
     return history
 
 
 def _catalogues(
-    locations: Locations, named_file: Path | None, history: History, reading: Reading | None
+    locations: Locations, named_file: Path | None, history: History, reading: Reading
 ) -> list[Catalogue]:
-    fetch = partial(_fetch, history, reading=reading or Reading())
-    return [
-        registry.source(name).catalogue(locations, named_file, partial(fetch, name))
-        for name in locations.sources()
-    ]
+    """A source's own catalogue is quick, but knows no archive."""
+    has_archive = bool(locations.archives or locations.kept_archive)
+    catalogues, rest = [], []
+    for name in locations.sources():
+        if (own := registry.source(name).catalogue) and not has_archive:
+            fetch = partial(_fetch, history, name, reading=reading)
+            catalogues.append(own(locations, named_file, fetch))
+        else:
+            rest.append(name)
+    if rest:
+        catalogues.append(_FullCatalogue(_everything(locations, rest, reading, named_file)))
+    return catalogues
+
+
+class _FullCatalogue:
+    """The sessions of a history that was read in full."""
+
+    def __init__(self, whole: History) -> None:
+        self._whole = whole
+        self.listings = list(map(_listing, whole.files))
+
+    def gather(self, chosen: Sequence[FoundFile], history: History) -> None:
+        whole, paths = self._whole, {file.path for file in chosen}
+        for file in (file for file in whole.files if file.path in paths):
+            file.launcher = None
+        own = {file.path for file in whole.files if file.root.path in paths}
+        history.files += whole.files
+        history.problems += [one for one in whole.problems if one.path in own or _is_lost(one)]
+        history.worklogs, history.reflogs = whole.worklogs, whole.reflogs
+        history.saved_runs, history.owners = whole.saved_runs, whole.owners
+        history.integrations = whole.integrations
+
+
+def _is_lost(found: Located) -> bool:
+    return found.path.endswith(SUFFIX)
+
+
+def _listing(file: LogFile) -> Listing:
+    log, started = file.log, file.header.started or 0
+    later = (folder for step, folder in log.folders.items() if log.steps.at[step] >= started)
+    return Listing(
+        FoundFile(file.path, file.name, 0, "", True, file.is_archived),
+        file.header,
+        min(log.steps.at, default=started),
+        max(log.steps.at, default=started),
+        is_delegated=file.is_subagent or bool(log.launcher or log.umbra_job),
+        is_relay=bool(log.relayed or file.version),
+        is_part=not file.producer.has_exact_copies,
+        later_folders=tuple(later),
+    )
 
 
 def _fetch(
@@ -136,7 +201,7 @@ def _no_logs(locations: Locations, problems: Sequence[Located] = ()) -> NoLogs:
     lines = [f"no {agents} sessions found. Looked in:"]
     lines += [
         f"  {folder}" + ("" if folder.is_dir() else " (no such folder)")
-        for folder in (*folders, *locations.project_dirs)
+        for folder in (*folders, *locations.project_dirs, *locations.archives)
     ]
     lines += [found.describe() for found in problems[:_MOST_PROBLEMS_SHOWN]]
     flags = [f"--{name}-dir" for name in locations.homes] or ["--agent-dir", "--session-dir"]

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Generator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
+from datetime import date
 from functools import partial
 from itertools import accumulate
 from pathlib import Path
@@ -36,12 +37,16 @@ class Progress(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class Reading:
-    """How to read. Only `interactive_tools` can change a report; the rest is about speed."""
+    """How to read. Of the first four, only `interactive_tools` can change a report."""
 
     interactive_tools: Sequence[str] = (*INTERACTIVE_TOOLS, *QUESTION_TOOLS)
     cache: Path | None = None  # a folder
     jobs: int = 1  # the most processes to read with
     on_progress: Callable[[Progress], None] = lambda progress: None
+    # What an archive that is kept up to date records: whose each log is, and who is looking.
+    person_of: Callable[[str], str] = lambda path: ""
+    machine: str = ""
+    today: date | None = None
 
 
 def read_logs(source: str, files: Sequence[FoundFile], reading: Reading) -> list[Log]:

@@ -69,6 +69,7 @@ class Options(Model):
     branches: tuple[str, ...] = ()
     people: tuple[str, ...] = ()
     sessions: tuple[str, ...] = ()
+    replaces: str | None = None
 
 
 class Diagnostic(Model):

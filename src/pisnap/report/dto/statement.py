@@ -104,6 +104,14 @@ class NoCharge(Model):
     tokens: Count
 
 
+class Replaced(Model):
+    """The statement that this one corrects. `difference` is this total less that one."""
+
+    reference: str
+    total: Number
+    difference: Number
+
+
 class Delivered(Model):
     """A board's card that was finished in the period."""
 
@@ -134,6 +142,7 @@ class Statement(Model):
     no_charge: tuple[NoCharge, ...] = ()
     shows_sessions: bool = False
     notes: tuple[str, ...] = ()
+    replaces: Replaced | None = None
 
     @property
     def net(self) -> Number:

@@ -10,7 +10,7 @@ from pisnap.report.figures import dearest_first, dollars, grouped, usage, usage_
 def agents(basis: Basis) -> Agents:
     tree: list[AgentRun] = []
     runs: list[SubagentRun] = []
-    saved = basis.ledger.history.saved_runs
+    saved = {note.run: note for _, note in basis.ledger.history.saved_runs}
     for excerpt in basis.selection.excerpts:
         session_id = basis.names.session_id(excerpt.session.id)
         numbers_above: list[int] = []

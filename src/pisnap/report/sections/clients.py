@@ -29,7 +29,7 @@ def clients(basis: Basis) -> Clients | None:
         ClientRow(
             key=names.optional("client", key),
             name=key and names.client(key, basis.config.clients[key].name),
-            projects=tuple(sorted(map(names.project, projects[key]))),
+            projects=tuple(sorted(set(map(names.project, projects[key])))),
             work_ms=add_up(parts.get(key, ())).work_ms if is_timed else None,
             usage=usage(total_spend(spend.get(key, ()))),
         )

@@ -17,7 +17,7 @@ _DEEPEST = 8
 def runs(basis: Basis) -> tuple[Run, ...]:
     spent: dict[tuple[str, str], dict[str, list[Tally]]] = {}
     for spend in basis.selection.spend if basis.umbra_runs else ():
-        if job := spend.stretch.file.umbra_job:
+        if job := spend.stretch.file.log.umbra_job:
             of_run = spent.setdefault((spend.stretch.attribution.project, job[0]), {})
             of_run.setdefault(job[1], []).append(spend.tally)
     return tuple(

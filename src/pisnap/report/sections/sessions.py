@@ -58,7 +58,9 @@ def _name(basis: Basis, excerpt: Excerpt, *, may_inherit: bool) -> str:
         if step in stretch.steps and (at := file.log.steps.at[step]) < end
     ]
     if filter.keeps(session.clients):
-        names += [named for file in session.files for named in file.side_names if named[0] < end]
+        names += [
+            named for file in session.files for named in file.log.side_names if named[0] < end
+        ]
     return sorted(names, key=lambda named: named[0])[-1][1] if names else ""
 
 

@@ -33,8 +33,9 @@ def work(basis: Basis, *, with_costs: bool) -> dto.Work | None:
     )
     wall_ms, work_ms = sum(day.wall_ms for day in days), sum(day.work_ms for day in days)
     measured_ms = min(add_up([part for part in parts if part.family]).work_ms, work_ms)
-    projects = _by_name(grouped(parts, attrgetter("attribution.project")), names.project)
-    people = grouped(parts, attrgetter("attribution.person")) if basis.config.people else {}
+    projects = _by_name(grouped(parts, lambda part: names.project(part.attribution.project)), str)
+    people = grouped(parts, attrgetter("attribution.person"))
+    people = people if basis.config.people or any(people) else {}
     tasks = [part for part in parts if part.first_part is None]
     measured = [task for task in tasks if task.family]
     statuses = Counter(map(attrgetter("status"), tasks))

@@ -40,7 +40,7 @@ def add_names(files: Sequence[LogFile], homes: Sequence[Path], problems: list[Lo
     for file in files:
         if names := given.get(file.header.id):
             chosen = _chosen(_lineage(file), given, turns)
-            file.side_names = tuple((at, name) for at, name in names if chosen[name])
+            file.log.side_names = [(at, name) for at, name in names if chosen[name]]
 
 
 def _chosen(

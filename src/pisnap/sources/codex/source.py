@@ -6,7 +6,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from pisnap.facts.history import History, LogFile, Producer
+from pisnap.facts.history import LogFile, Producer
 from pisnap.facts.log import Checkpoint, Kind
 from pisnap.sources.codex.names import add_names
 from pisnap.sources.codex.parser import parse
@@ -21,7 +21,7 @@ def _usual_homes(environ: Mapping[str, str], home: Path) -> list[Path]:
     return [Path(os.path.expanduser(named)) if named else home / ".codex"]
 
 
-def _link(files: list[LogFile], homes: Sequence[Path], history: History) -> None:
+def _link(files: list[LogFile]) -> None:
     # A base is known by the last id in its file's name. Of its backups, the longest has it all.
     by_length = sorted(files, key=lambda file: len(file.log.checkpoints))
     by_name = {file.header.id: file for file in by_length}
@@ -29,7 +29,6 @@ def _link(files: list[LogFile], homes: Sequence[Path], history: History) -> None
     for file in files:
         _go_on_from_base(file, list(_checkpoints_before(file, by_name)))
     _link_reviews(files)
-    add_names(files, homes, history.problems)
 
 
 def _checkpoints_before(file: LogFile, by_name: Mapping[str, LogFile]) -> Iterator[Checkpoint]:
@@ -73,8 +72,10 @@ def _link_reviews(files: Sequence[LogFile]) -> None:
 SOURCE = HomeSource(
     producer=Producer("codex", TITLES["codex"]),
     usual_homes=_usual_homes,
+    signs=("sessions/[12][0-9][0-9][0-9]/[01][0-9]", "*sessions/rollout-*", "session_index.jsonl"),
     log_folders=("sessions", "archived_sessions"),
     is_log=is_log_name,
     parse=parse,
+    annotate=add_names,
     link=_link,
 ).as_source()

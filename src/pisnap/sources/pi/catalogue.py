@@ -9,11 +9,11 @@ from pisnap.facts.history import History
 from pisnap.facts.instants import END_OF_TIME
 from pisnap.facts.log import Kind, Log
 from pisnap.sources.base import Fetch, Listing, log_files, problems_in
-from pisnap.sources.discovery import Discovery, FoundFile, original_path
+from pisnap.sources.discovery import Discovery, FoundFile, enclosing_files, original_path
 from pisnap.sources.locations import Locations
-from pisnap.sources.pi.finding import PI, Search, is_delegated
+from pisnap.sources.pi.finding import PI, Search, is_delegated, link
 from pisnap.sources.pi.glance import glance
-from pisnap.sources.pi.links import PathIndex, children_named, enclosing_files
+from pisnap.sources.pi.links import PathIndex, children_named
 from pisnap.sources.pi.relatives import prime
 
 
@@ -23,7 +23,7 @@ class PiCatalogue:
     def __init__(self, locations: Locations, named_file: Path | None, fetch: Fetch) -> None:
         self._search, self._fetch = Search(locations), fetch
         if named_file:
-            _add_surroundings(self._search.discovery, named_file)
+            add_surroundings(self._search.discovery, named_file)
         files = self._search.discovery.files
         glances = {file: glance(file.path) for file in files}
         self._search.add_project_sessions(seen.header.cwd for seen in glances.values() if seen)
@@ -52,9 +52,12 @@ class PiCatalogue:
         above = [path for file in (*family, *others) for path in enclosing_files(file.path)]
         others += [self._by_path[path] for path in above if path in self._by_path]
         rivals = [file for file in dict.fromkeys(others) if file not in family]
-        files = log_files(PI, [*family.items(), *zip(rivals, self._fetch(rivals), strict=True)])
-        paths = {file.path for file in chosen}
-        doubts = self._search.add_linked(files, history, standalone=paths)
+        read = [*family.items(), *zip(rivals, self._fetch(rivals), strict=True)]
+        self._search.annotate(read)
+        files, paths = log_files(PI, read), {file.path for file in chosen}
+        history.saved_runs += self._search.saved_runs
+        doubts = link(files, history, standalone=paths)
+        history.files += files
         own = {file.path for file in files if file.root.path in paths}
         # A file without a header is here only because it lies where a subagent's would.
         history.problems += problems_in(
@@ -124,7 +127,7 @@ class PiCatalogue:
                 yield min(inherited), max(inherited), END_OF_TIME if is_orphan else started
 
 
-def _add_surroundings(discovery: Discovery, file: Path) -> None:
+def add_surroundings(discovery: Discovery, file: Path) -> None:
     """A file from elsewhere still needs its children, and the sessions it may have forked from."""
     if not file.is_file():
         raise FileError(f"no such session file: {file}")

@@ -1,13 +1,14 @@
 """Finding Pi's session files, and those that extensions keep outside its folder."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from pathlib import Path
 
-from pisnap.facts.history import History, LogFile, Producer
+from pisnap.facts.history import History, LogFile, Producer, SavedRun
 from pisnap.facts.paths import normal_path
 from pisnap.facts.problems import Located
 from pisnap.facts.umbra import UmbraRun
+from pisnap.sources.base import Read
 from pisnap.sources.discovery import Discovery
 from pisnap.sources.locations import Locations
 from pisnap.sources.pi import gentle, integrations, places, umbra
@@ -40,7 +41,7 @@ class Search:
     def __init__(self, locations: Locations) -> None:
         self._locations = locations
         self.discovery = Discovery(_NOT_SESSIONS)
-        self.saved_runs: list[gentle.SavedRun] = []
+        self.saved_runs: list[SavedRun] = []
         self.umbra_runs: list[UmbraRun] = []
         self._umbra_projects: dict[str, str] = {}  # by the real path of a run's folder
         for folder in session_folders(locations):
@@ -91,22 +92,20 @@ class Search:
                 self._umbra_projects[os.path.realpath(folder)] = payer
         self.umbra_runs = [runs[key] for key in sorted(runs)]
 
-    def add_linked(
-        self, files: list[LogFile], history: History, standalone: Iterable[str]
-    ) -> list[Located]:
-        """Link files to each other and to what lies beside them, add them, and return doubts."""
-        for file in files:
+    def annotate(self, read: Read) -> None:
+        """A job may work in a scratch worktree, but its run's project pays for it."""
+        for file, log in read:
             project, marker, below = file.path.rpartition(f"{os.sep}{umbra.FOLDER}{os.sep}")
             if marker:
-                # A job may work in a scratch worktree, but its run's project pays for it.
                 run, _, stem, *_ = *below.split(os.sep), "", ""
-                payer = self._umbra_projects.get(os.path.realpath(project + marker + run))
-                file.folder, file.umbra_job = payer or file.folder, (run, stem)
-        link_files(files, self.saved_runs, set(standalone))
-        files.sort(key=lambda file: file.seniority)  # linking dates the copies that a fork made
-        events.mark_repeats(files)
-        doubts = [*settle_summaries(files), *prime.doubtful_forks(files)]
-        history.files += files
-        history.saved_runs |= {note.run: note for _, note in self.saved_runs}
-        history.integrations += integrations.REGISTRY
-        return doubts
+                log.payer = self._umbra_projects.get(os.path.realpath(project + marker + run), "")
+                log.umbra_job = run, stem
+
+
+def link(files: list[LogFile], history: History, standalone: Collection[str] = ()) -> list[Located]:
+    """Link files to each other and to the history's saved runs, and return the doubts."""
+    link_files(files, history.saved_runs, standalone)
+    files.sort(key=lambda file: file.seniority)  # linking dates the copies that a fork made
+    events.mark_repeats(files)
+    history.integrations += integrations.REGISTRY
+    return [*settle_summaries(files), *prime.doubtful_forks(files)]

@@ -2,10 +2,11 @@
 
 import os
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
 from msgspec import Raw
 
+from pisnap.facts.history import SavedRun
 from pisnap.facts.instants import parse_instant
 from pisnap.facts.log import RunNote
 from pisnap.facts.paths import path_ending
@@ -26,13 +27,6 @@ _STATUSES = {
     "completed": "succeeded",
     "failed": "failed",
 }
-
-
-class SavedRun(NamedTuple):
-    """What gentle-pi saved about a run, apart from the session that launched it."""
-
-    parent_session: str
-    note: RunNote
 
 
 class _Mention(Shape):

@@ -1,19 +1,18 @@
 """How Pi's logs relate: which are subagents of which, and which are forks."""
 
-import os
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Generic, TypeVar
 
 from msgspec.structs import replace
 
-from pisnap.facts.history import LogFile, Origin
+from pisnap.facts.history import LogFile, Origin, SavedRun
 from pisnap.facts.instants import parse_instant
 from pisnap.facts.log import Log
 from pisnap.facts.paths import normal_path, path_ending
 from pisnap.facts.text import clean_name
-from pisnap.sources.discovery import original_path
-from pisnap.sources.pi.gentle import SavedRun
+from pisnap.sources.base import Enclosures
+from pisnap.sources.discovery import enclosing_files, original_path
 from pisnap.sources.pi.relatives import omp
 
 T = TypeVar("T")
@@ -21,8 +20,6 @@ T = TypeVar("T")
 # Pi's own file names hold a time and an id, so they identify a file in any folder.
 _OWN_NAME = re.compile(r"(\d{4}-\d\d-\d\dT)(\d\d)-(\d\d)-(\d\d)-(\d{3})Z_(.+)\.jsonl")
 _PROJECT_FOLDER = re.compile(r"/--([^/]*)--(?=/)")
-# A subagent's subagent lies six folders deep. A bound keeps the search cheap for other files.
-_DEEPEST = 10
 
 
 class PathIndex(Generic[T]):
@@ -57,7 +54,7 @@ def link_files(
 ) -> None:
     """Link files that are in order of seniority. Paths in `standalone` get no launcher."""
     index = PathIndex((file.path, file) for file in files)
-    by_path = {original_path(file.path): file for file in reversed(files)}
+    enclosures = Enclosures(files)
     by_id = {file.header.id: file for file in reversed(files)}
     for file in files:
         if path := file.header.parent:
@@ -66,8 +63,7 @@ def link_files(
             file.origin = _origin(path, file.parent)
     listed_by = _listed_children(files, index, saved)
     for file in files:
-        above = (by_path[path] for path in enclosing_files(file.path) if path in by_path)
-        launcher = next(above, None)
+        launcher = enclosures.above(file)
         if launcher and file.path not in standalone and _was_forked_later(launcher, file):
             _mark_as_copied(file, launcher)
         launcher = launcher or (file.parent if file.log.agent else None)
@@ -85,13 +81,6 @@ def link_files(
 def children_named(log: Log) -> Iterator[tuple[int, str]]:
     """Each mention of a subagent's log, with its step."""
     return ((step, note.child) for step, notes in log.runs.items() for note in notes if note.child)
-
-
-def enclosing_files(path: str) -> Iterator[str]:
-    """The files that `path` could be a child of, nearest first: those of `x.jsonl` lie in `x/`."""
-    for _ in range(min(path.count(os.sep) - 1, _DEEPEST)):
-        path = path.rpartition(os.sep)[0]
-        yield f"{path}.jsonl"
 
 
 def _launcher_in_path(path: str) -> str | None:

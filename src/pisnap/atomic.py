@@ -1,0 +1,31 @@
+"""Writing a file whole or not at all."""
+
+import os
+import stat
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+from pisnap.errors import FileError, reason
+
+
+def write_whole(path: Path, chunks: Iterable[bytes]) -> None:
+    draft = path.with_name(f".pisnap-{os.urandom(8).hex()}.tmp")
+    try:
+        with draft.open("xb") as file:
+            _copy_permissions(path, draft)
+            file.writelines(chunks)
+            file.flush()
+            os.fsync(file.fileno())
+        os.replace(draft, path)
+    except OSError as error:
+        raise FileError(f"cannot write {path}: {reason(error)}") from None
+    finally:
+        with suppress(OSError):
+            draft.unlink()
+
+
+def _copy_permissions(old: Path, new: Path) -> None:
+    with suppress(OSError):
+        if stat.S_ISREG(mode := old.lstat().st_mode):
+            new.chmod(stat.S_IMODE(mode))

@@ -1,0 +1,1 @@
+"""Closing a month, and auditing what a client was sent."""

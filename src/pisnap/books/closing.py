@@ -1,0 +1,201 @@
+"""Closing a month: issuing each client's statement once, and correcting it only on request."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import date
+from pathlib import Path
+from typing import NamedTuple
+
+from pisnap.books import shelf
+from pisnap.books.audit import changed_files
+from pisnap.books.evidence import evidence_of
+from pisnap.books.folder import Files, files_to_send, read_folder
+from pisnap.books.overview import overview
+from pisnap.books.shelf import Issued
+from pisnap.config import NO_CLIENTS, Config
+from pisnap.errors import UsageError
+from pisnap.facts.history import History
+from pisnap.facts.problems import Code
+from pisnap.proof.compare import diff
+from pisnap.proof.gates import Limits, check
+from pisnap.proof.listing import as_text
+from pisnap.proof.tolerances import tolerate, with_nanos
+from pisnap.query import Query, last_of_month
+from pisnap.remarks.sightings import last_seen
+from pisnap.remarks.statements import advise
+from pisnap.report.build import build_report
+from pisnap.report.dto.report import Report
+from pisnap.report.resolve import open_ledger, resolve
+
+# The issuer's page. One that is not for a single client also shows that all were considered.
+_OVERVIEW = "overview"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Closing:
+    month: date  # any day of it
+    books: Path
+    client: str | None = None
+    timezone: str | None = None
+    reference: str | None = None  # of the first statement; the others count on from it
+    correct: bool = False
+    force: bool = False  # close although a check fails
+
+
+class Outcome(NamedTuple):
+    is_closed: bool  # if not, nothing was written
+    written: list[Path]
+    findings: list[str]  # what was issued, or what stands in the way
+    advice: list[str]
+    seen: list[str]
+
+
+def close(history: History, closing: Closing, config: Config) -> Outcome:
+    """Write a folder for each client that has something to bill, and a page for the issuer."""
+    return _Month(history, closing, config).close()
+
+
+@dataclass
+class _Plan:
+    new: list[tuple[str, Issued | None]] = field(default_factory=list)  # with what each corrects
+    findings: list[str] = field(default_factory=list)
+    is_blocked: bool = False
+
+
+class _Month:
+    def __init__(self, history: History, closing: Closing, config: Config) -> None:
+        if not config.clients:
+            raise UsageError(NO_CLIENTS)
+        first = closing.month.replace(day=1)
+        self._closing, self._config, self._first = closing, config, first
+        self._query = Query(first=first, last=last_of_month(first), timezone=closing.timezone)
+        self._folder = closing.books / first.isoformat()[:7]
+        self._ledger = open_ledger(history, self._query, config)
+        self._issued = shelf.issued_in(closing.books)
+        in_month = (one for one in self._issued if one.folder.parent == self._folder)
+        self._latest = {one.report.options.client or "": one for one in in_month}
+        self._keys = [closing.client] if closing.client else list(config.clients)
+        if len({shelf.folder_name(key).casefold() for key in config.clients}) < len(config.clients):
+            raise UsageError("two clients' keys give the same folder name; rename one")
+
+    def close(self) -> Outcome:
+        fresh = {key: self._statement(key, self._latest.get(key)) for key in self._keys}
+        whose = replace(self._query, client=self._closing.client)
+        advice = list(advise(self._ledger, whose, list(fresh.values())))
+        seen = list(last_seen(self._ledger.history, self._config, self._query.last))
+        plan = self._plan(fresh)
+        is_first = not self._folder.exists()
+        if (plan.new or is_first) and not self._closing.force and (failed := list(self._checks())):
+            plan.findings += [*failed, "Nothing was written; --force closes all the same."]
+            plan.is_blocked = True
+        if plan.is_blocked or not (plan.new or is_first):
+            return Outcome(not plan.is_blocked, [], plan.findings, advice, seen)
+
+        entries: dict[str, Files | bytes] = {}
+        current = {key: one.report for key, one in self._latest.items()}
+        for (key, old), reference in zip(plan.new, self._references(), strict=False):
+            name = shelf.folder_name(key, old.version + 1 if old else 1)
+            current[key], entries[name] = self._issue(key, reference, old)
+            plan.findings.append(f"{key}: issued {_named(current[key])} in {self._folder / name}")
+        page = overview(resolve(self._ledger, self._query), list(current.values()), advice, seen)
+        entries[name := self._overview_name()] = page
+        plan.findings.append(f"For you alone: {self._folder / name}")
+        shelf.add_to_month(self._folder, entries)
+        return Outcome(True, [self._folder / one for one in entries], plan.findings, advice, seen)
+
+    def _plan(self, fresh: dict[str, Report]) -> _Plan:
+        plan, was_closed = _Plan(), any(self._folder.glob(f"{_OVERVIEW}.*html"))
+        for key, report in fresh.items():
+            if old := self._latest.get(key):
+                changes = _changes(old.report, report)
+                if damage := changed_files(read_folder(old.folder)):
+                    changes = [f"{old.folder} is not as it was issued", *damage, *changes]
+            elif _is_empty(report):
+                continue
+            else:
+                changes = [f"it now has {_total(report)} to bill"] * was_closed
+            if changes:
+                plan.findings += [
+                    f"{key}: changed since it was closed",
+                    *(f"  {x}" for x in changes),
+                ]
+                plan.is_blocked = not self._closing.correct
+            if changes or not old:
+                plan.new.append((key, old))
+            else:
+                plan.findings.append(f"{key}: unchanged, {_named(old.report)}")
+        for key in sorted(self._latest.keys() - self._config.clients.keys()):
+            plan.findings.append(
+                f"{key}: no longer in pisnap.toml, so its statement was not checked"
+            )
+        if plan.is_blocked:
+            plan.findings.append(
+                "Nothing was replaced; --correct issues a new version beside the old."
+            )
+        return plan
+
+    def _checks(self) -> Iterator[str]:
+        """What would make a statement wrong, or was set as a limit."""
+        for found in self._ledger.history.problems:
+            if found.problem.code is Code.UNREADABLE_FILE:
+                yield f"FAIL  {found.describe()}"
+        report = build_report(self._ledger, replace(self._query, client=self._closing.client))
+        for gate in check(report, Limits(), self._config):
+            if not gate.passed:
+                yield f"FAIL  {gate.name}: {gate.finding}"
+
+    def _statement(self, key: str, like: Issued | None) -> Report:
+        options = like.report.options if like else None
+        named = (options.reference, options.replaces) if options else (None, None)
+        return build_report(self._ledger, self._query_of(key, *named))
+
+    def _issue(self, key: str, reference: str, old: Issued | None) -> tuple[Report, Files]:
+        bill = old and old.report.statement
+        replaces = f"{old.report.options.reference}={bill.total}" if old and bill else None
+        if bill and bill.currency != self._config.client(key).currency:
+            raise UsageError(f"{key} was billed in {bill.currency}, and a correction must be too")
+        query, signing_key = self._query_of(key, reference, replaces), self._config.signing_key
+        report, basis = (
+            build_report(self._ledger, query),
+            resolve(self._ledger, query, is_billed=True),
+        )
+        evidence = evidence_of(basis, self._config.client(key), is_signed=bool(signing_key))
+        return report, files_to_send(report, evidence, Path(signing_key) if signing_key else None)
+
+    def _query_of(self, key: str, reference: str | None, replaces: str | None) -> Query:
+        return replace(
+            self._query, target="statement", client=key, reference=reference, replaces=replaces
+        )
+
+    def _references(self) -> Iterator[str]:
+        taken = [one.report.options.reference or "" for one in self._issued]
+        reference = self._closing.reference or shelf.next_reference(taken, self._first.year)
+        while True:
+            if reference in taken:
+                raise UsageError(f"the reference {reference} is already in {self._closing.books}")
+            yield reference
+            reference = shelf.following(reference)
+
+    def _overview_name(self) -> str:
+        client = self._closing.client
+        stem = f"{_OVERVIEW}-{shelf.folder_name(client)}" if client else _OVERVIEW
+        earlier = len(list(self._folder.glob(f"{stem}.*html")))
+        return f"{stem}.v{earlier + 1}.html" if earlier else f"{stem}.html"
+
+
+def _changes(issued: Report, fresh: Report) -> Sequence[str]:
+    comparison = diff(issued, with_nanos(issued, tolerate(issued, fresh)[0]))
+    return [] if comparison.is_equal() else as_text(comparison)
+
+
+def _is_empty(report: Report) -> bool:
+    bill = report.statement
+    return not (bill and (bill.days or any(line.amount for line in bill.lines)))
+
+
+def _total(report: Report) -> str:
+    return f"{report.statement.total} {report.statement.currency}" if report.statement else ""
+
+
+def _named(report: Report) -> str:
+    return f"{report.options.reference} for {_total(report)}"

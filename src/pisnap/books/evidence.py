@@ -1,0 +1,180 @@
+"""A statement's evidence: one client's requests, time, prices and terms, and nobody else's."""
+
+import datetime
+from collections.abc import Iterator, Mapping
+from itertools import compress
+from typing import Any, Final, Literal
+
+from pydantic import Field
+
+from pisnap.billing.billable import Billable, FeeShare, Stint, Treatment, Used
+from pisnap.config.clients import Client
+from pisnap.facts.instants import to_datetime, to_instant
+from pisnap.ledger.spend import Spend
+from pisnap.prices.rates import BUCKETS, Rate
+from pisnap.report.basis import Basis
+from pisnap.report.billing import Account
+from pisnap.report.dto.base import Count, Dollars, Instant, Model, Number
+from pisnap.report.figures import dollars
+
+SCHEMA: Final = "pisnap.evidence/1"
+
+# The terms that bear on an amount. The others name folders, sessions and budgets.
+_TERMS = {
+    "currency",
+    "rate",
+    "time",
+    "retainer",
+    "rounding",
+    "exchange",
+    "tax_percent",
+    "tax_label",
+}
+
+
+class Price(Model):
+    """US dollars per million tokens."""
+
+    input: Number
+    output: Number
+    cache_read: Number | None
+    cache_write: Number | None
+    cache_write_1h: Number | None = Field(alias="cacheWrite1h")
+
+    def as_rate(self) -> Rate:
+        prices = (getattr(self, name) for name in BUCKETS)
+        nanos: list[Any] = [None if price is None else _nanos(price) for price in prices]
+        return Rate(*nanos)
+
+
+class Request(Model):
+    """`cost` is what is billed for it. An estimate's follows from the `price` at that position."""
+
+    at: Instant
+    date: datetime.date
+    item: str
+    model: str
+    input: Count
+    output: Count
+    cache_read: Count
+    cache_write: Count
+    cache_write_1h: Count = Field(alias="cacheWrite1h")
+    billing: Treatment
+    price: Count | None
+    cost: Dollars
+
+
+class Time(Model):
+    """Time that is charged. Rows with one `task` are rounded together, if tasks are rounded."""
+
+    start: Instant
+    date: datetime.date
+    ms: Count
+    task: Count
+    person: str
+    item: str
+
+
+class Share(Model):
+    name: str
+    month: str = Field(pattern=r"^\d{4}-(0[1-9]|1[0-2])$")
+    cost: Dollars
+
+
+class Evidence(Model):
+    schema_id: Literal["pisnap.evidence/1"] = Field(alias="schema")
+    is_signed: bool
+    terms: dict[str, Any]  # as in pisnap.toml
+    prices: tuple[Price, ...]
+    subscriptions: tuple[Share, ...]
+    time: tuple[Time, ...]
+    requests: tuple[Request, ...]
+
+    def billable(self, first: datetime.date | None, last: datetime.date | None) -> Billable:
+        stints = [
+            Stint(one.date, to_instant(one.start), one.ms, one.task, one.person, "", one.item)
+            for one in self.time
+        ]
+        used = [Used(one.date, one.item, one.billing, _nanos(one.cost)) for one in self.requests]
+        shares = [FeeShare(one.name, one.month, _nanos(one.cost)) for one in self.subscriptions]
+        return Billable(first, last, stints, used, shares)
+
+
+def evidence_of(basis: Basis, client: Client, *, is_signed: bool) -> Evidence:
+    """`basis` is the statement's, in which a folded markup has raised every cost and price."""
+    account, rates = Account(basis, client), dict[Rate, int]()
+    billable = account.billable
+    people = dict.fromkeys(stint.person for stint in billable.stints)
+    aliases = {
+        name: name if client.itemise == "person" else f"person {number}"
+        for number, name in enumerate(people, start=1)
+    }
+    requests = [_request(basis, account, one, rates) for one in _each_request(basis)]
+    return Evidence(
+        schema_id=SCHEMA,
+        is_signed=is_signed,
+        terms=_terms(client, basis, aliases),
+        prices=tuple(map(_price, rates)),
+        subscriptions=tuple(
+            Share(name=name, month=month, cost=dollars(nanos))
+            for name, month, nanos in billable.shares
+        ),
+        time=tuple(
+            Time(
+                start=to_datetime(one.start),
+                date=one.day,
+                ms=one.ms,
+                task=one.task,
+                person=aliases[one.person],
+                item=one.item,
+            )
+            for one in billable.stints
+        ),
+        requests=tuple(
+            sorted(requests, key=lambda one: (one.at, one.model, one.input, one.output))
+        ),
+    )
+
+
+def _terms(client: Client, basis: Basis, aliases: Mapping[str, str]) -> dict[str, Any]:
+    shown = _TERMS | (set() if client.folded_markup else {"markup_percent"})
+    terms = client.model_dump(mode="json", by_alias=True, exclude_none=True)
+    first, last = basis.period.first or datetime.date.min, basis.period.last or datetime.date.max
+    rates = {aliases[name]: one for name, one in terms["person_rates"].items() if name in aliases}
+    due = (first <= one.day <= last for one in client.adjustments)
+    return {name: one for name, one in terms.items() if name in shown} | {
+        # Time is billed, even if at no rate of these people's.
+        "person_rates": rates or ({"nobody": "0"} if client.person_rates else {}),
+        "adjustments": list(compress(terms["adjustments"], due)),
+    }
+
+
+def _each_request(basis: Basis) -> Iterator[Spend]:
+    return (one for spend in basis.selection.spend for one in spend.each() if one.tally.records)
+
+
+def _request(basis: Basis, account: Account, request: Spend, rates: dict[Rate, int]) -> Request:
+    tally, billing = request.tally, account.treatment(request)
+    rate = request.rate if billing == "estimate" else None
+    logged = request.stretch.file.log.requests.tally(request.rows[0])
+    return Request(
+        at=to_datetime(request.times()[0]),
+        date=request.day,
+        item=account.item_of(request),
+        model=basis.names.model(request.action.model),
+        **{name: getattr(logged, name) for name in BUCKETS},
+        billing=billing,
+        price=rates.setdefault(rate, len(rates)) if rate else None,
+        cost=dollars(tally.effective if billing in ("usage", "estimate") else 0),
+    )
+
+
+def _price(rate: Rate) -> Price:
+    nanos = {name: getattr(rate, name) for name in BUCKETS}
+    return Price(
+        **{name: None if n is None else dollars(n).normalize() for name, n in nanos.items()}
+    )
+
+
+def _nanos(dollars: Dollars) -> int:
+    return int(dollars.scaleb(9))

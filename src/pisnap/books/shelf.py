@@ -1,0 +1,94 @@
+"""The folder of closed months: what was issued, and adding to that whole or not at all."""
+
+import os
+import re
+import shutil
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from pisnap.atomic import write_whole
+from pisnap.books.folder import JSON, Files
+from pisnap.errors import FileError, UsageError, reason
+from pisnap.proof.saved import parse_report
+from pisnap.report.dto.report import Report
+from pisnap.textfiles import read_small
+
+_VERSIONED = re.compile(r"(.*?)(?:\.v(\d{1,6}))?")
+_NUMBERED = re.compile(r"(.*?)(\d{1,15})(\D*)")
+
+
+class Issued(NamedTuple):
+    folder: Path
+    version: int
+    report: Report
+
+
+def folder_name(client: str, version: int = 1) -> str:
+    name = re.sub(r"[^\w-]+", "-", client).strip("-") or "client"
+    return name if version == 1 else f"{name}.v{version}"
+
+
+def issued_in(books: Path) -> list[Issued]:
+    """Every statement in the books, by month, with each client's latest version last."""
+    found = []
+    for path in books.glob(f"[0-9][0-9][0-9][0-9]-[0-9][0-9]/[!.]*/{JSON}"):
+        try:
+            report = parse_report(read_small(path, 2**30))
+        except (OSError, FileError) as error:
+            cause = reason(error) if isinstance(error, OSError) else error
+            raise FileError(f"cannot open {path}: {cause}") from None
+        version = (named := _VERSIONED.fullmatch(path.parent.name)) and named[2]
+        found.append(Issued(path.parent, int(version or 1), report))
+    return sorted(found, key=lambda one: (one.folder.parent.name, one.version, one.folder.name))
+
+
+def next_reference(taken: list[str], year: int) -> str:
+    """One more than the highest number so far. A year at its start is brought up to date."""
+    numbered = [found for one in taken if (found := _NUMBERED.fullmatch(one))]
+    if not numbered:
+        return f"{year}-001"
+    highest = max(numbered, key=lambda one: int(one[2]))
+    start = re.sub(r"(?<!\d)20\d\d(?!\d)", str(year), highest[1], count=1)
+    return following(start + highest[2] + highest[3])
+
+
+def following(reference: str) -> str:
+    """The reference with its last number raised by one."""
+    if (found := _NUMBERED.fullmatch(reference)) is None:
+        raise UsageError(f"the reference {reference!r} has no number to count on from")
+    return f"{found[1]}{int(found[2]) + 1:0{len(found[2])}d}{found[3]}"
+
+
+def add_to_month(month: Path, entries: Mapping[str, Files | bytes]) -> None:
+    """Add folders and files, all of them or none. Nothing that is there is replaced."""
+    moved: list[Path] = []
+    try:
+        month.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix=".pisnap-", dir=month.parent) as scratch:
+            (draft := Path(scratch, month.name)).mkdir()
+            for name, entry in entries.items():
+                _write(draft / name, entry)
+            if not month.exists():
+                draft.rename(month)
+                return
+            if taken := [name for name in entries if os.path.lexists(month / name)]:
+                raise FileError(f"{month / taken[0]} is in the way; move it, and close again")
+            for name in entries:
+                moved.append((draft / name).rename(month / name))
+            moved.clear()
+    except OSError as error:
+        raise FileError(f"cannot write {month}: {reason(error)}") from None
+    finally:
+        for path in moved:
+            shutil.rmtree(path) if path.is_dir() else path.unlink()
+
+
+def _write(path: Path, entry: Files | bytes) -> None:
+    if isinstance(entry, bytes):
+        write_whole(path, [entry])
+        return
+    path.mkdir()
+    for name, data in entry.items():
+        write_whole(path / name, [data])

@@ -1,0 +1,109 @@
+"""The commands that keep books: `archive` and `close`."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import click
+
+import pisnap
+from pisnap.cli import options
+from pisnap.cli.console import say, tell
+from pisnap.errors import UsageError
+
+
+@click.command(short_help="Save the facts of the logs, so that they outlive them.")
+@click.option("--person", metavar="NAME", help="Record that these logs are this person's.")
+@click.option("--forget", metavar="ID", help="Take this session out of the archive, for good.")
+@options.sources
+@options.strict
+@options.running
+def archive(person: str | None, forget: str | None, **shared: Any) -> None:
+    """Save the facts of the logs in the folder of --archive, or else of pisnap.toml.
+
+    An archive holds no prompt or output. Copying one into another merges them.
+
+    \b
+    Example:
+      pisnap archive --source all --archive ~/pisnap-archive --person Ann
+    """
+    from pisnap.cli.job import Job
+    from pisnap.cli.output import check_outside_logs
+    from pisnap.cli.places import hints_at_unread, usual_locations
+    from pisnap.facts.text import printable
+    from pisnap.render.formats import plural
+
+    job = Job(given := options.Options(**shared))
+    folders = given.archives or list(filter(None, [job.locations.kept_archive]))
+    if len(folders) != 1:
+        raise UsageError("name one archive: with --archive DIR, or as `archive` in pisnap.toml")
+    if person is not None and not (person := printable(person).strip()):
+        raise UsageError("--person cannot be empty")
+    [folder] = folders
+    if forget:
+        say(
+            f"Forgot session {pisnap.forget(folder, forget)}. Its log still counts while it exists."
+        )
+        return
+    logs = replace(job.locations, archives=(), kept_archive=None)
+    check_outside_logs(folder / "log", logs, usual_locations())
+    job.locations = replace(logs, kept_archive=folder)
+    if person:
+        job.reading = replace(
+            job.reading, person_of=lambda path: job.config.person_of(path) or person
+        )
+    history = job.load()
+    gone = sum(file.is_archived for file in history.files)
+    say(f"{folder} holds {plural(len(history.files), 'log')}; {gone:,} of them are only there.")
+    if not (given.sources or given.homes or given.agent_dirs or given.session_dirs or given.demo):
+        for hint in hints_at_unread(logs):
+            tell(f"not archived: {hint}")
+
+
+@click.command(short_help="Issue a month's statements, each with its evidence.")
+@click.option("--month", required=True, metavar="MONTH", help="YYYY-MM, or `last`.")
+@click.option(
+    "-o", "--output", required=True, type=options.FOLDER, metavar="DIR", help="The books."
+)
+@click.option("--client", metavar="KEY", help="Only this client.")
+@click.option("--correct", is_flag=True, help="Issue a new version of each that has changed.")
+@click.option("--reference", metavar="TEXT", help="The first reference. Default: the next in DIR.")
+@click.option("--force", is_flag=True, help="Close despite a budget or a log that cannot be read.")
+@click.option("--tz", "timezone", metavar="ZONE", help="The zone of all days, or `local`.")
+@options.sources
+@options.strict
+@options.running
+def close(output: Path, correct: bool, force: bool, reference: str | None, **shared: Any) -> int:
+    """Write a folder to send to each client, and an overview for yourself: all or nothing.
+
+    Closing again changes nothing. Exit code 1 means that a check failed, or that a statement
+    would now be different.
+
+    \b
+    Example:
+      pisnap close --month last --output books
+    """
+    from pisnap.cli.job import Job
+    from pisnap.cli.output import check_outside_logs
+    from pisnap.cli.places import usual_locations
+
+    job = Job(options.Options(**shared))
+    query = job.query
+    check_outside_logs(output / "month", job.locations, usual_locations())
+    assert query.first  # as --month is required
+    if query.first >= job.today().replace(day=1):
+        tell("this month is not over, so later work will call for a correction")
+    closing = pisnap.Closing(
+        month=query.first,
+        books=output,
+        client=query.client,
+        timezone=query.timezone,
+        reference=reference,
+        correct=correct,
+        force=force,
+    )
+    outcome = pisnap.close(job.load(), closing, job.config)
+    for remark in outcome.advice:
+        tell(remark)
+    say(*outcome.seen, *outcome.findings)
+    return 0 if outcome.is_closed else 1

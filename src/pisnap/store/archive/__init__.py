@@ -1,0 +1,1 @@
+"""Facts that outlive their logs. docs/archive.md describes the format."""
