@@ -28,7 +28,9 @@ def files_to_send(report: Report, evidence: Evidence, signing_key: Path | None) 
     files[EVIDENCE] = evidence.model_dump_json(indent=1).encode() + b"\n"
     with suppress(NoPdf):
         files[PDF] = render_pdf(report)
-    instructions = environment().overlay(autoescape=False, bytecode_cache=None, cache_size=0)
+    instructions = environment().overlay(
+        autoescape=False, keep_trailing_newline=True, bytecode_cache=None, cache_size=0
+    )
     files[README] = (
         instructions.get_template(f"books/{README}")
         .render(
