@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from itertools import groupby, pairwise
 
 from msgspec.structs import replace
@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from pisnap.apportion import apportion
 from pisnap.billing.billable import Stint
 from pisnap.facts.instants import Span
-from pisnap.ledger.intervals import length, overlap, union
+from pisnap.ledger.intervals import overlap, subtract, union
 from pisnap.ledger.periods import Period
 from pisnap.ledger.work.task import Task
 from pisnap.ledger.work.time import overlapping, worked_spans
@@ -38,21 +38,42 @@ def attended(
 ) -> list[Stint]:
     """The working time, and each short gap between a person's activities.
 
-    A gap goes with the work that follows it, and on that one's day, so later work never adds to
-    a closed period. `earlier` is the day before the period; `free` is work that is not charged.
+    A gap is dated and named as the work that follows it, so later work never adds to a closed
+    period. `earlier` is the charged work of the day before the period. `free` is the work that
+    is not charged, on that day too; its time is taken out of the gaps.
     """
-    # If all of a task's waiting is within the limit, then so is each wait.
-    parts = [replace(one, unplaced_ms=0) if one.unplaced_ms <= idle_ms else one for one in parts]
+    parts = _with_short_waits(parts, period, idle_ms)
     worked = stints_of(parts, period, name)
     busy, uncharged, gaps = _busy([*earlier, *parts]), _busy(free), []
     for person, group in groupby(worked, lambda stint: stint.person):
         own = list(group)
         for (_, start), (end, _) in pairwise(busy[person]):
             following = bisect_left(own, end, key=lambda stint: stint.start)
-            ms = end - start - length(overlap(uncharged.get(person, []), (start, end)))
-            if end - start <= idle_ms and ms and end >= period.start and following < len(own):
-                gaps.append(own[following]._replace(start=end - ms, ms=ms))
+            is_followed = following < len(own) and own[following].day == period.day(end)
+            if end - start <= idle_ms and is_followed:
+                gaps += (
+                    own[following]._replace(start=first, ms=last - first)
+                    for first, last in subtract(
+                        (start, end), overlap(uncharged.get(person, []), (start, end))
+                    )
+                )
     return sorted([*worked, *gaps], key=lambda stint: (stint.person, stint.start))
+
+
+def _with_short_waits(parts: Sequence[Task], period: Period, idle_ms: int) -> list[Task]:
+    """Waiting with no known time is attended if a task's sum for the day is within the limit."""
+    keys = [(_task_of(part), period.day(part.start)) for part in parts]
+    sums: Counter[Hashable] = Counter()
+    for key, part in zip(keys, parts, strict=True):
+        sums[key] += part.unplaced_ms
+    return [
+        replace(part, unplaced_ms=0) if 0 < sums[key] <= idle_ms else part
+        for key, part in zip(keys, parts, strict=True)
+    ]
+
+
+def _task_of(part: Task) -> Hashable:
+    return part.began, id(part.attribution.session)
 
 
 def _busy(parts: Sequence[Task]) -> Mapping[str, list[Span]]:
@@ -68,14 +89,10 @@ def _numbered(parts: Sequence[Task]) -> Iterator[tuple[int, Sequence[Task]]]:
     Tasks that overlap count as one, or parallel minutes would be billed twice; and a task that
     runs past midnight or onto another branch is still one.
     """
-
-    def task_of(part: Task) -> tuple[int, int]:
-        return part.began, id(part.attribution.session)
-
-    left, unfinished, number = Counter(map(task_of, parts)), set[tuple[int, int]](), 1
+    left, unfinished, number = Counter(map(_task_of, parts)), set[Hashable](), 1
     for group in overlapping(parts):
         yield number, group
-        for task in map(task_of, group):
+        for task in map(_task_of, group):
             left[task] -= 1
             (unfinished.add if left[task] else unfinished.discard)(task)
         number += not unfinished

@@ -1,9 +1,11 @@
 """Sharing a subscription's monthly fee among all the work that it paid for."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import date
 from fractions import Fraction
+from weakref import WeakKeyDictionary
+from zoneinfo import ZoneInfo
 
 from pisnap.billing.billable import FeeShare, month_of
 from pisnap.billing.waivers import waiver_of_spend
@@ -16,6 +18,12 @@ from pisnap.ledger.periods import Period
 from pisnap.ledger.selection import select
 from pisnap.ledger.spend import Spend
 from pisnap.query import last_of_month
+
+# The usage that each subscription covers, by a month's first day and the subscription's key.
+_Covered = dict[tuple[date, str], Tally]
+
+# Every client's share needs the same sums, so they are kept for as long as their ledger is.
+_MONTHS: WeakKeyDictionary[Ledger, dict[tuple[ZoneInfo, date], _Covered]] = WeakKeyDictionary()
 
 
 def subscription_of(spend: Spend, config: Config) -> str | None:
@@ -39,32 +47,40 @@ def fee_shares(ledger: Ledger, filter: Filter) -> Iterator[FeeShare]:
         return
     client = config.client(filter.client or "")
     charged = (one for one in select(ledger, filter).spend if not waiver_of_spend(client, one))
-    for (key, month), own in sorted(
-        _by_plan(config, charged).items(), key=lambda one: one[0][::-1]
-    ):
+    covered = _by_plan(config, charged)
+    for month, key in sorted(covered):
         plan = config.subscriptions[key]
-        days = max(month, plan.first or month), min(last_of_month(month), plan.last or date.max)
-        if (period.first or date.min) > days[0] or (period.last or date.max) < days[1]:
+        first, last = (
+            max(month, plan.first or month),
+            min(last_of_month(month), plan.last or date.max),
+        )
+        if (period.first or first) > first or (period.last or last) < last:
             raise UsageError(
                 f"the fee of subscriptions.{key} is shared by a whole month's usage, and this "
                 f"range holds only a part of {month_of(month)}; use --month"
             )
-        everyone = select(ledger, Filter(Period(period.zone, *days))).spend
-        whole = _by_plan(config, iter(everyone))[key, month]
-        if whole.tokens or whole.effective:
-            share = (
-                Fraction(own.effective, whole.effective)
-                if whole.effective
-                else Fraction(own.tokens, whole.tokens)
-            )
-            fee = Fraction(plan.fee) * (100 + Fraction(client.folded_markup)) / 100
-            yield FeeShare(plan.name or key, month_of(month), round(fee * share * NANOS_PER_DOLLAR))
+        share = _share(covered[month, key], _of_everyone(ledger, period.zone, month)[month, key])
+        fee = Fraction(plan.fee) * (100 + Fraction(client.folded_markup)) / 100
+        yield FeeShare(plan.name or key, month_of(month), round(fee * share * NANOS_PER_DOLLAR))
 
 
-def _by_plan(config: Config, spends: Iterator[Spend]) -> dict[tuple[str, date], Tally]:
-    """What each subscription covers in each month."""
-    covered: defaultdict[tuple[str, date], list[Tally]] = defaultdict(list)
+def _share(own: Tally, whole: Tally) -> Fraction:
+    if whole.effective:
+        return Fraction(own.effective, whole.effective)
+    return Fraction(own.tokens, whole.tokens or 1)
+
+
+def _of_everyone(ledger: Ledger, zone: ZoneInfo, month: date) -> _Covered:
+    known = _MONTHS.setdefault(ledger, {})
+    if (zone, month) not in known:
+        everyone = select(ledger, Filter(Period(zone, month, last_of_month(month))))
+        known[zone, month] = _by_plan(ledger.config, everyone.spend)
+    return known[zone, month]
+
+
+def _by_plan(config: Config, spends: Iterable[Spend]) -> _Covered:
+    covered: defaultdict[tuple[date, str], list[Tally]] = defaultdict(list)
     for spend in spends:
         if key := subscription_of(spend, config):
-            covered[key, spend.day.replace(day=1)].append(spend.tally)
-    return {month: total(tallies) for month, tallies in covered.items()}
+            covered[spend.day.replace(day=1), key].append(spend.tally)
+    return {which: total(tallies) for which, tallies in covered.items()}

@@ -41,10 +41,8 @@ def units_of(stints: Sequence[Stint], key: str, client: Client) -> list[Unit]:
             "period": (rate, client.retainer and month_of(stint.day)),
         }[rounding.per if rounding else "day"]
         units.setdefault(which, Unit([], rate)).stints.append(stint)
-    included, used = (
-        round(client.retainer.hours * HOUR_MS) if client.retainer else 0,
-        Counter[str](),
-    )
+    included = round(client.retainer.hours * HOUR_MS) if client.retainer else 0
+    used: Counter[str] = Counter()
     for unit in units.values():
         unit.billed_ms = _rounded(unit.raw_ms, rounding) if rounding else unit.raw_ms
         unit.included_ms = min(unit.billed_ms, included - used[month_of(unit.day)])
@@ -63,6 +61,11 @@ def rate_on(day: date, key: str, client: Client, person: str = "") -> Decimal | 
         raise UsageError(
             f"clients.{key}.rate begins on {min(client.rate)}, so {day} has none; "
             "add an earlier one"
+        )
+    if client.person_rates and not client.retainer:
+        raise UsageError(
+            f"clients.{key}.person_rates has no rate for {person or 'logs outside [people]'} "
+            f"on {day}; add one, or a `rate` for everyone else, which may be 0"
         )
     return None
 

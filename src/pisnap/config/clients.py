@@ -9,6 +9,7 @@ from pydantic import AfterValidator, Field, model_validator
 
 from pisnap.config.prices import Dated
 from pisnap.config.values import (
+    Day,
     Glob,
     Lines,
     Lower,
@@ -17,6 +18,7 @@ from pisnap.config.values import (
     ProjectGlobs,
     Section,
     Signed,
+    SignedPercent,
     Text,
     Texts,
     Whole,
@@ -55,7 +57,7 @@ def _month(text: str) -> str:
 def _pattern(text: str) -> str:
     try:
         re.compile(text)
-    except (re.error, OverflowError) as error:
+    except (re.error, OverflowError, RecursionError) as error:
         raise ValueError(f"is not a regular expression ({error})") from None
     return text
 
@@ -66,7 +68,7 @@ Locale = Annotated[str, AfterValidator(_locale)]
 # One hourly rate, or one from each of some days on.
 HourlyRate = Annotated[
     Decimal | dict[date, Decimal],
-    one_or_table(Rate, Annotated[dict[date, Rate], Field(min_length=1)]),
+    one_or_table(Rate, Annotated[dict[Day, Rate], Field(min_length=1)]),
 ]
 ExchangeRates = Annotated[
     Decimal | dict[str, Decimal],
@@ -110,11 +112,11 @@ class NoCharge(Dated):
 
 
 class Adjustment(Section):
-    day: date = Field(alias="date")
+    day: Day = Field(alias="date")
     text: Text
     amount: Signed | None = None
     hours: Signed | None = None
-    percent: Annotated[Signed, Field(ge=-100, le=1000)] | None = None
+    percent: SignedPercent | None = None
 
     @model_validator(mode="after")
     def _has_one_size(self) -> Self:

@@ -66,6 +66,10 @@ def _explain(error: ErrorDetails) -> str:
         return f"{key} is missing"
     if error["type"] == "tuple_type" and last in ("no_charge", "adjustments", "prices"):
         return f"{key} is a list; give each entry the heading [[{key}]], with two brackets"
+    if error["type"] == "model_type":
+        return f"{key} should be a table; its keys are {', '.join(_keys_at(list(location)))}"
+    if error["type"] == "too_short":
+        return f"{key} cannot be empty"
     message = error["msg"].removeprefix("Value error, ").replace("Input should", "should")
     return f"{key.removesuffix('.[key]')}: {message}" if key else message
 

@@ -5,7 +5,7 @@ from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
-from pisnap.config.values import Listed, Lower, Number, Section, Text, Texts, Whole
+from pisnap.config.values import Day, Listed, Lower, Number, Section, Text, Texts, Whole
 
 PerMillion = Annotated[Number, Field(le=10**4)]
 Keys = Annotated[tuple[Annotated[Text, Lower], ...], Listed]
@@ -14,8 +14,8 @@ Keys = Annotated[tuple[Annotated[Text, Lower], ...], Listed]
 class Dated(Section):
     """Something that holds on some days. Both ends are included."""
 
-    first: date | None = Field(default=None, alias="from")
-    last: date | None = Field(default=None, alias="to")
+    first: Day | None = Field(default=None, alias="from")
+    last: Day | None = Field(default=None, alias="to")
 
     @model_validator(mode="after")
     def _in_order(self) -> Self:
@@ -31,7 +31,7 @@ class Price(Dated):
     """US dollars per million tokens, for usage that the logs left unpriced or to override."""
 
     model: Text
-    first: date = Field(alias="from")
+    first: Day = Field(alias="from")
     input: PerMillion
     output: PerMillion
     cache_read: PerMillion | None = None

@@ -2,6 +2,8 @@
 
 import os
 import re
+from contextlib import suppress
+from datetime import date
 from decimal import Decimal
 from functools import cache
 from typing import Annotated, Any
@@ -26,9 +28,13 @@ class Section(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", validate_by_name=True, defer_build=True)
 
 
+def _spelled(value: object) -> str:
+    is_plain = isinstance(value, Decimal) and abs(value.adjusted()) < 30
+    return (f"{value:f}" if is_plain else str(value)).strip()
+
+
 def _number(value: object) -> Decimal:
-    text = f"{value:f}" if isinstance(value, Decimal) and abs(value.adjusted()) < 30 else str(value)
-    text = text.strip()
+    text = _spelled(value)
     if re.fullmatch(r"[0-9]{1,12}(\.[0-9]{1,9})?", text):
         return Decimal(text)
     if found := re.fullmatch(r"(\d+),(\d+)", text):
@@ -40,13 +46,20 @@ def _number(value: object) -> Decimal:
 
 
 def _signed(value: object) -> Decimal:
-    text = (f"{value:f}" if isinstance(value, Decimal) else str(value)).strip().removesuffix("%")
+    text = _spelled(value)
     size = _number(text[1:] if text.startswith(("+", "-", "−")) else text)
     return -size if text.startswith(("-", "−")) else size
 
 
-def _percent(value: object) -> Decimal:
-    return _number(value.strip().removesuffix("%") if isinstance(value, str) else value)
+def _without_percent_sign(value: object) -> str:
+    return _spelled(value).removesuffix("%")
+
+
+def _day(value: object) -> date:
+    """Pydantic would also read a bare number, as seconds since 1970."""
+    with suppress(ValueError):
+        return date.fromisoformat(re.sub(r"[T ]00:00(:00)?$", "", str(value).strip()))
+    raise ValueError(f"{str(value)[:40]!r} is not a date such as 2026-11-01")
 
 
 def _lower(value: object) -> object:
@@ -134,7 +147,9 @@ Listed = BeforeValidator(_listed)
 Lower = BeforeValidator(_lower)
 Number = Annotated[Decimal, BeforeValidator(_number)]
 Signed = Annotated[Decimal, BeforeValidator(_signed)]
-Percent = Annotated[Decimal, Field(le=1000), BeforeValidator(_percent)]
+Percent = Annotated[Number, Field(le=1000), BeforeValidator(_without_percent_sign)]
+SignedPercent = Annotated[Signed, Field(ge=-100, le=1000), BeforeValidator(_without_percent_sign)]
+Day = Annotated[date, BeforeValidator(_day)]
 Whole = Annotated[int, BeforeValidator(_number)]
 Text = Annotated[str, AfterValidator(_text)]
 Texts = Annotated[tuple[Text, ...], Listed]

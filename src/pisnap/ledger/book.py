@@ -81,12 +81,9 @@ class Ledger:
 
     def parts(self, filter: Filter) -> list[Task]:
         """The time that a filter keeps, cut into days and wherever the git branch changes."""
-        parts = [
-            piece
-            for part in cut_into_days(self._tasks(filter), filter.period)
-            for piece in parts_on_git_branches(part, self._timeline(part.attribution.session))
-            if filter.keeps_git_branch(piece.git_branch)
-        ]
+        in_days = cut_into_days(self._tasks(filter), filter.period)
+        pieces = parts_on_git_branches(in_days, self._timeline)
+        parts = [piece for piece in pieces if filter.keeps_git_branch(piece.git_branch)]
         # Where a task's first piece was left out, the next stands in for it.
         firsts: dict[int, Task] = {}
         for part in parts if filter.git_branches else ():

@@ -1,14 +1,16 @@
 """The git branch of requests and of time: from the log where it has one, else from the reflog."""
 
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import pairwise
 
 from pisnap.facts.history import Checkout, LogFile
-from pisnap.facts.instants import END_OF_TIME
-from pisnap.ledger.model import GitBranch, Stretch
+from pisnap.facts.instants import END_OF_TIME, Span
+from pisnap.ledger.intervals import length, overlap
+from pisnap.ledger.model import Clients, GitBranch, Session, Stretch
 from pisnap.ledger.work.task import Task
-from pisnap.ledger.work.time import cut_at
+from pisnap.ledger.work.time import cut_at, overlapping, work_placed
 
 
 def cut_at_values(changes: Mapping[int, str], steps: range) -> Iterator[tuple[range, str]]:
@@ -50,13 +52,39 @@ def timeline(stretches: Iterable[Stretch], reflog: Sequence[Checkout]) -> Sequen
     return [Checkout(0, seen[0].git_branch), *changes]
 
 
-def parts_on_git_branches(part: Task, changes: Sequence[Checkout]) -> list[Task]:
-    """A part of a task, cut wherever its branch changes. The pieces stay one task."""
-    first, last = _position(changes, part.start), _position(changes, part.end - 1)
-    pieces = cut_at(part, [change.at for change in changes[first:last]])
-    for piece in pieces:
-        piece.git_branch = _name_before(changes, _position(changes, piece.start))
+def parts_on_git_branches(
+    parts: Sequence[Task], changes_of: Callable[[Session], Sequence[Checkout]]
+) -> list[Task]:
+    """Parts in order, cut wherever their branch changes. The pieces of one stay one task."""
+    placed, pieces = _work_of_parallel(parts), []
+    for part in parts:
+        changes = changes_of(part.attribution.session)
+        first, last = _position(changes, part.start), _position(changes, part.end - 1)
+        for piece in cut_at(part, [change.at for change in changes[first:last]]):
+            piece.git_branch = _name_before(changes, _position(changes, piece.start))
+            if id(part) in placed:
+                work = overlap(placed[id(part)], (piece.start, piece.end))
+                piece.unplaced_ms = length(piece.busy) - length(work)
+            pieces.append(piece)
     return pieces
+
+
+def _work_of_parallel(parts: Sequence[Task]) -> dict[int, list[Span]]:
+    """When each part worked, by its identity, if it has unplaced waiting and overlaps another.
+
+    Sharing that waiting among its pieces in proportion would let a checkout change a client's time.
+    """
+    by_clients: defaultdict[Clients, list[Task]] = defaultdict(list)
+    for part in parts:
+        by_clients[part.attribution.clients].append(part)
+    return {
+        id(part): spans
+        for own in by_clients.values()
+        for group in overlapping(own)
+        if len(group) > 1 and any(part.unplaced_ms for part in group)
+        for part, spans in zip(group, work_placed(group), strict=True)
+        if part.unplaced_ms
+    }
 
 
 def _position(changes: Sequence[Checkout], at: int) -> int:

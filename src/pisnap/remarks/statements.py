@@ -4,16 +4,22 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from pisnap.billing.time import units_of
 from pisnap.billing.usage import treatment
+from pisnap.billing.waivers import waiver_of
 from pisnap.errors import UsageError
-from pisnap.facts.instants import HOUR_MS, MINUTE_MS, Span
+from pisnap.facts.instants import MINUTE_MS, Span
 from pisnap.ledger.book import Ledger
 from pisnap.ledger.intervals import length, overlap, subtract, union
+from pisnap.ledger.model import Stretch
+from pisnap.ledger.selection import Selection
 from pisnap.ledger.work.inferred import turns_in
+from pisnap.ledger.work.task import Task
 from pisnap.query import Query
 from pisnap.remarks.unmatched import unmatched_filters, unmatched_settings
 from pisnap.render import formats
 from pisnap.report.basis import Basis
+from pisnap.report.billing import Account
 from pisnap.report.dto.report import Report
 from pisnap.report.dto.work import NOBODY, ClientRow
 from pisnap.report.figures import dollars
@@ -46,6 +52,7 @@ def advise(ledger: Ledger, query: Query, statements: Sequence[Report]) -> Iterat
         return
     yield from _foreign_labels(basis, query.client)
     yield from _silences(basis, query.client)
+    yield from _beyond_retainers(basis, query.client)
     yield from _estimates_left_off(basis, query.client)
     yield from _inherited_but_not_billed(basis, query.client)
     if shares:
@@ -88,11 +95,10 @@ def _about_one(report: Report) -> Iterator[str]:
         yield "no work in this range, so the statement is empty; check the dates and `projects`"
     if count := report.statement.unpriced_tokens:
         yield f"{count:,} unpriced tokens are not billed; [[prices]] can price them"
-    time, lines = report.statement.time, report.statement.lines
-    if time.billed_ms and not any(line.kind == "time" for line in lines):
-        months = sum(line.kind == "retainer" for line in lines)
-        if time.billed_ms > (time.retainer_hours or 0) * months * HOUR_MS:
-            yield "some hours are not billed, as no `rate` is set for them"
+    asked = report.options
+    fixed = sorted({line.kind for line in report.statement.lines if line.measure == "once"})
+    if fixed and (asked.projects or asked.branches or asked.people or asked.sessions):
+        yield f"a filter leaves out some work, but each {' and '.join(fixed)} is billed in full"
     people = [person.name for person in report.work.people]
     if len(people) > 1 and NOBODY in people:
         yield "logs outside [people] count as another person's time"
@@ -100,9 +106,9 @@ def _about_one(report: Report) -> Iterator[str]:
 
 def _foreign_labels(basis: Basis, client: str | None) -> Iterator[str]:
     rules, found = basis.ledger.attributor.rules, set()
-    for part in (part for part in basis.parts if part.family and part.family.head.labels):
+    for part in basis.parts:
         labels = part.family.head.labels if part.family else ()
-        if not rules.of_labels(labels):
+        if labels and not rules.of_labels(labels):
             found.add((labels[0], min(part.attribution.clients, default="")))
     for label, key in sorted(found):
         if not key or client in (None, key):
@@ -115,24 +121,61 @@ def _foreign_labels(basis: Basis, client: str | None) -> Iterator[str]:
             yield f'the work-log label "{shown}" names no client; its work {fate}'
 
 
+def _beyond_retainers(basis: Basis, client: str | None) -> Iterator[str]:
+    parts = _parts_by_client(basis)
+    for key, terms in basis.config.clients.items():
+        if client in (None, key) and terms.retainer and terms.rate is None:
+            units = units_of(_account(basis, key, parts[key]).stints, key, terms)
+            if ms := sum(one.billed_ms - one.included_ms for one in units if one.rate is None):
+                yield (
+                    f"{basis.names.of('client', key)}: {formats.hours(ms)} beyond the retainer "
+                    "is not billed, as no `rate` is set"
+                )
+
+
 def _silences(basis: Basis, client: str | None) -> Iterator[str]:
+    """What the silence limit takes off the time that would be charged."""
     minutes, cut = basis.config.work.silence_minutes, defaultdict[str, list[Span]](list)
     for stretch in basis.selection.stretches:
-        for turn in (turn for turn in turns_in(stretch) if turn.gaps):
-            waits = [(start, end) for start, end, is_wait in turn.gaps or () if is_wait]
-            for start, end, _ in turn.gaps or ():
-                silence = max(start, basis.period.start), min(end - minutes * MINUTE_MS, turn.end)
-                for key in stretch.attribution.clients:
-                    cut[key] += subtract(silence, waits)
+        whose = stretch.attribution
+        for start, end in _silences_in(stretch, minutes * MINUTE_MS):
+            day = basis.period.day(end)
+            for key in whose.clients:
+                if not waiver_of(basis.config.clients[key], whose, stretch.git_branch.name, day):
+                    cut[key].append((max(start, basis.period.start), end))
+    parts = _parts_by_client(basis)
     for key in sorted(cut):
         if client in (None, key) and basis.config.clients[key].bills_time:
-            own = (part for part in basis.parts if key in part.attribution.clients)
-            counted, lost = union(span for part in own for span in part.spans), union(cut[key])
+            stints = _account(basis, key, parts[key]).stints
+            spans = [span for part in parts[key] for span in part.spans]
+            counted = union([*spans, *((one.start, one.start + one.ms) for one in stints)])
+            lost = union(cut[key])
             if (ms := length(lost) - sum(length(overlap(counted, span)) for span in lost)) >= 1000:
                 yield (
                     f"{basis.names.of('client', key)}: {formats.hours(ms)} of silence, as in "
                     f"a long tool call, is not billed; work.silence_minutes is {minutes}"
                 )
+
+
+def _silences_in(stretch: Stretch, limit_ms: int) -> Iterator[Span]:
+    for turn in (turn for turn in turns_in(stretch) if turn.gaps):
+        waits = [(start, end) for start, end, is_wait in turn.gaps or () if is_wait]
+        for start, end, _ in turn.gaps or ():
+            yield from subtract((max(start, turn.start), min(end - limit_ms, turn.end)), waits)
+
+
+def _parts_by_client(basis: Basis) -> defaultdict[str, list[Task]]:
+    parts: defaultdict[str, list[Task]] = defaultdict(list)
+    for part in basis.parts:
+        for key in part.attribution.clients:
+            parts[key].append(part)
+    return parts
+
+
+def _account(basis: Basis, key: str, parts: list[Task]) -> Account:
+    """One client's time, from a basis that has everyone's."""
+    own = replace(basis, selection=Selection(replace(basis.selection.filter, client=key)))
+    return Account(own, basis.config.clients[key], parts)
 
 
 def _unassigned(row: ClientRow) -> str:

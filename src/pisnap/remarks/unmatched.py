@@ -1,10 +1,12 @@
 """Filters and settings that match nothing in the whole history, and so are likely mistyped."""
 
+from bisect import bisect_left
 from collections.abc import Collection, Iterable, Iterator
 from difflib import get_close_matches
+from sys import maxunicode
 
 from pisnap.billing.waivers import waives
-from pisnap.config import is_below
+from pisnap.config import Config, is_below
 from pisnap.config.clients import Client
 from pisnap.config.values import link_target
 from pisnap.ledger.book import Ledger
@@ -50,6 +52,9 @@ def unmatched_settings(ledger: Ledger, client: str | None = None) -> Iterator[st
         for folder in folders:
             if not any(is_below(path, folder) for path in paths):
                 yield f"[people] gives {person} the folder {folder}, but no log there was read"
+    senders = {*config.people, config.issuer.name or ""}
+    for person in sorted(config.emails.keys() - senders):
+        yield f"[emails] names {person}, who is not in [people]{_hint(person, senders)}"
     providers = {model.partition("/")[0].lower() for model in _models(ledger)}
     for provider in sorted(config.providers.keys() - providers):
         yield f"[providers] names {provider}, which was not used{_hint(provider, providers)}"
@@ -63,25 +68,31 @@ def unmatched_settings(ledger: Ledger, client: str | None = None) -> Iterator[st
     globs = ((glob.removeprefix("!"), glob) for one in terms.values() for glob in one.projects)
     index = GlobIndex(globs)
     matched = {glob for project in _projects(ledger) for glob in index.matching(project)}
+    ids = sorted({session.id for session in ledger.sessions})
     for key, one in terms.items():
-        yield from (f"{key}: {remark}" for remark in _of_client(ledger, key, one, matched))
+        remarks = (*_of_client(config, one, matched, ids), *_of_waivers(ledger, key, one))
+        yield from (f"{key}: {remark}" for remark in remarks)
 
 
-def _of_client(ledger: Ledger, key: str, client: Client, matched: set[str]) -> Iterator[str]:
+def _of_client(config: Config, client: Client, matched: set[str], ids: list[str]) -> Iterator[str]:
+    """`matched` has the globs that match a folder, and `ids` every session's id, sorted."""
     # A glob that was typed through a symbolic link is listed with its real path too.
     for glob in client.projects:
         if matched.isdisjoint((glob, link_target(glob))):
             yield f'`projects` has "{glob}", which matches no folder in the logs'
     for start in client.sessions:
-        ids = {session.id for session in ledger.sessions if session.id.startswith(start)}
-        if len(ids) != 1:
-            yield f'`sessions` has "{start}", which matches {len(ids) or "no"} sessions'
-    for person in sorted(client.person_rates.keys() - ledger.config.people.keys()):
-        hint = _hint(person, ledger.config.people)
+        count = bisect_left(ids, start + chr(maxunicode)) - bisect_left(ids, start)
+        if count != 1:
+            yield f'`sessions` has "{start}", which matches {count or "no"} sessions'
+    for person in sorted(client.person_rates.keys() - config.people.keys()):
+        hint = _hint(person, config.people)
         yield f"`person_rates` names {person}, who is not in [people]{hint}"
-    days = Period(zone(ledger.config.timezone))
+
+
+def _of_waivers(ledger: Ledger, key: str, client: Client) -> Iterator[str]:
     if not client.no_charge:
         return
+    days = Period(zone(ledger.config.timezone))
     own = Filter(days, client=key)
     work = [(one.attribution, one.git_branch, days.day(one.start)) for one in ledger.parts(own)]
     spend = select(ledger, own).spend

@@ -18,8 +18,8 @@ from pisnap.ledger.model import Attribution
 from pisnap.ledger.periods import DAY, Period
 from pisnap.ledger.spend import Spend
 from pisnap.ledger.work.task import Task
-from pisnap.ledger.work.time import in_order
 from pisnap.report.basis import Basis
+from pisnap.report.figures import grouped
 from pisnap.report.sections.sessions import name_for_client
 
 _ID_LENGTH = 13
@@ -27,7 +27,7 @@ _ID_LENGTH = 13
 
 class Account:
     def __init__(self, basis: Basis, client: Client, parts: list[Task] | None = None) -> None:
-        """`basis` is one client's as billed, unless only the time of `parts` is wanted."""
+        """`billable` needs a basis that was resolved with `is_billed`. `parts` replace its own."""
         self._basis, self.client = basis, client
         self._parts = basis.parts if parts is None else parts
         self._excerpts = {excerpt.session: excerpt for excerpt in basis.selection.excerpts}
@@ -53,12 +53,13 @@ class Account:
 
     def free_time(self) -> dict[NoCharge, int]:
         """By how much each rule shortens the time, after the rules before it."""
-        rules, times = self.client.no_charge, dict[NoCharge, int]()
-        kept, before = self._parts, sum(one.ms for one in self._time(self._parts)) if rules else 0
-        for rule in rules:
-            kept = [part for part in kept if self.waiver(part) is not rule]
-            after = sum(stint.ms for stint in self._time(kept))
-            times[rule], before = times.get(rule, 0) + max(before - after, 0), after
+        times = dict.fromkeys(self.client.no_charge, 0)
+        waived = grouped(self._parts, self.waiver)
+        kept, before = self._parts, self._length(self._parts) if waived.keys() - {None} else 0
+        for rule in filter(waived.__contains__, times):
+            kept = [part for part in kept if self.waiver(part) != rule]
+            after = self._length(kept)
+            times[rule], before = max(before - after, 0), after
         return times
 
     def free_stints(self) -> list[Stint]:
@@ -77,14 +78,19 @@ class Account:
     def item_of(self, spend: Spend) -> str:
         return self.item(spend.stretch.attribution, spend.stretch.git_branch.name)
 
+    def _length(self, parts: list[Task]) -> int:
+        return sum(stint.ms for stint in self._time(parts))
+
     def _time(self, parts: list[Task]) -> list[Stint]:
         basis = self._basis
         if self.client.time == "agent":
             return stints_of(parts, basis.period, self._names)
         kept = set(map(id, parts))
-        free = in_order([part for part in self._parts if id(part) not in kept])
+        free = [part for part in self._parts if id(part) not in kept]
+        free += (part for part in self._day_before if self.waiver(part))
+        earlier = [part for part in self._day_before if not self.waiver(part)]
         idle_ms = basis.config.work.idle_minutes * MINUTE_MS
-        return attended(parts, basis.period, self._names, idle_ms, self._day_before, free)
+        return attended(parts, basis.period, self._names, idle_ms, earlier, free)
 
     @cached_property
     def _day_before(self) -> list[Task]:
@@ -92,7 +98,7 @@ class Account:
         if first is None:
             return []
         earlier = replace(filter, period=Period(filter.period.zone, first - DAY, first - DAY))
-        return [part for part in self._basis.ledger.parts(earlier) if not self.waiver(part)]
+        return self._basis.ledger.parts(earlier)
 
     def _names(self, part: Task) -> tuple[str, str]:
         project = self._basis.names.project(part.attribution.project)

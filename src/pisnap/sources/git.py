@@ -10,28 +10,46 @@ from pisnap.facts.text import clean_name
 from pisnap.textfiles import read_small
 
 _ENTRY = re.compile(r"^[0-9a-f]+ [0-9a-f]+ .*? (\d{1,11}) [+-]\d{4}(?:\t(.*))?$", re.MULTILINE)
-_LEAVING = re.compile(r"checkout: moving from (\S+) to |Branch: renamed refs/heads/(\S+) to ")
+_MOVE = re.compile(
+    r"(?:checkout: moving from |Branch: renamed refs/heads/)(\S+) to (?:refs/heads/)?(\S+)"
+)
+_REBASED = re.compile(r"rebase[^:]*: returning to refs/heads/(\S+)")
 _COMMIT = re.compile(r"[0-9a-f]{40,64}")
 _LARGEST_REFLOG = 64 * 2**20
 
 
 def checkouts(folder: Path) -> list[Checkout]:
-    """Each change of branch that the reflog still has. A move names the branch that it leaves."""
+    """Each change of branch that the reflog still has."""
     if (found := _repository(folder)) is None:
         return []
-    head = _text(found[1] / "HEAD").strip()
-    entries = _ENTRY.findall(_text(found[1] / "logs" / "HEAD"))
-    moves = [(int(at), left) for at, message in entries if (left := _LEAVING.match(message))]
-    times = [int(at) for at, _ in entries[:1]] + [at for at, _ in moves]
-    names = [left[1] or left[2] for _, left in moves] + [head.partition("ref: refs/heads/")[2]]
-    changes = zip(times, names, strict=False)
-    return sorted(
-        (
-            Checkout(at * 1000, "" if _COMMIT.fullmatch(name) else clean_name(name))
-            for at, name in changes
-        ),
-        key=lambda checkout: checkout.at,
-    )
+    own, changes, arrived = found[1], list[Checkout](), ""
+    entries = [(int(at) * 1000, text) for at, text in _ENTRY.findall(_text(own / "logs" / "HEAD"))]
+    if not entries:
+        return []
+    since = entries[0][0]
+    for at, message in entries:
+        # Where a checkout went may be a tag or a commit. Only what the next one leaves is sure.
+        if move := _MOVE.match(message):
+            left, arrived = move.groups()
+        elif (rebased := _REBASED.match(message)) and arrived not in ("", rebased[1]):
+            left, arrived = arrived, rebased[1]  # `git rebase main topic` also checks out
+        else:
+            continue
+        changes.append(Checkout(since, _branch(left)))
+        since = at
+    changes.append(Checkout(since, _branch(_current(own))))
+    return sorted(changes, key=lambda checkout: checkout.at)
+
+
+def _current(own: Path) -> str:
+    """HEAD is detached while a rebase is under way, and the rebase's own files name the branch."""
+    names = ("HEAD", "rebase-merge/head-name", "rebase-apply/head-name")
+    refs = (_text(own / name).strip().partition("refs/heads/")[2] for name in names)
+    return next(filter(None, refs), "")
+
+
+def _branch(name: str) -> str:
+    return "" if _COMMIT.fullmatch(name) else clean_name(name)
 
 
 def main_folder(folder: Path) -> Path | None:

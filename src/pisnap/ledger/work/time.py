@@ -48,6 +48,18 @@ def cut_at(part: Task, times: Sequence[int]) -> list[Task]:
     return [part, *(replace(piece, first_part=part.first_part or part) for piece in rest)]
 
 
+def work_placed(group: Sequence[Task]) -> list[list[Span]]:
+    """For each of these overlapping parts, times for its work that lie within `worked_spans`."""
+    worked, placed = worked_spans(group), []
+    for part in group:
+        spare, own = part.work_ms, []
+        for start, end in (one for span in part.busy for one in overlap(worked, span)):
+            own.append((start, min(end, start + spare)))
+            spare = max(spare - (end - start), 0)
+        placed.append(union(own))
+    return placed
+
+
 def work_within(parts: Iterable[Task], spans: Sequence[Span]) -> int:
     """The work that fell in some sorted spans of time."""
     within = (one for part in parts for one in _parts(part, overlap(spans, (part.start, part.end))))
