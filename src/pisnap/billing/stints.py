@@ -44,19 +44,17 @@ def attended(
     """
     parts = _with_short_waits(parts, period, idle_ms)
     worked = stints_of(parts, period, name)
-    busy, uncharged, gaps = _busy([*earlier, *parts]), _busy(free), []
+    busy, uncharged = _busy([*earlier, *parts]), _busy(free)
+    gaps: list[Stint] = []
     for person, group in groupby(worked, lambda stint: stint.person):
         own = list(group)
         for (_, start), (end, _) in pairwise(busy[person]):
             following = bisect_left(own, end, key=lambda stint: stint.start)
             is_followed = following < len(own) and own[following].day == period.day(end)
             if end - start <= idle_ms and is_followed:
-                gaps += (
-                    own[following]._replace(start=first, ms=last - first)
-                    for first, last in subtract(
-                        (start, end), overlap(uncharged.get(person, []), (start, end))
-                    )
-                )
+                holes = overlap(uncharged.get(person, []), (start, end))
+                for first, last in subtract((start, end), holes):
+                    gaps.append(own[following]._replace(start=first, ms=last - first))
     return sorted([*worked, *gaps], key=lambda stint: (stint.person, stint.start))
 
 

@@ -1,0 +1,123 @@
+"""Mistakes are told to the issuer, in the same words whatever the format."""
+
+from pathlib import Path
+
+import pytest
+
+from tests.contracts import MINUTE, NOVEMBER, PEOPLE, WEB, agree, task
+from tests.support import configure, write
+from tools.pilog import Log
+from tools.worklog import work_record, write_worklog
+
+ACME = "--client", "acme"
+
+
+@pytest.fixture(autouse=True)
+def worked(sessions):
+    write(sessions, task("2026-11-02", 10, 1, id="a-1", by="Ann"))
+    write(sessions, task("2026-11-03", 10, 1, WEB, id="a-2", by="Bob"))
+
+
+def warnings(cli, *options):
+    options = *ACME, *(options or NOVEMBER)
+    results = [
+        cli("json", "statement", *options),
+        cli("snapshot", "statement", *options, "-o", "-"),
+        *(cli("csv", name, *options) for name in ("statement", "ledger", "timesheet")),
+    ]
+    assert [(one.code, one.err) for one in results] == [(0, results[0].err)] * len(results)
+    return results[0].err
+
+
+def test_sound_terms_give_no_warning(cli):
+    terms = """rate = 60\nperson_rates = { Ann = 70 }\nsessions = "a-1"
+        no_charge = [{ project = "acme-web", reason = "Ours" }]"""
+    plan = '[subscriptions.max]\nfee = 1\nproviders = "Anthropic"\nsources = "pi"\npeople = "Ann"'
+    agree(terms, f'{PEOPLE}[emails]\nAnn = "ann@example.com"\n{plan}')
+    assert warnings(cli) == ""
+
+
+PLAN = "[subscriptions.max]\nfee = 1\nproviders = "
+
+
+@pytest.mark.parametrize(
+    ("settings", "warning"),
+    [
+        ({"general": '[people]\nAnn = "logs/anne"'}, "but no log there was read"),
+        ({"general": f'{PEOPLE}[emails]\nAnne = "a@example.com"'}, "did you mean Ann?"),
+        ({"general": '[providers]\nanthropik = "subscription"'}, "did you mean anthropic?"),
+        ({"general": f'{PLAN}"claude"'}, "subscriptions.max names claude, which matches nothing"),
+        ({"general": f'{PLAN}"anthropic"\nsources = "codex"'}, "names codex"),
+        ({"general": f'{PLAN}"anthropic"\npeople = "Cy"'}, "names Cy"),
+        ({"projects": '["acme-*", "acne"]'}, '"acne", which matches no folder'),
+        ({"projects": '["acme-*", "!lab"]'}, '"!lab", which matches no folder'),
+        ({"terms": 'sessions = "b"'}, '"b", which matches no sessions'),
+        ({"terms": 'sessions = "a-"'}, '"a-", which matches 2 sessions'),
+        ({"terms": "rate = 1\nperson_rates = { Cy = 2 }"}, "Cy, who is not in [people]"),
+        ({"terms": 'no_charge = [{ branch = "x", reason = "R" }]'}, '"R" matches none of its work'),
+        ({"terms": 'no_charge = [{ session = "a", reason = "R" }]'}, '"R" matches 2 sessions'),
+    ],
+)
+def test_a_setting_that_matches_nothing(cli, settings, warning):
+    agree(**settings)
+    [line] = warnings(cli).splitlines()
+    assert warning in line
+
+
+@pytest.mark.parametrize("option", ["--project", "--branch", "--person", "--session"])
+def test_a_filter_that_matches_nothing(cli, option):
+    agree()
+    assert f"{option} typo matches nothing" in warnings(cli, *NOVEMBER, option, "typo")
+    assert f"{option} typo matches nothing" in cli("check", "--max-cost=1", option, "typo").err
+
+
+def test_a_label_that_is_no_clients(cli, tmp_path):
+    record = work_record("2026-11-02T00:00", "2026-11-02T00:10", sessionId="a-1", client="internal")
+    agree()
+    told = warnings(cli, *NOVEMBER, "--worklog", write_worklog(tmp_path, [record]))
+    assert '"internal" names no client; its work is billed to acme by its folder' in told
+
+
+@pytest.mark.parametrize(
+    ("tool_minutes", "terms", "lost"),
+    [
+        (45, "rate = 60", "35 min"),
+        (15, "rate = 60", "5 min"),
+        (45, 'rate = 60\ntime = "attended"', "35 min"),
+        (15, 'rate = 60\ntime = "attended"', None),
+        (45, 'rate = 60\nno_charge = [{ session = "slow", reason = "Ours" }]', None),
+        (45, "", None),
+    ],
+)
+def test_minutes_that_the_silence_limit_leaves_unbilled(cli, sessions, tool_minutes, terms, lost):
+    log = Log("2026-11-05T09:00", id="slow")
+    log.turn(tools=["bash"])
+    log.result(tool_minutes * MINUTE)
+    log.reply()
+    write(sessions, log)
+    configure(f'[issuer]\nname = "Studio"\n[clients.acme]\nprojects = "acme-*"\n{terms}')
+    assert warnings(cli).partition(" of silence")[0] == (f"pisnap: acme: {lost}" if lost else "")
+
+
+def test_hours_beyond_one_months_retainer_without_a_rate(cli):
+    agree("retainer = { fee = 100, hours = 0.25 }")
+    told = warnings(cli, "--from=2026-11-01", "--to=2026-12-31")
+    assert "acme: 5 min beyond the retainer is not billed" in told
+
+
+def test_a_filter_does_not_divide_a_fee(cli):
+    agree("retainer = { fee = 100, hours = 1 }")
+    assert "each retainer is billed in full" in warnings(cli, *NOVEMBER, "--project=acme-web")
+
+
+@pytest.mark.parametrize(
+    ("command", "file"), [("json", "a.json"), ("snapshot", "a.html"), ("csv", "a.csv")]
+)
+def test_a_statement_that_is_replaced_by_a_different_total(cli, command, file):
+    def told(rate):
+        agree(f"rate = {rate}")
+        return cli(command, "statement", *ACME, *NOVEMBER, "-o", file).err
+
+    assert (told(60), told(60)) == ("", "")
+    assert "is replaced, and its total changes from" in told(120)
+    assert Path(file).exists()
