@@ -4,6 +4,7 @@ import os
 import re
 import subprocess
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 
 import click
@@ -16,6 +17,7 @@ from pisnap.config.clients import Adjustment, Client, NoCharge, Retainer, Roundi
 from pisnap.config.prices import Price, Subscription
 from pisnap.facts.problems import EXPLANATIONS
 from pisnap.sources.pi import integrations
+from tests.contracts import items, task
 from tests.support import ROOT, configure
 from tools.pilog import Log
 
@@ -62,16 +64,39 @@ def test_the_readme_leads_from_the_demo_to_a_verified_statement():
     assert done.stdout.startswith("OK: acme.html"), done.stderr
 
 
+def rows_of(text):
+    """The cells of a Markdown table's body."""
+    rows = re.findall(r"^\| (.*) \|$", text, re.MULTILINE)[1:]
+    return [row.replace("`", "").split(" | ") for row in rows]
+
+
+INTRODUCTION, *SECTIONS = text_of("billing.md").split("\n## ")
+RECIPES = {section.partition("\n")[0]: section for section in SECTIONS if "```toml" in section}
+
+
 @needs_shell
-def test_the_billing_guide_runs(sessions, home):
-    work(sessions, f"{home}/acme-api")
-    once, *monthly = blocks("billing.md", "sh")
-    assert shell(once).returncode == 0
-    configure(blocks("billing.md", "toml")[0])
-    done = shell("".join(monthly))
-    assert done.returncode == 0, done.stderr
-    # A quarter of an hour at 90, and $3 at 0.92 plus 10%.
-    assert "€25.54" in Path("2026-11/acme.html").read_text("utf-8")
+@pytest.mark.parametrize("recipe", RECIPES.values(), ids=RECIPES)
+def test_a_billing_recipe_gives_its_amount(cli, sessions, home, recipe):
+    for start, minutes, cost, folder, person, id, name in rows_of(INTRODUCTION):
+        folder = folder.replace("~", str(home))
+        log = task(start, int(minutes), int(cost[1:]), folder, id=id, name=name)
+        log.write(Path("logs", person.lower()) if "[people]" in recipe else sessions)
+    code = dict(re.findall(r"```(\w+)\n(.*?)```", recipe, re.DOTALL))
+    configure(code["toml"])
+    options = ["statement", "--client=acme", "--month=2026-11"]
+    options += ["--session-dir=logs/ann", "--session-dir=logs/bob"] * ("[people]" in recipe)
+
+    [total] = re.findall(r"\*\*(.*?)\*\*", recipe)
+    statement = cli.json(*options)["statement"]
+    assert statement["total"] == total.strip("$€ ").replace(",", ".")
+    assert total in cli.page(*options).get_text().replace("\xa0", " ")
+    if rows := rows_of(recipe):
+        assert items(statement) == [(name, int(time), cost[1:]) for name, time, cost in rows]
+
+    if "sh" in code and (".pdf" not in code["sh"] or find_spec("weasyprint")):
+        done = shell(code["sh"])
+        assert done.returncode == 0, done.stderr
+        assert code.get("csv", "") in done.stdout
 
 
 @needs_shell
