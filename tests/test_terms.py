@@ -191,6 +191,15 @@ def test_each_month_has_a_share_of_its_own(cli, shared, sessions):
     ]
 
 
+def test_the_table_tells_two_subscriptions_apart(cli, shared):
+    agree("", f'{MAX}[subscriptions.pro]\nname = "ChatGPT Pro"\nfee = 20\nproviders = "openai"')
+    rows = table(cli.output("csv", *ACME, *NOVEMBER))
+    assert [(row["description"], row["amount"]) for row in rows] == [
+        ("Share of subscription: max", "24.68"),
+        ("Share of subscription: ChatGPT Pro", "20.00"),
+    ]
+
+
 def test_a_covered_list_price_is_shown_to_no_client(cli, shared):
     agree('rate = 60\nshow_sessions = true\nitemise = "session"', MAX)
     tables = (("csv", name, *ACME[1:]) for name in ("statement", "ledger", "tasks", "timesheet"))

@@ -105,6 +105,23 @@ def test_hours_beyond_one_months_retainer_without_a_rate(cli):
     assert "acme: 5 min beyond the retainer is not billed" in told
 
 
+def test_a_retainer_for_months_without_work(cli):
+    agree("retainer = { fee = 100, hours = 1 }")
+    assert "billed for 2026-12 without any work" in warnings(cli, "--month=2026-12")
+    assert "billed for 10 months without" in warnings(cli, "--from=2026-01-01", "--to=2026-11-30")
+
+
+def test_unpriced_usage_that_takes_no_share_of_a_fee(cli, sessions):
+    write(sessions, task("2026-11-04", 1, model="anthropic/brand-new"))
+    agree("", f'{PLAN}"anthropic"')
+    assert "1,000 unpriced tokens take no share of the fee for 2026-11" in warnings(cli)
+
+
+def test_logs_that_are_nobodys(cli):
+    agree("rate = 60", '[people]\nAnn = "~/.pi/agent/sessions/Ann"')
+    assert "acme: logs outside [people] count as another person's time" in warnings(cli)
+
+
 def test_a_filter_does_not_divide_a_fee(cli):
     agree("retainer = { fee = 100, hours = 1 }")
     assert "each retainer is billed in full" in warnings(cli, *NOVEMBER, "--project=acme-web")

@@ -20,10 +20,10 @@ from pisnap.ledger.spend import Spend
 from pisnap.query import last_of_month
 
 # The usage that each subscription covers, by a month's first day and the subscription's key.
-_Covered = dict[tuple[date, str], Tally]
+Covered = dict[tuple[date, str], Tally]
 
 # Every client's share needs the same sums, so they are kept for as long as their ledger is.
-_MONTHS: WeakKeyDictionary[Ledger, dict[tuple[ZoneInfo, date], _Covered]] = WeakKeyDictionary()
+_MONTHS: WeakKeyDictionary[Ledger, dict[tuple[ZoneInfo, date], Covered]] = WeakKeyDictionary()
 
 
 def subscription_of(spend: Spend, config: Config) -> str | None:
@@ -47,7 +47,7 @@ def fee_shares(ledger: Ledger, filter: Filter) -> Iterator[FeeShare]:
         return
     client = config.client(filter.client or "")
     charged = (one for one in select(ledger, filter).spend if not waiver_of_spend(client, one))
-    covered = _by_plan(config, charged)
+    covered = by_plan(config, charged)
     for month, key in sorted(covered):
         plan = config.subscriptions[key]
         first, last = (
@@ -70,15 +70,15 @@ def _share(own: Tally, whole: Tally) -> Fraction:
     return Fraction(own.tokens, whole.tokens or 1)
 
 
-def _of_everyone(ledger: Ledger, zone: ZoneInfo, month: date) -> _Covered:
+def _of_everyone(ledger: Ledger, zone: ZoneInfo, month: date) -> Covered:
     known = _MONTHS.setdefault(ledger, {})
     if (zone, month) not in known:
         everyone = select(ledger, Filter(Period(zone, month, last_of_month(month))))
-        known[zone, month] = _by_plan(ledger.config, everyone.spend)
+        known[zone, month] = by_plan(ledger.config, everyone.spend)
     return known[zone, month]
 
 
-def _by_plan(config: Config, spends: Iterable[Spend]) -> _Covered:
+def by_plan(config: Config, spends: Iterable[Spend]) -> Covered:
     covered: defaultdict[tuple[date, str], list[Tally]] = defaultdict(list)
     for spend in spends:
         if key := subscription_of(spend, config):

@@ -79,7 +79,7 @@ def sole_client(clients: Clients, project: str) -> str | None:
     if len(clients) > 1:
         raise UsageError(
             f"work in {project} matches more than one client: {' and '.join(sorted(clients))}; "
-            "change their `projects` or `labels` so that it matches one"
+            "change their `projects`, `labels` or `sessions` so that it matches one"
         )
     return next(iter(clients), None)
 

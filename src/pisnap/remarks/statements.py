@@ -4,6 +4,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from pisnap.billing.billable import month_of
+from pisnap.billing.subscriptions import by_plan
 from pisnap.billing.time import units_of
 from pisnap.billing.usage import treatment
 from pisnap.billing.waivers import waiver_of
@@ -21,7 +23,7 @@ from pisnap.render import formats
 from pisnap.report.basis import Basis
 from pisnap.report.billing import Account
 from pisnap.report.dto.report import Report
-from pisnap.report.dto.work import NOBODY, ClientRow
+from pisnap.report.dto.work import ClientRow
 from pisnap.report.figures import dollars
 from pisnap.report.resolve import resolve
 from pisnap.report.sections.clients import clients
@@ -50,10 +52,12 @@ def advise(ledger: Ledger, query: Query, statements: Sequence[Report]) -> Iterat
     except UsageError as conflict:  # between other clients, so these statements stand
         yield str(conflict)
         return
+    yield from _outside_people(basis, query.client)
     yield from _foreign_labels(basis, query.client)
     yield from _silences(basis, query.client)
     yield from _beyond_retainers(basis, query.client)
     yield from _estimates_left_off(basis, query.client)
+    yield from _unpriced_on_plans(basis)
     yield from _inherited_but_not_billed(basis, query.client)
     if shares:
         yield from (_unassigned(row) for row in shares.rows if row.key is None)
@@ -88,20 +92,41 @@ def _inherited_but_not_billed(basis: Basis, client: str | None) -> Iterator[str]
             yield f"{basis.names.of('client', key)}: {count:,} tokens {fate}"
 
 
+def _unpriced_on_plans(basis: Basis) -> Iterator[str]:
+    """A fee is shared by cost as soon as anything in its month has one."""
+    for (month, key), tally in sorted(by_plan(basis.config, basis.selection.spend).items()):
+        if tally.effective and tally.tokens_without_cost:
+            yield (
+                f"subscriptions.{key}: {tally.tokens_without_cost:,} unpriced tokens take no "
+                f"share of the fee for {month_of(month)}; [[prices]] can price them"
+            )
+
+
 def _about_one(report: Report) -> Iterator[str]:
-    if report.statement is None or report.work is None:
+    if (statement := report.statement) is None:
         return
-    if not report.statement.days:
-        yield "no work in this range, so the statement is empty; check the dates and `projects`"
-    if count := report.statement.unpriced_tokens:
+    retained = {line.month for line in statement.lines if line.kind == "retainer"}
+    idle = retained - {month_of(day.date) for day in statement.days}
+    if idle:
+        which = f"{len(idle)} months" if len(idle) > 1 else idle.pop()
+        yield f"the retainer is billed for {which} without any work"
+    elif not statement.days:
+        fate = "" if statement.total else ", so the statement is empty"
+        yield f"no work in this range{fate}; check the dates and `projects`"
+    if count := statement.unpriced_tokens:
         yield f"{count:,} unpriced tokens are not billed; [[prices]] can price them"
     asked = report.options
-    fixed = sorted({line.kind for line in report.statement.lines if line.measure == "once"})
+    fixed = sorted({line.kind for line in statement.lines if line.measure == "once"})
     if fixed and (asked.projects or asked.branches or asked.people or asked.sessions):
         yield f"a filter leaves out some work, but each {' and '.join(fixed)} is billed in full"
-    people = [person.name for person in report.work.people]
-    if len(people) > 1 and NOBODY in people:
-        yield "logs outside [people] count as another person's time"
+
+
+def _outside_people(basis: Basis, client: str | None) -> Iterator[str]:
+    for key, parts in sorted(_parts_by_client(basis).items()):
+        people = {part.attribution.person for part in parts}
+        if client in (None, key) and len(people) > 1 and "" in people:
+            name = basis.names.of("client", key)
+            yield f"{name}: logs outside [people] count as another person's time"
 
 
 def _foreign_labels(basis: Basis, client: str | None) -> Iterator[str]:

@@ -39,7 +39,7 @@ def table_rows(table: str, ledger: Ledger, query: Query) -> Iterable[object]:
 def statement_rows(reports: Iterable[Report]) -> list[object]:
     return [
         SimpleNamespace(
-            **dict(line),
+            **dict(line, description=": ".join(filter(None, (line.description, line.name)))),
             currency=report.statement.currency,
             client=report.options.client,
             period=_period(report),
