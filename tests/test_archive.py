@@ -209,7 +209,8 @@ def test_a_damaged_or_newer_file_is_named(cli, sessions, spoil, said):
     [path] = write(sessions, session(20, at="2026-11-03T08:00"))
     file.write_bytes(spoil(file.read_bytes()))
     result = cli("json", "global", *ALONE)
-    assert file.name in result.err and said in result.err
+    assert file.name in result.err
+    assert said in result.err
     assert tokens(json.loads(result.out)["totals"]) == 20
     assert cli("json", "global", *ALONE, "--strict").code != 0
 
@@ -237,11 +238,14 @@ def test_a_full_disk_is_an_error_and_loses_nothing(cli, sessions, monkeypatch):
 
     monkeypatch.setattr(os, "fsync", full)
     result = cli("archive", *ALONE)
-    assert result.code != 0 and "No space left" in result.err
-    assert stored() == before and not list(Path("kept").rglob("*.tmp"))
+    assert result.code != 0
+    assert "No space left" in result.err
+    assert stored() == before
+    assert not list(Path("kept").rglob("*.tmp"))
 
 
 def test_a_missing_archive_is_an_error(cli, sessions):
     write(sessions, session(100))
     result = cli("json", "global", "--archive", "typo")
-    assert result.code != 0 and "no such archive: typo" in result.err
+    assert result.code != 0
+    assert "no such archive: typo" in result.err

@@ -24,6 +24,7 @@ linux_only = pytest.mark.skipif(sys.platform != "linux", reason="forks")
 SCRIPT = """
 import multiprocessing, os, pathlib, signal, time
 from pisnap.cli.main import run
+from pisnap.sources.pi import source
 from pisnap.store import reading, workers
 if __name__ == "__main__":
     # A shell turns Ctrl-C off for what it starts in the background, as CI may start the tests.
@@ -31,12 +32,12 @@ if __name__ == "__main__":
     reading.BYTES_PER_WORKER, reading._BATCH_BYTES = 1, 5000
     multiprocessing.set_start_method({method!r})
     {setup}
-    pi = reading.SOURCES["pi"]
+    pi = source.SOURCE
     def in_a_worker(*arguments, **options):
         if multiprocessing.parent_process():
             {action}
         return pi.read(*arguments, **options)
-    reading.SOURCES["pi"] = pi._replace(read=in_a_worker)
+    source.SOURCE = pi._replace(read=in_a_worker)
     run()
 """
 

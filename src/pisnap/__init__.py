@@ -29,6 +29,7 @@ _HOMES = {
     "render.json": ("render_json",),
     "report.build": ("project",),
     "report.dto.report": ("Report",),
+    "report.periods": ("periods",),
     "sources.locations": ("Locations",),
     "store.archive.forgetting": ("forget",),
     "store.loading": ("load", "load_current", "load_session"),
@@ -53,6 +54,7 @@ if TYPE_CHECKING:
     from pisnap.render.pdf import render_pdf
     from pisnap.report.build import project
     from pisnap.report.dto.report import Report
+    from pisnap.report.periods import periods
     from pisnap.sources.locations import Locations
     from pisnap.store.archive.forgetting import forget
     from pisnap.store.loading import load, load_current, load_session
@@ -90,6 +92,7 @@ __all__ = [
     "load_session",
     "mistakes",
     "parse_report",
+    "periods",
     "problems",
     "project",
     "read_config",

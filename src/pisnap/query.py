@@ -35,6 +35,7 @@ class Query:
     sessions: tuple[str, ...] = ()  # ids, or their starts
     reference: str | None = None  # a statement's invoice number
     replaces: str | None = None  # the reference and the total that it corrects: "2026-041=202.00"
+    what_if: tuple[str, ...] = ()  # each "FROM=TO": a model's glob, and the model to price it as
     theme: Literal["light", "dark"] | None = None
     redact: bool = False
 
@@ -56,6 +57,8 @@ class Query:
             raise UsageError(
                 "--replaces takes a statement's reference and total, as in 2026-041=202.00"
             )
+        if [*map(split_what_if, self.what_if)] and self.target == "statement":
+            raise UsageError("--what-if is for your own reports, not for a statement")
         if self.as_of and self.target not in ("global", "history"):
             raise UsageError("--as-of applies to boards, which only `global` and `history` show")
         dates = [*days, self.as_of.date()] if self.as_of else days
@@ -74,6 +77,13 @@ class Query:
 
         days = zone(self.timezone or default_zone)
         return datetime.combine(self.last + timedelta(days=1), time(), days) if self.last else None
+
+
+def split_what_if(typed: str) -> tuple[str, str]:
+    source, _, target = (part.strip() for part in typed.partition("="))
+    if not (source and target):
+        raise UsageError("--what-if takes two models, as in claude-opus-4-5=claude-sonnet-4-5")
+    return source, target
 
 
 def last_of_month(day: date) -> date:

@@ -1,5 +1,7 @@
 """Standard output and standard error."""
 
+import os
+import shutil
 import sys
 from collections.abc import Iterable
 from contextlib import suppress
@@ -34,3 +36,12 @@ def say(*lines: str) -> None:
 
 def is_terminal() -> bool:
     return bool(sys.stdout and sys.stdout.isatty())
+
+
+def is_screen() -> bool:
+    return is_terminal() and os.environ.get("TERM") != "dumb"
+
+
+def screen() -> tuple[int, bool]:
+    """The width of the output, and whether it may have colour."""
+    return shutil.get_terminal_size().columns, is_screen() and not os.environ.get("NO_COLOR")

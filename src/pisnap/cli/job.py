@@ -246,6 +246,7 @@ def _query(options: Options, target: Target, today: Callable[[], date]) -> Query
         sessions=options.sessions,
         reference=options.reference,
         replaces=options.replaces,
+        what_if=options.what_if,
         theme=options.theme,
         redact=options.redact,
     )

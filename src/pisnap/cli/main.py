@@ -8,19 +8,20 @@ import os
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import NoReturn
+from typing import NoReturn, get_args
 
 import click
 
-from pisnap.cli import books, doctor, init, proof, reports, tui, ui
+from pisnap.cli import books, doctor, glance, init, proof, reports, tui, ui
 from pisnap.cli.console import tell
 from pisnap.errors import FileError, PisnapError, UsageError, reason
+from pisnap.query import Target
 
 _INTERRUPTED = 130
 
 
 class _Commands(click.Group):
-    """A command line that names no command is one for `tui`."""
+    """A command line that names no command is one for `tui`, and `help` is `--help`."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         own = {"--", *(name for option in self.get_params(ctx) for name in option.opts)}
@@ -28,6 +29,12 @@ class _Commands(click.Group):
         is_bare = not args and not ctx.resilient_parsing
         if is_bare or (args and args[0].startswith("-") and args[0] not in own):
             args = ["tui", *args]
+        elif args[:1] == ["help"]:
+            args = [*args[1:2], "--help"]
+        elif args and args[0] in get_args(Target) and not ctx.resilient_parsing:
+            shown = [f"`pisnap tui {args[0]}` for the terminal"] * (args[0] != "statement")
+            shown.append(f"`pisnap snapshot {args[0]}` for a page")
+            ctx.fail(f"`{args[0]}` names a report; type {', or '.join(shown)}")
         return super().parse_args(ctx, args)
 
 
@@ -39,17 +46,18 @@ class _Commands(click.Group):
 def pisnap() -> None:
     """Exact, reproducible usage reports from the logs of Pi, Claude Code and Codex.
 
-    Without a command, pisnap shows this folder's latest session.
+    Without a command, pisnap shows today, this month and this folder's latest session.
 
     \b
     Try it:    pisnap snapshot global --demo
+    By day:    pisnap daily
     For real:  pisnap snapshot global --output report.html
     """
 
 
 for command in (
     *(reports.snapshot, reports.json, reports.csv, reports.schema),
-    *(tui.tui, ui.ui),
+    *(glance.daily, glance.weekly, glance.monthly, tui.tui, ui.ui),
     *(proof.render, proof.verify, proof.diff, proof.check),
     *(books.archive, books.close),
     *(init.init, doctor.doctor),

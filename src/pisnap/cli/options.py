@@ -47,6 +47,7 @@ class Options:
     sessions: tuple[str, ...] = ()
     reference: str | None = None
     replaces: str | None = None
+    what_if: tuple[str, ...] = ()
     scope: Literal["active", "tree"] | None = None
 
     theme: Literal["light", "dark"] | None = None
@@ -57,6 +58,10 @@ class Options:
     no_cache: bool = False
     jobs: int | None = None
     debug: bool = False
+
+    @property
+    def has_range(self) -> bool:
+        return bool(self.preset or self.first or self.last or self.month or self.today)
 
 
 class UserPath(click.Path):
@@ -189,9 +194,7 @@ ranges = together(
     click.option("--to", "--until", "last", metavar="DAY", help="The last day, included."),
     click.option("--month", metavar="MONTH", help="One calendar month: YYYY-MM, this or last."),
     _flag("--today", "Only today."),
-    click.option(
-        "--tz", "timezone", metavar="ZONE", help="The zone of all days, or `local`. Default: UTC."
-    ),
+    click.option("--tz", "timezone", metavar="ZONE", help="The zone of all days, or `local`."),
 )
 filters = together(
     _repeatable("--project", "projects", "GLOB", "Only these folders and those below."),
@@ -201,6 +204,7 @@ filters = together(
     _repeatable("--person", "people", "NAME", "Only this person's work."),
     _repeatable("--session", "sessions", "ID", "Only this session, by the start of its id."),
 )
+what_if = _repeatable("--what-if", "what_if", "FROM=TO", "Price one model's tokens as another's.")
 reference = click.option("--reference", metavar="TEXT", help="The invoice number, for a statement.")
 statements = together(
     _flag("--all-clients", "Write every client's statement into the --output folder."),

@@ -57,6 +57,7 @@ def render(
 @click.option("--client", metavar="KEY", help="The client that --redact hid.")
 @click.option("--branch", "branches", metavar="GLOB", multiple=True, help="The same, for branches.")
 @click.option("--person", "people", metavar="NAME", multiple=True, help="The same, for people.")
+@click.option("--what-if", metavar="FROM=TO", multiple=True, help="The same, for other prices.")
 @click.option("--session", metavar="ID", help="The session's file, or the id that --redact hid.")
 @click.option(
     "--signer", type=options.FILE, metavar="KEY.pub", help="Who must have signed a folder."
@@ -130,7 +131,7 @@ def diff(before: Path, after: Path, format: str, tolerance: Decimal | None) -> i
     Example:
       pisnap diff golden.json today.json --format markdown
     """
-    from pisnap.proof.listing import as_markdown, as_text
+    from pisnap.proof.listing import as_markdown, as_text, beyond
 
     comparison = pisnap.diff(_open_report(before), _open_report(after))
     if comparison.is_equal():
@@ -140,6 +141,8 @@ def diff(before: Path, after: Path, format: str, tolerance: Decimal | None) -> i
     if tolerance is not None and comparison.is_within(tolerance):
         say("", f"No cost moved by more than the tolerance of {tolerance}.")
         return 0
+    if tolerance is not None:
+        say("", beyond(comparison, tolerance, as_markup=format == "markdown"))
     return _SAID_NO
 
 

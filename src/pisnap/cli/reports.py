@@ -32,6 +32,7 @@ _report_options = options.together(
     options.ranges,
     options.as_of,
     options.filters,
+    options.what_if,
     options.scope,
     options.statements,
     options.theme,

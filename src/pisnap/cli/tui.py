@@ -1,14 +1,16 @@
 """The command that shows a report in the terminal."""
 
-import os
 import shutil
 from dataclasses import replace
+from datetime import timedelta
 from typing import TYPE_CHECKING, Any
 
 import click
 
+import pisnap
 from pisnap.cli import options
-from pisnap.cli.console import emit, is_terminal, tell
+from pisnap.cli.console import emit, is_screen, screen, tell
+from pisnap.cli.glance import in_own_zone
 from pisnap.errors import FileError
 
 if TYPE_CHECKING:
@@ -37,6 +39,7 @@ Views:
 @click.argument("session", metavar="[ID]", required=False)
 @options.ranges
 @options.filters
+@options.what_if
 @options.scope
 @options.redact
 @click.option("--no-pager", is_flag=True, help="Print everything at once, however long.")
@@ -46,19 +49,24 @@ Views:
 def tui(view: str | None, session: str | None, no_pager: bool, **shared: Any) -> None:
     """Show a report in the terminal.
 
-    Without VIEW it is `current`, or `global` if this folder has no session.
+    Without VIEW it shows today, this month and last month, and then this folder's latest session.
+    With a range and no VIEW, it is `global`.
 
     \b
     Example:
       pisnap tui global --preset 7
     """
     given = options.Options(**shared)
-    if view is None:
+    top = ""
+    if view is None and given.has_range and not given.scope:
+        report = _report(given, "global")
+    elif view is None:
         report = _current_or_overview(given)
+        top = "" if given.has_range else _recent(given)
     else:
         is_named = view == "ledger" and session is not None
         report = _report(given, "session" if is_named else _TARGETS[view], session)
-    _show(report, as_ledger=view == "ledger", may_page=not no_pager)
+    _show(top, report, as_ledger=view == "ledger", may_page=not no_pager)
 
 
 def _report(given: options.Options, target: "Target", session: str | None = None) -> "Report":
@@ -79,14 +87,25 @@ def _current_or_overview(given: options.Options) -> "Report":
     return report
 
 
-def _show(report: "Report", *, as_ledger: bool, may_page: bool) -> None:
+def _recent(given: options.Options) -> str:
+    from pisnap.render.terminal.screen import render_periods
+
+    job = in_own_zone(replace(given, scope=None))
+    today = job.today()
+    first = (today.replace(day=1) - timedelta(days=1)).replace(day=1)
+    days = pisnap.periods(
+        job.read(), "day", replace(job.query, first=first, last=today), job.config
+    )
+    width, colour = screen()
+    return render_periods(days, today, width=width, colour=colour) + "\n"
+
+
+def _show(top: str, report: "Report", *, as_ledger: bool, may_page: bool) -> None:
     from pisnap.render.terminal.screen import render_terminal
 
-    is_screen = is_terminal() and os.environ.get("TERM") != "dumb"
-    width, height = shutil.get_terminal_size()
-    colour = is_screen and not os.environ.get("NO_COLOR")
-    text = render_terminal(report, width=width, colour=colour, as_ledger=as_ledger)
-    if is_screen and may_page and text.count("\n") >= height:
+    width, colour = screen()
+    text = top + render_terminal(report, width=width, colour=colour, as_ledger=as_ledger)
+    if is_screen() and may_page and text.count("\n") >= shutil.get_terminal_size().lines:
         click.echo_via_pager(text.removesuffix("\n"))
     else:
         emit([text.encode()])

@@ -13,6 +13,7 @@ from pisnap.config.values import (
     Globs,
     Lower,
     MainFolder,
+    Number,
     Path,
     Section,
     Text,
@@ -40,6 +41,7 @@ class Config(Section):
     logs: Folders = ()
     archive: Path | None = None
     signing_key: Path | None = None
+    monthly_budget: Number | None = None  # US dollars of model cost
     issuer: Party = Field(default_factory=Party)
     providers: dict[
         Annotated[str, Lower], Annotated[Literal["metered", "subscription"], Lower]

@@ -142,7 +142,8 @@ class Client(Party):
     markup: Annotated[Literal["shown", "folded"], Lower] = "shown"
     tax_percent: Percent | None = None
     tax_label: Text = "Tax"
-    budget: Number | None = None  # US dollars of model cost
+    budget: Number | None = None  # US dollars of model cost, in the range that is checked
+    monthly_budget: Number | None = None
     bill_subscriptions: bool = False
     bill_estimates: bool = False
     show_sessions: bool = False

@@ -60,6 +60,21 @@ class Pricing:
         rate = in_force([*self._configured(model, day)[0], *listed], at, 0)
         return rate.cost(*(getattr(tally, name) for name in BUCKETS)) if rate else None
 
+    def cost_as(self, model: str, spend: Spend) -> int | None:
+        """What a spend's requests would cost at this model's rates, if it has any."""
+        if "/" not in model:
+            is_own = self._listed(f"{spend.provider}/{model}", ())
+            vendor = None if is_own else shipped_table().provider_of(model)
+            model = f"{vendor or spend.provider}/{model}"
+        rates, cost = [*self._configured(model, spend.day)[0], *self._listed(model, ())], 0
+        for at, *counts in zip(spend.times(), *spend.fields(*BUCKETS), strict=True):
+            input, _, read, write, _ = counts
+            prompt = 0 if spend.action.kind is Kind.SUBAGENT else input + read + write
+            if (rate := in_force(rates, at, prompt)) is None:
+                return None
+            cost += rate.with_cache_as_input().cost(*counts)
+        return cost
+
     def _configured_rates(self, model: str, day: date) -> tuple[list[Rate], list[Rate]]:
         """The configured rates for a model on a day: all, and those that override a logged cost."""
         prices = [

@@ -53,6 +53,17 @@ class Rate(Struct, frozen=True, omit_defaults=True, cache_hash=True):
         )
         return (exact + _MILLION // 2) // _MILLION
 
+    def with_cache_as_input(self) -> "Rate":
+        """For tokens that another model cached: where it has no such price, they are input."""
+        read, write, hour = self.cache_read, self.cache_write, self.cache_write_1h
+        write = self.input if write is None else write
+        return replace(
+            self,
+            cache_read=self.input if read is None else read,
+            cache_write=write,
+            cache_write_1h=write if hour is None else hour,
+        )
+
     def times(self, factor: Decimal) -> "Rate":
         prices = ((name, getattr(self, name)) for name in BUCKETS)
         return replace(self, **{name: price and round(price * factor) for name, price in prices})

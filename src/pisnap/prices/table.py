@@ -30,6 +30,11 @@ class PriceTable(msgspec.Struct):
     name: str
     vendors: list[Vendor]
 
+    def provider_of(self, name: str) -> str | None:
+        """The first provider that lists a model."""
+        providers = (vendor.providers[0] for vendor in self.vendors)
+        return next((one for one in providers if self.rates(f"{one}/{name}", ())), None)
+
     def rates(self, model: str, services: tuple[str, ...]) -> list[Rate]:
         """The rates of a `provider/model`. None is guessed from a similar name."""
         provider, _, name = model.lower().partition("/")

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from pisnap.report.dto.base import Usage
 from pisnap.report.dto.report import Report
+from pisnap.report.dto.sessions import SessionRow
 
 Key = tuple[str, str, str]
 
@@ -21,6 +22,7 @@ class Change(NamedTuple):
     figure: str  # "cost", "estimate", "tokens", "work", "count" or a currency code
     before: Decimal | None
     after: Decimal | None
+    label: str = ""  # for people to read, where `name` is an id
 
     @property
     def delta(self) -> Decimal:
@@ -54,8 +56,11 @@ def diff(before: Report, after: Report) -> Comparison:
     keys = sorted(
         old | new, key=lambda key: (groups.index(key[0]), key[1] if key[0] == "day" else "")
     )
+    labels = {_session_key(row): _session_label(row) for one in both for row in one.sessions}
     changes = [
-        Change(*key, old.get(key), new.get(key)) for key in keys if old.get(key) != new.get(key)
+        Change(*key, old.get(key), new.get(key), labels.get(key[1], ""))
+        for key in keys
+        if old.get(key) != new.get(key)
     ]
 
     first, second = (one.model_dump(mode="json", exclude_unset=True) for one in (before, after))
@@ -104,9 +109,17 @@ def _figures(report: Report, with_estimates: bool) -> Iterator[tuple[Key, Decima
     for model in report.models:
         yield from of("model", model.name, model.usage)
     for session in report.sessions:
-        yield from of("session", f"{session.id} in {session.project}", session.usage)
+        yield from of("session", _session_key(session), session.usage)
     for diagnostic in report.diagnostics:
         yield ("diagnostics", diagnostic.code, "count"), Decimal(diagnostic.count)
+
+
+def _session_key(row: SessionRow) -> str:
+    return f"{row.id} in {row.project}"
+
+
+def _session_label(row: SessionRow) -> str:
+    return f"{row.name or row.id[:13]} in {row.project}"
 
 
 def _first_difference(old: object, new: object, path: str) -> str | None:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from pisnap.config import NO_CLIENTS, Config
 from pisnap.errors import UsageError
-from pisnap.render import formats
+from pisnap.render import answers, formats
 from pisnap.report.dto.base import Usage
 from pisnap.report.dto.report import Report
 from pisnap.report.views import amount
@@ -44,9 +44,16 @@ def _gates(report: Report, limits: Limits, config: Config, client: str | None) -
             usage = totals if client else spent.get(key)
             yield _cost_gate(f"budget of {key}", usage, terms.budget, table)
 
+    for budget in report.budgets or ():
+        yield Gate(
+            budget.spent <= budget.limit, answers.budget_name(budget), answers.heading(budget)
+        )
+
     if (limit := limits.max_error_rate) is not None:
         attempts = activity.generations + activity.tool_calls
-        rate = formats.rounded(Decimal(100 * activity.errors) / (attempts or 1), 2)
+        exact = Decimal(100 * activity.errors) / (attempts or 1)
+        rate = formats.rounded(exact, 2)
+        rate = formats.rounded(exact, 9).normalize() if rate <= limit < exact else rate
         finding = f"{rate}% ({activity.errors:,} of {attempts:,} responses and tool calls)"
         yield Gate(
             100 * activity.errors <= limit * attempts, "error rate", f"{finding}, limit {limit}%"
@@ -75,6 +82,6 @@ def _gates(report: Report, limits: Limits, config: Config, client: str | None) -
 def _cost_gate(name: str, usage: Usage | None, limit: Decimal, table: str | None) -> Gate:
     cost, _, _, estimated = amount(usage)
     source = f"; price table {table}" if table else ""
-    note = f" ({formats.exact_money(estimated)} estimated{source})" if estimated else ""
-    finding = f"{formats.exact_money(cost)}{note}, limit {formats.exact_money(limit)}"
+    note = f" ({formats.money(estimated)} estimated{source})" if estimated else ""
+    finding = f"{formats.told_apart(cost, limit)}{note}, limit {formats.exact_money(limit)}"
     return Gate(cost <= limit, name, finding)

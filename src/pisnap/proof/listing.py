@@ -7,6 +7,8 @@ from pisnap.proof.compare import Change, Comparison
 from pisnap.render import formats
 
 _HEADINGS = ("What", "Figure", "Before", "After", "Change")
+_MOST_IN_SUMMARY = 15
+_CENT = Decimal("0.01")
 
 
 def as_text(comparison: Comparison) -> list[str]:
@@ -26,10 +28,31 @@ def as_markdown(comparison: Comparison) -> list[str]:
     def row(cells: tuple[str, ...]) -> str:
         return f"| {' | '.join(cells)} |"
 
-    rows = [row((_inert(what), *rest)) for what, *rest in map(_cells, comparison.changes)]
+    shown = _most_telling(comparison.changes)
+    rows = [row((_inert(what), *rest)) for what, *rest in map(_cells, shown)]
     head = [row(_HEADINGS), row(("---", "---", "--:", "--:", "--:"))]
     table = [*head, *rows, ""] if rows else []
-    return table + [f"- {_inert(remark)}" for remark in _remarks(comparison)]
+    more = len(comparison.changes) - len(shown)
+    left_out = [f"{more:,} smaller changes are not shown; `pisnap diff` lists all."] * (more > 0)
+    return table + [f"- {remark}" for remark in (*left_out, *map(_inert, _remarks(comparison)))]
+
+
+def beyond(comparison: Comparison, tolerance: Decimal, *, as_markup: bool) -> str:
+    """Why a comparison is not within a tolerance, with no rounding."""
+    most = max((one for one in comparison.changes if one.is_money), key=lambda one: abs(one.delta))
+    what = _inert(_what(most)) if as_markup else _what(most)
+    moved = f"{what} moved by {abs(most.delta).normalize():f}"
+    return f"The {most.figure} of {moved}, which is more than the tolerance of {tolerance}."
+
+
+def _most_telling(changes: list[Change]) -> list[Change]:
+    """The totals, and as many of the largest changes in money as fit on a screen."""
+    ranked = sorted(changes, key=lambda one: (bool(one.name), not one.is_money, -abs(one.delta)))
+    return sorted(ranked[:_MOST_IN_SUMMARY], key=changes.index)
+
+
+def _what(change: Change) -> str:
+    return f"{change.group} {change.label or change.name}".strip()
 
 
 def _remarks(comparison: Comparison) -> list[str]:
@@ -45,12 +68,11 @@ def _cells(change: Change) -> tuple[str, ...]:
         if value is None:
             return "none"
         if change.figure in ("cost", "estimate"):
-            return formats.exact_money(value)
+            return (formats.money if abs(change.delta) >= _CENT else formats.exact_money)(value)
         return formats.duration(int(value)) if change.figure == "work" else formats.number(value)
 
     delta = f"{'-' if change.delta < 0 else '+'}{spell(abs(change.delta))}"
-    what = f"{change.group} {change.name}".strip()
-    return what, change.figure, spell(change.before), spell(change.after), delta
+    return _what(change), change.figure, spell(change.before), spell(change.after), delta
 
 
 def _inert(text: str) -> str:

@@ -15,7 +15,7 @@ from pisnap.sources.registry import TITLES
 from pisnap.store.loading import load, load_session, sessions_with_id
 from pisnap.store.reading import Reading
 
-_FILTERS = ("projects", "models", "client", "branches", "people", "sessions")
+_FILTERS = ("projects", "models", "client", "branches", "people", "sessions", "what_if")
 
 
 def verify(
@@ -65,6 +65,7 @@ def _restated(recipe: Recipe, given: Query, session: str | Path | None) -> Recip
         "--client": query.client and not given.client,
         "--branch": query.branches and not given.branches,
         "--person": query.people and not given.people,
+        "--what-if": query.what_if and not given.what_if,
         "--session": ((recipe.session or "").startswith("id-") or query.sessions) and not session,
     }
     if query.redact and any(hidden.values()):

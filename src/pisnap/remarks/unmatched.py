@@ -6,7 +6,7 @@ from difflib import get_close_matches
 from sys import maxunicode
 
 from pisnap.billing.waivers import waives
-from pisnap.config import Config, is_below
+from pisnap.config import is_below
 from pisnap.config.clients import Client
 from pisnap.config.values import link_target
 from pisnap.ledger.book import Ledger
@@ -48,11 +48,13 @@ def unmatched_settings(ledger: Ledger, client: str | None = None) -> Iterator[st
     paths = [one.path for one in ledger.history.files] + [
         one.path for one in ledger.history.worklogs
     ]
+    archived = set(ledger.history.owners.values())
+    people = {*config.people, *archived}
     for person, folders in config.people.items():
-        for folder in folders:
+        for folder in () if person in archived else folders:
             if not any(is_below(path, folder) for path in paths):
                 yield f"[people] gives {person} the folder {folder}, but no log there was read"
-    senders = {*config.people, config.issuer.name or ""}
+    senders = {*people, config.issuer.name or ""}
     for person in sorted(config.emails.keys() - senders):
         yield f"[emails] names {person}, who is not in [people]{_hint(person, senders)}"
     providers = {model.partition("/")[0].lower() for model in _models(ledger)}
@@ -60,7 +62,7 @@ def unmatched_settings(ledger: Ledger, client: str | None = None) -> Iterator[st
         yield f"[providers] names {provider}, which was not used{_hint(provider, providers)}"
     sources = {file.producer.name for file in ledger.history.files}
     for key, plan in config.subscriptions.items():
-        pairs = (plan.providers, providers), (plan.sources, sources), (plan.people, config.people)
+        pairs = (plan.providers, providers), (plan.sources, sources), (plan.people, people)
         for name, known in ((name, known) for names, known in pairs for name in names):
             if name not in known:
                 yield f"subscriptions.{key} names {name}, which matches nothing{_hint(name, known)}"
@@ -70,11 +72,13 @@ def unmatched_settings(ledger: Ledger, client: str | None = None) -> Iterator[st
     matched = {glob for project in _projects(ledger) for glob in index.matching(project)}
     ids = sorted({session.id for session in ledger.sessions})
     for key, one in terms.items():
-        remarks = (*_of_client(config, one, matched, ids), *_of_waivers(ledger, key, one))
+        remarks = (*_of_client(people, one, matched, ids), *_of_waivers(ledger, key, one))
         yield from (f"{key}: {remark}" for remark in remarks)
 
 
-def _of_client(config: Config, client: Client, matched: set[str], ids: list[str]) -> Iterator[str]:
+def _of_client(
+    people: set[str], client: Client, matched: set[str], ids: list[str]
+) -> Iterator[str]:
     """`matched` has the globs that match a folder, and `ids` every session's id, sorted."""
     # A glob that was typed through a symbolic link is listed with its real path too.
     for glob in client.projects:
@@ -84,8 +88,8 @@ def _of_client(config: Config, client: Client, matched: set[str], ids: list[str]
         count = bisect_left(ids, start + chr(maxunicode)) - bisect_left(ids, start)
         if count != 1:
             yield f'`sessions` has "{start}", which matches {count or "no"} sessions'
-    for person in sorted(client.person_rates.keys() - config.people.keys()):
-        hint = _hint(person, config.people)
+    for person in sorted(client.person_rates.keys() - people):
+        hint = _hint(person, people)
         yield f"`person_rates` names {person}, who is not in [people]{hint}"
 
 

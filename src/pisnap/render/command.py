@@ -26,6 +26,7 @@ def command_parts(report: Report) -> list[str]:
         *(("--session", id) for id in options.sessions),
         ("--reference", options.reference),
         ("--replaces", options.replaces),
+        *(("--what-if", models) for models in options.what_if),
         ("--theme", options.theme),
         *(("--source", name) for name in sources if sources != ["pi"]),
     ]

@@ -27,6 +27,12 @@ def exact_money(value: Decimal) -> str:
     return f"${whole}.{fraction.rstrip('0').ljust(2, '0')}"
 
 
+def told_apart(value: Decimal, limit: Decimal) -> str:
+    """An amount in cents, or exactly where cents would put it on the wrong side of a limit."""
+    hides = (rounded(value, 2) > limit) != (value > limit)
+    return exact_money(value) if hides else money(value)
+
+
 def number(value: int | Decimal, places: int | None = None) -> str:
     return f"{Decimal(value) if places is None else rounded(Decimal(value), places):,f}"
 

@@ -12,7 +12,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
 from pisnap.assets import asset_folder
-from pisnap.render import charts, formats, words
+from pisnap.render import answers, charts, formats, words
 from pisnap.render.command import command_parts
 from pisnap.render.json import fingerprint
 from pisnap.render.localised import Localised
@@ -111,6 +111,7 @@ def _environment(templates: Path) -> Environment:
     )
     jinja.filters.update({function.__name__: function for function in _FILTERS})
     jinja.globals.update(
+        answers=answers,
         charts=charts,
         formats=formats,
         views=views,

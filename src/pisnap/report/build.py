@@ -10,7 +10,7 @@ from pisnap.facts.text import printable
 from pisnap.ledger.activity import Activity
 from pisnap.ledger.book import Ledger
 from pisnap.ledger.projects import shareable_glob
-from pisnap.query import Query
+from pisnap.query import Query, split_what_if
 from pisnap.report.basis import Basis
 from pisnap.report.dto.report import SCHEMA, Options, Range, Report
 from pisnap.report.dto.spend import Reconciliation
@@ -28,11 +28,15 @@ from pisnap.report.sections import (
 )
 from pisnap.report.sections.agents import agents
 from pisnap.report.sections.boards import boards
+from pisnap.report.sections.budgets import budgets
 from pisnap.report.sections.clients import clients
+from pisnap.report.sections.comparison import previous
 from pisnap.report.sections.detail import session_detail
+from pisnap.report.sections.findings import findings
 from pisnap.report.sections.prices import prices
 from pisnap.report.sections.runs import runs
 from pisnap.report.sections.statement import statement
+from pisnap.report.sections.what_if import what_if
 
 
 def project(history: History, query: Query | None = None, config: Config | None = None) -> Report:
@@ -97,7 +101,10 @@ def _for_issuer(basis: Basis, activity: Activity, common: dict[str, Any]) -> dic
     offered = environment.environment(basis, activity)
     session_rows, other_sessions = sessions.sessions(basis)
     return {
-        "previous": timeline.previous(basis),
+        "findings": findings(basis),
+        "what_if": what_if(basis),
+        "budgets": budgets(basis),
+        "previous": previous(basis),
         "clients": clients(basis),
         "work": time,
         "evidence": evidence.evidence(
@@ -147,6 +154,9 @@ def _options(basis: Basis) -> Options:
         client=basis.names.optional("client", query.client),
         reference=printable(query.reference).strip() if query.reference else None,
         replaces=query.replaces and printable(query.replaces),
+        what_if=tuple(
+            "=".join(map(basis.names.model_filter, split_what_if(one))) for one in query.what_if
+        ),
         theme=query.theme or basis.config.theme,
         redact=query.redact,
         branches=_shown(basis, "branch", query.branches),

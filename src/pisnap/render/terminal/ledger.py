@@ -7,7 +7,16 @@ from rich.text import Text
 
 from pisnap.render import formats
 from pisnap.render.terminal.tables import AMOUNTS, Column, Row, Table, nothing, section
-from pisnap.render.terminal.text import ACCENT, STRONG, amounts, joined, muted, status, styled
+from pisnap.render.terminal.text import (
+    ACCENT,
+    NOTICE,
+    STRONG,
+    amounts,
+    joined,
+    muted,
+    status,
+    styled,
+)
 from pisnap.render.words import event_words
 from pisnap.report import views
 from pisnap.report.dto.report import Report
@@ -39,6 +48,7 @@ def _row(event: LedgerRow, has_branches: bool) -> Row:
         styled(event_words(event.kind), STRONG if event.kind == "prompt" else ""),
         muted(event.model.rpartition("/")[2] if event.model else event.tool or ""),
         muted(f"({event.confidence})") if event.confidence in ("measured", "inferred") else None,
+        styled("cache miss", NOTICE) if event.cache_miss else None,
     ]
     return (
         formats.clock(event.at, seconds=True),

@@ -2,14 +2,16 @@
 
 import io
 from collections.abc import Sequence
+from datetime import date
 from itertools import zip_longest
 
 from rich.cells import cell_len
 from rich.console import Console, RenderableType
 from rich.text import Text
 
-from pisnap.render.terminal import activity, spend, summary
+from pisnap.render.terminal import activity, answers, glance, spend, summary
 from pisnap.render.terminal.ledger import ledger
+from pisnap.report.dto.periods import Periods
 from pisnap.report.dto.report import Report
 
 _NARROWEST = 40
@@ -28,6 +30,7 @@ def render_terminal(report: Report, *, width: int, colour: bool, as_ledger: bool
     top = [
         summary.masthead(report),
         summary.headline(report),
+        None if as_ledger else answers.findings(report),
         ledger(report) if as_ledger else summary.daily(report, width),
         spend.latest_sessions(report) if report.target == "history" else None,
     ]
@@ -37,10 +40,18 @@ def render_terminal(report: Report, *, width: int, colour: bool, as_ledger: bool
     return "".join(f"{line.rstrip()}\n" for line in _stacked(blocks))
 
 
+def render_periods(periods: Periods, today: date | None = None, *, width: int, colour: bool) -> str:
+    """With `today`, only that day, its month and the one before are shown."""
+    table = glance.recent(periods, today) if today else glance.periods(periods)
+    lines = _lines(table, max(min(width, _NARROWEST_PANE), _NARROWEST), colour)
+    return "".join(f"{line.rstrip()}\n" for line in lines)
+
+
 def _panes(report: Report) -> list[RenderableType | None]:
     """The sections that may stand side by side, in order."""
     return [
         *(
+            answers.changes(report),
             spend.models(report),
             spend.projects(report),
             spend.sources(report),

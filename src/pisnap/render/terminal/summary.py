@@ -8,7 +8,7 @@ from rich.columns import Columns
 from rich.console import Group, RenderableType
 from rich.text import Text
 
-from pisnap.render import formats, words
+from pisnap.render import answers, formats, words
 from pisnap.render.terminal import text
 from pisnap.render.terminal.charts import Sparkline
 from pisnap.render.terminal.tables import section
@@ -104,7 +104,7 @@ def daily(report: Report, width: int) -> RenderableType | None:
 
 
 def _trend(report: Report) -> str:
-    change = report.previous.cost_change_percent if report.previous else None
+    change = answers.trend(report.previous)[0] if report.previous else None
     trend = None if change is None else formats.change(change)
     return ", ".join(filter(None, (trend, "lower bound" if report.is_lower_bound else None)))
 
@@ -126,7 +126,7 @@ def _notices(report: Report) -> Iterator[RenderableType]:
         notices.append(words.unlogged(report.unlogged, usd))
     notices += [f"{one.message} ({formats.number(one.count)}×)" for one in report.diagnostics]
     if before := report.previous:
-        period = formats.period(before.first, before.last, short=True)
-        yield muted(f"The period before, {period}, cost {usd(before.effective_cost)}.")
+        _, days, cost = answers.trend(before)
+        yield muted(f"The period before, {days}, cost {usd(cost)}.")
     for notice in notices:
         yield styled(notice, NOTICE)

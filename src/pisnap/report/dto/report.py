@@ -19,6 +19,7 @@ from pisnap.report.dto.activity import (
     Skill,
     Tool,
 )
+from pisnap.report.dto.answers import Budget, Finding, WhatIf
 from pisnap.report.dto.base import Count, Instant, Model, Usage
 from pisnap.report.dto.sessions import OtherSessions, SessionDetail, SessionRow
 from pisnap.report.dto.spend import (
@@ -70,6 +71,7 @@ class Options(Model):
     people: tuple[str, ...] = ()
     sessions: tuple[str, ...] = ()
     replaces: str | None = None
+    what_if: tuple[str, ...] = ()
 
 
 class Diagnostic(Model):
@@ -121,6 +123,9 @@ class Report(Model):
     branches: tuple[BranchRow, ...] | None = None
     people: tuple[Share, ...] | None = None
     unlogged: Unlogged | None = None
+    findings: tuple[Finding, ...] | None = None
+    what_if: tuple[WhatIf, ...] | None = None
+    budgets: tuple[Budget, ...] | None = None
 
     @property
     def agents_read(self) -> str:

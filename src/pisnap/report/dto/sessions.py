@@ -73,6 +73,7 @@ class LedgerRow(Model):
     tokens: Count | None
     cost: Dollars | None
     effective_cost: Dollars | None = None
+    cache_miss: Literal["pause", "model-change", "prompt-change"] | None = None
 
 
 class SessionDetail(Model):

@@ -20,8 +20,27 @@ class Reconciliation(Model):
     rollups: Usage
 
 
+class Shift(Model):
+    """A model's or a project's effective cost in the period before, and in this one."""
+
+    name: str
+    before: Dollars
+    now: Dollars
+
+
+class SameDays(Model):
+    """The first `days` of the month before, for a month whose spend ends after as many."""
+
+    days: Count
+    effective_cost: Dollars
+    cost_change_percent: Percent | None
+
+
 class Comparison(Model):
-    """The period before this one. The change in cost is of `effectiveCost`; from nothing, null."""
+    """The period before this one. The change in cost is of `effectiveCost`; from nothing, null.
+
+    `models` and `projects` have the largest changes, against `sameDays` if that is given.
+    """
 
     first: datetime.date = Field(alias="from")
     last: datetime.date = Field(alias="to")
@@ -30,6 +49,9 @@ class Comparison(Model):
     cost_change_percent: Percent | None
     tokens_change_percent: Percent | None
     effective_cost: Dollars = Field(default_factory=lambda fields: fields.get("cost"))
+    same_days: SameDays | None = None
+    models: tuple[Shift, ...] = ()
+    projects: tuple[Shift, ...] = ()
 
 
 class DayModel(Model):

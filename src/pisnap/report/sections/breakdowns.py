@@ -8,6 +8,7 @@ from operator import attrgetter
 from pisnap.billing.subscriptions import subscription_of
 from pisnap.facts.log import NO_MODEL, CacheMiss, Kind
 from pisnap.facts.tally import Tally, total
+from pisnap.ledger import waste
 from pisnap.ledger.spend import Spend
 from pisnap.report.basis import Basis
 from pisnap.report.dto.spend import (
@@ -133,8 +134,7 @@ def cache_misses(basis: Basis) -> CacheMisses | None:
     for spend in basis.selection.spend:
         log = spend.stretch.file.log
         checked += sum(spend.values(log.requests.is_checked))
-        missed = filter(log.misses.__contains__, spend.rows)
-        misses += (_priced_miss(spend, row) for row in missed)
+        misses += (miss for _, miss in waste.misses(spend))
     if not checked:
         return None
     cost, priced = sum(miss.cost for miss in misses), sum(miss.cost > 0 for miss in misses)
@@ -148,17 +148,6 @@ def cache_misses(basis: Basis) -> CacheMisses | None:
         cost=dollars(cost) if is_known else None,
         cost_percent=percent(cost, basis.selection.tally.effective) if is_known else None,
     )
-
-
-def _priced_miss(spend: Spend, row: int) -> CacheMiss:
-    """A miss at what its request's rate asks for uncached tokens, or else as logged."""
-    log = spend.stretch.file.log
-    miss, rate = log.misses[row], spend.rate
-    if rate is None:
-        return miss
-    sent = log.requests.tally(row)
-    paid = rate.cost(sent.input, 0, 0, sent.cache_write, sent.cache_write_1h)
-    return CacheMiss(miss.tokens, paid * miss.tokens // (sent.input + sent.cache_write))
 
 
 def _thinking(basis: Basis, responses: list[Spend]) -> tuple[ThinkingLevel, ...]:

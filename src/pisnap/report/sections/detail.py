@@ -8,6 +8,7 @@ from pisnap.facts.tally import Tally, total
 from pisnap.ledger.model import Stretch
 from pisnap.ledger.selection import narrowed
 from pisnap.ledger.spend import Spend, in_log_order
+from pisnap.ledger.waste import MissCause, miss_cause
 from pisnap.report.basis import Basis
 from pisnap.report.dto.base import Usage
 from pisnap.report.dto.sessions import (
@@ -31,6 +32,7 @@ class Line(NamedTuple):
     model: str
     tally: Tally | None
     is_repeated: bool = False
+    miss: MissCause | None = None
 
 
 def session_detail(basis: Basis) -> SessionDetail | None:
@@ -85,6 +87,7 @@ def line_of(request: Spend, *, is_repeated: bool = False) -> Line:
         action.model,
         tally if tally.records else None,
         is_repeated,
+        miss_cause(log, request.rows[0]) if request.rows[0] in log.misses else None,
     )
 
 
@@ -106,6 +109,7 @@ def ledger_row(basis: Basis, line: Line, branch: int) -> LedgerRow:
         tokens=line.tally.tokens if line.tally else None,
         cost=dollars(line.tally.cost) if line.tally else None,
         effective_cost=dollars(line.tally.effective) if line.tally else None,
+        cache_miss=line.miss,
     )
 
 

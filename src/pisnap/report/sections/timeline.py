@@ -1,14 +1,12 @@
-"""Spend over time: by day, by hour of the week, and against the period before."""
+"""Spend over time: by day, and by hour of the week."""
 
 from collections import defaultdict
-from dataclasses import replace
 from operator import attrgetter
 
 from pisnap.facts.tally import total
-from pisnap.ledger.selection import select
 from pisnap.report.basis import Basis
-from pisnap.report.dto.spend import Comparison, Day, DayModel, Hour
-from pisnap.report.figures import dollars, grouped, percent, total_spend, usage
+from pisnap.report.dto.spend import Day, DayModel, Hour
+from pisnap.report.figures import dollars, grouped, total_spend, usage
 
 
 def days(basis: Basis) -> tuple[Day, ...]:
@@ -42,21 +40,4 @@ def hours(basis: Basis) -> tuple[Hour, ...]:
     return tuple(
         Hour(weekday=weekday, hour=hour, generations=generations, cost=dollars(cost))
         for (weekday, hour), (generations, cost) in sorted(sums.items())
-    )
-
-
-def previous(basis: Basis) -> Comparison | None:
-    period = basis.period.previous()
-    if period is None or period.first is None or period.last is None or basis.ledger.history.focus:
-        return None
-    now = basis.selection.tally
-    before = select(basis.ledger, replace(basis.selection.filter, period=period)).tally
-    return Comparison(
-        first=period.first,
-        last=period.last,
-        cost=dollars(before.cost),
-        tokens=before.tokens,
-        cost_change_percent=percent(now.effective - before.effective, before.effective),
-        tokens_change_percent=percent(now.tokens - before.tokens, before.tokens),
-        effective_cost=dollars(before.effective),
     )

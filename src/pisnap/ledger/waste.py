@@ -1,0 +1,75 @@
+"""The rules that find spend which could have been avoided. docs/findings.md states them."""
+
+import re
+from collections.abc import Iterator
+from itertools import compress
+from typing import Literal
+
+from pisnap.facts.instants import MINUTE_MS
+from pisnap.facts.log import Action, CacheMiss, Kind, Log
+from pisnap.ledger.model import Stretch
+from pisnap.ledger.spend import Spend
+
+MissCause = Literal["pause", "model-change", "prompt-change"]
+
+_LONG_CONTEXT_TOKENS = 150_000
+_FAILURES_IN_A_LOOP = 5
+_CACHE_LIFE_MS, _LONG_CACHE_LIFE_MS = 5 * MINUTE_MS, 60 * MINUTE_MS
+# In a text with a letter for each step: a response, a failed tool, or one that succeeded.
+_LOOP = re.compile(rf"(?:r\.*)?f(?:[r.]*f){{{_FAILURES_IN_A_LOOP - 1},}}")
+
+
+def misses(spend: Spend) -> Iterator[tuple[int, CacheMiss]]:
+    """The rows that missed the cache, at their rate for uncached tokens or else as logged."""
+    log, rate = spend.stretch.file.log, spend.rate
+    for row in filter(log.misses.__contains__, spend.rows):
+        miss = log.misses[row]
+        if rate:
+            sent = log.requests.tally(row)
+            paid = rate.cost(sent.input, 0, 0, sent.cache_write, sent.cache_write_1h)
+            miss = CacheMiss(miss.tokens, paid * miss.tokens // (sent.input + sent.cache_write))
+        yield row, miss
+
+
+def miss_cause(log: Log, row: int) -> MissCause:
+    """What lay between a request that missed the cache and the response before it."""
+    steps, step = log.steps, log.requests.step[row]
+    before = step
+    while back := steps.back[before]:
+        before -= back
+        if (earlier := log.actions[steps.action[before]]).kind is Kind.GENERATION:
+            if earlier.model != log.actions[log.requests.action[row]].model:
+                return "model-change"
+            break
+    is_long_lived = log.requests.tally_column("cache_write_1h")[row]
+    pause = steps.at[step] - steps.duration_ms[step] - steps.at[before]
+    life = _LONG_CACHE_LIFE_MS if is_long_lived else _CACHE_LIFE_MS
+    return "pause" if pause > life else "prompt-change"
+
+
+def steps_in_loops(stretch: Stretch) -> set[int]:
+    """The steps of each run of failing tool calls, from the response that made the first."""
+    log, first = stretch.file.log, stretch.steps.start
+    letters = list(map(_letter, log.actions))
+    text = "".join(map(letters.__getitem__, log.steps.action[first : stretch.steps.stop]))
+    return {first + at for loop in _LOOP.finditer(text) for at in range(*loop.span())}
+
+
+def _letter(action: Action) -> str:
+    if action.kind is Kind.TOOL:
+        return "f" if action.status == "failed" else "s"
+    return "r" if action.kind is Kind.GENERATION else "."
+
+
+def costs_in(spend: Spend, steps: set[int]) -> list[int]:
+    """The costs of the requests that were made in these steps."""
+    own = spend.values(spend.stretch.file.log.requests.step)
+    return list(compress(spend.effective_costs(), map(steps.__contains__, own)))
+
+
+def costs_of_long_contexts(spend: Spend) -> list[int]:
+    if not spend.generations or spend.tally.prompt_tokens <= _LONG_CONTEXT_TOKENS:
+        return []
+    sent = map(sum, zip(*spend.fields("input", "cache_read", "cache_write"), strict=True))
+    is_long = list(map(_LONG_CONTEXT_TOKENS.__lt__, sent))
+    return list(compress(spend.effective_costs(), is_long)) if any(is_long) else []

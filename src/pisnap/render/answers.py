@@ -1,0 +1,92 @@
+"""Findings, comparisons and budgets in sentences, for the page and the terminal alike."""
+
+from collections.abc import Callable, Iterator
+from decimal import Decimal
+
+from pisnap.render import formats
+from pisnap.render.formats import money, plural
+from pisnap.report.dto.answers import Budget, Finding, WhatIf
+from pisnap.report.dto.report import Report
+from pisnap.report.dto.spend import Comparison, Shift
+
+MISS_CAUSES = {
+    "pause": "after a pause",
+    "model-change": "after a change of model",
+    "prompt-change": "after the prompt changed",
+}
+_TITLES = {
+    **{f"cache-miss-{cause}": f"Cache misses {words}" for cause, words in MISS_CAUSES.items()},
+    "tool-failure-loop": "Loops of failing tools",
+    "failed-responses": "Responses that failed",
+    "long-context": "Very long contexts",
+}
+_BUCKETS = {
+    "input": "new input",
+    "output": "output",
+    "cache_read": "reading the context again",
+    "cache_write": "writing to the cache",
+}
+
+
+def title(finding: Finding) -> str:
+    return _TITLES[finding.kind]
+
+
+def extent(finding: Finding) -> str:
+    return f"{plural(finding.requests, 'request')} in {plural(finding.session_count, 'session')}"
+
+
+def why(report: Report) -> str:
+    """What a session's cost was made of."""
+    return " ".join(_reasons(report)) if report.session and report.totals.cost.effective else ""
+
+
+def _reasons(report: Report) -> Iterator[str]:
+    cost, responses = report.totals.cost, report.activity.generations
+    if responses:
+        sent = sum(model.generation_usage.cache_reuse.prompt_tokens for model in report.models)
+        each = f"{formats.compact(sent // responses)} tokens of context"
+        yield f"{plural(responses, 'response')} sent {each}{' on average' * (responses > 1)}."
+    bucket = max(_BUCKETS, key=lambda name: getattr(cost, name) or 0)
+    if (part := getattr(cost, bucket)) and not cost.estimated:
+        yield f"The largest part of the cost, {money(part)}, went on {_BUCKETS[bucket]}."
+    if report.session and (delegated := report.session.pi.subagents.cost.effective):
+        yield f"Subagents cost {money(delegated)}."
+
+
+def trend(before: Comparison) -> tuple[Decimal | None, str, Decimal]:
+    """The change in cost, the days that it is measured against, and their cost."""
+    if (same := before.same_days) and same.effective_cost:
+        last = before.first.replace(day=min(same.days, before.last.day))
+        days = formats.period(before.first, last, short=True)
+        return same.cost_change_percent, days, same.effective_cost
+    days = formats.period(before.first, before.last, short=True)
+    return before.cost_change_percent, days, before.effective_cost
+
+
+def shift(one: Shift, usd: Callable[[Decimal], str] = money) -> str:
+    """The difference of the two amounts as they are shown, so that a row adds up."""
+    before, now = (Decimal(usd(cost)[1:].replace(",", "")) for cost in (one.before, one.now))
+    return f"{'−' if now < before else '+'}{usd(abs(now - before))}"
+
+
+def what_if(row: WhatIf) -> str:
+    now = f"{money(row.cost)}{' and some without a price' * bool(row.unpriced_tokens)}"
+    return (
+        f"The same tokens at other prices: the {formats.compact(row.tokens)} of {row.source} "
+        f"would cost {money(row.cost_if)} as {row.target}, in place of {now}."
+    )
+
+
+def budget_name(budget: Budget) -> str:
+    return f"monthly budget of {budget.client}" if budget.client else "monthly budget"
+
+
+def heading(budget: Budget) -> str:
+    """Where a month stands against its budget."""
+    spent = formats.told_apart(budget.spent, budget.limit)
+    text = f"{spent} of {formats.exact_money(budget.limit)} in {formats.month(budget.month)}"
+    if budget.days < budget.days_in_month:
+        days = f"{budget.days} of {budget.days_in_month} days"
+        text += f", heading for {money(budget.projected)} after {days}"
+    return text

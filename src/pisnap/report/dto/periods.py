@@ -1,0 +1,35 @@
+"""The glance: cost, tokens and work time for each of some periods."""
+
+import datetime
+from typing import Final, Literal
+
+from pydantic import Field
+
+from pisnap.report.dto.base import Count, Model, Usage
+from pisnap.report.dto.report import Diagnostic
+from pisnap.report.dto.spend import Prices
+
+SCHEMA: Final = "pisnap.periods/1"
+Unit = Literal["day", "week", "month"]
+
+
+class PeriodRow(Model):
+    """Both days are included. `workMs` is null under a model filter."""
+
+    first: datetime.date = Field(alias="from")
+    last: datetime.date = Field(alias="to")
+    usage: Usage
+    work_ms: Count | None
+
+
+class Periods(Model):
+    """A row for each period with any work. Weeks begin on Monday; the range may cut a period."""
+
+    schema_id: Literal["pisnap.periods/1"] = Field(alias="schema")
+    unit: Unit
+    timezone: str
+    rows: tuple[PeriodRow, ...]
+    totals: Usage
+    work_ms: Count | None
+    prices: Prices | None
+    diagnostics: tuple[Diagnostic, ...]

@@ -1,0 +1,45 @@
+"""Monthly budgets, and where the last month of the range is heading."""
+
+from dataclasses import replace
+
+from pisnap.ledger.filters import Filter
+from pisnap.ledger.periods import Period
+from pisnap.ledger.selection import select
+from pisnap.query import last_of_month
+from pisnap.report.basis import Basis
+from pisnap.report.dto.answers import Budget
+from pisnap.report.figures import dollars, total_spend
+
+
+def budgets(basis: Basis) -> tuple[Budget, ...]:
+    """A budget is for the whole month's work, so no filter but the client's applies."""
+    config, client = basis.config, basis.query.client
+    limits = {None: config.monthly_budget} | {
+        key: one.monthly_budget for key, one in config.clients.items()
+    }
+    limits = {key: one for key, one in limits.items() if one is not None and client in (None, key)}
+    if not limits or basis.ledger.history.focus:
+        return ()
+    if not (last := basis.period.last or (basis.days_with_data() or (None, None))[1]):
+        return ()
+    month = Filter(Period(basis.period.zone, last.replace(day=1), last), client=client)
+    spend, length = select(basis.ledger, month).spend, last_of_month(last).day
+    days = max((one.day.day for one in spend), default=last.day)
+    rows = []
+    for key, limit in limits.items():
+        keeps = replace(month, client=key).keeps
+        spent = total_spend(
+            one for one in spend if keeps(one.stretch.attribution.clients)
+        ).effective
+        rows.append(
+            Budget(
+                client=basis.names.optional("client", key),
+                month=last.isoformat()[:7],
+                limit=limit,
+                spent=dollars(spent),
+                days=days,
+                days_in_month=length,
+                projected=dollars(spent * length // days),
+            )
+        )
+    return tuple(rows)
