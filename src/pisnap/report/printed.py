@@ -56,10 +56,10 @@ def costs(bill: Statement) -> Column:
 
 
 def item_hours(bill: Statement) -> Column:
-    """The items' billed hours. Without a retainer, they add up to those of the time lines."""
+    """The items' billed hours. If every hour has a line, they add up to those of the lines."""
     weights = [item.billed_ms or 0 for item in bill.items]
     total = sum((line.quantity for line in bill.lines if line.kind == "time"), Decimal(0))
-    if bill.time.retainer_hours is not None:
+    if bill.time.retainer_hours is not None or any(unit.rate is None for unit in bill.time.units):
         total = round(Decimal(sum(weights)) / 3_600_000, _PLACES)
     return _shared(total, weights, max(-int(total.normalize().as_tuple().exponent), 2))
 
