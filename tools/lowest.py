@@ -5,4 +5,5 @@ from pathlib import Path
 
 if __name__ == "__main__":
     project = tomllib.loads(Path("pyproject.toml").read_text("utf-8"))["project"]
-    print(*(requirement.replace(">=", "==") for requirement in project["dependencies"]), sep="\n")
+    requirements = [*project["dependencies"], *project["optional-dependencies"]["pdf"]]
+    print(*(requirement.replace(">=", "==") for requirement in requirements), sep="\n")
