@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from tests import studio
 from tests.support import NODE_MODULES, require, scenario
 from tools.pilog import Log
 
@@ -15,6 +16,8 @@ PAGES = {
     "session": ["current", "--demo", "--scope", "tree"],
     "agents": ["global", scenario("subagents-incomplete-rollups"), scenario("model-switch")],
     "statement": ["statement", "--demo", "--client", "acme", "--reference", "2026-041"],
+    "japanese": ["statement", "--demo", "--client", "hikari", "--month", "2026-11"],
+    "retainer": ["statement", "--demo", "--client", "northwind", "--month", "2026-11"],
     "empty": ["global", "--demo", "--month", "2020-01"],
 }
 each_page = pytest.mark.parametrize("name", PAGES)
@@ -74,6 +77,30 @@ def test_nothing_scrolls_sideways_on_a_phone(visit, name):
     assert page.evaluate("document.documentElement.scrollWidth") == 375
 
 
+# Text outside the screen or its table's box, and figures that were broken across lines.
+CUT = """() => {
+  const cut = [], texts = document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT);
+  while (texts.nextNode()) {
+    const text = texts.currentNode, range = document.createRange();
+    range.selectNodeContents(text);
+    const box = (text.parentElement.closest('.scroll') || document.body).getBoundingClientRect();
+    const lines = [...range.getClientRects()];
+    const isFigure = text.parentElement.matches('td:not(.text), .amount');
+    if (lines.some(line => line.left < box.left - 1 || line.right > box.right + 1)
+        || (isFigure && new Set(lines.map(line => line.top)).size > 1)) cut.push(text.data);
+  }
+  return cut;
+}"""
+
+
+@pytest.mark.parametrize("name", [*studio.CONTRACTS, "statement", "japanese", "retainer"])
+def test_nothing_on_a_statement_is_cut_at_320_px(visit, name):
+    studio.set_up(studio.CONTRACTS.get(name, ""))
+    page = visit(*PAGES.get(name, studio.STATEMENT), width=320)
+    assert page.evaluate("document.documentElement.scrollWidth") == 320
+    assert page.evaluate(CUT) == []
+
+
 def test_long_names_do_not_widen_the_page(visit, sessions):
     log = Log(cwd="/" + "w" * 150, id="i" * 150)
     log.path = "a.jsonl"
@@ -105,14 +132,15 @@ def test_the_demo_prints_whole_in_a_few_numbered_pages(visit, cli, paper):
     assert f"${float(totals['cost']['effective']):.2f}" in pages[0]
     assert f"${totals['cost']['total']}" in "".join(pages)
     for number, text in enumerate(pages, start=1):
-        assert f"Page {number} of {len(pages)}" in text
+        assert text.rstrip().endswith(f" {number} / {len(pages)}")
 
 
 @pytest.mark.parametrize("paper", ["A4", "Letter"])
 def test_a_statement_prints_its_summary_on_one_page_and_its_days_overleaf(visit, cli, paper):
     summary, detail = printed(visit(*PAGES["statement"]), paper)
     assert cli.json(*PAGES["statement"])["statement"]["total"].replace(".", ",") in summary
-    assert detail.lstrip().startswith("Day by day")
+    assert detail.lstrip().startswith("Anhang: Berechnung")
+    assert "Tagesübersicht" in detail
     assert "2026-041" in detail.strip().splitlines()[-1]
 
 

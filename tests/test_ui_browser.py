@@ -69,10 +69,23 @@ def test_a_preset_lasts_through_the_form_and_on_to_a_statement(page, demo, cli):
     page.get_by_role("button", name="Apply").click()
     page.wait_for_url("**theme=light")
     page.get_by_text("Statements", exact=True).click()
-    page.get_by_role("link", name="Acme GmbH").click()
+    # The others have a retainer or a subscription in these days, which need a whole month.
+    page.get_by_role("link", name="Hikari Shoten").click()
     page.locator("#total").wait_for()
-    expected = cli.html("statement", "--demo", "--client", "acme", "--preset", "14")
+    expected = cli.html("statement", "--demo", "--client", "hikari", "--preset", "14")
     assert downloaded(page, "Download snapshot") == expected
+
+
+def test_the_issuers_warnings_are_shown_but_neither_printed_nor_downloaded(page, demo):
+    page.goto(f"{demo.url}statements/acme?month=2026-11")
+    warning = page.get_by_text("unassigned to any client")
+    assert warning.is_visible()
+    for link in ("Download snapshot", "Download JSON"):
+        assert b"dotfiles" not in downloaded(page, link)
+    assert "dotfiles" in warning.inner_text()
+    page.emulate_media(media="print")
+    assert not warning.is_visible()
+    assert page.locator("#total").is_visible()
 
 
 def test_a_second_click_reverses_the_order(page, demo):

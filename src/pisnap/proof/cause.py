@@ -4,13 +4,14 @@ import re
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import reduce
+from html import unescape
 
 from pisnap.proof.page import Page
 from pisnap.report.dto.report import Report
 
 _SILENCE = "the longest silence that counts"
-_KIND, _ADDED = "the kind of time", "what is added or waived"
-_OF_TIME = (_SILENCE, _KIND, _ADDED)  # the terms that change the time that is shown
+_KIND, _WAIVED = "the kind of time", "the work at no charge"
+_OF_TIME = (_SILENCE, _KIND, _WAIVED)  # the terms that change the time that is shown
 _NONE = "none"
 
 
@@ -19,6 +20,7 @@ class Evidence:
     """What a statement shows, by what it depends on. Each entry is a name and its value."""
 
     terms: dict[str, str]
+    adjustments: dict[str, str]  # terms too, but one that is absent has changed
     times: dict[str, str]  # from the logs, given the longest silence
     usage: dict[str, str]  # from the logs alone
     sessions: dict[str, str]  # not on a page
@@ -43,6 +45,13 @@ def evidence(page: Page, report: Report | None = None) -> Evidence:
         whole, _, fraction = (re.sub("[^0-9]", "", part) for part in digits[0].partition(point))
         return f"{Decimal(f'{whole}.{fraction}0').normalize():,f}"
 
+    def size(cells: dict[str, str]) -> str:
+        """An adjustment as it was agreed, which is not its amount if other terms set that."""
+        rate = cells.get("Rate", "")
+        heading, unit = ("Quantity", " h") if "/" in rate else ("Rate", "%")
+        text = cells.get(heading if rate else "Amount", "")
+        return f"{'-' * bool(re.search('[−-]', text))}{number(text)}{unit * bool(rate)}"
+
     currency = page.find(r'(?:>Total, |id="currency">)([A-Z]{3})<') or _NONE
     terms = {
         "the currency": currency,
@@ -56,11 +65,22 @@ def evidence(page: Page, report: Report | None = None) -> Evidence:
         terms[_SILENCE] = silence
     if kind := page.find(r'id="time" data-key="([^"]*)'):
         terms[_KIND] = kind
+    if itemised := page.find(r'id="items" data-key="([^"]*)'):
+        terms["the itemisation"] = f"by {itemised}"
+    terms["the language"] = page.find(r'<html lang="([^"]*)') or _NONE
+    notes = " ".join(map(unescape, re.findall('<p class="remark">([^<]*)', page.html)))
+    terms["the wording of the notes"] = f'"{notes}"' if notes else _NONE
+    terms["the retainer"] = _NONE
     prices, logged, rates = {}, [], []
-    shares, others = {}, []
+    shares, adjustments, waived = {}, {}, []
     for label, cells in page.rows("lines").items():
         rate, month = number(cells.get("Rate")), label.partition(", ")[2]
-        if label.endswith(" on the sum of the amounts above"):
+        kind, _, text = label.partition(": ")
+        if kind == "Adjustment":
+            adjustments[f'the adjustment "{text}"'] = size(cells)
+        elif kind == "No charge":
+            waived.append(f'"{text}"')
+        elif label.endswith(" on the sum of the amounts above"):
             terms["the tax"] = f"{rate}% {label.rpartition(' on the sum')[0]}"
         elif label.startswith("Agent working time"):
             rates.append(rate)
@@ -77,10 +97,13 @@ def evidence(page: Page, report: Report | None = None) -> Evidence:
                 logged.append(number(cells.get("Quantity")))
         elif label.startswith("Share of"):
             shares[label.replace("Share of", "the share of a")] = number(cells.get("Quantity"))
-        elif label not in ("Total", "Net"):  # a retainer, an adjustment, or work at no charge
-            others.append(f"{label} ({number(cells.get('Rate') or cells.get('Amount'))})")
-    terms["the hourly rate"] = " and ".join(dict.fromkeys(rates)) or _NONE
-    terms[_ADDED] = "; ".join(others) or _NONE
+        elif label.startswith("Retainer"):
+            hours = label.rpartition(", with ")[2]
+            terms["the retainer"] = f"{number(cells.get('Amount'))} for {hours}"
+    # Within a retainer's hours the rate is not shown, so its absence says nothing.
+    if rates or terms["the retainer"] == _NONE:
+        terms["the hourly rate"] = " and ".join(dict.fromkeys(rates)) or _NONE
+    terms[_WAIVED] = " and ".join(waived) or _NONE
 
     usage = {f"the token count {_on(day)}": number(row.get("Tokens")) for day, row in days.items()}
     costs, cost = {}, Decimal(0)
@@ -107,13 +130,24 @@ def evidence(page: Page, report: Report | None = None) -> Evidence:
         report and report.totals.coverage.itemised
     )
     return Evidence(
-        terms, times, usage, sessions, costs, cost, logged, prices, shares, not is_plain
+        terms,
+        adjustments,
+        times,
+        usage,
+        sessions,
+        costs,
+        cost,
+        logged,
+        prices,
+        shares,
+        not is_plain,
     )
 
 
 def cause(was: Evidence, now: Evidence) -> str | None:
     """What changed between two statements, in words, if the evidence shows it."""
     terms = _changes(was.terms, now.terms)
+    terms += _changes(was.adjustments, now.adjustments, or_absent=True)
     is_time_comparable = not any(change.startswith(_OF_TIME) for change in terms)
     logs = _changes(was.times, now.times, or_absent=True) if is_time_comparable else []
     # A client that pays for usage alone is shown no time, and rounding moves the printed seconds.

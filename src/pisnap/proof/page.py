@@ -38,7 +38,10 @@ class Page(HTMLParser):
     def find(self, pattern: str) -> str | None:
         """The text of the pattern's group, where the pattern first matches the markup."""
         found = re.search(pattern, self.html)
-        return found and unescape(re.sub("<[^<>]*>", "", found[1].replace("<br>", ", ")))
+        if not found:
+            return None
+        keyed = re.sub('<span data-key="([^"]*)">[^<]*', r"\1", found[1])
+        return unescape(re.sub("<[^<>]*>", "", keyed.replace("<br>", ", ")))
 
     def rows(self, table: str) -> dict[str, dict[str, str]]:
         """Each row by its label, with its cells by their headings. Both are in English."""

@@ -11,7 +11,9 @@ from collections.abc import Iterator
 from datetime import date, datetime
 from typing import Literal, NamedTuple, cast, get_args
 
-from pisnap.errors import UsageError
+from pisnap.config import Config
+from pisnap.errors import FileError, UsageError
+from pisnap.facts.history import History
 from pisnap.prices.table import shipped_table
 from pisnap.proof.cause import cause, evidence, only_the_table
 from pisnap.proof.claims import claimed
@@ -70,7 +72,7 @@ class SavedJson:
         self.recipe = Recipe(
             query, options.session, options.scope, tuple(one.name for one in report.sources)
         )
-        self.makers = [project if report.prices else project_as_first_released]
+        self.makers = [project if report.prices else _as_first_released]
 
     def judge(self, rebuilt: Report) -> Verdict:
         if render_json(rebuilt) == self._data:
@@ -106,9 +108,9 @@ class SavedPage:
             self.recipe = _recipe(self._page.labelled)
         except (KeyError, ValueError, UsageError):
             raise DamagedReport("it is not a pisnap snapshot, or was edited") from None
-        is_old = _design_of(self._page, self.recipe.query.theme) is FIRST
+        is_old = _designs_of(self._page, self.recipe.query.theme) == [FIRST]
         # Today's design may also show a report that was saved as JSON before.
-        self.makers = [project] * (not is_old) + [project_as_first_released]
+        self.makers = [project] * (not is_old) + [_as_first_released]
 
     def judge(self, rebuilt: Report) -> Verdict:
         if render_html(rebuilt) == self._data:
@@ -116,17 +118,17 @@ class SavedPage:
         page = self._page
         options = changed(rebuilt.options, models=self.recipe.query.models)
         expected, notes = tolerate(changed(claimed(page, rebuilt), options=options), rebuilt)
-        design, is_sealed = _design_of(page, rebuilt.options.theme), is_intact(self._data)
-        if is_sealed and design and self._shows(expected, design):
+        designs, is_sealed = _designs_of(page, rebuilt.options.theme), is_intact(self._data)
+        if is_sealed and (design := next((d for d in designs if self._shows(expected, d)), None)):
             if sealed(filled(rebuilt, design).encode()) == self._data:
                 return Verdict(True, _SAME_FILE, [])
             summary = _AGREES if notes else _ONLY_PRESENTATION
             notes += [_OTHER_JSON] * (page.labelled["fingerprint"] != fingerprint(rebuilt))
             return Verdict(True, summary, notes)
 
-        fresh = Page(filled(expected, design or CURRENT))
+        fresh = Page(filled(expected, designs[0] if designs else CURRENT))
         differences = figure_differences(page, fresh) or text_difference(page, fresh)
-        if is_sealed and design and differences:
+        if is_sealed and designs and differences:
             reason = _reason(page, fresh, None, rebuilt)
             return _failure(rebuilt, reason, no_longer_found(page, fresh), differences)
         summary = "the file was edited after it was made"
@@ -152,12 +154,23 @@ class SavedPage:
         )
 
 
-def _design_of(page: Page, theme: str | None) -> Design | None:
+def _as_first_released(history: History, query: Query, config: Config) -> Report:
+    """Release 0.1 had none of these lines, and its keys cannot say what they are for."""
+    report = project_as_first_released(history, query, config)
+    lines = report.statement.lines if report.statement else ()
+    is_later = any(line.kind in ("retainer", "subscription", "adjustment") for line in lines)
+    return project(history, query, config) if is_later else report
+
+
+def _designs_of(page: Page, theme: str | None) -> list[Design]:
+    """Those that have the page's stylesheet. Two releases may differ in their markup alone."""
     sheets = ((one, stylesheet(theme or "light", design=one)) for one in DESIGNS)
-    return next((design for design, css in sheets if f">{css}<" in page.html), None)
+    return [design for design, css in sheets if f">{css}<" in page.html]
 
 
 def open_saved(data: bytes) -> SavedJson | SavedPage:
+    if data.startswith(b"%PDF"):
+        raise FileError("a PDF cannot be verified; give the statement's HTML or JSON")
     return SavedPage(data) if is_page(data) else SavedJson(data)
 
 

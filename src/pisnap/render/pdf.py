@@ -1,13 +1,21 @@
 """A statement as a PDF, from the same template as its page."""
 
 import logging
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from pisnap.errors import UsageError
 from pisnap.render.html import render_html
 from pisnap.report.dto.report import Report
 
 # Where paper is US Letter, by Unicode's CLDR.
-_LETTER = ("BZ", "CA", "CL", "CO", "CR", "GT", "MX", "NI", "PA", "PH", "PR", "SV", "US", "VE")
+_LETTER = {"BZ", "CA", "CL", "CO", "CR", "GT", "MX", "NI", "PA", "PH", "PR", "SV", "US", "VE"}
+# No browser has string(), so the page itself cannot name its footer this way.
+_FOOTER = """
+html { string-set: footer attr(data-footer) }
+@page { @bottom-left { content: string(footer) } }
+"""
 
 
 class NoPdf(UsageError):
@@ -26,9 +34,24 @@ def render_pdf(report: Report) -> bytes:
         ) from None
     # It would list each rule that is for screens only.
     logging.getLogger("weasyprint").setLevel(logging.ERROR)
-    paper = "letter" if bill.locale.rpartition("_")[2] in _LETTER else "A4"
+    paper = "letter" if _LETTER.intersection(bill.locale.split("_")) else "A4"
     page = weasyprint.HTML(string=render_html(report).decode())
-    document = page.render(stylesheets=[weasyprint.CSS(string=f"@page {{ size: {paper} }}")])
+    rules = weasyprint.CSS(string=f"{_FOOTER} @page {{ size: {paper} }}")
+    document = page.render(stylesheets=[rules])
+    # `total_in` reads this back, and version 1.4 leaves it uncompressed.
     document.metadata.keywords = [f"total {bill.total} {bill.currency}"]
-    data: bytes = document.write_pdf(pdf_version="1.4")
+    with _without_the_clock():
+        data: bytes = document.write_pdf(pdf_version="1.4")
     return data
+
+
+@contextmanager
+def _without_the_clock() -> Iterator[None]:
+    """Where HarfBuzz cannot subset fonts, fontTools does, and stamps them with this or the time."""
+    name = "SOURCE_DATE_EPOCH"
+    before, os.environ[name] = os.environ.get(name), "0"
+    try:
+        yield
+    finally:
+        del os.environ[name]
+        os.environ.update({} if before is None else {name: before})

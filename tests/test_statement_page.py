@@ -1,0 +1,233 @@
+"""A statement's page, read as its client reads it."""
+
+import re
+import shutil
+from collections import Counter
+from decimal import ROUND_HALF_UP, Decimal
+from fractions import Fraction
+from math import ceil, floor
+from string import Formatter
+
+import pytest
+from babel.messages import pofile
+from hypothesis import given
+from hypothesis import strategies as st
+from jinja2 import Environment, nodes
+
+from tests.studio import CONTRACTS, STATEMENT, agree, set_up
+from tests.support import ROOT, cells
+from tools.pilog import GPT, SONNET, Log
+
+TEMPLATES = ROOT / "templates"
+SOURCES = [TEMPLATES / "statement.html", *sorted(TEMPLATES.glob("statement/*.html"))]
+
+
+def columns(page, table, part="tbody"):
+    """Each column's cells, by its heading."""
+    [headings], rows = cells(page, table, "thead"), cells(page, table, part)
+    return {heading: [row[at] for row in rows] for at, heading in enumerate(headings)}
+
+
+def value(text):
+    """An English figure, or a time in seconds."""
+    if time := re.fullmatch(r"(\d+):(\d\d):(\d\d)", text):
+        return int(time[1]) * 3600 + int(time[2]) * 60 + int(time[3])
+    return Decimal(re.sub(r"[^\d.-]", "", text) or 0) / (100 if text.endswith("%") else 1)
+
+
+def rounded(seconds, minutes, mode):
+    to_whole = {"up": ceil, "down": floor, "nearest": lambda n: floor(n + Fraction(1, 2))}[mode]
+    return to_whole(Fraction(seconds, minutes * 60)) * minutes * 60
+
+
+# Lengths beside a step of the rounding, where a printed second could tip it the other way.
+lengths = st.builds(
+    lambda steps, off: steps * 30_000 + off,
+    st.integers(1, 18),
+    st.sampled_from([0, 1, -1, 400, -400, 600, -600, 12_345]),
+)
+sittings = st.lists(
+    st.tuples(
+        st.sampled_from(["ann", "bo"]),
+        st.sampled_from(["11-02T09:00", "11-02T23:50", "11-09T23:55", "11-12T09:00"]),
+        st.sampled_from(["acme-api", "acme-web", "acme-free"]),
+        st.lists(st.tuples(lengths, st.integers(1, 99_999)), min_size=1, max_size=3),
+    ),
+    min_size=1,
+    max_size=5,
+    unique_by=lambda sitting: sitting[:3],
+)
+TERMS = [
+    'person_rates = { Bo = "133.33" }',
+    'retainer = { fee = "50", hours = "0.2" }',
+    'time = "attended"',
+    'currency = "JPY"\nexchange = "153.75"',
+    'markup_percent = "12.5"',
+    'tax_percent = "7.7"',
+    'itemise = "session"',
+    'no_charge = [{ project = "acme-free", reason = "Ours" }]',
+    'adjustments = [{ date = 2026-11-30, text = "Goodwill", percent = "-7" }]',
+    '[subscriptions.plus]\nfee = "20"\nproviders = ["openai"]',
+]
+
+
+@pytest.mark.parametrize("per", [None, "task", "day", "period"])
+@given(
+    sittings=sittings,
+    minutes=st.sampled_from([1, 6, 15]),
+    mode=st.sampled_from(["up", "down", "nearest"]),
+    rate=st.sampled_from(['"97.5"', '{ "2026-01-01" = "90", "2026-11-10" = "101" }']),
+    chosen=st.lists(st.booleans(), min_size=len(TERMS), max_size=len(TERMS)),
+)
+def test_the_page_adds_up_and_its_hours_can_be_redone(
+    cli, home, per, sittings, minutes, mode, rate, chosen
+):
+    logs = home / "work" / "logs"
+    shutil.rmtree(logs, ignore_errors=True)
+    for person, start, project, tasks in sittings:
+        log = Log(f"2026-{start}", f"/home/dev/{project}", id=f"{project[5:]}{person}{start}")
+        log.path = f"{log.id.replace(':', '')}.jsonl"
+        for length, tokens in tasks:
+            log.prompt(90_000)
+            log.reply((tokens, 7, 3, 1), SONNET if tokens % 3 else GPT, took_ms=length)
+        log.write(logs / person)
+    rounding = f'rounding = {{ minutes = {minutes}, mode = "{mode}", per = "{per}" }}'
+    terms = [term for term, is_chosen in zip(TERMS, chosen, strict=True) if is_chosen]
+    agree("\n".join([f"rate = {rate}", rounding if per else "", *terms]))
+    page = cli.page(*STATEMENT)
+
+    tables = [name for name in ("items", "days", "units") if page.select(f"#{name}-table")]
+    for table in tables:
+        rows, totals = columns(page, table), columns(page, table, "tfoot")
+        for heading, [total] in list(totals.items())[1:]:
+            assert not total or sum(map(value, rows[heading])) == value(total), (table, heading)
+
+    lines, (*above, total) = cells(page, "lines"), cells(page, "lines", "tfoot")
+    coin = Decimal("1" if "¥" in total[-1] else "0.01")
+    for _, quantity, price, amount in lines + above[1:]:
+        if quantity:
+            exact = value(quantity) * value(price or "1")
+            assert exact.quantize(coin, ROUND_HALF_UP) == value(amount)
+    net = sum(value(line[-1]) for line in lines)
+    assert not above or value(above[0][-1]) == net
+    assert net + sum(value(line[-1]) for line in above[1:]) == value(total[-1])
+    assert page.select_one("#total").text == total[-1]
+
+    of_time = [line for line in lines if line[2].endswith("/h")]
+    of_usage = [line for line in lines if line[0].startswith("Model usage")]
+    day_totals = columns(page, "days", "tfoot")
+    assert sum(value(line[1]) for line in of_usage) == value(*day_totals["Usage, USD"])
+    if "items" in tables:
+        itemised = value(*columns(page, "items", "tfoot")["Amount"])
+        assert itemised == sum(value(line[-1]) for line in of_time + of_usage)
+
+    # The rows that are rounded, their rates, and then the hours at each rate.
+    rows = day_totals if per in (None, "period") else columns(page, "days")
+    rows = columns(page, "units") if "units" in tables else rows
+    worked = [value(cell) for cell in rows["Worked"]]
+    billed = [rounded(seconds, minutes, mode) for seconds in worked] if per else worked
+    assert sum(worked) == value(*day_totals["Worked"])
+    assert "Billed" not in rows or [value(cell) for cell in rows["Billed"]] == billed
+    included = 720 if any(line[0].startswith("Retainer") for line in lines) else 0
+    due, printed = Counter(), Counter()
+    for seconds, price in zip(billed, rows.get("Rate", [""] * len(billed)), strict=True):
+        due[price] += max(seconds - included, 0)
+        included = max(included - seconds, 0)
+    for _, quantity, price, _ in of_time:
+        printed[price.removesuffix("/h") if "Rate" in rows else ""] += value(quantity) * 3600
+    # Four decimals of an hour are good to 0.18 s, and an unrounded time is printed to the second.
+    slack = Decimal("0.18") + (0 if per else Decimal("0.5") * len(worked))
+    assert all(abs(due[price] - printed[price]) <= slack for price in {*due, *printed})
+
+
+def messages():
+    found = set()
+    for source in SOURCES:
+        for call in Environment().parse(source.read_text("utf-8")).find_all(nodes.Call):
+            name = getattr(call.node, "name", None) or getattr(call.node, "attr", None)
+            if name == "say":
+                found.add(call.args[0].as_const())
+            elif name == "count":
+                found.add((call.args[0].as_const(), call.args[1].as_const()))
+    code = (ROOT / "src" / "pisnap" / "render" / "localised.py").read_text("utf-8")
+    return found | set(re.findall(r'self\.say\("([^"]+)"', code))
+
+
+@pytest.mark.parametrize(("language", "forms"), [("de", 2), ("es", 2), ("fr", 2), ("ja", 1)])
+def test_a_catalogue_has_each_message_with_its_placeholders(language, forms):
+    def placeholders(text):
+        return sorted(name for _, name, _, _ in Formatter().parse(text) if name is not None)
+
+    with (TEMPLATES / "statement" / f"{language}.po").open("rb") as file:
+        catalogue = [one for one in pofile.read_po(file, abort_invalid=True) if one.id]
+    assert {one.id for one in catalogue} == messages()
+    for one in catalogue:
+        english, texts = (one.id[0], one.string) if one.pluralizable else (one.id, [one.string])
+        assert len(texts) == (forms if one.pluralizable else 1)
+        assert not one.fuzzy
+        assert all(text and placeholders(text) == placeholders(english) for text in texts), one.id
+
+
+@pytest.mark.parametrize(
+    ("terms", "month", "day"),
+    [
+        ("", "November 2026", "Nov 2, 2026"),
+        ('locale = "en_GB"', "November 2026", "2 Nov 2026"),
+        ('language = "de"', "November 2026", "02.11.2026"),
+        ('language = "es"', "noviembre de 2026", "2 nov 2026"),
+        ('language = "fr"', "novembre 2026", "2 nov. 2026"),
+        ('language = "ja"', "2026年11月", "2026/11/02"),
+        ('locale = "de_DE"', "November 2026", "02.11.2026"),
+    ],
+)
+def test_dates_follow_the_locale(cli, terms, month, day):
+    set_up(terms)
+    page = cli.page(*STATEMENT)
+    assert (page.h1.text, cells(page, "days")[0][0]) == (month, day)
+
+
+def first_page(page):
+    text = page.body.get_text(" ", strip=True)
+    return text[: text.index(page.select_one("#method h2").text)]
+
+
+def test_page_one_has_no_tokens_models_or_rate_of_one(cli):
+    set_up("rate = 90\ntax_percent = 20")
+    page = cli.page(*STATEMENT)
+    assert not re.search("(?i)token|sonnet|gpt", first_page(page))
+    assert all(word in first_page(page) for word in ("Example Studio", "acme-web", "Net subtotal"))
+    assert columns(page, "lines")["Rate"] == ["$90.00/h", ""]
+
+
+def test_a_client_that_pays_for_usage_alone_sees_no_hours(cli):
+    set_up(CONTRACTS["usage"] + '\nno_charge = [{ session = "botched", reason = "Ours" }]')
+    text = cli.page(*STATEMENT).body.get_text(" ", strip=True)
+    assert not re.search(r"(?i)hour|minute|worked\b(?! out)|\d h\b|\d:\d\d", text)
+
+
+def test_an_empty_month_says_so(cli):
+    set_up("rate = 90")
+    page = cli.page(*STATEMENT[:-1], "2026-09")
+    assert "No work was done in this period. There is nothing to bill" in first_page(page)
+    assert page.select("table") == []
+
+
+def test_a_retainer_says_how_much_of_it_was_used(cli):
+    set_up('rate = 90\nretainer = { fee = "900", hours = "10" }')
+    # The studio's tasks take 24.75, 30, 6, 25.9 and 26.4 minutes.
+    assert cells(cli.page(*STATEMENT), "lines")[0][0] == "Retainer Includes 10 h · 1:53:03 worked"
+
+
+def test_lines_name_their_month_only_where_there_are_several(cli):
+    set_up(
+        'currency = "EUR"\nexchange = "0.9"\nretainer = { fee = "900", hours = "10" }\n'
+        '[subscriptions.plus]\nname = "Q&A <Plus>"\nfee = "20"\nproviders = ["openai"]'
+    )
+    page = cli.page(*STATEMENT[:-2], "--from", "2026-10-01", "--to", "2026-11-30")
+    assert columns(page, "lines")["Item"] == [
+        "Retainer, October 2026 Includes 10 h",
+        "Retainer, November 2026 Includes 10 h",
+        "Model usage",
+        "Share of the subscription Q&A <Plus>, November 2026",
+    ]
+    assert page.select_one("#method").text.count("1 USD = 0.9 EUR") == 1
