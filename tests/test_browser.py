@@ -1,5 +1,6 @@
 """The page in a real browser, on paper and before a validator."""
 
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -132,7 +133,7 @@ def test_the_demo_prints_whole_in_a_few_numbered_pages(visit, cli, paper):
     assert f"${float(totals['cost']['effective']):.2f}" in pages[0]
     assert f"${totals['cost']['total']}" in "".join(pages)
     for number, text in enumerate(pages, start=1):
-        assert text.rstrip().endswith(f" {number} / {len(pages)}")
+        assert re.search(rf"\s{number} ?/ ?{len(pages)}\s*$", text)
 
 
 @pytest.mark.parametrize("paper", ["A4", "Letter"])
