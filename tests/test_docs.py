@@ -64,6 +64,13 @@ def test_the_readme_leads_from_the_demo_to_a_verified_statement():
     assert done.stdout.startswith("OK: acme.html"), done.stderr
 
 
+@needs_shell
+@pytest.mark.parametrize("page", ["archive.md", "findings.md"])
+def test_a_page_opens_with_an_example_that_runs(page):
+    done = shell(blocks(page, "sh")[0])
+    assert done.returncode == 0, done.stderr
+
+
 def rows_of(text):
     """The cells of a Markdown table's body."""
     rows = re.findall(r"^\| (.*) \|$", text, re.MULTILINE)[1:]

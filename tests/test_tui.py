@@ -141,7 +141,7 @@ def test_escapes_and_markup_in_names_stay_inert(cli, sessions, monkeypatch, view
 def test_piped_output_is_plain_whatever_the_environment_asks():
     result = spawn("--demo", env={"FORCE_COLOR": "1", "PAGER": "false", "LC_ALL": "C"})
     assert (result.code, result.err) == (0, "")
-    assert result.text.startswith("Release 2.4\n")
+    assert "\nRelease 2.4\n" in result.text
     assert "\x1b" not in result.text
 
 
@@ -159,20 +159,20 @@ def test_a_terminal_gets_colour_unless_it_says_no(cli):
 @pytest.mark.parametrize(("lines", "is_paged"), [("24", True), ("500", False)])
 def test_only_output_longer_than_the_screen_is_paged(lines, is_paged):
     shown = on_a_terminal("--demo", PAGER="sed s/^/paged:/", LINES=lines, NO_COLOR="1")
-    assert shown.startswith("paged:Release 2.4" if is_paged else "Release 2.4")
+    assert shown.startswith("paged:All work" if is_paged else "All work")
 
 
-def test_bare_pisnap_is_the_current_session(cli, sessions):
+def test_bare_pisnap_ends_with_the_current_session(cli, sessions):
     write(sessions, _log(cwd=str(Path.cwd())), _log("2026-11-09T09:00"))
-    assert cli() == cli("tui", "current")
-    assert cli().text.startswith("Session in work\n")
-    assert cli("--demo", "--scope", "tree") == cli("tui", "current", "--demo", "--scope", "tree")
+    assert "\nSession in work\n" in cli().text
+    for options in ((), ("--demo", "--scope", "tree")):
+        assert cli.output(*options).endswith(cli.output("tui", "current", *options))
 
 
 def test_bare_pisnap_falls_back_to_the_overview_but_an_explicit_view_does_not(cli, sessions):
     write(sessions, _log())
     for result in (cli(), cli("--scope", "tree")):
-        assert (result.code, result.out) == (0, cli.output("tui", "global"))
+        assert result.out.endswith(cli.output("tui", "global"))
         assert "this is the overview" in result.err
     assert cli("tui", "current").code == 3
 
@@ -180,7 +180,7 @@ def test_bare_pisnap_falls_back_to_the_overview_but_an_explicit_view_does_not(cl
 def test_a_session_that_pi_has_not_written_yet_falls_back_too(cli, sessions, monkeypatch):
     write(sessions, _log())
     monkeypatch.setenv("PI_SESSION_FILE", str(sessions / "new.jsonl"))
-    assert cli.output() == cli.output("tui", "global")
+    assert cli.output().endswith(cli.output("tui", "global"))
 
 
 def test_without_any_log_bare_pisnap_says_where_it_looked(cli):

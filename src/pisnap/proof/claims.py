@@ -9,7 +9,8 @@ from pisnap.proof.tolerances import PERCENT_ROUNDING, M, changed, follows
 from pisnap.render.formats import money
 from pisnap.report.dto.base import Usage
 from pisnap.report.dto.report import Report
-from pisnap.report.dto.spend import Comparison
+from pisnap.report.dto.spend import Comparison, Shift
+from pisnap.report.figures import percent
 
 _CHANGE = r"[+−][0-9,]{1,20}\.[0-9]%"
 _COST = r"\$[0-9,]{1,20}\.[0-9]{2,10}"
@@ -37,9 +38,18 @@ def claimed(page: Page, rebuilt: Report) -> Report:
 
 def _previous(page: Page, logs: Comparison, now: Usage) -> Comparison:
     """A page shows rounded figures, so this looks for exact ones that would be shown as those."""
+    cost = now.cost.effective
     shown = page.find(rf'<p class="aside">[^<(]*\(({_COST})\)</p>')
     change = page.find(rf'<p class="aside">({_CHANGE}|no change) on ')
     cost_change = None if change is None else _value(change)
+    whole = page.find(rf"All of the month before cost ({_COST})")
+    claim = changed(logs, models=_shifts(page, "model"), projects=_shifts(page, "project"))
+    if whole and (same := logs.same_days):
+        effective = _fitting(shown, cost_change, same.effective_cost, cost)
+        same = changed(same, effective_cost=effective, cost_change_percent=cost_change)
+        claim, shown = changed(claim, same_days=same), whole
+        before = logs.effective_cost if whole == money(logs.effective_cost) else _value(whole)
+        cost_change = percent(int((cost - before) * _NANOS), int(before * _NANOS))
     # A change in tokens of 0.0% is not shown.
     trend = _value(page.find(rf"<dt>Tokens</dt>.{{0,99}} · ({_CHANGE})<") or "")
     has_same_cost = shown == (money(logs.effective_cost) if logs.effective_cost else None)
@@ -47,17 +57,10 @@ def _previous(page: Page, logs: Comparison, now: Usage) -> Comparison:
     if has_same_cost and has_same_trend and cost_change == logs.cost_change_percent:
         return logs
 
-    edges = _edges(int(now.cost.effective * _NANOS), cost_change)
-    costs = [
-        _value(shown or ""),
-        logs.effective_cost,
-        *(Decimal(nanos) / _NANOS for nanos in edges),
-    ]
-    fitting = (cost for cost in costs if follows(cost_change, cost, now.cost.effective))
     counts = [logs.tokens + 1, *_edges(now.tokens.total, trend)]
-    effective = max((cost for cost in fitting if money(cost) == shown), default=Decimal(0))
+    effective = _fitting(shown, cost_change, logs.effective_cost, cost)
     return changed(
-        logs,
+        claim,
         cost=max(logs.cost, effective),  # release 0.1 showed this one
         effective_cost=effective,
         tokens=max((n for n in counts if follows(trend, n, now.tokens.total)), default=0),
@@ -66,12 +69,28 @@ def _previous(page: Page, logs: Comparison, now: Usage) -> Comparison:
     )
 
 
+def _fitting(shown: str | None, change: Decimal | None, logged: Decimal, now: Decimal) -> Decimal:
+    """An earlier cost that is shown like this, and from which `now` is this change."""
+    edges = (Decimal(nanos) / _NANOS for nanos in _edges(int(now * _NANOS), change))
+    fitting = (cost for cost in (_value(shown or ""), logged, *edges) if follows(change, cost, now))
+    return max((cost for cost in fitting if money(cost) == shown), default=Decimal(0))
+
+
+def _shifts(page: Page, kind: str) -> tuple[Shift, ...]:
+    rows = ([cell.strip() for cell in row] for row in page.tables.get(f"{kind}-changes", []))
+    return tuple(
+        Shift(name=row[0], before=_value(row[1]), now=_value(row[2]))
+        for row in rows
+        if len(row) == 4 and all(re.fullmatch(_COST, cell) for cell in row[1:3])
+    )
+
+
 def _edges(now: int, change: Decimal | None) -> list[int]:
     """The whole numbers at both ends of the range from which `now` is a change of so much."""
     if change is None:
         return []
     ends = (ceil, 100 + change + PERCENT_ROUNDING), (floor, 100 + change - PERCENT_ROUNDING)
-    return [inward(now * 100 / percent) for inward, percent in ends if percent > 0]
+    return [inward(now * 100 / share) for inward, share in ends if share > 0]
 
 
 def _as_shown(page: Page, sums: M, **labels: str) -> M:

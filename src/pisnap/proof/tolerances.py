@@ -13,13 +13,14 @@ from pisnap.facts.text import clean_name
 from pisnap.report.dto.base import Model, Usage
 from pisnap.report.dto.report import Report
 from pisnap.report.dto.sessions import PiFigure, SessionRow
-from pisnap.report.dto.spend import DayModel, Reconciliation
+from pisnap.report.dto.spend import Comparison, DayModel, Reconciliation
 
 M = TypeVar("M", bound=Model)
 Sums = TypeVar("Sums", Reconciliation, PiFigure)
 
 MICRO_DOLLAR = Decimal("0.000001")
 PERCENT_ROUNDING = Decimal("0.05")
+_CENT = Decimal("0.01")
 
 _NO_COMPARISON = "The logs hold less of the period before, so the comparison could not be checked."
 _NO_ORIGIN = "The origin of a fork is no longer in the logs, so it could not be checked."
@@ -114,6 +115,20 @@ def _previous_was_pruned(saved: Report, rebuilt: Report) -> bool:
         and was.effective_cost > now.effective_cost - MICRO_DOLLAR
         and follows(was.cost_change_percent, was.effective_cost, totals.cost.effective)
         and follows(was.tokens_change_percent, was.tokens, totals.tokens.total)
+        and _details_follow(was, rebuilt)
+    )
+
+
+def _details_follow(was: Comparison, rebuilt: Report) -> bool:
+    """Whether a comparison's parts lie within its total, and have this period's own costs."""
+    for shifts, rows in ((was.models, rebuilt.models), (was.projects, rebuilt.projects)):
+        now = {row.name: row.usage.cost.effective for row in rows}
+        if any(abs(one.now - now.get(one.name, 0)) >= _CENT for one in shifts):
+            return False
+    costs = (one.before for one in (*was.models, *was.projects))
+    same, cost = was.same_days, rebuilt.totals.cost.effective
+    return max(costs, default=0) < was.effective_cost + _CENT and (
+        same is None or follows(same.cost_change_percent, same.effective_cost, cost)
     )
 
 

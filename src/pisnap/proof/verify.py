@@ -249,6 +249,8 @@ def _recipe(labelled: dict[str, str]) -> Recipe:
         people=tuple(given.get("--person", ())),
         sessions=tuple(given.get("--session", ())),
         reference=one.get("--reference"),
+        replaces=one.get("--replaces"),
+        what_if=tuple(given.get("--what-if", ())),
         theme="dark" if one["--theme"] == "dark" else "light",
         redact="--redact" in one,
     )
