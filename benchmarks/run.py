@@ -120,10 +120,12 @@ def check_tokens(history: Path, home: Path, agent: str) -> None:
 
 def cases(history: Path, home: Path, agent: str, with_peers: bool) -> list[Case]:
     pisnap = [_PISNAP, "snapshot", "global", "--source", agent, "-o", "out.html"]
+    daily = [_PISNAP, "daily", "--source", agent, "--preset=7"]
     own = [
         Case("pisnap, first run", pisnap, lambda: emptied(home / ".cache")),
         Case("pisnap, repeat run", pisnap),
         Case("pisnap, after an append", pisnap, lambda: appended(history, AGENTS[agent])),
+        Case("pisnap daily, after an append", daily, lambda: appended(history, AGENTS[agent])),
     ]
     if not with_peers:
         return own
@@ -133,6 +135,24 @@ def cases(history: Path, home: Path, agent: str, with_peers: bool) -> list[Case]
         Case("tokscale, first run", tokscale, lambda: emptied(home / ".config")),
         Case("tokscale, repeat run", tokscale),
         *own,
+    ]
+
+
+def archive_cases(history: Path, home: Path, agent: str) -> list[Case]:
+    """Reports that are worked out afresh: from a warm cache of the logs, and from an archive."""
+    measure([_PISNAP, "archive", "--source", agent, "--archive=kept"], home)
+    kept, logs = (
+        sum(file.stat().st_size for file in folder.rglob("*.json*"))
+        for folder in (home / "kept", history)
+    )
+    print(f"The archive takes {kept:,} bytes, {kept / logs:.2%} of the logs.")
+    (home / "none").mkdir()
+    report, last = [_PISNAP, "snapshot", "global", "-o", "out.html"], home / ".cache/pisnap/last"
+    alone = [*report, "--agent-dir=none", "--archive=kept"]
+    return [
+        Case("from the logs, warm cache", [*report, "--source", agent], lambda: emptied(last)),
+        Case("from the archive, warm cache", alone, lambda: emptied(last)),
+        Case("from the archive, no cache", [*alone, "--no-cache"]),
     ]
 
 
@@ -146,6 +166,7 @@ def main() -> None:
     parser.add_argument("--size-mb", type=int, default=1000)
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--no-peers", action="store_true")
+    parser.add_argument("--archive", action="store_true", help="time reports from an archive")
     arguments = parser.parse_args()
     if arguments.shape and arguments.agent != "pi":
         parser.error("--shape is for --agent pi")
@@ -162,7 +183,10 @@ def main() -> None:
         home = Path(scratch)
         (home / agent.home).parent.mkdir(exist_ok=True)
         (home / agent.home).symlink_to(history.absolute())
-        plan = cases(history, home, arguments.agent, not arguments.no_peers)
+        if arguments.archive:
+            plan = archive_cases(history, home, arguments.agent)
+        else:
+            plan = cases(history, home, arguments.agent, not arguments.no_peers)
         samples: dict[str, list[Sample]] = {case.name: [] for case in plan}
         # The programs take turns, so a busy spell slows them all. Round 0 fills the page cache.
         for case in plan * (arguments.rounds + 1):
