@@ -2,17 +2,17 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
-from datetime import date
+from collections.abc import Iterator, Sequence
+from datetime import date, datetime
 from itertools import pairwise
 from pathlib import Path
 
 from pydantic import ValidationError
 
-from pisnap.billing.time import units_of
+from pisnap.billing.time import Unit, units_of
 from pisnap.books import manifest
 from pisnap.books.evidence import SCHEMA, Evidence, Request
-from pisnap.books.folder import EVIDENCE, JSON, PAGE, PDF, README, Files, read_folder
+from pisnap.books.folder import EVIDENCE, JSON, NAMES, PAGE, PDF, README, Files, read_folder
 from pisnap.config.clients import Client
 from pisnap.errors import FileError, UsageError
 from pisnap.facts.instants import to_instant
@@ -25,6 +25,8 @@ from pisnap.report.dto.statement import Statement
 from pisnap.report.sections.statement import amounts
 from pisnap.zones import zone
 
+_HASHED = NAMES - {manifest.NAME, manifest.SIGNATURE}
+_PDF_LIMIT = f"The text of {PDF} was not compared; {PAGE} is the one that was checked."
 _LIMIT = "This shows that the amounts follow from the evidence, not that the logs were honest."
 
 
@@ -50,20 +52,21 @@ def audit(folder: Path, signer: bytes | None = None) -> Verdict:
         faults = [str(error).partition("\n")[0]]
     if faults:
         return Verdict(False, "the statement does not follow from its evidence", faults)
-    return Verdict(True, "every amount follows from the evidence", [remark, _LIMIT])
+    remarks = [remark, *[_PDF_LIMIT] * (PDF in files), _LIMIT]
+    return Verdict(True, "every amount follows from the evidence", remarks)
 
 
 def changed_files(files: Files) -> list[str]:
     listed = files.get(manifest.NAME, b"")
-    present = {name: one for name, one in files.items() if not name.startswith(manifest.NAME)}
+    present = {name: one for name, one in files.items() if name in _HASHED}
     expected = set(re.findall(r"(?m)^[0-9a-f]{64}  (.+)$", listed.decode(errors="replace")))
     faults = [
         f"{name} is missing"
         for name in sorted({*expected, PAGE, JSON, EVIDENCE, README, manifest.NAME} - set(files))
     ]
-    known = {*expected, manifest.NAME, manifest.SIGNATURE}
+    faults += [f"{name} is no part of a statement" for name in files if name not in NAMES]
     faults += [
-        f"{name} is not in {manifest.NAME}" for name in files if listed and name not in known
+        f"{name} is not in {manifest.NAME}" for name in present if listed and name not in expected
     ]
     faults += [
         f"{name} does not have its hash in {manifest.NAME}"
@@ -111,6 +114,7 @@ def _faults(files: Files, report: Report, evidence: Evidence) -> Iterator[str]:
     if (bill := report.statement) is None:
         raise DamagedReport(f"{JSON} is no statement")
     yield from _amount_faults(report, bill, evidence)
+    yield from _model_faults(report, evidence)
     yield from _row_faults(report, evidence)
     page = SavedPage(files[PAGE]).judge(report)
     if not page.holds:
@@ -135,11 +139,12 @@ def _amount_faults(report: Report, bill: Statement, evidence: Evidence) -> Itera
         dict(rounding or ()),
     ):
         yield "The billed time does not follow from the evidence"
+    yield from _rounding_faults(bill, units)
     worked, tokens, costs = Counter[date](), Counter[date](), Counter[date]()
     for stint in billable.stints:
         worked[stint.day] += stint.ms
     for request in evidence.requests:
-        tokens[request.date] += sum(getattr(request, name) for name in BUCKETS[:4])
+        tokens[request.date] += request.tokens
         costs[request.date] += int(request.cost.scaleb(9))
     days = {day.date: (day.raw_ms, day.tokens, int(day.cost.scaleb(9))) for day in bill.days}
     for day in sorted({*days, *worked, *tokens}):
@@ -151,11 +156,40 @@ def _amount_faults(report: Report, bill: Statement, evidence: Evidence) -> Itera
         yield "The difference from the statement that it replaces is wrong"
 
 
+def _rounding_faults(bill: Statement, units: Sequence[Unit]) -> Iterator[str]:
+    """A statement shows how its time was rounded day by day, or unit by unit, or both."""
+    billed = Counter[date]()
+    for unit in units:
+        billed[unit.day] += unit.billed_ms
+    for day in bill.days:
+        if day.billed_ms not in (None, billed[day.date]):
+            yield f"The time billed on {day.date} does not follow from the evidence"
+    shown = [(one.date, one.rate, one.raw_ms, one.billed_ms) for one in bill.time.units]
+    if shown and shown != [(one.day, one.rate, one.raw_ms, one.billed_ms) for one in units]:
+        yield "The list of rounded times does not follow from the evidence"
+
+
+def _model_faults(report: Report, evidence: Evidence) -> Iterator[str]:
+    used, shown = Counter[str](), Counter[str]()
+    for request in evidence.requests:
+        used[request.model] += request.tokens
+    for model in report.models:
+        shown[model.name] += model.usage.tokens.total
+    if used != shown or used.total() != report.totals.tokens.total:
+        yield "The tokens of the models are not those of the evidence"
+
+
 def _row_faults(report: Report, evidence: Evidence) -> Iterator[str]:
     days, first, last = zone(report.range.timezone), report.range.first, report.range.last
+
+    def is_on(day: date, at: datetime) -> bool:
+        return at.astimezone(days).date() == day and (first or day) <= day <= (last or day)
+
+    for row in evidence.time:
+        if not is_on(row.date, row.start):
+            yield f"The time at {row.start} is not in the period, or not on its day"
     for request in evidence.requests:
-        day = request.at.astimezone(days).date()
-        if day != request.date or not (first or day) <= day <= (last or day):
+        if not is_on(request.date, request.at):
             yield f"The request at {request.at} is not in the period, or not on its day"
         elif not _is_priced_right(request, evidence):
             yield f"The request at {request.at} does not cost what its price gives"

@@ -74,6 +74,7 @@ class _Month:
         self._issued = shelf.issued_in(closing.books)
         in_month = (one for one in self._issued if one.folder.parent == self._folder)
         self._latest = {one.report.options.client or "": one for one in in_month}
+        self._was_closed = any(self._folder.glob(f"{_OVERVIEW}.*html"))
         self._keys = [closing.client] if closing.client else list(config.clients)
         if len({shelf.folder_name(key).casefold() for key in config.clients}) < len(config.clients):
             raise UsageError("two clients' keys give the same folder name; rename one")
@@ -84,19 +85,24 @@ class _Month:
         advice = list(advise(self._ledger, whose, list(fresh.values())))
         seen = list(last_seen(self._ledger.history, self._config, self._query.last))
         plan = self._plan(fresh)
-        is_first = not self._folder.exists()
-        if (plan.new or is_first) and not self._closing.force and (failed := list(self._checks())):
-            plan.findings += [*failed, "Nothing was written; --force closes all the same."]
+        has_news = bool(plan.new) or not (self._was_closed or self._closing.client)
+        failed = list(self._checks()) if has_news else []
+        if self._closing.force:
+            advice += [f"closed with --force despite {one}" for one in failed]
+        elif failed:
+            plan.findings += [f"FAIL  {one}" for one in failed]
+            plan.findings.append("Nothing was written; --force closes all the same.")
             plan.is_blocked = True
-        if plan.is_blocked or not (plan.new or is_first):
+        if plan.is_blocked or not has_news:
             return Outcome(not plan.is_blocked, [], plan.findings, advice, seen)
 
         entries: dict[str, Files | bytes] = {}
-        current = {key: one.report for key, one in self._latest.items()}
+        current = dict(self._latest)
         for (key, old), reference in zip(plan.new, self._references(), strict=False):
-            name = shelf.folder_name(key, old.version + 1 if old else 1)
-            current[key], entries[name] = self._issue(key, reference, old)
-            plan.findings.append(f"{key}: issued {_named(current[key])} in {self._folder / name}")
+            name = shelf.folder_name(key, version := old.version + 1 if old else 1)
+            report, entries[name] = self._issue(key, reference, old)
+            current[key] = Issued(self._folder / name, version, report)
+            plan.findings.append(f"{key}: issued {_named(report)} in {self._folder / name}")
         page = overview(resolve(self._ledger, self._query), list(current.values()), advice, seen)
         entries[name := self._overview_name()] = page
         plan.findings.append(f"For you alone: {self._folder / name}")
@@ -104,16 +110,17 @@ class _Month:
         return Outcome(True, [self._folder / one for one in entries], plan.findings, advice, seen)
 
     def _plan(self, fresh: dict[str, Report]) -> _Plan:
-        plan, was_closed = _Plan(), any(self._folder.glob(f"{_OVERVIEW}.*html"))
+        plan = _Plan()
         for key, report in fresh.items():
             if old := self._latest.get(key):
                 changes = _changes(old.report, report)
                 if damage := changed_files(read_folder(old.folder)):
                     changes = [f"{old.folder} is not as it was issued", *damage, *changes]
             elif _is_empty(report):
+                plan.findings.append(f"{key}: nothing to bill")
                 continue
             else:
-                changes = [f"it now has {_total(report)} to bill"] * was_closed
+                changes = [f"it now has {_total(report)} to bill"] * self._was_closed
             if changes:
                 plan.findings += [
                     f"{key}: changed since it was closed",
@@ -138,11 +145,11 @@ class _Month:
         """What would make a statement wrong, or was set as a limit."""
         for found in self._ledger.history.problems:
             if found.problem.code is Code.UNREADABLE_FILE:
-                yield f"FAIL  {found.describe()}"
+                yield found.describe()
         report = build_report(self._ledger, replace(self._query, client=self._closing.client))
         for gate in check(report, Limits(), self._config):
             if not gate.passed:
-                yield f"FAIL  {gate.name}: {gate.finding}"
+                yield f"{gate.name}: {gate.finding}"
 
     def _statement(self, key: str, like: Issued | None) -> Report:
         options = like.report.options if like else None
@@ -185,7 +192,14 @@ class _Month:
 
 def _changes(issued: Report, fresh: Report) -> Sequence[str]:
     comparison = diff(issued, with_nanos(issued, tolerate(issued, fresh)[0]))
-    return [] if comparison.is_equal() else as_text(comparison)
+    if comparison.is_equal():
+        return []
+    before, now = _total(issued), _total(fresh)
+    total = f"is still {now}" if before == now else f"was {before} and is now {now}"
+    changes = [f"The total of {issued.options.reference} {total}.", *as_text(comparison)]
+    if fresh.totals.tokens.total < issued.totals.tokens.total:
+        changes.append("Some of its work is gone. If logs were deleted, do not correct it.")
+    return changes
 
 
 def _is_empty(report: Report) -> bool:

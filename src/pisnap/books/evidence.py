@@ -7,7 +7,7 @@ from typing import Any, Final, Literal
 
 from pydantic import Field
 
-from pisnap.billing.billable import Billable, FeeShare, Stint, Treatment, Used
+from pisnap.billing.billable import Billable, FeeShare, Stint, Treatment, Used, month_of
 from pisnap.config.clients import Client
 from pisnap.facts.instants import to_datetime, to_instant
 from pisnap.ledger.spend import Spend
@@ -62,6 +62,10 @@ class Request(Model):
     billing: Treatment
     price: Count | None
     cost: Dollars
+
+    @property
+    def tokens(self) -> int:
+        return self.input + self.output + self.cache_read + self.cache_write
 
 
 class Time(Model):
@@ -137,16 +141,37 @@ def evidence_of(basis: Basis, client: Client, *, is_signed: bool) -> Evidence:
 
 
 def _terms(client: Client, basis: Basis, aliases: Mapping[str, str]) -> dict[str, Any]:
-    shown = _TERMS | (set() if client.folded_markup else {"markup_percent"})
+    # A folded markup must look like none at all, so neither has the key.
+    has_markup = client.markup_percent and not client.folded_markup
+    shown = _TERMS | ({"markup_percent"} if has_markup else set())
     terms = client.model_dump(mode="json", by_alias=True, exclude_none=True)
     first, last = basis.period.first or datetime.date.min, basis.period.last or datetime.date.max
-    rates = {aliases[name]: one for name, one in terms["person_rates"].items() if name in aliases}
+    rates = {
+        alias: in_force
+        for name, alias in aliases.items()
+        if (in_force := _in_force(terms["person_rates"].get(name), first, last))
+    }
+    if rate := terms.get("rate"):  # one that begins later bills nothing, but still bills time
+        terms["rate"] = _in_force(rate, first, last) or {max(rate): "0"}
+    if isinstance(exchange := terms["exchange"], dict):
+        months = (one for one in exchange if month_of(first) <= one <= month_of(last))
+        terms["exchange"] = {month: exchange[month] for month in months}
     due = (first <= one.day <= last for one in client.adjustments)
     return {name: one for name, one in terms.items() if name in shown} | {
         # Time is billed, even if at no rate of these people's.
         "person_rates": rates or ({"nobody": "0"} if client.person_rates else {}),
         "adjustments": list(compress(terms["adjustments"], due)),
     }
+
+
+def _in_force(
+    rates: str | dict[str, str] | None, first: datetime.date, last: datetime.date
+) -> str | dict[str, str] | None:
+    """Only the rates of these days: a client may not have been told of a later one."""
+    if not isinstance(rates, dict):
+        return rates
+    opening = max((since for since in rates if since <= first.isoformat()), default="")
+    return {since: rates[since] for since in sorted(rates) if opening <= since <= last.isoformat()}
 
 
 def _each_request(basis: Basis) -> Iterator[Spend]:

@@ -15,9 +15,10 @@ from pisnap.textfiles import open_regular
 
 PAGE, JSON, PDF = "statement.html", "statement.json", "statement.pdf"
 EVIDENCE, README = "evidence.json", "README.txt"
+NAMES = {PAGE, JSON, PDF, EVIDENCE, README, manifest.NAME, manifest.SIGNATURE}
 
 # File managers leave these in any folder that they show.
-_LITTER = (".DS_Store", "Thumbs.db", "desktop.ini", "._")
+_LITTER = {".DS_Store", "Thumbs.db", "desktop.ini", *(f"._{name}" for name in NAMES)}
 _LARGEST = 2**30
 
 Files = dict[str, bytes]
@@ -49,12 +50,15 @@ def files_to_send(report: Report, evidence: Evidence, signing_key: Path | None) 
 
 
 def read_folder(folder: Path) -> Files:
-    """Every file as it is, byte for byte. Anything else in the folder is an empty file."""
+    """A statement's files, byte for byte. Anything else in the folder is an empty file."""
     files = {}
     try:
-        for name in (one for one in sorted(os.listdir(folder)) if not one.startswith(_LITTER)):
+        for name in sorted(os.listdir(folder)):
+            is_file = os.path.isfile(folder / name)
+            if is_file and name in _LITTER:
+                continue
             files[name] = b""
-            if os.path.isfile(folder / name):
+            if is_file and name in NAMES:
                 with open_regular(folder / name) as file:
                     files[name] = file.read(min(os.fstat(file.fileno()).st_size, _LARGEST))
     except OSError as error:

@@ -1,19 +1,21 @@
 """The issuer's own page on a closed month: what is due, what is not billed, and what it cost."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from decimal import Decimal
 from typing import NamedTuple
 
 from markupsafe import Markup
 
 from pisnap.billing.subscriptions import subscription_of
+from pisnap.books.folder import PAGE
+from pisnap.books.shelf import Issued
 from pisnap.config import Config
-from pisnap.config.clients import Client
+from pisnap.errors import UsageError
 from pisnap.ledger.spend import Spend
 from pisnap.render.formats import rounded
 from pisnap.render.html import environment, policy, stylesheet
 from pisnap.report.basis import Basis
-from pisnap.report.dto.report import Report
 from pisnap.report.dto.statement import Statement
 from pisnap.report.figures import dollars
 from pisnap.report.sections.clients import clients
@@ -21,30 +23,31 @@ from pisnap.report.sections.clients import clients
 
 class Row(NamedTuple):
     reference: str
+    link: str
     bill: Statement
     revenue: Decimal | None  # US dollars before tax; None without an exchange rate
-    cost: Decimal  # of metered requests, and the client's share of the subscriptions
+    cost: Decimal | None  # of metered requests and subscriptions; None if no longer a client
+    has_unpriced: bool
 
 
 def overview(
-    basis: Basis, statements: Sequence[Report], advice: Sequence[str], seen: Sequence[str]
+    basis: Basis, statements: Sequence[Issued], advice: Sequence[str], seen: Sequence[str]
 ) -> bytes:
     """`basis` is the whole month's."""
     config, month = basis.config, str(basis.period.first)[:7]
-    rows = [
-        _row(basis, report, report.statement, config.clients[key], month)
-        for report in statements
-        if report.statement and (key := report.options.client or "") in config.clients
-    ]
+    rows = [_row(basis, one, bill, month) for one in statements if (bill := one.report.statement)]
     due: dict[str, Decimal] = {}
     for bill in (row.bill for row in rows):
         due[bill.currency] = due.get(bill.currency, Decimal(0)) + bill.total
-    shares, css = clients(basis), stylesheet(config.theme)
+    shares, css = None, stylesheet(config.theme)
+    with suppress(UsageError):  # two other clients claim the same work, as the advice says
+        shares = clients(basis)
     page = environment().get_template("books/overview.html")
     return page.render(
         month=month,
         rows=rows,
         due=sorted(due.items()),
+        knows_unassigned=shares is not None,
         unassigned=next((row for row in shares.rows if row.key is None), None) if shares else None,
         advice=advice,
         seen=seen,
@@ -53,17 +56,21 @@ def overview(
     ).encode()
 
 
-def _row(basis: Basis, report: Report, bill: Statement, client: Client, month: str) -> Row:
-    key, config = report.options.client, basis.config
+def _row(basis: Basis, issued: Issued, bill: Statement, month: str) -> Row:
+    options, config = issued.report.options, basis.config
+    key, named = options.client or "", (options.reference or "", f"{issued.folder.name}/{PAGE}")
+    if (client := config.clients.get(key)) is None:
+        return Row(*named, bill, None, None, has_unpriced=False)
     own = (one for one in basis.selection.spend if key in one.stretch.attribution.clients)
-    metered = (one for one in own if not _is_on_plan(one, config))
+    metered = [one for one in own if not _is_on_plan(one, config)]
     fees = sum((line.quantity for line in bill.lines if line.kind == "subscription"), Decimal(0))
     cost = dollars(sum(one.tally.effective for one in metered))
     cost += fees * 100 / (100 + client.folded_markup)
     rate = client.exchange.get(month) if isinstance(client.exchange, dict) else client.exchange
     rate = Decimal(1) if bill.currency == "USD" else rate
     revenue = rounded(bill.net / rate, 2) if rate else None
-    return Row(report.options.reference or "", bill, revenue, rounded(cost, 2))
+    has_unpriced = any(one.tally.tokens_without_cost for one in metered)
+    return Row(*named, bill, revenue, rounded(cost, 2), has_unpriced)
 
 
 def _is_on_plan(spend: Spend, config: Config) -> bool:

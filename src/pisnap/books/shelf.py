@@ -8,15 +8,16 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from pisnap.atomic import write_whole
-from pisnap.books.folder import JSON, Files
+from pisnap.books.folder import EVIDENCE, JSON, Files
 from pisnap.errors import FileError, UsageError, reason
 from pisnap.proof.saved import parse_report
 from pisnap.report.dto.report import Report
 from pisnap.textfiles import read_small
 
 _VERSIONED = re.compile(r"(.*?)(?:\.v(\d{1,6}))?")
-_NUMBERED = re.compile(r"(.*?)(\d{1,15})(\D*)")
+# The counter is the last number, unless that is the year in a reference such as "17/2026".
+_NUMBERED = re.compile(r"(.*?)(?<!\d)(?!20\d\d/20)(\d{1,15})((?:/20\d\d)?\D*)")
+_YEAR = re.compile(r"(?<!\d)20\d\d(?!\d)")
 
 
 class Issued(NamedTuple):
@@ -33,7 +34,10 @@ def folder_name(client: str, version: int = 1) -> str:
 def issued_in(books: Path) -> list[Issued]:
     """Every statement in the books, by month, with each client's latest version last."""
     found = []
-    for path in books.glob(f"[0-9][0-9][0-9][0-9]-[0-9][0-9]/[!.]*/{JSON}"):
+    # A folder that lost its JSON is an error. Overlooking it would hand out its reference again.
+    pattern = "[0-9][0-9][0-9][0-9]-[0-9][0-9]/[!.]*/"
+    folders = {one.parent for name in (JSON, EVIDENCE) for one in books.glob(pattern + name)}
+    for path in sorted(folder / JSON for folder in folders):
         try:
             report = parse_report(read_small(path, 2**30))
         except (OSError, FileError) as error:
@@ -45,13 +49,17 @@ def issued_in(books: Path) -> list[Issued]:
 
 
 def next_reference(taken: list[str], year: int) -> str:
-    """One more than the highest number so far. A year at its start is brought up to date."""
+    """The next in the series of the last of `taken`. A year in it only ever moves forward."""
     numbered = [found for one in taken if (found := _NUMBERED.fullmatch(one))]
     if not numbered:
         return f"{year}-001"
-    highest = max(numbered, key=lambda one: int(one[2]))
-    start = re.sub(r"(?<!\d)20\d\d(?!\d)", str(year), highest[1], count=1)
-    return following(start + highest[2] + highest[3])
+    series = (one for one in numbered if one.group(1, 3) == numbered[-1].group(1, 3))
+    start, number, end = max(series, key=lambda one: int(one[2])).groups()
+    start, end = (_YEAR.sub(lambda old: max(old[0], str(year)), one) for one in (start, end))
+    reference = following(start + number + end)
+    while reference in taken:
+        reference = following(reference)
+    return reference
 
 
 def following(reference: str) -> str:
@@ -79,7 +87,7 @@ def add_to_month(month: Path, entries: Mapping[str, Files | bytes]) -> None:
                 moved.append((draft / name).rename(month / name))
             moved.clear()
     except OSError as error:
-        raise FileError(f"cannot write {month}: {reason(error)}") from None
+        raise FileError(f"cannot write {month}: {reason(error)}; nothing was issued") from None
     finally:
         for path in moved:
             shutil.rmtree(path) if path.is_dir() else path.unlink()
@@ -87,8 +95,11 @@ def add_to_month(month: Path, entries: Mapping[str, Files | bytes]) -> None:
 
 def _write(path: Path, entry: Files | bytes) -> None:
     if isinstance(entry, bytes):
-        write_whole(path, [entry])
+        with path.open("xb") as file:
+            file.write(entry)
+            file.flush()
+            os.fsync(file.fileno())
         return
     path.mkdir()
     for name, data in entry.items():
-        write_whole(path / name, [data])
+        _write(path / name, data)

@@ -17,6 +17,20 @@ from pisnap.sources.registry import DEFAULT, TITLES
 if TYPE_CHECKING:
     from pisnap import History
 
+# The logins of containers and cloud machines, which are the same for every person.
+_ANYONE = {
+    "",
+    "root",
+    "admin",
+    "codespace",
+    "coder",
+    "ec2-user",
+    "node",
+    "ubuntu",
+    "user",
+    "vscode",
+}
+
 
 @click.command(short_help="Write a first pisnap.toml.")
 @options.logs
@@ -80,8 +94,8 @@ def _people(history: "History", folders: list[Path]) -> dict[str, list[str]]:
         if root := next(filter(Path(file.path).is_relative_to, roots), None):
             logins[root][split_home(file.folder)[0].rpartition("/")[2]] += 1
     people: dict[str, list[str]] = {}
-    for root, counts in logins.items():
-        named = (login for login, _ in counts.most_common() if login not in ("", "root"))
+    for root, counts in sorted(logins.items()):
+        named = (login for login, _ in counts.most_common() if login not in _ANYONE)
         people.setdefault(next(named, root.name), []).append(_from_here(root))
     return people
 

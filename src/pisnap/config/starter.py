@@ -3,14 +3,14 @@
 import json
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 from pisnap.facts.paths import is_inside, split_home
 from pisnap.facts.text import printable
 
-# A session started here says nothing about a client, and its subfolders are everyone's.
-_TOO_WIDE = re.compile(r"([A-Z]:)?(/|/root|/tmp|/(home|Users)(/[^/]+)?)?")
+_SYSTEM = re.compile(r"([A-Z]:)?(/|/root|/tmp|/home|/Users)?")
 
 _OPENING = """\
 # pisnap's configuration. It is read from the current folder, or from --config.
@@ -26,6 +26,9 @@ sources = {sources}
 
 # Agents delete their logs. An archive keeps the facts, and every run brings it up to date.
 # archive = "./archive"
+
+# `pisnap close` signs each client's folder with this SSH key.
+# signing_key = "~/.ssh/id_ed25519"
 
 [issuer]
 # name = "Your name or company"
@@ -67,9 +70,9 @@ def starter_config(
     folders: Collection[str], mains: Mapping[str, str], places: Places, zone: str
 ) -> str:
     """`mains` has the main folder of the repository that a folder is in, where that is known."""
-    mains = {folder: main for folder, main in mains.items() if not _TOO_WIDE.fullmatch(main)}
+    mains = {folder: main for folder, main in mains.items() if not _is_too_wide(main)}
     projects = {mains.get(folder, folder) for folder in folders}
-    usable = sorted(p for p in projects if not _TOO_WIDE.fullmatch(p) and printable(p) == p)
+    usable = sorted(p for p in projects if not _is_too_wide(p) and printable(p) == p)
     is_repository = set(mains.values()).__contains__
 
     def inside(folder: str) -> list[str]:
@@ -102,22 +105,32 @@ def starter_config(
     return text
 
 
+def _is_too_wide(folder: str) -> bool:
+    """A session started here says nothing about a client, and its subfolders are everyone's."""
+    return bool(_SYSTEM.fullmatch(folder)) or not split_home(folder)[1]
+
+
 def _repositories(folders: Sequence[str]) -> list[tuple[str, list[str]]]:
-    """Folders of one name in different people's homes are checkouts of one repository."""
-    found: list[tuple[str, list[str]]] = []
+    """Folders of one name in different people's homes are checkouts of one repository.
+
+    If one home has two of a name, only those at the same place in their homes are.
+    """
+    homes = Counter((folder.rpartition("/")[2], split_home(folder)[0]) for folder in folders)
+    ambiguous = {name for (name, _), count in homes.items() if count > 1}
+    found: dict[tuple[str, str], list[str]] = {}
     for folder in folders:
-        name, home = folder.rpartition("/")[2], split_home(folder)[0]
-        alike = (group for known, group in found if known == name)
-        group = next((one for one in alike if home not in (split_home(at)[0] for at in one)), None)
-        if group is None:
-            found.append((name, group := []))
-        group.append(folder)
-    return found
+        name = folder.rpartition("/")[2]
+        place = split_home(folder)[1] if name in ambiguous else ""
+        found.setdefault((name, place), []).append(folder)
+    return [(name, checkouts) for (name, _), checkouts in found.items()]
 
 
 def _people(people: Mapping[str, Sequence[str]]) -> str:
     rows = [f"{_quoted(person)} = {_listed(folders)}\n" for person, folders in people.items()]
-    heading = "\n# Whose logs each folder holds. Different people's time adds up.\n[people]\n"
+    heading = (
+        "\n# Whose logs each folder holds. Different people's time adds up.\n"
+        "# A statement's JSON has these names, so replace any that is a login name.\n[people]\n"
+    )
     return "".join([heading, *rows]) if rows[1:] else ""
 
 

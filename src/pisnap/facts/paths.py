@@ -7,7 +7,8 @@ from functools import lru_cache
 _SEPARATORS = re.compile(r"[/\\]+")
 _DRIVE = re.compile(r"[a-z]:(?:/|$)")
 
-_HOME = re.compile(r"(?:/root|(?:[A-Z]:|/mnt/[a-z])?/(?:home|Users)/[^/]+)(?=/|$)")
+_ABOVE_HOMES = r"[A-Z]:|(?:/mnt|/cygdrive)?/[a-z]|/var|/usr|/export|/Volumes/[^/]+|/+wsl[^/]*/[^/]+"
+_HOME = re.compile(rf"(?:/root|(?:{_ABOVE_HOMES})?/(?:home|Users)/[^/]+)(?=/|$)")
 
 
 @lru_cache(maxsize=4096)

@@ -22,5 +22,5 @@ def last_seen(history: History, config: Config, until: date | None = None) -> It
         yield f"{name}: last activity on {days.day(at)}" if at else f"{name}: no logs"
         for _, machine, day in sorted(one for one in history.sightings if one.person == person):
             is_stale = until is not None and day <= until.isoformat()
-            late = ", so later work in this month is missing" if is_stale else ""
+            late = ", so any later work there is not billed" if is_stale else ""
             yield f"{name}, on {machine or 'an unnamed machine'}: last archived on {day}{late}"

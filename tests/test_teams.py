@@ -1,0 +1,134 @@
+"""Several people's logs: finding them, naming their projects, and noticing whose are missing."""
+
+import shutil
+import tomllib
+from datetime import date
+from pathlib import Path
+
+import pytest
+
+from pisnap.cli.job import Job
+from pisnap.ledger.projects import shared_names
+from tests.agent_logs import DAY, Claude, Codex
+from tests.support import by, configure, tokens
+from tools.pilog import Log
+
+LOGS = 'logs = ["./logs/*"]\n'
+PEOPLE = '[people]\nAnn = "./logs/ann"\nBob = "./logs/bob"\n'
+ACME = '[clients.acme]\nprojects = "acme-api"\nrate = 60\n'
+
+
+def work(folder, cwd, start="2026-11-02T09:00", count=100):
+    log = Log(start, cwd)
+    log.turn((count, 0, 0, 0), took_ms=600_000)
+    log.write(Path(folder))
+
+
+def proposed(cli):
+    cli.output("init")
+    return tomllib.loads(Path("pisnap.toml").read_text("utf-8"))
+
+
+def test_logs_finds_every_layout(cli, sessions):
+    work(sessions, "/home/me/api", count=1)
+    work("logs/plain", "/home/ann/api", count=10)
+    work("logs/agent/sessions", "/home/bob/api", count=100)
+    work("logs/home/.pi/agent/sessions", "/home/cy/api", count=1000)
+    Claude("one").turn(0, 10_000).save(Path("logs/home/.claude"))
+    Codex(0).turn(1, 100_000).save(Path("logs/codex"))
+    work("elsewhere", "/home/di/api", count=1_000_000)
+    cli.output("archive", "--session-dir=elsewhere", "--archive=logs/archive")
+    configure(LOGS)
+    assert tokens(cli.json("global")["totals"]) == 1_111_111
+
+
+def test_logs_is_relative_to_the_configuration(cli, monkeypatch, home):
+    work("logs/ann", "/home/ann/api")
+    configure(LOGS)
+    monkeypatch.chdir(home)
+    assert tokens(cli.json("global", "--config=work/pisnap.toml")["totals"]) == 100
+
+
+def test_checkouts_of_a_repository_are_one_project_and_peoples_time_adds_up(cli):
+    work("logs/ann", "/home/ann/acme-api")
+    work("logs/bob", "C:\\Users\\bob\\src\\acme-api")
+    configure(LOGS + PEOPLE + ACME)
+    assert [(row["name"], tokens(row["usage"])) for row in cli.json("global")["projects"]] == [
+        ("acme-api", 200)
+    ]
+    bill = cli.json("statement", "--client=acme", "--month=2026-11")["statement"]
+    assert {name: row["amount"] for name, row in by("name", bill["items"]).items()} == {
+        "acme-api": "20.00"
+    }
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        {"/home/ann/api": "api", "/Users/bob/code/api": "api", "/srv/api": "api"},
+        {"/home/ann/a/api": "a/api", "/home/ann/b/api": "b/api", "/home/bob/b/api": "b/api"},
+        {"/home/ann": "(home folder)", "/home/bob": "(home folder)"},
+        {"/mnt/c/Users/ann/api": "api", "/var/home/bob/api": "api", "/root/api": "api"},
+        {"/var/home/ann/api": "api", "/var/home/bob/api": "api", "/c/Users/cy": "(home folder)"},
+    ],
+)
+def test_shared_names_hold_no_login(names):
+    assert shared_names(names) == names
+
+
+def test_init_proposes_the_people_and_one_client_for_each_repository(cli):
+    for folder, home in (("a1", "/home/ann"), ("a2", "/Users/ann"), ("b", "/home/bob/src")):
+        for repository in ("acme-api", "acme-api/docs", "shop"):
+            work(f"logs/{folder}", f"{home}/{repository}")
+    config = proposed(cli)
+    assert config["logs"] == ["./logs/*"]
+    assert config["people"] == {"ann": ["./logs/a1", "./logs/a2"], "bob": ["./logs/b"]}
+    assert list(config["clients"]) == ["acme-api", "shop"]
+    report = cli.json("statement", "--client=acme-api", "--month=2026-11")
+    assert tokens(report["totals"]) == 600
+
+
+def test_init_keeps_namesakes_of_different_clients_apart(cli):
+    work("logs/ann", "/home/ann/acme/api")
+    work("logs/ann", "/home/ann/beta/api")
+    work("logs/bob", "/home/bob/beta/api")
+    assert [one["projects"] for one in proposed(cli)["clients"].values()] == [
+        ["/home/ann/acme/api"],
+        ["/home/ann/beta/api", "/home/bob/beta/api"],
+    ]
+
+
+def test_init_does_not_take_a_containers_login_for_a_person(cli):
+    work("logs/ann", "/home/vscode/api")
+    work("logs/bob", "/home/vscode/api", "2026-11-02T09:01")
+    assert proposed(cli)["people"] == {"ann": ["./logs/ann"], "bob": ["./logs/bob"]}
+
+
+def test_doctor_and_close_say_whose_logs_were_last_seen_when(cli):
+    Claude("one").turn(5 * DAY, 100).save(Path("logs/ann/.claude"))
+    configure(LOGS + PEOPLE + ACME)
+    for result in (cli("doctor"), cli("close", "--month=2026-11", "-o", "books")):
+        assert "Ann: last activity on 2026-11-04" in result.text
+        assert "Bob: no logs" in result.text
+    assert "Bob: no logs" in Path("books/2026-11/overview.html").read_text("utf-8")
+
+
+def test_close_points_out_a_machine_that_was_not_archived_after_the_month(cli, monkeypatch):
+    for machine, day in (
+        ("laptop", "2026-11-03"),
+        ("laptop", "2026-11-12"),
+        ("desk", "2026-12-01"),
+    ):
+        monkeypatch.setattr("platform.node", lambda name=machine: name)
+        monkeypatch.setattr(Job, "today", lambda _, day=day: date.fromisoformat(day))
+        work(machine, "/home/ann/acme-api", f"{day}T09:00")
+        cli.output("archive", f"--session-dir={machine}", "--archive=logs/ann", "--person=Ann")
+        shutil.rmtree(machine)
+    configure(LOGS + ACME)
+    lines = cli.output("close", "--month=2026-11", "-o", "books").decode().splitlines()
+    assert lines[:3] == [
+        "Ann: last activity on 2026-12-01",
+        "Ann, on desk: last archived on 2026-12-01",
+        "Ann, on laptop: last archived on 2026-11-12, so any later work there is not billed",
+    ]
+    assert "Ann, on laptop: last archived on 2026-11-12\n" in cli("doctor").text
