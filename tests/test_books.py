@@ -17,14 +17,16 @@ from hypothesis import strategies as st
 
 from pisnap import Report
 from pisnap.books import folder as sent_folder
+from pisnap.books.evidence import Evidence, Price, Request, Share, Time
 from pisnap.books.shelf import next_reference
 from pisnap.prices import table as price_table
 from pisnap.render.html import render_html
 from pisnap.render.pdf import NoPdf, render_pdf
 from tests import agency
 from tests.agent_logs import DAY, PRIVATE, Claude
-from tests.support import cells, configure
+from tests.support import cells, configure, tokens
 from tests.test_archive import EVERY_KIND
+from tests.test_docs import blocks, keys, text_of
 from tools.pilog import Log
 
 MINUTE = 60_000
@@ -45,10 +47,10 @@ def _no_pdf(monkeypatch):
     monkeypatch.setattr(sent_folder, "render_pdf", refuse)
 
 
-def work(folder, start, cwd="/home/dev/acme-api", minutes=10, tokens=1_000_000, **fields):
+def work(folder, start, cwd="/home/dev/acme-api", minutes=10):
     """One task. A million tokens are logged at $3."""
     log = Log(start, cwd)
-    log.turn((tokens, 0, 0, 0), took_ms=minutes * MINUTE, **fields)
+    log.turn((1_000_000, 0, 0, 0), took_ms=minutes * MINUTE)
     return log.write(Path(folder))
 
 
@@ -163,7 +165,7 @@ def test_october_is_reproduced_verified_and_corrected_after_every_log_is_gone(cl
         work("logs/ann/.pi/agent/sessions", f"{month}-05T09:00", "/home/ann/acme-api", 10)
         work("logs/bob/.pi/agent/sessions", f"{month}-05T09:00", "/Users/bob/src/acme-api", 8)
         work("logs/bob/.pi/agent/sessions", f"{month}-06T09:00", "/Users/bob/beta-shop", 5)
-        claude = Claude(f"cy-{month}", "/home/cy/acme-api")
+        claude = Claude(month, "/home/cy/acme-api")
         claude.turn((number * 30 - 10) * DAY, 100_000, took=360).save(Path("logs/cy/.claude"))
         closed(cli, month=month)
     # Acme: Ann's 10 minutes at 120, 14 minutes of the others at 60 and later 90, $6 logged, and
@@ -270,6 +272,23 @@ def test_a_forgery_fails_although_its_hashes_are_right(cli, month, forgery):
     forge(*forgery)
     result = cli("verify", ACME)
     assert (result.code, "does not follow from its evidence" in result.text) == (1, True)
+
+
+def test_nonsense_in_the_evidence_gets_a_verdict(cli, home):
+    terms("rate = 60\nbill_estimates = true", top='sources = ["claude"]')
+    claude = Claude("one").turn(5 * DAY, 100_000)
+    claude.lines[-1]["message"]["usage"]["cache_read_input_tokens"] = 5000
+    claude.save(home / ".claude")
+    closed(cli)
+    evidence, verdicts = read(ACME, "evidence"), set()
+    for row in (evidence["terms"], *evidence["prices"], *evidence["time"], *evidence["requests"]):
+        for name, honest in row.items():
+            for row[name] in (None, -1, 10**30, "9" * 40, "0001-01-01T00:00:00+14:00", {}):
+                (ACME / "evidence.json").write_text(json.dumps(evidence))
+                list_again()
+                verdicts.add(cli("verify", ACME).text.partition(":")[0])
+            row[name] = honest
+    assert verdicts == {"OK", "FAILED"}  # no amount depends on, say, a person's alias
 
 
 def test_the_pdf_is_listed_and_must_state_the_total(cli, month, monkeypatch):
@@ -391,7 +410,16 @@ def test_deleted_logs_do_not_shrink_a_closed_statement(cli, month, sessions):
     shutil.rmtree(next(sessions.glob("*acme*")))
     result = close(cli)
     assert (result.code, "If logs were deleted, do not correct it" in result.text) == (1, True)
+    terms(beta=BETA.replace("400", "300"))
+    closed(cli, "--client=beta", "--correct")
     assert issued()["2026-11/acme"] == ("2026-001", "13.00")
+    assert ["acme", *["unknown"] * 3] in cells(overview("overview-beta"), "margin")
+
+
+def test_a_dated_rise_leaves_earlier_months_closed(cli, month):
+    closed(cli)
+    terms('rate = { "2026-01-01" = "60", "2026-12-01" = "100" }')
+    assert "acme: unchanged" in closed(cli).text
 
 
 @pytest.mark.parametrize("first", [(), ("--client=acme",)])
@@ -533,6 +561,7 @@ def test_a_folded_markup_looks_like_higher_prices(cli, month):
     terms("rate = 60", price + "5")
     closed(cli, books="plain")
     assert read(ACME, "evidence") == read("plain/2026-11/acme", "evidence")
+    assert not re.search(rb"(?i)markup|\b[34]\.00", b"".join(contents(ACME).values()))
     assert read(ACME)["statement"]["total"] == "15.00"
 
 
@@ -632,7 +661,7 @@ def test_every_honest_folder_verifies(cli, steps, acme, top):
     world.write(Path("logs/ann/sessions"), Path("logs/ann"))
     # Bob works across both ends of the month, and across midnight, in each of the zones.
     claude = Claude("bob", "/home/dev/acme")
-    for minutes in (2339, 2759, 4876, 5219, 5699, 45_539, 46_019):
+    for minutes in (1994, 2339, 2759, 4874, 5219, 5699, 45_194, 45_539, 46_019):
         claude.prompt(minutes * 60, gitBranch="AB-1").answer(minutes * 60 + 200, 12_345)
     claude.save(Path("logs/bob/.claude"))
     people = '[people]\nAnn = "./logs/ann"\nBob = "./logs/bob"\n'
@@ -646,6 +675,7 @@ def test_every_honest_folder_verifies(cli, steps, acme, top):
         own = [count for count, key in world.client_of.items() if f"2026-11/{key}" == name]
         assert sorted(one["input"] for one in requests if one["input"]) == own
     assert "changed since" not in closed(cli).text
+    assert bool(cli.json("global")["work"]["measuredMs"]) == bool(world.records)
 
 
 @pytest.mark.parametrize("logs", EVERY_KIND.values(), ids=EVERY_KIND)
@@ -655,12 +685,15 @@ def test_every_kind_of_log_gives_a_folder_that_verifies(cli, logs):
         'markup = "folded"\nmarkup_percent = 7'
     )
     logs = (*logs, "--config=pisnap.toml")
-    months = {day["date"][:7] for day in cli.json("global", *logs)["days"]}
+    whole = cli.json("statement", "--client=all", *logs)
+    months = {day["date"][:7] for day in whole["days"]}
     for month in sorted(months):
         closed(cli, *logs, "--force", month=month)
     for name in issued():
         result = cli("verify", f"books/{name}")
         assert result.code == 0, result.text
+    sent = (read(f"books/{name}")["totals"] for name in issued())
+    assert sum(map(tokens, sent)) == tokens(whole["totals"])
 
 
 @pytest.mark.parametrize("client", ["acme", "hikari", "northwind"])
@@ -668,6 +701,19 @@ def test_the_demo_closes_and_verifies(cli, client):
     closed(cli, "--demo", f"--client={client}")
     assert Decimal(issued()[f"2026-11/{client}"][1]) > 0
     assert cli("verify", NOVEMBER / client).code == 0
+
+
+def test_the_guide_runs(cli, sessions, home):
+    work(sessions, "2026-11-02T09:00", f"{home}/acme-api")
+    configure(blocks("books.md", "toml")[0])
+    for command in blocks("books.md", "sh")[0].splitlines():
+        result = cli(*command.split()[1:])
+        assert result.code == 0, result.err
+    assert issued() == {"2026-11/acme": ("2026-001", "18.00")}  # 10 minutes at 90, and $3
+    described = re.findall(r"`(\w+)`", text_of("books.md"))
+    assert [
+        name for name in keys(Evidence, Price, Request, Share, Time) if name not in described
+    ] == []
 
 
 # The issuer's page

@@ -104,6 +104,19 @@ def test_init_does_not_take_a_containers_login_for_a_person(cli):
     assert proposed(cli)["people"] == {"ann": ["./logs/ann"], "bob": ["./logs/bob"]}
 
 
+def test_archives_of_named_people_need_no_people_table(cli):
+    for person, cwd in (("Ann", "/home/ann/acme-api"), ("Bob", "/home/bob/acme-api")):
+        work(person, cwd)
+        saved = f"--archive=logs/{person.lower()}"
+        cli.output("archive", f"--session-dir={person}", saved, f"--person={person}")
+        shutil.rmtree(person)
+    config = proposed(cli)
+    assert ("people" in config, list(config["clients"])) == (False, ["acme-api"])
+    configure(LOGS + ACME + "person_rates = { Ann = 120 }")
+    bill = cli.json("statement", "--client=acme", "--month=2026-11")["statement"]
+    assert bill["total"] == "30.00"  # ten minutes each, at the same time
+
+
 def test_doctor_and_close_say_whose_logs_were_last_seen_when(cli):
     Claude("one").turn(5 * DAY, 100).save(Path("logs/ann/.claude"))
     configure(LOGS + PEOPLE + ACME)

@@ -26,7 +26,9 @@ class Row(NamedTuple):
     link: str
     bill: Statement
     revenue: Decimal | None  # US dollars before tax; None without an exchange rate
-    cost: Decimal | None  # of metered requests and subscriptions; None if no longer a client
+    cost: (
+        Decimal | None
+    )  # of metered requests and subscriptions; None if the client or logs are gone
     has_unpriced: bool
 
 
@@ -59,9 +61,10 @@ def overview(
 def _row(basis: Basis, issued: Issued, bill: Statement, month: str) -> Row:
     options, config = issued.report.options, basis.config
     key, named = options.client or "", (options.reference or "", f"{issued.folder.name}/{PAGE}")
-    if (client := config.clients.get(key)) is None:
+    own = [one for one in basis.selection.spend if key in one.stretch.attribution.clients]
+    has_logs = sum(one.tally.tokens for one in own) >= issued.report.totals.tokens.total
+    if (client := config.clients.get(key)) is None or not has_logs:
         return Row(*named, bill, None, None, has_unpriced=False)
-    own = (one for one in basis.selection.spend if key in one.stretch.attribution.clients)
     metered = [one for one in own if not _is_on_plan(one, config)]
     fees = sum((line.quantity for line in bill.lines if line.kind == "subscription"), Decimal(0))
     cost = dollars(sum(one.tally.effective for one in metered))

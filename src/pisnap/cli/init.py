@@ -90,7 +90,8 @@ def _people(history: "History", folders: list[Path]) -> dict[str, list[str]]:
     """Each folder of logs goes to the login name in most of its sessions' paths."""
     logins: defaultdict[Path, Counter[str]] = defaultdict(Counter)
     roots = [Path(os.path.abspath(folder)) for folder in folders]
-    for file in history.files:
+    # An archive that says whose work it is knows better.
+    for file in (one for one in history.files if not history.owners.get(one.path)):
         if root := next(filter(Path(file.path).is_relative_to, roots), None):
             logins[root][split_home(file.folder)[0].rpartition("/")[2]] += 1
     people: dict[str, list[str]] = {}
