@@ -249,3 +249,13 @@ def test_a_missing_archive_is_an_error(cli, sessions):
     result = cli("json", "global", "--archive", "typo")
     assert result.code != 0
     assert "no such archive: typo" in result.err
+
+
+def test_a_folder_of_logs_may_be_gone_once_it_is_archived(cli):
+    configure('logs = "./logs/*"\narchive = "kept"')
+    write(Path("logs/ann"), session(100))
+    assert total(cli) == 100
+    shutil.rmtree("logs")
+    result = cli("json", "global")
+    assert "matches no folder" in result.err
+    assert tokens(json.loads(result.out)["totals"]) == 100

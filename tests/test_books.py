@@ -594,7 +594,6 @@ def test_only_the_names_that_are_itemised_are_sent(cli, itemise):
     terms(f'person_rates = {{ Zelda = 60, Yuri = 70 }}\nitemise = "{itemise}"', top=top)
     closed(cli)
     report = read(ACME)
-    del report["work"]["people"]  # a statement's JSON has always named them
     text = json.dumps([report, read(ACME, "evidence")]) + (ACME / "statement.html").read_text(
         "utf-8"
     )

@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 import pisnap
-from tests.support import ROOT
+from tests.support import CORPUS, ROOT
 
 RELEASED = ROOT / "tests" / "released"
 
@@ -44,3 +44,19 @@ def test_a_report_on_november_verifies_without_the_logs_of_october(cli, saved, t
         log.unlink()
     result = cli("verify", saved, *logs_of(release / "reports" / saved.name))
     assert result.code == 0, result.text
+
+
+ARCHIVED = [
+    *(f"--agent-dir={CORPUS / name}" for name in ("pi/subagents-foreground", "board/agent")),
+    *(f"--project-dir={CORPUS / name}" for name in ("kankaku/acme-api", "umbra/acme-api")),
+    f"--claude-dir={CORPUS / 'claude' / 'subagents'}",
+    f"--codex-dir={CORPUS / 'codex' / 'forks'}",
+]
+
+
+@each("*/archive")
+def test_a_released_archive_has_the_figures_of_its_logs(cli, saved):
+    kept, read = cli.json("history", "--archive", saved, "--strict"), cli.json("history", *ARCHIVED)
+    for part in ("totals", "work", "sessions", "boards", "runs"):
+        assert kept[part]
+        assert kept[part] == read[part]

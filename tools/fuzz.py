@@ -5,6 +5,7 @@ that does not read back from its JSON, which checks its sums.
 """
 
 import gzip
+import hashlib
 import json
 import random
 import shutil
@@ -90,10 +91,19 @@ def _codex_seeds() -> Iterator[bytes]:
             yield _joined(log, other, min(scenario.glob("session_index.jsonl"), default=None))
 
 
+def _archive_seeds() -> Iterator[bytes]:
+    """Each file's kind, and on the next line its JSON."""
+    for file in sorted(ROOT.glob("tests/released/*/archive/*/*.gz")):
+        yield file.parent.name.encode() + b"\n" + gzip.decompress(file.read_bytes())
+
+
 # For each reader: the files that the input is written to, and where its first inputs come from.
 READERS: dict[str, tuple[list[str], list[Path | bytes]]] = {
     "session": (["sessions/a.jsonl"], [*CORPUS.glob("pi/*/sessions/*/*.jsonl")]),
-    "archive": (["sessions/a.jsonl.gz", "sessions/a.jsonl.zst"], [gzip.compress(Log().to_bytes())]),
+    "compressed": (
+        ["sessions/a.jsonl.gz", "sessions/a.jsonl.zst"],
+        [gzip.compress(Log().to_bytes())],
+    ),
     "worklog": ([".kankaku/worklog.jsonl"], [*CORPUS.rglob("worklog.jsonl")]),
     "card": (
         ["board/k/cards/0002.json", "board/k/ended/0002.json"],
@@ -109,6 +119,7 @@ READERS: dict[str, tuple[list[str], list[Path | bytes]]] = {
         ["codex/sessions/a.jsonl", "codex/sessions/b.jsonl", "codex/session_index.jsonl"],
         [*_codex_seeds()],
     ),
+    "archive": ([], [*_archive_seeds()]),
     "config": (["pisnap.toml"], [DEMO / "pisnap.toml"]),
     "saved": ([], [*(ROOT / "golden" / "expected").glob("s*")]),
 }
@@ -143,6 +154,7 @@ def check_logs(folder: Path, choice: int) -> None:
         "project_dirs": [folder],
     }
     homes = {name: [folder / name] for name in _AGENTS if (folder / name).exists()}
+    places["archives"] = [*folder.glob("archive")]
     locations = pisnap.Locations(**places, homes=homes, discover=False)  # type: ignore[arg-type]
     config = pisnap.read_config(folder / "pisnap.toml")
     target = ("history", "history", "current", "statement")[choice % 4]
@@ -157,6 +169,16 @@ def check_logs(folder: Path, choice: int) -> None:
         pisnap.parse_report(pisnap.render_json(report))
     except pisnap.PisnapError as error:
         raise AssertionError(error) from error
+
+
+def write_archive(folder: Path, data: bytes) -> None:
+    """Under its true hash, or the reader would refuse it unread."""
+    kind, _, text = data.partition(b"\n")
+    name = f"{kind[:20].decode() if kind.isalpha() else 'log'}-{'0' * 16}-"
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir()
+    digest = hashlib.sha256(text).hexdigest()[:16]
+    (folder / f"{name}{digest}.json.gz").write_bytes(gzip.compress(text))
 
 
 def check_saved(data: bytes, rebuilt: pisnap.Report) -> None:
@@ -186,8 +208,10 @@ def main() -> None:
         parts = data.split(_NEXT_FILE) if reader in _AGENTS else [data] * len(targets)
         for name, part in zip(targets, chain(parts, repeat(b"")), strict=False):
             (folder / name).write_bytes(part)
+        if reader == "archive":
+            write_archive(folder / "archive", data)
         with suppress(pisnap.PisnapError):
-            check_logs(folder, len(data)) if targets else check_saved(data, rebuilt)
+            check_saved(data, rebuilt) if reader == "saved" else check_logs(folder, len(data))
 
     arguments = [sys.argv[0], str(folder / "seeds"), f"-artifact_prefix={folder}/", *options]
     atheris.Setup(arguments, run_one, custom_mutator=mutate)

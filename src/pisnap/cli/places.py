@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pisnap.assets import asset_folder
+from pisnap.cli.console import tell
 from pisnap.cli.options import Options
 from pisnap.errors import FileError, UsageError
 from pisnap.sources import registry
@@ -45,7 +46,7 @@ def locations_of(options: Options, config: "Config | None") -> Locations:
         kankaku_dir=os.environ.get("KANKAKU_DIR", "").strip() or ".kankaku",
     ).with_usual_homes(asked, os.environ, home=Path.home())
     if not (names_pi or homes):
-        found = with_folders(found, log_folders(config.logs if config else ()))
+        found = with_folders(found, _log_folders(config) if config else ())
     if not options.sources:
         return found
     wanted = {*asked, *homes, *[registry.DEFAULT] * names_pi}
@@ -55,12 +56,15 @@ def locations_of(options: Options, config: "Config | None") -> Locations:
     return replace(found, homes=homes, archived_sources=wanted)
 
 
-def log_folders(globs: Sequence[str]) -> Iterator[Path]:
-    """The folders that `logs` names. One that is missing would shrink a bill, so it is an error."""
-    for typed in globs:
+def _log_folders(config: "Config") -> Iterator[Path]:
+    """The folders that `logs` names. Without an archive, a missing one would shrink a bill."""
+    for typed in config.logs:
         matches = [typed] if os.path.isdir(typed) else sorted(glob.glob(typed))
         if not (folders := list(filter(os.path.isdir, matches))):
-            raise FileError(f"`logs` in pisnap.toml has {typed}, which matches no folder")
+            missing = f"`logs` in pisnap.toml has {typed}, which matches no folder"
+            if not (config.archive and os.path.isdir(config.archive)):
+                raise FileError(missing)
+            tell(f"{missing}; only what was archived counts")
         yield from map(Path, folders)
 
 

@@ -57,12 +57,21 @@ def work(basis: Basis, *, with_costs: bool) -> dto.Work | None:
         roles=_roles(basis, measured),
         days=days,
         projects=projects,
-        people=_by_name(people, lambda name: names.optional("person", name) or dto.NOBODY),
+        people=_by_name(people, _person_namer(basis, people)),
         sessions=_sessions(basis),
         tasks=tuple(_task_row(basis, one, with_costs) for one in _by_task(_listed(basis, tasks))),
         set_aside=set_aside,
         without_session=_without_session(basis, measured) if with_costs else None,
     )
+
+
+def _person_namer(basis: Basis, people: Iterable[str]) -> Callable[[str], str]:
+    """A client learns people's names only from a statement that is itemised by person."""
+    query, numbers = basis.query, {name: n for n, name in enumerate(filter(None, people), start=1)}
+    is_statement = query.target == "statement" and not basis.ledger.is_first_release
+    if is_statement and basis.config.client(query.client or "").itemise != "person":
+        return lambda name: f"person {numbers[name]}" if name else dto.NOBODY
+    return lambda name: basis.names.optional("person", name) or dto.NOBODY
 
 
 def task_rows(

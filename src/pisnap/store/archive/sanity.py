@@ -2,6 +2,7 @@
 
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
 from operator import le
 from typing import Any
 
@@ -10,7 +11,7 @@ from msgspec import Struct
 from pisnap.facts.board import LANES, Card, Move
 from pisnap.facts.columns import Table
 from pisnap.facts.instants import END_OF_TIME
-from pisnap.facts.log import TURN_ENDINGS, Log, RunNote
+from pisnap.facts.log import TURN_ENDINGS, Action, Log, Offer, RunNote
 from pisnap.facts.text import printable
 
 # The numbers that may be anything: process ids, exit codes and keys.
@@ -29,7 +30,9 @@ def check(value: Any) -> None:
 def _holds(value: Any, field: str) -> Iterator[bool]:
     if isinstance(value, Table) or field in _FREE:
         return
-    if isinstance(value, Struct):
+    if isinstance(value, Action | Offer) and field:
+        yield _shared_holds(value)
+    elif isinstance(value, Struct):
         yield from _log_holds(value) if isinstance(value, Log) else ()
         yield not isinstance(value, RunNote) or value.status in _RUN_STATUSES
         yield not isinstance(value, Card | Move) or value.lane in LANES
@@ -44,6 +47,12 @@ def _holds(value: Any, field: str) -> Iterator[bool]:
         yield field in _PATHS or printable(value) == value
     elif isinstance(value, int):
         yield 0 <= value < (2**62 if field == "cost" else END_OF_TIME)
+
+
+@lru_cache(maxsize=4096)
+def _shared_holds(value: Action | Offer) -> bool:
+    """Most logs have the same few."""
+    return all(_holds(value, ""))
 
 
 def _log_holds(log: Log) -> Iterator[bool]:
