@@ -43,10 +43,18 @@ class Server:
             connection.request(method, full, headers=headers or {})
             return Reply.of(connection.getresponse())
 
-    def page(self, path=""):
-        reply = self.get(path)
-        assert reply.status == 200, reply.body
+    def page(self, path="", status=200):
+        """What a browser gets."""
+        reply = self.get(path.partition("#")[0], {"Accept": "text/html,*/*;q=0.8"})
+        assert (reply.status, reply.headers["Content-Type"][:9]) == (status, "text/html"), (
+            reply.body
+        )
         return BeautifulSoup(reply.body, "html.parser")
+
+    def follow(self, page, text, within="body"):
+        """The page behind the first link with this text."""
+        links = (link for link in page.select(f"{within} a") if link.text.strip() == text)
+        return self.page(next(links)["href"])
 
     def stop(self):
         """What it wrote after the URL, to stdout and to stderr."""

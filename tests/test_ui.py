@@ -108,11 +108,7 @@ def test_months_are_a_click_apart_and_a_statement_opens_on_the_latest(demo):
 
     assert list(months(demo.page("global?month=1970-01"))) == ["January 1970", "February 1970"]
 
-    assert (
-        statement("global?project=acme-web")
-        == statement("global")
-        == "statements/acme?month=2026-11"
-    )
+    assert statement("global") == "statements/acme?month=2026-11"
     assert statement("global?preset=7") == "statements/acme?preset=7"
 
 
@@ -173,7 +169,7 @@ def test_odd_and_shared_ids_lead_to_their_own_sessions(sessions):
         assert server.get("sessions/twin").status == 409
 
 
-def test_a_statement_that_cannot_be_made_says_why_in_the_terminal_only(sessions):
+def test_a_script_learns_why_a_statement_failed_from_the_terminal_only(sessions):
     worked().write(sessions)
     client = '[clients.acme]\nprojects = ["/home/dev/acme-*"]\ncurrency = "EUR"\n'
     configure(client)

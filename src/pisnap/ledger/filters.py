@@ -8,7 +8,7 @@ from pisnap.facts.paths import is_absolute, normal_path
 from pisnap.facts.text import clean_name, printable
 from pisnap.ledger.model import Attribution, Clients
 from pisnap.ledger.periods import Period
-from pisnap.ledger.projects import matches_project
+from pisnap.ledger.projects import EXACTLY, matches_project
 
 
 @dataclass(frozen=True)
@@ -59,6 +59,8 @@ def matches_branch(glob: str, name: str) -> bool:
 @lru_cache(maxsize=4096)
 def matches_model(globs: tuple[str, ...], model: str) -> bool:
     """A glob may name a model with or without its provider, in any letter case."""
+    if model and model + EXACTLY in globs:
+        return True
     name = f"/{model.lower()}"
     return bool(model) and any(fnmatchcase(name, f"*/{shown_glob(glob).lower()}") for glob in globs)
 

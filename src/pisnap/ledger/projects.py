@@ -9,6 +9,9 @@ from functools import cache, lru_cache
 from pisnap.facts.paths import is_absolute, normal_path, split_home
 from pisnap.facts.text import clean_name
 
+EXACTLY = "/."  # after a name in a filter: that one alone, with no wildcard and no subfolder
+UNKNOWN_PROJECT = "(unknown project)"
+
 
 @lru_cache(maxsize=65536)
 def matches_project(glob: str, path: str) -> bool:
@@ -19,6 +22,9 @@ def matches_project(glob: str, path: str) -> bool:
     glob = normal_path(glob)
     if _has_drive(path):
         glob, path = glob.lower(), path.lower()
+    if glob.endswith(EXACTLY):
+        own = f"{path.rstrip('/') if path else UNKNOWN_PROJECT}{EXACTLY}"
+        return own == glob or (not is_absolute(glob) and own.endswith(f"/{glob}"))
     if not is_absolute(glob):
         glob, path = f"*/{glob}", f"/{path}"
     # Folders such as "[slug]" exist, so a glob is also tried as plain text.
@@ -69,6 +75,7 @@ def shareable_glob(glob: str, paths: Collection[str]) -> str:
     parts = _components(glob)[_has_drive(glob) :] or ["*"]
     wanted = [matches_project(glob, path) for path in paths]
     endings = ["/".join(parts[-length:]) for length in range(1, len(parts) + 1)]
+    endings = [end for end in endings if end != "."] or [glob]
     same = (end for end in endings if [matches_project(end, path) for path in paths] == wanted)
     return next(same, endings[-1])
 
@@ -84,7 +91,7 @@ def project_names(paths: Iterable[str]) -> dict[str, str]:
     for path, parts in components.items():
         starts = reversed(range(len(parts)))
         ending = next((parts[at:] for at in starts if endings[tuple(parts[at:])] == 1), parts)
-        name = _spelled(ending) or ("(root folder)" if path else "(unknown project)")
+        name = _spelled(ending) or ("(root folder)" if path else UNKNOWN_PROJECT)
         taken[name] += 1
         names[path] = name if taken[name] == 1 else f"{name} ({taken[name]})"
     return names

@@ -1,5 +1,6 @@
 """What a URL asks for, and the URL that asks for something."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date
 from typing import Literal
@@ -20,8 +21,11 @@ _PREFIXES: dict[Form, str] = {
 _SINGLE: tuple[Target, ...] = ("global", "history", "current")
 _KEYED: dict[Target, str] = {"session": "sessions/", "statement": "statements/"}
 RANGE = ("preset", "month", "from", "to")
+FILTERS = ("project", "client", "model")
+# A statement is a whole bill, so the project filter travels through it under another name.
+_KEPT_PROJECT = "kept-project"
 # The others are about one page, and are left behind on the way to another.
-_LASTING = (*RANGE, "project", "theme", "scope")
+_LASTING = (*RANGE, *FILTERS, _KEPT_PROJECT, "theme", "scope", "q", "sort")
 
 
 @dataclass(frozen=True)
@@ -44,16 +48,24 @@ class Address:
                 return cls(root, form, target, rest.removeprefix(prefix), parameters)
         raise not_found()
 
+    @property
+    def is_session(self) -> bool:
+        return self.target in ("current", "session")
+
     def get(self, name: str) -> str:
         return self.parameters.get(name, [""])[-1].strip()
 
     def to(self, target: Target, key: str = "") -> "Address":
         """Another page, with the same choices."""
         kept = {name: values for name, values in self.parameters.items() if name in _LASTING}
+        names = ("project", _KEPT_PROJECT)
+        old, new = names if target == "statement" else names[::-1]
+        if old in kept:
+            kept.setdefault(new, kept.pop(old))
         return Address(self.root, "page", target, key, kept)
 
     def as_form(self, form: Form) -> "Address":
-        return replace(self.changed(sort=None, page=None), form=form)
+        return replace(self.changed(sort=None, page=None, q=None, within=None), form=form)
 
     def with_range(self, **choice: str) -> "Address":
         """The first page of another range."""
@@ -67,6 +79,11 @@ class Address:
         kept = {name: values for name, values in self.parameters.items() if name not in changes}
         given = {name: [str(value)] for name, value in changes.items() if value is not None}
         return replace(self, parameters=kept | given)
+
+    def with_filter(self, name: str, values: Sequence[str]) -> "Address":
+        """The first page with other values for one filter; none removes the parameter."""
+        rest = self.changed(**{name: None, "page": None})
+        return replace(rest, parameters=rest.parameters | {name: list(values)}) if values else rest
 
     @property
     def path(self) -> str:

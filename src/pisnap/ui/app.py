@@ -3,23 +3,29 @@
 import re
 import traceback
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from wsgiref.types import StartResponse, WSGIEnvironment
 
 from werkzeug.wrappers import Request, Response
 
+from pisnap.config import Config
 from pisnap.errors import PisnapError
 from pisnap.render.html import render_html
 from pisnap.render.json import render_json
 from pisnap.report.dto.report import Report
 from pisnap.ui.addresses import Address
 from pisnap.ui.choices import query_of
+from pisnap.ui.downloads import disposition
 from pisnap.ui.guard import HEADERS, METHODS, Guard
 from pisnap.ui.pages import Served, render_page
 from pisnap.ui.problems import MEDIA_TYPE, Refusal
-from pisnap.ui.reports import Logs, NothingCurrent, make_report
+from pisnap.ui.recent import Recent
+from pisnap.ui.reports import Logs, Made, NothingCurrent, make_report
 
 _FAILED = "The report could not be made. The terminal that runs pisnap says why."
+# The folders of an absolute path. A page may be on a shared screen; the terminal has them all.
+_FOLDERS = re.compile(r"(?<![^\s'\"(])(?:[A-Za-z]:)?(?:[/\\][^\s/\\]+)+(?=[/\\]\S)")
 
 
 @dataclass(frozen=True)
@@ -27,40 +33,58 @@ class App:
     guard: Guard
     logs: Logs
     warn: Callable[[str], None]
+    recent: Recent[Made] = field(default_factory=Recent)
 
     def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
         try:
-            path = self.guard.admit(environ)
-            parameters = Request(environ).args.to_dict(flat=False)
-            response = self._answer(Address.parse(self.guard.root, path, parameters))
-        except Refusal as refusal:
-            response = _refuse(refusal)
-        except (PisnapError, OSError) as error:
-            # These messages name files and quote options, which a reply must not.
-            self.warn(str(error))
-            response = _refuse(Refusal(422, _FAILED))
-        except Exception:  # a bug, which the server's silenced log would hide
-            self.warn(traceback.format_exc().rstrip())
-            response = _refuse(Refusal(500, _FAILED))
+            # A page holds the token, so whoever is not admitted never gets one.
+            response = self._admitted(self.guard.admit(environ), Request(environ))
+        except Exception as error:
+            response = _refuse(self._refusal(error))
         response.headers.update(HEADERS)
         return response(environ, start_response)
+
+    def _admitted(self, path: str, request: Request) -> Response:
+        parameters = request.args.to_dict(flat=False)
+        address = Address(self.guard.root, "page", "global", "", parameters)
+        try:
+            address = Address.parse(self.guard.root, path, parameters)
+            return self._answer(address)
+        except Exception as error:
+            if path.startswith("api/") or "text/html" not in request.headers.get("Accept", ""):
+                raise
+            return self._explain(self._refusal(error), replace(address, form="page"))
 
     def _answer(self, address: Address) -> Response:
         query = query_of(address, self.logs.query)
         config = self.logs.read_config()
         try:
-            made = make_report(self.logs, address, query, config)
+            made = make_report(self.logs, address, query, config, self.recent)
         except NothingCurrent:
             if address.form != "page":
                 raise
             made = None
         if made and address.form != "page":
             return _export(made.report, address)
-        theme, clients = query.theme or config.theme, self.logs.clients(config)
-        start = self.logs.query
-        has_range = bool(start.first or start.last or start.preset)
-        page = render_page(Served(address, query, theme, clients, made, has_range))
-        return Response(page, mimetype="text/html")
+        served = Served(address, self.logs.query, config, self.logs.clients(config), made)
+        return Response(render_page(served), mimetype="text/html")
+
+    def _refusal(self, error: Exception) -> Refusal:
+        if isinstance(error, Refusal):
+            return error
+        if isinstance(error, PisnapError | OSError):
+            self.warn(str(error))
+            return Refusal(422, _FAILED, _FOLDERS.sub("…", str(error)))
+        # A bug, which the server's silenced log would hide.
+        self.warn("".join(traceback.format_exception(error)).rstrip())
+        return Refusal(500, _FAILED)
+
+    def _explain(self, refusal: Refusal, address: Address) -> Response:
+        config = Config()
+        with suppress(PisnapError):  # the configuration may be what is wrong
+            config = self.logs.read_config()
+        served = Served(address, self.logs.query, config, self.logs.clients(config), None, refusal)
+        return Response(render_page(served), _status(refusal), mimetype="text/html")
 
 
 def _export(report: Report, address: Address) -> Response:
@@ -69,19 +93,14 @@ def _export(report: Report, address: Address) -> Response:
     else:
         response, extension = Response(render_json(report), mimetype="application/json"), "json"
     if address.form != "api":
-        name = f"{_file_name(report)}.{extension}"
-        response.headers["Content-Disposition"] = f'attachment; filename="{name}"'
+        response.headers["Content-Disposition"] = disposition(report, extension)
     return response
-
-
-def _file_name(report: Report) -> str:
-    options, days = report.options, report.range
-    parts = [options.session[:13]] if options.session else [options.client, days.first, days.last]
-    name = "-".join(map(str, filter(None, ("pisnap", report.target, *parts))))
-    return re.sub(r"[^A-Za-z0-9_-]+", "-", name)
 
 
 def _refuse(refusal: Refusal) -> Response:
     headers = {"Allow": ", ".join(METHODS)} if refusal.status == 405 else {}
-    status = f"{refusal.status.value} {refusal.status.phrase}"
-    return Response(refusal.body(), status, headers, mimetype=MEDIA_TYPE)
+    return Response(refusal.body(), _status(refusal), headers, mimetype=MEDIA_TYPE)
+
+
+def _status(refusal: Refusal) -> str:
+    return f"{refusal.status.value} {refusal.status.phrase}"

@@ -11,8 +11,8 @@ from pisnap.ui.problems import Refusal
 
 T = TypeVar("T", bound=str)
 
-_MOST_PROJECTS = 50
-_LONGEST_GLOB = 1000
+_MOST_GLOBS = 50
+_LONGEST_TEXT = 1000
 
 
 def chosen(address: Address, name: str, allowed: Sequence[T]) -> T | None:
@@ -24,19 +24,58 @@ def chosen(address: Address, name: str, allowed: Sequence[T]) -> T | None:
 
 
 def query_of(address: Address, default: Query) -> Query:
-    query = replace(default, theme=chosen(address, "theme", ("light", "dark")) or default.theme)
-    if address.target in ("current", "session"):
+    query = default
+    if address.get("theme") != "system":
+        query = replace(query, theme=chosen(address, "theme", ("light", "dark")) or default.theme)
+    if address.is_session:
         # A session is shown whole, as the list that led to it may have shown only a part.
-        whole = replace(query, first=None, last=None, preset=None)
-        whole = replace(whole, branches=(), people=(), sessions=())
-        return replace(whole, target=address.target, projects=(), models=(), client=None)
+        whole = replace(query, first=None, last=None, preset=None, client=None)
+        return replace(
+            unfiltered(whole), target=address.target, branches=(), people=(), sessions=()
+        )
+    query = _narrowed(query, address)
+    if address.target != "statement":
+        return replace(query, target=address.target)
+    if len(reference := address.get("reference")) > _LONGEST_TEXT:
+        raise Refusal(400, "The reference is too long.")
+    bill = replace(query, target="statement", client=address.key, models=())
+    return replace(bill, reference=reference or None)
+
+
+def list_query(address: Address, default: Query) -> Query | None:
+    """The query of the list that led to a session's page, if it could leave out part of one."""
+    if (address.form, address.target) != ("page", "session"):
+        return None
+    # A preset's days depend on the whole history, so the list's link spells them out.
+    if days := address.get("within"):
+        first, _, last = days.partition("..")
+        address = address.with_range(**{"from": first, "to": last})
+    try:
+        query = replace(_narrowed(default, address), projects=(), preset=None)
+    except Refusal:  # the session itself does not depend on these choices
+        return None
+    parts = query.first, query.last, query.models, query.client, query.branches, query.people
+    return query if any(parts) else None
+
+
+def unfiltered(query: Query) -> Query:
+    return replace(query, projects=(), models=())
+
+
+def filter_values(address: Address, default: Query, name: str) -> tuple[str, ...]:
+    """What a page's reader can change or clear. A `--client` of the command line is fixed."""
+    if name in address.parameters:
+        values = tuple(filter(None, map(str.strip, address.parameters[name])))
+        return values[-1:] if name == "client" else values
+    return {"project": default.projects, "model": default.models}.get(name, ())
+
+
+def _narrowed(query: Query, address: Address) -> Query:
     if address.parameters.keys() & RANGE:
         query = _with_range(query, address)
-    if "project" in address.parameters:
-        query = replace(query, projects=_globs(address.parameters["project"]))
-    if address.target == "statement":
-        return replace(query, target="statement", client=address.key, models=())
-    return replace(query, target=address.target)
+    projects, models = (_globs(address, query, name) for name in ("project", "model"))
+    client = address.get("client") or query.client
+    return replace(query, projects=projects, models=models, client=client)
 
 
 def _with_range(query: Query, address: Address) -> Query:
@@ -44,18 +83,19 @@ def _with_range(query: Query, address: Address) -> Query:
     preset = chosen(address, "preset", PRESETS)
     try:
         first, last = parse_range(*map(address.get, ("month", "from", "to")))
-    except UsageError:
-        raise Refusal(400, "A day must be YYYY-MM-DD, and a month YYYY-MM.") from None
+    except UsageError as error:
+        raise Refusal(400, "A day must be YYYY-MM-DD, and a month YYYY-MM.", str(error)) from None
     try:
         days = int(preset) if preset and not (first or last) else None
         return replace(query, first=first, last=last, preset=days)
-    except UsageError:
-        raise Refusal(400, "A range must run forwards, within the years 1970 to 8999.") from None
+    except UsageError as error:
+        detail = "A range must run forwards, within the years 1970 to 8999."
+        raise Refusal(400, detail, str(error)) from None
 
 
-def _globs(values: Sequence[str]) -> tuple[str, ...]:
-    """They are only matched against the folders that the logs name, never against the disk."""
-    globs = tuple(filter(None, map(str.strip, values)))
-    if len(globs) > _MOST_PROJECTS or any(len(glob) > _LONGEST_GLOB for glob in globs):
-        raise Refusal(400, "The project filter is too long.")
+def _globs(address: Address, default: Query, name: str) -> tuple[str, ...]:
+    """They are only matched against the names in the logs, never against the disk."""
+    globs = filter_values(address, default, name)
+    if len(globs) > _MOST_GLOBS or any(len(glob) > _LONGEST_TEXT for glob in globs):
+        raise Refusal(400, f"The {name} filter is too long.")
     return globs

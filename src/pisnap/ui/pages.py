@@ -1,20 +1,25 @@
 """The snapshot's templates, with navigation around them."""
 
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
-from functools import cache
+from functools import cache, cached_property
 from typing import Any
 
 from jinja2 import ChoiceLoader, Environment, FileSystemLoader, PrefixLoader
 from markupsafe import Markup
 
 from pisnap.assets import asset_folder
+from pisnap.config import Config
 from pisnap.query import EARLIEST_DAY, LATEST_DAY, PRESETS, Query, last_of_month
 from pisnap.render import html
 from pisnap.report.dto.report import Report
 from pisnap.report.dto.sessions import LedgerRow, SessionRow
-from pisnap.ui import paging
-from pisnap.ui.addresses import RANGE, Address
+from pisnap.ui import addresses, downloads, paging
+from pisnap.ui.addresses import Address
+from pisnap.ui.form import Form
+from pisnap.ui.problems import Refusal
 from pisnap.ui.reports import Made
 
 SESSIONS_PER_PAGE = 50
@@ -26,29 +31,60 @@ class Served:
     """What the templates know as `served`, which a snapshot does not have."""
 
     here: Address
-    query: Query
-    theme: str
+    start: Query  # the command line's
+    config: Config
     clients: dict[str, str]
-    made: Made | None
-    starts_with_range: bool  # one was given on the command line
+    made: Made | None = None
+    refusal: Refusal | None = None
+
+    @cached_property
+    def form(self) -> Form:
+        return Form(self.here, self.start)
+
+    @property
+    def theme(self) -> str:
+        if (asked := self.here.get("theme")) in ("system", "light", "dark"):
+            return asked
+        is_configured = "theme" in self.config.model_fields_set
+        return self.start.theme or (self.config.theme if is_configured else "system")
 
     def session_link(self, session: SessionRow) -> Address:
         link = self.here.to("session", session.id)
+        if days := self._preset_days:
+            link = link.changed(within="..".join(days.values()))
         is_shared = self.made and session.id in self.made.shared_ids
         return link.changed(**{"in": session.project}) if is_shared else link
 
     def statement_link(self, client: str) -> Address:
         """A whole bill, so with no project filter, and for one month unless a range was chosen."""
-        link = self.here.to("statement", client).changed(project=None)
-        is_given = link.parameters.keys() & RANGE
-        has_range = any(map(link.get, RANGE)) if is_given else self.starts_with_range
+        link, dates = self.here.to("statement", client), self.form.dates
+        has_range = dates is None or dates.first or dates.last or dates.preset
         return link if has_range or not self.last_month else link.in_month(self.last_month)
+
+    def row_link(self, parameter: str, row: str) -> Address | None:
+        """This page, narrowed to one row of a breakdown."""
+        values = self.made.row_filters.get((parameter, row)) if self.made else None
+        return self.here.with_filter(parameter, values) if values else None
+
+    def download_link(self, form: addresses.Form) -> Address:
+        days = self._preset_days
+        return (self.here.with_range(**days) if days else self.here).as_form(form)
+
+    @property
+    def _preset_days(self) -> dict[str, str]:
+        """The days that a preset came to on this page, as parameters."""
+        if not (self.made and self.form.dates and self.form.dates.preset):
+            return {}
+        options = self.made.report.options
+        return {"from": str(options.first), "to": str(options.last)} if options.first else {}
 
     @property
     def last_month(self) -> date | None:
         """The first day of the month in which the report ends."""
-        last = self.made.report.range.last if self.made else None
-        return last and last.replace(day=1)
+        last = (
+            self.made.report.range.last if self.made else self.form.dates and self.form.dates.last
+        )
+        return last.replace(day=1) if last else None
 
     @property
     def months(self) -> list[date]:
@@ -58,15 +94,18 @@ class Served:
         return [one for one in near if one >= EARLIEST_DAY and last_of_month(one) <= LATEST_DAY]
 
     def shows_month(self, month: date) -> bool:
-        return (self.query.first, self.query.last) == (month, last_of_month(month))
+        dates = self.form.dates
+        return dates is not None and (dates.first, dates.last) == (month, last_of_month(month))
 
     @property
     def sort(self) -> str:
         return paging.sort_of(self.here)
 
-    def sessions(self, report: Report) -> paging.Page[SessionRow]:
-        rows = paging.in_order(report.sessions, self.sort)
-        return paging.page_of(self.here, rows, SESSIONS_PER_PAGE)
+    def found(self, report: Report) -> Sequence[SessionRow]:
+        return paging.found(report.sessions, self.here.get("q"))
+
+    def sessions(self, rows: Sequence[SessionRow]) -> paging.Page[SessionRow]:
+        return paging.page_of(self.here, paging.in_order(rows, self.sort), SESSIONS_PER_PAGE)
 
     def events(self, report: Report) -> paging.Page[LedgerRow]:
         ledger = report.session.ledger if report.session else ()
@@ -74,14 +113,26 @@ class Served:
 
 
 def render_page(served: Served) -> bytes:
-    css = html.stylesheet(served.theme, "ui")
-    values: dict[str, Any] = {"document": "no_session.html", "report": None}
+    css = _stylesheet(served.theme)
+    document = "problem.html" if served.refusal else "no_session.html"
+    values: dict[str, Any] = {"document": document, "report": None}
     if served.made:
         report = served.made.report
-        values = {"document": html.document(report), **html.page_values(report)}
+        document = "history.html" if report.target == "history" else html.document(report)
+        values = {"document": document, "shortfall": downloads.shortfall(report)}
+        values |= served.made.page_values
     values |= {"stylesheet": Markup(css), "policy": html.policy(css, form_action="self")}
     page = _environment().get_template("served.html")
     return page.render(values, served=served, presets=PRESETS, orders=paging.ORDERS).encode()
+
+
+@cache
+def _stylesheet(theme: str) -> str:
+    if theme != "system":
+        return html.stylesheet(theme, "ui")
+    dark = (html.CURRENT.themes / "dark.css").read_text("utf-8-sig")
+    dark = re.sub(r"/\*.*?\*/", "", dark, flags=re.DOTALL)
+    return f"{html.stylesheet('light', 'ui')}@media (prefers-color-scheme: dark) {{{dark}}}\n"
 
 
 @cache

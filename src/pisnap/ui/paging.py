@@ -1,4 +1,4 @@
-"""Sorting a report's long lists and cutting them into pages."""
+"""Searching and sorting a report's long lists and cutting them into pages."""
 
 from collections.abc import Callable, Sequence
 from typing import Any, Generic, NamedTuple, TypeVar
@@ -39,6 +39,14 @@ class Page(NamedTuple, Generic[T]):
 def sort_of(address: Address) -> str:
     """A key of ORDERS, after a minus if descending."""
     return chosen(address, "sort", [*ORDERS, *(f"-{name}" for name in ORDERS)]) or "-date"
+
+
+def found(sessions: Sequence[SessionRow], search: str) -> Sequence[SessionRow]:
+    """Those with every word somewhere in their name, id, project or models, in any case."""
+    words = search.casefold().split()
+    texts = (" ".join((row.name or "", row.id, row.project, *row.models)) for row in sessions)
+    pairs = zip(sessions, map(str.casefold, texts), strict=True)
+    return [row for row, text in pairs if all(word in text for word in words)]
 
 
 def in_order(sessions: Sequence[SessionRow], sort: str) -> Sequence[SessionRow]:

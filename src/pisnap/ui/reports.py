@@ -2,7 +2,8 @@
 
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,15 +11,25 @@ from pisnap.api import statements
 from pisnap.config import Config
 from pisnap.errors import FileError
 from pisnap.facts.history import History, Scope
+from pisnap.ledger.book import Ledger
+from pisnap.ledger.selection import select
 from pisnap.query import Query
-from pisnap.report.build import project
+from pisnap.render.html import page_values
+from pisnap.report.build import build_report
+from pisnap.report.dto.base import Usage
 from pisnap.report.dto.report import Report
+from pisnap.report.figures import usage
+from pisnap.report.resolve import filter_of, open_ledger, resolve
 from pisnap.sources.locations import Locations
 from pisnap.store.loading import load, load_session, sessions_with_id
 from pisnap.store.reading import Reading
 from pisnap.ui.addresses import Address
-from pisnap.ui.choices import chosen
+from pisnap.ui.choices import chosen, list_query, unfiltered
 from pisnap.ui.problems import Refusal, not_found
+from pisnap.ui.recent import Recent, state_of
+from pisnap.ui.rows import Known, RowFilters, Unmatched
+
+_GONE = "No session has the id {}. Its log may have been deleted or moved."
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,10 +51,27 @@ class Logs:
         }
 
 
-class Made(NamedTuple):
+class Listed(NamedTuple):
+    """The part of a session that the list which led to it counted."""
+
+    query: Query
+    usage: Usage
+
+
+@dataclass(frozen=True)
+class Made:
     report: Report
     shared_ids: frozenset[str]  # an imported session keeps its id, in another project
-    advice: list[str]  # for the issuer, on a statement
+    advice: list[str] = field(default_factory=list)  # for the issuer, on a statement
+    listed: Listed | None = None
+    row_filters: RowFilters = field(default_factory=dict)
+    suggestions: dict[str, list[str]] = field(default_factory=dict)  # by parameter
+    unmatched: list[Unmatched] = field(default_factory=list)
+
+    @cached_property
+    def page_values(self) -> dict[str, object]:
+        """Worked out once, as the fingerprint takes serialising the whole report."""
+        return page_values(self.report)
 
 
 class NothingCurrent(Refusal):
@@ -51,16 +79,65 @@ class NothingCurrent(Refusal):
         super().__init__(404, "The folder that pisnap runs in has no session.")
 
 
-def make_report(logs: Logs, address: Address, query: Query, config: Config) -> Made:
-    if address.target == "statement" and address.key not in logs.clients(config):
-        raise not_found()
+def make_report(
+    logs: Logs, address: Address, query: Query, config: Config, recent: Recent[Made]
+) -> Made:
+    listed = list_query(address, logs.query)
+    clients = logs.clients(config)
+    if query.client and query.client not in clients:
+        known = f"The clients are {', '.join(clients)}." if clients else "None is configured."
+        raise not_found(f"There is no client {query.client}. {known}")
     history = _load(logs, address)
-    uses = Counter(id for id, _ in {(file.header.id, file.header.cwd) for file in history.files})
-    shared = frozenset(id for id, count in uses.items() if count > 1)
+    # The API and the downloads give what the command line would, which counts a preset's days
+    # back from the filter's latest work.
+    week = replace(unfiltered(query), target="global", client=logs.query.client, reference=None)
+    calendar = week if query.preset and address.form == "page" else None
+    state = state_of(history)
+    return recent.get(
+        slot=address.is_session,
+        key=state and (state, query, listed, calendar, config),
+        make=lambda: (
+            _of_session(history, query, listed, config)
+            if address.is_session
+            else _of_many(history, query, calendar, config)
+        ),
+    )
+
+
+def _of_session(history: History, query: Query, listed: Query | None, config: Config) -> Made:
+    ledger = open_ledger(history, query, config)
+    made = Made(build_report(ledger, query), _shared_ids(history))
+    if listed is None:
+        return made
+    wanted = filter_of(Known(ledger, redact=query.redact).looked_up(listed), config)
+    return replace(made, listed=Listed(listed, usage(select(ledger, wanted).tally)))
+
+
+def _of_many(history: History, query: Query, calendar: Query | None, config: Config) -> Made:
+    ledger = open_ledger(history, query, config)
+    known = Known(ledger, redact=query.redact)
+    query = known.looked_up(query)
+    if calendar and calendar != replace(query, target="global"):
+        query = _on_days_of(calendar, query, ledger)
     if query.target == "statement":
         [report], advice = statements(history, query, config)
-        return Made(report, shared, advice)
-    return Made(project(history, query, config), shared, [])
+        rows: RowFilters = {}
+    else:
+        report, advice = build_report(ledger, query), []
+        rows = known.row_filters(resolve(ledger, query))
+    unmatched = known.unmatched(query)
+    return Made(report, _shared_ids(history), advice, None, rows, known.values, unmatched)
+
+
+def _on_days_of(calendar: Query, query: Query, ledger: Ledger) -> Query:
+    """So that "7 days" stays the same week, whatever is chosen."""
+    days = resolve(ledger, calendar).period
+    return replace(query, preset=None, first=days.first, last=days.last)
+
+
+def _shared_ids(history: History) -> frozenset[str]:
+    uses = Counter(id for id, _ in {(file.header.id, file.header.cwd) for file in history.files})
+    return frozenset(id for id, count in uses.items() if count > 1)
 
 
 def _load(logs: Logs, address: Address) -> History:
@@ -78,7 +155,7 @@ def _session(logs: Logs, address: Address) -> str | Path:
     """The id is only compared with the ids in the logs. A path comes from those, too."""
     matches = sessions_with_id(logs.locations, address.key, logs.reading)
     if not matches:
-        raise not_found()
+        raise not_found(_GONE.format(address.key))
     if len(matches) == 1:
         return address.key
     ending = f"/{address.get('in')}"
