@@ -31,7 +31,7 @@ def shortfall(report: Report) -> tuple[int, int, str] | None:
 
 
 def _file_name(report: Report) -> str:
-    """The filters are as the report states them, and so give away no path or redacted name."""
+    """The filters are as the report states them, and so give away no path."""
     options, days = report.options, report.range
     globs = (*options.projects, *options.models)
     filters = [one.removesuffix(EXACTLY) + "-only" * one.endswith(EXACTLY) for one in globs]

@@ -25,6 +25,7 @@ class Recent(Generic[T]):
 
 def state_of(history: History) -> object | None:
     """`History.state`, also for a history that is about one session."""
-    focus, state = history.focus, replace(history, focus=None).state()
-    chosen = focus and ([file.path for file in focus.files], focus.scope, focus.until)
-    return state and (state, chosen)
+    if (focus := history.focus) is None:
+        return history.state()
+    state = replace(history, focus=None).state()
+    return state and (state, [file.path for file in focus.files], focus.scope, focus.until)

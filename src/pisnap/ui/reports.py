@@ -65,7 +65,7 @@ class Made:
     advice: list[str] = field(default_factory=list)  # for the issuer, on a statement
     listed: Listed | None = None
     row_filters: RowFilters = field(default_factory=dict)
-    suggestions: dict[str, list[str]] = field(default_factory=dict)  # by parameter
+    projects: list[str] = field(default_factory=list)  # for the form to suggest
     unmatched: list[Unmatched] = field(default_factory=list)
 
     @cached_property
@@ -109,13 +109,13 @@ def _of_session(history: History, query: Query, listed: Query | None, config: Co
     made = Made(build_report(ledger, query), _shared_ids(history))
     if listed is None:
         return made
-    wanted = filter_of(Known(ledger, redact=query.redact).looked_up(listed), config)
-    return replace(made, listed=Listed(listed, usage(select(ledger, wanted).tally)))
+    part = select(ledger, filter_of(listed, config))
+    return replace(made, listed=Listed(listed, usage(part.tally)))
 
 
 def _of_many(history: History, query: Query, calendar: Query | None, config: Config) -> Made:
     ledger = open_ledger(history, query, config)
-    known = Known(ledger, redact=query.redact)
+    known = Known(ledger)
     query = known.looked_up(query)
     if calendar and calendar != replace(query, target="global"):
         query = _on_days_of(calendar, query, ledger)
@@ -125,8 +125,14 @@ def _of_many(history: History, query: Query, calendar: Query | None, config: Con
     else:
         report, advice = build_report(ledger, query), []
         rows = known.row_filters(resolve(ledger, query))
-    unmatched = known.unmatched(query)
-    return Made(report, _shared_ids(history), advice, None, rows, known.values, unmatched)
+    return Made(
+        report,
+        _shared_ids(history),
+        advice,
+        row_filters=rows,
+        projects=known.projects(query.client),
+        unmatched=known.unmatched(query),
+    )
 
 
 def _on_days_of(calendar: Query, query: Query, ledger: Ledger) -> Query:

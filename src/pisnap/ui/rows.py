@@ -1,7 +1,7 @@
 """The filters that select one row of a breakdown and nothing else.
 
-A row's name is not always such a filter: a folder's name takes in its subfolders, and a
-pseudonym matches nothing. Those rows get a name that ends in EXACTLY, which is looked up here.
+A row's name is not always such a filter, as a folder's name takes in its subfolders and may hold
+a wildcard. Such a name gets the ending EXACTLY.
 """
 
 from collections import defaultdict
@@ -20,7 +20,6 @@ from pisnap.ledger.projects import (
 )
 from pisnap.query import Query
 from pisnap.report.basis import Basis
-from pisnap.report.names import Names
 
 _MOST_OFFERED = 12
 
@@ -35,73 +34,65 @@ class Unmatched(NamedTuple):
 
 
 class Known:
-    """Every project and model of a ledger, whatever the range, under a name fit for a URL."""
+    """Every project and model of a ledger, whatever the range, with the filter for it alone."""
 
-    def __init__(self, ledger: Ledger, *, redact: bool) -> None:
+    def __init__(self, ledger: Ledger) -> None:
+        self._ledger = ledger
         paths = {one.project for one in ledger.sessions}
         paths.update(one.attribution.project for one in ledger.measured)
-        used = {action.model for file in ledger.history.files for action in file.log.actions}
-        names = Names(project_names(paths), redact=redact, key=ledger.config.redact_key)
-        self._projects = {path: names.project(path) for path in paths}
-        self._models = {model: names.model(model) for model in used - {""}}
-        self._clients = {key: names.of("client", key) for key in ledger.config.clients}
-
-        index, takes_in = GlobIndex((one, one) for one in self._projects.values()), defaultdict(set)
+        self._names = project_names(paths)
+        index = GlobIndex((name, name) for name in self._names.values())
+        takes_in = defaultdict(set)
         for path in paths:
             for name in index.matching(path):
                 takes_in[name].add(path)
-        self._project_values = {
+        self._projects = {
             path: name if takes_in[name] == {path} else name + EXACTLY
-            for path, name in self._projects.items()
+            for path, name in self._names.items()
         }
-        self._model_values = {
-            model: name if self._matching(name) == [model] else name + EXACTLY
-            for model, name in self._models.items()
+        used = {one.model for file in ledger.history.files for one in file.log.actions} - {""}
+        self._models = {
+            model: model if _matching(model, used) == {model} else model + EXACTLY for model in used
         }
 
-    @property
-    def values(self) -> dict[str, list[str]]:
-        """What the form suggests for each filter."""
-        return {
-            "project": sorted(self._project_values.values()),
-            "model": sorted(self._model_values.values()),
-        }
+    def projects(self, client: str | None) -> list[str]:
+        """The filters to suggest: for a client, only its own."""
+        return sorted({self._projects[one.project] for one in self._ledger.sessions_of(client)})
 
     def looked_up(self, query: Query) -> Query:
-        """The query with the folder or the model that each exact name stands for."""
+        """The query with the whole path for each exact name, as one path can end in another."""
         paths = {
             name + EXACTLY: (path.rstrip("/") if path else UNKNOWN_PROJECT) + EXACTLY
-            for path, name in self._projects.items()
+            for path, name in self._names.items()
         }
-        models = {name + EXACTLY: model + EXACTLY for model, name in self._models.items()}
-        return replace(
-            query,
-            projects=tuple(paths.get(one, one) for one in query.projects),
-            models=tuple(models.get(one, one) for one in query.models),
-        )
+        return replace(query, projects=tuple(paths.get(one, one) for one in query.projects))
 
     def row_filters(self, basis: Basis) -> RowFilters:
         """One row can be several folders: each person's checkout of a repository."""
-        filters: RowFilters = {("client", name): [key] for key, name in self._clients.items()}
-        for model, value in self._model_values.items():
-            filters["model", self._models[model]] = [value]
+        filters: RowFilters = {("client", key): [key] for key in basis.config.clients}
+        filters |= {("model", model): [value] for model, value in self._models.items()}
         for path in sorted({one.session.project for one in basis.selection.excerpts}):
             row = "project", basis.names.project(path)
-            filters.setdefault(row, []).append(self._project_values[path])
+            filters.setdefault(row, []).append(self._projects[path])
         return filters
 
     def unmatched(self, query: Query) -> list[Unmatched]:
         """The filters of a query that was `looked_up` which match nothing at any time."""
-        missed = [
-            ("project", glob)
+        projects = [
+            Unmatched("project", glob, _nearest(glob, self.projects(query.client)))
             for glob in query.projects
             if not any(matches_project(glob, path) for path in self._projects)
         ]
-        missed += [("model", glob) for glob in query.models if not self._matching(glob)]
-        return [
-            Unmatched(name, glob, get_close_matches(glob, self.values[name], _MOST_OFFERED, 0))
-            for name, glob in missed
+        return projects + [
+            Unmatched("model", glob, _nearest(glob, list(self._models.values())))
+            for glob in query.models
+            if not _matching(glob, set(self._models))
         ]
 
-    def _matching(self, glob: str) -> list[str]:
-        return [model for model in self._models if matches_model((glob,), model)]
+
+def _matching(glob: str, models: set[str]) -> set[str]:
+    return {model for model in models if matches_model((glob,), model)}
+
+
+def _nearest(typed: str, names: list[str]) -> list[str]:
+    return get_close_matches(typed, names, _MOST_OFFERED, cutoff=0)
