@@ -62,6 +62,11 @@ class Server:
         return self.process.communicate(timeout=PATIENCE_SECONDS)
 
 
+def fields(page, form="form"):
+    """The values in the inputs of a page's first such form."""
+    return {one["name"]: one["value"] for one in page.select_one(form).select("input")}
+
+
 @contextmanager
 def serving(*arguments):
     command = [sys.executable, "-m", "pisnap", "ui", *map(str, arguments)]

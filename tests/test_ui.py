@@ -47,6 +47,11 @@ def listed(page):
         ("current?scope=tree&preset=7", "current --scope tree"),
         ("sessions/290cccf5?from=2026-11-03&project=other", "session 290cccf5"),
         ("statements/acme?month=2026-11", "statement --client acme --month 2026-11"),
+        (
+            "statements/acme?month=2026-11&reference=2026-041",
+            "statement --client acme --month 2026-11 --reference 2026-041",
+        ),
+        ("global?client=acme&model=*opus*&theme=system", "global --client acme --model *opus*"),
     ],
 )
 def test_downloads_and_the_api_are_the_command_lines_bytes(demo, cli, path, arguments):
@@ -110,6 +115,23 @@ def test_months_are_a_click_apart_and_a_statement_opens_on_the_latest(demo):
 
     assert statement("global") == "statements/acme?month=2026-11"
     assert statement("global?preset=7") == "statements/acme?preset=7"
+
+
+@pytest.mark.parametrize(
+    ("settings", "path", "theme"),
+    [
+        ("", "", "system"),
+        ('theme = "light"', "", "light"),
+        ('theme = "dark"', "?theme=system", "system"),
+    ],
+)
+def test_the_system_decides_the_theme_unless_one_is_set(sessions, settings, path, theme):
+    worked().write(sessions)
+    configure(settings)
+    with serving() as server:
+        page = server.page(path)
+    assert page.select_one("#choose-theme [selected]")["value"] == theme
+    assert ("prefers-color-scheme" in page.style.text) == (theme == "system")
 
 
 def test_the_history_is_paged_and_sorted_with_no_session_lost(sessions):
