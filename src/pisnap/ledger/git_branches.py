@@ -4,6 +4,7 @@ from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import pairwise
+from operator import attrgetter
 
 from pisnap.facts.history import Checkout, LogFile
 from pisnap.facts.instants import END_OF_TIME, Span
@@ -56,9 +57,13 @@ def parts_on_git_branches(
     parts: Sequence[Task], changes_of: Callable[[Session], Sequence[Checkout]]
 ) -> list[Task]:
     """Parts in order, cut wherever their branch changes. The pieces of one stay one task."""
-    placed, pieces = _work_of_parallel(parts), []
+    placed = _work_of_parallel(parts) if any(map(attrgetter("unplaced_ms"), parts)) else {}
+    pieces = []
     for part in parts:
         changes = changes_of(part.attribution.session)
+        if not (changes or placed):
+            pieces.append(part)
+            continue
         first, last = _position(changes, part.start), _position(changes, part.end - 1)
         for piece in cut_at(part, [change.at for change in changes[first:last]]):
             piece.git_branch = _name_before(changes, _position(changes, piece.start))

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from itertools import compress
+from operator import add
 from typing import Literal
 
 from pisnap.facts.instants import MINUTE_MS
@@ -70,6 +71,7 @@ def costs_in(spend: Spend, steps: set[int]) -> list[int]:
 def costs_of_long_contexts(spend: Spend) -> list[int]:
     if not spend.generations or spend.tally.prompt_tokens <= _LONG_CONTEXT_TOKENS:
         return []
-    sent = map(sum, zip(*spend.fields("input", "cache_read", "cache_write"), strict=True))
+    input, read, write = spend.fields("input", "cache_read", "cache_write")
+    sent = map(add, map(add, input, read), write)
     is_long = list(map(_LONG_CONTEXT_TOKENS.__lt__, sent))
     return list(compress(spend.effective_costs(), is_long)) if any(is_long) else []

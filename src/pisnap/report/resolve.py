@@ -1,6 +1,7 @@
 """Resolving a query against a history: the period, and what lies within it and the filters."""
 
 from dataclasses import replace
+from datetime import date
 
 from msgspec import structs
 
@@ -43,11 +44,9 @@ def resolve(ledger: Ledger, query: Query, *, is_billed: bool = False) -> Basis:
     """With `is_billed`, the selection is the one that the client's statement is made of."""
     client = ledger.config.client(query.client) if query.client else None
     filter = filter_of(query, ledger.config)
-    if query.preset and (
-        days := _answer(ledger, query, replace(filter, models=())).days_with_data()
-    ):
-        first = max(days[1] - (query.preset - 1) * DAY, EARLIEST_DAY)
-        filter = replace(filter, period=Period(filter.period.zone, first, days[1]))
+    if query.preset and (last := _latest_day(ledger, query, replace(filter, models=()))):
+        first = max(last - (query.preset - 1) * DAY, EARLIEST_DAY)
+        filter = replace(filter, period=Period(filter.period.zone, first, last))
     basis = _answer(ledger, query, filter)
     if client is None:
         return basis
@@ -67,6 +66,16 @@ def filter_of(query: Query, config: Config) -> Filter:
 
 def _period(query: Query, config: Config) -> Period:
     return Period(zone(query.timezone or config.timezone), query.first, query.last)
+
+
+def _latest_day(ledger: Ledger, query: Query, filter: Filter) -> date | None:
+    """It is mostly among the history's last days, which are far quicker to add up than all."""
+    logs = (file.log for file in ledger.history.files)
+    latest = filter.period.day(max((log.steps.at[-1] for log in logs if log.steps.rows), default=0))
+    for period in (Period(filter.period.zone, latest - DAY), filter.period):
+        if days := _answer(ledger, query, replace(filter, period=period)).days_with_data():
+            return days[1]
+    return None
 
 
 def _answer(ledger: Ledger, query: Query, filter: Filter) -> Basis:
