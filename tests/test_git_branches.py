@@ -191,3 +191,11 @@ def test_filters_keep_cost_and_time(cli, repository, sessions, option, dollars, 
     assert cost(cli.json("global", option)["totals"]) == dollars
     assert sum(int(row["workMs"]) for row in table(cli.output("csv", "tasks", option))) == work_ms
     assert bill(cli, option, *NOVEMBER)["total"] == f"{work_ms // 60_000 + dollars}.00"
+
+
+def test_an_archive_keeps_the_branches_of_a_repository_that_is_gone(cli, worked, sessions):
+    worked.git("2026-11-03", "switch", "-c", "ACME-7/login")
+    cli.output("archive", "--archive=kept")
+    for folder in (worked.folder, sessions):
+        shutil.rmtree(folder)
+    assert branches(cli, "--archive=kept") == {"main": 1, "ACME-7/login": 6}
