@@ -12,10 +12,11 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
 from pisnap.assets import asset_folder
-from pisnap.render import charts, formats, words
+from pisnap.render import charts, formats, layout, words
 from pisnap.render.command import command_parts
 from pisnap.render.json import fingerprint
 from pisnap.render.localised import Localised
+from pisnap.render.run_tree import run_tree
 from pisnap.render.seal import BLANK, sealed
 from pisnap.report import printed, views
 from pisnap.report.dto.report import Report
@@ -113,6 +114,8 @@ def _environment(templates: Path) -> Environment:
     jinja.globals.update(
         charts=charts,
         formats=formats,
+        layout=layout,
+        run_tree=run_tree,
         views=views,
         printed=printed,
     )
