@@ -20,6 +20,7 @@ PAGES = {
     "retainer": ["statement", "--demo", "--client", "northwind", "--month", "2026-11"],
     "empty": ["global", "--demo", "--month", "2020-01"],
 }
+UNFOLD = "document.querySelectorAll('details').forEach(one => one.open = true)"
 each_page = pytest.mark.parametrize("name", PAGES)
 
 
@@ -71,9 +72,48 @@ def test_the_chart_switches_by_mouse_and_by_keyboard(visit):
     assert shown() == ["Responses per day, by model"]
 
 
+def test_a_long_table_unfolds_by_keyboard_and_prints_as_it_is_shown(visit):
+    page = visit("global", "--demo")
+    rows = page.locator("#sessions-table tbody tr:visible")
+    last = page.locator("#sessions-table code").last.text_content()
+    assert rows.count() == 5
+    folded = "".join(printed(page, "A4"))
+    assert "14 more sessions: ~$" in folded
+    assert last not in folded
+    page.locator("#sessions summary").press("Enter")
+    assert rows.count() == 16
+    unfolded = "".join(printed(page, "A4"))
+    assert "14 more sessions" not in unfolded
+    assert last in unfolded
+
+
+def test_a_folded_history_prints_every_session(visit, sessions):
+    logs = [Log(1_760_000_000_000 + number * 86_400_000) for number in range(30)]
+    for log in logs:
+        log.turn()
+        log.write(sessions)
+    page = visit("history")
+    assert page.locator("#sessions-table tbody tr:visible").count() == 25
+    text = "".join(printed(page, "A4"))
+    assert [log.id for log in logs if log.id not in text] == []
+    assert "more sessions" not in text
+
+
+def test_subagent_runs_are_a_tree_that_folds_or_a_table(visit):
+    page = visit("global", "--demo")
+    page.get_by_text("6 runs in detail").click()
+    lines, table = page.locator("#agent-tree .run:visible"), page.locator("#agent-runs-table")
+    assert (lines.count(), table.is_visible()) == (7, False)
+    page.locator("#agent-tree summary").click()
+    assert lines.count() == 4
+    page.get_by_role("radio", name="Table").click()
+    assert (lines.count(), table.is_visible()) == (0, True)
+
+
 @each_page
 def test_nothing_scrolls_sideways_on_a_phone(visit, name):
     page = visit(*PAGES[name], width=375)
+    page.evaluate(UNFOLD)
     assert page.evaluate("document.documentElement.scrollWidth") == 375
 
 
@@ -117,7 +157,7 @@ def test_axe_finds_no_violation(visit, name, theme, width):
     axe = NODE_MODULES / "axe-core" / "axe.min.js"
     require("axe-core", axe.exists())
     page = visit(*PAGES[name], "--theme", theme, width=width)
-    page.evaluate("document.querySelectorAll('details').forEach(one => one.open = true)")
+    page.evaluate(UNFOLD)
     page.evaluate(axe.read_text("utf-8"))
     violations = page.evaluate("axe.run({preload: false})")["violations"]
     assert [(found["id"], found["nodes"][0]["html"]) for found in violations] == []
@@ -127,12 +167,13 @@ def test_axe_finds_no_violation(visit, name, theme, width):
 def test_the_demo_prints_whole_in_a_few_numbered_pages(visit, cli, paper):
     pages = printed(visit("global", "--demo"), paper)
     totals = cli.json("global", "--demo")["totals"]
-    assert len(pages) <= 8
+    assert len(pages) <= 5
     assert f"{totals['tokens']['total']:,}" in pages[0]
     assert f"${float(totals['cost']['effective']):.2f}" in pages[0]
     assert f"${totals['cost']['total']}" in "".join(pages)
     for number, text in enumerate(pages, start=1):
-        assert text.rstrip().endswith(f" {number} / {len(pages)}")
+        # pdftotext may close up the spaces between single characters.
+        assert text.strip().splitlines()[-1].replace(" ", "") == f"{number}/{len(pages)}"
 
 
 @pytest.mark.parametrize("paper", ["A4", "Letter"])

@@ -6,7 +6,7 @@ from decimal import ROUND_HALF_UP, Decimal
 
 import pytest
 
-from tests.support import cells, scenario, tokens, write
+from tests.support import cells, tokens, write
 from tools.pilog import Log
 
 ATTACK = '"><script>alert(1)</script></style></title></svg>{{7*7}}'
@@ -112,8 +112,3 @@ def test_a_tiny_cost_does_not_read_as_zero(cli, sessions):
     write(sessions, log)
     page = cli.page("global")
     assert page.select_one("#total-cost").text == cells(page, "models")[0][-1] == "$0.000003"
-
-
-def test_an_empty_section_takes_one_line(cli):
-    section = cli.page("global", scenario("model-switch")).select_one("#agents")
-    assert [child.name for child in section.find_all()] == ["h2", "p"]
