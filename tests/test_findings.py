@@ -4,7 +4,7 @@ from decimal import Decimal
 
 import pytest
 
-from tests.support import configure, write
+from tests.support import cells, configure, write
 from tools.pilog import GPT, OPUS, SONNET, Log
 
 MINUTE = 60_000
@@ -161,3 +161,36 @@ def test_a_summary_for_a_pull_request_fits_a_screen(cli, sessions):
     assert len(result.text.splitlines()) <= 24
     assert "| session Big refactor in acme-api | cost | none | $30.00 | +$30.00 |" in result.text
     assert "totals moved by 120, which is more than the tolerance of 119.999" in result.text
+
+
+@pytest.mark.parametrize("command", ["snapshot", "json"])
+@pytest.mark.parametrize("last_day", [None, "2026-11-30"])
+def test_a_comparison_verifies_after_the_month_before_is_pruned(
+    cli, doubled, sessions, command, last_day
+):
+    write(sessions, *[spent(last_day, 3)] if last_day else [])
+    file = "saved.json" if command == "json" else "saved.html"
+    options = "--month=2026-11", "--what-if=*sonnet*=claude-opus-4-5"
+    cli.output(command, "global", *options, "-o", file)
+    for pattern in ("nothing", "*/2026-10-0[1-4]*", "*/2026-10-*"):
+        for log in sessions.glob(pattern):
+            log.unlink()
+        result = cli("verify", file)
+        assert result.code == 0, result.text
+
+
+def test_the_page_leads_with_findings_and_a_session_with_its_reasons(cli, sessions):
+    log = Log()
+    log.turn((0, 0, 0, 100_000))
+    log.prompt(10 * MINUTE)
+    log.reply((0, 0, 0, 100_000))
+    log.add("session_info", name="Slow morning")
+    write(sessions, log)
+    page = cli.page("global")
+    assert [one["id"] for one in page.select("section")[:2]] == ["overview", "findings"]
+    [[finding, _, cost]] = cells(page, "findings")
+    assert finding.endswith("1 request in 1 session: Slow morning")
+    assert cost == "$0.3750"
+    page = cli.page("session", log.id)
+    assert "$0.75, went on writing to the cache" in page.select_one("#why").text
+    assert "cache miss after a pause" in cells(page, "ledger")[-1][1]

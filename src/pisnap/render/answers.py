@@ -20,6 +20,7 @@ _TITLES = {
     "failed-responses": "Responses that failed",
     "long-context": "Very long contexts",
 }
+_MOST_SESSIONS = 3
 _BUCKETS = {
     "input": "new input",
     "output": "output",
@@ -34,6 +35,14 @@ def title(finding: Finding) -> str:
 
 def extent(finding: Finding) -> str:
     return f"{plural(finding.requests, 'request')} in {plural(finding.session_count, 'session')}"
+
+
+def where(finding: Finding, report: Report) -> str:
+    """The dearest sessions of a finding, by name where the report has one."""
+    names = {row.id: row.name for row in report.sessions}
+    listed = ", ".join(names.get(id) or id[:8] for id in finding.sessions[:_MOST_SESSIONS])
+    more = " and others" * (finding.session_count > _MOST_SESSIONS)
+    return "" if report.session else f": {listed}{more}"
 
 
 def why(report: Report) -> str:

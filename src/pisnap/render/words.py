@@ -90,7 +90,7 @@ def unlogged(spend: Unlogged, usd: Callable[[Decimal], str]) -> str:
     """A sentence on the spend that only an agent's own running total shows."""
     cost = f" ({'at least' if spend.unpriced_tokens else 'about'} {usd(spend.cost)})"
     more = f"{spend.tokens:,} tokens{cost if spend.cost else ''}"
-    return f"The agent’s own running total shows {more} that no request does. They are not added."
+    return f"The agent’s own running total shows {more} in no logged request. They are not added."
 
 
 def _spelled_out(code: str) -> str:
