@@ -61,7 +61,7 @@ def test_the_command_reference_is_the_help_text():
 @needs_shell
 def test_the_readme_leads_from_the_demo_to_a_verified_statement():
     done = shell(blocks("../README.md", "sh")[-1])
-    assert done.stdout.startswith("OK: acme.html"), done.stderr
+    assert "\nOK: books/2026-11/acme" in done.stdout, done.stderr
 
 
 @needs_shell
@@ -147,7 +147,7 @@ def test_every_key_code_and_name_is_documented(page, names):
 
 
 def test_links_between_pages_lead_somewhere():
-    for page in (ROOT / "README.md", *DOCS.glob("*.md")):
+    for page in (*ROOT.glob("*.md"), *DOCS.glob("*.md")):
         for target, anchor in re.findall(
             r"\]\(([\w./-]+)(?:#([\w-]+))?\)", page.read_text("utf-8")
         ):

@@ -79,11 +79,11 @@ def test_a_preset_lasts_through_the_form_and_on_to_a_statement(page, demo, cli):
     page.wait_for_url("**theme=system")
     page.get_by_text("Statements", exact=True).click()
     # The others have a retainer or a subscription in these days, which need a whole month.
-    page.locator(".menu").get_by_role("link", name="Hikari Shoten").click()
+    page.locator(".menu").get_by_role("link", name="Acme GmbH").click()
     page.locator("#total").wait_for()
-    # The demo's last work is on the 27th, and is another client's.
+    # The demo's last work is on the 27th.
     days = "--from", "2026-11-14", "--to", "2026-11-27"
-    expected = cli.html("statement", "--demo", "--client", "hikari", *days)
+    expected = cli.html("statement", "--demo", "--client", "acme", *days)
     assert downloaded(page, "Download snapshot") == expected
 
 
