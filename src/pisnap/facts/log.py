@@ -134,6 +134,7 @@ class Turns(Table):
     end = Column(3)
     is_prompted = Column(4)
     ending = Column(5)  # a position in TURN_ENDINGS
+    is_timed = Column(6)  # the log states its start and end, so they are measured
 
 
 TURN_ENDINGS = ("unfinished", "completed", "aborted")
@@ -145,7 +146,7 @@ class Gaps(Table):
     turn = Column(0)
     start = Column(1)
     end = Column(2)
-    is_wait = Column(3)  # a tool was asking the user; otherwise the cause is unknown
+    is_wait = Column(3)  # the agent was asking the user; otherwise the cause is unknown
 
 
 class CacheMiss(Record):
@@ -205,6 +206,13 @@ class Offer(Struct, array_like=True, frozen=True, cache_hash=True, gc=False):
 
     tools: tuple[str, ...]
     skills: tuple[str, ...]
+
+
+class Command(Record):
+    """A command that the user could type, and what kind of thing provides it."""
+
+    name: str
+    source: str
 
 
 class RunningTotal(Record):
@@ -282,6 +290,8 @@ class Log(Record):
     relayed: dict[int, str] = {}  # the session whose events it repeats from this step on
     undated: set[int] = set()  # they have a neighbour's time, which may differ in a copy
     setbacks: list[int] = []  # their time is before that of the step before
+    checkouts: dict[int, str] = {}  # as `git_branches`, for a log that notes only the changes
+    commands: dict[int, list[Command]] = {}  # those on offer from this step on
 
     def in_time_order(self) -> Iterator[range]:
         """All steps, cut wherever time goes backwards."""

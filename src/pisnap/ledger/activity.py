@@ -2,9 +2,9 @@
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass
-from itertools import compress
+from itertools import chain, compress
 
-from pisnap.facts.log import Action, Kind, Offer
+from pisnap.facts.log import Action, Command, Kind, Offer
 from pisnap.ledger.filters import Filter
 from pisnap.ledger.model import Stretch
 from pisnap.ledger.selection import Selection
@@ -32,6 +32,8 @@ class Activity:
         self.inventoried = 0
         self.offered_tools: Counter[str] = Counter()
         self.offered_skills: Counter[str] = Counter()
+        self.commands_inventoried = 0
+        self.offered_commands: Counter[tuple[str, str]] = Counter()  # by name and source
         for excerpt in selection.excerpts:
             offers: set[Offer] = set()
             for stretch in excerpt.stretches:
@@ -42,6 +44,9 @@ class Activity:
             self.inventoried += bool(offers)
             self.offered_tools.update({tool for offer in offers for tool in offer.tools})
             self.offered_skills.update({skill for offer in offers for skill in offer.skills})
+            if lists := [one for stretch in excerpt.stretches for one in _command_lists(stretch)]:
+                self.commands_inventoried += 1
+                self.offered_commands.update({(one.name, one.source) for one in chain(*lists)})
 
     def _count_steps(self, stretch: Stretch, filter: Filter, offers: set[Offer]) -> None:
         log, rows = stretch.file.log, slice(stretch.steps.start, stretch.steps.stop)
@@ -93,3 +98,10 @@ class Activity:
         for _, counter, count in log.marks.sliced(slice(rows.start, rows.stop)):
             topic, name = log.counters[counter]
             self.marks[topic][name] += count
+
+
+def _command_lists(stretch: Stretch) -> list[list[Command]]:
+    """Each list of commands that was in force during a stretch."""
+    lists, steps = stretch.file.log.commands, stretch.steps
+    first = max((step for step in lists if step <= steps.start), default=steps.start)
+    return [commands for step, commands in lists.items() if first <= step < steps.stop]

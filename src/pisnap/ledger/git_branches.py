@@ -3,11 +3,12 @@
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from itertools import pairwise
+from itertools import groupby
 from operator import attrgetter
 
 from pisnap.facts.history import Checkout, LogFile
 from pisnap.facts.instants import END_OF_TIME, Span
+from pisnap.ledger.checkouts import in_force_from, recorded_branch
 from pisnap.ledger.intervals import length, overlap
 from pisnap.ledger.model import Clients, GitBranch, Session, Stretch
 from pisnap.ledger.work.task import Task
@@ -31,6 +32,19 @@ def on_git_branches(
     file: LogFile, steps: range, reflog: Sequence[Checkout]
 ) -> Iterator[tuple[range, GitBranch]]:
     """Steps that are in time order, cut wherever their branch changes."""
+    if not (file.log.checkouts or file.root.log.checkouts):
+        yield from _logged_or_inferred(file, steps, reflog)
+        return
+    for piece, _ in cut_at_values(file.log.checkouts, steps):
+        if (name := recorded_branch(file, piece.start)) is None:
+            yield from _logged_or_inferred(file, piece, reflog)
+        else:
+            yield piece, GitBranch(name, is_recorded=True)
+
+
+def _logged_or_inferred(
+    file: LogFile, steps: range, reflog: Sequence[Checkout]
+) -> Iterator[tuple[range, GitBranch]]:
     for rest, logged in cut_at_values(file.log.git_branches, steps):
         if logged or not reflog:
             yield rest, GitBranch(logged)
@@ -46,11 +60,26 @@ def on_git_branches(
 def timeline(stretches: Iterable[Stretch], reflog: Sequence[Checkout]) -> Sequence[Checkout]:
     """When a session was on which branch. Its own logs decide, if they name any."""
     own = [one for one in stretches if not (one.is_copy or one.file.launcher)]
+    if any(one.git_branch.is_recorded for one in own):
+        return _recorded_timeline(own, reflog)
     if not any(one.git_branch.name and not one.git_branch.is_inferred for one in own):
         return reflog
     seen = sorted(Checkout(one.first, one.git_branch.name) for one in own)
-    changes = (now for before, now in pairwise(seen) if now.git_branch != before.git_branch)
-    return [Checkout(0, seen[0].git_branch), *changes]
+    return [Checkout(0, seen[0].git_branch), *_changes(seen)[1:]]
+
+
+def _recorded_timeline(own: Sequence[Stretch], reflog: Sequence[Checkout]) -> list[Checkout]:
+    """The time before a session began to record keeps the branches that the reflog gave it."""
+    began = [(in_force_from(one.file, one.steps), one.git_branch) for one in own]
+    began.sort(key=lambda pair: pair[0])
+    since = next(at for at, branch in began if branch.is_recorded)
+    seen = [Checkout(at, branch.name) for at, branch in began if at >= since]
+    return [*(one for one in reflog if one.at < since), *_changes(seen)]
+
+
+def _changes(seen: Sequence[Checkout]) -> list[Checkout]:
+    """The first of each run on one branch."""
+    return [next(run) for _, run in groupby(seen, attrgetter("git_branch"))]
 
 
 def parts_on_git_branches(

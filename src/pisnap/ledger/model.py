@@ -49,6 +49,7 @@ class Attribution(Struct, frozen=True, gc=False):
 class GitBranch(NamedTuple):
     name: str = ""
     is_inferred: bool = False  # from a reflog
+    is_recorded: bool = False  # from a log's notes of checkouts
 
 
 class Stretch(Struct, gc=False):

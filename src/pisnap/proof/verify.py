@@ -91,7 +91,8 @@ class SavedJson:
         listed = {row.id for row in rebuilt.sessions}
         gone = [row.id for row in saved.sessions if row.id not in listed]
         was, now = saved.work, rebuilt.work
-        if was and now and now.measured_tasks < was.measured_tasks:
+        # Only a work log gives roles. A session's own log can measure tasks too.
+        if was and now and was.roles and now.measured_tasks < was.measured_tasks:
             gone.append("work log records")
         reason = _cause(saved, expected, rebuilt)
         details = ["Before is the file; after, the logs.", *as_text(comparison)]

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from pisnap.facts.log import (
     Action,
     CacheMiss,
+    Command,
     Gaps,
     Header,
     Log,
@@ -37,6 +38,8 @@ class LogBuilder:
         self.turns = TurnTracker(self.steps)
         self.names: dict[int, str] = {}
         self.relayed: dict[int, str] = {}
+        self.checkouts: dict[int, str] = {}
+        self.commands: dict[int, list[Command]] = {}
         self.undated: set[int] = set()
         self._requests: defaultdict[int, list[tuple[int, ...]]] = defaultdict(list)  # by action
         self._remarks: defaultdict[int, dict[int, CacheMiss | Rollup]] = defaultdict(dict)
@@ -122,5 +125,7 @@ class LogBuilder:
             summaries=self._summaries,
             relayed=self.relayed,
             undated=self.undated,
+            checkouts=self.checkouts,
+            commands=self.commands,
             setbacks=[step for step in later if times[step] < times[step - 1]],
         )

@@ -1,11 +1,11 @@
-"""Cutting a log's steps into turns, from which work time is inferred."""
+"""Cutting a log's steps into turns, from which work time is worked out."""
 
 from collections.abc import Sized
 from typing import Literal
 
 from msgspec import Struct
 
-from pisnap.facts.instants import MINUTE_MS
+from pisnap.facts.instants import MINUTE_MS, Span
 from pisnap.facts.log import TURN_ENDINGS
 
 # How a response ended. After "calls" the agent goes on, and after "failed" it may retry.
@@ -26,6 +26,7 @@ class _Turn(Struct, gc=False):
     end: int
     is_prompted: bool
     stop: Stop = "calls"
+    is_timed: bool = False
 
 
 class TurnTracker:
@@ -35,11 +36,12 @@ class TurnTracker:
         self.gaps: list[tuple[int, int, int, bool]] = []  # rows of `Gaps`
         self._steps = steps
         self._turns: list[_Turn] = []
-        self._turn: _Turn | None = None
+        self._turn: _Turn | None = None  # the one that may go on
+        self._waits: list[Span] = []  # stated since the last `measure`
 
     @property
     def has_begun(self) -> bool:
-        return self._turn is not None
+        return bool(self._turns)
 
     def prompt(self, submitted: int, at: int) -> None:
         turn = self._turn
@@ -69,6 +71,34 @@ class TurnTracker:
         if self._turn:
             self.activity(at).stop = stop
 
+    def wait(self, start: int, end: int) -> None:
+        """The log says that the agent waited for the user, perhaps before the turn's first step."""
+        self._waits.append((start, end))
+        if self._turn:
+            self.gaps.append((len(self._turns) - 1, start, end, True))
+
+    def measure(self, start: int, end: int) -> None:
+        """The log says when a prompt ran. Its turns, such as queued follow-ups, become one."""
+        turns, waits, self._waits = self._turns, self._waits, []
+        row = len(turns)
+        while row and _is_within(turns[row - 1], start, end):
+            row -= 1
+        if not (parts := turns[row:]):
+            return
+        turn = parts[0]
+        turn.start = min(start, turn.start)
+        turn.end = max(end, *(part.end for part in parts))
+        turn.last_step, turn.stop, turn.is_timed = len(self._steps), parts[-1].stop, True
+        del turns[row + 1 :]
+        self._turn = None
+
+        gaps = {(since, until, True) for since, until in waits}
+        while self.gaps and self.gaps[-1][0] >= row:
+            _, since, until, is_wait = self.gaps.pop()
+            # A silence is known to be work once the prompt has started.
+            gaps.add((since, until if is_wait else min(until, start), is_wait))
+        self.gaps += [(row, *gap) for gap in sorted(gaps) if gap[0] < gap[1]]
+
     def compaction(self, at: int) -> None:
         """A compaction is part of a turn only if the turn is still going."""
         turn = self._turn
@@ -88,7 +118,15 @@ class TurnTracker:
         """The rows of `Turns`."""
         endings = {stop: TURN_ENDINGS.index(ending) for stop, ending in _ENDINGS.items()}
         return [
-            (one.first_step, one.last_step, one.start, one.end, one.is_prompted, endings[one.stop])
+            (
+                one.first_step,
+                one.last_step,
+                one.start,
+                one.end,
+                one.is_prompted,
+                endings[one.stop],
+                one.is_timed,
+            )
             for one in self._turns
         ]
 
@@ -101,3 +139,8 @@ class TurnTracker:
         self._turn = _Turn(step, step, start, start, is_prompted)
         self._turns.append(self._turn)
         return self._turn
+
+
+def _is_within(turn: _Turn, start: int, end: int) -> bool:
+    """Whether a turn that is not yet measured ran during this time."""
+    return not turn.is_timed and turn.start <= end and (turn.end > start or turn.start >= start)

@@ -1,4 +1,4 @@
-"""Tasks from a session's own timestamps, for the prompts that no work log covers."""
+"""Tasks from a session's own log, timed or inferred, for the prompts that no work log covers."""
 
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator
@@ -26,6 +26,7 @@ class Turn(Struct, gc=False):
     ending: str
     whole: Span
     gaps: list[tuple[int, int, int]] | None  # of the whole turn: start, end, and if it is a wait
+    is_timed: bool
 
 
 def turns_in(stretch: Stretch) -> Iterator[Turn]:
@@ -38,7 +39,7 @@ def turns_in(stretch: Stretch) -> Iterator[Turn]:
     gaps: dict[int, list[tuple[int, int, int]]] = {}
     for row, start, end, is_wait in log.gaps.sliced(in_rows):
         gaps.setdefault(row, []).append((start, end, is_wait))
-    for row, (first, last, start, end, is_prompted, ending) in enumerate(
+    for row, (first, last, start, end, is_prompted, ending, is_timed) in enumerate(
         turns.sliced(rows), rows.start
     ):
         turn = Turn(
@@ -49,6 +50,7 @@ def turns_in(stretch: Stretch) -> Iterator[Turn]:
             TURN_ENDINGS[ending],
             (start, end),
             gaps.get(row),
+            bool(is_timed),
         )
         if first < steps.start:
             turn.start, turn.is_prompted = min(max(start, at[steps.start - 1]), end), False
@@ -82,13 +84,23 @@ def infer_tasks(
         # How it ended after `until` is not known to a report that ends there.
         status = turn.ending if turn.whole[1] < until else "unfinished"
         task = Task(turn.start, turn.start, turn.end, stretch.attribution, status)
+        task.is_timed = turn.is_timed
         if turn.gaps:
             _take_out_gaps(task, turn.gaps, days, cap_ms)
-        if extends and tasks and (last := tasks[-1]).attribution == task.attribution:
+        if extends and tasks and _can_join(last := tasks[-1], task, stretch):
             last.set_times(union(last.spans + task.spans), union(last.busy + task.busy))
         else:
             tasks.append(task)
     return [task for task in tasks if task.start < task.end]
+
+
+def _can_join(task: Task, more: Task, stretch: Stretch) -> bool:
+    """Whether further work can be part of a task, which is measured only if all its time is."""
+    if task.attribution != more.attribution:
+        return False
+    if task.is_timed:
+        return more.is_timed or more.end <= task.end
+    return not more.is_timed or stretch.file.launcher is not None
 
 
 def _take_out_gaps(task: Task, gaps: list[tuple[int, int, int]], days: Period, cap_ms: int) -> None:

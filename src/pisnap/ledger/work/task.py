@@ -1,6 +1,7 @@
 """A task: one prompt and all the work it caused."""
 
 from collections.abc import Sequence
+from typing import Literal
 
 from msgspec import Struct
 
@@ -21,13 +22,22 @@ class Task(Struct, gc=False):
     breaks: Sequence[Span] = ()  # between start and end, when it was not under way
     waits: Sequence[Span] = ()  # when it was under way and waiting for the user
     unplaced_ms: int = 0  # further waiting, of which only the total is known
-    family: Family | None = None  # the work records that measured it; None if it is inferred
+    family: Family | None = None  # the work records that measured it, if any did
     first_part: "Task | None" = None  # set in the later parts of a task that was cut
     git_branch: str = ""  # of a part
+    is_timed: bool = False  # its session's own log measured it
+
+    @property
+    def is_measured(self) -> bool:
+        return self.is_timed or self.family is not None
+
+    @property
+    def evidence(self) -> Literal["measured", "inferred"]:
+        return "measured" if self.is_measured else "inferred"
 
     @property
     def id(self) -> str:
-        return self.family.head.id if self.family else f"inferred-{self.began}"
+        return self.family.head.id if self.family else f"{self.evidence}-{self.began}"
 
     @property
     def spans(self) -> list[Span]:

@@ -92,11 +92,22 @@ class OfferedTool(Model):
     available_in: Count
 
 
+class OfferedCommand(Model):
+    name: str
+    source: str
+    available_in: Count
+
+
 class Environment(Model):
-    """Availability, never activity. Only `inventoried` of the sessions logged their tools."""
+    """Availability, never activity. Only `inventoried` of the sessions logged their tools.
+
+    `commandsInventoried` of them logged their commands. If none did, `commands` is null.
+    """
 
     inventoried: Count
     tools: tuple[OfferedTool, ...]
+    commands_inventoried: Count = 0
+    commands: tuple[OfferedCommand, ...] | None = None
 
 
 class Counter(Model):

@@ -1,4 +1,4 @@
-"""What the agent had to work with: tools, skills and extensions."""
+"""What the agent had to work with: tools, skills, commands and extensions."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -30,7 +30,20 @@ def environment(basis: Basis, activity: Activity) -> dto.Environment:
         for name, sessions in activity.offered_tools.items()
     ]
     rows.sort(key=lambda row: (-row.available_in, row.name))
-    return dto.Environment(inventoried=activity.inventoried, tools=tuple(rows))
+    return dto.Environment(
+        inventoried=activity.inventoried,
+        tools=tuple(rows),
+        commands_inventoried=activity.commands_inventoried,
+        commands=_commands(basis, activity) if activity.commands_inventoried else None,
+    )
+
+
+def _commands(basis: Basis, activity: Activity) -> tuple[dto.OfferedCommand, ...]:
+    rows = [
+        dto.OfferedCommand(name=basis.names.of("command", name), source=source, available_in=count)
+        for (name, source), count in activity.offered_commands.items()
+    ]
+    return tuple(sorted(rows, key=lambda row: (-row.available_in, row.name, row.source)))
 
 
 def integrations(basis: Basis, activity: Activity) -> tuple[dto.IntegrationRow, ...]:

@@ -32,12 +32,12 @@ def work(basis: Basis, *, with_costs: bool) -> dto.Work | None:
         for day, group in sorted(grouped(parts, lambda part: basis.period.day(part.start)).items())
     )
     wall_ms, work_ms = sum(day.wall_ms for day in days), sum(day.work_ms for day in days)
-    measured_ms = min(add_up([part for part in parts if part.family]).work_ms, work_ms)
+    measured_ms = min(add_up([part for part in parts if part.is_measured]).work_ms, work_ms)
     projects = _by_name(grouped(parts, lambda part: names.project(part.attribution.project)), str)
     people = grouped(parts, attrgetter("attribution.person"))
     people = people if basis.config.people or any(people) else {}
     tasks = [part for part in parts if part.first_part is None]
-    measured = [task for task in tasks if task.family]
+    measured = [task for task in tasks if task.is_measured]
     statuses = Counter(map(attrgetter("status"), tasks))
     set_aside = tuple(_set_aside(basis, task) for task in basis.set_aside)
     orphans = sum(row.reason == "orphan" for row in set_aside)
@@ -109,7 +109,7 @@ def _task_row(basis: Basis, parts: list[Task], with_costs: bool) -> dto.TaskRow:
         started_at=basis.local(task.start),
         ended_at=basis.local(parts[-1].end),
         status=task.status,
-        evidence="measured" if family else "inferred",
+        evidence=task.evidence,
         subagents=len(family.children) if family else None,
         reported_cost=dollars(family.cost()) if family and with_costs else None,
         **_time(parts),

@@ -13,7 +13,7 @@ from pisnap.facts.tally import Tally
 from pisnap.facts.text import clean_name
 from pisnap.sources.builder import CACHE_NOISE_TOKENS, LogBuilder
 from pisnap.sources.lenient import text_in
-from pisnap.sources.pi import gentle, integrations
+from pisnap.sources.pi import gentle, integrations, recorder
 from pisnap.sources.pi.entries import Entry, Message
 from pisnap.sources.pi.inventory import invoked_skill, patched_offer
 from pisnap.sources.pi.reader import SessionReader
@@ -196,6 +196,8 @@ class _Parser:
         if entry.type == "custom_message":
             return self._custom_message(entry, at)
         if entry.type == "custom":
+            if entry.custom_type == recorder.ENTRY_TYPE:
+                return self._recorded(entry, at)
             self._custom(entry)
         elif entry.type == prime.ATTRIBUTION_TYPE:
             self._attribution(entry, at)
@@ -228,6 +230,11 @@ class _Parser:
             log.add_mark(*mark)
         if custom_type == tintinweb.RECORD_TYPE:
             log.add_runs(tintinweb.runs_in_record(entry.data))
+
+    def _recorded(self, entry: Entry, at: int) -> int:
+        if (kind := recorder.take_in(self._log, entry.data, at)) is None:
+            self._reader.note(Code.INVALID_FIELD, at)
+        return self._log.action(Action(kind or Kind.SETTING))
 
     def _custom_message(self, entry: Entry, at: int) -> int:
         log = self._log

@@ -11,7 +11,7 @@ from msgspec import Struct
 from pisnap.facts.board import LANES, Card, Move
 from pisnap.facts.columns import Table
 from pisnap.facts.instants import END_OF_TIME
-from pisnap.facts.log import TURN_ENDINGS, Action, Log, Offer, RunNote
+from pisnap.facts.log import TURN_ENDINGS, Action, Command, Log, Offer, RunNote
 from pisnap.facts.text import printable
 
 # The numbers that may be anything: process ids, exit codes and keys.
@@ -37,6 +37,7 @@ def _holds(value: Any, field: str) -> Iterator[bool]:
         yield not isinstance(value, RunNote) or value.status in _RUN_STATUSES
         yield not isinstance(value, Card | Move) or value.lane in LANES
         yield not isinstance(value, Card) or value.id.isdecimal()
+        yield not isinstance(value, Command) or printable(value.name) == value.name
         for name in value.__struct_fields__:
             if one := getattr(value, name):
                 yield from _holds(one, name)
@@ -59,6 +60,7 @@ def _log_holds(log: Log) -> Iterator[bool]:
     steps, actions, requests = log.steps.rows, len(log.actions), log.requests
     by_step = log.names, log.folders, log.git_branches, log.unlogged, log.runs, log.summaries
     yield _below(steps, *by_step, log.relayed, log.undated, log.setbacks)
+    yield _below(steps, log.checkouts, log.commands)
     yield _below(steps, requests.step, log.calls.step, log.marks.step)
     yield _below(steps, log.turns.first_step, log.turns.last_step)
     yield _below(steps, [one.step for one in log.running_totals])

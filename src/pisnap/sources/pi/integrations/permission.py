@@ -1,6 +1,7 @@
-"""The permission system: the questions it asked and the calls it refused, from its review log."""
+"""The permission system: its questions and refusals from its review log, and recorded decisions."""
 
 from collections import Counter
+from collections.abc import Mapping
 from typing import Any
 
 from pisnap.facts.integration import UNAVAILABLE, Counts, Finding, Integration
@@ -27,15 +28,30 @@ def observe(line: Any) -> Counts:
     return counts
 
 
+def recorded(allowed: int, denied: int) -> Counts:
+    """The counts of one entry in which pisnap's extension noted decisions."""
+    return {"recordings": 1, "allowed": allowed, "denied": denied}
+
+
 def assess(counts: Counter[str]) -> Finding:
-    if not counts["events"]:
+    if not (counts["events"] or counts["recordings"]):
         return UNAVAILABLE
+    return Finding("supported", {**_reviewed(counts), **_decided(counts)})
+
+
+def _reviewed(counts: Counter[str]) -> Mapping[str, int | None]:
+    if not counts["events"]:
+        return {"prompts": None, "refusals": None}
     names = ("prompts", *_PROMPTS.values(), "refusals", "gateErrors")
-    known = {
-        name: counts[name] for name in names if counts[name] or name in ("prompts", "refusals")
-    }
-    # Calls that policy simply allows are not logged, so neither they nor the total are known.
-    return Finding("supported", {**known, "allowed": None, "decisions": None})
+    return {name: counts[name] for name in names if counts[name] or name in ("prompts", "refusals")}
+
+
+def _decided(counts: Counter[str]) -> Mapping[str, int | None]:
+    if not counts["recordings"]:
+        # The review log leaves out what policy simply allows, so it gives no total.
+        return {"allowed": None, "decisions": None}
+    allowed, denied = counts["allowed"], counts["denied"]
+    return {"allowed": allowed, "denied": denied, "decisions": allowed + denied}
 
 
 INTEGRATION = Integration(
