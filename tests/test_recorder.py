@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from tests.contracts import Repository, agree, bill, items, needs_git
-from tests.support import by, codes, configure, times, tokens, write
+from tests.support import by, cells, codes, configure, times, tokens, write
 from tools.pilog import Log
 from tools.worklog import work_record, write_worklog
 
@@ -207,6 +207,7 @@ def test_commands_are_counted_by_session_while_they_are_on_offer(cli, sessions):
     assert commands(report) == [("review", "extension", 2), ("plan", "prompt", 1)]
     assert report["environment"]["commandsInventoried"] == 2
     assert commands(cli.json("global", "--from", "2026-11-03")) == [("plan", "prompt", 1)]
+    assert cells(cli.page("global"), "commands")[0] == ["/review", "extension", "2 of 2"]
 
 
 def test_permissions_show_what_was_allowed_even_in_one_session(cli, sessions):
