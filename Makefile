@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lowest lint accept browser packages prices pins bench
+.PHONY: demo test lowest lint lint-js accept browser pi packages prices pins bench
 
 demo: .venv/run.stamp
 	$(BIN)/pisnap snapshot global --demo --output demo.html
@@ -23,12 +23,24 @@ lint: .venv/dev.stamp
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+lint-js: pi
+	.tools/pi/node_modules/.bin/biome ci --error-on-warnings src/pisnap/pi_package
+
 accept: .venv/dev.stamp
 	PISNAP_ACCEPT=1 $(BIN)/pytest -q tests/test_golden.py tests/test_docs.py
 
 browser:
 	npm install --prefix .tools --ignore-scripts --no-save --no-package-lock \
 		axe-core@4.14.1 vnu-jar@26.10.12
+
+# A prefix of its own, as npm removes from a prefix whatever it was not just asked for.
+# Pi needs Node 22, which is newer than Debian's.
+pi: .tools/pi/stamp
+.tools/pi/stamp: Makefile
+	npm install --prefix .tools/pi --ignore-scripts --no-save --no-package-lock --loglevel error \
+		@earendil-works/pi-coding-agent@1.10.0 @biomejs/biome@2.6.11 \
+		"node-$$(node -p 'process.platform + "-" + process.arch')@22.24.0"
+	touch $@
 
 packages: .venv/dev.stamp
 	sh tools/check_packages.sh $(BIN)/python

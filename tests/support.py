@@ -111,8 +111,8 @@ def times(row):
     return [int(row[key]) for key in ("wallMs", "waitingMs", "workMs")]
 
 
-def require(tool, found):
+def require(tool, found, target="browser"):
     if not found:
         missing = pytest.fail if os.environ.get("PISNAP_REQUIRE_BROWSER") else pytest.skip
-        missing(f"{tool} is not installed; see `make browser` in docs/development.md")
+        missing(f"{tool} is not installed; see `make {target}` in docs/development.md")
     return found

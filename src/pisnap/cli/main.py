@@ -12,7 +12,7 @@ from typing import NoReturn, get_args
 
 import click
 
-from pisnap.cli import books, doctor, glance, init, proof, reports, tui, ui
+from pisnap.cli import books, doctor, glance, init, pi_package, proof, reports, tui, ui
 from pisnap.cli.console import tell
 from pisnap.errors import FileError, PisnapError, UsageError, reason
 from pisnap.query import Target
@@ -60,7 +60,7 @@ for command in (
     *(glance.daily, glance.weekly, glance.monthly, tui.tui, ui.ui),
     *(proof.render, proof.verify, proof.diff, proof.check),
     *(books.archive, books.close),
-    *(init.init, doctor.doctor),
+    *(init.init, doctor.doctor, pi_package.pi_package),
 ):
     pisnap.add_command(command)
 
