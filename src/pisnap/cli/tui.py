@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 _TARGETS: dict[str, "Target"] = {
     "current": "current",
     "ledger": "current",
+    "tasks": "current",
     "history": "history",
     "global": "global",
     "session": "session",
@@ -28,6 +29,7 @@ _VIEW_HELP = """\b
 Views:
   current      the running session, or else the latest one of this folder
   ledger [ID]  that session or another, event by event
+  tasks [ID]   its work time and latest tasks
   history      every session, latest first
   global       everything, with the most expensive sessions
   session ID   one session, by id, a prefix of its id, or its file
@@ -64,9 +66,9 @@ def tui(view: str | None, session: str | None, no_pager: bool, **shared: Any) ->
         report = _current_or_overview(given)
         top = "" if given.has_range else _recent(given)
     else:
-        is_named = view == "ledger" and session is not None
+        is_named = view in ("ledger", "tasks") and session is not None
         report = _report(given, "session" if is_named else _TARGETS[view], session)
-    _show(top, report, as_ledger=view == "ledger", may_page=not no_pager)
+    _show(top, report, view, may_page=not no_pager)
 
 
 def _report(given: options.Options, target: "Target", session: str | None = None) -> "Report":
@@ -100,11 +102,14 @@ def _recent(given: options.Options) -> str:
     return render_periods(days, today, width=width, colour=colour) + "\n"
 
 
-def _show(top: str, report: "Report", *, as_ledger: bool, may_page: bool) -> None:
-    from pisnap.render.terminal.screen import render_terminal
+def _show(top: str, report: "Report", view: str | None, *, may_page: bool) -> None:
+    from pisnap.render.terminal.screen import render_tasks, render_terminal
 
     width, colour = screen()
-    text = top + render_terminal(report, width=width, colour=colour, as_ledger=as_ledger)
+    if view == "tasks":
+        text = render_tasks(report, width=width, colour=colour)
+    else:
+        text = top + render_terminal(report, width=width, colour=colour, as_ledger=view == "ledger")
     if is_screen() and may_page and text.count("\n") >= shutil.get_terminal_size().lines:
         click.echo_via_pager(text.removesuffix("\n"))
     else:

@@ -47,6 +47,12 @@ def render_periods(periods: Periods, today: date | None = None, *, width: int, c
     return "".join(f"{line.rstrip()}\n" for line in lines)
 
 
+def render_tasks(report: Report, *, width: int, colour: bool) -> str:
+    """Only the work time and the latest tasks."""
+    lines = _lines(activity.work(report), max(min(width, _WIDEST), _NARROWEST), colour)
+    return "".join(f"{line.rstrip()}\n" for line in lines)
+
+
 def _panes(report: Report) -> list[RenderableType | None]:
     """The sections that may stand side by side, in order."""
     return [
