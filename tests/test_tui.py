@@ -46,6 +46,12 @@ def line_with(text, start):
     return next(line for line in text.splitlines() if line.lstrip().startswith(start))
 
 
+def test_tasks_are_the_work_section_of_a_session(cli):
+    tasks = cli("tui", "tasks", "290cccf5", "--demo").text
+    assert tasks.startswith("Work time and recent tasks")
+    assert tasks in cli("tui", "session", "290cccf5", "--demo").text
+
+
 def test_the_overview_shows_the_reports_own_figures(cli):
     options = "global", "--demo", "--month", "2026-11", "--project", "acme-*"
     report, text = cli.json(*options), cli("tui", *options).text

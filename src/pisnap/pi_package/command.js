@@ -6,6 +6,7 @@ import { observe } from "./events.js";
 import { run, start } from "./program.js";
 
 const TIMEOUT_MS = 120_000;
+const NORMAL_INTENSITY = "\x1b[22m";
 const MARGINS = 2; // Pi indents a notification by a column on each side
 
 const VIEWS = new Map([
@@ -119,11 +120,15 @@ function literally(path) {
   return path.replace(/[*?[]/g, "[$&]");
 }
 
+/** Pi dims a notification, by colour or by attribute, which makes a whole report hard to read. */
+function undimmed(ctx, text) {
+  return `${NORMAL_INTENSITY}${ctx.ui.theme.fg("text", text)}`;
+}
+
 function show(ctx, text, level) {
   try {
     if (!ctx.hasUI) console.error(text);
-    // Pi dims a plain notification, which is hard on a whole report.
-    else if (ctx.mode === "tui" && level === "info") ctx.ui.notify(ctx.ui.theme.fg("text", text));
+    else if (ctx.mode === "tui" && level === "info") ctx.ui.notify(undimmed(ctx, text));
     else ctx.ui.notify(text, level);
   } catch {
     // The user left the session while pisnap ran.

@@ -7,14 +7,17 @@ import { run } from "./program.js";
 const GIT_TIMEOUT_MS = 500; // the prompt waits for the answer
 const NOT_A_REPOSITORY = 128;
 
-export function recordSurroundings(pi) {
-  let recorded;
+// Each session's last recorded branch. `/reload` runs this module again, so the process keeps them.
+const BRANCHES = Symbol.for("pisnap.branches");
+globalThis[BRANCHES] ??= new Map();
+const branches = globalThis[BRANCHES];
 
+export function recordSurroundings(pi) {
   async function recordBranch(ctx) {
     const session = ctx.sessionManager.getSessionId();
     const name = await currentBranch(ctx.cwd);
-    if (name === undefined || (recorded?.session === session && recorded.name === name)) return;
-    if (record(pi, "branch", { name })) recorded = { session, name };
+    if (name === undefined || name === branches.get(session)) return;
+    if (record(pi, "branch", { name })) branches.set(session, name);
   }
 
   function recordCommands(ctx) {
