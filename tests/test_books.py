@@ -615,7 +615,11 @@ TERMS = [
         'adjustments = [{ date = 2026-11-09, text = "Goodwill", percent = -10 },'
         ' { date = 2026-11-01, text = "Setup", amount = "49.99" }]',
     ],
-    ["", "person_rates = { Ann = 120 }", 'person_rates = { Ann = { "2026-12-01" = 7 }, Bob = 9 }'],
+    [
+        "",
+        "person_rates = { Ann = 120, Bob = 0 }",
+        'person_rates = { Ann = { "2026-01-01" = 5, "2026-12-01" = 7 }, Bob = 9 }',
+    ],
     ["", 'retainer = { fee = 300, hours = "0.1" }'],
     ["", 'time = "attended"'],
     [""]

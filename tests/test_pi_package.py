@@ -105,6 +105,18 @@ def test_leaving_pi_ends_the_open_wait_and_prompt(visit):
     assert waits[1]["end"] <= prompts[2]["end"]
 
 
+def test_pisnap_measures_time_and_knows_branches_from_what_was_recorded(cli, visit):
+    report = cli.json("global", "--agent-dir", visit.home / ".pi" / "agent")
+    work, prompts = report["work"], recorded(visit.home, "prompt")
+    assert work["wallMs"] == sum(one["end"] - one["start"] for one in prompts)
+    assert work["waitingMs"] >= sum(
+        one["end"] - one["start"] for one in recorded(visit.home, "wait")
+    )
+    assert (work["measuredTasks"], work["inferredMs"], report["diagnostics"]) == (3, 0, [])
+    branches = {(one["name"], one["isInferred"]) for one in report["branches"]}
+    assert branches == {("main", False), ("feature", False)}
+
+
 def test_commands_are_recorded_once_by_name_and_source(visit):
     [entry] = recorded(visit.home, "commands")
     assert {"name": "pisnap", "source": "extension"} in entry["commands"]

@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 import pisnap
-from tests.support import CORPUS, ROOT
+from tests.support import CORPUS, ROOT, require
 
 RELEASED = ROOT / "tests" / "released"
 
@@ -52,6 +52,13 @@ ARCHIVED = [
     f"--claude-dir={CORPUS / 'claude' / 'subagents'}",
     f"--codex-dir={CORPUS / 'codex' / 'forks'}",
 ]
+
+
+@each("*/books/*/*/")
+def test_a_closed_folder_verifies(cli, saved):
+    require("ssh-keygen", shutil.which("ssh-keygen"))
+    result = cli("verify", saved, "--signer", saved.parents[2] / "issuer.pub")
+    assert result.code == 0, result.text
 
 
 @each("*/archive")

@@ -50,11 +50,13 @@ def previous(basis: Basis) -> Comparison | None:
 def _days_so_far(basis: Basis) -> int | None:
     """How far a month has come. Only its own spend can say: a clock would change the report."""
     first, last = basis.period.first, basis.period.last
-    latest = max((one.day for one in basis.selection.spend), default=None)
-    is_month = first and first.day == 1 and last == last_of_month(first)
-    return (
-        latest.day if is_month and last and latest and (last - latest).days > _QUIET_DAYS else None
-    )
+    if not (first and first.day == 1 and last and last == last_of_month(first)):
+        return None
+    days = {one.day.day for one in basis.selection.spend}
+    latest = max(days, default=last.day)
+    # One day's work in the middle of a month says nothing of how far that has come.
+    is_telling = len(days) > 1 or latest <= _QUIET_DAYS
+    return latest if is_telling and last.day - latest > _QUIET_DAYS else None
 
 
 def _project_namer(basis: Basis, excerpts: Iterable[Excerpt]) -> Callable[[Spend], str]:
