@@ -27,7 +27,7 @@ lint-js: pi
 	.tools/pi/node_modules/.bin/biome ci --error-on-warnings src/pisnap/pi_package
 
 accept: .venv/dev.stamp
-	PISNAP_ACCEPT=1 $(BIN)/pytest -q tests/test_golden.py tests/test_docs.py
+	PISNAP_ACCEPT=1 $(BIN)/pytest -q tests/reports/test_golden.py tests/interfaces/test_docs.py
 
 browser:
 	npm install --prefix .tools --ignore-scripts --no-save --no-package-lock \

@@ -19,6 +19,18 @@ ROOT = Path(__file__).parent.parent
 CORPUS = ROOT / "tests" / "corpus"
 NODE_MODULES = ROOT / ".tools" / "node_modules"
 SCENARIOS = sorted(path.name for path in (CORPUS / "pi").iterdir())
+# The options that read each corpus scenario.
+_FLAGS = {"pi": "--agent-dir", "claude": "--claude-dir", "codex": "--codex-dir"}
+EVERY_KIND = {
+    f"{agent}-{path.name}": [f"{flag}={path}"]
+    for agent, flag in _FLAGS.items()
+    for path in sorted((CORPUS / agent).iterdir())
+} | {
+    "board": [f"--agent-dir={CORPUS / 'board' / 'agent'}"],
+    "kankaku": [f"--project-dir={CORPUS / 'kankaku' / name}" for name in ("acme-api", "acme-web")],
+    "umbra": [f"--project-dir={CORPUS / 'umbra' / 'acme-api'}"],
+    "demo": ["--demo"],
+}
 BUCKETS = ("input", "output", "cacheRead", "cacheWrite")
 
 

@@ -18,19 +18,11 @@ from pisnap.config.prices import Price, Subscription
 from pisnap.facts.problems import EXPLANATIONS
 from pisnap.sources.pi import integrations
 from tests.contracts import items, task
+from tests.manual import DOCS, blocks, keys, text_of
 from tests.support import ROOT, configure
 from tools.pilog import Log
 
-DOCS = ROOT / "docs"
 needs_shell = pytest.mark.skipif(os.name == "nt", reason="the examples are for a POSIX shell")
-
-
-def text_of(page):
-    return (DOCS / page).read_text("utf-8")
-
-
-def blocks(page, language):
-    return re.findall(rf"```{language}\n(.*?)```", text_of(page), re.DOTALL)
 
 
 def shell(script, **env):
@@ -127,10 +119,6 @@ def test_the_python_example_runs(capsys):
 def test_the_example_configuration_is_valid():
     configure(blocks("configuration.md", "toml")[0])
     assert pisnap.read_config(Path("pisnap.toml")).work.silence_minutes == 20
-
-
-def keys(*models):
-    return [field.alias or name for model in models for name, field in model.model_fields.items()]
 
 
 @pytest.mark.parametrize(

@@ -24,9 +24,8 @@ from pisnap.render.html import render_html
 from pisnap.render.pdf import NoPdf, render_pdf
 from tests import agency
 from tests.agent_logs import DAY, PRIVATE, Claude
-from tests.support import cells, configure, tokens
-from tests.test_archive import EVERY_KIND
-from tests.test_docs import blocks, keys, text_of
+from tests.manual import blocks, keys, text_of
+from tests.support import EVERY_KIND, cells, configure, tokens
 from tools.pilog import Log
 
 MINUTE = 60_000

@@ -12,21 +12,10 @@ from hypothesis import strategies as st
 
 from tests import histories
 from tests.agent_logs import PRIVATE
-from tests.support import CORPUS, by, configure, tokens, write
+from tests.support import EVERY_KIND, by, configure, tokens, write
 from tools.pilog import Log, ms
 from tools.worklog import work_record, write_worklog
 
-FLAGS = {"pi": "--agent-dir", "claude": "--claude-dir", "codex": "--codex-dir"}
-EVERY_KIND = {
-    f"{agent}-{path.name}": [f"{flag}={path}"]
-    for agent, flag in FLAGS.items()
-    for path in sorted((CORPUS / agent).iterdir())
-} | {
-    "board": [f"--agent-dir={CORPUS / 'board' / 'agent'}"],
-    "kankaku": [f"--project-dir={CORPUS / 'kankaku' / name}" for name in ("acme-api", "acme-web")],
-    "umbra": [f"--project-dir={CORPUS / 'umbra' / 'acme-api'}"],
-    "demo": ["--demo"],
-}
 ALONE = ("--archive", "kept")
 
 

@@ -1,0 +1,1 @@
+"""Whose each request and minute is, and what it cost."""

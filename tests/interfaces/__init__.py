@@ -1,0 +1,1 @@
+"""The command line, the Python API, the package for Pi and the manual."""

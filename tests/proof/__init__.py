@@ -1,0 +1,1 @@
+"""Saved reports: opening, verifying, comparing and gating them."""

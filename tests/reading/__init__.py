@@ -1,0 +1,1 @@
+"""Finding and reading each agent's logs, and the side logs."""

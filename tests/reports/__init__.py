@@ -1,0 +1,1 @@
+"""What a report holds, as a page, a table or in the terminal."""
