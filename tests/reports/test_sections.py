@@ -174,6 +174,8 @@ def test_a_fork_inherits_the_inventory_but_not_the_invocations(report):
     assert result["environment"] == {
         "inventoried": 2,
         "tools": [{"name": "read", "availableIn": 2}, {"name": "edit", "availableIn": 1}],
+        "commandsInventoried": 0,
+        "commands": None,
     }
 
 

@@ -83,7 +83,12 @@ class Ledger:
 
     def parts(self, filter: Filter) -> list[Task]:
         """The time that a filter keeps, cut into days and wherever the git branch changes."""
-        in_days = cut_into_days(self._tasks(filter), filter.period)
+        # Placing a task on branches changes it, and the ledger's own serve other queries too.
+        tasks = (
+            replace(one) if one.unplaced_ms or self._timeline(one.attribution.session) else one
+            for one in self._tasks(filter)
+        )
+        in_days = cut_into_days(tasks, filter.period)
         pieces = parts_on_git_branches(in_days, self._timeline)
         parts = [piece for piece in pieces if filter.keeps_git_branch(piece.git_branch)]
         # Where a task's first piece was left out, the next stands in for it.

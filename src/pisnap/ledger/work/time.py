@@ -27,7 +27,7 @@ def cut_into_days(tasks: Iterable[Task], period: Period) -> list[Task]:
     parts: list[Task] = []
     for task in tasks:
         if period.holds(task.start) and task.end <= period.end_of_day(task.start):
-            parts.append(replace(task))  # a report may cut it further
+            parts.append(task)
         elif task.start < period.end and period.start < task.end:
             # Only the days on which it was under way: a wrong clock can make it last centuries.
             days = {day for span in task.spans for day, _ in period.by_day(*span)}
