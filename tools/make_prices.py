@@ -14,7 +14,7 @@ from genai_prices import data, types
 
 from pisnap.facts.instants import to_instant
 from pisnap.prices.rates import BUCKETS, Rate, in_force, per_million
-from pisnap.prices.table import ANY_DATE, Listing, PriceTable, Vendor
+from pisnap.prices.table import ANY_DATE, ListedModel, PriceTable, Vendor
 
 TABLE = Path(__file__).parent.parent / "src" / "pisnap" / "prices" / "table.json"
 
@@ -64,7 +64,7 @@ def make_table() -> bytes:
     return encoded.replace(b'{"names"', b'\n{"names"').replace(b'{"prov', b'\n{"prov') + b"\n"
 
 
-def _listings(provider: types.Provider) -> Iterator[Listing]:
+def _listings(provider: types.Provider) -> Iterator[ListedModel]:
     for model in provider.models:
         if model.id.startswith(SELF_HOSTED.get(provider.id, "ft:")) or model.id.startswith("ft:"):
             continue
@@ -76,7 +76,7 @@ def _listings(provider: types.Provider) -> Iterator[Listing]:
         ]
         names += [name for name in SNAPSHOTS if provider.find_model(name) is model]
         if names and (rates := _rates(model)):
-            yield Listing(names, rates)
+            yield ListedModel(names, rates)
 
 
 def _stems(clause: Any) -> Iterator[str]:
@@ -146,7 +146,7 @@ def _amounts(prices: Any, prompt_tokens: int) -> list[int]:
 def _add_rate(vendor: Vendor, row: dict[str, Any]) -> None:
     listing = next((one for one in vendor.models if row["model"] in one.names), None)
     if listing is None:
-        vendor.models.append(listing := Listing([row["model"], row["model"] + ANY_DATE], []))
+        vendor.models.append(listing := ListedModel([row["model"], row["model"] + ANY_DATE], []))
     amounts = {name: per_million(Decimal(price)) for name, price in row["prices"].items()}
     listing.rates.insert(0, msgspec.convert(amounts | {"service": row.get("service", "")}, Rate))
 

@@ -33,7 +33,7 @@ OVERSIZED = b"\0oversized"
 BROKEN_OFF = b"\0broken off"
 
 _COMPRESSED = (".gz", ".zst")
-_ARCHIVE_FAULTS = (EOFError, gzip.BadGzipFile, zlib.error, zstd.ZstdError)
+_COMPRESSION_FAULTS = (EOFError, gzip.BadGzipFile, zlib.error, zstd.ZstdError)
 
 
 def is_compressed(path: str) -> bool:
@@ -46,8 +46,8 @@ def read_log_batches(file: BinaryIO, size: int) -> Iterator[list[bytes]]:
     if not is_compressed(name):
         yield from read_batches(file, size)
         return
-    with gzip.GzipFile(fileobj=file) if name.endswith(".gz") else zstd.ZstdFile(file) as archive:
-        yield from _expanded_batches(archive)
+    with gzip.GzipFile(fileobj=file) if name.endswith(".gz") else zstd.ZstdFile(file) as expanded:
+        yield from _expanded_batches(expanded)
 
 
 def open_regular(path: str | os.PathLike[str]) -> BinaryIO:
@@ -79,16 +79,16 @@ def read_batches(file: BinaryIO, size: int) -> Iterator[list[bytes]]:
     return _batches(_blocks(file, size))
 
 
-def _expanded_batches(archive: BufferedIOBase) -> Iterator[list[bytes]]:
+def _expanded_batches(expanded: BufferedIOBase) -> Iterator[list[bytes]]:
     is_broken = False
 
     def blocks() -> Iterator[bytes]:
         nonlocal is_broken
         try:
             # `read` would drop the bytes that it had gathered when it met a fault.
-            while block := archive.read1(_EXPANDED_BYTES):
+            while block := expanded.read1(_EXPANDED_BYTES):
                 yield block
-        except _ARCHIVE_FAULTS:
+        except _COMPRESSION_FAULTS:
             is_broken = True
 
     yield from _batches(blocks())

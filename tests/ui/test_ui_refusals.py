@@ -8,7 +8,7 @@ from urllib.parse import quote
 import pytest
 
 from pisnap.ui.guard import Guard
-from pisnap.ui.problems import Refusal
+from pisnap.ui.refusals import Refusal
 from tests.serving import PATIENCE_SECONDS, Reply, serving
 from tools.pilog import Log
 

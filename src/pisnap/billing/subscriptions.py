@@ -12,7 +12,7 @@ from pisnap.billing.waivers import waiver_of_spend
 from pisnap.config import Config
 from pisnap.errors import UsageError
 from pisnap.facts.tally import NANOS_PER_DOLLAR, Tally, total
-from pisnap.ledger.book import Ledger
+from pisnap.ledger.core import Ledger
 from pisnap.ledger.filters import Filter
 from pisnap.ledger.periods import Period
 from pisnap.ledger.selection import select

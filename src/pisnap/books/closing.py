@@ -45,7 +45,7 @@ class Closing:
 class Outcome(NamedTuple):
     is_closed: bool  # if not, nothing was written
     written: list[Path]
-    findings: list[str]  # what was issued, or what stands in the way
+    results: list[str]  # what was issued, or what stands in the way
     advice: list[str]
     seen: list[str]
 
@@ -58,7 +58,7 @@ def close(history: History, closing: Closing, config: Config) -> Outcome:
 @dataclass
 class _Plan:
     new: list[tuple[str, Issued | None]] = field(default_factory=list)  # with what each corrects
-    findings: list[str] = field(default_factory=list)
+    results: list[str] = field(default_factory=list)
     is_blocked: bool = False
 
 
@@ -90,11 +90,11 @@ class _Month:
         if self._closing.force:
             advice += [f"closed with --force despite {one}" for one in failed]
         elif failed:
-            plan.findings += [f"FAIL  {one}" for one in failed]
-            plan.findings.append("Nothing was written; --force closes all the same.")
+            plan.results += [f"FAIL  {one}" for one in failed]
+            plan.results.append("Nothing was written; --force closes all the same.")
             plan.is_blocked = True
         if plan.is_blocked or not has_news:
-            return Outcome(not plan.is_blocked, [], plan.findings, advice, seen)
+            return Outcome(not plan.is_blocked, [], plan.results, advice, seen)
 
         entries: dict[str, Files | bytes] = {}
         current = dict(self._latest)
@@ -102,12 +102,12 @@ class _Month:
             name = shelf.folder_name(key, version := old.version + 1 if old else 1)
             report, entries[name] = self._issue(key, reference, old)
             current[key] = Issued(self._folder / name, version, report)
-            plan.findings.append(f"{key}: issued {_named(report)} in {self._folder / name}")
+            plan.results.append(f"{key}: issued {_named(report)} in {self._folder / name}")
         page = overview(resolve(self._ledger, self._query), list(current.values()), advice, seen)
         entries[name := self._overview_name()] = page
-        plan.findings.append(f"For you alone: {self._folder / name}")
+        plan.results.append(f"For you alone: {self._folder / name}")
         shelf.add_to_month(self._folder, entries)
-        return Outcome(True, [self._folder / one for one in entries], plan.findings, advice, seen)
+        return Outcome(True, [self._folder / one for one in entries], plan.results, advice, seen)
 
     def _plan(self, fresh: dict[str, Report]) -> _Plan:
         plan = _Plan()
@@ -117,12 +117,12 @@ class _Month:
                 if damage := changed_files(read_folder(old.folder)):
                     changes = [f"{old.folder} is not as it was issued", *damage, *changes]
             elif _is_empty(report):
-                plan.findings.append(f"{key}: nothing to bill")
+                plan.results.append(f"{key}: nothing to bill")
                 continue
             else:
                 changes = [f"it now has {_total(report)} to bill"] * self._was_closed
             if changes:
-                plan.findings += [
+                plan.results += [
                     f"{key}: changed since it was closed",
                     *(f"  {x}" for x in changes),
                 ]
@@ -130,13 +130,13 @@ class _Month:
             if changes or not old:
                 plan.new.append((key, old))
             else:
-                plan.findings.append(f"{key}: unchanged, {_named(old.report)}")
+                plan.results.append(f"{key}: unchanged, {_named(old.report)}")
         for key in sorted(self._latest.keys() - self._config.clients.keys()):
-            plan.findings.append(
+            plan.results.append(
                 f"{key}: no longer in pisnap.toml, so its statement was not checked"
             )
         if plan.is_blocked:
-            plan.findings.append(
+            plan.results.append(
                 "Nothing was replaced; --correct issues a new version beside the old."
             )
         return plan
@@ -149,7 +149,7 @@ class _Month:
         report = build_report(self._ledger, replace(self._query, client=self._closing.client))
         for gate in check(report, Limits(), self._config):
             if not gate.passed:
-                yield f"{gate.name}: {gate.finding}"
+                yield f"{gate.name}: {gate.detail}"
 
     def _statement(self, key: str, like: Issued | None) -> Report:
         options = like.report.options if like else None

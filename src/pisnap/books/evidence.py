@@ -12,8 +12,8 @@ from pisnap.config.clients import Client
 from pisnap.facts.instants import to_datetime, to_instant
 from pisnap.ledger.spend import Spend
 from pisnap.prices.rates import BUCKETS, Rate
+from pisnap.report.account import Account
 from pisnap.report.basis import Basis
-from pisnap.report.billing import Account
 from pisnap.report.dto.base import Count, Dollars, Instant, Model, Number
 from pisnap.report.figures import dollars
 

@@ -105,5 +105,5 @@ def close(output: Path, correct: bool, force: bool, reference: str | None, **sha
     outcome = pisnap.close(job.load(), closing, job.config)
     for remark in outcome.advice:
         tell(remark)
-    say(*outcome.seen, *outcome.findings)
+    say(*outcome.seen, *outcome.results)
     return 0 if outcome.is_closed else 1

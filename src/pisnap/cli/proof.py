@@ -188,7 +188,7 @@ def check(**given: Any) -> int:
         tell("no work matches this range and these filters, so no limit was tested")
     if not gates and not job.options.strict:
         raise UsageError("nothing to check; give a limit such as --max-cost, or a client's budget")
-    say(*(f"{'ok  ' if gate.passed else 'FAIL'}  {gate.name}: {gate.finding}" for gate in gates))
+    say(*(f"{'ok  ' if gate.passed else 'FAIL'}  {gate.name}: {gate.detail}" for gate in gates))
     return 0 if all(gate.passed for gate in gates) else _SAID_NO
 
 

@@ -10,7 +10,7 @@ from typing import Any, Literal, NamedTuple
 Counts = Mapping[str, int]
 
 
-class Finding(NamedTuple):
+class Assessment(NamedTuple):
     """`unsupported` means traces in an unknown shape; `unavailable` means no traces."""
 
     evidence: Literal["supported", "unsupported", "unavailable"]
@@ -31,14 +31,14 @@ FAILED = "!failed"
 # Counted for each call that is known as an integration's by its result alone.
 RECOGNISED = "!recognised"
 
-UNSUPPORTED = Finding("unsupported")
-UNAVAILABLE = Finding("unavailable")
+UNSUPPORTED = Assessment("unsupported")
+UNAVAILABLE = Assessment("unavailable")
 
 
-def counted(counts: Counts) -> Finding:
+def counted(counts: Counts) -> Assessment:
     """Report whatever was counted, leaving out zeros."""
     counters = {name: count for name, count in counts.items() if count}
-    return Finding("supported", counters) if counters else UNAVAILABLE
+    return Assessment("supported", counters) if counters else UNAVAILABLE
 
 
 @dataclass(frozen=True)
@@ -65,12 +65,12 @@ class Integration:
     observe: Callable[[Any], Counts] = lambda value: {}
 
     # Turns the sums of a report's period into its row.
-    assess: Callable[[Counter[str]], Finding] = counted
+    assess: Callable[[Counter[str]], Assessment] = counted
 
     def own_tools(self, names: Iterable[str]) -> list[str]:
         return [name for name in names if self.tools and re.fullmatch(self.tools, name)]
 
-    def finding(self, calls: Counts, observed: Counts) -> Finding | None:
+    def assessment(self, calls: Counts, observed: Counts) -> Assessment | None:
         """What the calls of all tools and its own counts amount to; None if its code failed."""
         if FAILED in observed:
             return None

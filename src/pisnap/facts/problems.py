@@ -11,7 +11,7 @@ class Code(StrEnum):
     UNREADABLE_FILE = "unreadable-file"
     FOREIGN_FILE = "foreign-file"
     EMPTY_FILE = "empty-file"
-    BROKEN_ARCHIVE = "broken-archive"
+    BROKEN_COMPRESSION = "broken-compression"
     UNREADABLE_LINE = "unreadable-line"
     OVERSIZED_LINE = "oversized-line"
     RECOVERED_LINE = "recovered-line"
@@ -38,7 +38,7 @@ EXPLANATIONS = {
     Code.UNREADABLE_FILE: "A file or folder could not be read. Whatever it holds is missing.",
     Code.FOREIGN_FILE: "A log file has no session header and was skipped.",
     Code.EMPTY_FILE: "A log file is empty.",
-    Code.BROKEN_ARCHIVE: "A compressed log is torn or corrupt. Only its start is counted.",
+    Code.BROKEN_COMPRESSION: "A compressed log is torn or corrupt. Only its start is counted.",
     Code.UNREADABLE_LINE: "A line is torn or is not a log entry, and was skipped.",
     Code.OVERSIZED_LINE: "A line is longer than 256 MiB and was skipped.",
     Code.RECOVERED_LINE: "A line holds entries run together. Every whole one is counted.",

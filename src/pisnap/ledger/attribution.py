@@ -8,10 +8,10 @@ from msgspec.structs import replace
 from pisnap.config import Config
 from pisnap.facts.history import History, LogFile, Origin
 from pisnap.facts.worklog import WorkRecord
-from pisnap.ledger.boards import Holdings
+from pisnap.ledger.boards import HeldCards
 from pisnap.ledger.clients import ClientRules
 from pisnap.ledger.git_branches import cut_at_values, on_git_branches
-from pisnap.ledger.labels import Change, Label, Labels, cut_at_changes, in_force
+from pisnap.ledger.labels import Label, LabelChange, Labels, cut_at_changes, in_force
 from pisnap.ledger.model import NOBODY, Attribution, Clients, Session, Stretch
 from pisnap.ledger.origins import Origins, Place
 from pisnap.ledger.ownership import Holding
@@ -35,7 +35,7 @@ class Attributor:
             session = self.session_of(file)
             if file.is_run or not file.launcher:
                 (session.subagents if file.launcher else session.files).append(file)
-        self.cards = Holdings(history.boards, self.sessions.values())
+        self.cards = HeldCards(history.boards, self.sessions.values())
 
     def session_of(self, file: LogFile) -> Session:
         """A subagent works for its launcher's project, even when it runs in a scratch worktree."""
@@ -54,7 +54,9 @@ class Attributor:
                     for held, card in self.cards.cut(session, file, steps):
                         yield Stretch(file, held, whose, is_copy, card, git_branch)
 
-    def _owner(self, holding: Holding, folder: str) -> tuple[Session, Clients, Sequence[Change]]:
+    def _owner(
+        self, holding: Holding, folder: str
+    ) -> tuple[Session, Clients, Sequence[LabelChange]]:
         """The session and the clients of some steps, and the labels that may change those."""
         file, _, origin, is_copy = holding
         session = self.session_of(file)

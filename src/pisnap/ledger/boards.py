@@ -16,7 +16,7 @@ from pisnap.ledger.work.joining import is_random
 _WORK_LANES = ("plan", "execute")
 
 
-class Holdings:
+class HeldCards:
     """Which card each session held, and when. A card's owner is an id, which may recur."""
 
     def __init__(self, boards: Sequence[Board], sessions: Iterable[Session]) -> None:

@@ -29,7 +29,7 @@ class Label(NamedTuple):
         return Label(clients, self.folder or fallback.folder, self.hub_task or fallback.hub_task)
 
 
-class Change(NamedTuple):
+class LabelChange(NamedTuple):
     at: int
     label: Label
 
@@ -70,30 +70,30 @@ class Labels:
         steps = (launches[key] for key in (file, *file.run_ids) if key in launches)
         return min((at[step] for step in steps), default=END_OF_TIME)
 
-    def _of_file(self, file: LogFile) -> Sequence[Change]:
+    def _of_file(self, file: LogFile) -> Sequence[LabelChange]:
         own = self._changes(self._records.of_file(file), file)
         return list(self._of_subagent(file, own)) if file.is_subagent else own
 
-    def _of_subagent(self, file: LogFile, own: Sequence[Change]) -> Iterator[Change]:
-        yield Change(0, self.at_launch(file, file.header.born))
+    def _of_subagent(self, file: LogFile, own: Sequence[LabelChange]) -> Iterator[LabelChange]:
+        yield LabelChange(0, self.at_launch(file, file.header.born))
         for start, end in _prompted_turns(file):
             # A background child logs itself as an orchestrator, which is not told the label.
             label = in_force(own, min(start + LATE_START_MS, end))
-            yield Change(start, label.otherwise(self.at_launch(file, start)))
+            yield LabelChange(start, label.otherwise(self.at_launch(file, start)))
 
     def _changes(
         self, records: Sequence[WorkRecord | Remnant], file: LogFile | None
-    ) -> Sequence[Change]:
-        return [Change(record.start, self.of_record(record, file)) for record in records]
+    ) -> Sequence[LabelChange]:
+        return [LabelChange(record.start, self.of_record(record, file)) for record in records]
 
 
-def in_force(changes: Sequence[Change], at: int) -> Label:
+def in_force(changes: Sequence[LabelChange], at: int) -> Label:
     position = bisect_right(changes, at, key=lambda change: change.at)
     return changes[position - 1].label if position else Label()
 
 
 def cut_at_changes(
-    file: LogFile, steps: range, changes: Sequence[Change]
+    file: LogFile, steps: range, changes: Sequence[LabelChange]
 ) -> Iterator[tuple[range, Label]]:
     """Steps that are in time order, cut wherever the label changes."""
     if not changes:

@@ -11,7 +11,7 @@ from pisnap.facts.history import LogFile
 from pisnap.facts.instants import QUARTER_HOUR_MS
 from pisnap.facts.log import Kind
 from pisnap.facts.tally import Tally, total
-from pisnap.ledger.book import Ledger
+from pisnap.ledger.core import Ledger
 from pisnap.ledger.filters import Filter
 from pisnap.ledger.model import Session, Stretch
 from pisnap.ledger.spend import Spend

@@ -15,7 +15,7 @@ ANY_DATE = "-DATE"
 _DATE = re.compile(r"[-@]20\d\d-?[01]\d-?[0-3]\d$")
 
 
-class Listing(msgspec.Struct):
+class ListedModel(msgspec.Struct):
     names: list[str]
     rates: list[Rate]  # of those that apply to a request, the first is in force
 
@@ -23,7 +23,7 @@ class Listing(msgspec.Struct):
 class Vendor(msgspec.Struct):
     providers: list[str]  # as logs name it
     surcharges: dict[str, Decimal]  # factors, by service
-    models: list[Listing]
+    models: list[ListedModel]
 
 
 class PriceTable(msgspec.Struct):

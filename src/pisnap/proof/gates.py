@@ -24,7 +24,7 @@ class Limits:
 class Gate(NamedTuple):
     passed: bool
     name: str
-    finding: str
+    detail: str
 
 
 def check(report: Report, limits: Limits, config: Config | None = None) -> list[Gate]:
@@ -54,16 +54,16 @@ def _gates(report: Report, limits: Limits, config: Config, client: str | None) -
         exact = Decimal(100 * activity.errors) / (attempts or 1)
         rate = formats.rounded(exact, 2)
         rate = formats.rounded(exact, 9).normalize() if rate <= limit < exact else rate
-        finding = f"{rate}% ({activity.errors:,} of {attempts:,} responses and tool calls)"
+        detail = f"{rate}% ({activity.errors:,} of {attempts:,} responses and tool calls)"
         yield Gate(
-            100 * activity.errors <= limit * attempts, "error rate", f"{finding}, limit {limit}%"
+            100 * activity.errors <= limit * attempts, "error rate", f"{detail}, limit {limit}%"
         )
 
     if limits.max_unpriced is not None:
-        finding = f"{totals.tokens.unpriced:,} tokens, limit {limits.max_unpriced:,}"
+        detail = f"{totals.tokens.unpriced:,} tokens, limit {limits.max_unpriced:,}"
         if models := [model.name for model in report.models if model.usage.tokens.unpriced]:
-            finding += f" ({', '.join(models[:5])})"
-        yield Gate(totals.tokens.unpriced <= limits.max_unpriced, "unpriced usage", finding)
+            detail += f" ({', '.join(models[:5])})"
+        yield Gate(totals.tokens.unpriced <= limits.max_unpriced, "unpriced usage", detail)
 
     if limits.no_unassigned:
         if report.clients is None:
@@ -83,5 +83,5 @@ def _cost_gate(name: str, usage: Usage | None, limit: Decimal, table: str | None
     cost, _, _, estimated = amount(usage)
     source = f"; price table {table}" if table else ""
     note = f" ({formats.money(estimated)} estimated{source})" if estimated else ""
-    finding = f"{formats.told_apart(cost, limit)}{note}, limit {formats.exact_money(limit)}"
-    return Gate(cost <= limit, name, finding)
+    detail = f"{formats.told_apart(cost, limit)}{note}, limit {formats.exact_money(limit)}"
+    return Gate(cost <= limit, name, detail)

@@ -12,7 +12,7 @@ from pisnap.render.localised import Localised
 from pisnap.report.dto.statement import Statement
 
 _DOLLARS = re.compile(r"\$([0-9]{1,3}(?:,[0-9]{3}){0,6}\.[0-9]{2,9})")
-_GAP = "\ud800"  # a lone surrogate, which no text of a report can hold
+_SLOT = "\ud800"  # a lone surrogate, which no text of a report can hold
 _SPACES = " \xa0\u2009\u202f"
 _APOSTROPHES = "'’\u02bc"
 _NUMBER = re.compile(r"([^0-9]*)([0-9](?:.*[0-9])?)([^0-9]*)")
@@ -38,35 +38,35 @@ class _Number(NamedTuple):
     other_units: set[str]
 
 
-class Gaps(Localised):
-    """Leaves a gap in a statement's page for each number, to check what a saved page has there."""
+class NumberSlots(Localised):
+    """Leaves a slot in a statement's page for each number, to check what a saved page has there."""
 
     def __init__(self, statement: Statement) -> None:
         super().__init__(statement)
-        self._gaps: list[_Number | str] = []  # a string is a date
+        self._slots: list[_Number | str] = []  # a string is a date
         # "$" is no way to write US dollars where it stands for another currency.
         common = {self._numbers.get_currency_symbol(self._currency, one) for one in ("root", "en")}
         self._symbols = {self._currency} | common - set(self._locale.currency_symbols.values())
 
     def money(self, value: Decimal) -> str:
-        return self._gap(_Number(super().money(value), value, self._symbols))
+        return self._slot(_Number(super().money(value), value, self._symbols))
 
     def number(self, value: Decimal | int, places: int | None = None) -> str:
         shown = Decimal(value) if places is None else rounded(Decimal(value), places)
-        return self._gap(_Number(super().number(shown), shown, set()))
+        return self._slot(_Number(super().number(shown), shown, set()))
 
     def percent(self, fraction: Decimal) -> str:
-        return self._gap(_Number(super().percent(fraction), fraction * 100, set()))
+        return self._slot(_Number(super().percent(fraction), fraction * 100, set()))
 
     def day(self, day: date) -> str:
-        return self._gap(super().day(day))
+        return self._slot(super().day(day))
 
     def month(self, month: str) -> str:
-        return self._gap(super().month(month))
+        return self._slot(super().month(month))
 
-    def fit(self, saved: str, gapped: str) -> bool:
-        """Whether `saved` is the page `gapped`, with each gap's number in it."""
-        first, *rest = gapped.split(_GAP)
+    def fit(self, saved: str, slotted: str) -> bool:
+        """Whether `saved` is the page `slotted`, with each slot's number in it."""
+        first, *rest = slotted.split(_SLOT)
         if not saved.startswith(first):
             return False
         found, at = [], len(first)
@@ -74,7 +74,7 @@ class Gaps(Localised):
             end = saved.find(following, at)
             if not at < end < at + 200:
                 return False
-            found.append((unescape(saved[at:end]), self._gaps[int(index)]))
+            found.append((unescape(saved[at:end]), self._slots[int(index)]))
             at = end + len(following)
         # One convention must hold for the whole page, or "1,250" could be read either way.
         return at == len(saved) and any(
@@ -82,9 +82,9 @@ class Gaps(Localised):
             for marks in self._conventions()
         )
 
-    def _gap(self, number: _Number | str) -> str:
-        self._gaps.append(number)
-        return f"{_GAP}{len(self._gaps) - 1}{_GAP}"
+    def _slot(self, number: _Number | str) -> str:
+        self._slots.append(number)
+        return f"{_SLOT}{len(self._slots) - 1}{_SLOT}"
 
     def _conventions(self) -> list[tuple[str, str]]:
         """The decimal mark and grouping mark of the locale, in each release of Babel."""

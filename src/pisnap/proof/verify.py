@@ -23,7 +23,7 @@ from pisnap.proof.first_release import project_as_first_released
 from pisnap.proof.listing import as_text
 from pisnap.proof.page import Page
 from pisnap.proof.saved import DamagedReport, is_page, parse_json, parse_report
-from pisnap.proof.spelling import Gaps, same_but_for_nanos
+from pisnap.proof.spelling import NumberSlots, same_but_for_nanos
 from pisnap.proof.tolerances import changed, chart_variants, tolerate, with_nanos
 from pisnap.query import Query, Target
 from pisnap.render.html import CURRENT, DESIGNS, FIRST, Design, filled, render_html, stylesheet
@@ -149,9 +149,9 @@ class SavedPage:
         if not report.statement:
             pages = (filled(one, design, **sums) for one in chart_variants(report))
             return any(same_but_for_nanos(html, page) for page in pages)
-        gaps = Gaps(report.statement)
-        return html == filled(report, design, **sums) or gaps.fit(
-            html, filled(report, design, locale=gaps, **sums)
+        slots = NumberSlots(report.statement)
+        return html == filled(report, design, **sums) or slots.fit(
+            html, filled(report, design, locale=slots, **sums)
         )
 
 

@@ -11,7 +11,7 @@ from pisnap.billing.usage import treatment
 from pisnap.billing.waivers import waiver_of
 from pisnap.errors import UsageError
 from pisnap.facts.instants import MINUTE_MS, Span
-from pisnap.ledger.book import Ledger
+from pisnap.ledger.core import Ledger
 from pisnap.ledger.intervals import length, overlap, subtract, union
 from pisnap.ledger.model import Stretch
 from pisnap.ledger.selection import Selection
@@ -20,8 +20,8 @@ from pisnap.ledger.work.task import Task
 from pisnap.query import Query
 from pisnap.remarks.unmatched import unmatched_filters, unmatched_settings
 from pisnap.render import formats
+from pisnap.report.account import Account
 from pisnap.report.basis import Basis
-from pisnap.report.billing import Account
 from pisnap.report.dto.report import Report
 from pisnap.report.dto.work import ClientRow
 from pisnap.report.figures import dollars

@@ -9,7 +9,7 @@ from pisnap.billing.waivers import waives
 from pisnap.config import is_below
 from pisnap.config.clients import Client
 from pisnap.config.values import link_target
-from pisnap.ledger.book import Ledger
+from pisnap.ledger.core import Ledger
 from pisnap.ledger.filters import Filter, matches_branch, matches_model
 from pisnap.ledger.model import Stretch
 from pisnap.ledger.periods import Period

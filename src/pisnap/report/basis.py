@@ -8,7 +8,7 @@ from pisnap.facts.board import Board
 from pisnap.facts.instants import to_instant
 from pisnap.facts.problems import Problem
 from pisnap.facts.umbra import UmbraRun
-from pisnap.ledger.book import Ledger
+from pisnap.ledger.core import Ledger
 from pisnap.ledger.periods import Period
 from pisnap.ledger.selection import Selection
 from pisnap.ledger.work.task import Task

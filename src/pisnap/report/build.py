@@ -8,7 +8,7 @@ from pisnap.facts.history import History
 from pisnap.facts.tally import total
 from pisnap.facts.text import printable
 from pisnap.ledger.activity import Activity
-from pisnap.ledger.book import Ledger
+from pisnap.ledger.core import Ledger
 from pisnap.ledger.projects import shareable_glob
 from pisnap.query import Query, split_what_if
 from pisnap.report.basis import Basis

@@ -12,8 +12,8 @@ from pisnap.facts.board import Board
 from pisnap.facts.history import History
 from pisnap.facts.problems import Code, Located
 from pisnap.ledger.boards import board_keys
-from pisnap.ledger.book import Ledger
 from pisnap.ledger.clients import sole_client
+from pisnap.ledger.core import Ledger
 from pisnap.ledger.filters import Filter
 from pisnap.ledger.periods import DAY, Period
 from pisnap.ledger.pricing import Pricing

@@ -6,11 +6,11 @@ from types import SimpleNamespace
 
 from pisnap.billing.billable import month_of
 from pisnap.billing.usage import treatment
-from pisnap.ledger.book import Ledger
+from pisnap.ledger.core import Ledger
 from pisnap.ledger.spend import Spend, in_log_order
 from pisnap.query import Query, last_of_month
+from pisnap.report.account import Account
 from pisnap.report.basis import Basis
-from pisnap.report.billing import Account
 from pisnap.report.dto.report import Report
 from pisnap.report.figures import dollars, grouped
 from pisnap.report.resolve import resolve

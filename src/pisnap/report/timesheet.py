@@ -7,10 +7,10 @@ from types import SimpleNamespace
 from pisnap.apportion import apportion
 from pisnap.billing.billable import Stint
 from pisnap.config.clients import Client
-from pisnap.ledger.book import Ledger
+from pisnap.ledger.core import Ledger
 from pisnap.query import Query
+from pisnap.report.account import Account
 from pisnap.report.basis import Basis
-from pisnap.report.billing import Account
 from pisnap.report.figures import grouped
 from pisnap.report.resolve import resolve
 

@@ -21,7 +21,7 @@ def repair(line: bytes, shape: type[S], start: re.Pattern[str]) -> tuple[list[S]
     if line is OVERSIZED:
         return [], [Code.OVERSIZED_LINE]
     if line is BROKEN_OFF:
-        return [], [Code.BROKEN_ARCHIVE]
+        return [], [Code.BROKEN_COMPRESSION]
     text = line.decode("utf-8", "replace")
     if not text.strip(_PADDING):
         # A run of NULs is what a crash leaves where data was lost.

@@ -19,8 +19,8 @@ from pisnap.ui.choices import query_of
 from pisnap.ui.downloads import disposition
 from pisnap.ui.guard import HEADERS, METHODS, Guard
 from pisnap.ui.pages import Served, render_page
-from pisnap.ui.problems import MEDIA_TYPE, Refusal
 from pisnap.ui.recent import Recent
+from pisnap.ui.refusals import MEDIA_TYPE, Refusal
 from pisnap.ui.reports import Logs, Made, NothingCurrent, make_report
 
 _FAILED = "The report could not be made. The terminal that runs pisnap says why."

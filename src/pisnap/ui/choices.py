@@ -7,7 +7,7 @@ from typing import TypeVar
 from pisnap.errors import UsageError
 from pisnap.query import PRESETS, Query, parse_range
 from pisnap.ui.addresses import RANGE, Address
-from pisnap.ui.problems import Refusal
+from pisnap.ui.refusals import Refusal
 
 T = TypeVar("T", bound=str)
 

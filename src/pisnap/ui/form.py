@@ -8,7 +8,7 @@ from functools import cached_property
 from pisnap.query import Query
 from pisnap.ui.addresses import FILTERS, RANGE, Address
 from pisnap.ui.choices import filter_values, query_of
-from pisnap.ui.problems import Refusal
+from pisnap.ui.refusals import Refusal
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ import hmac
 from dataclasses import dataclass, field
 from wsgiref.types import WSGIEnvironment
 
-from pisnap.ui.problems import Refusal, not_found
+from pisnap.ui.refusals import Refusal, not_found
 
 LOOPBACK = "127.0.0.1"
 METHODS = ("GET", "HEAD")

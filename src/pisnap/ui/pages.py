@@ -19,7 +19,7 @@ from pisnap.report.dto.sessions import LedgerRow, SessionRow
 from pisnap.ui import addresses, downloads, paging
 from pisnap.ui.addresses import Address
 from pisnap.ui.form import Form
-from pisnap.ui.problems import Refusal
+from pisnap.ui.refusals import Refusal
 from pisnap.ui.reports import Made
 
 SESSIONS_PER_PAGE = 50

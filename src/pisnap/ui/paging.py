@@ -6,7 +6,7 @@ from typing import Any, Generic, NamedTuple, TypeVar
 from pisnap.report.dto.sessions import SessionRow
 from pisnap.ui.addresses import Address
 from pisnap.ui.choices import chosen
-from pisnap.ui.problems import Refusal
+from pisnap.ui.refusals import Refusal
 
 T = TypeVar("T")
 

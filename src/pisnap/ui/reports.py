@@ -11,7 +11,7 @@ from pisnap.api import statements
 from pisnap.config import Config
 from pisnap.errors import FileError
 from pisnap.facts.history import History, Scope
-from pisnap.ledger.book import Ledger
+from pisnap.ledger.core import Ledger
 from pisnap.ledger.selection import select
 from pisnap.query import Query
 from pisnap.render.html import page_values
@@ -25,8 +25,8 @@ from pisnap.store.loading import load, load_session, sessions_with_id
 from pisnap.store.reading import Reading
 from pisnap.ui.addresses import Address
 from pisnap.ui.choices import chosen, list_query, unfiltered
-from pisnap.ui.problems import Refusal, not_found
 from pisnap.ui.recent import Recent, state_of
+from pisnap.ui.refusals import Refusal, not_found
 from pisnap.ui.rows import Known, RowFilters, Unmatched
 
 _GONE = "No session has the id {}. Its log may have been deleted or moved."

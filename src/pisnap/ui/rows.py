@@ -9,7 +9,7 @@ from dataclasses import replace
 from difflib import get_close_matches
 from typing import NamedTuple
 
-from pisnap.ledger.book import Ledger
+from pisnap.ledger.core import Ledger
 from pisnap.ledger.filters import matches_model
 from pisnap.ledger.projects import (
     EXACTLY,

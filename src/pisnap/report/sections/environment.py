@@ -53,14 +53,14 @@ def integrations(basis: Basis, activity: Activity) -> tuple[dto.IntegrationRow, 
         observed = activity.marks[integration.key].copy()
         for counts in _observations(basis, integration):
             observed.update(counts)
-        finding = integration.finding(calls, observed)
-        counters = finding.counters.items() if finding else ()
+        assessment = integration.assessment(calls, observed)
+        counters = assessment.counters.items() if assessment else ()
         rows.append(
             dto.IntegrationRow(
                 key=integration.key,
                 title=integration.title,
                 presence=_presence(integration, activity),
-                evidence=finding.evidence if finding else "failed",
+                evidence=assessment.evidence if assessment else "failed",
                 counters=tuple(dto.Counter(name=name, value=n) for name, n in counters) or None,
             )
         )

@@ -11,8 +11,8 @@ from pisnap.billing.lines import Charge, charges, sum_of
 from pisnap.billing.time import Unit, units_of
 from pisnap.config.clients import Client, Party
 from pisnap.ledger.boards import finished_at
+from pisnap.report.account import Account
 from pisnap.report.basis import Basis
-from pisnap.report.billing import Account
 from pisnap.report.dto import statement as dto
 from pisnap.report.figures import dollars, grouped
 from pisnap.report.sections.boards import is_finished_in_period

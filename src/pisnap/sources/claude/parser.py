@@ -12,7 +12,7 @@ from pisnap.facts.text import clean_name
 from pisnap.sources.claude import usage as usages
 from pisnap.sources.claude.provenance import Provenance
 from pisnap.sources.claude.shapes import Attachment, Block, Line, Message
-from pisnap.sources.claude.tools import ToolCalls
+from pisnap.sources.claude.tools import CallTracker
 from pisnap.sources.lenient import text_in
 from pisnap.sources.lines import Lines
 from pisnap.sources.transcript import (
@@ -64,7 +64,7 @@ class _Parser:
         self._lines = Lines(Line, _LINE_START, _is_read)
         self._events: list[Event] = []
         self._provenance = Provenance(self._events)
-        self._tools = ToolCalls()
+        self._tools = CallTracker()
         self._responses: dict[int, Response] = {}
         self._before: dict[str | None, int] = {}  # how many events there were after each line
         self._last_prompt = 0  # likewise

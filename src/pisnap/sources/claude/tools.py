@@ -37,7 +37,7 @@ class _Open(NamedTuple):
     subject: str  # the skill or the kind of subagent that it names
 
 
-class ToolCalls:
+class CallTracker:
     def __init__(self) -> None:
         self._open: dict[str, _Open] = {}
         self._started: dict[str | None, int] = {}

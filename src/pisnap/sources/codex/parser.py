@@ -95,7 +95,7 @@ class _Parser:
         self._lines, self._meta = lines, meta
         self._header, self._role = header_of(meta, at), role_of(meta)
         self._events: list[Event] = []
-        self._tools = tools.ToolCalls()
+        self._tools = tools.CallTracker()
         self._turn = _Turn()
         self._turns = [self._turn]
         self._has_turn_events = self._is_reviewing = False

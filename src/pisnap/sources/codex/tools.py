@@ -22,7 +22,7 @@ _EXIT_CODE = re.compile(rb"(?:^\"|\\n)Process exited with code (-?\d+)\\n|\\nOut
 _JSON_EXIT_CODE = re.compile(rb'\\"metadata\\":\s*\{\\"exit_code\\":\s*-?[1-9]')
 
 
-class ToolCalls:
+class CallTracker:
     def __init__(self) -> None:
         self._open: dict[str, Call] = {}
         self._failed: set[str] = set()

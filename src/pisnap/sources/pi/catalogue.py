@@ -11,10 +11,10 @@ from pisnap.facts.log import Kind, Log
 from pisnap.sources.base import Fetch, Listing, log_files, problems_in
 from pisnap.sources.discovery import Discovery, FoundFile, enclosing_files, original_path
 from pisnap.sources.locations import Locations
-from pisnap.sources.pi.finding import PI, Search, is_delegated, link
-from pisnap.sources.pi.glance import glance
 from pisnap.sources.pi.links import PathIndex, children_named
+from pisnap.sources.pi.peek import peek
 from pisnap.sources.pi.relatives import prime
+from pisnap.sources.pi.search import PI, Search, is_delegated, link
 
 
 class PiCatalogue:
@@ -25,16 +25,16 @@ class PiCatalogue:
         if named_file:
             add_surroundings(self._search.discovery, named_file)
         files = self._search.discovery.files
-        glances = {file: glance(file.path) for file in files}
-        self._search.add_project_sessions(seen.header.cwd for seen in glances.values() if seen)
-        glances |= {file: glance(file.path) for file in files[len(glances) :]}
-        self._search.add_delegated(seen.header.cwd for seen in glances.values() if seen)
-        glances |= {file: glance(file.path) for file in files[len(glances) :]}
+        peeks = {file: peek(file.path) for file in files}
+        self._search.add_project_sessions(seen.header.cwd for seen in peeks.values() if seen)
+        peeks |= {file: peek(file.path) for file in files[len(peeks) :]}
+        self._search.add_delegated(seen.header.cwd for seen in peeks.values() if seen)
+        peeks |= {file: peek(file.path) for file in files[len(peeks) :]}
 
         self._below: dict[str, list[FoundFile]] = {}
-        self._by_path = {original_path(file.path): file for file, seen in glances.items() if seen}
+        self._by_path = {original_path(file.path): file for file, seen in peeks.items() if seen}
         self.listings = []
-        for file, seen in glances.items():
+        for file, seen in peeks.items():
             above = self._by_path.keys() & enclosing_files(file.path)
             for path in above:
                 self._below.setdefault(path, []).append(file)

@@ -20,7 +20,7 @@ from pisnap.sources.pi.reader import SessionReader
 from pisnap.sources.pi.relatives import omp, prime, tintinweb
 from pisnap.sources.pi.roles import TELLING_TYPES, Role
 from pisnap.sources.pi.subagents import runs_in_announcement, unlogged_summaries
-from pisnap.sources.pi.tool_calls import ToolCalls
+from pisnap.sources.pi.tool_calls import CallTracker
 from pisnap.sources.pi.usage import cache_miss, model_name, tally_of
 from pisnap.sources.turns import Stop
 from pisnap.textfiles import open_regular
@@ -64,7 +64,7 @@ class _Parser:
     ) -> None:
         self._reader, self._header = reader, header
         self._log = LogBuilder()
-        self._tools = ToolCalls(self._log, interactive_tools)
+        self._tools = CallTracker(self._log, interactive_tools)
         self._context = _Context(0, reader.initial_thinking, None)
         self._provider = ""  # of the selected model, which stays when the branch changes
         self._caching_providers: set[str] = set()
@@ -199,8 +199,8 @@ class _Parser:
             if entry.custom_type == recorder.ENTRY_TYPE:
                 return self._recorded(entry, at)
             self._custom(entry)
-        elif entry.type == prime.ATTRIBUTION_TYPE:
-            self._attribution(entry, at)
+        elif entry.type == prime.CHILD_USAGE_TYPE:
+            self._child_usage(entry, at)
         elif entry.type in _USAGE_TYPES:
             self._reader.note(Code.INVALID_USAGE, at)
         elif entry.usage or (entry.message and entry.message.usage):
@@ -250,8 +250,8 @@ class _Parser:
             log.add_summaries(unlogged_summaries(runs, tool=""))
         return log.action(Action(Kind.NOTE))
 
-    def _attribution(self, entry: Entry, at: int) -> None:
-        if (told := prime.attribution(entry)) is None:
+    def _child_usage(self, entry: Entry, at: int) -> None:
+        if (told := prime.child_usage(entry)) is None:
             self._reader.note(Code.INVALID_USAGE, at)
             return
         self._log.add_summaries([told.summary])

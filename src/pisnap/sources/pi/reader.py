@@ -146,7 +146,7 @@ class SessionReader:
         if self.is_stream and entries and not any(map(events.is_wanted, entries)):
             codes = [code for code in codes if code is Code.UNREADABLE_LINE]
         for code in codes:
-            if code is Code.BROKEN_ARCHIVE:  # no entry will follow to date it
+            if code is Code.BROKEN_COMPRESSION:  # no entry will follow to date it
                 self.note(code, self._at)
             else:
                 self.note(code, time_in_fragment(line) if code is Code.UNREADABLE_LINE else None)
@@ -166,7 +166,8 @@ class SessionReader:
         lines = self._single_lines()
         for line in lines:
             if line is BROKEN_OFF:
-                self.problems = [Problem(Code.UNREADABLE_FILE, detail="a torn or corrupt archive")]
+                detail = "it is compressed, and torn or corrupt"
+                self.problems = [Problem(Code.UNREADABLE_FILE, detail=detail)]
                 return
             self._lines_read += 1
             times.append(time_in_fragment(line))

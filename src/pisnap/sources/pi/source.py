@@ -8,8 +8,8 @@ from pisnap.sources.base import Fetch, Read, Source
 from pisnap.sources.locations import Locations
 from pisnap.sources.pi.catalogue import PiCatalogue, add_surroundings
 from pisnap.sources.pi.extension_logs import read_extension_logs
-from pisnap.sources.pi.finding import PI, Search, link, session_folders
 from pisnap.sources.pi.parser import read_log
+from pisnap.sources.pi.search import PI, Search, link, session_folders
 
 
 def _collect(locations: Locations, fetch: Fetch, history: History, named: Path | None) -> Read:

@@ -17,7 +17,7 @@ from pisnap.sources.pi.usage import tally_of
 QUESTION_TOOLS = ("ask", "question", "questionnaire")
 
 
-class ToolCalls:
+class CallTracker:
     def __init__(self, log: LogBuilder, interactive_tools: Collection[str]) -> None:
         self._log = log
         self._interactive_tools = frozenset(interactive_tools)

@@ -13,7 +13,7 @@ from pisnap.sources.discovery import FoundFile
 from pisnap.store.archive.files import Subject, damaged, find_files, latest_states, write_state
 from pisnap.store.archive.plain import from_plain, to_plain
 from pisnap.store.archive.sanity import check
-from pisnap.store.archive.subjects import KINDS, Kind
+from pisnap.store.archive.subjects import KINDS, SubjectKind
 from pisnap.store.cache import Key, LogCache
 
 T = TypeVar("T")
@@ -36,7 +36,7 @@ class Archive:
             problems += [damaged(file.path, detail) for file in self._files.pop(subject)]
         self._read(LogCache(cache_folder) if cache_folder else None, problems)
 
-    def of_kind(self, kind: Kind[T]) -> Iterator[tuple[Subject, list[Kept[T]]]]:
+    def of_kind(self, kind: SubjectKind[T]) -> Iterator[tuple[Subject, list[Kept[T]]]]:
         return ((one, states) for one, states in self._states.items() if one.kind == kind.name)
 
     def states(self, subject: Subject) -> list[Kept[Any]]:

@@ -20,7 +20,7 @@ from pisnap.sources.locations import Locations
 from pisnap.store.archive import logs, subjects
 from pisnap.store.archive.archive import Archive, Kept
 from pisnap.store.archive.files import Subject, damaged
-from pisnap.store.archive.subjects import KeptLog, KeptReflog, KeptWorklog, Kind
+from pisnap.store.archive.subjects import KeptLog, KeptReflog, KeptWorklog, SubjectKind
 from pisnap.store.reading import Reading
 
 T = TypeVar("T")
@@ -163,11 +163,11 @@ class Archives:
             if self._kept and today:
                 yield (person, machine), Sighting(person, machine, today.isoformat())
 
-    def _all_of(self, kind: Kind[T], live: Iterable[tuple[object, T]]) -> list[T]:
+    def _all_of(self, kind: SubjectKind[T], live: Iterable[tuple[object, T]]) -> list[T]:
         by_subject = {Subject.of(kind.name, identity): value for identity, value in live}
         return list(self._merged(kind, by_subject).values())
 
-    def _merged(self, kind: Kind[T], live: Mapping[Subject, T]) -> dict[Subject, T]:
+    def _merged(self, kind: SubjectKind[T], live: Mapping[Subject, T]) -> dict[Subject, T]:
         """Each subject's states put together, after saving those that were just read."""
         if archive := self._kept:
             for subject, value in live.items():
@@ -182,7 +182,7 @@ class Archives:
             merged[subject] = reduce(kind.merge, states)
         return merged
 
-    def _stored(self, kind: Kind[T]) -> dict[Subject, list[Kept[T]]]:
+    def _stored(self, kind: SubjectKind[T]) -> dict[Subject, list[Kept[T]]]:
         stored: dict[Subject, list[Kept[T]]] = {}
         for archive in self._all:
             for subject, states in archive.of_kind(kind):
@@ -190,7 +190,7 @@ class Archives:
                     stored.setdefault(subject, []).extend(states)
         return stored
 
-    def _homes(self, kind: Kind[T]) -> dict[Subject, str]:
+    def _homes(self, kind: SubjectKind[T]) -> dict[Subject, str]:
         """The folder of an archive that has each subject, under which a lost file is placed."""
         return {
             subject: os.path.abspath(archive.folder)

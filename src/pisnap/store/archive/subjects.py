@@ -44,7 +44,7 @@ class Forgotten(Record):
     logs: list[str]  # the keys of its logs' subjects
 
 
-class Kind(NamedTuple, Generic[T]):
+class SubjectKind(NamedTuple, Generic[T]):
     name: str
     shape: Any
     # Takes the older state first. Logs are not merged, but compared.
@@ -86,20 +86,22 @@ def _merged_observations(old: list[Observation], new: list[Observation]) -> list
     return [*(by_text[text] for text in counts.elements()), *new]
 
 
-LOG = Kind[KeptLog]("log", KeptLog)
-WORKLOG = Kind[KeptWorklog]("worklog", KeptWorklog, _merged_worklog)
-BOARD = Kind[Board]("board", Board, _merged_board)
-REFLOG = Kind[KeptReflog]("reflog", KeptReflog, _merged_reflog)
-UMBRA_RUN = Kind[UmbraRun]("umbra", UmbraRun)
-SAVED_RUN = Kind[SavedRun]("run", SavedRun)
-OBSERVATIONS = Kind[list[Observation]]("observations", list[Observation], _merged_observations)
-FOLDER = Kind[str]("folder", str)
-SIGHTING = Kind[Sighting]("seen", Sighting, max)
-FORGOTTEN = Kind[Forgotten](
+LOG = SubjectKind[KeptLog]("log", KeptLog)
+WORKLOG = SubjectKind[KeptWorklog]("worklog", KeptWorklog, _merged_worklog)
+BOARD = SubjectKind[Board]("board", Board, _merged_board)
+REFLOG = SubjectKind[KeptReflog]("reflog", KeptReflog, _merged_reflog)
+UMBRA_RUN = SubjectKind[UmbraRun]("umbra", UmbraRun)
+SAVED_RUN = SubjectKind[SavedRun]("run", SavedRun)
+OBSERVATIONS = SubjectKind[list[Observation]](
+    "observations", list[Observation], _merged_observations
+)
+FOLDER = SubjectKind[str]("folder", str)
+SIGHTING = SubjectKind[Sighting]("seen", Sighting, max)
+FORGOTTEN = SubjectKind[Forgotten](
     "forgotten", Forgotten, lambda old, new: replace(new, logs=sorted({*old.logs, *new.logs}))
 )
 
-KINDS: dict[str, Kind[Any]] = {
+KINDS: dict[str, SubjectKind[Any]] = {
     kind.name: kind
     for kind in (
         *(LOG, WORKLOG, BOARD, REFLOG, UMBRA_RUN, SAVED_RUN),

@@ -3,7 +3,7 @@
 from collections import Counter
 from typing import Any
 
-from pisnap.facts.integration import UNSUPPORTED, Counts, Finding, Integration, counted, is_count
+from pisnap.facts.integration import UNSUPPORTED, Assessment, Counts, Integration, counted, is_count
 
 
 def observe(data: Any) -> Counts:
@@ -13,7 +13,7 @@ def observe(data: Any) -> Counts:
     return {"entries" if version == 1 else "otherVersion": 1}
 
 
-def assess(counts: Counter[str]) -> Finding:
+def assess(counts: Counter[str]) -> Assessment:
     if counts["otherVersion"]:
         return UNSUPPORTED
     return counted({"calls": max(counts["calls"], counts["entries"])})

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from typing import Any
 
-from pisnap.facts.integration import UNSUPPORTED, Counts, Finding, Integration, counted
+from pisnap.facts.integration import UNSUPPORTED, Assessment, Counts, Integration, counted
 
 _NAME, _HASH = "(?s).+", "[0-9a-f]{64}"
 
@@ -34,7 +34,7 @@ def observe(data: Any) -> Counts:
     return {"malformed": 1}
 
 
-def assess(counts: Counter[str]) -> Finding:
+def assess(counts: Counter[str]) -> Assessment:
     finding = counted({name: counts[name] for name in ("calls", *_APPROVALS)})
     return UNSUPPORTED if counts["malformed"] and not finding.counters else finding
 

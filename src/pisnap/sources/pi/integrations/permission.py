@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
-from pisnap.facts.integration import UNAVAILABLE, Counts, Finding, Integration
+from pisnap.facts.integration import UNAVAILABLE, Assessment, Counts, Integration
 
 _PROMPTS = {
     "tool_call": "promptToolCall",
@@ -33,10 +33,10 @@ def recorded(allowed: int, denied: int) -> Counts:
     return {"recordings": 1, "allowed": allowed, "denied": denied}
 
 
-def assess(counts: Counter[str]) -> Finding:
+def assess(counts: Counter[str]) -> Assessment:
     if not (counts["events"] or counts["recordings"]):
         return UNAVAILABLE
-    return Finding("supported", {**_reviewed(counts), **_decided(counts)})
+    return Assessment("supported", {**_reviewed(counts), **_decided(counts)})
 
 
 def _reviewed(counts: Counter[str]) -> Mapping[str, int | None]:

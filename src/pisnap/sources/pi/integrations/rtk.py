@@ -6,8 +6,8 @@ from typing import Any
 from pisnap.facts.integration import (
     UNAVAILABLE,
     UNSUPPORTED,
+    Assessment,
     Counts,
-    Finding,
     Integration,
     is_count,
 )
@@ -38,13 +38,13 @@ def observe(note: Any) -> Counts:
     return {"compactions": 1, **sizes, "truncated": int(truncated)}
 
 
-def assess(counts: Counter[str]) -> Finding:
+def assess(counts: Counter[str]) -> Assessment:
     if counts["otherVersion"]:
         return UNSUPPORTED
     if not counts["compactions"]:
         return UNSUPPORTED if counts["malformed"] else UNAVAILABLE
     names = ("compactions", *_SIZES, "truncated")
-    return Finding("supported", {name: counts[name] for name in names})
+    return Assessment("supported", {name: counts[name] for name in names})
 
 
 INTEGRATION = Integration("rtk", "RTK", details="rtkCompaction", observe=observe, assess=assess)

@@ -12,12 +12,12 @@ from pisnap.sources.pi.entries import Entry, Usage
 from pisnap.sources.pi.usage import tally_of
 from pisnap.sources.summaries import take
 
-ATTRIBUTION_TYPE = "child_usage_attributed"
+CHILD_USAGE_TYPE = "child_usage_attributed"
 CHILDREN_FOLDER = "session-artifacts"  # beside the session folder
 AGENT = "subagent"  # its subagents have no roles
 
 
-class Attribution(NamedTuple):
+class ChildUsage(NamedTuple):
     summary: Summary
     response_id: str
     response: Tally | None  # that response's usage without this subagent's
@@ -43,11 +43,11 @@ def doubtful_forks(files: Sequence[LogFile]) -> Iterator[Located]:
             )
 
 
-def attribution(entry: Entry) -> Attribution | None:
+def child_usage(entry: Entry) -> ChildUsage | None:
     child = decode_loosely(entry.child_usage, Usage)
     if child is None:
         return None
     spent, both = tally_of(child), decode_loosely(entry.aggregate_usage, Usage)
     response = take(spent, tally_of(both))[1] if both else None
     summary = Summary(Action(Kind.SUBAGENT), spent, Match.POOL)
-    return Attribution(summary, text_in(entry.target_id), response)
+    return ChildUsage(summary, text_in(entry.target_id), response)

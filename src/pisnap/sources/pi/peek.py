@@ -15,7 +15,7 @@ _TAIL_BYTES = 32 * 1024
 _OPENING_ENTRIES = 32
 
 
-class Glance(NamedTuple):
+class Peek(NamedTuple):
     header: Header
     first: int
     last: int
@@ -23,7 +23,7 @@ class Glance(NamedTuple):
     is_stream: bool
 
 
-def glance(path: str) -> Glance | None:
+def peek(path: str) -> Peek | None:
     """None if the file is not a readable session."""
     try:
         size = os.stat(path).st_size
@@ -45,7 +45,7 @@ def glance(path: str) -> Glance | None:
     except OSError:
         return None
     first, last = min(times, default=0), max(times, default=0)
-    return Glance(header, first, last, bool(role.agent and header.parent), reader.is_stream)
+    return Peek(header, first, last, bool(role.agent and header.parent), reader.is_stream)
 
 
 def _times_in_tail(path: str, size: int) -> list[int]:
