@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 from datetime import date
-from typing import Literal, NamedTuple
+from typing import Final, Literal, NamedTuple
 
 Treatment = Literal["usage", "estimate", "subscription", "unpriced", "no-charge"]
+# The treatments whose cost is on a line of its own kind.
+BILLED: Final = ("usage", "estimate")
 
 
 class Stint(NamedTuple):

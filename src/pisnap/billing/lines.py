@@ -8,7 +8,7 @@ from decimal import ROUND_HALF_UP, Decimal, localcontext
 from typing import Literal
 
 from pisnap.apportion import apportion
-from pisnap.billing.billable import Billable, month_of
+from pisnap.billing.billable import BILLED, Billable, month_of
 from pisnap.billing.time import Unit, rate_on
 from pisnap.config.clients import Client
 from pisnap.errors import UsageError
@@ -111,7 +111,7 @@ class _Lines:
         sums: dict[tuple[str | None, LineKind], Counter[str]] = {}
         for used in sorted(self.billable.used, key=lambda used: used.day):
             month = month_of(used.day) if is_monthly else None
-            for kind in ("usage", "estimate"):
+            for kind in BILLED:
                 nanos = used.nanos if used.treatment == kind else 0
                 sums.setdefault((month, kind), Counter())[used.item] += nanos
         for (month, of_kind), weights in sums.items():

@@ -40,6 +40,11 @@ def subscription_of(spend: Spend, config: Config) -> str | None:
     return None
 
 
+def is_on_plan(spend: Spend, config: Config) -> bool:
+    """Whether these requests were paid for by a flat fee, shared or not."""
+    return config.is_subscription(spend.provider) or bool(subscription_of(spend, config))
+
+
 def fee_shares(ledger: Ledger, filter: Filter) -> Iterator[FeeShare]:
     """A client's shares: by effective cost, or by tokens if nothing in the month has a cost."""
     config, period = ledger.config, filter.period

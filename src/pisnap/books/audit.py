@@ -22,6 +22,7 @@ from pisnap.proof.totals import total_in
 from pisnap.proof.verify import SavedPage, Verdict
 from pisnap.report.dto.report import Report
 from pisnap.report.dto.statement import Statement
+from pisnap.report.figures import nanos
 from pisnap.report.sections.statement import amounts
 from pisnap.zones import zone
 
@@ -52,7 +53,7 @@ def audit(folder: Path, signer: bytes | None = None) -> Verdict:
         faults = [str(error).partition("\n")[0]]
     if faults:
         return Verdict(False, "the statement does not follow from its evidence", faults)
-    remarks = [remark, *[_PDF_LIMIT] * (PDF in files), _LIMIT]
+    remarks = [remark, _PDF_LIMIT, _LIMIT] if PDF in files else [remark, _LIMIT]
     return Verdict(True, "every amount follows from the evidence", remarks)
 
 
@@ -145,8 +146,8 @@ def _amount_faults(report: Report, bill: Statement, evidence: Evidence) -> Itera
         worked[stint.day] += stint.ms
     for request in evidence.requests:
         tokens[request.date] += request.tokens
-        costs[request.date] += int(request.cost.scaleb(9))
-    days = {day.date: (day.raw_ms, day.tokens, int(day.cost.scaleb(9))) for day in bill.days}
+        costs[request.date] += nanos(request.cost)
+    days = {day.date: (day.raw_ms, day.tokens, nanos(day.cost)) for day in bill.days}
     for day in sorted({*days, *worked, *tokens}):
         if days.get(day) != (worked[day], tokens[day], costs[day]):
             yield f"The time or the usage on {day} is not that of the evidence"
@@ -194,9 +195,8 @@ def _row_faults(report: Report, evidence: Evidence) -> Iterator[str]:
         elif not _is_priced_right(request, evidence):
             yield f"The request at {request.at} does not cost what its price gives"
     for before, row in pairwise(sorted(evidence.time, key=lambda one: (one.person, one.start))):
-        if before.person == row.person and to_instant(before.start) + before.ms > to_instant(
-            row.start
-        ):
+        ended = to_instant(before.start) + before.ms
+        if before.person == row.person and ended > to_instant(row.start):
             yield f"The time at {row.start} is counted twice"
 
 
@@ -208,4 +208,4 @@ def _is_priced_right(request: Request, evidence: Evidence) -> bool:
     counts = [getattr(request, name) for name in BUCKETS]
     expected = evidence.prices[request.price].as_rate().cost(*counts)
     # A price is stated to the nano-dollar per million tokens, and a cost to the nano-dollar.
-    return bool(abs(request.cost.scaleb(9) - expected) <= 10 + sum(counts) // 10**6)
+    return abs(nanos(request.cost) - expected) <= 10 + sum(counts) // 10**6

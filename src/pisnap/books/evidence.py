@@ -7,7 +7,7 @@ from typing import Any, Final, Literal
 
 from pydantic import Field
 
-from pisnap.billing.billable import Billable, FeeShare, Stint, Treatment, Used, month_of
+from pisnap.billing.billable import BILLED, Billable, FeeShare, Stint, Treatment, Used, month_of
 from pisnap.config.clients import Client
 from pisnap.facts.instants import to_datetime, to_instant
 from pisnap.ledger.spend import Spend
@@ -15,7 +15,7 @@ from pisnap.prices.rates import BUCKETS, Rate
 from pisnap.report.account import Account
 from pisnap.report.basis import Basis
 from pisnap.report.dto.base import Count, Dollars, Instant, Model, Number
-from pisnap.report.figures import dollars
+from pisnap.report.figures import dollars, nanos, prices_of
 
 SCHEMA: Final = "pisnap.evidence/1"
 
@@ -43,8 +43,8 @@ class Price(Model):
 
     def as_rate(self) -> Rate:
         prices = (getattr(self, name) for name in BUCKETS)
-        nanos: list[Any] = [None if price is None else _nanos(price) for price in prices]
-        return Rate(*nanos)
+        exact: list[Any] = [None if price is None else nanos(price) for price in prices]
+        return Rate(*exact)
 
 
 class Request(Model):
@@ -99,8 +99,8 @@ class Evidence(Model):
             Stint(one.date, to_instant(one.start), one.ms, one.task, one.person, "", one.item)
             for one in self.time
         ]
-        used = [Used(one.date, one.item, one.billing, _nanos(one.cost)) for one in self.requests]
-        shares = [FeeShare(one.name, one.month, _nanos(one.cost)) for one in self.subscriptions]
+        used = [Used(one.date, one.item, one.billing, nanos(one.cost)) for one in self.requests]
+        shares = [FeeShare(one.name, one.month, nanos(one.cost)) for one in self.subscriptions]
         return Billable(first, last, stints, used, shares)
 
 
@@ -118,10 +118,10 @@ def evidence_of(basis: Basis, client: Client, *, is_signed: bool) -> Evidence:
         schema_id=SCHEMA,
         is_signed=is_signed,
         terms=_terms(client, basis, aliases),
-        prices=tuple(map(_price, rates)),
+        prices=tuple(Price(**prices_of(rate)) for rate in rates),
         subscriptions=tuple(
-            Share(name=name, month=month, cost=dollars(nanos))
-            for name, month, nanos in billable.shares
+            Share(name=name, month=month, cost=dollars(cost))
+            for name, month, cost in billable.shares
         ),
         time=tuple(
             Time(
@@ -190,16 +190,5 @@ def _request(basis: Basis, account: Account, request: Spend, rates: dict[Rate, i
         **{name: getattr(logged, name) for name in BUCKETS},
         billing=billing,
         price=rates.setdefault(rate, len(rates)) if rate else None,
-        cost=dollars(tally.effective if billing in ("usage", "estimate") else 0),
+        cost=dollars(tally.effective if billing in BILLED else 0),
     )
-
-
-def _price(rate: Rate) -> Price:
-    nanos = {name: getattr(rate, name) for name in BUCKETS}
-    return Price(
-        **{name: None if n is None else dollars(n).normalize() for name, n in nanos.items()}
-    )
-
-
-def _nanos(dollars: Dollars) -> int:
-    return int(dollars.scaleb(9))

@@ -7,12 +7,10 @@ from typing import NamedTuple
 
 from markupsafe import Markup
 
-from pisnap.billing.subscriptions import subscription_of
+from pisnap.billing.subscriptions import is_on_plan
 from pisnap.books.folder import PAGE
 from pisnap.books.shelf import Issued
-from pisnap.config import Config
 from pisnap.errors import UsageError
-from pisnap.ledger.spend import Spend
 from pisnap.render.formats import rounded
 from pisnap.render.html import environment, policy, stylesheet
 from pisnap.report.basis import Basis
@@ -26,9 +24,7 @@ class Row(NamedTuple):
     link: str
     bill: Statement
     revenue: Decimal | None  # US dollars before tax; None without an exchange rate
-    cost: (
-        Decimal | None
-    )  # of metered requests and subscriptions; None if the client or logs are gone
+    cost: Decimal | None  # metered, and shares of fees; None if the client or its logs are gone
     has_unpriced: bool
 
 
@@ -65,7 +61,7 @@ def _row(basis: Basis, issued: Issued, bill: Statement, month: str) -> Row:
     has_logs = sum(one.tally.tokens for one in own) >= issued.report.totals.tokens.total
     if (client := config.clients.get(key)) is None or not has_logs:
         return Row(*named, bill, None, None, has_unpriced=False)
-    metered = [one for one in own if not _is_on_plan(one, config)]
+    metered = [one for one in own if not is_on_plan(one, config)]
     fees = sum((line.quantity for line in bill.lines if line.kind == "subscription"), Decimal(0))
     cost = dollars(sum(one.tally.effective for one in metered))
     cost += fees * 100 / (100 + client.folded_markup)
@@ -74,7 +70,3 @@ def _row(basis: Basis, issued: Issued, bill: Statement, month: str) -> Row:
     revenue = rounded(bill.net / rate, 2) if rate else None
     has_unpriced = any(one.tally.tokens_without_cost for one in metered)
     return Row(*named, bill, revenue, rounded(cost, 2), has_unpriced)
-
-
-def _is_on_plan(spend: Spend, config: Config) -> bool:
-    return config.is_subscription(spend.provider) or bool(subscription_of(spend, config))

@@ -12,9 +12,9 @@ from pisnap.cli.console import tell
 from pisnap.cli.options import Options
 from pisnap.errors import FileError, UsageError
 from pisnap.sources import registry
+from pisnap.sources.discovery import holds_logs
 from pisnap.sources.layouts import with_folders
 from pisnap.sources.locations import Locations
-from pisnap.sources.pi.places import holds_logs
 
 if TYPE_CHECKING:
     from pisnap.config import Config
@@ -49,7 +49,7 @@ def locations_of(options: Options, config: "Config | None") -> Locations:
         found = with_folders(found, _log_folders(config) if config else ())
     if not options.sources:
         return found
-    wanted = {*asked, *homes, *[registry.DEFAULT] * names_pi}
+    wanted = {*asked, *homes, registry.DEFAULT} if names_pi else {*asked, *homes}
     homes = {name: list(folders) for name, folders in found.homes.items() if name in wanted}
     if registry.DEFAULT not in wanted:
         found = replace(found, agent_dirs=(), session_dirs=())
@@ -79,10 +79,8 @@ def usual_locations() -> Locations:
 
 def unread_sources(locations: Locations) -> list[str]:
     """The agents that have logs in their usual place, and are not read."""
-    usual, unread = (
-        usual_locations(),
-        (one for one in registry.TITLES if one not in locations.sources()),
-    )
+    usual = usual_locations()
+    unread = (one for one in registry.TITLES if one not in locations.sources())
     return [name for name in unread if holds_logs(*registry.source(name).folders(usual))]
 
 

@@ -1,7 +1,7 @@
 """The commands that write a report."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any, get_args
 
 import click
 
@@ -9,11 +9,9 @@ import pisnap
 from pisnap.cli import options
 from pisnap.cli.console import emit, say
 from pisnap.errors import UsageError
+from pisnap.query import Target
 
-if TYPE_CHECKING:
-    from pisnap.query import Target
-
-_TARGETS = click.Choice(["current", "history", "global", "session", "statement"])
+_TARGETS = click.Choice(get_args(Target))
 _TABLES = click.Choice(
     ["ledger", "days", "models", "projects", "sessions", "tasks", "timesheet", "statement"]
 )
@@ -49,7 +47,7 @@ _report_options = options.together(
 @click.option("--pdf", is_flag=True, help="With --all-clients: write PDF files.")
 @options.no_open
 def snapshot(
-    target: "Target",
+    target: Target,
     session: str | None,
     output: Path | None,
     pdf: bool,
@@ -80,7 +78,7 @@ def snapshot(
 @click.argument("target", type=_TARGETS, metavar="[TARGET]", default="current")
 @_report_options
 @click.option("--no-open", is_flag=True, hidden=True, expose_value=False)
-def json(target: "Target", session: str | None, output: Path | None, **shared: Any) -> None:
+def json(target: Target, session: str | None, output: Path | None, **shared: Any) -> None:
     """Write a report as JSON, to standard output unless --output.
 
     \b
@@ -144,7 +142,7 @@ def schema() -> None:
 
 
 def _rendered(
-    target: "Target",
+    target: Target,
     session: str | None,
     output: Path | None,
     extension: str,

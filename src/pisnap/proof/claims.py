@@ -10,11 +10,10 @@ from pisnap.render.formats import money
 from pisnap.report.dto.base import Usage
 from pisnap.report.dto.report import Report
 from pisnap.report.dto.spend import Comparison, Shift
-from pisnap.report.figures import percent
+from pisnap.report.figures import dollars, nanos, percent
 
 _CHANGE = r"[+−][0-9,]{1,20}\.[0-9]%"
 _COST = r"\$[0-9,]{1,20}\.[0-9]{2,10}"
-_NANOS = 10**9
 
 
 def claimed(page: Page, rebuilt: Report) -> Report:
@@ -49,7 +48,7 @@ def _previous(page: Page, logs: Comparison, now: Usage) -> Comparison:
         same = changed(same, effective_cost=effective, cost_change_percent=cost_change)
         claim, shown = changed(claim, same_days=same), whole
         before = logs.effective_cost if whole == money(logs.effective_cost) else _value(whole)
-        cost_change = percent(int((cost - before) * _NANOS), int(before * _NANOS))
+        cost_change = percent(nanos(cost - before), nanos(before))
     # A change in tokens of 0.0% is not shown.
     trend = _value(page.find(rf"<dt>Tokens</dt>.{{0,99}} · ({_CHANGE})<") or "")
     has_same_cost = shown == (money(logs.effective_cost) if logs.effective_cost else None)
@@ -71,7 +70,7 @@ def _previous(page: Page, logs: Comparison, now: Usage) -> Comparison:
 
 def _fitting(shown: str | None, change: Decimal | None, logged: Decimal, now: Decimal) -> Decimal:
     """An earlier cost that is shown like this, and from which `now` is this change."""
-    edges = (Decimal(nanos) / _NANOS for nanos in _edges(int(now * _NANOS), change))
+    edges = map(dollars, _edges(nanos(now), change))
     fitting = (cost for cost in (_value(shown or ""), logged, *edges) if follows(change, cost, now))
     return max((cost for cost in fitting if money(cost) == shown), default=Decimal(0))
 

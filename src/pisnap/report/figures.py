@@ -9,14 +9,26 @@ from typing import TypeVar
 
 from pisnap.facts.tally import Tally, total
 from pisnap.ledger.spend import Spend
+from pisnap.prices.rates import BUCKETS, Rate
 from pisnap.report.dto.base import CacheReuse, Cost, Coverage, Tokens, Usage
 
 K = TypeVar("K")
 V = TypeVar("V")
 
 
-def dollars(nanos: int) -> Decimal:
-    return Decimal(f"{nanos}e-9")
+def dollars(amount: int) -> Decimal:
+    """From nano-dollars, which `nanos` gives back."""
+    return Decimal(f"{amount}e-9")
+
+
+def nanos(amount: Decimal) -> int:
+    return int(amount.scaleb(9))
+
+
+def prices_of(rate: Rate) -> dict[str, Decimal | None]:
+    """Dollars per million tokens, by the kind of token."""
+    prices = {name: getattr(rate, name) for name in BUCKETS}
+    return {name: None if n is None else dollars(n).normalize() for name, n in prices.items()}
 
 
 def ratio(numerator: int, denominator: int) -> Decimal:
@@ -39,7 +51,7 @@ def percentiles(counts: Counter[int], *points: int) -> list[int]:
 def usage(tally: Tally) -> Usage:
     buckets = tally.input_cost, tally.output_cost, tally.cache_read_cost, tally.cache_write_cost
     for_input, for_output, for_read, for_write = (
-        dollars(nanos) if tally.itemised else None for nanos in buckets
+        dollars(cost) if tally.itemised else None for cost in buckets
     )
     return Usage(
         tokens=Tokens(

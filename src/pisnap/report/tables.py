@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import groupby
 from types import SimpleNamespace
 
-from pisnap.billing.billable import month_of
+from pisnap.billing.billable import BILLED, month_of
 from pisnap.billing.usage import treatment
 from pisnap.ledger.core import Ledger
 from pisnap.ledger.spend import Spend, in_log_order
@@ -83,7 +83,7 @@ def _billing(basis: Basis, request: Spend) -> dict[str, object]:
     if basis.query.client is None:
         return {}
     kind = treatment(request, basis.config.client(basis.query.client), basis.config)
-    is_billed = kind in ("usage", "estimate")
+    is_billed = kind in BILLED
     billed_cost = dollars(request.tally.effective if is_billed else 0)
     return {"billed": is_billed, "billing": kind, "billed_cost": billed_cost}
 

@@ -5,6 +5,7 @@ import re
 from collections import deque
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field
+from pathlib import Path
 from time import time_ns
 from typing import NamedTuple
 
@@ -20,6 +21,15 @@ _DEEPEST = 10
 def is_log_name(name: str) -> bool:
     """Whether a file is named like a log. macOS keeps the metadata of `x` in `._x`."""
     return bool(_LOG_SUFFIX.search(name)) and not os.path.basename(name).startswith("._")
+
+
+def holds_logs(*folders: Path) -> bool:
+    """Whether any of these folders has a log, at any depth, or a link that may lead to one."""
+    return any(
+        any(map(is_log_name, files)) or any(os.path.islink(Path(folder, one)) for one in inner)
+        for root in folders
+        for folder, inner, files in os.walk(root)
+    )
 
 
 def original_path(path: str) -> str:

@@ -6,12 +6,13 @@ from dataclasses import replace
 from pathlib import Path
 
 from pisnap.sources import registry
+from pisnap.sources.discovery import holds_logs
 from pisnap.sources.locations import Locations
-from pisnap.sources.pi import places
 from pisnap.sources.side_files import list_folder
 
 # Enough for a copy of a user's home, with its `.pi/agent`, in a folder for each person.
 _DEEPEST = 3
+_IN_PROJECT = (".kankaku", ".pi-out")
 _ARCHIVE, _AGENT, _PROJECT, _SESSIONS = "archive", "agent", "project", "sessions"
 
 
@@ -46,14 +47,16 @@ def _contents(folder: Path, depth: int) -> Iterator[tuple[str, Path]]:
     below = {one: list(_contents(one, depth - 1)) for one in inner if one.name != ".git"}
     if any(below.values()):  # what lies beside homes may be plain sessions
         for one, contents in below.items():
-            is_plain = one.name not in (".kankaku", ".pi-out") and places.holds_logs(one)
-            yield from contents or [(_SESSIONS, one)] * is_plain
+            if contents:
+                yield from contents
+            elif one.name not in _IN_PROJECT and holds_logs(one):
+                yield _SESSIONS, one
 
 
 def _kinds(folder: Path) -> Iterator[str]:
     if any(folder.glob("log/log-*.json.gz")) or any(folder.glob("worklog/worklog-*.json.gz")):
         yield _ARCHIVE
-    if os.path.isdir(folder / ".kankaku") or os.path.isdir(folder / ".pi-out"):
+    if any(os.path.isdir(folder / name) for name in _IN_PROJECT):
         yield _PROJECT
     others = (name for name in registry.TITLES if name != registry.DEFAULT)
     if homes := [name for name in others if registry.source(name).is_home(folder)]:

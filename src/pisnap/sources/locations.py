@@ -8,6 +8,7 @@ from pathlib import Path
 from pisnap.errors import UsageError
 from pisnap.facts.text import printable
 from pisnap.sources import registry
+from pisnap.sources.discovery import holds_logs
 from pisnap.sources.pi import places
 
 
@@ -37,7 +38,8 @@ class Locations:
     def sources(self) -> list[str]:
         """The names of the sources to read. Pi's is one unless only other agents are named."""
         of_pi = self.agent_dirs or self.session_dirs or self.project_dirs or not self.homes
-        return [registry.DEFAULT] * bool(of_pi) + [n for n in registry.TITLES if n in self.homes]
+        others = [name for name in registry.TITLES if name in self.homes]
+        return [registry.DEFAULT, *others] if of_pi else others
 
     def with_usual_homes(
         self, sources: Iterable[str], environ: Mapping[str, str], *, home: Path
@@ -90,7 +92,7 @@ class Locations:
         if not others:
             return found
         own = *found.session_dirs, *found.nearby_sessions()
-        if named_agent or named_sessions or places.holds_logs(*own):
+        if named_agent or named_sessions or holds_logs(*own):
             return replace(found, unread_homes=others)
         return replace(cls.of_agents(agent, *others, home=home, cwd=cwd), start_dir=cwd)
 

@@ -3,7 +3,7 @@
 from collections import Counter
 from typing import Literal
 
-from pisnap.billing.subscriptions import subscription_of
+from pisnap.billing.subscriptions import is_on_plan
 from pisnap.facts.problems import EXPLANATIONS, Code
 from pisnap.report.basis import Basis
 from pisnap.report.dto.activity import Activity, Agents, Environment, Tool
@@ -96,7 +96,7 @@ def _pricing(basis: Basis) -> Pricing:
     estimated = sum(
         row.tally.cost - row.tally.provider_cost
         for row in basis.selection.spend
-        if basis.config.is_subscription(row.provider) or subscription_of(row, basis.config)
+        if is_on_plan(row, basis.config)
     )
     listed = tally.provider_list_cost
     return Pricing(

@@ -1,12 +1,9 @@
 """Where the estimated part of the cost comes from."""
 
-from decimal import Decimal
-
-from pisnap.prices.rates import BUCKETS, Rate
 from pisnap.prices.table import shipped_table
 from pisnap.report.basis import Basis
 from pisnap.report.dto.spend import PriceRow, Prices
-from pisnap.report.figures import dollars, grouped, total_spend
+from pisnap.report.figures import dollars, grouped, prices_of, total_spend
 
 
 def prices(basis: Basis) -> Prices:
@@ -19,7 +16,7 @@ def prices(basis: Basis) -> Prices:
             source="configuration" if rate.is_configured else "table",
             service=None if rate.is_configured else ", ".join(services) or None,
             above=rate.above or None,
-            **_per_million(rate),
+            **prices_of(rate),
             tokens=(tally := total_spend(spends)).tokens,
             cost=dollars(tally.estimated),
         )
@@ -33,8 +30,3 @@ def prices(basis: Basis) -> Prices:
         replaced=dollars(whole.replaced),
         used=tuple(sorted(rows, key=lambda row: (row.model, row.above or 0, -row.cost))),
     )
-
-
-def _per_million(rate: Rate) -> dict[str, Decimal | None]:
-    nanos = {name: getattr(rate, name) for name in BUCKETS}
-    return {name: None if n is None else dollars(n).normalize() for name, n in nanos.items()}

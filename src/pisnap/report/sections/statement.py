@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from datetime import date
 from typing import Any
 
-from pisnap.billing.billable import Billable
+from pisnap.billing.billable import BILLED, Billable
 from pisnap.billing.items import items_of
 from pisnap.billing.lines import Charge, charges, sum_of
 from pisnap.billing.time import Unit, units_of
@@ -126,7 +126,7 @@ def _days(
 
 
 def _costs_by_day(billable: Billable) -> Counter[date]:
-    billed = (one for one in billable.used if one.treatment in ("usage", "estimate"))
+    billed = (one for one in billable.used if one.treatment in BILLED)
     return _sums((one.day, one.nanos) for one in billed)
 
 

@@ -29,7 +29,7 @@ def _row(basis: Basis, source: str, target: str) -> WhatIf:
         source=shown(source),
         target=shown(target),
         tokens=tally.tokens,
-        unpriced_tokens=tally.unpriced_tokens - tally.estimated_tokens,
+        unpriced_tokens=tally.tokens_without_cost,
         cost=dollars(tally.effective),
         cost_if=dollars(cost_if),
     )

@@ -1,11 +1,10 @@
 """Where Pi and its relatives keep their sessions, by their environment and their settings."""
 
-import os
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 from pisnap.facts.text import printable
-from pisnap.sources.discovery import is_log_name
+from pisnap.sources.discovery import holds_logs
 from pisnap.sources.lenient import BAD_JSON, forgiving_json
 from pisnap.sources.pi.relatives import omp, prime
 from pisnap.textfiles import read_small
@@ -41,15 +40,6 @@ def other_homes(environ: Mapping[str, str], home: Path, cwd: Path) -> list[Path]
         for agent in dict.fromkeys(filter(None, homes))
         if holds_logs(session_folder(agent, home, cwd), *(agent / name for name in _MORE_LOGS))
     ]
-
-
-def holds_logs(*folders: Path) -> bool:
-    """Whether any of these folders has a log, at any depth, or a link that may lead to one."""
-    return any(
-        any(map(is_log_name, files)) or any(os.path.islink(Path(folder, one)) for one in inner)
-        for root in folders
-        for folder, inner, files in os.walk(root)
-    )
 
 
 def session_folder(agent: Path, home: Path, cwd: Path) -> Path:

@@ -1,6 +1,6 @@
 """One archive: the latest states of its subjects, read through the cache."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache
 from pathlib import Path
 from typing import Any, Generic, NamedTuple, TypeVar
@@ -23,6 +23,11 @@ class Kept(NamedTuple, Generic[T]):
     depth: int  # of two states that nothing else tells apart, the deeper is the newer
     name: str
     value: T
+
+
+def by_age(states: Iterable[Kept[T]]) -> list[Kept[T]]:
+    """The oldest first."""
+    return sorted(states, key=lambda state: (state.depth, state.name))
 
 
 class Archive:

@@ -18,7 +18,7 @@ from pisnap.sources.base import Read
 from pisnap.sources.discovery import FoundFile, original_path
 from pisnap.sources.locations import Locations
 from pisnap.store.archive import logs, subjects
-from pisnap.store.archive.archive import Archive, Kept
+from pisnap.store.archive.archive import Archive, Kept, by_age
 from pisnap.store.archive.files import Subject, damaged
 from pisnap.store.archive.subjects import KeptLog, KeptReflog, KeptWorklog, SubjectKind
 from pisnap.store.reading import Reading
@@ -171,13 +171,13 @@ class Archives:
         """Each subject's states put together, after saving those that were just read."""
         if archive := self._kept:
             for subject, value in live.items():
-                own = sorted(archive.states(subject), key=lambda one: one[:2])
+                own = by_age(archive.states(subject))
                 whole = reduce(kind.merge, [*(one.value for one in own), value])
                 if not own or msgspec.to_builtins(whole) != msgspec.to_builtins(own[-1].value):
                     archive.add(subject, whole, own[-1] if own else None)
         stored, merged = self._stored(kind), {}
         for subject in sorted({*stored, *live}):
-            states = [one.value for one in sorted(stored.get(subject, ()), key=lambda one: one[:2])]
+            states = [one.value for one in by_age(stored.get(subject, ()))]
             states += [live[subject]] if subject in live else []
             merged[subject] = reduce(kind.merge, states)
         return merged

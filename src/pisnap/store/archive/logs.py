@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from pisnap.facts.log import Log
 from pisnap.sources.base import Read
 from pisnap.sources.discovery import FoundFile, original_path
-from pisnap.store.archive.archive import Archive, Kept
+from pisnap.store.archive.archive import Archive, Kept, by_age
 from pisnap.store.archive.files import Subject
 from pisnap.store.archive.subjects import LOG, KeptLog
 
@@ -44,7 +44,7 @@ def identity(kept: KeptLog) -> tuple[object, ...]:
 
 def keep(archive: Archive, subject: Subject, live: KeptLog) -> None:
     """Add a log's present state, unless the archive has that or more."""
-    states = sorted(archive.states(subject), key=_age, reverse=True)
+    states = by_age(archive.states(subject))[::-1]
     earlier = next((one for one in states if holds_all(live.log, one.value.log)), None)
     if earlier:
         live = with_what_is_gone(live, earlier.value)
@@ -69,7 +69,7 @@ def with_what_is_gone(live: KeptLog, earlier: KeptLog) -> KeptLog:
 def versions(states: Sequence[Kept[KeptLog]], live: KeptLog | None) -> list[KeptLog]:
     """The states of a log of which none holds all of another, the earliest first."""
     kept: list[KeptLog] = []
-    for state in [*(one.value for one in sorted(states, key=_age)), *filter(None, [live])]:
+    for state in [*(one.value for one in by_age(states)), *filter(None, [live])]:
         superseded = [one for one in kept if holds_all(state.log, one.log)]
         if superseded or not any(holds_all(one.log, state.log) for one in kept):
             for earlier in superseded:
@@ -89,7 +89,3 @@ def holds_all(log: Log, other: Log) -> bool:
 
 def _spend(log: Log) -> Iterator[int]:
     return (sum(log.requests.tally_column(name)) for name in _COUNTS)
-
-
-def _age(state: Kept[KeptLog]) -> tuple[int, str]:
-    return state.depth, state.name
