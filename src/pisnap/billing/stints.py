@@ -92,8 +92,12 @@ def _numbered(parts: Sequence[Task]) -> Iterator[tuple[int, Sequence[Task]]]:
         yield number, group
         for task in map(_task_of, group):
             left[task] -= 1
-            (unfinished.add if left[task] else unfinished.discard)(task)
-        number += not unfinished
+            if left[task]:
+                unfinished.add(task)
+            else:
+                unfinished.discard(task)
+        if not unfinished:
+            number += 1
 
 
 def _shared_out(group: Sequence[Task], name: Naming) -> Iterator[tuple[Span, tuple[str, str]]]:

@@ -55,10 +55,8 @@ def fee_shares(ledger: Ledger, filter: Filter) -> Iterator[FeeShare]:
     covered = by_plan(config, charged)
     for month, key in sorted(covered):
         plan = config.subscriptions[key]
-        first, last = (
-            max(month, plan.first or month),
-            min(last_of_month(month), plan.last or date.max),
-        )
+        first = max(month, plan.first or month)
+        last = min(last_of_month(month), plan.last or date.max)
         if (period.first or first) > first or (period.last or last) < last:
             raise UsageError(
                 f"the fee of subscriptions.{key} is shared by a whole month's usage, and this "

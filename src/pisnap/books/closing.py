@@ -120,7 +120,7 @@ class _Month:
                 plan.results.append(f"{key}: nothing to bill")
                 continue
             else:
-                changes = [f"it now has {_total(report)} to bill"] * self._was_closed
+                changes = [f"it now has {_total(report)} to bill"] if self._was_closed else []
             if changes:
                 plan.results += [
                     f"{key}: changed since it was closed",
@@ -162,10 +162,8 @@ class _Month:
         if bill and bill.currency != self._config.client(key).currency:
             raise UsageError(f"{key} was billed in {bill.currency}, and a correction must be too")
         query, signing_key = self._query_of(key, reference, replaces), self._config.signing_key
-        report, basis = (
-            build_report(self._ledger, query),
-            resolve(self._ledger, query, is_billed=True),
-        )
+        report = build_report(self._ledger, query)
+        basis = resolve(self._ledger, query, is_billed=True)
         evidence = evidence_of(basis, self._config.client(key), is_signed=bool(signing_key))
         return report, files_to_send(report, evidence, Path(signing_key) if signing_key else None)
 

@@ -90,7 +90,10 @@ def add_to_month(month: Path, entries: Mapping[str, Files | bytes]) -> None:
         raise FileError(f"cannot write {month}: {reason(error)}; nothing was issued") from None
     finally:
         for path in moved:
-            shutil.rmtree(path) if path.is_dir() else path.unlink()
+            if path.is_dir():
+                shutil.rmtree(path)
+            else:
+                path.unlink()
 
 
 def _write(path: Path, entry: Files | bytes) -> None:

@@ -205,12 +205,8 @@ def _check(options: Options, target: Target, session: str | None) -> None:
         raise UsageError(f"--scope applies only to `current`, not to `{target}`")
     if "" in (options.month, options.first, options.last):  # as from a variable that is not set
         raise UsageError("--month, --from and --to cannot be empty")
-    if (
-        sum(
-            map(bool, (options.preset, options.month, options.today, options.first or options.last))
-        )
-        > 1
-    ):
+    ranges = options.preset, options.month, options.today, options.first or options.last
+    if sum(map(bool, ranges)) > 1:
         raise UsageError("give one of --preset, --month, --today, or --from and --to")
     named = options.agent_dirs, options.session_dirs, options.project_dirs, options.worklogs
     if options.demo and (any(named) or options.homes):

@@ -32,9 +32,10 @@ class _Commands(click.Group):
         elif args[:1] == ["help"]:
             args = [*args[1:2], "--help"]
         elif args and args[0] in get_args(Target) and not ctx.resilient_parsing:
-            shown = [f"`pisnap tui {args[0]}` for the terminal"] * (args[0] != "statement")
-            shown.append(f"`pisnap snapshot {args[0]}` for a page")
-            ctx.fail(f"`{args[0]}` names a report; type {', or '.join(shown)}")
+            ways = f"`pisnap snapshot {args[0]}` for a page"
+            if args[0] != "statement":
+                ways = f"`pisnap tui {args[0]}` for the terminal, or {ways}"
+            ctx.fail(f"`{args[0]}` names a report; type {ways}")
         return super().parse_args(ctx, args)
 
 

@@ -101,8 +101,8 @@ def _path(typed: str, info: ValidationInfo) -> str:
 
 
 def _glob_or_exclusion(typed: str, info: ValidationInfo) -> str:
-    is_exclusion = typed.lstrip(" ").startswith("!")
-    return "!" * is_exclusion + _path(typed.lstrip(" ").removeprefix("!"), info)
+    typed = typed.lstrip(" ")
+    return f"!{_path(typed[1:], info)}" if typed.startswith("!") else _path(typed, info)
 
 
 def one_or_table(one: Any, table: Any) -> BeforeValidator:

@@ -67,7 +67,8 @@ def select(ledger: Ledger, filter: Filter) -> Selection:
         for stretch in narrowed(ledger.stretches[session], filter):
             if stretch.is_copy:
                 # Two states of one log are no copies that anyone made.
-                selection.copies += () if stretch.file.version else ledger.spend(stretch, filter)
+                if not stretch.file.version:
+                    selection.copies += ledger.spend(stretch, filter)
                 continue
             excerpt.stretches.append(stretch)
             for spend in ledger.spend(stretch, filter):
@@ -80,13 +81,16 @@ def select(ledger: Ledger, filter: Filter) -> Selection:
                 excerpt.spend += (one for one in ledger.spend(step, filter) if row[1] in one.rows)
         if filter.models:
             excerpt.stretches = list(_around_models(excerpt, filter))
-        is_new = session.started is not None and filter.period.holds(session.started)
-        is_new = (
-            is_new and filter.keeps(session.clients) and not (filter.models or filter.is_narrow)
-        )
-        if excerpt.stretches or excerpt.spend or is_new:
+        if excerpt.stretches or excerpt.spend or _begins_in(session, filter):
             selection.excerpts.append(excerpt)
     return selection
+
+
+def _begins_in(session: Session, filter: Filter) -> bool:
+    """Whether a filter keeps a session for its start alone, which has no model or branch."""
+    if session.started is None or filter.models or filter.is_narrow:
+        return False
+    return filter.period.holds(session.started) and filter.keeps(session.clients)
 
 
 def narrowed(stretches: Iterable[Stretch], filter: Filter) -> Iterator[Stretch]:

@@ -48,9 +48,8 @@ class Rate(Struct, frozen=True, omit_defaults=True, cache_hash=True):
         """One request's cost in nano-dollars, halves rounded up. `write_1h` is part of `write`."""
         write_1h = min(write_1h, write)
         exact = input * self.input + output * self.output + read * (self.cache_read or 0)
-        exact += (write - write_1h) * (self.cache_write or 0) + write_1h * (
-            self.cache_write_1h or 0
-        )
+        exact += (write - write_1h) * (self.cache_write or 0)
+        exact += write_1h * (self.cache_write_1h or 0)
         return (exact + _MILLION // 2) // _MILLION
 
     def with_cache_as_input(self) -> "Rate":

@@ -32,9 +32,10 @@ def as_markdown(comparison: Comparison) -> list[str]:
     rows = [row((_inert(what), *rest)) for what, *rest in map(_cells, shown)]
     head = [row(_HEADINGS), row(("---", "---", "--:", "--:", "--:"))]
     table = [*head, *rows, ""] if rows else []
-    more = len(comparison.changes) - len(shown)
-    left_out = [f"{more:,} smaller changes are not shown; `pisnap diff` lists all."] * (more > 0)
-    return table + [f"- {remark}" for remark in (*left_out, *map(_inert, _remarks(comparison)))]
+    remarks = list(map(_inert, _remarks(comparison)))
+    if more := len(comparison.changes) - len(shown):
+        remarks.insert(0, f"{more:,} smaller changes are not shown; `pisnap diff` lists all.")
+    return table + [f"- {remark}" for remark in remarks]
 
 
 def beyond(comparison: Comparison, tolerance: Decimal, *, as_markup: bool) -> str:

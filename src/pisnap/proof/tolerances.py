@@ -54,7 +54,8 @@ def tolerate(saved: Report, rebuilt: Report) -> tuple[Report, list[str]]:
     if may_be_unlisted or any(map(_is_orphan, rebuilt.sessions)):
         sums = _with_copies(saved.reconciliation, rebuilt.reconciliation, "logged")
         report = changed(report, reconciliation=sums)
-        notes += [_NO_COPIES] * (sums != rebuilt.reconciliation)
+        if sums != rebuilt.reconciliation:
+            notes.append(_NO_COPIES)
         if saved.session and rebuilt.session:
             pi = _with_copies(saved.session.pi, rebuilt.session.pi, "total")
             report = changed(report, session=changed(rebuilt.session, pi=pi))

@@ -15,7 +15,7 @@ from pisnap.config import Config
 from pisnap.errors import FileError, UsageError
 from pisnap.facts.history import History
 from pisnap.prices.table import shipped_table
-from pisnap.proof.cause import cause, evidence, only_the_table
+from pisnap.proof.cause import cause, only_the_table
 from pisnap.proof.claims import claimed
 from pisnap.proof.compare import diff
 from pisnap.proof.differences import figure_differences, no_longer_found, text_difference
@@ -23,6 +23,7 @@ from pisnap.proof.first_release import project_as_first_released
 from pisnap.proof.listing import as_text
 from pisnap.proof.page import Page
 from pisnap.proof.saved import DamagedReport, is_page, parse_json, parse_report
+from pisnap.proof.shown import shown_on
 from pisnap.proof.spelling import NumberSlots, same_but_for_nanos
 from pisnap.proof.tolerances import changed, chart_variants, tolerate, with_nanos
 from pisnap.query import Query, Target
@@ -86,7 +87,8 @@ class SavedJson:
                 return Verdict(
                     False, f"the file was edited: the key {key} was added or removed", []
                 )
-            notes += [_NANOS] * (expected != tolerated)
+            if expected != tolerated:
+                notes.append(_NANOS)
             return Verdict(True, _AGREES if notes else _ONLY_PRESENTATION, notes)
         listed = {row.id for row in rebuilt.sessions}
         gone = [row.id for row in saved.sessions if row.id not in listed]
@@ -111,7 +113,7 @@ class SavedPage:
             raise DamagedReport("it is not a pisnap snapshot, or was edited") from None
         is_old = _designs_of(self._page, self.recipe.query.theme) == [FIRST]
         # Today's design may also show a report that was saved as JSON before.
-        self.makers = [project] * (not is_old) + [_as_first_released]
+        self.makers = [_as_first_released] if is_old else [project, _as_first_released]
 
     def judge(self, rebuilt: Report) -> Verdict:
         if render_html(rebuilt) == self._data:
@@ -124,7 +126,8 @@ class SavedPage:
             if sealed(filled(rebuilt, design).encode()) == self._data:
                 return Verdict(True, _SAME_FILE, [])
             summary = _AGREES if notes else _ONLY_PRESENTATION
-            notes += [_OTHER_JSON] * (page.labelled["fingerprint"] != fingerprint(rebuilt))
+            if page.labelled["fingerprint"] != fingerprint(rebuilt):
+                notes.append(_OTHER_JSON)
             return Verdict(True, summary, notes)
 
         fresh = Page(filled(expected, designs[0] if designs else CURRENT))
@@ -207,7 +210,7 @@ def _cause(saved: Report, expected: Report, rebuilt: Report) -> str | None:
 def _reason(page: Page, fresh: Page, saved: Report | None, rebuilt: Report) -> str | None:
     if table := only_the_table(page, fresh, shipped_table().name):
         return table
-    return cause(evidence(page, saved), evidence(fresh, rebuilt)) if rebuilt.statement else None
+    return cause(shown_on(page, saved), shown_on(fresh, rebuilt)) if rebuilt.statement else None
 
 
 def _odd_key(saved: Report, rebuilt: Report) -> str | None:

@@ -45,9 +45,8 @@ def unmatched_filters(ledger: Ledger, query: Query) -> Iterator[str]:
 def unmatched_settings(ledger: Ledger, client: str | None = None) -> Iterator[str]:
     """For all clients, or for one. Other clients' settings cannot change its statement."""
     config = ledger.config
-    paths = [one.path for one in ledger.history.files] + [
-        one.path for one in ledger.history.worklogs
-    ]
+    paths = [one.path for one in ledger.history.files]
+    paths += [one.path for one in ledger.history.worklogs]
     archived = set(ledger.history.owners.values())
     people = {*config.people, *archived}
     for person, folders in config.people.items():
@@ -125,9 +124,8 @@ def _nothing(flag: str, typed: str, known: Iterable[str], query: Query) -> str:
     names = [] if query.redact else sorted(filter(None, known))
     close = get_close_matches(typed, names, _MOST_NAMES, cutoff=0)
     more = ", ..." if len(names) > len(close) else ""
-    return f"{flag} {typed} matches nothing" + (
-        f"; there are {', '.join(close)}{more}" if close else ""
-    )
+    offered = f"; there are {', '.join(close)}{more}" if close else ""
+    return f"{flag} {typed} matches nothing{offered}"
 
 
 def _hint(name: str, known: Collection[str]) -> str:

@@ -41,7 +41,7 @@ def where(finding: Finding, report: Report) -> str:
     """The dearest sessions of a finding, by name where the report has one."""
     names = {row.id: row.name for row in report.sessions}
     listed = ", ".join(names.get(id) or id[:8] for id in finding.sessions[:_MOST_SESSIONS])
-    more = " and others" * (finding.session_count > _MOST_SESSIONS)
+    more = " and others" if finding.session_count > _MOST_SESSIONS else ""
     return "" if report.session else f": {listed}{more}"
 
 
@@ -55,7 +55,8 @@ def _reasons(report: Report) -> Iterator[str]:
     if responses:
         sent = sum(model.generation_usage.cache_reuse.prompt_tokens for model in report.models)
         each = f"{formats.compact(sent // responses)} tokens of context"
-        yield f"{plural(responses, 'response')} sent {each}{' on average' * (responses > 1)}."
+        each += " on average" if responses > 1 else ""
+        yield f"{plural(responses, 'response')} sent {each}."
     bucket = max(_BUCKETS, key=lambda name: getattr(cost, name) or 0)
     if (part := getattr(cost, bucket)) and not cost.estimated:
         yield f"The largest part of the cost, {money(part)}, went on {_BUCKETS[bucket]}."
@@ -80,7 +81,7 @@ def shift(one: Shift, usd: Callable[[Decimal], str] = money) -> str:
 
 
 def what_if(row: WhatIf) -> str:
-    now = f"{money(row.cost)}{' and some without a price' * bool(row.unpriced_tokens)}"
+    now = f"{money(row.cost)}{' and some without a price' if row.unpriced_tokens else ''}"
     return (
         f"The same tokens at other prices: the {formats.compact(row.tokens)} of {row.source} "
         f"would cost {money(row.cost_if)} as {row.target}, in place of {now}."

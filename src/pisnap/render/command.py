@@ -31,4 +31,6 @@ def command_parts(report: Report) -> list[str]:
         *(("--source", name) for name in sources if sources != ["pi"]),
     ]
     given = [shlex.join((flag, str(value))) for flag, value in pairs if value]
-    return [shlex.join(words), *given, *["--redact"] * options.redact]
+    if options.redact:
+        given.append("--redact")
+    return [shlex.join(words), *given]

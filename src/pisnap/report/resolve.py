@@ -122,9 +122,8 @@ def _keeps_folder(ledger: Ledger, filter: Filter, folder: str | None) -> bool:
     if not folder:
         return not (filter.projects or filter.client)
     project = ledger.attributor.project_of(folder)
-    return filter.keeps_project(project) and filter.keeps(
-        ledger.attributor.rules.of_project(project)
-    )
+    clients = ledger.attributor.rules.of_project(project)
+    return filter.keeps_project(project) and filter.keeps(clients)
 
 
 def _concerns(found: Located, ledger: Ledger, filter: Filter) -> bool:

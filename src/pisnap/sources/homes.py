@@ -34,15 +34,16 @@ class HomeSource:
     warning: str = ""
 
     def as_source(self) -> Source:
-        steps = self._read, self._collect, self._link
         return Source(
             self.producer,
-            *steps,
-            None,
-            self._folders,
-            self.usual_homes,
-            self._is_home,
-            self.warning,
+            read=self._read,
+            collect=self._collect,
+            link=self._link,
+            catalogue=None,
+            folders=self._folders,
+            usual_homes=self.usual_homes,
+            is_home=self._is_home,
+            warning=self.warning,
         )
 
     def _read(self, path: str, size: int, interactive_tools: Collection[str]) -> Log:

@@ -37,7 +37,7 @@ class Progress(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class Reading:
-    """How to read. Of the first four, only `interactive_tools` can change a report."""
+    """How to read. The cache, the jobs and the progress never change a report."""
 
     interactive_tools: Sequence[str] = (*INTERACTIVE_TOOLS, *QUESTION_TOOLS)
     cache: Path | None = None  # a folder

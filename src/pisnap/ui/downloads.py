@@ -34,7 +34,7 @@ def _file_name(report: Report) -> str:
     """The filters are as the report states them, and so give away no path."""
     options, days = report.options, report.range
     globs = (*options.projects, *options.models)
-    filters = [one.removesuffix(EXACTLY) + "-only" * one.endswith(EXACTLY) for one in globs]
+    filters = [re.sub(f"{re.escape(EXACTLY)}$", "-only", one) for one in globs]
     filters += [*options.branches, *options.people, *options.sessions, options.reference or ""]
     described = "-".join(filters)[:_LONGEST_FILTERS]
     parts = [options.client, described, days.first, days.last]

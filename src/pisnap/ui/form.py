@@ -52,7 +52,7 @@ class Form:
             rest = [value for value in self.values(name) if (name, value) not in filters]
             # Only an empty parameter clears an option of the command line.
             has_option = bool(filter_values(link.with_filter(name, ()), self.start, name))
-            link = link.with_filter(name, rest or [""] * has_option)
+            link = link.with_filter(name, [""] if has_option and not rest else rest)
         return link
 
     def carried(self, *shown: str) -> list[tuple[str, str]]:

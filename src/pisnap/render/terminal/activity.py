@@ -106,7 +106,9 @@ def _timed(tool: Tool) -> Piece:
 
 
 def _tag(run: AgentRun) -> Piece:
-    return muted(" (group)" if run.is_container else " (summary)" * (run.source == "summary"))
+    if run.is_container:
+        return muted(" (group)")
+    return muted(" (summary)" if run.source == "summary" else "")
 
 
 def _spend(run: AgentRun, digits: int) -> tuple[Piece, Piece]:

@@ -56,14 +56,14 @@ def render_tasks(report: Report, *, width: int, colour: bool) -> str:
 def _panes(report: Report) -> list[RenderableType | None]:
     """The sections that may stand side by side, in order."""
     return [
-        *(
-            spend.models(report),
-            spend.projects(report),
-            spend.sources(report),
-            spend.clients(report),
-            answers.changes(report),
-        ),
-        *(activity.work(report), activity.tools(report), activity.agents(report)),
+        spend.models(report),
+        spend.projects(report),
+        spend.sources(report),
+        spend.clients(report),
+        answers.changes(report),
+        activity.work(report),
+        activity.tools(report),
+        activity.agents(report),
         None if report.session else spend.dearest_sessions(report),
     ]
 

@@ -52,7 +52,7 @@ def cost(amount: Amount, places: int) -> Piece:
     """Unpriced tokens are never shown as free: they get the word, or a mark on the priced part."""
     if amount.unpriced and not amount.cost:
         return muted("unpriced")
-    marks = "*" * bool(amount.unpriced) + "~" * bool(amount.estimated)
+    marks = ("*" if amount.unpriced else "") + ("~" if amount.estimated else "")
     return f"{marks}{formats.money(amount.cost, places)}"
 
 

@@ -8,7 +8,7 @@ from pisnap.ledger.selection import select
 from pisnap.query import last_of_month
 from pisnap.report.basis import Basis
 from pisnap.report.dto.answers import Budget
-from pisnap.report.figures import dollars, total_spend
+from pisnap.report.figures import dollars
 
 
 def budgets(basis: Basis) -> tuple[Budget, ...]:
@@ -28,9 +28,7 @@ def budgets(basis: Basis) -> tuple[Budget, ...]:
     rows = []
     for key, limit in limits.items():
         keeps = replace(month, client=key).keeps
-        spent = total_spend(
-            one for one in spend if keeps(one.stretch.attribution.clients)
-        ).effective
+        spent = sum(one.tally.effective for one in spend if keeps(one.stretch.attribution.clients))
         rows.append(
             Budget(
                 client=basis.names.optional("client", key),

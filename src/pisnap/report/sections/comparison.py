@@ -21,10 +21,8 @@ def previous(basis: Basis) -> Comparison | None:
     period = basis.period.previous()
     if period is None or period.first is None or period.last is None or basis.ledger.history.focus:
         return None
-    now, earlier = (
-        basis.selection,
-        select(basis.ledger, replace(basis.selection.filter, period=period)),
-    )
+    now = basis.selection
+    earlier = select(basis.ledger, replace(now.filter, period=period))
     before, compared, same_days = earlier.tally, earlier.spend, None
     if days := _days_so_far(basis):
         compared = [one for one in compared if one.day.day <= days]

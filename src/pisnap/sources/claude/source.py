@@ -36,7 +36,7 @@ def _usual_homes(environ: Mapping[str, str], home: Path) -> list[Path]:
         return [Path(os.path.expanduser(named))]
     # Some releases of 2025 kept their files in the configuration folder.
     former = Path(environ.get("XDG_CONFIG_HOME") or home / ".config", "claude")
-    return [home / ".claude", *[former] * (former / "projects").is_dir()]
+    return [home / ".claude", former] if (former / "projects").is_dir() else [home / ".claude"]
 
 
 def _annotate(files: list[LogFile], homes: Sequence[Path], problems: list[Located]) -> None:

@@ -40,11 +40,12 @@ def tally_of(counts: Counts, dollars: float | None = None) -> Tally:
 
 
 def services_of(usage: Usage, tally: Tally) -> tuple[str, ...]:
-    return (
-        ("fast",) * (usage.speed == "fast")
-        + ("us",) * (usage.inference_geo == "us")
-        + ("claude-code",) * (tally.prompt_tokens > _LONG_PROMPT_TOKENS)
-    )
+    services = ["fast"] if usage.speed == "fast" else []
+    if usage.inference_geo == "us":
+        services.append("us")
+    if tally.prompt_tokens > _LONG_PROMPT_TOKENS:
+        services.append("claude-code")
+    return tuple(services)
 
 
 def is_placeholder(line: Line, usage: Usage, stop_reason: str | None) -> bool:

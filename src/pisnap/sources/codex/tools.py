@@ -29,16 +29,16 @@ class CallTracker:
         self._nested: list[tuple[str, bool]] = []
 
     def call(self, payload: Payload, model: str, at: int) -> Call:
-        call = self._open[payload.call_id or ""] = Call(
-            model, clean_name(payload.name or "shell"), at
-        )
+        call = Call(model, clean_name(payload.name or "shell"), at)
+        self._open[payload.call_id or ""] = call
         return call
 
     def complete(self, item: Item) -> None:
         """Take in the end of a command or an edit: a call's own, or one within a script."""
         has_failed = item.status in ("failed", "declined")
         if item.id in self._open:
-            self._failed.update([item.id] * has_failed)
+            if has_failed:
+                self._failed.add(item.id)
         elif any(call.tool == _SCRIPT_TOOL for call in self._open.values()):
             self._nested.append((NESTED[item.type], has_failed))
 

@@ -85,7 +85,8 @@ def latest_states(files: Sequence[FoundFile], problems: list[Located]) -> list[S
                 pending.append(State(name, state.depth + 1, apply(state.plain, document.facts)))
             except _DAMAGE:
                 problems.append(damaged(file.path, "its content is damaged"))
-        latest += [state] * (len(pending) == known)
+        if len(pending) == known:
+            latest.append(state)
     missing = "it builds on a file that is missing or damaged"
     problems += [damaged(file.path, missing) for file, _ in documents.values()]
     return sorted(latest, key=lambda state: (state.depth, state.name))
