@@ -752,3 +752,18 @@ def test_a_later_overview_shows_the_correction_and_keeps_a_former_client(cli, mo
         ["acme", "2026-003 replaces 2026-001: −5.00 USD", "8.00 USD", "8.00 USD"],
         ["beta", "2026-002", "43.00 USD", "43.00 USD"],
     ]
+
+
+def test_a_client_with_nothing_to_bill_is_no_cause_for_a_warning(cli, month, sessions):
+    shutil.rmtree(next(sessions.glob("*acme*")))
+    result = closed(cli)
+    assert ("acme: nothing to bill" in result.text, "empty" in result.err) == (True, False)
+
+
+def test_the_changes_to_a_closed_month_fit_on_a_screen(cli, month, sessions):
+    closed(cli)
+    for day in range(10, 30):
+        work(sessions, f"2026-11-{day}T09:00")
+    lines = close(cli).text.splitlines()
+    assert len(lines) <= 24
+    assert any("Agent working time" in line for line in lines)

@@ -138,3 +138,15 @@ def test_a_statement_that_is_replaced_by_a_different_total(cli, command, file):
     assert (told(60), told(60)) == ("", "")
     assert "is replaced, and its total changes from" in told(120)
     assert Path(file).exists()
+
+
+def test_work_of_a_doubtful_origin_can_be_claimed_by_the_id_in_the_warning(cli, sessions):
+    gone = task("2026-11-05", 10, 7, "/home/dev/acme-api")
+    write(sessions, gone.fork("2026-11-06"))
+    lookalike = '[clients.beta]\nprojects = "/home/dev/acme/api"'
+    agree("", lookalike)
+    assert f'add "{gone.id[:8]}" to its `sessions`' in warnings(cli)
+    assert cli.json("statement", *ACME, *NOVEMBER)["statement"]["total"] == "2.00"
+    agree(f'sessions = "{gone.id[:8]}"', lookalike)
+    assert warnings(cli) == ""
+    assert cli.json("statement", *ACME, *NOVEMBER)["statement"]["total"] == "9.00"

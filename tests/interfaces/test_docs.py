@@ -53,12 +53,13 @@ def test_the_command_reference_is_the_help_text():
 @needs_shell
 def test_the_readme_leads_from_the_demo_to_a_verified_statement():
     done = shell(blocks("../README.md", "sh")[-1])
-    assert "\nOK: books/2026-11/acme" in done.stdout, done.stderr
+    assert "\nOK: demo-books/2026-11/acme" in done.stdout, done.stderr
 
 
 @needs_shell
 @pytest.mark.parametrize("page", ["archive.md", "findings.md"])
-def test_a_page_opens_with_an_example_that_runs(page):
+def test_a_page_opens_with_an_example_that_runs(page, sessions):
+    work(sessions)
     done = shell(blocks(page, "sh")[0])
     assert done.returncode == 0, done.stderr
 

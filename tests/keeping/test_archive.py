@@ -248,3 +248,11 @@ def test_a_folder_of_logs_may_be_gone_once_it_is_archived(cli):
     result = cli("json", "global")
     assert "matches no folder" in result.err
     assert tokens(json.loads(result.out)["totals"]) == 100
+
+
+def test_the_demo_is_kept_out_of_the_archive_that_is_billed(cli):
+    configure('archive = "./own"')
+    for options in ((), ("--archive", "own")):
+        result = cli("archive", "--demo", *options)
+        assert (result.code, "apart from your own" in result.err) == (2, True)
+    assert not Path("own").exists()

@@ -2,6 +2,7 @@
 
 import gzip
 import os
+import re
 import shutil
 from decimal import Decimal
 from pathlib import Path
@@ -9,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from tests.agent_logs import ACME, DAY, SHOP, Claude, Codex, stamp
-from tests.support import configure, tokens
+from tests.support import CORPUS, configure, tokens
 from tools.pilog import Log
 
 CLIENT = f'[clients.acme]\nprojects = ["{ACME}"]\nrate = "60"\n'
@@ -136,3 +137,27 @@ def test_credentials_and_prompt_history_are_never_opened(cli, home, agents):
             (home / f".{source}" / name).symlink_to(name)
     result = cli("json", "history", "--source", "all", "--strict")
     assert (result.code, result.err) == (0, "")
+
+
+def test_only_tokens_that_no_table_prices_are_called_unpriced(cli, agents):
+    configure(CLIENT)
+    said = cli("json", *STATEMENT).err
+    assert ("`bill_estimates = true` bills it" in said, "unpriced" in said) == (True, False)
+
+
+def test_work_before_a_resume_in_another_clients_folder_is_not_called_unbilled(cli):
+    home = CORPUS / "claude" / "days-and-projects"
+    assert cli("init", "--claude-dir", home).code == 0
+    said = cli("csv", "statement", "--all-clients", "--month=2026-11").err
+    assert ("is left off" in said, "missing session" in said) == (True, False)
+
+
+def test_init_says_how_usage_without_a_cost_is_billed(cli, home):
+    Claude("c1").turn(0, 1_000_000, took=300).save(home / ".claude")
+    assert "`bill_estimates`" in cli("init").text
+    file, bill = Path("pisnap.toml"), ("statement", "--client=acme-api", "--month=2026-10")
+    text = file.read_text()
+    file.write_text(text.replace("# bill_estimates", "bill_estimates"))
+    assert cli.json(*bill)["statement"]["total"] == "15.00"  # a million at $15
+    file.write_text(re.sub(r"# (\[subscriptions|fee|providers =)", r"\1", text))
+    assert cli.json(*bill)["statement"]["total"] == "200.00"

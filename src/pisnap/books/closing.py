@@ -18,7 +18,7 @@ from pisnap.facts.history import History
 from pisnap.facts.problems import Code
 from pisnap.proof.compare import diff
 from pisnap.proof.gates import Limits, check
-from pisnap.proof.listing import as_text
+from pisnap.proof.listing import as_summary
 from pisnap.proof.tolerances import tolerate, with_nanos
 from pisnap.query import Query, last_of_month
 from pisnap.remarks.sightings import last_seen
@@ -82,7 +82,9 @@ class _Month:
     def close(self) -> Outcome:
         fresh = {key: self._statement(key, self._latest.get(key)) for key in self._keys}
         whose = replace(self._query, client=self._closing.client)
-        advice = list(advise(self._ledger, whose, list(fresh.values())))
+        # The results name each client that has nothing to bill, which is no cause for a warning.
+        billed = [report for report in fresh.values() if not _is_empty(report)]
+        advice = list(advise(self._ledger, whose, billed or list(fresh.values())))
         seen = list(last_seen(self._ledger.history, self._config, self._query.last))
         plan = self._plan(fresh)
         has_news = bool(plan.new) or not (self._was_closed or self._closing.client)
@@ -194,7 +196,7 @@ def _changes(issued: Report, fresh: Report) -> Sequence[str]:
         return []
     before, now = _total(issued), _total(fresh)
     total = f"is still {now}" if before == now else f"was {before} and is now {now}"
-    changes = [f"The total of {issued.options.reference} {total}.", *as_text(comparison)]
+    changes = [f"The total of {issued.options.reference} {total}.", *as_summary(comparison)]
     if fresh.totals.tokens.total < issued.totals.tokens.total:
         changes.append("Some of its work is gone. If logs were deleted, do not correct it.")
     return changes

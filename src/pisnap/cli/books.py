@@ -35,6 +35,8 @@ def archive(person: str | None, forget: str | None, **shared: Any) -> None:
 
     job = Job(given := options.Options(**shared))
     folders = given.archives or list(filter(None, [job.locations.kept_archive]))
+    if given.demo:
+        _check_apart_from_own(given)
     if len(folders) != 1:
         raise UsageError("name one archive: with --archive DIR, or as `archive` in pisnap.toml")
     if person is not None and not (person := printable(person).strip()):
@@ -58,6 +60,15 @@ def archive(person: str | None, forget: str | None, **shared: Any) -> None:
     if not (given.sources or given.homes or given.agent_dirs or given.session_dirs or given.demo):
         for hint in hints_at_unread(logs):
             tell(f"not archived: {hint}")
+
+
+def _check_apart_from_own(given: options.Options) -> None:
+    """Every run reads the configured archive, so the sample's work would be billed."""
+    from pisnap.cli.job import Job
+
+    own = Job(replace(given, demo=False)).config.archive
+    if not given.archives or (own and Path(own).resolve() == given.archives[0].resolve()):
+        raise UsageError("--demo needs an archive apart from your own: --archive demo-archive")
 
 
 @click.command(short_help="Issue a month's statements, each with its evidence.")

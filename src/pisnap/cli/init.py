@@ -2,6 +2,7 @@
 
 import os
 from collections import Counter, defaultdict
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -16,6 +17,7 @@ from pisnap.sources.registry import DEFAULT, TITLES
 
 if TYPE_CHECKING:
     from pisnap import History
+    from pisnap.config.starter import Survey
 
 # The logins of containers and cloud machines, which are the same for every person.
 _ANYONE = {
@@ -43,7 +45,8 @@ def init(**shared: Any) -> None:
     from pisnap.cli.machine import local_zone
     from pisnap.cli.output import write_output
     from pisnap.cli.places import unread_sources
-    from pisnap.config.starter import Places, starter_config
+    from pisnap.config.starter import Survey, starter_config
+    from pisnap.facts.history import History
     from pisnap.sources.git import main_folder
     from pisnap.sources.layouts import with_folders
 
@@ -59,31 +62,41 @@ def init(**shared: Any) -> None:
     if is_usual and (named := [one for one in sorted(Path().glob("logs/*")) if one.is_dir()]):
         job.locations, logs = with_folders(job.locations, named), ["./logs/*"]
     job.check_output(path, ".toml")
-    people: dict[str, list[str]] = {}
     try:
         history = job.load()
-        projects = {file.folder for file in history.files if not file.launcher}
-        projects.update(one for file in history.files for one in file.log.folders.values())
-        projects.update(record.project for log in history.worklogs for record in log.records)
-        people = _people(history, [*named, *job.locations.inputs()])
     except FileError as nothing_found:
         if not is_usual:
             raise
         tell(*str(nothing_found).split("\n"))
-        projects = set()
-    sources = job.locations.sources()
+        history = History()
+
+    projects, people = _projects(history), _people(history, [*named, *job.locations.inputs()])
+    lacks_costs = any(any(file.log.requests.tally_column("unpriced")) for file in history.files)
+    survey = Survey(job.locations.sources(), logs, people, lacks_costs)
     folders = job.locations.project_folders(projects)
     mains = {one.as_posix(): main.as_posix() for one in folders if (main := main_folder(one))}
-    text = starter_config(projects, mains, Places(sources, logs, people), local_zone())
-    write_output(path, [text.encode()])
-    if others := [name for name in sources if name != DEFAULT]:
+    write_output(path, [starter_config(projects, mains, survey, local_zone()).encode()])
+    say(*_next_steps(path, survey, has_clients=bool(projects)))
+
+
+def _next_steps(path: Path, survey: "Survey", *, has_clients: bool) -> Iterator[str]:
+    if others := [name for name in survey.sources if name != DEFAULT]:
         titles = " and ".join(TITLES[name] for name in others)
-        say(f"Found the logs of {titles}. `sources` in {path} says which agents are read.")
-    if not projects:
-        say(f"Wrote {path}, without clients, as no project was found. Add them by hand.")
+        yield f"Found the logs of {titles}. `sources` in {path} says which agents are read."
+    if survey.lacks_costs:
+        yield "Some usage has no logged cost. To bill it, set `bill_estimates` or [subscriptions]."
+    if not has_clients:
+        yield f"Wrote {path}, without clients, as no project was found. Add them by hand."
         return
-    say(f"Wrote {path}. Set your name and each client's rate, then make a statement:")
-    say("  pisnap snapshot statement --client KEY --month YYYY-MM --output statement.html")
+    yield f"Wrote {path}. Set your name and each client's rate, then make a statement:"
+    yield "  pisnap snapshot statement --client KEY --month YYYY-MM --output statement.html"
+
+
+def _projects(history: "History") -> set[str]:
+    projects = {file.folder for file in history.files if not file.launcher}
+    projects.update(one for file in history.files for one in file.log.folders.values())
+    projects.update(record.project for log in history.worklogs for record in log.records)
+    return projects
 
 
 def _people(history: "History", folders: list[Path]) -> dict[str, list[str]]:

@@ -181,7 +181,7 @@ class Job:
             with self.monitor.stage("loading the logs"):
                 yield
         except NoLogs as error:
-            raise NoLogs("\n".join([str(error), *hints_at_unread(self.locations)])) from None
+            raise NoLogs("\n".join([*hints_at_unread(self.locations), str(error)])) from None
 
     def vetted(self, history: "pisnap.History") -> "pisnap.History":
         """Locate all damage on stderr, also outside the range: a torn line may hide its date."""

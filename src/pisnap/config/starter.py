@@ -54,20 +54,29 @@ _CLIENT = """
 [clients.{key}]
 name = {name}
 projects = {projects}
-# rate = "90"  # per hour; without it, only model usage is billed
+# rate = "90"  # per hour; without it, no time is billed
+"""
+_ESTIMATES = "# bill_estimates = true  # bill usage with no logged cost at list prices\n"
+_PLAN = """
+# Some usage in your logs has no cost, and is billed only if you say how. If you pay by the
+# token, give each client `bill_estimates`. If you pay a flat fee, share that instead:
+# [subscriptions.plan]
+# fee = "200"  # US dollars a month
+# providers = ["anthropic"]
 """
 
 
-class Places(NamedTuple):
+class Survey(NamedTuple):
     """What was read."""
 
     sources: Sequence[str]
     logs: Sequence[str]  # the folders that pisnap would not find by itself
     people: Mapping[str, Sequence[str]]  # the folders of each one's logs
+    lacks_costs: bool  # some usage has no logged cost
 
 
 def starter_config(
-    folders: Collection[str], mains: Mapping[str, str], places: Places, zone: str
+    folders: Collection[str], mains: Mapping[str, str], survey: Survey, zone: str
 ) -> str:
     """`mains` has the main folder of the repository that a folder is in, where that is known."""
     mains = {folder: main for folder, main in mains.items() if not _is_too_wide(main)}
@@ -87,14 +96,15 @@ def starter_config(
     ]
     taken = {path for folder in usable if folder not in shelves for path in inside(folder)}
     outermost = [path for path in usable if path not in taken and path not in shelves]
-    logs = f"logs = {_listed(places.logs)}" if places.logs else '# logs = ["./logs/*"]'
-    text = _OPENING.format(zone=_quoted(zone), sources=_listed(places.sources), logs=logs)
+    logs = f"logs = {_listed(survey.logs)}" if survey.logs else '# logs = ["./logs/*"]'
+    text = _OPENING.format(zone=_quoted(zone), sources=_listed(survey.sources), logs=logs)
     text += "".join(
         f"\n# Sessions in {shelf} itself have no client.\n"
         for shelf in shelves
         if shelf not in taken
     )
-    text += _worktrees(mains) + _people(places.people)
+    text += _worktrees(mains) + _people(survey.people)
+    text += _PLAN if survey.lacks_costs else ""
     keys: list[str] = []
     for name, checkouts in _repositories(outermost):
         ascii_name = unicodedata.normalize("NFKD", name).encode("ascii", "ignore").decode()
@@ -102,6 +112,7 @@ def starter_config(
         numbered = (stem if number == 1 else f"{stem}-{number}" for number in range(1, 10**6))
         keys.append(next(key for key in numbered if key not in keys))
         text += _CLIENT.format(key=keys[-1], name=_quoted(name), projects=_listed(checkouts))
+        text += _ESTIMATES if survey.lacks_costs else ""
     return text
 
 

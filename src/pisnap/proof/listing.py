@@ -24,6 +24,17 @@ def as_text(comparison: Comparison) -> list[str]:
     return table + _remarks(comparison)
 
 
+def as_summary(comparison: Comparison) -> list[str]:
+    """As text, but only the most telling figures, and other parts only if no figure changed."""
+    if not comparison.changes:
+        return as_text(comparison)
+    shown = _most_telling(comparison.changes)
+    lines = as_text(comparison._replace(changes=shown, elsewhere=[]))
+    if more := len(comparison.changes) - len(shown):
+        lines.append(f"{more:,} smaller changes are not shown.")
+    return lines
+
+
 def as_markdown(comparison: Comparison) -> list[str]:
     def row(cells: tuple[str, ...]) -> str:
         return f"| {' | '.join(cells)} |"
@@ -47,8 +58,13 @@ def beyond(comparison: Comparison, tolerance: Decimal, *, as_markup: bool) -> st
 
 
 def _most_telling(changes: list[Change]) -> list[Change]:
-    """The totals, and as many of the largest changes in money as fit on a screen."""
-    ranked = sorted(changes, key=lambda one: (bool(one.name), not one.is_money, -abs(one.delta)))
+    """The totals, a statement's lines, and as many of the largest changes as fit on a screen."""
+
+    def rank(change: Change) -> tuple[bool, bool, Decimal]:
+        is_detail = bool(change.name) and change.group != "statement"
+        return is_detail, not change.is_money, -abs(change.delta)
+
+    ranked = sorted(changes, key=rank)
     return sorted(ranked[:_MOST_IN_SUMMARY], key=changes.index)
 
 

@@ -32,6 +32,7 @@ def on_clients(basis: Basis, keys: Collection[str]) -> Remarks:
     yield from _silences(basis, parts)
     yield from _beyond_retainers(basis, parts)
     yield from _estimates_left_off(basis, keys)
+    yield from _unpriced(basis, keys)
     yield from _inherited_but_not_billed(basis, keys)
 
 
@@ -84,16 +85,30 @@ def _estimates_left_off(basis: Basis, keys: Collection[str]) -> Remarks:
         yield key, f"{estimate} is left off; `bill_estimates = true` bills it"
 
 
+def _unpriced(basis: Basis, keys: Collection[str]) -> Remarks:
+    config, tokens = basis.config, Counter[str]()
+    for spend in (one for one in basis.selection.spend if one.tally.tokens_without_cost):
+        for key in spend.stretch.attribution.clients:
+            if treatment(spend, config.clients[key], config) in ("usage", "unpriced"):
+                tokens[key] += spend.tally.tokens_without_cost
+    for key in sorted(tokens.keys() & keys):
+        yield key, f"{tokens[key]:,} unpriced tokens are not billed; [[prices]] can price them"
+
+
 def _inherited_but_not_billed(basis: Basis, keys: Collection[str]) -> Remarks:
-    tokens: Counter[str] = Counter()
+    tokens, origins = Counter[str](), defaultdict[str, set[str]](set)
     for spend in basis.selection.spend:
-        heir = basis.ledger.attributor.session_of(spend.stretch.file)
-        for key in heir.clients - spend.stretch.attribution.clients:
-            tokens[key] += spend.tally.tokens
+        stretch, origin = spend.stretch, spend.stretch.file.origin
+        if spend.tally.tokens and stretch.is_inherited and not stretch.attribution.clients:
+            for key in basis.ledger.attributor.session_of(stretch.file).clients:
+                tokens[key] += spend.tally.tokens
+                # What the origin itself inherited is from a session that nothing names.
+                origins[key].add(origin.id if origin and stretch.first >= origin.started else "")
     fate = "are not billed, as they come from a missing session that may be another's"
     for key in sorted(tokens.keys() & keys):
-        if tokens[key]:
-            yield key, f"{tokens[key]:,} tokens {fate}"
+        ids = ", ".join(f'"{basis.names.session_id(id)}"' for id in sorted(origins[key]) if id)
+        remedy = f"add {ids} to its `sessions`" if ids else "add an adjustment"
+        yield key, f"{tokens[key]:,} tokens {fate}; if the work is this client's, {remedy}"
 
 
 def _silences_in(stretch: Stretch, limit_ms: int) -> Iterator[Span]:

@@ -23,4 +23,5 @@ def last_seen(history: History, config: Config, until: date | None = None) -> It
         for _, machine, day in sorted(one for one in history.sightings if one.person == person):
             is_stale = until is not None and day <= until.isoformat()
             late = ", so any later work there is not billed" if is_stale else ""
-            yield f"{name}, on {machine or 'an unnamed machine'}: last archived on {day}{late}"
+            whose = f"{person}, on" if person else "The logs on"
+            yield f"{whose} {machine or 'an unnamed machine'}: last archived on {day}{late}"

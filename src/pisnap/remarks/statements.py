@@ -36,15 +36,15 @@ def advise(ledger: Ledger, query: Query, statements: Sequence[Report]) -> Iterat
     if query.client:  # its preset ends on the client's own latest day
         overall = replace(overall, first=asked.first, last=asked.last, preset=None)
     basis = resolve(ledger, overall)
+    for key, remark in on_clients(basis, [query.client] if query.client else basis.config.clients):
+        yield f"{basis.names.of('client', key)}: {remark}"
+    yield from _foreign_labels(basis, query.client)
+    yield from _unpriced_on_plans(basis)
     try:
         shares = clients(basis)
     except UsageError as conflict:  # between other clients, so these statements stand
         yield str(conflict)
         return
-    for key, remark in on_clients(basis, [query.client] if query.client else basis.config.clients):
-        yield f"{basis.names.of('client', key)}: {remark}"
-    yield from _foreign_labels(basis, query.client)
-    yield from _unpriced_on_plans(basis)
     if shares:
         yield from (_unassigned(row) for row in shares.rows if row.key is None)
         if shares.overlap_ms:
@@ -72,8 +72,6 @@ def _about_one(report: Report) -> Iterator[str]:
     elif not statement.days:
         fate = "" if statement.total else ", so the statement is empty"
         yield f"no work in this range{fate}; check the dates and `projects`"
-    if count := statement.unpriced_tokens:
-        yield f"{count:,} unpriced tokens are not billed; [[prices]] can price them"
     asked = report.options
     fixed = sorted({line.kind for line in statement.lines if line.measure == "once"})
     if fixed and (asked.projects or asked.branches or asked.people or asked.sessions):

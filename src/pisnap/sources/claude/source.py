@@ -91,5 +91,5 @@ SOURCE = HomeSource(
     annotate=_annotate,
     link=_link,
     warning="Claude Code deletes its logs after 30 days, which shrinks a bill; "
-    "raise `cleanupPeriodDays` in its settings.json",
+    "set `archive` in pisnap.toml, or raise `cleanupPeriodDays` in its settings.json",
 ).as_source()
