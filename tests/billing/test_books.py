@@ -491,6 +491,8 @@ def test_a_reference_is_counted_on_from_and_never_used_twice(cli, month, session
         (["2026-045", "RE-7"], 2026, "RE-8"),
         (["17/2026"], 2026, "18/2026"),
         (["17/2026"], 2027, "18/2027"),
+        (["001-2026"], 2026, "002-2026"),
+        (["2026-2001"], 2026, "2026-2002"),
         (["2026/2001"], 2026, "2026/2002"),
         (["November"], 2026, "2026-001"),
     ],
@@ -767,3 +769,12 @@ def test_the_changes_to_a_closed_month_fit_on_a_screen(cli, month, sessions):
     lines = close(cli).text.splitlines()
     assert len(lines) <= 24
     assert any("Agent working time" in line for line in lines)
+
+
+def test_a_client_under_a_new_key_is_not_billed_again(cli, month):
+    closed(cli)
+    before, config = contents(), Path("pisnap.toml")
+    config.write_text(config.read_text().replace("clients.acme", "clients.acme-corp"))
+    result = close(cli, "--correct")
+    assert (result.code, contents()) == (1, before)
+    assert "acme-corp: 2026-001 already bills its sessions to acme" in result.text

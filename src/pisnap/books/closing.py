@@ -88,7 +88,7 @@ class _Month:
         seen = list(last_seen(self._ledger.history, self._config, self._query.last))
         plan = self._plan(fresh)
         has_news = bool(plan.new) or not (self._was_closed or self._closing.client)
-        failed = list(self._checks()) if has_news else []
+        failed = [*self._checks(), *self._renamed(fresh)] if has_news else []
         if self._closing.force:
             advice += [f"closed with --force despite {one}" for one in failed]
         elif failed:
@@ -152,6 +152,16 @@ class _Month:
         for gate in check(report, Limits(), self._config):
             if not gate.passed:
                 yield f"{gate.name}: {gate.detail}"
+
+    def _renamed(self, fresh: dict[str, Report]) -> Iterator[str]:
+        """A client under a new key would be billed again for what it was sent under the old."""
+        for old in sorted(self._latest.keys() - self._config.clients.keys()):
+            issued = self._latest[old].report
+            billed = {row.id for row in issued.sessions}
+            for key in sorted(fresh.keys() - self._latest.keys()):
+                if billed.intersection(row.id for row in fresh[key].sessions):
+                    sent = f"{issued.options.reference} already bills its sessions to {old}"
+                    yield f"{key}: {sent}; if that is the same client, give it that key again"
 
     def _statement(self, key: str, like: Issued | None) -> Report:
         options = like.report.options if like else None

@@ -15,8 +15,8 @@ from pisnap.report.dto.report import Report
 from pisnap.textfiles import read_small
 
 _VERSIONED = re.compile(r"(.*?)(?:\.v(\d{1,6}))?")
-# The counter is the last number, unless that is the year in a reference such as "17/2026".
-_NUMBERED = re.compile(r"(.*?)(?<!\d)(?!20\d\d/20)(\d{1,15})((?:/20\d\d)?\D*)")
+# The counter is the last number, unless that is a year, as in "17/2026" or "017-2026".
+_NUMBERED = re.compile(r"(.*?)(?<!\d)(?!20\d\d[-/.]20)(\d{1,15})((?:[-/.]20\d\d)?\D*)")
 _YEAR = re.compile(r"(?<!\d)20\d\d(?!\d)")
 
 
