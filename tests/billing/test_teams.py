@@ -10,6 +10,7 @@ import pytest
 from pisnap.cli.job import Job
 from pisnap.ledger.projects import shared_names
 from tests.agent_logs import DAY, Claude, Codex
+from tests.contracts import Repository, go_on, items, needs_git, task
 from tests.support import by, configure, tokens
 from tools.pilog import Log
 
@@ -145,3 +146,78 @@ def test_close_points_out_a_machine_that_was_not_archived_after_the_month(cli, m
         "Ann, on laptop: last archived on 2026-11-12, so any later work there is not billed",
     ]
     assert "Ann, on laptop: last archived on 2026-11-12\n" in cli("doctor").text
+
+
+def acme(cli, *options):
+    return cli.json("statement", "--client=acme", "--month=2026-11", *options)["statement"]
+
+
+@pytest.mark.parametrize("keep", [["archive"], ["json", "global"]], ids=["archive", "any run"])
+def test_the_kept_archive_takes_in_those_of_the_team(cli, keep):
+    for person in ("ann", "bob"):
+        work(person, f"/home/{person}/acme-api")
+        cli.output("archive", f"--session-dir={person}", f"--archive=logs/{person}")
+    configure(f'archive = "./own"\n{LOGS}{PEOPLE}{ACME}person_rates = {{ Bob = 120 }}')
+    cli.output(*keep)
+    files = sorted(Path("own").rglob("*.gz"))
+    cli.output(*keep)
+    assert sorted(Path("own").rglob("*.gz")) == files
+    shutil.rmtree("logs/bob")
+    assert acme(cli)["items"][0]["amount"] == "30.00"  # ten minutes each, at $60 and $120
+
+
+def test_an_archive_that_is_named_as_an_option_is_not_taken_in(cli, sessions):
+    work(sessions, "/home/me/api", count=1)
+    work("theirs", "/home/ann/api", count=10)
+    cli.output("archive", "--session-dir=theirs", "--archive=other")
+    configure('archive = "./own"')
+    assert tokens(cli.json("global", "--archive=other")["totals"]) == 11
+    assert tokens(cli.json("global")["totals"]) == 1
+
+
+@pytest.mark.parametrize("is_archived", [False, True])
+def test_a_session_that_was_handed_over_stays_the_first_persons_until_then(cli, is_archived):
+    log = task("2026-11-02", 10)
+    log.write(Path("logs/ann"))
+    go_on(log, 24 * 60, 5).write(Path("logs/bob"))
+    for person in ("ann", "bob") if is_archived else ():
+        folder = Path("logs", person).rename(person)
+        cli.output(
+            "archive",
+            f"--session-dir={folder}",
+            f"--archive=logs/{folder}",
+            "--person",
+            person.title(),
+        )
+    configure(f'{LOGS}{"" if is_archived else PEOPLE}{ACME}itemise = "person"')
+    assert items(acme(cli)) == [("Ann", 10, "10.00"), ("Bob", 5, "5.00")]
+
+
+@needs_git
+def test_clones_at_one_path_on_two_machines_keep_their_own_branches(cli, home):
+    folder = home.resolve() / "acme-api"
+    for person, branch, at in (("ann", "feature", "07:00"), ("bob", "warranty", "08:00")):
+        Repository(folder).git(f"2026-11-02T{at}", "switch", "-c", branch)
+        task("2026-11-02T09:00", len(branch), cwd=folder, id=person).write(Path(person))
+        cli.output(
+            "archive", f"--session-dir={person}", f"--archive=logs/{person}", "--person", person
+        )
+        shutil.rmtree(folder)
+    configure(f'{LOGS}{ACME}itemise = "branch"')
+    assert items(acme(cli)) == [("warranty", 8, "8.00"), ("feature", 7, "7.00")]
+
+
+def test_checkouts_in_unusual_homes_show_no_login(cli):
+    work("logs/ann", "/data/asmith/acme-api")
+    work("logs/bob", "/data/bjones/acme-api")
+    configure(LOGS + PEOPLE + ACME)
+    assert items(acme(cli)) == [("acme-api", 20, "20.00")]
+
+
+def test_copied_logs_are_seen_by_folder_and_not_on_the_machine_that_reads_them(cli):
+    work("logs/laptop", "/home/bob/api", "2026-11-03T09:00")
+    work("logs/desk", "/home/bob/api", "2026-11-28T09:00")
+    configure(f'archive = "./own"\n{LOGS}[people]\nBob = ["./logs/laptop", "./logs/desk"]')
+    said = cli("doctor").text
+    assert "Bob, in laptop: last activity on 2026-11-03" in said
+    assert "last archived" not in said

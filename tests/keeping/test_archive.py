@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from tests import histories
 from tests.agent_logs import PRIVATE
-from tests.support import EVERY_KIND, by, configure, tokens, write
+from tests.support import CORPUS, EVERY_KIND, by, configure, tokens, write
 from tools.pilog import Log, ms
 from tools.worklog import work_record, write_worklog
 
@@ -256,3 +256,42 @@ def test_the_demo_is_kept_out_of_the_archive_that_is_billed(cli):
         result = cli("archive", "--demo", *options)
         assert (result.code, "apart from your own" in result.err) == (2, True)
     assert not Path("own").exists()
+
+
+def test_a_file_that_is_only_looked_at_is_not_archived(cli, sessions):
+    write(sessions, session(1))
+    configure('archive = "./kept"')
+    [theirs] = write(Path("downloads"), session(10, at="2026-11-03T08:00"))
+    assert tokens(cli.json("session", theirs)["totals"]) == 10
+    assert total(cli) == 1
+    assert tokens(cli.json("session", theirs)["totals"]) == 10
+    assert total(cli) == 1
+
+
+def test_forgetting_needs_an_id(cli, sessions):
+    write(sessions, session(1))
+    assert (cli("archive", *ALONE, "--forget=").code, stored()) == (2, {})
+
+
+@pytest.mark.parametrize("scenario", ["errors-aborts", "plain-tools", "legacy-versions"])
+def test_a_codex_log_that_loses_lines_counts_each_request_once(cli, scenario):
+    home = Path(shutil.copytree(CORPUS / "codex" / scenario, "codex"))
+    logs = {file: file.read_bytes().splitlines(True) for file in home.rglob("rollout*.jsonl")}
+    whole = total(cli, "--codex-dir", home)
+    cli.output("archive", "--codex-dir", home, *ALONE)
+    for lost in range(2, 40, 3):
+        for file, lines in logs.items():
+            file.write_bytes(b"".join(lines[:1] + lines[lost:]))
+        assert total(cli, "--codex-dir", home, *ALONE) == whole
+
+
+def test_a_codex_log_that_was_archived_before_it_named_its_folder_keeps_its_project(cli):
+    home = Path(shutil.copytree(CORPUS / "codex" / "legacy-versions", "codex"))
+    logs = {file: file.read_bytes() for file in home.rglob("rollout*.jsonl")}
+    before = cli.output("json", "history", "--codex-dir", home)
+    for file, data in logs.items():
+        file.write_bytes(data.splitlines(True)[0])
+    cli.output("archive", "--codex-dir", home, *ALONE)
+    for file, data in logs.items():
+        file.write_bytes(data)
+    assert cli.output("json", "history", "--codex-dir", home, *ALONE) == before

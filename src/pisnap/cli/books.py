@@ -42,14 +42,14 @@ def archive(person: str | None, forget: str | None, **shared: Any) -> None:
     if person is not None and not (person := printable(person).strip()):
         raise UsageError("--person cannot be empty")
     [folder] = folders
-    if forget:
-        say(
-            f"Forgot session {pisnap.forget(folder, forget)}. Its log still counts while it exists."
-        )
+    if forget is not None:
+        say(f"Forgot session {pisnap.forget(folder, forget)}.")
+        say("Its log counts for as long as it exists, and so does what a fork copied of it.")
         return
+    collected = [one for one in job.locations.archives if one not in given.archives]
     logs = replace(job.locations, archives=(), kept_archive=None)
     check_outside_logs(folder / "log", logs, usual_locations())
-    job.locations = replace(logs, kept_archive=folder)
+    job.locations = replace(logs, archives=collected, kept_archive=folder)
     if person:
         job.reading = replace(
             job.reading, person_of=lambda path: job.config.person_of(path) or person

@@ -46,7 +46,7 @@ def locations_of(options: Options, config: "Config | None") -> Locations:
         kankaku_dir=os.environ.get("KANKAKU_DIR", "").strip() or ".kankaku",
     ).with_usual_homes(asked, os.environ, home=Path.home())
     if not (names_pi or homes):
-        found = with_folders(found, _log_folders(config) if config else ())
+        found = with_folders(found, list(_log_folders(config)) if config else ())
     if not options.sources:
         return found
     wanted = {*asked, *homes, registry.DEFAULT} if names_pi else {*asked, *homes}

@@ -21,6 +21,7 @@ from pisnap.config.values import (
     Zone,
 )
 from pisnap.errors import UsageError
+from pisnap.facts.paths import is_below
 
 NO_CLIENTS = (
     "no client is configured; run pisnap beside your pisnap.toml, name it with --config, "
@@ -75,8 +76,3 @@ class Config(Section):
             if is_below(log, folder)
         ]
         return max(owners)[1] if owners else ""
-
-
-def is_below(path: str, folder: str) -> bool:
-    """Whether a file on this machine is in a folder, at any depth."""
-    return (path + os.sep).startswith(os.path.join(os.path.normpath(folder), ""))

@@ -1,5 +1,6 @@
 """A history: everything that was read, before any accounting rule is applied."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
@@ -118,9 +119,14 @@ class History:
     integrations: list[Integration] = field(default_factory=list)
     observations: list[Observation] = field(default_factory=list)
     reflogs: dict[str, list[Checkout]] = field(default_factory=dict)  # by folder
+    # By a session's id and folder, where an archive knows which clone in that folder it ran in.
+    own_reflogs: dict[tuple[str, str], list[Checkout]] = field(default_factory=dict)
     named_folders: list[str] = field(default_factory=list)
     ignored: list[str] = field(default_factory=list)  # folders of logs that are not sessions
     stamps: list[tuple[str, str, str]] = field(default_factory=list)  # path, name and stamp
+
+    def reflog_of(self, session: str, folder: str) -> Sequence[Checkout]:
+        return self.own_reflogs.get((session, folder)) or self.reflogs.get(folder, ())
 
     def state(self) -> object | None:
         """A small value that is equal only for equal histories, or None if there is none."""

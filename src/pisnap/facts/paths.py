@@ -1,5 +1,6 @@
-"""Paths that were written on another machine, perhaps under another system."""
+"""Comparing paths. Those in logs may be from another machine, and another system."""
 
+import os
 import re
 import unicodedata
 from functools import lru_cache
@@ -27,6 +28,11 @@ def is_absolute(normal: str) -> bool:
 def is_inside(path: str, folder: str) -> bool:
     """Whether a normal path is this folder or lies below it."""
     return bool(folder) and f"{path}/".startswith(f"{folder.rstrip('/')}/")
+
+
+def is_below(path: str, folder: str) -> bool:
+    """Whether a file on this machine is in a folder, at any depth."""
+    return (path + os.sep).startswith(os.path.join(os.path.normpath(folder), ""))
 
 
 def split_home(normal: str) -> tuple[str, str]:

@@ -26,8 +26,8 @@ class Attributor:
         self.sessions: dict[tuple[str, str], Session] = {}
         self._labels = Labels(records, self.rules)
         self._origins = Origins(history, records, self.rules)
-        self._people = People(config, history, self.project_of, until)
-        self._reflogs = history.reflogs
+        self.people = People(config, history, self.project_of, until)
+        self._reflog_of = history.reflog_of
         self._files = {file.path: file for file in history.files}
         self._place = cache(self._origins.place)
         self._session_of_root = cache(self._new_session_of)
@@ -46,7 +46,7 @@ class Attributor:
         file, is_copy = holding.file, holding.is_copy
         for placed, folder in cut_at_values(file.log.folders, holding.steps):
             session, clients, changes = self._owner(holding, folder)
-            reflog = self._reflogs.get(session.folder, ())
+            reflog = self._reflog_of(session.id, session.folder)
             for labelled, label in cut_at_changes(file, placed, changes):
                 whose = self._attribution(file, session, clients, label)
                 whose = self._by_hand(whose, None if is_copy else holding.origin)
@@ -101,7 +101,7 @@ class Attributor:
             session = self._session(session.id, label.folder)
             clients = session.clients
         logs = (file.root, file, self.session_of(file).files[0]) if file else ()
-        person = self._people.person((*(log.path for log in logs), *paths), session.project)
+        person = self.people.person((*(log.path for log in logs), *paths), session.project)
         clients |= label.clients or NOBODY
         return Attribution(session, session.project, clients, person, label.hub_task)
 

@@ -45,7 +45,7 @@ class Ledger:
         self.is_first_release = is_first_release
         self.timers = Timers(history)
         self.attributor = Attributor(history, config, self.timers.index, period.end)
-        holdings = settle_ownership(history.files)
+        holdings = settle_ownership(self.attributor.people.in_order_of_claim(history.files))
         stretches = [one for holding in holdings for one in self.attributor.stretches(holding)]
         self.repeated_rollups = repeated_rollups(stretches)
         waiting = None if is_first_release else Waiting(self._days)
@@ -99,7 +99,7 @@ class Ledger:
         return in_order(parts)
 
     def _git_branches_of(self, session: Session) -> Sequence[Checkout]:
-        return timeline(self.stretches[session], self.history.reflogs.get(session.folder, ()))
+        return timeline(self.stretches[session], self.history.reflog_of(session.id, session.folder))
 
     def _tasks(self, filter: Filter) -> Iterator[Task]:
         """The tasks of a filter's client and projects: at least all that touch its period."""

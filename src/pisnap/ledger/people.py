@@ -1,11 +1,11 @@
 """Whose logs they are."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 
 from pisnap.config import Config
-from pisnap.facts.history import History
+from pisnap.facts.history import History, LogFile
 
 
 class People:
@@ -19,6 +19,29 @@ class People:
             is_known = not file.launcher and (file.header.started or 0) < until
             if is_known and (person := self._owner(file.path)):
                 self._by_project[project_of(file.folder)].add(person)
+
+    def in_order_of_claim(self, files: Sequence[LogFile]) -> Sequence[LogFile]:
+        """By seniority. Of two people's logs of a session, the one that ends first comes first.
+
+        It was handed over, so what both hold is its owner's work.
+        """
+        places: dict[tuple[str, str], int] = {}
+        ends: defaultdict[tuple[str, str], dict[str, int]] = defaultdict(dict)
+        for place, file in enumerate(files if self._by_project else ()):
+            places.setdefault(session := (file.header.id, file.header.cwd), place)
+            last, person = max(file.log.steps.at[-1:], default=0), self._owner(file.path)
+            ends[session][person] = max(ends[session].get(person, 0), last)
+
+        def claim(place: int) -> tuple[int, int]:
+            session = files[place].header.id, files[place].header.cwd
+            if len(ends[session]) < 2:
+                return place, 0
+            return places[session], ends[session][self._owner(files[place].path)]
+
+        return [files[place] for place in sorted(range(len(files)), key=claim)]
+
+    def of_project(self, project: str) -> frozenset[str]:
+        return frozenset(self._by_project.get(project, ()))
 
     def person(self, paths: Iterable[str], project: str) -> str:
         """By the first of these logs in a person's folder, else by who alone works on the project.

@@ -97,17 +97,19 @@ def project_names(paths: Iterable[str]) -> dict[str, str]:
     return names
 
 
-def shared_names(paths: Iterable[str]) -> dict[str, str]:
+def shared_names(
+    paths: Iterable[str], people_in: Callable[[str], frozenset[str]] = lambda path: frozenset()
+) -> dict[str, str]:
     """Name projects without any login name, and each person's checkout of a repository alike.
 
-    Folders of one name are checkouts of one repository if no home has two of them.
+    Folders of one name are checkouts of one repository if no home or person has two of them.
     """
     namesakes: defaultdict[str, list[str]] = defaultdict(list)
     for path in sorted(set(paths)):
         namesakes[split_home(path)[1].rpartition("/")[2]].append(path)
     stand_ins = {}
     for name, group in namesakes.items():
-        is_one = len({split_home(path)[0] for path in group}) == len(group)
+        is_one = len({(split_home(path)[0], people_in(path)) for path in group}) == len(group)
         for path in group:
             home, rest = split_home(path)
             stand_ins[path] = (

@@ -1,25 +1,35 @@
 """When each person's and each machine's logs were last seen. A forgotten laptop shrinks a bill."""
 
-from collections.abc import Iterator
+import os
+from collections.abc import Iterable, Iterator
 from datetime import date
 
 from pisnap.config import Config
-from pisnap.facts.history import History
+from pisnap.facts.history import History, LogFile
+from pisnap.facts.paths import is_below
 from pisnap.ledger.periods import Period
 from pisnap.zones import zone
 
 
 def last_seen(history: History, config: Config, until: date | None = None) -> Iterator[str]:
-    """A line for each person and machine. One that was archived before `until` is pointed out."""
-    latest = dict.fromkeys(config.people, 0)
+    """A line for each person, folder and machine. An archiving up to `until` is stale."""
+    days, by_person = Period(zone(config.timezone)), dict[str, list[LogFile]]()
     for file in history.files:
         person = config.person_of(file.path) or history.owners.get(file.path, "")
-        latest[person] = max(latest.get(person, 0), max(file.log.steps.at, default=0))
-    days = Period(zone(config.timezone))
-    for person in sorted({*latest, *(one.person for one in history.sightings)}):
-        name = person or ("Logs of no named person" if len(latest) > 1 else "All logs")
-        at = latest.get(person)
-        yield f"{name}: last activity on {days.day(at)}" if at else f"{name}: no logs"
+        by_person.setdefault(person, []).append(file)
+
+    def activity(files: Iterable[LogFile]) -> str:
+        at = max((max(file.log.steps.at, default=0) for file in files), default=0)
+        return f"last activity on {days.day(at)}" if at else "no logs"
+
+    people = {*config.people, *by_person}
+    for person in sorted(people.union(one.person for one in history.sightings)):
+        name = person or ("Logs of no named person" if len(people) > 1 else "All logs")
+        files, folders = by_person.get(person, []), config.people.get(person, ())
+        yield f"{name}: {activity(files)}"
+        for folder in folders if len(folders) > 1 else ():
+            own = (file for file in files if is_below(file.path, folder))
+            yield f"{name}, in {os.path.basename(folder)}: {activity(own)}"
         for _, machine, day in sorted(one for one in history.sightings if one.person == person):
             is_stale = until is not None and day <= until.isoformat()
             late = ", so any later work there is not billed" if is_stale else ""

@@ -6,9 +6,9 @@ from difflib import get_close_matches
 from sys import maxunicode
 
 from pisnap.billing.waivers import waives
-from pisnap.config import is_below
 from pisnap.config.clients import Client
 from pisnap.config.values import link_target
+from pisnap.facts.paths import is_below
 from pisnap.ledger.core import Ledger
 from pisnap.ledger.filters import Filter, matches_branch, matches_model
 from pisnap.ledger.model import Stretch
@@ -69,7 +69,7 @@ def unmatched_settings(ledger: Ledger, client: str | None = None) -> Iterator[st
     globs = ((glob.removeprefix("!"), glob) for one in terms.values() for glob in one.projects)
     index = GlobIndex(globs)
     matched = {glob for project in _projects(ledger) for glob in index.matching(project)}
-    ids = sorted({session.id for session in ledger.sessions})
+    ids = _session_ids(ledger)
     for key, one in terms.items():
         remarks = (*_of_client(people, one, matched, ids), *_of_waivers(ledger, key, one))
         yield from (f"{key}: {remark}" for remark in remarks)
@@ -106,6 +106,12 @@ def _of_waivers(ledger: Ledger, key: str, client: Client) -> Iterator[str]:
             yield f'the `no_charge` rule "{rule.reason}" matches none of its work'
         elif rule.session and len(ids) > 1:
             yield f'the `no_charge` rule "{rule.reason}" matches {len(ids)} sessions'
+
+
+def _session_ids(ledger: Ledger) -> list[str]:
+    """In order, with those of missing sessions from which forks inherited."""
+    missing = {one.origin.id for one in ledger.history.files if one.origin and not one.parent}
+    return sorted(missing.union(session.id for session in ledger.sessions))
 
 
 def _stretches(ledger: Ledger) -> Iterator[Stretch]:

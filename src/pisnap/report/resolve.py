@@ -102,7 +102,10 @@ def _answer(ledger: Ledger, query: Query, filter: Filter) -> Basis:
     projects.update(task.attribution.project for tasks in (parts, set_aside) for task in tasks)
     projects.update((run.project for run in runs), (project for _, project in boards if project))
     is_shared = query.client or ledger.config.people or ledger.history.owners
-    name = shared_names if is_shared and not ledger.is_first_release else project_names
+    if is_shared and not ledger.is_first_release:
+        shown = shared_names(projects, attributor.people.of_project)
+    else:
+        shown = project_names(projects)
     return Basis(
         ledger=ledger,
         query=query,
@@ -112,7 +115,7 @@ def _answer(ledger: Ledger, query: Query, filter: Filter) -> Basis:
         umbra_runs=runs,
         boards=boards,
         problems=[one.problem for one in ledger.history.problems if _concerns(one, ledger, filter)],
-        names=Names(name(projects), redact=query.redact, key=ledger.config.redact_key),
+        names=Names(shown, redact=query.redact, key=ledger.config.redact_key),
     )
 
 

@@ -1,7 +1,7 @@
 """Telling what a folder of collected logs holds, by how it is laid out."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -16,7 +16,7 @@ _IN_PROJECT = (".kankaku", ".pi-out")
 _ARCHIVE, _AGENT, _PROJECT, _SESSIONS = "archive", "agent", "project", "sessions"
 
 
-def with_folders(locations: Locations, folders: Iterable[Path]) -> Locations:
+def with_folders(locations: Locations, folders: Sequence[Path]) -> Locations:
     """These locations, and the homes, archives, projects and sessions in some folders."""
     found: dict[str, list[Path]] = {}
     for folder in folders:
@@ -28,6 +28,7 @@ def with_folders(locations: Locations, folders: Iterable[Path]) -> Locations:
     others = [name for name in registry.TITLES if name in found or name in locations.homes]
     return replace(
         locations,
+        collected=[*locations.collected, *folders],
         agent_dirs=[*locations.agent_dirs, *agents],
         session_dirs=[*locations.session_dirs, *sessions],
         project_dirs=[*locations.project_dirs, *found.get(_PROJECT, ())],

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from pisnap.errors import UsageError
+from pisnap.facts.paths import is_below
 from pisnap.facts.text import printable
 from pisnap.sources import registry
 from pisnap.sources.discovery import holds_logs
@@ -29,6 +30,8 @@ class Locations:
     homes: Mapping[str, Sequence[Path]] = field(default_factory=dict)
     archives: Sequence[Path] = ()  # to read as well
     kept_archive: Path | None = None  # to read, and to keep up to date
+    # Folders that hold logs or archives from other machines. `kept_archive` takes those in too.
+    collected: Sequence[Path] = ()
     archived_sources: Collection[str] | None = None  # which of their agents to read; None for all
 
     def __post_init__(self) -> None:
@@ -58,6 +61,9 @@ class Locations:
         sessions = *self.session_dirs, *self.nearby_sessions(), *others
         archives = *self.archives, *filter(None, [self.kept_archive])
         return [*sessions, *archives, *projects, *in_agents, *in_projects]
+
+    def is_collected(self, path: str | Path) -> bool:
+        return any(is_below(os.path.abspath(path), os.path.abspath(one)) for one in self.collected)
 
     def nearby_sessions(self) -> list[Path]:
         """The session folders of the start folder's own settings."""

@@ -1,6 +1,8 @@
 """The three ways to load: everything, one session, and the current session."""
 
+import os
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from datetime import datetime
 from functools import partial
 from pathlib import Path
@@ -17,6 +19,7 @@ from pisnap.sources.locations import Locations
 from pisnap.store import choose
 from pisnap.store.archive.archives import Archives
 from pisnap.store.archive.files import SUFFIX
+from pisnap.store.archive.logs import mark_repeats
 from pisnap.store.cache import LogCache
 from pisnap.store.reading import Reading, read_logs
 from pisnap.store.side_logs import add_boards, add_reflogs, add_worklogs
@@ -94,6 +97,7 @@ def _everything(
         source = registry.source(name)
         history.problems += problems_in(read[name])
         source.link(files := log_files(source.producer, read[name]), history)
+        mark_repeats(files)
         history.files += files
     history.files.sort(key=lambda file: file.seniority)
     add_worklogs(history, locations)
@@ -144,6 +148,10 @@ def _catalogues(
             catalogues.append(own(locations, named_file, fetch))
         else:
             rest.append(name)
+    if named_file and (kept := locations.kept_archive):
+        # The file may be anyone's, and to look at it must not put it on a bill.
+        archives = [*filter(os.path.isdir, [kept]), *locations.archives]
+        locations = replace(locations, archives=archives, kept_archive=None)
     if rest:
         catalogues.append(_FullCatalogue(_everything(locations, rest, reading, named_file)))
     return catalogues
@@ -165,7 +173,7 @@ class _FullCatalogue:
         history.problems += [one for one in whole.problems if one.path in own or _is_lost(one)]
         history.worklogs, history.reflogs = whole.worklogs, whole.reflogs
         history.saved_runs, history.owners = whole.saved_runs, whole.owners
-        history.integrations = whole.integrations
+        history.integrations, history.own_reflogs = whole.integrations, whole.own_reflogs
 
 
 def _is_lost(found: Located) -> bool:

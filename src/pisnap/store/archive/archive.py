@@ -1,6 +1,6 @@
 """One archive: the latest states of its subjects, read through the cache."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from functools import cache
 from pathlib import Path
 from typing import Any, Generic, NamedTuple, TypeVar
@@ -10,7 +10,14 @@ import msgspec
 from pisnap.errors import FileError, reason
 from pisnap.facts.problems import Located
 from pisnap.sources.discovery import FoundFile
-from pisnap.store.archive.files import Subject, damaged, find_files, latest_states, write_state
+from pisnap.store.archive.files import (
+    Subject,
+    copy_files,
+    damaged,
+    find_files,
+    latest_states,
+    write_state,
+)
 from pisnap.store.archive.plain import from_plain, to_plain
 from pisnap.store.archive.sanity import check
 from pisnap.store.archive.subjects import KINDS, SubjectKind
@@ -55,6 +62,14 @@ class Archive:
         others = [one for one in self.states(subject) if not (earlier and one is after)]
         self._states[subject] = [*others, Kept(earlier.depth + 1 if earlier else 0, name, value)]
         self.added += 1
+
+    def copy_from(self, other: "Archive", *, but: Container[Subject]) -> None:
+        """Add the files that only another archive has, unless they are damaged."""
+        for subject, files in other._files.items():
+            own = self._files.get(subject, [])
+            if subject not in but and (added := copy_files(files, own, self.folder / subject.kind)):
+                self._files[subject] = [*own, *added]
+                self._states[subject] = list(self._decoded(subject, []))
 
     def remove(self, subject: Subject) -> None:
         self._states.pop(subject, None)

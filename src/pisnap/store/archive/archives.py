@@ -4,6 +4,8 @@ import os
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from functools import reduce
+from itertools import filterfalse
+from pathlib import Path
 from typing import TypeVar
 
 import msgspec
@@ -17,10 +19,10 @@ from pisnap.sources import registry
 from pisnap.sources.base import Read
 from pisnap.sources.discovery import FoundFile, original_path
 from pisnap.sources.locations import Locations
-from pisnap.store.archive import logs, subjects
+from pisnap.store.archive import logs, reflogs, subjects
 from pisnap.store.archive.archive import Archive, Kept, by_age
 from pisnap.store.archive.files import Subject, damaged
-from pisnap.store.archive.subjects import KeptLog, KeptReflog, KeptWorklog, SubjectKind
+from pisnap.store.archive.subjects import KeptLog, KeptWorklog, SubjectKind
 from pisnap.store.reading import Reading
 
 T = TypeVar("T")
@@ -29,6 +31,7 @@ T = TypeVar("T")
 class Archives:
     def __init__(self, locations: Locations, reading: Reading, history: History) -> None:
         self._reading, self._history, self._sources = reading, history, locations.archived_sources
+        self._is_collected = locations.is_collected
         for folder in locations.archives:
             if not os.path.isdir(folder):
                 raise FileError(f"no such archive: {folder}")
@@ -39,6 +42,11 @@ class Archives:
         forgotten = self._merged(subjects.FORGOTTEN, {}).values()
         self._forgotten_sessions = {one.session for one in forgotten}
         self._forgotten = {Subject(subjects.LOG.name, key) for one in forgotten for key in one.logs}
+        # An archive among the collected ones is only one person's part of a shared folder.
+        if self._kept and not locations.is_collected(self._kept.folder):
+            for archive in self._all[1:]:
+                if locations.is_collected(archive.folder):
+                    self._take_in(self._kept, archive)
 
     def with_logs(self, read: dict[str, Read]) -> dict[str, Read]:
         """The logs that were read, each in its fullest state, and those that are gone."""
@@ -56,10 +64,9 @@ class Archives:
             name: [one for one in found if one[0] not in known] for name, found in read.items()
         }
         found = list(self._fullest(live))
-        sessions = {original_path(file.name) for file, kept in found if kept.log.header}
+        sessions = {original_path(file.name) for file, kept in found if not _is_stub(file, kept)}
         for file, kept in found:
-            # A file that had no header may have been caught as it was first written.
-            if kept.log.header or not (file.is_archived and original_path(file.name) in sessions):
+            if not (_is_stub(file, kept) and original_path(file.name) in sessions):
                 merged.setdefault(kept.source, []).append((file, kept.log))
                 history.owners |= {file.path: kept.person} if kept.person else {}
         return merged
@@ -72,10 +79,7 @@ class Archives:
         boards = (replace(board, path="") for board in history.boards)
         history.boards = self._all_of(subjects.BOARD, ((one.key, one) for one in boards))
         history.boards.sort(key=lambda board: board.key)
-        reflogs = ((folder, KeptReflog(folder, one)) for folder, one in history.reflogs.items())
-        history.reflogs = {
-            one.folder: one.checkouts for one in self._all_of(subjects.REFLOG, reflogs)
-        }
+        reflogs.put_into(history, self._all_of(subjects.REFLOG, reflogs.as_kept(history)))
         runs = (replace(run, folder=os.path.basename(run.folder)) for run in history.umbra_runs)
         history.umbra_runs = self._all_of(
             subjects.UMBRA_RUN, (((run.started, run.project, run.folder), run) for run in runs)
@@ -86,6 +90,14 @@ class Archives:
         named = history.named_folders
         history.named_folders = self._all_of(subjects.FOLDER, zip(named, named, strict=True))
         history.sightings = self._all_of(subjects.SIGHTING, self._sightings())
+
+    def _take_in(self, kept: Archive, other: Archive) -> None:
+        """Copy another archive, with whose logs they are: its folder may be all that says so."""
+        kept.copy_from(other, but=self._forgotten)
+        for subject, states in other.of_kind(subjects.LOG):
+            for _, _, one in states if subject not in self._forgotten else ():
+                if person := self._reading.person_of(_path_in(other.folder, one)):
+                    logs.keep(kept, subject, replace(one, person=person))
 
     def _save_logs(
         self, archive: Archive, live: Mapping[Subject, tuple[FoundFile, KeptLog]]
@@ -112,8 +124,7 @@ class Archives:
                     self._history.stamps.append((here.path, here.name, stamp))
                     yield here._replace(version=version), one
                     continue
-                path = os.path.join(homes[subject], one.folders)
-                path = os.path.normpath(path + one.name)
+                path = _path_in(homes[subject], one)
                 while path in taken:  # as two people's logs, or a log and its backup, may be
                     path = os.path.join(homes[subject], "+", os.path.relpath(path, homes[subject]))
                 taken.add(path)
@@ -158,10 +169,12 @@ class Archives:
 
     def _sightings(self) -> Iterator[tuple[object, Sighting]]:
         history, machine, today = self._history, self._reading.machine, self._reading.today
-        present = (file for file in history.files if not file.is_archived)
-        for person in sorted({history.owners.get(file.path, "") for file in present}):
-            if self._kept and today:
-                yield (person, machine), Sighting(person, machine, today.isoformat())
+        if not (self._kept and today):
+            return
+        present = (file.path for file in history.files if not file.is_archived)
+        own = filterfalse(self._is_collected, present)
+        for person in sorted({history.owners.get(path, "") for path in own}):
+            yield (person, machine), Sighting(person, machine, today.isoformat())
 
     def _all_of(self, kind: SubjectKind[T], live: Iterable[tuple[object, T]]) -> list[T]:
         by_subject = {Subject.of(kind.name, identity): value for identity, value in live}
@@ -197,3 +210,14 @@ class Archives:
             for archive in self._all
             for subject, _ in archive.of_kind(kind)
         }
+
+
+def _path_in(archive: str | Path, kept: KeptLog) -> str:
+    """Where a log that only an archive has is said to lie."""
+    return os.path.abspath(os.path.join(archive, kept.folders) + kept.name)
+
+
+def _is_stub(file: FoundFile, kept: KeptLog) -> bool:
+    """Whether a log may have been caught as it was first written, before it said what it is."""
+    header = kept.log.header
+    return not (header.cwd or kept.log.steps.rows) if header else file.is_archived

@@ -97,20 +97,45 @@ def write_state(folder: Path, subject: Subject, plain: Any, earlier: State | Non
     facts = change(earlier.plain, plain) if earlier else plain
     data = msgspec.json.encode(_Document(FORMAT, earlier.name if earlier else None, facts)) + b"\n"
     name = _digest(data)
-    path = folder / subject.kind / f"{subject.kind}-{subject.key}-{name}{SUFFIX}"
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise FileError(f"cannot write {path.parent}: {reason(error)}") from None
-    write_whole(path, [gzip.compress(data, compresslevel=6, mtime=0)])
+    _write(folder / subject.kind / f"{subject.kind}-{subject.key}-{name}{SUFFIX}", data)
     return name
+
+
+def copy_files(
+    files: Sequence[FoundFile], known: Sequence[FoundFile], folder: Path
+) -> list[FoundFile]:
+    """Copy those files of one subject that are whole and whose states are not yet known."""
+    names, copies = set(map(_state_name, known)), []
+    for file in files:
+        if _state_name(file) not in names and (data := _content(file, [])):
+            _write(path := folder / os.path.basename(file.path), data)
+            copies.append(file._replace(path=str(path)))
+    return copies
 
 
 def damaged(path: str, detail: str) -> Located:
     return Located(path, Problem(Code.UNREADABLE_FILE, detail=detail))
 
 
+def _write(path: Path, data: bytes) -> None:
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise FileError(f"cannot write {path.parent}: {reason(error)}") from None
+    write_whole(path, [gzip.compress(data, compresslevel=6, mtime=0)])
+
+
 def _read(file: FoundFile, problems: list[Located]) -> _Document | None:
+    if data := _content(file, problems):
+        try:
+            return msgspec.json.decode(data, type=_Document)
+        except _DAMAGE:
+            problems.append(damaged(file.path, "its content is damaged"))
+    return None
+
+
+def _content(file: FoundFile, problems: list[Located]) -> bytes | None:
+    """A file's JSON, if that is of this format and is what its name says."""
     try:
         with open_regular(file.path) as packed, gzip.GzipFile(fileobj=packed) as unpacked:
             data = b"".join(_blocks(unpacked))
@@ -121,7 +146,7 @@ def _read(file: FoundFile, problems: list[Located]) -> _Document | None:
             return None
         if not stated or _digest(data) != _state_name(file):
             raise ValueError
-        return msgspec.json.decode(data, type=_Document)
+        return data
     except (*_DAMAGE, gzip.BadGzipFile):
         problems.append(damaged(file.path, "its content is damaged"))
     except OSError as error:

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from pisnap.errors import UsageError
 from pisnap.sources.locations import Locations
 from pisnap.store.archive import subjects
 from pisnap.store.archive.archive import Archive
@@ -14,6 +15,8 @@ def forget(folder: Path, session: str) -> str:
 
     A note stays behind, so that neither its log nor a copy of the archive brings it back.
     """
+    if not session.strip():
+        raise UsageError("name the session to forget by its id, or the start of that")
     history = load_session(Locations(archives=[folder]), session)
     chosen = history.focus.files if history.focus else []
     family = {

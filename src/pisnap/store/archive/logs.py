@@ -6,6 +6,7 @@ from pathlib import PurePath
 
 from msgspec.structs import replace
 
+from pisnap.facts.history import LogFile
 from pisnap.facts.log import Log
 from pisnap.sources.base import Read
 from pisnap.sources.discovery import FoundFile, original_path
@@ -45,12 +46,12 @@ def identity(kept: KeptLog) -> tuple[object, ...]:
 def keep(archive: Archive, subject: Subject, live: KeptLog) -> None:
     """Add a log's present state, unless the archive has that or more."""
     states = by_age(archive.states(subject))[::-1]
-    earlier = next((one for one in states if holds_all(live.log, one.value.log)), None)
+    earlier = next((one for one in states if _replaces(live, one.value)), None)
     if earlier:
         live = with_what_is_gone(live, earlier.value)
         if live != earlier.value:
             archive.add(subject, live, earlier)
-    elif not any(holds_all(one.value.log, live.log) for one in states):
+    elif not any(_replaces(one.value, live) for one in states):
         archive.add(subject, live, None)
 
 
@@ -70,15 +71,49 @@ def versions(states: Sequence[Kept[KeptLog]], live: KeptLog | None) -> list[Kept
     """The states of a log of which none holds all of another, the earliest first."""
     kept: list[KeptLog] = []
     for state in [*(one.value for one in by_age(states)), *filter(None, [live])]:
-        superseded = [one for one in kept if holds_all(state.log, one.log)]
-        if superseded or not any(holds_all(one.log, state.log) for one in kept):
+        superseded = [one for one in kept if _replaces(state, one)]
+        if superseded or not any(_replaces(one, state) for one in kept):
             for earlier in superseded:
                 state = with_what_is_gone(state, earlier)
             kept = [*(one for one in kept if not any(one is old for old in superseded)), state]
     return sorted(kept, key=lambda one: max(one.log.steps.at, default=0)) if kept[1:] else kept
 
 
-def holds_all(log: Log, other: Log) -> bool:
+def mark_repeats(files: Sequence[LogFile]) -> None:
+    """Mark the requests of a rewritten log that a senior state of it has under another key.
+
+    Where copies are not exact, a key may depend on lines that were cut away.
+    """
+    rewritten = {(file.header.id, file.name) for file in files if file.version}
+    known_until: dict[object, int] = {}  # by log and counts: the end of a state that has them
+    for file in files if rewritten else ():
+        log = file.header.id, file.name
+        if log in rewritten and not file.producer.has_exact_copies:
+            requests = list(_requests(file.log))
+            file.repeated_steps |= {
+                step for step, at, counts in requests if at <= known_until.get((log, counts), 0)
+            }
+            end = max(file.log.steps.at, default=0)
+            known_until |= {(log, counts): end for _, _, counts in requests}
+
+
+def _requests(log: Log) -> Iterator[tuple[int, int, tuple[int, ...]]]:
+    """The step, the time and the counts of each request that has any."""
+    columns = map(log.requests.tally_column, _COUNTS)
+    for step, *counts in zip(log.requests.step, *columns, strict=True):
+        if any(counts):
+            yield step, log.steps.at[step], tuple(counts)
+
+
+def _replaces(state: KeptLog, other: KeptLog) -> bool:
+    """A log that was handed over does not replace the first person's, which says who did what."""
+    is_handed_over = state.person and other.person not in ("", state.person)
+    if is_handed_over and state.log.steps != other.log.steps:
+        return False
+    return _holds_all(state.log, other.log)
+
+
+def _holds_all(log: Log, other: Log) -> bool:
     """Whether a log has every step of another, and no less spend."""
     if log.steps == other.steps and log.requests == other.requests:
         return True

@@ -37,6 +37,7 @@ class KeptWorklog(Record):
 class KeptReflog(Record):
     folder: str
     checkouts: list[Checkout]
+    sessions: list[str] = []  # the ids of those that ran in this clone
 
 
 class Forgotten(Record):
@@ -77,7 +78,8 @@ def _merged_reflog(old: KeptReflog, new: KeptReflog) -> KeptReflog:
     """git lets old entries expire."""
     times = {checkout.at for checkout in new.checkouts}
     earlier = [checkout for checkout in old.checkouts if checkout.at not in times]
-    return KeptReflog(new.folder, sorted([*earlier, *new.checkouts], key=lambda one: one.at))
+    checkouts = sorted([*earlier, *new.checkouts], key=lambda one: one.at)
+    return KeptReflog(new.folder, checkouts, list(dict.fromkeys(old.sessions + new.sessions)))
 
 
 def _merged_observations(old: list[Observation], new: list[Observation]) -> list[Observation]:
