@@ -37,23 +37,9 @@ _PERMISSIONS = "extensions/pi-permission-system/logs/pi-permission-system-permis
 _EVENT = b'{"timestamp":"2026-11-02T09:00:00Z","event":"permission_request.waiting","source":"x"}'
 _TASK = b'{"task":{"parentSessionId":"a","sessionPath":"/a/b","cost":1,"startedAt":1,"endedAt":2}}'
 _ODD_VALUES: list[Any] = [
-    *(
-        None,
-        True,
-        0,
-        -1,
-        1,
-        0.5,
-        10**12,
-        2**64,
-        -1e300,
-        1e308,
-        221_845_391_999_999,
-        "",
-        "7",
-        "\ud83d",
-    ),
-    *("\0", "/", "<b>", "1970-01-01T00:00:00.001Z", "8999-12-31T23:59:59Z", [], [[]], [{}], {}),
+    *(None, True, 0, -1, 1, 0.5, 10**12, 2**64, -1e300, 1e308, 221_845_391_999_999),
+    *("", "7", "\ud83d", "\0", "/", "<b>", "1970-01-01T00:00:00.001Z", "8999-12-31T23:59:59Z"),
+    *([], [[]], [{}], {}),
 ]
 
 # These agents' files refer to each other, so one input holds several, with this line between them.
@@ -91,6 +77,23 @@ def _codex_seeds() -> Iterator[bytes]:
             yield _joined(log, other, min(scenario.glob("session_index.jsonl"), default=None))
 
 
+def _recorded_seed() -> bytes:
+    """A prompt with each kind of entry that the Pi package writes."""
+    log = Log()
+    start = log.now
+
+    def note(kind: str, **fields: object) -> None:
+        log.add("custom", 1000, customType="pisnap", data={"v": 1, "kind": kind} | fields)
+
+    note("commands", commands=[{"name": "review", "source": "extension"}])
+    note("branch", name="main")
+    log.turn()
+    note("wait", start=start + 2000, end=log.now)
+    note("permissions", counts={"allowed": 2, "denied": 1})
+    note("prompt", start=start, end=log.now)
+    return log.to_bytes()
+
+
 def _archive_seeds() -> Iterator[bytes]:
     """Each file's kind, and on the next line its JSON."""
     for file in sorted(ROOT.glob("tests/released/*/archive/*/*.gz")):
@@ -100,6 +103,7 @@ def _archive_seeds() -> Iterator[bytes]:
 # For each reader: the files that the input is written to, and where its first inputs come from.
 READERS: dict[str, tuple[list[str], list[Path | bytes]]] = {
     "session": (["sessions/a.jsonl"], [*CORPUS.glob("pi/*/sessions/*/*.jsonl")]),
+    "recorded": (["sessions/a.jsonl"], [_recorded_seed()]),
     "compressed": (
         ["sessions/a.jsonl.gz", "sessions/a.jsonl.zst"],
         [gzip.compress(Log().to_bytes())],
