@@ -71,6 +71,10 @@ class Query:
         if not all(one.strip() for one in (*self.branches, *self.people, *self.sessions)):
             raise UsageError("a branch, person or session filter cannot be empty")
 
+    @property
+    def is_filtered(self) -> bool:
+        return any((self.projects, self.models, self.branches, self.people, self.sessions))
+
     def until(self, default_zone: str) -> datetime | None:
         """The first moment after the range, if it has an end."""
         from pisnap.zones import zone  # slow to import, and `--help` needs this module

@@ -101,6 +101,20 @@ def test_a_month_under_way_is_compared_with_as_many_days(cli, doubled):
     assert "+100.0%" in cli("tui", "global", "--month=2026-11").text
 
 
+def test_a_project_that_stopped_early_is_compared_with_the_whole_month_before(cli, sessions):
+    write(sessions, *(spent(f"2026-10-{day:02}", 10) for day in (1, 2, 20)))
+    write(sessions, spent("2026-11-01", 9), spent("2026-11-02", 6))
+    write(sessions, spent("2026-11-30", 3, "/home/dev/shop"))
+    before = cli.json("global", "--month=2026-11", "--project=acme-api")["previous"]
+    assert (before["sameDays"], before["costChangePercent"]) == (None, "-50.0")
+
+
+def test_idle_days_slow_a_budgets_pace_if_the_range_ends_after_them(cli, doubled):
+    configure("monthly_budget = 100")
+    [budget] = cli.json("global", "--until=2026-11-20")["budgets"]
+    assert (budget["days"], Decimal(budget["projected"])) == (20, 90)
+
+
 def test_redaction_hides_the_projects_of_the_period_before(cli, doubled):
     assert b"acme" not in cli.output("json", "global", "--month=2026-11", "--redact")
 
@@ -108,11 +122,11 @@ def test_redaction_hides_the_projects_of_the_period_before(cli, doubled):
 def test_a_monthly_budget_says_where_the_month_is_heading(cli, doubled):
     configure('monthly_budget = 100\n[clients.shop]\nprojects = "shop"\nmonthly_budget = 50')
     result = cli("check", "--since=2026-11-09")
-    heading = "in November 2026, heading for $180.00 after 10 of 30 days"
+    pace = "at the pace of its first 10 days, heading for $180.00"
     assert result.code == 1
     assert result.text.splitlines() == [
-        f"ok    monthly budget: $60.00 of $100.00 {heading}",
-        f"FAIL  monthly budget of shop: $60.00 of $50.00 {heading}",
+        f"ok    monthly budget: $60.00 of $100.00 in November 2026; {pace}",
+        f"FAIL  monthly budget of shop: $60.00 of $50.00 in November 2026, which is over; {pace}",
     ]
 
 

@@ -82,6 +82,30 @@ def test_bare_pisnap_with_a_range_reports_that_range(cli, sessions):
     assert "$3.00" in cli("--month=2026-11").text
 
 
+def test_bare_pisnap_with_a_filter_looks_beyond_the_latest_session(cli, sessions):
+    write(sessions, dollars("2026-11-02", 3), dollars("2026-12-02", 5, str(Path.cwd())))
+    assert "AI usage: 2 November 2026" in cli("--project=acme-api").text
+
+
+@pytest.mark.parametrize("command", ["tui global", "json history", "snapshot global -o r.html"])
+def test_a_mistyped_filter_is_pointed_out_each_time(cli, autumn, command):
+    for _ in range(2):
+        said = cli(*command.split(), "--project=acme-apo").err
+        assert "--project acme-apo matches nothing; there are acme-api" in said
+
+
+def test_today_is_the_same_day_in_the_glance_and_in_its_report(cli, sessions, monkeypatch):
+    now = datetime.now(UTC)
+    name = "Pacific/Kiritimati" if now.hour >= 11 else "Etc/GMT+12"  # it is another day there
+    monkeypatch.setenv("TZ", name)
+    write(sessions, dollars(now.strftime("%Y-%m-%dT%H:%M"), 3))
+    for arguments in (["--today"], ["today"]):
+        result = cli(*arguments)
+        assert (f"Times in {name}" in result.text, "$3.00" in result.text) == (True, True)
+    assert "--tz local makes it" in cli("json", "global", "--today").err
+    assert cli("json", "global", "--today", "--tz=UTC").err == ""
+
+
 def test_help_is_a_command_and_a_target_says_what_to_type(cli):
     assert cli("help") == cli("--help")
     assert cli("help", "daily") == cli("daily", "--help")

@@ -60,7 +60,8 @@ def test_from_the_overview_through_a_filter_to_a_session_and_its_snapshot(page, 
     filtered = cli.html("global", "--from", "2026-11-01", "--project", "acme-api", *options)
     assert downloaded(page, "Download snapshot") == filtered
 
-    page.get_by_role("link", name="Invoice export", exact=True).click()
+    # Under a finding, which leads to its sessions.
+    page.get_by_role("link", name="Invoice export", exact=True).first.click()
     page.locator("#ledger-table").wait_for()
     session = "session", "290cccf5", *options
     assert downloaded(page, "Download snapshot") == cli.html(*session)

@@ -19,8 +19,7 @@ def in_own_zone(given: options.Options) -> "Job":
     from pisnap.cli.job import Job
 
     job = Job(given)
-    is_set = given.timezone or "timezone" in job.config.model_fields_set
-    return job if is_set else Job(replace(given, timezone="local"))
+    return job if job.has_zone else Job(replace(given, timezone="local"))
 
 
 def _command(name: str, unit: "Unit") -> click.Command:

@@ -54,6 +54,11 @@ class Job:
         configured = self._file_config.timezone if self._file_config else "UTC"
         return datetime.now(zone(_zone_name(self.options.timezone) or configured)).date()
 
+    @property
+    def has_zone(self) -> bool:
+        """Whether one was given or configured."""
+        return bool(self.options.timezone) or "timezone" in self.config.model_fields_set
+
     @cached_property
     def config_file(self) -> Path | None:
         if self.options.config:
@@ -114,6 +119,7 @@ class Job:
     def load(self) -> "pisnap.History":
         """What the target needs."""
         self._name_unread_homes()
+        self._point_out_other_today()
         if self.session is not None:
             return self.load_session(id_or_path(self.session), "tree")
         if self.query.target != "current":
@@ -136,9 +142,17 @@ class Job:
             )
         return self.vetted(history)
 
-    def project(self, history: "pisnap.History", query: Query | None = None) -> "pisnap.Report":
+    def project(self, history: "pisnap.History") -> "pisnap.Report":
         with self.monitor.stage("making the report"):
-            return pisnap.project(history, query or self.query, self.config)
+            return pisnap.project(history, self.query, self.config)
+
+    def report(self, history: "pisnap.History") -> "pisnap.Report":
+        """As `project`, but a filter that leaves nothing is pointed out if it matches nothing."""
+        report = self.project(history)
+        if self.query.is_filtered and not (report.activity.sessions or history.focus):
+            for remark in pisnap.mistakes(history, self.query, self.config):
+                tell(remark)
+        return report
 
     def inputs(self, history: "pisnap.History") -> object | None:
         """All that this job's report depends on, or None if the logs' state is uncertain."""
@@ -158,6 +172,14 @@ class Job:
                 f"not read: the sessions in {', '.join(map(str, homes))}; "
                 "to include them, name every agent directory with --agent-dir"
             )
+
+    def _point_out_other_today(self) -> None:
+        options = self.options
+        is_relative = options.today or any(map(_is_word, (options.first, options.last)))
+        if is_relative and not self.has_zone:
+            here = datetime.now(zone(local_zone())).date()
+            if here != self.today():
+                tell(f"days are in UTC, where today is {self.today()}; --tz local makes it {here}")
 
     @property
     def _until(self) -> datetime | None:
@@ -222,10 +244,7 @@ def _zone_name(typed: str | None) -> str | None:
 def _query(options: Options, target: Target, today: Callable[[], date]) -> Query:
     days = ("today", "today") if options.today else (options.first, options.last)
     # The clock, and so the configured zone, is needed only for a word.
-    typed = (
-        as_dates(one, today()) if one and one.strip().isalpha() else one
-        for one in (options.month, *days)
-    )
+    typed = (as_dates(one, today()) if _is_word(one) else one for one in (options.month, *days))
     first, last = parse_range(*typed)
     return Query(
         target=target,
@@ -246,6 +265,10 @@ def _query(options: Options, target: Target, today: Callable[[], date]) -> Query
         theme=options.theme,
         redact=options.redact,
     )
+
+
+def _is_word(typed: str | None) -> bool:
+    return bool(typed and typed.strip().isalpha())
 
 
 def _project_glob(typed: str) -> str:

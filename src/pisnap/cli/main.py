@@ -21,7 +21,7 @@ _INTERRUPTED = 130
 
 
 class _Commands(click.Group):
-    """A command line that names no command is one for `tui`, and `help` is `--help`."""
+    """A command line that names no command is one for `tui`, as `today` is. `help` is `--help`."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         own = {"--", *(name for option in self.get_params(ctx) for name in option.opts)}
@@ -31,6 +31,8 @@ class _Commands(click.Group):
             args = ["tui", *args]
         elif args[:1] == ["help"]:
             args = [*args[1:2], "--help"]
+        elif args[:1] in (["today"], ["yesterday"]):
+            args = ["tui", f"--since={args[0]}", f"--until={args[0]}", *args[1:]]
         elif args and args[0] in get_args(Target) and not ctx.resilient_parsing:
             ways = f"`pisnap snapshot {args[0]}` for a page"
             if args[0] != "statement":

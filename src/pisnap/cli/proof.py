@@ -185,7 +185,7 @@ def check(**given: Any) -> int:
     for remark in pisnap.mistakes(history, job.query, job.config):
         tell(remark)
     if not (report.activity.sessions or (report.work and report.work.task_count)):
-        tell("no work matches this range and these filters, so no limit was tested")
+        tell("no work matches this range and these filters")
     if not gates and not job.options.strict:
         raise UsageError("nothing to check; give a limit such as --max-cost, or a client's budget")
     say(*(f"{'ok  ' if gate.passed else 'FAIL'}  {gate.name}: {gate.detail}" for gate in gates))

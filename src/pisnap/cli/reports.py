@@ -180,7 +180,8 @@ def _rendered(
     if is_page:
         job.monitor.errands.append(lambda: compile_templates(cache, ahead=True))
     history = job.load()
-    if cache and (inputs := job.inputs(history)):
+    # Output that is reused would come without the warning about a mistyped filter.
+    if cache and not job.query.is_filtered and (inputs := job.inputs(history)):
         last = cache / "last" / extension[1:]
         return [(reuse_or_make(last, inputs, lambda: render(job.project(history))), output)]
-    return [(render(job.project(history)), output)]
+    return [(render(job.report(history)), output)]

@@ -52,7 +52,7 @@ def tui(view: str | None, session: str | None, no_pager: bool, **shared: Any) ->
     """Show a report in the terminal.
 
     Without VIEW it shows today, this month and last month, and then this folder's latest session.
-    With a range and no VIEW, it is `global`.
+    With a range or a filter and no VIEW, it is `global`.
 
     \b
     Example:
@@ -60,8 +60,8 @@ def tui(view: str | None, session: str | None, no_pager: bool, **shared: Any) ->
     """
     given = options.Options(**shared)
     top = ""
-    if view is None and given.has_range and not given.scope:
-        report = _report(given, "global")
+    if view is None and _is_about_many(given):
+        report = _report(in_own_zone(given).options, "global")
     elif view is None:
         report = _current_or_overview(given)
         top = "" if given.has_range else _recent(given)
@@ -71,11 +71,17 @@ def tui(view: str | None, session: str | None, no_pager: bool, **shared: Any) ->
     _show(top, report, view, may_page=not no_pager)
 
 
+def _is_about_many(given: options.Options) -> bool:
+    """Whether the options would mostly leave nothing of the latest session."""
+    filters = given.projects, given.client, given.branches, given.people, given.sessions
+    return not given.scope and bool(given.has_range or given.what_if or any(filters))
+
+
 def _report(given: options.Options, target: "Target", session: str | None = None) -> "Report":
     from pisnap.cli.job import Job
 
     job = Job(given, target, session)
-    return job.project(job.load())
+    return job.report(job.load())
 
 
 def _current_or_overview(given: options.Options) -> "Report":

@@ -3,7 +3,9 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from datetime import date
 from functools import cached_property
+from itertools import chain
 
 from msgspec.structs import replace
 
@@ -14,6 +16,7 @@ from pisnap.facts.tally import Tally, total
 from pisnap.ledger.core import Ledger
 from pisnap.ledger.filters import Filter
 from pisnap.ledger.model import Session, Stretch
+from pisnap.ledger.periods import Period
 from pisnap.ledger.spend import Spend
 
 
@@ -84,6 +87,18 @@ def select(ledger: Ledger, filter: Filter) -> Selection:
         if excerpt.stretches or excerpt.spend or _begins_in(session, filter):
             selection.excerpts.append(excerpt)
     return selection
+
+
+def days_with_spend(ledger: Ledger, period: Period) -> set[date]:
+    """The days of a period on which any request was made, whatever its project or client."""
+    stretches = narrowed(chain.from_iterable(ledger.stretches.values()), Filter(period))
+    return {
+        day
+        for stretch in stretches
+        if not stretch.is_copy
+        for day, steps in stretch.by_day(period)
+        if any(stretch.file.log.requests.within(steps))
+    }
 
 
 def _begins_in(session: Session, filter: Filter) -> bool:

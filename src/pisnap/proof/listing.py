@@ -74,9 +74,11 @@ def _what(change: Change) -> str:
 
 def _remarks(comparison: Comparison) -> list[str]:
     remarks = [f"Option {key} was {old} and is now {new}." for key, old, new in comparison.settings]
-    if comparison.elsewhere:
-        lead = "Also differs" if comparison.changes else "Differs"
-        remarks.append(f"{lead} at: {', '.join(comparison.elsewhere)}")
+    if comparison.elsewhere and comparison.changes:
+        parts = (re.split(r"[.\[]", path)[0] for path in comparison.elsewhere)
+        remarks.append(f"Also differs in: {', '.join(parts)}")
+    elif comparison.elsewhere:
+        remarks.append(f"Differs at: {', '.join(comparison.elsewhere)}")
     return remarks
 
 

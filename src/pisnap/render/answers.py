@@ -7,6 +7,7 @@ from pisnap.render import formats
 from pisnap.render.formats import money, plural
 from pisnap.report.dto.answers import Budget, Finding, WhatIf
 from pisnap.report.dto.report import Report
+from pisnap.report.dto.sessions import SessionRow
 from pisnap.report.dto.spend import Comparison, Shift
 
 MISS_CAUSES = {
@@ -21,6 +22,7 @@ _TITLES = {
     "long-context": "Very long contexts",
 }
 _MOST_SESSIONS = 3
+_ID_LENGTH = 13  # an id may begin with its time, so a shorter start can name two sessions
 _BUCKETS = {
     "input": "new input",
     "output": "output",
@@ -37,12 +39,17 @@ def extent(finding: Finding) -> str:
     return f"{plural(finding.requests, 'request')} in {plural(finding.session_count, 'session')}"
 
 
+def dearest_sessions(finding: Finding, report: Report) -> list[tuple[str, SessionRow | None]]:
+    """What to call each of a finding's first few sessions, and its row if the report has one."""
+    rows = {row.id: row for row in report.sessions}
+    ids = () if report.session else finding.sessions[:_MOST_SESSIONS]
+    return [((id in rows and rows[id].name) or id[:_ID_LENGTH], rows.get(id)) for id in ids]
+
+
 def where(finding: Finding, report: Report) -> str:
-    """The dearest sessions of a finding, by name where the report has one."""
-    names = {row.id: row.name for row in report.sessions}
-    listed = ", ".join(names.get(id) or id[:8] for id in finding.sessions[:_MOST_SESSIONS])
-    more = " and others" if finding.session_count > _MOST_SESSIONS else ""
-    return "" if report.session else f": {listed}{more}"
+    names = [name for name, _ in dearest_sessions(finding, report)]
+    more = " and others" if finding.session_count > len(names) else ""
+    return f": {', '.join(names)}{more}" if names else ""
 
 
 def why(report: Report) -> str:
@@ -96,7 +103,9 @@ def heading(budget: Budget) -> str:
     """Where a month stands against its budget."""
     spent = formats.told_apart(budget.spent, budget.limit)
     text = f"{spent} of {formats.exact_money(budget.limit)} in {formats.month(budget.month)}"
+    if budget.spent > budget.limit:
+        text += ", which is over"
     if budget.days < budget.days_in_month:
-        days = f"{budget.days} of {budget.days_in_month} days"
-        text += f", heading for {money(budget.projected)} after {days}"
+        days = "day" if budget.days == 1 else f"{budget.days} days"
+        text += f"; at the pace of its first {days}, heading for {money(budget.projected)}"
     return text

@@ -5,7 +5,7 @@ from rich.text import Text
 
 from pisnap.render import answers, formats
 from pisnap.render.terminal.tables import Column, Table, section
-from pisnap.render.terminal.text import NOTICE, STRONG, joined, muted, styled
+from pisnap.render.terminal.text import NOTICE, STRONG, muted, styled
 from pisnap.report.dto.report import Report
 
 _MOST_SHIFTS = 3
@@ -15,7 +15,8 @@ def findings(report: Report) -> RenderableType | None:
     lines = [Text(why)] if (why := answers.why(report)) else []
     for one in report.findings or ():
         head = styled(f"{formats.money(one.cost)} {answers.title(one)}", STRONG)
-        lines += [joined([head, muted(f"({answers.extent(one)})")]), Text(f"  {one.advice}")]
+        lines += [head, muted(f"  {answers.extent(one)}{answers.where(one, report)}")]
+        lines.append(Text(f"  {one.advice}"))
     for budget in report.budgets or ():
         text = f"The {answers.budget_name(budget)}: {answers.heading(budget)}."
         lines.append(styled(text, NOTICE if budget.projected > budget.limit else ""))
@@ -31,4 +32,4 @@ def changes(report: Report) -> RenderableType | None:
         (one.name, formats.money(one.before), formats.money(one.now), answers.shift(one))
         for one in (*before.models[:_MOST_SHIFTS], *before.projects[:_MOST_SHIFTS])
     ]
-    return section(f"Changes from {answers.trend(before)[1]}", Table(columns, rows))
+    return section(f"Largest changes from {answers.trend(before)[1]}", Table(columns, rows))

@@ -46,9 +46,9 @@ def _row(event: LedgerRow, has_branches: bool) -> Row:
         muted(f"branch {event.branch}") if has_branches else None,
         styled(f"{event.agent}:", ACCENT) if event.agent else None,
         styled(event_words(event.kind), STRONG if event.kind == "prompt" else ""),
+        styled("cache miss", NOTICE) if event.cache_miss else None,
         muted(event.model.rpartition("/")[2] if event.model else event.tool or ""),
         muted(f"({event.confidence})") if event.confidence in ("measured", "inferred") else None,
-        styled("cache miss", NOTICE) if event.cache_miss else None,
     ]
     return (
         formats.clock(event.at, seconds=True),

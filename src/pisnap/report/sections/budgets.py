@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from pisnap.ledger.filters import Filter
 from pisnap.ledger.periods import Period
-from pisnap.ledger.selection import select
+from pisnap.ledger.selection import days_with_spend, select
 from pisnap.query import last_of_month
 from pisnap.report.basis import Basis
 from pisnap.report.dto.answers import Budget
@@ -24,7 +24,10 @@ def budgets(basis: Basis) -> tuple[Budget, ...]:
         return ()
     month = Filter(Period(basis.period.zone, last.replace(day=1), last), client=client)
     spend, length = select(basis.ledger, month).spend, last_of_month(last).day
-    days = max((one.day.day for one in spend), default=last.day)
+    # A range that ends within the month says how far that has come. Otherwise its spend must.
+    days = last.day
+    if not basis.period.last or days == length:
+        days = max(days_with_spend(basis.ledger, month.period), default=last).day
     rows = []
     for key, limit in limits.items():
         keeps = replace(month, client=key).keeps

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
 from pisnap.ledger.projects import shared_names
-from pisnap.ledger.selection import Excerpt, select
+from pisnap.ledger.selection import Excerpt, days_with_spend, select
 from pisnap.ledger.spend import Spend
 from pisnap.query import last_of_month
 from pisnap.report.basis import Basis
@@ -46,11 +46,11 @@ def previous(basis: Basis) -> Comparison | None:
 
 
 def _days_so_far(basis: Basis) -> int | None:
-    """How far a month has come. Only its own spend can say: a clock would change the report."""
+    """How far a month has come. Only its spend can say, as a clock would change the report."""
     first, last = basis.period.first, basis.period.last
     if not (first and first.day == 1 and last and last == last_of_month(first)):
         return None
-    days = {one.day.day for one in basis.selection.spend}
+    days = {day.day for day in days_with_spend(basis.ledger, basis.period)}
     latest = max(days, default=last.day)
     # One day's work in the middle of a month says nothing of how far that has come.
     is_telling = len(days) > 1 or latest <= _QUIET_DAYS
