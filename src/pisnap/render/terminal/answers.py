@@ -1,6 +1,7 @@
 """Findings, budgets and what changed."""
 
-from rich.console import RenderableType
+from rich.console import Group, RenderableType
+from rich.padding import Padding
 from rich.text import Text
 
 from pisnap.render import answers, formats
@@ -12,11 +13,11 @@ _MOST_SHIFTS = 3
 
 
 def findings(report: Report) -> RenderableType | None:
-    lines = [Text(why)] if (why := answers.why(report)) else []
+    lines: list[RenderableType] = [Text(why)] if (why := answers.why(report)) else []
     for one in report.findings or ():
         head = styled(f"{formats.money(one.cost)} {answers.title(one)}", STRONG)
-        lines += [head, muted(f"  {answers.extent(one)}{answers.where(one, report)}")]
-        lines.append(Text(f"  {one.advice}"))
+        details = Group(Text(one.advice), muted(answers.extent(one) + answers.where(one, report)))
+        lines += [head, Padding.indent(details, 2)]
     for budget in report.budgets or ():
         text = f"The {answers.budget_name(budget)}: {answers.heading(budget)}."
         lines.append(styled(text, NOTICE if budget.projected > budget.limit else ""))
