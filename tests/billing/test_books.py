@@ -778,3 +778,8 @@ def test_a_client_under_a_new_key_is_not_billed_again(cli, month):
     result = close(cli, "--correct")
     assert (result.code, contents()) == (1, before)
     assert "acme-corp: 2026-001 already bills its sessions to acme" in result.text
+
+
+def test_a_reference_that_may_end_in_a_short_year_is_refused(cli, month):
+    result = close(cli, "--reference=17/26")
+    assert (result.code, "write that as 2026" in result.err) == (2, True)

@@ -186,6 +186,7 @@ class _Month:
 
     def _references(self) -> Iterator[str]:
         taken = [one.report.options.reference or "" for one in self._issued]
+        shelf.check_countable(self._closing.reference or "", self._first.year)
         reference = self._closing.reference or shelf.next_reference(taken, self._first.year)
         while True:
             if reference in taken:

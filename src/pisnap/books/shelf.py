@@ -62,6 +62,12 @@ def next_reference(taken: list[str], year: int) -> str:
     return reference
 
 
+def check_countable(reference: str, year: int) -> None:
+    """In "17/26", either number could be the one that counts."""
+    if not _YEAR.search(reference) and re.search(rf"\d[-/.]{year % 100:02d}$", reference):
+        raise UsageError(f"the reference {reference} may end in its year; write that as {year}")
+
+
 def following(reference: str) -> str:
     """The reference with its last number raised by one."""
     if (found := _NUMBERED.fullmatch(reference)) is None:
