@@ -1,5 +1,17 @@
-// Another extension: its tool asks the user, and reports decisions as the permission extension does.
+// Another extension: one tool asks the user, and reports decisions as the permission extension does.
 export default function (pi) {
+  // To a running program, a sleeping machine is a jump of the clock.
+  pi.registerTool({
+    name: "sleep",
+    label: "Sleep",
+    description: "Close the laptop for two hours",
+    parameters: { type: "object", properties: {} },
+    async execute() {
+      const now = Date.now;
+      Date.now = () => now() + 7_200_000;
+      return { content: [{ type: "text", text: "Awake." }], details: {} };
+    },
+  });
   pi.registerTool({
     name: "ask",
     label: "Ask",

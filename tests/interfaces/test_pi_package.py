@@ -191,3 +191,11 @@ def test_pi_works_without_pisnap_and_whatever_git_does(home):
     assert [entry["name"] for entry in recorded(home, "branch")] == [None]
     assert len(recorded(home, "prompt")) == len(model.requests) == 3
     assert "extension_error" not in {event["type"] for event in pi.events}
+
+
+def test_a_sleep_of_the_machine_is_recorded_as_waiting(home):
+    with Model() as model, Pi(home / "work", install(home, model), *NEIGHBOUR) as pi:
+        pi.prompt("call sleep")
+    [wait], [prompt] = recorded(home, "wait"), recorded(home, "prompt")
+    assert prompt["start"] <= wait["start"] <= wait["end"] - 7_200_000
+    assert wait["end"] <= prompt["end"]

@@ -1,7 +1,8 @@
-// When each prompt began and ended, and when Pi waited for the user in between.
+// When each prompt began and ended, and when Pi waited for the user or slept in between.
 
 import { record } from "./entries.js";
 import { observe } from "./events.js";
+import { watchForSleep } from "./sleep.js";
 import { showStatus } from "./status.js";
 
 export function timePrompts(pi) {
@@ -9,6 +10,7 @@ export function timePrompts(pi) {
   let isRunning = false;
   let askedAt; // when the open dialog appeared
   let hideStatus;
+  let stopWatching;
 
   function recordWait(end) {
     if (start === undefined || askedAt === undefined) return;
@@ -16,6 +18,8 @@ export function timePrompts(pi) {
   }
 
   function finish() {
+    stopWatching?.();
+    stopWatching = undefined;
     const end = Date.now();
     if (isRunning) {
       recordWait(end);
@@ -36,6 +40,7 @@ export function timePrompts(pi) {
     isRunning = true;
     start ??= Date.now();
     hideStatus = showStatus(ctx, start, () => askedAt !== undefined);
+    stopWatching = watchForSleep((since, end) => record(pi, "wait", { start: since, end }));
   });
   observe(pi, "ui_prompt_start", () => {
     askedAt = Date.now();
