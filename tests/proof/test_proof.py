@@ -87,6 +87,15 @@ def test_a_tolerance_may_be_reached(cli, changed, tolerance, code):
     assert cli("diff", "a.json", "b.json", "--tolerance", tolerance).code == code
 
 
+def test_diff_gives_an_unpriced_model_no_cost(cli, logs, sessions):
+    cli.output("json", *NOVEMBER, "-o", "a.json")
+    logs[0].turn((500, 0, 0, 0), LOCAL)
+    write(sessions, *logs)
+    cli.output("json", *NOVEMBER, "-o", "b.json")
+    rows = [row.split() for row in cli("diff", "a.json", "b.json").text.splitlines()]
+    assert [row[2:] for row in rows if LOCAL in row] == [["tokens", "none", "500", "+500"]]
+
+
 def test_diff_notices_changes_that_are_not_figures(cli, logs, sessions):
     cli.output("json", *NOVEMBER, "-o", "a.json")
     logs[0].add("session_info", name="renamed")

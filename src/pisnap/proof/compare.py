@@ -88,7 +88,8 @@ def _settings(dump: dict[str, Any]) -> dict[str, object]:
 
 def _figures(report: Report, with_estimates: bool) -> Iterator[tuple[Key, Decimal]]:
     def of(group: str, name: str, usage: Usage) -> Iterator[tuple[Key, Decimal]]:
-        yield (group, name, "cost"), usage.cost.total
+        if usage.cost.total or not (name and usage.tokens.unpriced):  # no price is not $0.00
+            yield (group, name, "cost"), usage.cost.total
         if with_estimates:
             yield (group, name, "estimate"), usage.cost.estimated
         yield (group, name, "tokens"), Decimal(usage.tokens.total)
