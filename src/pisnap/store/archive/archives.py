@@ -104,9 +104,11 @@ class Archives:
     ) -> None:
         for subject in self._forgotten:  # a copy of the archive may have brought it back
             archive.remove(subject)
+        seen = self._merged(subjects.SIGHTING, {}).values()
+        colleagues = {one.person for one in seen if one.machine != self._reading.machine}
         for subject, (_, kept) in live.items():
             if not self._is_forgotten(subject, kept):
-                logs.keep(archive, subject, kept)
+                logs.keep(archive, subject, kept, colleagues)
 
     def _fullest(
         self, live: Mapping[Subject, tuple[FoundFile, KeptLog]]

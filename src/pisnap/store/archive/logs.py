@@ -1,7 +1,7 @@
 """The logs in an archive: which is which, and which state of one holds all that another does."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from pathlib import PurePath
 
 from msgspec.structs import replace
@@ -43,10 +43,19 @@ def identity(kept: KeptLog) -> tuple[object, ...]:
     return (kept.source, name, header.id, header.cwd) if header else (kept.source, kept.name)
 
 
-def keep(archive: Archive, subject: Subject, live: KeptLog) -> None:
-    """Add a log's present state, unless the archive has that or more."""
+def keep(
+    archive: Archive, subject: Subject, live: KeptLog, colleagues: Container[str] = ()
+) -> None:
+    """Add a log's present state, unless the archive has that or more.
+
+    `colleagues` archive on other machines. Any other earlier owner is this one, since renamed.
+    """
+
+    def continues(old: KeptLog) -> bool:
+        return _replaces(live, old) if old.person in colleagues else _holds_all(live.log, old.log)
+
     states = by_age(archive.states(subject))[::-1]
-    earlier = next((one for one in states if _replaces(live, one.value)), None)
+    earlier = next((one for one in states if continues(one.value)), None)
     if earlier:
         live = with_what_is_gone(live, earlier.value)
         if live != earlier.value:
