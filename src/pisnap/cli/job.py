@@ -2,7 +2,7 @@
 
 import os
 import platform
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from datetime import date, datetime
@@ -20,11 +20,11 @@ from pisnap.cli.monitor import Monitor
 from pisnap.cli.options import Options
 from pisnap.cli.output import check_output
 from pisnap.cli.places import hints_at_unread, locations_of, pi_locations, usual_locations
-from pisnap.errors import FileError, NoLogs, PisnapError, UsageError
+from pisnap.cli.queries import check_options, id_or_path, is_word, query_of, zone_name
+from pisnap.errors import FileError, NoLogs, PisnapError
 from pisnap.facts.history import Scope
 from pisnap.facts.problems import NOT_DAMAGE
-from pisnap.query import Query, Target, as_dates, parse_range
-from pisnap.sources.discovery import is_log_name
+from pisnap.query import Target
 from pisnap.sources.locations import Locations
 from pisnap.sources.pi.inspector import InspectorSettings, read_inspector_settings
 from pisnap.sources.registry import DEFAULT
@@ -39,10 +39,10 @@ class Job:
     """Making one checks the options; logs are read only by `load`."""
 
     def __init__(self, options: Options, target: Target = "global", session: str | None = None):
-        _check(options, target, session)
+        check_options(options, target, session)
         self.options = options
         self.session = session
-        self.query = _query(options, target, self.today)
+        self.query = query_of(options, target, self.today)
         self._has_named_homes = False
 
     @cached_property
@@ -52,7 +52,7 @@ class Job:
     def today(self) -> date:
         """In the report's zone."""
         configured = self._file_config.timezone if self._file_config else "UTC"
-        return datetime.now(zone(_zone_name(self.options.timezone) or configured)).date()
+        return datetime.now(zone(zone_name(self.options.timezone) or configured)).date()
 
     @property
     def has_zone(self) -> bool:
@@ -175,7 +175,7 @@ class Job:
 
     def _point_out_other_today(self) -> None:
         options = self.options
-        is_relative = options.today or any(map(_is_word, (options.first, options.last)))
+        is_relative = options.today or any(map(is_word, (options.first, options.last)))
         if is_relative and not self.has_zone:
             here = datetime.now(zone(local_zone())).date()
             if here != self.today():
@@ -214,68 +214,3 @@ class Job:
             tell(f"and {more:,} more; `pisnap doctor` lists them all")
         self.enforce_strict(history)
         return history
-
-
-def _check(options: Options, target: Target, session: str | None) -> None:
-    if target == "session" and not session:
-        raise UsageError("`session` needs an id, a prefix of one, or a file: session ID")
-    if target == "statement" and session is not None:
-        raise UsageError(f"name the client as an option: statement --client {session}")
-    if target != "session" and session is not None:
-        raise UsageError(f"`{target}` takes no id; to report on one session, use: session ID")
-    if options.scope and target != "current":
-        raise UsageError(f"--scope applies only to `current`, not to `{target}`")
-    if "" in (options.month, options.first, options.last):  # as from a variable that is not set
-        raise UsageError("--month, --from and --to cannot be empty")
-    ranges = options.preset, options.month, options.today, options.first or options.last
-    if sum(map(bool, ranges)) > 1:
-        raise UsageError("give one of --preset, --month, --today, or --from and --to")
-    named = options.agent_dirs, options.session_dirs, options.project_dirs, options.worklogs
-    if options.demo and (any(named) or options.homes):
-        raise UsageError("--demo brings its own logs, and cannot be combined with others")
-
-
-def _zone_name(typed: str | None) -> str | None:
-    if typed is None:
-        return None
-    return local_zone() if typed.strip().lower() == "local" else zone(typed).key
-
-
-def _query(options: Options, target: Target, today: Callable[[], date]) -> Query:
-    days = ("today", "today") if options.today else (options.first, options.last)
-    # The clock, and so the configured zone, is needed only for a word.
-    typed = (as_dates(one, today()) if _is_word(one) else one for one in (options.month, *days))
-    first, last = parse_range(*typed)
-    return Query(
-        target=target,
-        first=first,
-        last=last,
-        preset=int(options.preset) if options.preset else None,
-        as_of=options.as_of,
-        timezone=_zone_name(options.timezone),
-        projects=tuple(map(_project_glob, options.projects)),
-        models=options.models,
-        client=options.client,
-        branches=options.branches,
-        people=options.people,
-        sessions=options.sessions,
-        reference=options.reference,
-        replaces=options.replaces,
-        what_if=options.what_if,
-        theme=options.theme,
-        redact=options.redact,
-    )
-
-
-def _is_word(typed: str | None) -> bool:
-    return bool(typed and typed.strip().isalpha())
-
-
-def _project_glob(typed: str) -> str:
-    is_relative_path = typed.replace("\\", "/").split("/")[0] in (".", "..")
-    return os.path.abspath(typed) if is_relative_path else os.path.expanduser(typed)
-
-
-def id_or_path(typed: str) -> str | Path:
-    is_path = is_log_name(typed) or "/" in typed or os.sep in typed
-    return Path(os.path.expanduser(typed)) if is_path else typed

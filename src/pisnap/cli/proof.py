@@ -78,7 +78,8 @@ def verify(file: Path, session: str | None, signer: Path | None, **shared: Any) 
       pisnap verify november.html
       pisnap verify books/2026-11/acme --signer issuer.pub
     """
-    from pisnap.cli.job import Job, id_or_path
+    from pisnap.cli.job import Job
+    from pisnap.cli.queries import id_or_path
     from pisnap.proof.rebuild import sources_in
 
     if file.is_dir():
