@@ -5,10 +5,7 @@ from decimal import Decimal
 from typing import NamedTuple
 
 from pisnap.apportion import apportion
-from pisnap.billing.billable import BILLED
-from pisnap.facts.instants import HOUR_MS
 from pisnap.report.dto.statement import Statement
-from pisnap.report.figures import nanos
 
 _PLACES = 4
 
@@ -53,9 +50,9 @@ def times(bill: Statement) -> Times:
 
 def costs(bill: Statement) -> Column:
     """The days' costs, adding up to the quantities of the usage lines."""
-    lines = (line for line in bill.lines if line.kind in BILLED)
+    lines = (line for line in bill.lines if line.kind in ("usage", "estimate"))
     total = sum((line.quantity for line in lines), Decimal(0))
-    return _shared(total, [nanos(day.cost) for day in bill.days], _PLACES)
+    return _shared(total, [int(day.cost.scaleb(9)) for day in bill.days], _PLACES)
 
 
 def item_hours(bill: Statement) -> Column:
@@ -63,7 +60,7 @@ def item_hours(bill: Statement) -> Column:
     weights = [item.billed_ms or 0 for item in bill.items]
     total = sum((line.quantity for line in bill.lines if line.kind == "time"), Decimal(0))
     if bill.time.retainer_hours is not None or any(unit.rate is None for unit in bill.time.units):
-        total = round(Decimal(sum(weights)) / HOUR_MS, _PLACES)
+        total = round(Decimal(sum(weights)) / 3_600_000, _PLACES)
     return _shared(total, weights, max(-int(total.normalize().as_tuple().exponent), 2))
 
 
