@@ -22,7 +22,7 @@ from pisnap.proof.totals import total_in
 from pisnap.proof.verify import SavedPage, Verdict
 from pisnap.report.dto.report import Report
 from pisnap.report.dto.statement import Statement
-from pisnap.report.figures import nanos
+from pisnap.report.figures import dollars, nanos
 from pisnap.report.sections.statement import amounts
 from pisnap.zones import zone
 
@@ -208,4 +208,4 @@ def _is_priced_right(request: Request, evidence: Evidence) -> bool:
     counts = [getattr(request, name) for name in BUCKETS]
     expected = evidence.prices[request.price].as_rate().cost(*counts)
     # A price is stated to the nano-dollar per million tokens, and a cost to the nano-dollar.
-    return abs(nanos(request.cost) - expected) <= 10 + sum(counts) // 10**6
+    return abs(request.cost - dollars(expected)) <= dollars(10 + sum(counts) // 10**6)
