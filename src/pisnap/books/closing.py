@@ -74,6 +74,7 @@ class _Month:
         self._issued = shelf.issued_in(closing.books)
         in_month = (one for one in self._issued if one.folder.parent == self._folder)
         self._latest = {one.report.options.client or "": one for one in in_month}
+        self._former_keys = sorted(self._latest.keys() - config.clients.keys())
         self._was_closed = any(self._folder.glob(f"{_OVERVIEW}.*html"))
         self._keys = [closing.client] if closing.client else list(config.clients)
         if len({shelf.folder_name(key).casefold() for key in config.clients}) < len(config.clients):
@@ -133,7 +134,7 @@ class _Month:
                 plan.new.append((key, old))
             else:
                 plan.results.append(f"{key}: unchanged, {_named(old.report)}")
-        for key in sorted(self._latest.keys() - self._config.clients.keys()):
+        for key in self._former_keys:
             plan.results.append(
                 f"{key}: no longer in pisnap.toml, so its statement was not checked"
             )
@@ -154,8 +155,8 @@ class _Month:
                 yield f"{gate.name}: {gate.detail}"
 
     def _renamed(self, fresh: dict[str, Report]) -> Iterator[str]:
-        """A client under a new key would be billed again for what it was sent under the old."""
-        for old in sorted(self._latest.keys() - self._config.clients.keys()):
+        """A failure for each new client key whose sessions were billed under a former key."""
+        for old in self._former_keys:
             issued = self._latest[old].report
             billed = {row.id for row in issued.sessions}
             for key in sorted(fresh.keys() - self._latest.keys()):

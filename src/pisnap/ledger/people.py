@@ -21,13 +21,16 @@ class People:
                 self._by_project[project_of(file.folder)].add(person)
 
     def in_order_of_claim(self, files: Sequence[LogFile]) -> Sequence[LogFile]:
-        """By seniority. Of two people's logs of a session, the one that ends first comes first.
+        """The files in the order in which they claim the steps that several of them hold.
 
-        It was handed over, so what both hold is its owner's work.
+        That is the order given, except for two people's logs of one session: the log that ends
+        first was handed over, so it comes first, and what both hold is its owner's work.
         """
+        if not self._by_project:
+            return files
         places: dict[tuple[str, str], int] = {}
         ends: defaultdict[tuple[str, str], dict[str, int]] = defaultdict(dict)
-        for place, file in enumerate(files if self._by_project else ()):
+        for place, file in enumerate(files):
             places.setdefault(session := (file.header.id, file.header.cwd), place)
             last, person = max(file.log.steps.at[-1:], default=0), self._owner(file.path)
             ends[session][person] = max(ends[session].get(person, 0), last)

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from pisnap.report.dto.base import Usage
 from pisnap.report.dto.report import Report
-from pisnap.report.dto.sessions import SessionRow
+from pisnap.report.dto.sessions import SHORT_ID_LENGTH, SessionRow
 
 Key = tuple[str, str, str]
 
@@ -120,7 +120,7 @@ def _session_key(row: SessionRow) -> str:
 
 
 def _session_label(row: SessionRow) -> str:
-    return f"{row.name or row.id[:13]} in {row.project}"
+    return f"{row.name or row.id[:SHORT_ID_LENGTH]} in {row.project}"
 
 
 def _first_difference(old: object, new: object, path: str) -> str | None:

@@ -1,13 +1,15 @@
 """Why a client's bill may be smaller or larger than its issuer expects."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
 
+from pisnap.billing.billable import Treatment
 from pisnap.billing.time import units_of
 from pisnap.billing.usage import treatment
 from pisnap.billing.waivers import waiver_of
 from pisnap.facts.instants import MINUTE_MS, Span
+from pisnap.facts.tally import Tally
 from pisnap.ledger.intervals import length, overlap, subtract, union
 from pisnap.ledger.model import Stretch
 from pisnap.ledger.selection import Selection
@@ -74,25 +76,32 @@ def _beyond_retainers(basis: Basis, parts: dict[str, list[Task]]) -> Remarks:
 
 
 def _estimates_left_off(basis: Basis, keys: Collection[str]) -> Remarks:
-    config, costs = basis.config, Counter[str]()
-    for spend in (one for one in basis.selection.spend if one.tally.from_table):
-        for key in spend.stretch.attribution.clients:
-            terms = config.clients[key]
-            if not terms.bill_estimates and treatment(spend, terms, config) == "estimate":
-                costs[key] += spend.tally.from_table
-    for key in sorted(costs.keys() & keys):
-        estimate = f"an estimated {formats.money(dollars(costs[key]))} at list prices"
+    left_off = {key for key in keys if not basis.config.clients[key].bill_estimates}
+    for key, cost in _sums(basis, left_off, {"estimate"}, lambda tally: tally.from_table):
+        estimate = f"an estimated {formats.money(dollars(cost))} at list prices"
         yield key, f"{estimate} is left off; `bill_estimates = true` bills it"
 
 
 def _unpriced(basis: Basis, keys: Collection[str]) -> Remarks:
-    config, tokens = basis.config, Counter[str]()
-    for spend in (one for one in basis.selection.spend if one.tally.tokens_without_cost):
-        for key in spend.stretch.attribution.clients:
-            if treatment(spend, config.clients[key], config) in ("usage", "unpriced"):
-                tokens[key] += spend.tally.tokens_without_cost
-    for key in sorted(tokens.keys() & keys):
-        yield key, f"{tokens[key]:,} unpriced tokens are not billed; [[prices]] can price them"
+    sums = _sums(basis, set(keys), {"usage", "unpriced"}, lambda tally: tally.tokens_without_cost)
+    for key, tokens in sums:
+        yield key, f"{tokens:,} unpriced tokens are not billed; [[prices]] can price them"
+
+
+def _sums(
+    basis: Basis,
+    keys: set[str],
+    treatments: set[Treatment],
+    figure: Callable[[Tally], int],
+) -> list[tuple[str, int]]:
+    """Each client's sum of one figure, over its spend that has one of these treatments."""
+    config, sums = basis.config, Counter[str]()
+    for spend in basis.selection.spend:
+        if amount := figure(spend.tally):
+            for key in spend.stretch.attribution.clients:
+                if key in keys and treatment(spend, config.clients[key], config) in treatments:
+                    sums[key] += amount
+    return sorted(sums.items())
 
 
 def _inherited_but_not_billed(basis: Basis, keys: Collection[str]) -> Remarks:

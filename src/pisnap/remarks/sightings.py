@@ -8,15 +8,19 @@ from pisnap.config import Config
 from pisnap.facts.history import History, LogFile
 from pisnap.facts.paths import is_below
 from pisnap.ledger.periods import Period
+from pisnap.report.figures import grouped
 from pisnap.zones import zone
 
 
 def last_seen(history: History, config: Config, until: date | None = None) -> Iterator[str]:
-    """A line for each person, folder and machine. An archiving up to `until` is stale."""
-    days, by_person = Period(zone(config.timezone)), dict[str, list[LogFile]]()
-    for file in history.files:
-        person = config.person_of(file.path) or history.owners.get(file.path, "")
-        by_person.setdefault(person, []).append(file)
+    """A line for each person, folder and machine, saying when its logs were last seen.
+
+    A machine that has not archived since the day `until` ended gets a warning.
+    """
+    days = Period(zone(config.timezone))
+    by_person = grouped(
+        history.files, lambda file: config.person_of(file.path) or history.owners.get(file.path, "")
+    )
 
     def activity(files: Iterable[LogFile]) -> str:
         at = max((max(file.log.steps.at, default=0) for file in files), default=0)

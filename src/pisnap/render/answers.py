@@ -7,7 +7,7 @@ from pisnap.render import formats
 from pisnap.render.formats import money, plural
 from pisnap.report.dto.answers import Budget, Finding, WhatIf
 from pisnap.report.dto.report import Report
-from pisnap.report.dto.sessions import SessionRow
+from pisnap.report.dto.sessions import SHORT_ID_LENGTH, SessionRow
 from pisnap.report.dto.spend import Comparison, Shift
 
 MISS_CAUSES = {
@@ -22,7 +22,6 @@ _TITLES = {
     "long-context": "Very long contexts",
 }
 _MOST_SESSIONS = 3
-_ID_LENGTH = 13  # an id may begin with its time, so a shorter start can name two sessions
 _BUCKETS = {
     "input": "new input",
     "output": "output",
@@ -43,7 +42,7 @@ def dearest_sessions(finding: Finding, report: Report) -> list[tuple[str, Sessio
     """What to call each of a finding's first few sessions, and its row if the report has one."""
     rows = {row.id: row for row in report.sessions}
     ids = () if report.session else finding.sessions[:_MOST_SESSIONS]
-    return [((id in rows and rows[id].name) or id[:_ID_LENGTH], rows.get(id)) for id in ids]
+    return [((id in rows and rows[id].name) or id[:SHORT_ID_LENGTH], rows.get(id)) for id in ids]
 
 
 def where(finding: Finding, report: Report) -> str:

@@ -19,10 +19,9 @@ from pisnap.ledger.periods import DAY, Period
 from pisnap.ledger.spend import Spend
 from pisnap.ledger.work.task import Task
 from pisnap.report.basis import Basis
+from pisnap.report.dto.sessions import SHORT_ID_LENGTH
 from pisnap.report.figures import grouped
 from pisnap.report.sections.sessions import name_for_client
-
-_ID_LENGTH = 13
 
 
 class Account:
@@ -114,7 +113,8 @@ class Account:
         title = name_for_client(self._basis, excerpt) if excerpt else ""
         if by == "session":
             return (
-                names.optional("session", title) or names.session_id(whose.session.id)[:_ID_LENGTH]
+                names.optional("session", title)
+                or names.session_id(whose.session.id)[:SHORT_ID_LENGTH]
             )
         texts = git_branch, title, whose.hub_task
         tickets = (found[0] for text in texts for found in re.finditer(self.client.tickets, text))

@@ -5,6 +5,7 @@ from urllib.parse import quote
 
 from pisnap.ledger.projects import EXACTLY
 from pisnap.report.dto.report import Report
+from pisnap.report.dto.sessions import SHORT_ID_LENGTH
 
 # The most lines in a snapshot's two lists that are paged here. The last stands for the rest.
 SNAPSHOT_SESSIONS = 300
@@ -38,5 +39,6 @@ def _file_name(report: Report) -> str:
     filters += [*options.branches, *options.people, *options.sessions, options.reference or ""]
     described = "-".join(filters)[:_LONGEST_FILTERS]
     parts = [options.client, described, days.first, days.last]
-    words = ("pisnap", report.target, *([options.session[:13]] if options.session else parts))
+    subject = [options.session[:SHORT_ID_LENGTH]] if options.session else parts
+    words = ("pisnap", report.target, *subject)
     return re.sub(r"\W+", "-", "-".join(map(str, filter(None, words)))).strip("-")

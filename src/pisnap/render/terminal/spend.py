@@ -11,12 +11,10 @@ from pisnap.render.terminal.text import Piece, amounts, joined, muted, places
 from pisnap.report import views
 from pisnap.report.dto.base import Usage
 from pisnap.report.dto.report import Report
-from pisnap.report.dto.sessions import SessionRow
+from pisnap.report.dto.sessions import SHORT_ID_LENGTH, SessionRow
 from pisnap.report.dto.spend import ModelRow, Project
 
 _MOST_ROWS = 8
-# Pi's ids begin with the time, so a shorter prefix would often name two sessions.
-_ID_LENGTH = 13
 
 
 def models(report: Report) -> RenderableType:
@@ -93,7 +91,7 @@ def _sessions(
             formats.full_day(row.first_at) if row.first_at else muted("–"),
             joined([row.name or muted("Untitled"), muted("(fork)") if row.is_fork else None]),
             row.project,
-            muted(row.id[:_ID_LENGTH]),
+            muted(row.id[:SHORT_ID_LENGTH]),
             *_amounts(report, row.usage),
         )
         for row in shown

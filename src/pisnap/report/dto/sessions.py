@@ -4,6 +4,9 @@ from typing import Literal
 
 from pisnap.report.dto.base import Count, Dollars, Instant, Model, Usage
 
+# How much of an id to show. Pi's ids begin with the time, so less would often name two sessions.
+SHORT_ID_LENGTH = 13
+
 Confidence = Literal["native", "measured", "inferred", "estimated", "unpriced", "unavailable"]
 
 
