@@ -124,7 +124,7 @@ def test_an_event_stream_counts_once_beside_its_session_file(cli, sessions, is_s
 
 
 @pytest.mark.parametrize(("suffix", "pack"), [(".gz", gzip.compress), (".zst", zstd.compress)])
-def test_a_torn_archive_keeps_what_was_readable(cli, sessions, suffix, pack):
+def test_a_torn_compressed_log_keeps_what_was_readable(cli, sessions, suffix, pack):
     whole, path = pack(session(5).to_bytes()), sessions / f"a.jsonl.reset.1{suffix}"
     (sessions / "._a.jsonl").write_bytes(b"\0\5\26\7")
     for data, wanted in ((whole, {}), (whole + whole[:12], {"broken-compression": 1})):

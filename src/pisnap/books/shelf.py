@@ -63,7 +63,7 @@ def next_reference(taken: list[str], year: int) -> str:
 
 
 def check_countable(reference: str, year: int) -> None:
-    """In "17/26", either number could be the one that counts."""
+    """Refuse a reference such as "17/26", where either number could be the one to raise."""
     if not _YEAR.search(reference) and re.search(rf"\d[-/.]{year % 100:02d}$", reference):
         raise UsageError(f"the reference {reference} may end in its year; write that as {year}")
 

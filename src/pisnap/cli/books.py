@@ -63,7 +63,7 @@ def archive(person: str | None, forget: str | None, **shared: Any) -> None:
 
 
 def _check_apart_from_own(given: options.Options) -> None:
-    """Every run reads the configured archive, so the sample's work would be billed."""
+    """Keep the sample out of the configured archive, where its work would be billed."""
     from pisnap.cli.job import Job
 
     own = Job(replace(given, demo=False)).config.archive

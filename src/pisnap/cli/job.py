@@ -56,7 +56,7 @@ class Job:
 
     @property
     def has_zone(self) -> bool:
-        """Whether one was given or configured."""
+        """Whether a time zone was given or configured."""
         return bool(self.options.timezone) or "timezone" in self.config.model_fields_set
 
     @cached_property
@@ -147,7 +147,7 @@ class Job:
             return pisnap.project(history, self.query, self.config)
 
     def report(self, history: "pisnap.History") -> "pisnap.Report":
-        """As `project`, but a filter that leaves nothing is pointed out if it matches nothing."""
+        """Make the report. If it is empty, name on stderr each filter that matches nothing."""
         report = self.project(history)
         if self.query.is_filtered and not (report.activity.sessions or history.focus):
             for remark in pisnap.mistakes(history, self.query, self.config):

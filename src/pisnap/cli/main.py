@@ -21,7 +21,7 @@ _INTERRUPTED = 130
 
 
 class _Commands(click.Group):
-    """A command line that names no command is one for `tui`, as `today` is. `help` is `--help`."""
+    """The commands, with shortcuts: no command, `today` and `yesterday` run `tui`."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         own = {"--", *(name for option in self.get_params(ctx) for name in option.opts)}

@@ -1,4 +1,4 @@
-"""From options as they were typed to the query that they mean."""
+"""Checking the command line's options, and turning them into a query."""
 
 import os
 from collections.abc import Callable

@@ -60,7 +60,7 @@ def tui(view: str | None, session: str | None, no_pager: bool, **shared: Any) ->
     """
     given = options.Options(**shared)
     top = ""
-    if view is None and _is_about_many(given):
+    if view is None and _asks_for_all_sessions(given):
         report = _report(in_own_zone(given).options, "global")
     elif view is None:
         report = _current_or_overview(given)
@@ -71,8 +71,8 @@ def tui(view: str | None, session: str | None, no_pager: bool, **shared: Any) ->
     _show(top, report, view, may_page=not no_pager)
 
 
-def _is_about_many(given: options.Options) -> bool:
-    """Whether the options would mostly leave nothing of the latest session."""
+def _asks_for_all_sessions(given: options.Options) -> bool:
+    """Whether a range, a filter or --what-if asks about more than the latest session."""
     filters = given.projects, given.client, given.branches, given.people, given.sessions
     return not given.scope and bool(given.has_range or given.what_if or any(filters))
 

@@ -25,7 +25,7 @@ def as_text(comparison: Comparison) -> list[str]:
 
 
 def as_summary(comparison: Comparison) -> list[str]:
-    """As text, but only the most telling figures, and other parts only if no figure changed."""
+    """A short comparison: the largest changes of figures or, if there are none, what differs."""
     if not comparison.changes:
         return as_text(comparison)
     shown = _most_telling(comparison.changes)

@@ -33,7 +33,7 @@ class Shown:
 
 
 def shown_on(page: Page, report: Report | None = None) -> Shown:
-    """What a statement's page shows, and its report adds if that is at hand."""
+    """The terms and figures on a statement's page, with those of its report if that is given."""
     reader = _Reader(page)
     reader.read_terms()
     reader.read_lines()

@@ -109,7 +109,7 @@ def _of_waivers(ledger: Ledger, key: str, client: Client) -> Iterator[str]:
 
 
 def _session_ids(ledger: Ledger) -> list[str]:
-    """In order, with those of missing sessions from which forks inherited."""
+    """All session ids, sorted, including those of missing sessions that forks inherited from."""
     missing = {one.origin.id for one in ledger.history.files if one.origin and not one.parent}
     return sorted(missing.union(session.id for session in ledger.sessions))
 

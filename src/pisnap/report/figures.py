@@ -17,7 +17,7 @@ V = TypeVar("V")
 
 
 def dollars(amount: int) -> Decimal:
-    """From nano-dollars, which `nanos` gives back."""
+    """An amount of nano-dollars in dollars. `nanos` is the inverse."""
     return Decimal(f"{amount}e-9")
 
 

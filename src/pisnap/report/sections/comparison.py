@@ -46,7 +46,7 @@ def previous(basis: Basis) -> Comparison | None:
 
 
 def _days_so_far(basis: Basis) -> int | None:
-    """How far a month has come. Only its spend can say, as a clock would change the report."""
+    """The days so far of a month under way, judged by spend: a clock would change the report."""
     first, last = basis.period.first, basis.period.last
     if not (first and first.day == 1 and last and last == last_of_month(first)):
         return None

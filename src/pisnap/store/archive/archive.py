@@ -33,7 +33,7 @@ class Kept(NamedTuple, Generic[T]):
 
 
 def by_age(states: Iterable[Kept[T]]) -> list[Kept[T]]:
-    """The oldest first."""
+    """A subject's states, the oldest first."""
     return sorted(states, key=lambda state: (state.depth, state.name))
 
 

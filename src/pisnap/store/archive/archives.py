@@ -42,7 +42,7 @@ class Archives:
         forgotten = self._merged(subjects.FORGOTTEN, {}).values()
         self._forgotten_sessions = {one.session for one in forgotten}
         self._forgotten = {Subject(subjects.LOG.name, key) for one in forgotten for key in one.logs}
-        # An archive among the collected ones is only one person's part of a shared folder.
+        # An archive that itself lies in a collected folder is one person's, so it takes no others.
         if self._kept and not locations.is_collected(self._kept.folder):
             for archive in self._all[1:]:
                 if locations.is_collected(archive.folder):
@@ -92,7 +92,7 @@ class Archives:
         history.sightings = self._all_of(subjects.SIGHTING, self._sightings())
 
     def _take_in(self, kept: Archive, other: Archive) -> None:
-        """Copy another archive, with whose logs they are: its folder may be all that says so."""
+        """Copy another archive and record each log's owner, whom only its folder may name."""
         kept.copy_from(other, but=self._forgotten)
         for subject, states in other.of_kind(subjects.LOG):
             for _, _, one in states if subject not in self._forgotten else ():
@@ -215,11 +215,11 @@ class Archives:
 
 
 def _path_in(archive: str | Path, kept: KeptLog) -> str:
-    """Where a log that only an archive has is said to lie."""
+    """The path to give a log that only an archive still has."""
     return os.path.abspath(os.path.join(archive, kept.folders) + kept.name)
 
 
 def _is_stub(file: FoundFile, kept: KeptLog) -> bool:
-    """Whether a log may have been caught as it was first written, before it said what it is."""
+    """Whether a log may have been archived before its header was written in full."""
     header = kept.log.header
     return not (header.cwd or kept.log.steps.rows) if header else file.is_archived

@@ -48,7 +48,8 @@ def keep(
 ) -> None:
     """Add a log's present state, unless the archive has that or more.
 
-    `colleagues` archive on other machines. Any other earlier owner is this one, since renamed.
+    `colleagues` are the people who archive on other machines. An earlier owner who is not
+    among them is taken to be the present owner under a former name.
     """
 
     def continues(old: KeptLog) -> bool:
@@ -89,9 +90,9 @@ def versions(states: Sequence[Kept[KeptLog]], live: KeptLog | None) -> list[Kept
 
 
 def mark_repeats(files: Sequence[LogFile]) -> None:
-    """Mark the requests of a rewritten log that a senior state of it has under another key.
+    """Mark the requests in a rewritten log that an earlier state has, so that they count once.
 
-    Where copies are not exact, a key may depend on lines that were cut away.
+    Keys do not reveal these: where copies are not exact, a key may depend on lines now cut away.
     """
     rewritten = {(file.header.id, file.name) for file in files if file.version}
     known_until: dict[object, int] = {}  # by log and counts: the end of a state that has them
@@ -115,7 +116,10 @@ def _requests(log: Log) -> Iterator[tuple[int, int, tuple[int, ...]]]:
 
 
 def _replaces(state: KeptLog, other: KeptLog) -> bool:
-    """A log that was handed over does not replace the first person's, which says who did what."""
+    """Whether one state of a log makes another redundant.
+
+    After a handover the first person's state stays, as only it shows which work was theirs.
+    """
     is_handed_over = state.person and other.person not in ("", state.person)
     if is_handed_over and state.log.steps != other.log.steps:
         return False

@@ -25,7 +25,7 @@ def as_kept(history: History) -> Iterator[tuple[object, KeptReflog]]:
 
 
 def put_into(history: History, reflogs: Iterable[KeptReflog]) -> None:
-    """A session gets the reflogs that name it. One that none names gets all of its folder's."""
+    """Merge reflogs into a history by session, and by folder for sessions that none names."""
     by_folder: defaultdict[str, list[KeptReflog]] = defaultdict(list)
     by_session: defaultdict[tuple[str, str], list[KeptReflog]] = defaultdict(list)
     # Of two that tell of the same time, the one that goes on for longer is the later reading.

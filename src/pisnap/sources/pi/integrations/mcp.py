@@ -35,8 +35,8 @@ def observe(data: Any) -> Counts:
 
 
 def assess(counts: Counter[str]) -> Assessment:
-    finding = counted({name: counts[name] for name in ("calls", *_APPROVALS)})
-    return UNSUPPORTED if counts["malformed"] and not finding.counters else finding
+    assessment = counted({name: counts[name] for name in ("calls", *_APPROVALS)})
+    return UNSUPPORTED if counts["malformed"] and not assessment.counters else assessment
 
 
 INTEGRATION = Integration(
