@@ -126,7 +126,8 @@ def test_a_monthly_budget_says_where_the_month_is_heading(cli, doubled):
     assert result.code == 1
     assert result.text.splitlines() == [
         f"ok    monthly budget: $60.00 of $100.00 in November 2026; {pace}",
-        f"FAIL  monthly budget of shop: $60.00 of $50.00 in November 2026, which is over; {pace}",
+        "FAIL  monthly budget of shop: $60.00 of $50.00 in November 2026, "
+        f"which is over the limit; {pace}",
     ]
 
 

@@ -103,7 +103,7 @@ def heading(budget: Budget) -> str:
     spent = formats.told_apart(budget.spent, budget.limit)
     text = f"{spent} of {formats.exact_money(budget.limit)} in {formats.month(budget.month)}"
     if budget.spent > budget.limit:
-        text += ", which is over"
+        text += ", which is over the limit"
     if budget.days < budget.days_in_month:
         days = "day" if budget.days == 1 else f"{budget.days} days"
         text += f"; at the pace of its first {days}, heading for {money(budget.projected)}"
