@@ -29,26 +29,16 @@ from pisnap.ledger.work.waiting import Waiting
 
 
 class Ledger:
-    def __init__(
-        self,
-        history: History,
-        config: Config,
-        pricing: Pricing,
-        period: Period,
-        *,
-        is_first_release: bool = False,
-    ) -> None:
+    def __init__(self, history: History, config: Config, pricing: Pricing, period: Period) -> None:
         """Nothing after the period's end may change what the ledger says of the time before."""
         self.history, self.config, self.pricing = history, config, pricing
         self._days, self._until = Period(period.zone), period.end
-        # That release gave waiting no time of day, and told checkouts apart by login name.
-        self.is_first_release = is_first_release
         self.timers = Timers(history)
         self.attributor = Attributor(history, config, self.timers.index, period.end)
         holdings = settle_ownership(self.attributor.people.in_order_of_claim(history.files))
         stretches = [one for holding in holdings for one in self.attributor.stretches(holding)]
         self.repeated_rollups = repeated_rollups(stretches)
-        waiting = None if is_first_release else Waiting(self._days)
+        waiting = Waiting(self._days)
         self.measured, self.set_aside = self.timers.tasks(self.attributor.of_record, waiting)
         self.sessions = list(self.attributor.sessions.values())
 

@@ -15,10 +15,9 @@ from pisnap.prices.table import shipped_table
 
 
 class Pricing:
-    def __init__(self, prices: Sequence[Price], *, with_table: bool = True) -> None:
+    def __init__(self, prices: Sequence[Price]) -> None:
         # Of the prices in force the one that began last wins, then the highest tier, then the last.
         self._prices = sorted(prices, key=lambda price: (price.first, price.above))[::-1]
-        self._with_table = with_table
         self._configured = cache(self._configured_rates)
         self._listed = cache(lambda model, services: shipped_table().rates(model, services))
 
@@ -26,8 +25,7 @@ class Pricing:
         """A spend cut wherever the rate of its requests changes, each piece at its rate."""
         action = spend.action
         configured, overrides = self._configured(action.model, spend.day)
-        needs_table = self._with_table and spend.tally.unpriced
-        listed = self._listed(action.model, action.services) if needs_table else []
+        listed = self._listed(action.model, action.services) if spend.tally.unpriced else []
         if not (overrides or (spend.tally.unpriced and (configured or listed))):
             yield spend
             return
@@ -56,8 +54,7 @@ class Pricing:
 
     def estimate(self, model: str, day: date, at: int, tally: Tally) -> int | None:
         """The cost of the sum of many requests, if the model has a price."""
-        listed = self._listed(model, ()) if self._with_table else []
-        rate = in_force([*self._configured(model, day)[0], *listed], at, 0)
+        rate = in_force([*self._configured(model, day)[0], *self._listed(model, ())], at, 0)
         return rate.cost(*(getattr(tally, name) for name in BUCKETS)) if rate else None
 
     def cost_as(self, model: str, spend: Spend) -> int | None:

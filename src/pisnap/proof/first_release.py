@@ -4,23 +4,14 @@ from typing import Any
 
 from pisnap.config import Config
 from pisnap.facts.history import History
-from pisnap.ledger.pricing import Pricing
 from pisnap.query import Query
-from pisnap.report.build import build_report
+from pisnap.report.build import project
 from pisnap.report.dto.base import Coverage, Model, Tokens
 from pisnap.report.dto.report import Report
-from pisnap.report.resolve import open_ledger, resolve
-from pisnap.report.sections.statement import statement
 
 
 def project_as_first_released(history: History, query: Query, config: Config) -> Report:
-    """In that release, prices reached only a statement's own section."""
-    report = build_report(open_ledger(history, query, config, Pricing((), with_table=False)), query)
-    if report.statement and config.prices:
-        ledger = open_ledger(history, query, config, Pricing(config.prices, with_table=False))
-        kept = {"subscription_estimate": report.statement.subscription_estimate}
-        bill = statement(resolve(ledger, query, is_billed=True)).model_copy(update=kept)
-        report = report.model_copy(update={"statement": bill})
+    report = project(history, query, config)
     return Report.model_validate(_first_fields(report))
 
 

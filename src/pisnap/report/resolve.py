@@ -26,18 +26,12 @@ from pisnap.report.names import Names
 from pisnap.zones import zone
 
 
-def open_ledger(
-    history: History, query: Query, config: Config, first_release: Pricing | None = None
-) -> Ledger:
-    """The ledger for this query, and for any other with the same range.
-
-    With `first_release`, it has that pricing, and the rules of release 0.1.
-    """
+def open_ledger(history: History, query: Query, config: Config) -> Ledger:
+    """The ledger for this query, and for any other with the same range."""
     if (history.focus is None) == (query.target in ("current", "session")):
         needed = "load_session" if history.focus is None else "load"
         raise UsageError(f"the target {query.target!r} needs a history from pisnap.{needed}")
-    pricing, period = first_release or Pricing(config.prices), _period(query, config)
-    return Ledger(history, config, pricing, period, is_first_release=bool(first_release))
+    return Ledger(history, config, Pricing(config.prices), _period(query, config))
 
 
 def resolve(ledger: Ledger, query: Query, *, is_billed: bool = False) -> Basis:
@@ -101,8 +95,7 @@ def _answer(ledger: Ledger, query: Query, filter: Filter) -> Basis:
     projects = {excerpt.session.project for excerpt in selection.excerpts}
     projects.update(task.attribution.project for tasks in (parts, set_aside) for task in tasks)
     projects.update((run.project for run in runs), (project for _, project in boards if project))
-    is_shared = query.client or ledger.config.people or ledger.history.owners
-    if is_shared and not ledger.is_first_release:
+    if query.client or ledger.config.people or ledger.history.owners:
         shown = shared_names(projects, attributor.people.of_project)
     else:
         shown = project_names(projects)

@@ -51,7 +51,7 @@ class Timers:
         self._logless, self._all_logless = _by_project(logless), _times(logless)
         self._coverage = cache(self._times_covered)
 
-    def tasks(self, attribute: Attribute, waiting: Waiting | None) -> tuple[list[Task], list[Task]]:
+    def tasks(self, attribute: Attribute, waiting: Waiting) -> tuple[list[Task], list[Task]]:
         """The measured tasks; and orphans and uncertain records, which are in no total."""
 
         def task(family: Family, path: str) -> Task:
@@ -61,7 +61,7 @@ class Timers:
             spans = union((record.start, record.end) for record in family.records)
             task.set_times(spans, spans)
             task.unplaced_ms = min(head.waiting_ms, task.wall_ms)
-            if waiting and task.unplaced_ms:
+            if task.unplaced_ms:
                 ends = [at for record in family.records for at in (record.start, record.end)]
                 waiting.place(task, ends, file)
             family.waits = task.waits

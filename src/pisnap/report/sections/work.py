@@ -68,7 +68,7 @@ def work(basis: Basis, *, with_costs: bool) -> dto.Work | None:
 def _person_namer(basis: Basis, people: Iterable[str]) -> Callable[[str], str]:
     """A client learns people's names only from a statement that is itemised by person."""
     query, numbers = basis.query, {name: n for n, name in enumerate(filter(None, people), start=1)}
-    is_statement = query.target == "statement" and not basis.ledger.is_first_release
+    is_statement = query.target == "statement"
     if is_statement and basis.config.client(query.client or "").itemise != "person":
         return lambda name: f"person {numbers[name]}" if name else dto.NOBODY
     return lambda name: basis.names.optional("person", name) or dto.NOBODY
