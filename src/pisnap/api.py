@@ -8,13 +8,13 @@ from pisnap.config import NO_CLIENTS, Config
 from pisnap.errors import UsageError
 from pisnap.facts.history import History
 from pisnap.query import Query
-from pisnap.remarks.statements import advise
-from pisnap.remarks.unmatched import unmatched_filters, unmatched_settings
 from pisnap.render.csv import TABLES, render_csv
+from pisnap.report.advice import advise
 from pisnap.report.build import build_report
 from pisnap.report.dto.report import Report
 from pisnap.report.resolve import open_ledger
 from pisnap.report.tables import statement_rows, table_rows
+from pisnap.report.unmatched import unmatched_filters, unmatched_settings
 
 
 class Statements(NamedTuple):

@@ -15,8 +15,8 @@ from pisnap.cli.main import pisnap as commands
 from pisnap.config import Config, Work
 from pisnap.config.clients import Adjustment, Client, NoCharge, Retainer, Rounding
 from pisnap.config.prices import Price, Subscription
+from pisnap.extensions import integrations
 from pisnap.facts.problems import EXPLANATIONS
-from pisnap.sources.pi import integrations
 from tests.contracts import items, task
 from tests.manual import DOCS, blocks, keys, text_of
 from tests.support import ROOT, configure

@@ -2,8 +2,8 @@
 
 import pytest
 
+from pisnap.extensions import integrations
 from pisnap.facts.integration import Integration
-from pisnap.sources.pi import integrations
 from tests.support import by, tokens
 from tools.pilog import Log
 

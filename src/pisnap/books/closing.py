@@ -21,8 +21,7 @@ from pisnap.proof.gates import Limits, check
 from pisnap.proof.listing import as_summary
 from pisnap.proof.tolerances import tolerate, with_nanos
 from pisnap.query import Query, last_of_month
-from pisnap.remarks.sightings import last_seen
-from pisnap.remarks.statements import advise
+from pisnap.report.advice import advise, last_seen
 from pisnap.report.build import build_report
 from pisnap.report.dto.report import Report
 from pisnap.report.resolve import open_ledger, resolve

@@ -11,7 +11,7 @@ from pisnap.billing.subscriptions import is_on_plan
 from pisnap.books.folder import PAGE
 from pisnap.books.shelf import Issued
 from pisnap.errors import UsageError
-from pisnap.render.formats import rounded
+from pisnap.formats import rounded
 from pisnap.render.html import environment, policy, stylesheet
 from pisnap.report.basis import Basis
 from pisnap.report.dto.statement import Statement

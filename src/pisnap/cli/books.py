@@ -31,7 +31,7 @@ def archive(person: str | None, forget: str | None, **shared: Any) -> None:
     from pisnap.cli.output import check_outside_logs
     from pisnap.cli.places import hints_at_unread, usual_locations
     from pisnap.facts.text import printable
-    from pisnap.render.formats import plural
+    from pisnap.formats import plural
 
     job = Job(given := options.Options(**shared))
     folders = given.archives or list(filter(None, [job.locations.kept_archive]))

@@ -24,7 +24,7 @@ def doctor(**shared: Any) -> None:
     """Show where pisnap looks, what it finds, and each file or line that it skips."""
     from pisnap.cli.job import Job
     from pisnap.cli.places import hints_at_unread, unread_sources
-    from pisnap.remarks.sightings import last_seen
+    from pisnap.report.advice import last_seen
 
     job = Job(options.Options(**shared))
     _section("Looking in", _places(job))
@@ -79,8 +79,8 @@ def _configuration(job: "Job") -> Iterable[str]:
 def _findings(history: "History") -> Iterable[str]:
     from collections import Counter
 
+    from pisnap.formats import plural
     from pisnap.ledger.ownership import settle_ownership
-    from pisnap.render.formats import plural
 
     files = history.files
     sessions = {(file.header.id, file.folder) for file in files if not file.launcher}

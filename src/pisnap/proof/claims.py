@@ -4,9 +4,9 @@ import re
 from decimal import Decimal
 from math import ceil, floor
 
+from pisnap.formats import money
 from pisnap.proof.page import Page
 from pisnap.proof.tolerances import PERCENT_ROUNDING, M, changed, follows
-from pisnap.render.formats import money
 from pisnap.report.dto.base import Usage
 from pisnap.report.dto.report import Report
 from pisnap.report.dto.spend import Comparison, Shift

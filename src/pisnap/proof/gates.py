@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from decimal import Decimal
 from typing import NamedTuple
 
+from pisnap import formats
 from pisnap.config import NO_CLIENTS, Config
 from pisnap.errors import UsageError
-from pisnap.render import answers, formats
+from pisnap.render import answers
 from pisnap.report.dto.base import Usage
 from pisnap.report.dto.report import Report
 from pisnap.report.views import amount

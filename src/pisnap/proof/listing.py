@@ -3,8 +3,8 @@
 import re
 from decimal import Decimal
 
+from pisnap import formats
 from pisnap.proof.compare import Change, Comparison
-from pisnap.render import formats
 
 _HEADINGS = ("What", "Figure", "Before", "After", "Change")
 _MOST_IN_SUMMARY = 15

@@ -9,7 +9,7 @@ from datetime import date
 from html import unescape
 from html.parser import HTMLParser
 
-from pisnap.render.formats import MONTHS
+from pisnap.formats import MONTHS
 
 _CHECKSUMS = ("fingerprint", "seal")
 

@@ -6,8 +6,8 @@ from decimal import Decimal
 from html import unescape
 from typing import NamedTuple
 
+from pisnap.formats import rounded
 from pisnap.proof.tolerances import MICRO_DOLLAR
-from pisnap.render.formats import rounded
 from pisnap.render.localised import Localised
 from pisnap.report.dto.statement import Statement
 

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterator
 from decimal import Decimal
 
-from pisnap.render import formats
-from pisnap.render.formats import money, plural
+from pisnap import formats
+from pisnap.formats import money, plural
 from pisnap.report.dto.answers import Budget, Finding, WhatIf
 from pisnap.report.dto.report import Report
 from pisnap.report.dto.sessions import SHORT_ID_LENGTH, SessionRow

@@ -10,7 +10,7 @@ from datetime import date, datetime
 from decimal import Decimal
 from typing import NamedTuple
 
-from pisnap.render import formats
+from pisnap import formats
 from pisnap.report.dto.report import Report
 from pisnap.report.dto.sessions import ContextPoint
 from pisnap.report.dto.spend import Hour

@@ -11,8 +11,9 @@ from typing import NamedTuple
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
+from pisnap import formats
 from pisnap.assets import asset_folder
-from pisnap.render import answers, charts, formats, layout, words
+from pisnap.render import answers, charts, layout, words
 from pisnap.render.command import command_parts
 from pisnap.render.json import fingerprint
 from pisnap.render.localised import Localised

@@ -6,8 +6,8 @@ from functools import cache
 from gettext import GNUTranslations, NullTranslations
 from io import BytesIO
 
+from pisnap import formats
 from pisnap.assets import asset_folder
-from pisnap.render import formats
 from pisnap.report.dto.statement import Statement
 
 

@@ -20,7 +20,7 @@ FILE_NAME = "facts.sqlite"
 # Waiting longer for another run would cost more than the cache saves.
 _LOCK_TIMEOUT_SECONDS = 0.25
 # The code whose change can change the facts of a log.
-_READING_CODE = ("facts", "sources", "store/archive", "textfiles.py")
+_READING_CODE = ("extensions", "facts", "sources", "store/archive", "textfiles.py")
 _DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS logs (

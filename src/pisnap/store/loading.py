@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from pisnap.errors import FileError, NoLogs
+from pisnap.extensions.side_logs import add_boards, add_reflogs, add_worklogs
 from pisnap.facts.history import Focus, History, LogFile, Scope
 from pisnap.facts.instants import END_OF_TIME, to_instant
 from pisnap.facts.log import Log
@@ -22,7 +23,6 @@ from pisnap.store.archive.files import SUFFIX
 from pisnap.store.archive.logs import mark_repeats
 from pisnap.store.cache import LogCache
 from pisnap.store.reading import Reading, read_logs
-from pisnap.store.side_logs import add_boards, add_reflogs, add_worklogs
 
 _MOST_PROBLEMS_SHOWN = 20
 

@@ -11,10 +11,10 @@ from typing import NamedTuple
 
 import msgspec
 
+from pisnap.extensions.kankaku.reader import INTERACTIVE_TOOLS
 from pisnap.facts.log import Log
 from pisnap.sources import registry
 from pisnap.sources.discovery import FoundFile
-from pisnap.sources.kankaku import INTERACTIVE_TOOLS
 from pisnap.sources.pi.tool_calls import QUESTION_TOOLS
 from pisnap.store.cache import Key, LogCache
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from rich.console import RenderableType
 
-from pisnap.render import formats
+from pisnap import formats
 from pisnap.render.terminal.tables import AMOUNTS, Column, Row, Table, nothing, section
 from pisnap.render.terminal.text import Piece, amounts, count, joined, muted, places, status
 from pisnap.report import views

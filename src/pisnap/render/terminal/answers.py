@@ -4,7 +4,8 @@ from rich.console import Group, RenderableType
 from rich.padding import Padding
 from rich.text import Text
 
-from pisnap.render import answers, formats
+from pisnap import formats
+from pisnap.render import answers
 from pisnap.render.terminal.tables import Column, Table, section
 from pisnap.render.terminal.text import NOTICE, STRONG, muted, styled
 from pisnap.report.dto.report import Report

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from rich.console import Console, ConsoleOptions, RenderResult
 from rich.text import Text
 
-from pisnap.render import formats
+from pisnap import formats
 from pisnap.render.charts import Value
 from pisnap.render.terminal.text import ACCENT, MUTED, muted
 

@@ -5,7 +5,8 @@ from datetime import date, timedelta
 
 from rich.console import RenderableType
 
-from pisnap.render import formats, words
+from pisnap import formats
+from pisnap.render import words
 from pisnap.render.terminal.tables import Column, Row, Table, nothing, section
 from pisnap.render.terminal.text import NOTICE, amounts, styled
 from pisnap.report import views

@@ -5,7 +5,7 @@ from itertools import groupby
 from rich.console import RenderableType
 from rich.text import Text
 
-from pisnap.render import formats
+from pisnap import formats
 from pisnap.render.terminal.tables import AMOUNTS, Column, Row, Table, nothing, section
 from pisnap.render.terminal.text import (
     ACCENT,

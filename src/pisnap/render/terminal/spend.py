@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from rich.console import RenderableType
 
-from pisnap.render import formats
+from pisnap import formats
 from pisnap.render.terminal.charts import meter
 from pisnap.render.terminal.tables import AMOUNTS, Column, Row, Table, nothing, section
 from pisnap.render.terminal.text import Piece, amounts, joined, muted, places

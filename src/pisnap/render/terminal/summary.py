@@ -8,7 +8,8 @@ from rich.columns import Columns
 from rich.console import Group, RenderableType
 from rich.text import Text
 
-from pisnap.render import answers, formats, words
+from pisnap import formats
+from pisnap.render import answers, words
 from pisnap.render.terminal import text
 from pisnap.render.terminal.charts import Sparkline
 from pisnap.render.terminal.tables import section

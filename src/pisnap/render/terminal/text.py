@@ -5,7 +5,7 @@ from decimal import Decimal
 
 from rich.text import Text
 
-from pisnap.render import formats
+from pisnap import formats
 from pisnap.report.dto.report import Report
 from pisnap.report.views import Amount
 

@@ -6,6 +6,7 @@ from collections.abc import Collection
 from msgspec import Struct
 from msgspec.structs import replace
 
+from pisnap.extensions import integrations
 from pisnap.facts.instants import DAY_MS
 from pisnap.facts.log import SKILL, Action, Header, Kind, Log, Match, Offer, Summary
 from pisnap.facts.problems import Code, unreadable
@@ -13,7 +14,7 @@ from pisnap.facts.tally import Tally
 from pisnap.facts.text import clean_name
 from pisnap.sources.builder import CACHE_NOISE_TOKENS, LogBuilder
 from pisnap.sources.lenient import text_in
-from pisnap.sources.pi import gentle, integrations, recorder
+from pisnap.sources.pi import gentle, recorder
 from pisnap.sources.pi.entries import Entry, Message
 from pisnap.sources.pi.inventory import invoked_skill, patched_offer
 from pisnap.sources.pi.reader import SessionReader

@@ -4,6 +4,8 @@ import os
 from collections.abc import Collection, Iterable
 from pathlib import Path
 
+from pisnap.extensions import integrations
+from pisnap.extensions.umbra import reader as umbra
 from pisnap.facts.history import History, LogFile, Producer, SavedRun
 from pisnap.facts.paths import normal_path
 from pisnap.facts.problems import Located
@@ -11,7 +13,7 @@ from pisnap.facts.umbra import UmbraRun
 from pisnap.sources.base import Read
 from pisnap.sources.discovery import Discovery
 from pisnap.sources.locations import Locations
-from pisnap.sources.pi import gentle, integrations, places, umbra
+from pisnap.sources.pi import gentle, places
 from pisnap.sources.pi.links import link_files
 from pisnap.sources.pi.relatives import events, omp, prime
 from pisnap.sources.registry import TITLES

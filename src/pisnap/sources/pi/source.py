@@ -3,11 +3,11 @@
 import os
 from pathlib import Path
 
+from pisnap.extensions.integrations.reader import read_extension_logs
 from pisnap.facts.history import History, LogFile
 from pisnap.sources.base import Fetch, Read, Source
 from pisnap.sources.locations import Locations
 from pisnap.sources.pi.catalogue import PiCatalogue, add_surroundings
-from pisnap.sources.pi.extension_logs import read_extension_logs
 from pisnap.sources.pi.parser import read_log
 from pisnap.sources.pi.search import PI, Search, link, session_folders
 

@@ -5,10 +5,11 @@ from functools import cache
 
 from msgspec import Raw
 
+from pisnap.extensions import integrations
 from pisnap.facts.log import NO_MODEL, Action, Kind, Rollup
 from pisnap.facts.text import clean_name
 from pisnap.sources.builder import LogBuilder
-from pisnap.sources.pi import gentle, integrations, subagents
+from pisnap.sources.pi import gentle, subagents
 from pisnap.sources.pi.entries import Block, Message
 from pisnap.sources.pi.relatives import omp, tintinweb
 from pisnap.sources.pi.usage import tally_of

@@ -5,11 +5,12 @@ from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
+from pisnap.extensions.boards.reader import read_boards
+from pisnap.extensions.kankaku import reader as kankaku
 from pisnap.facts.board import Board
 from pisnap.facts.history import History
 from pisnap.facts.paths import is_inside, normal_path
-from pisnap.sources import git, kankaku
-from pisnap.sources.board import read_boards
+from pisnap.sources import git
 from pisnap.sources.locations import Locations
 
 

@@ -1,0 +1,1 @@
+"""Extensions of Pi that keep records of their own. Each has a reader, rules and a section."""

@@ -1,0 +1,1 @@
+"""Boards of cards, which sessions take and hand on."""

@@ -1,0 +1,1 @@
+"""kankaku, a timer that writes a work log in each project."""

@@ -1,0 +1,1 @@
+"""umbra, which runs jobs in processes of their own."""

@@ -1,1 +1,0 @@
-"""What the issuer is told, and no client."""
