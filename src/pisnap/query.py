@@ -1,43 +1,131 @@
-"""What a report should cover."""
+"""What a report should cover, and the table of the fields that say so.
+
+Each field is declared once, with its `Spelling`. The command line's options, the ledger's filter,
+a report's recorded options, its printed command and the browser's URLs all follow from `FIELDS`.
+"""
+
+# ruff: noqa: RUF009 (`_row` returns a dataclass field)
 
 import re
 from calendar import monthrange
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, fields
 from datetime import UTC, date, datetime, time, timedelta
-from typing import Literal
+from typing import Any, Literal, NamedTuple
 
 from pisnap.errors import UsageError
 
 Target = Literal["current", "history", "global", "session", "statement"]
 
 PRESETS = ("7", "14", "30")
+THEMES = ("light", "dark")
 EARLIEST_DAY = date(1970, 1, 1)
 LATEST_DAY = date(8999, 12, 30)
 
 _REPLACED = re.compile(r".+=-?[0-9]{1,20}(\.[0-9]{1,4})?")
 
 
+class Spelling(NamedTuple):
+    """How a field of a query is typed, printed and described."""
+
+    name: str  # in `Query`, and in a report's options
+    flag: str
+    metavar: str  # empty for a switch
+    help: str
+    is_repeatable: bool
+    parse: Callable[[str], Any] = str  # reads a value as a report prints it
+    only: str = ""  # a filter's words on a page: "Only {only} a, b"
+    pseudonym: str = ""  # the kind of name that --redact replaces its values with
+
+    @property
+    def parameter(self) -> str:
+        """Its name in a URL."""
+        return self.flag.removeprefix("--")
+
+    def values(self, holder: object) -> tuple[Any, ...]:
+        """What a query, or a report's options, has for this field: no value, one or several."""
+        value = getattr(holder, self.name)
+        return tuple(value) if self.is_repeatable else (value,) if value else ()
+
+    def packed(self, values: Iterable[Any]) -> Any:
+        """The inverse of `values`. A field that is not repeatable takes the last."""
+        return tuple(values) if self.is_repeatable else [None, *values][-1]
+
+
+def _row(default: Any, flag: str, metavar: str, help: str, **more: Any) -> Any:
+    spelling = Spelling("", flag, metavar, help, is_repeatable=default == (), **more)
+    return field(default=default, metadata={"spelling": spelling})
+
+
+def _zone_key(name: str) -> str:
+    from pisnap.zones import zone  # slow to import, and `--help` needs this module
+
+    return zone(name).key
+
+
+# fmt: off
 @dataclass(frozen=True, kw_only=True)
-class Query:
+class Criteria:
+    """The filters. `ledger/filters.py` has the rule by which each matches."""
+
+    projects: tuple[str, ...] = _row(
+        (), "--project", "GLOB", "Only these folders and those below.",
+        only="projects matching", pseudonym="filter")
+    models: tuple[str, ...] = _row(
+        (), "--model", "GLOB", "Only these models.",
+        only="models matching", pseudonym="filter")
+    client: str | None = _row(
+        None, "--client", "KEY", "Only this client's work.",
+        only="client", pseudonym="client")
+    branches: tuple[str, ...] = _row(
+        (), "--branch", "GLOB", "Only these git branches.",
+        only="branches", pseudonym="branch")
+    people: tuple[str, ...] = _row(
+        (), "--person", "NAME", "Only this person's work.",
+        only="people", pseudonym="person")
+    sessions: tuple[str, ...] = _row(
+        (), "--session", "ID", "Only this session, by the start of its id.",
+        only="sessions", pseudonym="filter")
+
+    @property
+    def filters(self) -> dict[str, Any]:
+        """The filters that are set, by name."""
+        return {row.name: getattr(self, row.name) for row in FILTERS if row.values(self)}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Choices(Criteria):
+    """All of a query but its target and its days, which the command line takes in other forms."""
+
+    as_of: datetime | None = _row(  # in the report's zone if it has none
+        None, "--as-of", "TIMESTAMP", "Show boards as of this time. Default: the end of the range.",
+        parse=datetime.fromisoformat)
+    timezone: str | None = _row(
+        None, "--tz", "ZONE", "The zone of all days, or `local`.", parse=_zone_key)
+    reference: str | None = _row(
+        None, "--reference", "TEXT", "The invoice number, for a statement.")
+    replaces: str | None = _row(  # as in "2026-041=202.00"
+        None, "--replaces", "REF=TOTAL", "The statement that this one corrects.")
+    what_if: tuple[str, ...] = _row(
+        (), "--what-if", "FROM=TO", "Price one model's tokens as another's.", pseudonym="filter")
+    theme: Literal["light", "dark"] | None = _row(
+        None, "--theme", "[light|dark]", "The page's colours. Default: light.")
+    redact: bool = _row(
+        False, "--redact", "", "Replace the names you chose with stable pseudonyms.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Query(Choices):
     """Unset values come from the configuration. Both `first` and `last` are included."""
 
     target: Target = "global"
-    first: date | None = None
-    last: date | None = None
+    first: date | None = _row(
+        None, "--from", "DAY", "The first day: YYYY-MM-DD, today or yesterday.",
+        parse=date.fromisoformat)
+    last: date | None = _row(
+        None, "--to", "DAY", "The last day, included.", parse=date.fromisoformat)
     preset: int | None = None  # this many days, ending on the latest day in the data
-    as_of: datetime | None = None  # the "now" of boards; in the report's zone if it has none
-    timezone: str | None = None
-    projects: tuple[str, ...] = ()
-    models: tuple[str, ...] = ()
-    client: str | None = None
-    branches: tuple[str, ...] = ()
-    people: tuple[str, ...] = ()
-    sessions: tuple[str, ...] = ()  # ids, or their starts
-    reference: str | None = None  # a statement's invoice number
-    replaces: str | None = None  # the reference and the total that it corrects: "2026-041=202.00"
-    what_if: tuple[str, ...] = ()  # each "FROM=TO": a model's glob, and the model to price it as
-    theme: Literal["light", "dark"] | None = None
-    redact: bool = False
+    # fmt: on
 
     def __post_init__(self) -> None:
         days = [day for day in (self.first, self.last) if day]
@@ -66,21 +154,49 @@ class Query:
             raise UsageError(f"dates must lie between {EARLIEST_DAY} and {LATEST_DAY}")
         if days != sorted(days):
             raise UsageError(f"the range starts on {self.first}, after its end on {self.last}")
-        if not all(glob.strip() for glob in (*self.projects, *self.models)):
-            raise UsageError("a project or model filter cannot be empty")
-        if not all(one.strip() for one in (*self.branches, *self.people, *self.sessions)):
-            raise UsageError("a branch, person or session filter cannot be empty")
+        if self.theme not in (None, *THEMES):
+            raise UsageError(f"the theme must be one of: {', '.join(THEMES)}")
+        for row in FILTERS:
+            if not all(value.strip() for value in row.values(self)):
+                raise UsageError(f"a {row.parameter} filter cannot be empty")
 
     @property
     def is_filtered(self) -> bool:
-        return any((self.projects, self.models, self.branches, self.people, self.sessions))
+        return bool(self.filters.keys() - {"client"})
 
     def until(self, default_zone: str) -> datetime | None:
         """The first moment after the range, if it has an end."""
-        from pisnap.zones import zone  # slow to import, and `--help` needs this module
+        from pisnap.zones import zone
 
         days = zone(self.timezone or default_zone)
         return datetime.combine(self.last + timedelta(days=1), time(), days) if self.last else None
+
+
+def _rows(holder: type[Criteria]) -> dict[str, Spelling]:
+    spelled = (column for column in fields(holder) if column.metadata)
+    return {row.name: row.metadata["spelling"]._replace(name=row.name) for row in spelled}
+
+
+FILTERS = tuple(_rows(Criteria).values())
+_RANGE = ("first", "last", "as_of", "timezone")
+# By name, in the order of a printed command.
+FIELDS = {name: _rows(Query)[name] for name in _RANGE} | _rows(Query)
+
+
+def parse_options(target: Target, words: Iterable[str]) -> tuple[Query, dict[str, list[str]]]:
+    """The query in the options of a printed command, and the values of its other options.
+
+    A value that makes no sense raises a ValueError or a UsageError.
+    """
+    switches = {row.flag for row in FIELDS.values() if not row.metavar}
+    given: dict[str, list[str]] = {}
+    for flag in (rest := iter(words)):
+        given.setdefault(flag, []).append("" if flag in switches else next(rest, ""))
+    values: dict[str, Any] = {}
+    for row in FIELDS.values():
+        if texts := given.pop(row.flag, None):
+            values[row.name] = row.flag in switches or row.packed(map(row.parse, texts))
+    return Query(target=target, **values), given
 
 
 def split_what_if(typed: str) -> tuple[str, str]:

@@ -11,14 +11,14 @@ from typing import Any, Literal, TypeVar
 
 import click
 
-from pisnap.query import PRESETS
+from pisnap.query import FIELDS, FILTERS, PRESETS, THEMES, Choices
 from pisnap.sources.registry import DEFAULT, TITLES
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 
 @dataclass(frozen=True, kw_only=True)
-class Options:
+class Options(Choices):
     """Every shared option. A command that lacks one gets its default."""
 
     sources: tuple[str, ...] = ()
@@ -36,22 +36,7 @@ class Options:
     last: str | None = None
     month: str | None = None
     today: bool = False
-    as_of: datetime | None = None
-    timezone: str | None = None
-
-    projects: tuple[str, ...] = ()
-    models: tuple[str, ...] = ()
-    client: str | None = None
-    branches: tuple[str, ...] = ()
-    people: tuple[str, ...] = ()
-    sessions: tuple[str, ...] = ()
-    reference: str | None = None
-    replaces: str | None = None
-    what_if: tuple[str, ...] = ()
     scope: Literal["active", "tree"] | None = None
-
-    theme: Literal["light", "dark"] | None = None
-    redact: bool = False
 
     config: Path | None = None
     strict: bool = False
@@ -105,7 +90,7 @@ class _Timestamp(click.ParamType[datetime]):
 
 
 AMOUNT = _Amount()
-THEME = click.Choice(["light", "dark"], case_sensitive=False)
+THEME = click.Choice(THEMES, case_sensitive=False)
 FILE = UserPath()
 FOLDER = UserPath(file_okay=False)
 
@@ -128,6 +113,15 @@ def _repeatable(
 ) -> Callable[[F], F]:
     help = f"{help} Repeatable."
     return click.option(name, field, type=type, metavar=metavar, multiple=True, help=help)
+
+
+def field(name: str, *aliases: str, **more: Any) -> Callable[[F], F]:
+    """The option for a field of the query. `more` adds to click's arguments, or replaces them."""
+    row = FIELDS[name]
+    settings: dict[str, Any] = {"help": row.help + " Repeatable." * row.is_repeatable}
+    if row.metavar:
+        settings |= {"metavar": row.metavar, "multiple": row.is_repeatable}
+    return click.option(row.flag, *aliases, name, is_flag=not row.metavar, **settings | more)
 
 
 def _home(source: str) -> Callable[[F], F]:
@@ -184,47 +178,20 @@ ranges = together(
         type=click.Choice(PRESETS),
         help="This many days, ending on the latest day with data.",
     ),
-    click.option(
-        "--from",
-        "--since",
-        "first",
-        metavar="DAY",
-        help="The first day: YYYY-MM-DD, today or yesterday.",
-    ),
-    click.option("--to", "--until", "last", metavar="DAY", help="The last day, included."),
+    field("first", "--since"),
+    field("last", "--until"),
     click.option("--month", metavar="MONTH", help="One calendar month: YYYY-MM, this or last."),
     _flag("--today", "Only today."),
-    click.option("--tz", "timezone", metavar="ZONE", help="The zone of all days, or `local`."),
+    field("timezone"),
 )
-filters = together(
-    _repeatable("--project", "projects", "GLOB", "Only these folders and those below."),
-    _repeatable("--model", "models", "GLOB", "Only these models."),
-    click.option("--client", metavar="KEY", help="Only this client's work."),
-    _repeatable("--branch", "branches", "GLOB", "Only these git branches."),
-    _repeatable("--person", "people", "NAME", "Only this person's work."),
-    _repeatable("--session", "sessions", "ID", "Only this session, by the start of its id."),
-)
-what_if = _repeatable("--what-if", "what_if", "FROM=TO", "Price one model's tokens as another's.")
-reference = click.option("--reference", metavar="TEXT", help="The invoice number, for a statement.")
-statements = together(
-    _flag("--all-clients", "Write every client's statement into the --output folder."),
-    reference,
-    click.option("--replaces", metavar="REF=TOTAL", help="The statement that this one corrects."),
-)
+filters = together(*(field(row.name) for row in FILTERS))
 scope = click.option(
     "--scope",
     type=click.Choice(["active", "tree"]),
     help="For `current`: the active branch (default) or every branch.",
 )
-theme = click.option(
-    "--theme",
-    type=THEME,
-    help="The page's colours. Default: light.",
-)
-as_of = click.option(
-    "--as-of", type=_Timestamp(), help="Show boards as of this time. Default: the end of the range."
-)
-redact = _flag("--redact", "Replace the names you chose with stable pseudonyms.")
+theme = field("theme", type=THEME)
+as_of = field("as_of", type=_Timestamp())
 output = click.option(
     "-o", "--output", type=FILE, metavar="FILE", help="Write here; - is standard output."
 )

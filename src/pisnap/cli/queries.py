@@ -4,11 +4,12 @@ import os
 from collections.abc import Callable
 from datetime import date
 from pathlib import Path
+from typing import Any
 
 from pisnap.cli.machine import local_zone
 from pisnap.cli.options import Options
 from pisnap.errors import UsageError
-from pisnap.query import Query, Target, as_dates, parse_range
+from pisnap.query import FIELDS, Query, Target, as_dates, parse_range
 from pisnap.sources.discovery import is_log_name
 from pisnap.zones import zone
 
@@ -43,25 +44,14 @@ def query_of(options: Options, target: Target, today: Callable[[], date]) -> Que
     # The clock, and so the configured zone, is needed only for a word.
     typed = (as_dates(one, today()) if is_word(one) else one for one in (options.month, *days))
     first, last = parse_range(*typed)
-    return Query(
-        target=target,
-        first=first,
-        last=last,
-        preset=int(options.preset) if options.preset else None,
-        as_of=options.as_of,
-        timezone=zone_name(options.timezone),
-        projects=tuple(map(_project_glob, options.projects)),
-        models=options.models,
-        client=options.client,
-        branches=options.branches,
-        people=options.people,
-        sessions=options.sessions,
-        reference=options.reference,
-        replaces=options.replaces,
-        what_if=options.what_if,
-        theme=options.theme,
-        redact=options.redact,
-    )
+    settled: dict[str, Any] = {
+        "first": first,
+        "last": last,
+        "preset": int(options.preset) if options.preset else None,
+        "timezone": zone_name(options.timezone),
+        "projects": tuple(map(_project_glob, options.projects)),
+    }
+    return Query(target=target, **{name: getattr(options, name) for name in FIELDS} | settled)
 
 
 def is_word(typed: str | None) -> bool:

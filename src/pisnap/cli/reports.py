@@ -30,11 +30,17 @@ _report_options = options.together(
     options.ranges,
     options.as_of,
     options.filters,
-    options.what_if,
+    options.field("what_if"),
     options.scope,
-    options.statements,
+    click.option(
+        "--all-clients",
+        is_flag=True,
+        help="Write every client's statement into the --output folder.",
+    ),
+    options.field("reference"),
+    options.field("replaces"),
     options.theme,
-    options.redact,
+    options.field("redact"),
     options.sources,
     options.strict,
     options.running,
@@ -77,7 +83,6 @@ def snapshot(
 @click.command(short_help="Write a report as JSON.", epilog=_TARGET_HELP)
 @click.argument("target", type=_TARGETS, metavar="[TARGET]", default="current")
 @_report_options
-@click.option("--no-open", is_flag=True, hidden=True, expose_value=False)
 def json(target: Target, session: str | None, output: Path | None, **shared: Any) -> None:
     """Write a report as JSON, to standard output unless --output.
 
@@ -99,8 +104,8 @@ def json(target: Target, session: str | None, output: Path | None, **shared: Any
 @options.ranges
 @options.filters
 @click.option("--all-clients", is_flag=True, help="For `statement`: every client's lines.")
-@options.reference
-@options.redact
+@options.field("reference")
+@options.field("redact")
 @options.sources
 @options.strict
 @options.running

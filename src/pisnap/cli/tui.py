@@ -41,9 +41,9 @@ Views:
 @click.argument("session", metavar="[ID]", required=False)
 @options.ranges
 @options.filters
-@options.what_if
+@options.field("what_if")
 @options.scope
-@options.redact
+@options.field("redact")
 @click.option("--no-pager", is_flag=True, help="Print everything at once, however long.")
 @options.sources
 @options.strict
@@ -73,8 +73,8 @@ def tui(view: str | None, session: str | None, no_pager: bool, **shared: Any) ->
 
 def _asks_for_all_sessions(given: options.Options) -> bool:
     """Whether a range, a filter or --what-if asks about more than the latest session."""
-    filters = given.projects, given.client, given.branches, given.people, given.sessions
-    return not given.scope and bool(given.has_range or given.what_if or any(filters))
+    filters = given.filters.keys() - {"models"}
+    return not given.scope and bool(given.has_range or given.what_if or filters)
 
 
 def _report(given: options.Options, target: "Target", session: str | None = None) -> "Report":

@@ -83,7 +83,7 @@ class Ledger:
         parts = [piece for piece in pieces if filter.keeps_git_branch(piece.git_branch)]
         # Where a task's first piece was left out, the next stands in for it.
         firsts: dict[int, Task] = {}
-        for part in parts if filter.git_branches else ():
+        for part in parts if filter.branches else ():
             first = firsts.setdefault(id(part.first_part or part), part)
             part.first_part = None if first is part else first
         return in_order(parts)

@@ -9,25 +9,22 @@ from pisnap.facts.text import clean_name, printable
 from pisnap.ledger.model import Attribution, Clients
 from pisnap.ledger.periods import Period
 from pisnap.ledger.projects import EXACTLY, matches_project
+from pisnap.query import Criteria
 
 
 @dataclass(frozen=True)
-class Filter:
+class Filter(Criteria):
+    """A query's filters and its period, with the rule by which each matches."""
+
     period: Period
-    projects: tuple[str, ...] = ()
-    models: tuple[str, ...] = ()
-    client: str | None = None
-    git_branches: tuple[str, ...] = ()
-    people: tuple[str, ...] = ()
-    sessions: tuple[str, ...] = ()  # ids, or their starts
 
     @property
     def is_narrow(self) -> bool:
         """Whether it asks for something that only a session's own work can tell."""
-        return bool(self.git_branches or self.people or self.sessions)
+        return bool(self.filters.keys() - {"projects", "models", "client"})
 
     def keeps_git_branch(self, name: str) -> bool:
-        return not self.git_branches or any(matches_branch(one, name) for one in self.git_branches)
+        return not self.branches or any(matches_branch(glob, name) for glob in self.branches)
 
     def keeps_whose(self, attribution: Attribution) -> bool:
         """Whether it keeps this client, person and session, whatever the project."""

@@ -1,36 +1,46 @@
-"""The command line that makes a report, as its page shows it."""
+"""What a report was asked for: as a query, as a command line and in words."""
 
 import shlex
+from datetime import date
+from types import SimpleNamespace
+from typing import Any
 
+from pisnap.query import FIELDS, FILTERS, Query
 from pisnap.report.dto.report import Report
 
 
+def recorded_query(report: Report) -> Query:
+    """The query that makes the report again. Under --redact, it has pseudonyms for names."""
+    return Query(target=report.target, **_recorded(report))
+
+
 def command_parts(report: Report) -> list[str]:
-    """The command, then each option with its value."""
-    options = report.options
+    """The command, then each option with its value. `query.parse_options` reads them back."""
     words = ["pisnap", "snapshot", report.target]
     if report.target == "session":
-        words.append(options.session or "")
+        words.append(report.options.session or "")
+    recorded = SimpleNamespace(**_recorded(report))
+    given = [(row, value) for row in FIELDS.values() for value in row.values(recorded)]
     sources = sorted(source.name for source in report.sources)
-    pairs = [
-        ("--scope", report.target == "current" and options.scope),
-        ("--from", options.first),
-        ("--to", options.last),
-        ("--as-of", options.as_of and options.as_of.isoformat()),
-        ("--tz", report.range.timezone),
-        *(("--project", glob) for glob in options.projects),
-        *(("--model", glob) for glob in options.models),
-        ("--client", options.client),
-        *(("--branch", glob) for glob in options.branches),
-        *(("--person", name) for name in options.people),
-        *(("--session", id) for id in options.sessions),
-        ("--reference", options.reference),
-        ("--replaces", options.replaces),
-        *(("--what-if", models) for models in options.what_if),
-        ("--theme", options.theme),
+    parts = [
+        words,
+        *([("--scope", report.options.scope)] if report.target == "current" else ()),
+        *((row.flag, _printed(value)) for row, value in given if row.metavar),
         *(("--source", name) for name in sources if sources != ["pi"]),
+        *((row.flag,) for row, _ in given if not row.metavar),
     ]
-    given = [shlex.join((flag, str(value))) for flag, value in pairs if value]
-    if options.redact:
-        given.append("--redact")
-    return [shlex.join(words), *given]
+    return list(map(shlex.join, parts))
+
+
+def filters_in_words(report: Report) -> list[str]:
+    given = ((row.only, row.values(report.options)) for row in FILTERS)
+    return [f"Only {things} {', '.join(values)}" for things, values in given if values]
+
+
+def _recorded(report: Report) -> dict[str, Any]:
+    values = dict(report.options, timezone=report.range.timezone)
+    return {name: values[name] for name in FIELDS}
+
+
+def _printed(value: str | date) -> str:
+    return value if isinstance(value, str) else value.isoformat()

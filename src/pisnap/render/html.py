@@ -14,7 +14,7 @@ from markupsafe import Markup
 from pisnap import formats
 from pisnap.assets import asset_folder
 from pisnap.render import answers, charts, layout, words
-from pisnap.render.command import command_parts
+from pisnap.render.command import command_parts, filters_in_words
 from pisnap.render.json import fingerprint
 from pisnap.render.localised import Localised
 from pisnap.render.run_tree import run_tree
@@ -70,6 +70,7 @@ def page_values(report: Report) -> dict[str, object]:
     return {
         "report": report,
         "command": command_parts(report),
+        "filters": filters_in_words(report),
         "fingerprint": fingerprint(report),
         "locale": report.statement and Localised(report.statement),
         # Whole cents would hide most of a report that cost less than a dollar.

@@ -1,5 +1,6 @@
 """Putting the sections together: all of them for the issuer, and a fixed few for a client."""
 
+from collections.abc import Iterable
 from decimal import Decimal
 from typing import Any
 
@@ -10,7 +11,7 @@ from pisnap.facts.text import printable
 from pisnap.ledger.activity import Activity
 from pisnap.ledger.core import Ledger
 from pisnap.ledger.projects import shareable_glob
-from pisnap.query import Query, split_what_if
+from pisnap.query import FILTERS, Query, Spelling, split_what_if
 from pisnap.report.basis import Basis
 from pisnap.report.dto.report import SCHEMA, Options, Range, Report
 from pisnap.report.dto.spend import Reconciliation
@@ -143,15 +144,14 @@ def _range(basis: Basis) -> Range:
 
 def _options(basis: Basis) -> Options:
     query, focus = basis.query, basis.ledger.history.focus
+    filters = {row.name: row.packed(sorted(set(_recorded(basis, row)))) for row in FILTERS}
     return Options(
+        **filters,
         first=basis.period.first,
         last=basis.period.last,
         as_of=None if basis.as_of is None else basis.local(basis.as_of),
         session=basis.names.session_id(focus.files[0].header.id) if focus else None,
         scope=focus.scope if focus else "tree",
-        projects=_project_filters(basis),
-        models=tuple(sorted(set(map(basis.names.model_filter, query.models)))),
-        client=basis.names.optional("client", query.client),
         reference=printable(query.reference).strip() if query.reference else None,
         replaces=query.replaces and printable(query.replaces),
         what_if=tuple(
@@ -159,14 +159,19 @@ def _options(basis: Basis) -> Options:
         ),
         theme=query.theme or basis.config.theme,
         redact=query.redact,
-        branches=_shown(basis, "branch", query.branches),
-        people=_shown(basis, "person", query.people),
-        sessions=_shown(basis, "filter", query.sessions),
     )
 
 
-def _shown(basis: Basis, kind: str, filters: tuple[str, ...]) -> tuple[str, ...]:
-    return tuple(sorted({basis.names.of(kind, printable(one).strip()) for one in filters}))
+def _recorded(basis: Basis, row: Spelling) -> Iterable[str]:
+    """A filter's values as a report states them, which gives away no path."""
+    values = row.values(basis.query)
+    if row.name == "projects":
+        return _project_filters(basis)
+    if row.name == "models":
+        return map(basis.names.model_filter, values)
+    if row.name != "client":  # which is a key of the configuration, and so exact
+        values = tuple(printable(value).strip() for value in values)
+    return (basis.names.of(row.pseudonym, value) for value in values)
 
 
 def _project_filters(basis: Basis) -> tuple[str, ...]:

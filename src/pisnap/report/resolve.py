@@ -54,8 +54,7 @@ def resolve(ledger: Ledger, query: Query, *, is_billed: bool = False) -> Basis:
 
 
 def filter_of(query: Query, config: Config) -> Filter:
-    narrow = query.branches, query.people, query.sessions
-    return Filter(_period(query, config), query.projects, query.models, query.client, *narrow)
+    return Filter(_period(query, config), **query.filters)
 
 
 def _period(query: Query, config: Config) -> Period:
@@ -79,7 +78,7 @@ def _answer(ledger: Ledger, query: Query, filter: Filter) -> Basis:
     if not filter.models:  # time is not spent on a model
         parts = ledger.parts(filter)
         strays = (task for task in ledger.set_aside if period.holds(task.began))
-        kept = () if filter.git_branches else strays
+        kept = () if filter.branches else strays
         set_aside = [task for task in kept if filter.keeps_work(task.attribution)]
 
     runs = [

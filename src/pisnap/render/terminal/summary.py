@@ -10,6 +10,7 @@ from rich.text import Text
 
 from pisnap import formats
 from pisnap.render import answers, words
+from pisnap.render.command import filters_in_words
 from pisnap.render.terminal import text
 from pisnap.render.terminal.charts import Sparkline
 from pisnap.render.terminal.tables import section
@@ -33,12 +34,7 @@ def masthead(report: Report) -> RenderableType:
         *((only.project, period) if only else ()),
         f"Times in {report.range.timezone}",
         _SCOPES[options.scope] if report.session else None,
-        f"Only projects matching {', '.join(options.projects)}" if options.projects else None,
-        options.client and f"Only client {options.client}",
-        f"Only models matching {', '.join(options.models)}" if options.models else None,
-        f"Only branches {', '.join(options.branches)}" if options.branches else None,
-        f"Only people {', '.join(options.people)}" if options.people else None,
-        f"Only sessions {', '.join(options.sessions)}" if options.sessions else None,
+        *filters_in_words(report),
         "Names replaced by pseudonyms" if options.redact else None,
     ]
     return Group(styled(heading, f"{STRONG} {ACCENT}"), muted(" · ".join(filter(None, facts))))
