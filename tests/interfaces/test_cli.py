@@ -11,7 +11,6 @@ import pytest
 
 from pisnap.cli import snapshots
 from tests.support import scenario, spawn
-from tools.pilog import Log
 
 LOGS = scenario("plain-tools")
 posix_only = pytest.mark.skipif(os.name == "nt", reason="needs POSIX links, pipes or limits")
@@ -218,28 +217,3 @@ def test_help_and_version_import_nothing_heavy(option):
     imported = {line.rpartition("|")[2].strip() for line in result.err.splitlines()}
     assert "click" in imported
     assert not imported & {"pydantic", "jinja2", "msgspec", "rich", "orjson", "sqlite3"}
-
-
-@pytest.fixture
-def inspector(sessions):
-    Log().write(sessions)
-    file = sessions.parent / "session-inspector" / "settings.json"
-    file.parent.mkdir()
-    return file
-
-
-def test_the_inspectors_settings_are_the_lowest_layer(cli, inspector):
-    inspector.write_text('{"theme": "dark", "debug": true, "other": 1}')
-    assert "debug: loading" in cli("json", "global").err
-    assert cli.json("global")["options"]["theme"] == "dark"
-    assert cli.json("global", "--theme", "light")["options"]["theme"] == "light"
-    Path("pisnap.toml").write_text('theme = "light"')
-    assert cli.json("global")["options"]["theme"] == "light"
-
-
-@pytest.mark.parametrize("text", ["{", '{"theme": 7}', '{"theme": "dark"}' + " " * 65_536], ids=len)
-def test_bad_inspector_settings_fall_back_with_a_warning(cli, inspector, text):
-    inspector.write_text(text)
-    result = cli("json", "global")
-    assert (result.code, json.loads(result.out)["options"]["theme"]) == (0, "light")
-    assert result.err.count(f"warning: ignoring {inspector}") == 1

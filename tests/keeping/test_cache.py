@@ -16,7 +16,7 @@ from pisnap.sources import discovery
 from pisnap.store import cache
 from tests.support import SCENARIOS, configure, scenario, spawn, tokens, write
 from tools.pilog import Log
-from tools.teams import write_card, write_json, write_run
+from tools.teams import write_card, write_run
 from tools.worklog import work_record, write_worklog
 
 posix_only = pytest.mark.skipif(os.name == "nt", reason="needs POSIX times, modes or limits")
@@ -196,9 +196,6 @@ CHANGES = {
     "work log": lambda sessions: write_worklog(Path(), [work_record("2026-11-05", "2026-11-06")]),
     "card": lambda sessions: write_card(sessions.parent, 1, ("backlog", "2026-11-02")),
     "run": lambda sessions: write_run(Path(), "fan", "2026-11-02T10:00"),
-    "inspector": lambda sessions: write_json(
-        sessions.parent / "session-inspector" / "settings.json", {"theme": "dark"}
-    ),
 }
 
 

@@ -7,7 +7,6 @@ from contextlib import contextmanager
 from dataclasses import replace
 from datetime import date, datetime
 from functools import cached_property
-from importlib import import_module
 from pathlib import Path
 
 import platformdirs
@@ -19,14 +18,13 @@ from pisnap.cli.machine import available_cores, cache_folder, local_zone
 from pisnap.cli.monitor import Monitor
 from pisnap.cli.options import Options
 from pisnap.cli.output import check_output
-from pisnap.cli.places import hints_at_unread, locations_of, pi_locations, usual_locations
+from pisnap.cli.places import hints_at_unread, locations_of, usual_locations
 from pisnap.cli.queries import check_options, id_or_path, is_word, query_of, zone_name
 from pisnap.errors import FileError, NoLogs, PisnapError
 from pisnap.facts.history import Scope
 from pisnap.facts.problems import NOT_DAMAGE
 from pisnap.query import Target
 from pisnap.sources.locations import Locations
-from pisnap.sources.pi.inspector import InspectorSettings, read_inspector_settings
 from pisnap.sources.registry import DEFAULT
 from pisnap.store.reading import Reading
 from pisnap.zones import zone
@@ -74,24 +72,11 @@ class Job:
 
     @cached_property
     def config(self) -> "pisnap.Config":
-        config = self._file_config or pisnap.Config()
-        if self._inspector.theme and "theme" not in config.model_fields_set:
-            return config.model_copy(update={"theme": self._inspector.theme})
-        return config
+        return self._file_config or pisnap.Config()
 
     @cached_property
     def monitor(self) -> Monitor:
-        monitor = Monitor(debug=self.options.debug or self._inspector.debug)
-        monitor.errands.append(lambda: import_module("pisnap.api"))
-        return monitor
-
-    @cached_property
-    def _inspector(self) -> InspectorSettings:
-        agent_dirs = self.locations.agent_dirs or pi_locations().agent_dirs
-        settings, warning = read_inspector_settings(agent_dirs[0])
-        if warning:
-            tell(warning)
-        return settings
+        return Monitor(debug=self.options.debug)
 
     @cached_property
     def reading(self) -> Reading:
@@ -156,7 +141,7 @@ class Job:
 
     def inputs(self, history: "pisnap.History") -> object | None:
         """All that this job's report depends on, or None if the logs' state is uncertain."""
-        settings = self.config.model_dump_json() if self.config_file else self._inspector.theme
+        settings = self.config.model_dump_json() if self.config_file else None
         state = history.state()
         return state and (state, self.query, settings, self.reading.interactive_tools)
 

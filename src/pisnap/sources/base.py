@@ -8,19 +8,19 @@ from typing import NamedTuple, Protocol
 from pisnap.facts.history import History, LogFile, Producer
 from pisnap.facts.log import Header, Log
 from pisnap.facts.problems import Located
-from pisnap.sources.discovery import FoundFile, enclosing_files, original_path
+from pisnap.sources.discovery import Unit, enclosing_files, original_path
 from pisnap.sources.locations import Locations
 
 # Gets the facts of files through the source's own `read`, the cache and the workers.
-Fetch = Callable[[Sequence[FoundFile]], list[Log]]
+Fetch = Callable[[Sequence[Unit]], list[Log]]
 
-Read = list[tuple[FoundFile, Log]]
+Read = list[tuple[Unit, Log]]
 
 
 class Listing(NamedTuple):
     """A session's log, as far as choosing one needs to know it."""
 
-    file: FoundFile
+    file: Unit
     header: Header
     first: int
     last: int
@@ -35,7 +35,7 @@ class Catalogue(Protocol):
 
     listings: list[Listing]
 
-    def gather(self, chosen: Sequence[FoundFile], history: History) -> None:
+    def gather(self, chosen: Sequence[Unit], history: History) -> None:
         """Add these logs, their subagents and whatever they may have copied, linked."""
 
 
@@ -60,7 +60,7 @@ class Source(NamedTuple):
     warning: str = ""
 
 
-def log_files(producer: Producer, read: Collection[tuple[FoundFile, Log]]) -> list[LogFile]:
+def log_files(producer: Producer, read: Collection[tuple[Unit, Log]]) -> list[LogFile]:
     """The files that are sessions, in order of seniority and not yet linked."""
     files = [
         LogFile(
@@ -79,7 +79,7 @@ def log_files(producer: Producer, read: Collection[tuple[FoundFile, Log]]) -> li
     return sorted(files, key=lambda file: file.seniority)
 
 
-def problems_in(read: Collection[tuple[FoundFile, Log]]) -> list[Located]:
+def problems_in(read: Collection[tuple[Unit, Log]]) -> list[Located]:
     return [
         Located(found.path, problem, found.is_archived)
         for found, log in sorted(read, key=lambda pair: pair[0].path)

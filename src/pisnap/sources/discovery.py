@@ -44,7 +44,7 @@ def enclosing_files(path: str) -> Iterator[str]:
         yield f"{path}.jsonl"
 
 
-class FoundFile(NamedTuple):
+class Unit(NamedTuple):
     path: str
     name: str  # relative to its root, so that it is the same wherever the logs lie
     size: int
@@ -58,7 +58,7 @@ class FoundFile(NamedTuple):
 class Discovery:
     not_sessions: Collection[str]  # the names of folders to leave aside
     is_log: Callable[[str], bool] = is_log_name
-    files: list[FoundFile] = field(default_factory=list)
+    files: list[Unit] = field(default_factory=list)
     problems: list[Located] = field(default_factory=list)
     ignored: list[str] = field(default_factory=list)
     _seen: set[object] = field(default_factory=set)
@@ -92,7 +92,7 @@ class Discovery:
             return
         # Some file systems have no inode numbers.
         if self._is_new((status.st_dev, status.st_ino or os.path.realpath(path))):
-            self.files.append(FoundFile(path, name, status.st_size, _stamp(status), is_expected))
+            self.files.append(Unit(path, name, status.st_size, _stamp(status), is_expected))
 
     def _is_new(self, identity: object) -> bool:
         is_new = identity not in self._seen

@@ -6,12 +6,12 @@ from pathlib import Path
 from pisnap.errors import FileError, UsageError
 from pisnap.facts.paths import normal_path
 from pisnap.sources.base import Listing
-from pisnap.sources.discovery import FoundFile
+from pisnap.sources.discovery import Unit
 
 _MAX_CANDIDATES_SHOWN = 5
 
 
-def by_path(listings: list[Listing], path: Path) -> list[FoundFile]:
+def by_path(listings: list[Listing], path: Path) -> list[Unit]:
     size = path.stat().st_size
     for listing in listings:
         is_here = listing.file.size <= size and not listing.file.is_archived
@@ -20,9 +20,9 @@ def by_path(listings: list[Listing], path: Path) -> list[FoundFile]:
     raise FileError(f"{path} is not a session file of an agent that is read, or cannot be read")
 
 
-def with_id(listings: list[Listing], wanted: str) -> dict[tuple[str, str], list[FoundFile]]:
+def with_id(listings: list[Listing], wanted: str) -> dict[tuple[str, str], list[Unit]]:
     """The sessions with this id or else with an id that starts so, by id and working directory."""
-    sessions: dict[tuple[str, str], list[FoundFile]] = {}
+    sessions: dict[tuple[str, str], list[Unit]] = {}
     for file, header, *_ in listings:
         if wanted and header.id.startswith(wanted):
             sessions.setdefault((header.id, header.cwd), []).append(file)
@@ -30,7 +30,7 @@ def with_id(listings: list[Listing], wanted: str) -> dict[tuple[str, str], list[
     return exact or sessions
 
 
-def by_id(listings: list[Listing], wanted: str) -> list[FoundFile]:
+def by_id(listings: list[Listing], wanted: str) -> list[Unit]:
     matches = sorted(with_id(listings, wanted).items())
     if not matches:
         raise FileError(
@@ -44,7 +44,7 @@ def by_id(listings: list[Listing], wanted: str) -> list[FoundFile]:
     return matches[0][1]
 
 
-def latest(listings: list[Listing], cwd: Path | None) -> list[FoundFile]:
+def latest(listings: list[Listing], cwd: Path | None) -> list[Unit]:
     """The session last written to in `cwd` (in any folder if None), subagents aside."""
     folders = {normal_path(str(cwd)), normal_path(os.path.realpath(cwd))} if cwd else None
     candidates = [
@@ -58,7 +58,7 @@ def latest(listings: list[Listing], cwd: Path | None) -> list[FoundFile]:
     return _whole_session(max(candidates)[-1], listings)
 
 
-def _whole_session(chosen: Listing, listings: list[Listing]) -> list[FoundFile]:
+def _whole_session(chosen: Listing, listings: list[Listing]) -> list[Unit]:
     """A log and, if it is only a part or a relay of a session, that session's other logs."""
     if chosen.is_part:
         return [one.file for one in listings if one.is_part and one.header.id == chosen.header.id]

@@ -15,7 +15,7 @@ from pisnap.facts.log import Log
 from pisnap.facts.problems import Located
 from pisnap.sources import registry
 from pisnap.sources.base import Catalogue, Listing, log_files, problems_in
-from pisnap.sources.discovery import FoundFile
+from pisnap.sources.discovery import Unit
 from pisnap.sources.locations import Locations
 from pisnap.store import choose
 from pisnap.store.archive.archives import Archives
@@ -110,7 +110,7 @@ def _everything(
 def _load_focus(
     locations: Locations,
     named_file: Path | None,
-    pick: Callable[[list[Listing]], list[FoundFile]],
+    pick: Callable[[list[Listing]], list[Unit]],
     scope: Scope,
     until: datetime | None,
     reading: Reading | None,
@@ -164,7 +164,7 @@ class _FullCatalogue:
         self._whole = whole
         self.listings = list(map(_listing, whole.files))
 
-    def gather(self, chosen: Sequence[FoundFile], history: History) -> None:
+    def gather(self, chosen: Sequence[Unit], history: History) -> None:
         whole, paths = self._whole, {file.path for file in chosen}
         for file in (file for file in whole.files if file.path in paths):
             file.launcher = None
@@ -184,7 +184,7 @@ def _listing(file: LogFile) -> Listing:
     log, started = file.log, file.header.started or 0
     later = (folder for step, folder in log.folders.items() if log.steps.at[step] >= started)
     return Listing(
-        FoundFile(file.path, file.name, 0, "", True, file.is_archived),
+        Unit(file.path, file.name, 0, "", True, file.is_archived),
         file.header,
         min(log.steps.at, default=started),
         max(log.steps.at, default=started),
@@ -195,9 +195,7 @@ def _listing(file: LogFile) -> Listing:
     )
 
 
-def _fetch(
-    history: History, source: str, files: Sequence[FoundFile], reading: Reading
-) -> list[Log]:
+def _fetch(history: History, source: str, files: Sequence[Unit], reading: Reading) -> list[Log]:
     history.stamps += [(file.path, file.name, file.stamp) for file in files]
     return read_logs(source, files, reading)
 

@@ -14,7 +14,7 @@ import msgspec
 from pisnap.extensions.kankaku.reader import INTERACTIVE_TOOLS
 from pisnap.facts.log import Log
 from pisnap.sources import registry
-from pisnap.sources.discovery import FoundFile
+from pisnap.sources.discovery import Unit
 from pisnap.sources.pi.tool_calls import QUESTION_TOOLS
 from pisnap.store.cache import Key, LogCache
 
@@ -49,7 +49,7 @@ class Reading:
     today: date | None = None
 
 
-def read_logs(source: str, files: Sequence[FoundFile], reading: Reading) -> list[Log]:
+def read_logs(source: str, files: Sequence[Unit], reading: Reading) -> list[Log]:
     if not files:
         return []
     cache = LogCache(reading.cache) if reading.cache else None
@@ -71,7 +71,7 @@ def read_logs(source: str, files: Sequence[FoundFile], reading: Reading) -> list
 
 
 def _read_in_batches(
-    source: str, files: Mapping[int, FoundFile], reading: Reading, cached: int
+    source: str, files: Mapping[int, Unit], reading: Reading, cached: int
 ) -> Generator[dict[int, bytes], None, None]:
     """Encoded facts by position, in batches so that they are cached while workers are busy."""
     read = partial(_read_encoded, source, reading.interactive_tools)
@@ -105,5 +105,5 @@ def _read_in_batches(
     reading.on_progress(finished)
 
 
-def _read_encoded(source: str, interactive_tools: Sequence[str], file: FoundFile) -> bytes:
+def _read_encoded(source: str, interactive_tools: Sequence[str], file: Unit) -> bytes:
     return _encode(registry.source(source).read(file.path, file.size, interactive_tools))

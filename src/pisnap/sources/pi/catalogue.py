@@ -9,7 +9,7 @@ from pisnap.facts.history import History
 from pisnap.facts.instants import END_OF_TIME
 from pisnap.facts.log import Kind, Log
 from pisnap.sources.base import Fetch, Listing, log_files, problems_in
-from pisnap.sources.discovery import Discovery, FoundFile, enclosing_files, original_path
+from pisnap.sources.discovery import Discovery, Unit, enclosing_files, original_path
 from pisnap.sources.locations import Locations
 from pisnap.sources.pi.links import PathIndex, children_named
 from pisnap.sources.pi.peek import peek
@@ -31,7 +31,7 @@ class PiCatalogue:
         self._search.add_delegated(seen.header.cwd for seen in peeks.values() if seen)
         peeks |= {file: peek(file.path) for file in files[len(peeks) :]}
 
-        self._below: dict[str, list[FoundFile]] = {}
+        self._below: dict[str, list[Unit]] = {}
         self._by_path = {original_path(file.path): file for file, seen in peeks.items() if seen}
         self.listings = []
         for file, seen in peeks.items():
@@ -45,7 +45,7 @@ class PiCatalogue:
                 )
         self._index = PathIndex((one.file.path, one.file) for one in self.listings)
 
-    def gather(self, chosen: Sequence[FoundFile], history: History) -> None:
+    def gather(self, chosen: Sequence[Unit], history: History) -> None:
         family = self._family(chosen)
         others = [*self._possible_owners(family), *self._possibly_summarised(family)]
         # Only the log above it tells that a subagent's is a copy, made by a fork.
@@ -65,13 +65,13 @@ class PiCatalogue:
         )
         history.problems += [found for found in doubts if found.path in own]
 
-    def _family(self, chosen: Sequence[FoundFile]) -> dict[FoundFile, Log]:
+    def _family(self, chosen: Sequence[Unit]) -> dict[Unit, Log]:
         """The chosen files and their subagents, at any depth."""
-        offspring: dict[FoundFile | None, set[FoundFile]] = {}
+        offspring: dict[Unit | None, set[Unit]] = {}
         for listing in self.listings:
             offspring.setdefault(self._index.parent(listing.header.parent), set()).add(listing.file)
 
-        def children(file: FoundFile, log: Log) -> Iterator[FoundFile]:
+        def children(file: Unit, log: Log) -> Iterator[Unit]:
             id, below = log.header and log.header.id, self._below.get(original_path(file.path), [])
             endings = [ending for _, ending in children_named(log)]
             endings += [note.child for parent, note in self._search.saved_runs if parent == id]
@@ -83,7 +83,7 @@ class PiCatalogue:
                 one for one, its in zip(elsewhere, self._fetch(elsewhere), strict=True) if its.agent
             )
 
-        family: dict[FoundFile, Log] = {}
+        family: dict[Unit, Log] = {}
         wanted = list(chosen)
         while wanted:
             family.update(zip(wanted, self._fetch(wanted), strict=True))
@@ -91,7 +91,7 @@ class PiCatalogue:
             wanted = [child for child in dict.fromkeys(found) if child not in family]
         return family
 
-    def _possible_owners(self, family: Mapping[FoundFile, Log]) -> Iterator[FoundFile]:
+    def _possible_owners(self, family: Mapping[Unit, Log]) -> Iterator[Unit]:
         """The files that may hold the same steps and have the better claim to them.
 
         A copy keeps its time, so such a file spans that time. It is also no younger, except that
@@ -103,7 +103,7 @@ class PiCatalogue:
             if any(first <= end and start <= last and started <= age for start, end, age in spans):
                 yield file
 
-    def _possibly_summarised(self, family: Mapping[FoundFile, Log]) -> Iterator[FoundFile]:
+    def _possibly_summarised(self, family: Mapping[Unit, Log]) -> Iterator[Unit]:
         """The files whose requests a summary that names none may repeat: those begun before it."""
         spans = [
             (min(log.steps.at[0], log.header.born), log.steps.at[max(log.summaries)])

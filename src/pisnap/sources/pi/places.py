@@ -11,7 +11,7 @@ from pisnap.textfiles import read_small
 
 # What pisnap reads in an agent directory and in a project, besides sessions.
 _MORE_LOGS = ("gentle-agents", omp.ARCHIVE_FOLDER, prime.CHILDREN_FOLDER)
-IN_AGENT_DIR = ("settings.json", "board", "session-inspector", *_MORE_LOGS)
+IN_AGENT_DIR = ("settings.json", "board", *_MORE_LOGS)
 IN_PROJECT = (".pi-out",)
 
 _SUBAGENT_SETTINGS = "extensions/subagent/config.json"  # pi-subagents'

@@ -16,8 +16,8 @@ from pisnap.sources.locations import Locations
 from pisnap.sources.pi import gentle, places
 from pisnap.sources.pi.links import link_files
 from pisnap.sources.pi.relatives import events, omp, prime
+from pisnap.sources.pi.summaries import settle_summaries
 from pisnap.sources.registry import TITLES
-from pisnap.sources.summaries import settle_summaries
 
 PI = Producer("pi", TITLES["pi"], has_work_records=True, has_exact_copies=True)
 

@@ -13,7 +13,7 @@ from pisnap.facts.tally import Tally, flat_tally, to_nanos
 from pisnap.facts.text import clean_name
 from pisnap.sources.lenient import Shape, decode_loosely
 from pisnap.sources.pi.entries import Count, Dollars, Entry, Message, Milliseconds
-from pisnap.sources.summaries import take
+from pisnap.sources.pi.summaries import take
 
 _STATES = {
     "succeeded": ("complete", "completed", "succeeded"),

@@ -9,7 +9,7 @@ import msgspec
 
 from pisnap.errors import FileError, reason
 from pisnap.facts.problems import Located
-from pisnap.sources.discovery import FoundFile
+from pisnap.sources.discovery import Unit
 from pisnap.store.archive.files import (
     Subject,
     copy_files,
@@ -105,7 +105,7 @@ class Archive:
                 problems.append(damaged(path, "its facts do not hold together"))
 
 
-def _key(files: list[FoundFile]) -> Key:
+def _key(files: list[Unit]) -> Key:
     return Key.of(files[0].path, repr([(file.name, file.stamp) for file in files]), "archive")
 
 

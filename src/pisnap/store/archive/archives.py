@@ -17,7 +17,7 @@ from pisnap.facts.problems import Located, Problem
 from pisnap.facts.worklog import Worklog
 from pisnap.sources import registry
 from pisnap.sources.base import Read
-from pisnap.sources.discovery import FoundFile, original_path
+from pisnap.sources.discovery import Unit, original_path
 from pisnap.sources.locations import Locations
 from pisnap.store.archive import logs, reflogs, subjects
 from pisnap.store.archive.archive import Archive, Kept, by_age
@@ -99,9 +99,7 @@ class Archives:
                 if person := self._reading.person_of(_path_in(other.folder, one)):
                     logs.keep(kept, subject, replace(one, person=person))
 
-    def _save_logs(
-        self, archive: Archive, live: Mapping[Subject, tuple[FoundFile, KeptLog]]
-    ) -> None:
+    def _save_logs(self, archive: Archive, live: Mapping[Subject, tuple[Unit, KeptLog]]) -> None:
         for subject in self._forgotten:  # a copy of the archive may have brought it back
             archive.remove(subject)
         seen = self._merged(subjects.SIGHTING, {}).values()
@@ -111,8 +109,8 @@ class Archives:
                 logs.keep(archive, subject, kept, colleagues)
 
     def _fullest(
-        self, live: Mapping[Subject, tuple[FoundFile, KeptLog]]
-    ) -> Iterator[tuple[FoundFile, KeptLog]]:
+        self, live: Mapping[Subject, tuple[Unit, KeptLog]]
+    ) -> Iterator[tuple[Unit, KeptLog]]:
         stored, homes = self._stored(subjects.LOG), self._homes(subjects.LOG)
         taken: set[str] = set()
         for subject in sorted({*live, *stored}):
@@ -131,7 +129,7 @@ class Archives:
                     path = os.path.join(homes[subject], "+", os.path.relpath(path, homes[subject]))
                 taken.add(path)
                 self._history.stamps.append((path, one.name, stamp))
-                yield FoundFile(path, one.name, 0, stamp, one.is_expected, True, version), one
+                yield Unit(path, one.name, 0, stamp, one.is_expected, True, version), one
 
     def _is_wanted(self, subject: Subject, kept: KeptLog) -> bool:
         if kept.source not in registry.TITLES:
@@ -219,7 +217,7 @@ def _path_in(archive: str | Path, kept: KeptLog) -> str:
     return os.path.abspath(os.path.join(archive, kept.folders) + kept.name)
 
 
-def _is_stub(file: FoundFile, kept: KeptLog) -> bool:
+def _is_stub(file: Unit, kept: KeptLog) -> bool:
     """Whether a log may have been archived before its header was written in full."""
     header = kept.log.header
     return not (header.cwd or kept.log.steps.rows) if header else file.is_archived

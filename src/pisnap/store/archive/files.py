@@ -19,7 +19,7 @@ import msgspec
 from pisnap.atomic import write_whole
 from pisnap.errors import FileError, reason
 from pisnap.facts.problems import Code, Located, Problem, unreadable
-from pisnap.sources.discovery import Discovery, FoundFile
+from pisnap.sources.discovery import Discovery, Unit
 from pisnap.store.archive.changes import apply, change
 from pisnap.textfiles import open_regular
 
@@ -52,7 +52,7 @@ class _Document(msgspec.Struct, omit_defaults=True):
     facts: Any = None  # or, if it extends a state, the change from that
 
 
-def find_files(folder: Path, problems: list[Located]) -> dict[Subject, list[FoundFile]]:
+def find_files(folder: Path, problems: list[Located]) -> dict[Subject, list[Unit]]:
     """The files at any depth, so that archives may also lie side by side in one folder."""
 
     def is_own(name: str) -> bool:
@@ -69,7 +69,7 @@ def find_files(folder: Path, problems: list[Located]) -> dict[Subject, list[Foun
     return subjects
 
 
-def latest_states(files: Sequence[FoundFile], problems: list[Located]) -> list[State]:
+def latest_states(files: Sequence[Unit], problems: list[Located]) -> list[State]:
     """The states of one subject that no other builds on. A damaged one is named and left out."""
     documents = {_state_name(file): (file, one) for file in files if (one := _read(file, problems))}
     following: defaultdict[str | None, list[str]] = defaultdict(list)
@@ -101,9 +101,7 @@ def write_state(folder: Path, subject: Subject, plain: Any, earlier: State | Non
     return name
 
 
-def copy_files(
-    files: Sequence[FoundFile], known: Sequence[FoundFile], folder: Path
-) -> list[FoundFile]:
+def copy_files(files: Sequence[Unit], known: Sequence[Unit], folder: Path) -> list[Unit]:
     """Copy those files of one subject that are whole and whose states are not yet known."""
     names, copies = set(map(_state_name, known)), []
     for file in files:
@@ -125,7 +123,7 @@ def _write(path: Path, data: bytes) -> None:
     write_whole(path, [gzip.compress(data, compresslevel=6, mtime=0)])
 
 
-def _read(file: FoundFile, problems: list[Located]) -> _Document | None:
+def _read(file: Unit, problems: list[Located]) -> _Document | None:
     if data := _content(file, problems):
         try:
             return msgspec.json.decode(data, type=_Document)
@@ -134,7 +132,7 @@ def _read(file: FoundFile, problems: list[Located]) -> _Document | None:
     return None
 
 
-def _content(file: FoundFile, problems: list[Located]) -> bytes | None:
+def _content(file: Unit, problems: list[Located]) -> bytes | None:
     """A file's JSON, if that is of this format and is what its name says."""
     try:
         with open_regular(file.path) as packed, gzip.GzipFile(fileobj=packed) as unpacked:
@@ -161,7 +159,7 @@ def _blocks(file: gzip.GzipFile) -> Iterator[bytes]:
         yield block
 
 
-def _state_name(file: FoundFile) -> str:
+def _state_name(file: Unit) -> str:
     return os.path.basename(file.path).split("-")[2][:16]
 
 

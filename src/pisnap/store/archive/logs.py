@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from pisnap.facts.history import LogFile
 from pisnap.facts.log import Log
 from pisnap.sources.base import Read
-from pisnap.sources.discovery import FoundFile, original_path
+from pisnap.sources.discovery import Unit, original_path
 from pisnap.store.archive.archive import Archive, Kept, by_age
 from pisnap.store.archive.files import Subject
 from pisnap.store.archive.subjects import LOG, KeptLog
@@ -21,9 +21,9 @@ _COUNTS = ("input", "output", "cache_read", "cache_write", "cost")
 
 def as_kept(
     read: Mapping[str, Read], person_of: Callable[[str], str]
-) -> dict[Subject, tuple[FoundFile, KeptLog]]:
+) -> dict[Subject, tuple[Unit, KeptLog]]:
     """The logs that could be read, by subject. A log keeps that when it is moved or compressed."""
-    alike: defaultdict[tuple[object, ...], list[tuple[FoundFile, KeptLog]]] = defaultdict(list)
+    alike: defaultdict[tuple[object, ...], list[tuple[Unit, KeptLog]]] = defaultdict(list)
     for source, logs in read.items():
         for file, log in logs:
             if log.header or (log.size and file.is_expected):

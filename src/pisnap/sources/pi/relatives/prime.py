@@ -9,8 +9,8 @@ from pisnap.facts.problems import Code, Located, Problem
 from pisnap.facts.tally import Tally
 from pisnap.sources.lenient import decode_loosely, text_in
 from pisnap.sources.pi.entries import Entry, Usage
+from pisnap.sources.pi.summaries import take
 from pisnap.sources.pi.usage import tally_of
-from pisnap.sources.summaries import take
 
 CHILD_USAGE_TYPE = "child_usage_attributed"
 CHILDREN_FOLDER = "session-artifacts"  # beside the session folder
