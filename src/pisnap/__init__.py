@@ -19,10 +19,10 @@ _HOMES = {
     "config.file": ("read_config",),
     "errors": ("FileError", "PisnapError", "UsageError"),
     "facts.history": ("History", "problems"),
-    "proof.compare": ("diff",),
-    "proof.gates": ("Limits", "check"),
+    "report.diff": ("diff",),
+    "report.gates": ("Limits", "check"),
     "proof.rebuild": ("verify",),
-    "proof.saved": ("parse_report",),
+    "report.saved": ("parse_report",),
     "query": ("Query",),
     "render.html": ("render_html",),
     "render.pdf": ("render_pdf",),
@@ -44,17 +44,17 @@ if TYPE_CHECKING:
     from pisnap.config.file import read_config
     from pisnap.errors import FileError, PisnapError, UsageError
     from pisnap.facts.history import History, problems
-    from pisnap.proof.compare import diff
-    from pisnap.proof.gates import Limits, check
     from pisnap.proof.rebuild import verify
-    from pisnap.proof.saved import parse_report
     from pisnap.query import Query
     from pisnap.render.html import render_html
     from pisnap.render.json import render_json
     from pisnap.render.pdf import render_pdf
     from pisnap.report.build import project
+    from pisnap.report.diff import diff
     from pisnap.report.dto.report import Report
+    from pisnap.report.gates import Limits, check
     from pisnap.report.periods import periods
+    from pisnap.report.saved import parse_report
     from pisnap.sources.locations import Locations
     from pisnap.store.archive.forgetting import forget
     from pisnap.store.loading import load, load_current, load_session

@@ -9,9 +9,10 @@ from pathlib import Path
 import pytest
 
 import pisnap
-from pisnap.proof import saved, verify
+from pisnap.proof import verify
 from pisnap.render.html import CURRENT, Design, filled
 from pisnap.render.seal import sealed
+from pisnap.report import saved
 from tests.support import CORPUS, configure, scenario, write
 from tools.pilog import GPT, LOCAL, Log
 from tools.worklog import work_record, write_worklog

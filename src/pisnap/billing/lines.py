@@ -1,11 +1,14 @@
-"""The lines of a statement. Each amount is its printed quantity times its printed rate."""
+"""The lines of a statement, and the items that they were for.
+
+Each line's amount is its printed quantity times its printed rate.
+"""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import date, timedelta
 from decimal import ROUND_HALF_UP, Decimal, localcontext
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from pisnap.apportion import apportion
 from pisnap.billing.billable import BILLED, Billable, month_of
@@ -174,3 +177,27 @@ class _Lines:
 def _quantity(amount: int, per_unit: int) -> Decimal:
     fine = half_up(Decimal(amount) / per_unit, _QUANTITY_PLACES)
     return next(short for places in (2, 3, 4) if (short := half_up(fine, places)) == fine)
+
+
+class Item(NamedTuple):
+    name: str  # empty for the remainder
+    work_ms: int
+    billed_ms: int
+    amount: Decimal
+
+
+def items_of(units: Sequence[Unit], lines: Sequence[Charge], digits: int) -> list[Item]:
+    """The dearest first and the remainder last. Each line is shared out to the smallest coin."""
+    worked, billed, coins = Counter[str](), Counter[str](), Counter[str]()
+    for unit in units:
+        worked.update(by_item(unit, unit.raw_ms))
+        billed.update(by_item(unit, unit.billed_ms))
+    for line in lines:
+        names = sorted(name for name, weight in line.weights.items() if weight)
+        parts = apportion(int(line.amount.scaleb(digits)), [line.weights[name] for name in names])
+        coins.update(dict(zip(names, parts, strict=True)))
+    order = sorted({*worked, *coins}, key=lambda one: (not one, -coins[one], -worked[one], one))
+    return [
+        Item(name, worked[name], billed[name], Decimal(coins[name]).scaleb(-digits))
+        for name in order
+    ]

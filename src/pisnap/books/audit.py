@@ -17,12 +17,12 @@ from pisnap.config.clients import Client
 from pisnap.errors import FileError, UsageError
 from pisnap.facts.instants import to_instant
 from pisnap.prices.rates import BUCKETS
-from pisnap.proof.saved import DamagedReport, parse_json, parse_report
 from pisnap.proof.totals import total_in
 from pisnap.proof.verify import SavedPage, Verdict
 from pisnap.report.dto.report import Report
 from pisnap.report.dto.statement import Statement
 from pisnap.report.figures import dollars, nanos
+from pisnap.report.saved import DamagedReport, parse_json, parse_report
 from pisnap.report.sections.statement import amounts
 from pisnap.zones import zone
 

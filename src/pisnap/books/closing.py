@@ -16,14 +16,14 @@ from pisnap.config import NO_CLIENTS, Config
 from pisnap.errors import UsageError
 from pisnap.facts.history import History
 from pisnap.facts.problems import Code
-from pisnap.proof.compare import diff
-from pisnap.proof.gates import Limits, check
-from pisnap.proof.listing import as_summary
 from pisnap.proof.tolerances import tolerate, with_nanos
 from pisnap.query import Query, last_of_month
+from pisnap.render.diff import as_summary
 from pisnap.report.advice import advise, last_seen
 from pisnap.report.build import build_report
+from pisnap.report.diff import diff
 from pisnap.report.dto.report import Report
+from pisnap.report.gates import Limits, check
 from pisnap.report.resolve import open_ledger, resolve
 
 # The issuer's page. One that is not for a single client also shows that all were considered.

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from markupsafe import Markup
 
-from pisnap.billing.subscriptions import is_on_plan
+from pisnap.billing.usage import is_on_plan
 from pisnap.books.folder import PAGE
 from pisnap.books.shelf import Issued
 from pisnap.errors import UsageError

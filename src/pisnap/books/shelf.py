@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 from pisnap.books.folder import EVIDENCE, JSON, Files
 from pisnap.errors import FileError, UsageError, reason
-from pisnap.proof.saved import parse_report
 from pisnap.report.dto.report import Report
+from pisnap.report.saved import parse_report
 from pisnap.textfiles import read_small
 
 _VERSIONED = re.compile(r"(.*?)(?:\.v(\d{1,6}))?")

@@ -132,7 +132,7 @@ def diff(before: Path, after: Path, format: str, tolerance: Decimal | None) -> i
     Example:
       pisnap diff golden.json today.json --format markdown
     """
-    from pisnap.proof.listing import as_markdown, as_text, beyond
+    from pisnap.render.diff import as_markdown, as_text, beyond
 
     comparison = pisnap.diff(_open_report(before), _open_report(after))
     if comparison.is_equal():

@@ -7,9 +7,9 @@ from pathlib import Path
 from pisnap.config import Config
 from pisnap.errors import FileError, UsageError
 from pisnap.facts.history import History
-from pisnap.proof.saved import DamagedReport
 from pisnap.proof.verify import Recipe, Verdict, open_saved
 from pisnap.query import Query
+from pisnap.report.saved import DamagedReport
 from pisnap.sources.locations import Locations
 from pisnap.sources.registry import TITLES
 from pisnap.store.loading import load, load_session, sessions_with_id

@@ -9,7 +9,7 @@ from decimal import Decimal
 
 from pisnap.errors import FileError
 from pisnap.proof.page import Page
-from pisnap.proof.saved import is_page, parse_report
+from pisnap.report.saved import is_page, parse_report
 
 
 def total_in(data: bytes) -> str | None:

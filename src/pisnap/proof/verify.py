@@ -17,22 +17,22 @@ from pisnap.facts.history import History
 from pisnap.prices.table import shipped_table
 from pisnap.proof.cause import cause, only_the_table
 from pisnap.proof.claims import claimed
-from pisnap.proof.compare import diff
 from pisnap.proof.differences import figure_differences, no_longer_found, text_difference
 from pisnap.proof.first_release import project_as_first_released
-from pisnap.proof.listing import as_text
 from pisnap.proof.page import Page
-from pisnap.proof.saved import DamagedReport, is_page, parse_json, parse_report
 from pisnap.proof.shown import shown_on
 from pisnap.proof.spelling import NumberSlots, same_but_for_nanos
 from pisnap.proof.tolerances import changed, chart_variants, tolerate, with_nanos
 from pisnap.query import Query, Target
+from pisnap.render.diff import as_text
 from pisnap.render.html import CURRENT, DESIGNS, FIRST, Design, filled, render_html, stylesheet
 from pisnap.render.json import fingerprint, render_json
 from pisnap.render.seal import is_intact, sealed
 from pisnap.report.build import project
+from pisnap.report.diff import diff
 from pisnap.report.dto.base import Model
 from pisnap.report.dto.report import Report
+from pisnap.report.saved import DamagedReport, is_page, parse_json, parse_report
 from pisnap.zones import zone
 
 _SAME_FILE = "the logs give this very file"

@@ -5,10 +5,9 @@ from decimal import Decimal
 
 from pisnap import formats
 from pisnap.formats import money, plural
-from pisnap.report.dto.answers import Budget, Finding, WhatIf
 from pisnap.report.dto.report import Report
 from pisnap.report.dto.sessions import SHORT_ID_LENGTH, SessionRow
-from pisnap.report.dto.spend import Comparison, Shift
+from pisnap.report.dto.spend import Comparison, Finding, Shift, WhatIf
 
 MISS_CAUSES = {
     "pause": "after a pause",
@@ -92,19 +91,3 @@ def what_if(row: WhatIf) -> str:
         f"The same tokens at other prices: the {formats.compact(row.tokens)} of {row.source} "
         f"would cost {money(row.cost_if)} as {row.target}, in place of {now}."
     )
-
-
-def budget_name(budget: Budget) -> str:
-    return f"monthly budget of {budget.client}" if budget.client else "monthly budget"
-
-
-def heading(budget: Budget) -> str:
-    """Where a month stands against its budget."""
-    spent = formats.told_apart(budget.spent, budget.limit)
-    text = f"{spent} of {formats.exact_money(budget.limit)} in {formats.month(budget.month)}"
-    if budget.spent > budget.limit:
-        text += ", which is over the limit"
-    if budget.days < budget.days_in_month:
-        days = "day" if budget.days == 1 else f"{budget.days} days"
-        text += f"; at the pace of its first {days}, heading for {money(budget.projected)}"
-    return text

@@ -8,9 +8,7 @@ from functools import cache, cached_property
 
 from pisnap.billing.billable import Billable, Stint, Treatment, Used
 from pisnap.billing.stints import attended, stints_of
-from pisnap.billing.subscriptions import fee_shares
-from pisnap.billing.usage import treatment
-from pisnap.billing.waivers import waiver_of, waiver_of_spend
+from pisnap.billing.usage import fee_shares, treatment, waiver_of, waiver_of_spend
 from pisnap.config.clients import Client, NoCharge
 from pisnap.facts.instants import MINUTE_MS
 from pisnap.facts.text import clean_name

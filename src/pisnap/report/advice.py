@@ -8,10 +8,8 @@ from datetime import date
 
 from pisnap import formats
 from pisnap.billing.billable import Treatment, month_of
-from pisnap.billing.subscriptions import by_plan
 from pisnap.billing.time import units_of
-from pisnap.billing.usage import treatment
-from pisnap.billing.waivers import waiver_of
+from pisnap.billing.usage import by_plan, treatment, waiver_of
 from pisnap.config import Config
 from pisnap.errors import UsageError
 from pisnap.facts.history import History, LogFile

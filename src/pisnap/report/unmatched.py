@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Iterator
 from difflib import get_close_matches
 from sys import maxunicode
 
-from pisnap.billing.waivers import waives
+from pisnap.billing.usage import waives
 from pisnap.config.clients import Client
 from pisnap.config.values import link_target
 from pisnap.facts.paths import is_below

@@ -20,7 +20,7 @@ def findings(report: Report) -> RenderableType | None:
         details = Group(Text(one.advice), muted(answers.extent(one) + answers.where(one, report)))
         lines += [head, Padding.indent(details, 2)]
     for budget in report.budgets or ():
-        text = f"The {answers.budget_name(budget)}: {answers.heading(budget)}."
+        text = f"The {budget.name}: {budget.standing}."
         lines.append(styled(text, NOTICE if budget.projected > budget.limit else ""))
     lines += [Text(answers.what_if(row)) for row in report.what_if or ()]
     return section("Findings", *lines) if lines else None

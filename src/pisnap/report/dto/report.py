@@ -19,15 +19,16 @@ from pisnap.report.dto.activity import (
     Skill,
     Tool,
 )
-from pisnap.report.dto.answers import Budget, Finding, WhatIf
 from pisnap.report.dto.base import Count, Instant, Model, Usage
 from pisnap.report.dto.sessions import OtherSessions, SessionDetail, SessionRow
 from pisnap.report.dto.spend import (
     BranchRow,
+    Budget,
     CacheMisses,
     Comparison,
     Day,
     Evidence,
+    Finding,
     Hour,
     ModelRow,
     Prices,
@@ -37,6 +38,7 @@ from pisnap.report.dto.spend import (
     Share,
     SourceRow,
     Unlogged,
+    WhatIf,
 )
 from pisnap.report.dto.statement import Statement
 from pisnap.report.dto.teams import Board, Run

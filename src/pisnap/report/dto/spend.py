@@ -1,10 +1,11 @@
-"""Where the money went."""
+"""What was spent and on what, and what to do about it: findings, other prices and budgets."""
 
 import datetime
 from typing import Literal
 
 from pydantic import Field
 
+from pisnap import formats
 from pisnap.report.dto.base import Count, Dollars, Model, Number, Percent, Usage
 
 # The row of the spend that names no model: summaries, and model calls inside tools.
@@ -213,3 +214,71 @@ class Figure(Model):
 class Evidence(Model):
     pricing: Pricing
     figures: tuple[Figure, ...]
+
+
+FindingKind = Literal[
+    "cache-miss-pause",
+    "cache-miss-model-change",
+    "cache-miss-prompt-change",
+    "tool-failure-loop",
+    "failed-responses",
+    "long-context",
+]
+
+
+class Finding(Model):
+    """Spend that one rule points at. A request may be in several findings.
+
+    `sessions` has the ids of the dearest among the `sessionCount` sessions.
+    """
+
+    kind: FindingKind
+    cost: Dollars
+    cost_percent: Percent | None
+    requests: Count
+    sessions: tuple[str, ...]
+    session_count: Count
+    advice: str
+
+
+class WhatIf(Model):
+    """The `tokens` of the models that match `from` cost `cost`, and `costIf` at `to`'s prices."""
+
+    source: str = Field(alias="from")
+    target: str = Field(alias="to")
+    tokens: Count
+    unpriced_tokens: Count
+    cost: Dollars
+    cost_if: Dollars
+
+
+class Budget(Model):
+    """A monthly budget, a client's or else of all work, in the last month of the range.
+
+    `projected` carries on the average of the first `days`, which end on the last with any spend.
+    """
+
+    client: str | None
+    month: str = Field(pattern=r"^\d{4}-(0[1-9]|1[0-2])$")
+    limit: Dollars
+    spent: Dollars
+    days: Count
+    days_in_month: Count
+    projected: Dollars
+
+    @property
+    def name(self) -> str:
+        return f"monthly budget of {self.client}" if self.client else "monthly budget"
+
+    @property
+    def standing(self) -> str:
+        """Where the month stands against the limit, as a page and a gate both say it."""
+        spent = formats.told_apart(self.spent, self.limit)
+        text = f"{spent} of {formats.exact_money(self.limit)} in {formats.month(self.month)}"
+        if self.spent > self.limit:
+            text += ", which is over the limit"
+        if self.days < self.days_in_month:
+            days = "day" if self.days == 1 else f"{self.days} days"
+            projected = formats.money(self.projected)
+            text += f"; at the pace of its first {days}, heading for {projected}"
+        return text

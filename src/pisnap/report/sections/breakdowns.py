@@ -5,7 +5,7 @@ from collections.abc import Callable
 from itertools import compress
 from operator import attrgetter
 
-from pisnap.billing.subscriptions import subscription_of
+from pisnap.billing.usage import subscription_of
 from pisnap.facts.log import NO_MODEL, CacheMiss, Kind
 from pisnap.facts.tally import Tally, total
 from pisnap.ledger import waste

@@ -7,7 +7,7 @@ from pisnap.ledger.periods import Period
 from pisnap.ledger.selection import days_with_spend, select
 from pisnap.query import last_of_month
 from pisnap.report.basis import Basis
-from pisnap.report.dto.answers import Budget
+from pisnap.report.dto.spend import Budget
 from pisnap.report.figures import dollars
 
 

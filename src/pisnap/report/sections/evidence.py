@@ -3,7 +3,7 @@
 from collections import Counter
 from typing import Literal
 
-from pisnap.billing.subscriptions import is_on_plan
+from pisnap.billing.usage import is_on_plan
 from pisnap.facts.problems import EXPLANATIONS, Code
 from pisnap.report.basis import Basis
 from pisnap.report.dto.activity import Activity, Agents, Environment, Tool

@@ -8,7 +8,7 @@ from pisnap.facts.tally import NANOS_PER_DOLLAR
 from pisnap.ledger import waste
 from pisnap.ledger.selection import Excerpt
 from pisnap.report.basis import Basis
-from pisnap.report.dto.answers import Finding, FindingKind
+from pisnap.report.dto.spend import Finding, FindingKind
 from pisnap.report.figures import dollars, percent
 
 _MOST_FINDINGS = 5

@@ -6,8 +6,7 @@ from datetime import date
 from typing import Any
 
 from pisnap.billing.billable import BILLED, Billable
-from pisnap.billing.items import items_of
-from pisnap.billing.lines import Charge, charges, sum_of
+from pisnap.billing.lines import Charge, charges, items_of, sum_of
 from pisnap.billing.time import Unit, units_of
 from pisnap.config.clients import Client, Party
 from pisnap.ledger.boards import finished_at

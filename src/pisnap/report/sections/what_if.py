@@ -4,7 +4,7 @@ from pisnap.errors import UsageError
 from pisnap.ledger.filters import matches_model
 from pisnap.query import split_what_if
 from pisnap.report.basis import Basis
-from pisnap.report.dto.answers import WhatIf
+from pisnap.report.dto.spend import WhatIf
 from pisnap.report.figures import dollars, total_spend
 
 

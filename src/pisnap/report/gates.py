@@ -8,7 +8,6 @@ from typing import NamedTuple
 from pisnap import formats
 from pisnap.config import NO_CLIENTS, Config
 from pisnap.errors import UsageError
-from pisnap.render import answers
 from pisnap.report.dto.base import Usage
 from pisnap.report.dto.report import Report
 from pisnap.report.views import amount
@@ -46,9 +45,7 @@ def _gates(report: Report, limits: Limits, config: Config, client: str | None) -
             yield _cost_gate(f"budget of {key}", usage, terms.budget, table)
 
     for budget in report.budgets or ():
-        yield Gate(
-            budget.spent <= budget.limit, answers.budget_name(budget), answers.heading(budget)
-        )
+        yield Gate(budget.spent <= budget.limit, budget.name, budget.standing)
 
     if (limit := limits.max_error_rate) is not None:
         attempts = activity.generations + activity.tool_calls

@@ -4,7 +4,7 @@ import re
 from decimal import Decimal
 
 from pisnap import formats
-from pisnap.proof.compare import Change, Comparison
+from pisnap.report.diff import Change, Comparison
 
 _HEADINGS = ("What", "Figure", "Before", "After", "Change")
 _MOST_IN_SUMMARY = 15
