@@ -21,7 +21,6 @@ ASKED = Query(
     branches=("--redact",),
     people=("O'Neil",),
     sessions=("12ab",),
-    what_if=("claude-opus-4-5=claude-sonnet-4-5",),
     theme="dark",
 )
 
