@@ -4,12 +4,10 @@ import json
 import os
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import pytest
 
-from pisnap.cli import snapshots
 from tests.support import scenario, spawn
 
 LOGS = scenario("plain-tools")
@@ -145,11 +143,16 @@ def test_without_output_the_page_goes_to_the_cache_and_its_path_is_printed(cli, 
     assert path.read_bytes() == cli.html("global", LOGS)
 
 
-@posix_only
+def test_a_page_in_the_cache_replaces_the_last_one_of_its_target(cli):
+    runs = ["global"], ["history"], ["global", "--theme", "dark"]
+    first, other, last = (Path(cli("snapshot", *run, LOGS).text.strip()) for run in runs)
+    assert first == last
+    assert sorted(last.parent.iterdir()) == [last, other]
+    assert last.read_bytes() == cli.html("global", "--theme", "dark", LOGS)
+
+
 @pytest.mark.parametrize("obstacle", ["folder", "file"])
-def test_a_page_that_the_cache_cannot_take_goes_to_a_private_folder(
-    cli, home, monkeypatch, obstacle
-):
+def test_a_page_that_the_cache_cannot_take_asks_for_an_output(cli, obstacle):
     usual = Path(cli("snapshot", "global", LOGS).text.strip())
     usual.unlink()
     # Permissions would not stop root, so something of the wrong kind is put in the way.
@@ -158,34 +161,9 @@ def test_a_page_that_the_cache_cannot_take_goes_to_a_private_folder(
     else:
         usual.parent.rmdir()
         usual.parent.touch()
-    monkeypatch.setattr("tempfile.tempdir", str(home))
-    result = cli("snapshot", "global", LOGS)
-    path = Path(result.text.strip())
-    assert (result.code, path.parent.parent, path.parent.stat().st_mode & 0o777) == (0, home, 0o700)
-    assert result.err.endswith("; using a temporary folder\n")
-    assert path.read_bytes() == cli.html("global", LOGS)
-
-    monkeypatch.setattr("tempfile.tempdir", str(home / "missing"))
     result = cli("snapshot", "global", LOGS)
     assert (result.code, result.out) == (3, b"")
     assert result.err.endswith("; use --output\n")
-
-
-def test_pruning_takes_old_generated_files_then_the_oldest_and_nothing_else(cli, monkeypatch):
-    folder = Path(cli("snapshot", "global", LOGS).text.strip()).parent
-
-    def plant(name, age_days, size):
-        (folder / name).write_bytes(b"x" * size)
-        os.utime(folder / name, (time.time() - age_days * 86_400,) * 2)
-        return folder / name
-
-    mine = plant("my-report.html", 99, 1)
-    stale = plant("pisnap-global-00000000000a.html", 15, 1)
-    older = plant("pisnap-global-00000000000b.html", 3, 600_000)
-    newer = plant("pisnap-global-00000000000c.html", 2, 600_000)
-    monkeypatch.setattr(snapshots, "MAX_TOTAL_BYTES", 1_000_000)
-    cli.output("snapshot", "global", LOGS)
-    assert [path.exists() for path in (mine, stale, older, newer)] == [True, False, False, True]
 
 
 @pytest.mark.parametrize(
@@ -195,7 +173,7 @@ def test_the_browser_opens_only_on_a_terminal(cli, monkeypatch, terminal, option
     opened = []
     monkeypatch.setenv("DISPLAY", ":0")
     monkeypatch.setattr("webbrowser.open", opened.append)
-    monkeypatch.setattr(snapshots, "is_terminal", lambda: terminal)
+    monkeypatch.setattr("pisnap.cli.output.is_terminal", lambda: terminal)
     cli.output("snapshot", "global", LOGS, "-o", "out.html", *options)
     assert opened == [Path("out.html").absolute().as_uri()] * opens
 

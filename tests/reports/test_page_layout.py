@@ -6,8 +6,8 @@ from types import SimpleNamespace
 
 import pytest
 
+from pisnap.render.layout import run_tree
 from pisnap.render.markup import unwrapped, without_empty_columns
-from pisnap.render.run_tree import run_tree
 from tests.support import ROOT, cells, scenario, write
 from tools.pilog import Log
 

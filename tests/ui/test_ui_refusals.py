@@ -7,8 +7,7 @@ from urllib.parse import quote
 
 import pytest
 
-from pisnap.ui.guard import Guard
-from pisnap.ui.refusals import Refusal
+from pisnap.ui.guard import Guard, Refusal
 from tests.serving import PATIENCE_SECONDS, Reply, serving
 from tools.pilog import Log
 

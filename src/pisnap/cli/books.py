@@ -8,7 +8,7 @@ import click
 
 import pisnap
 from pisnap.cli import options
-from pisnap.cli.console import say, tell
+from pisnap.cli.output import say, tell
 from pisnap.errors import UsageError
 
 

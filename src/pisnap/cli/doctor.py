@@ -8,7 +8,7 @@ import click
 
 import pisnap
 from pisnap.cli import options
-from pisnap.cli.console import say
+from pisnap.cli.output import say
 from pisnap.sources import registry
 
 if TYPE_CHECKING:

@@ -1,4 +1,4 @@
-"""`pisnap init`."""
+"""The commands that set pisnap up: `init` and `pi-package`."""
 
 import os
 from collections import Counter, defaultdict
@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from pisnap.assets import asset_folder
 from pisnap.cli import options
-from pisnap.cli.console import say, tell
+from pisnap.cli.output import say, tell, write_output
 from pisnap.errors import FileError, UsageError
 from pisnap.facts.paths import split_home
 from pisnap.sources.registry import DEFAULT, TITLES
@@ -43,7 +44,6 @@ def init(**shared: Any) -> None:
     """
     from pisnap.cli.job import CONFIG_NAME, Job
     from pisnap.cli.machine import local_zone
-    from pisnap.cli.output import write_output
     from pisnap.cli.places import unread_sources
     from pisnap.config.starter import Survey, starter_config
     from pisnap.facts.history import History
@@ -118,3 +118,14 @@ def _from_here(folder: Path) -> str:
     path = Path(os.path.abspath(folder))
     is_below = path.is_relative_to(Path.cwd())
     return f"./{path.relative_to(Path.cwd()).as_posix()}" if is_below else path.as_posix()
+
+
+@click.command("pi-package", short_help="Print the folder of the package for Pi.")
+def pi_package() -> None:
+    """Print the folder of the package that adds /pisnap to Pi and measures work time.
+
+    \b
+    Example:
+      pi install "$(pisnap pi-package)"
+    """
+    say(str(asset_folder("pi_package")))

@@ -13,11 +13,10 @@ import platformdirs
 
 import pisnap
 from pisnap.assets import asset_folder
-from pisnap.cli.console import tell
 from pisnap.cli.machine import available_cores, cache_folder, local_zone
 from pisnap.cli.monitor import Monitor
 from pisnap.cli.options import Options
-from pisnap.cli.output import check_output
+from pisnap.cli.output import check_output, tell
 from pisnap.cli.places import hints_at_unread, locations_of, usual_locations
 from pisnap.cli.queries import check_options, id_or_path, is_word, query_of, zone_name
 from pisnap.errors import FileError, NoLogs, PisnapError

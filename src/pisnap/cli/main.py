@@ -12,8 +12,8 @@ from typing import NoReturn, get_args
 
 import click
 
-from pisnap.cli import books, doctor, glance, init, pi_package, proof, reports, tui, ui
-from pisnap.cli.console import tell
+from pisnap.cli import books, doctor, init, proof, reports, views
+from pisnap.cli.output import tell
 from pisnap.errors import FileError, PisnapError, UsageError, reason
 from pisnap.query import Target
 
@@ -60,10 +60,10 @@ def pisnap() -> None:
 
 for command in (
     *(reports.snapshot, reports.json, reports.csv, reports.schema),
-    *(glance.daily, glance.weekly, glance.monthly, tui.tui, ui.ui),
+    *(views.daily, views.weekly, views.monthly, views.tui, views.ui),
     *(proof.render, proof.verify, proof.diff, proof.check),
     *(books.archive, books.close),
-    *(init.init, doctor.doctor, pi_package.pi_package),
+    *(init.init, doctor.doctor, init.pi_package),
 ):
     pisnap.add_command(command)
 

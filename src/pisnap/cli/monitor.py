@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from pisnap.cli.console import tell
+from pisnap.cli.output import tell
 from pisnap.store.reading import Progress
 
 # A bar for anything shorter would only flicker.

@@ -1,18 +1,62 @@
-"""Writing a result: whole or not at all, and never over a log."""
+"""Where results go: the console, a file that is written whole and never over a log, a browser."""
 
 import os
+import shutil
+import sys
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from pisnap.atomic import write_whole
-from pisnap.cli.console import emit
-from pisnap.errors import FileError, UsageError
-from pisnap.sources.locations import Locations
+from pisnap.errors import FileError, UsageError, reason
+from pisnap.facts.text import printable
+from pisnap.store.folders import make_private_folder
+
+if TYPE_CHECKING:
+    from pisnap.sources.locations import Locations
 
 STDOUT = Path("-")
 
 
-def check_output(path: Path | None, extension: str, *protected: Locations) -> None:
+def tell(first: str, *more: str) -> None:
+    """Say something on stderr. File names may hold escape sequences, so all of it is made inert."""
+    if sys.stderr:
+        with suppress(OSError):
+            print(*map(printable, (f"pisnap: {first}", *more)), sep="\n", file=sys.stderr)
+
+
+def emit(chunks: Iterable[bytes]) -> None:
+    """Write to stdout as bytes, whatever its encoding. A reader that has left is no error."""
+    if not sys.stdout:
+        return
+    try:
+        sys.stdout.buffer.writelines(chunks)
+        sys.stdout.buffer.flush()
+    except BrokenPipeError:
+        pass
+    except OSError as error:
+        raise FileError(f"cannot write to standard output: {reason(error)}") from None
+
+
+def say(*lines: str) -> None:
+    emit(f"{printable(line)}\n".encode() for line in lines)
+
+
+def is_terminal() -> bool:
+    return bool(sys.stdout and sys.stdout.isatty())
+
+
+def is_screen() -> bool:
+    return is_terminal() and os.environ.get("TERM") != "dumb"
+
+
+def screen() -> tuple[int, bool]:
+    """The width of the output, and whether it may have colour."""
+    return shutil.get_terminal_size().columns, is_screen() and not os.environ.get("NO_COLOR")
+
+
+def check_output(path: Path | None, extension: str, *protected: "Locations") -> None:
     """Refuse a destination before anything is read."""
     if path is None or path == STDOUT:
         return
@@ -32,7 +76,7 @@ def check_output(path: Path | None, extension: str, *protected: Locations) -> No
         raise FileError(f"cannot write {path}: no such folder: {path.parent}")
 
 
-def check_outside_logs(path: Path, *protected: Locations) -> None:
+def check_outside_logs(path: Path, *protected: "Locations") -> None:
     # The last component is not resolved: a link there is replaced, never followed.
     spellings = {Path(os.path.abspath(path)), Path(os.path.realpath(path.parent), path.name)}
     for source in (source for locations in protected for source in locations.inputs()):
@@ -48,3 +92,39 @@ def write_output(path: Path | None, chunks: Iterable[bytes]) -> None:
         emit(chunks)
     else:
         write_whole(path, chunks)
+
+
+def deliver_page(page: bytes, target: str, output: Path | None, *, no_open: bool) -> None:
+    """Write a page and open it. With no name, it replaces its target's last one in the cache."""
+    if output is None:
+        output = _write_to_cache(page, f"{target}.html")
+        say(str(output))
+    else:
+        write_output(output, [page])
+    if output != STDOUT and not no_open:
+        open_browser(output.absolute().as_uri())
+
+
+def open_browser(url: str) -> None:
+    # Without a display, the fallback would be a text browser that takes over the terminal.
+    displays = ("DISPLAY", "WAYLAND_DISPLAY", "BROWSER")
+    has_display = sys.platform != "linux" or any(map(os.environ.get, displays))
+    if is_terminal() and has_display:
+        import webbrowser
+
+        with suppress(webbrowser.Error):
+            webbrowser.open(url)
+
+
+def _write_to_cache(page: bytes, name: str) -> Path:
+    from pisnap.cli.machine import cache_folder  # slow to import, and `--help` needs this module
+
+    path = cache_folder() / "snapshots" / name
+    try:
+        make_private_folder(path.parent)
+        write_whole(path, [page])
+    except OSError as error:
+        raise FileError(f"cannot create {path.parent}: {reason(error)}; use --output") from None
+    except FileError as error:
+        raise FileError(f"{error}; use --output") from None
+    return path

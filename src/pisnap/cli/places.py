@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pisnap.assets import asset_folder
-from pisnap.cli.console import tell
 from pisnap.cli.options import Options
+from pisnap.cli.output import tell
 from pisnap.errors import FileError, UsageError
 from pisnap.sources import registry
 from pisnap.sources.discovery import holds_logs

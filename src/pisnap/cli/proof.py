@@ -11,7 +11,7 @@ import click
 
 import pisnap
 from pisnap.cli import options
-from pisnap.cli.console import say, tell
+from pisnap.cli.output import say, tell
 from pisnap.errors import FileError, UsageError, reason
 
 if TYPE_CHECKING:
@@ -35,9 +35,8 @@ def render(
     Example:
       pisnap render november.json --output november.html
     """
-    from pisnap.cli.output import check_output
+    from pisnap.cli.output import check_output, deliver_page
     from pisnap.cli.places import usual_locations
-    from pisnap.cli.snapshots import deliver_page
 
     check_output(output, ".html", usual_locations())
     report = _open_report(file)

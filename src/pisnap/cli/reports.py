@@ -7,7 +7,7 @@ import click
 
 import pisnap
 from pisnap.cli import options
-from pisnap.cli.console import emit, say
+from pisnap.cli.output import deliver_page, emit, say, write_output
 from pisnap.errors import UsageError
 from pisnap.query import Target
 
@@ -69,8 +69,6 @@ def snapshot(
     Example:
       pisnap snapshot global --month 2026-11 --output report.html
     """
-    from pisnap.cli.snapshots import deliver_page
-
     is_pdf = pdf or (target == "statement" and bool(output and output.suffix.lower() == ".pdf"))
     if is_pdf and not (target == "statement" and output):
         raise UsageError("--pdf goes with `statement` and --output")
@@ -90,8 +88,6 @@ def json(target: Target, session: str | None, output: Path | None, **shared: Any
     Example:
       pisnap json history --preset 30
     """
-    from pisnap.cli.output import write_output
-
     for data, path in _rendered(target, session, output, ".json", **shared):
         write_output(path, [data])
         if path != output:
@@ -120,7 +116,6 @@ def csv(table: str, output: Path | None, all_clients: bool, **shared: Any) -> No
     """
     from pisnap.cli import statements
     from pisnap.cli.job import Job
-    from pisnap.cli.output import write_output
 
     given = options.Options(**shared)
     if all_clients and (given.client or table not in ("statement", "timesheet")):

@@ -4,9 +4,8 @@ from contextlib import suppress
 from pathlib import Path
 
 import pisnap
-from pisnap.cli.console import tell
 from pisnap.cli.job import Job
-from pisnap.cli.output import STDOUT, check_outside_logs
+from pisnap.cli.output import STDOUT, check_outside_logs, tell
 from pisnap.cli.places import usual_locations
 from pisnap.errors import UsageError
 from pisnap.query import Target

@@ -14,7 +14,7 @@ from pisnap import formats
 from pisnap.report.dto.report import Report
 from pisnap.report.dto.sessions import ContextPoint
 from pisnap.report.dto.spend import Hour
-from pisnap.report.views import Column, Timeline, Unit
+from pisnap.report.views import Timeline, TimeSlot, Unit
 
 PLOT_HEIGHT = 190
 HEAT_LEVELS = 5
@@ -62,7 +62,9 @@ def share(part: Value, whole: Value) -> str:
     return f"{_digits(Decimal(part) * 100 / whole if whole else 0)}%"
 
 
-def estimated_series(report: Report, timeline: Timeline, column: Column | None = None) -> set[int]:
+def estimated_series(
+    report: Report, timeline: Timeline, column: TimeSlot | None = None
+) -> set[int]:
     """The series whose cost is not as logged, in one column or in any."""
     days = (day for day in report.days if not column or column.first <= day.date <= column.last)
     names = {one.name for day in days for one in day.models if one.effective_cost != one.cost}

@@ -17,7 +17,6 @@ from pisnap.render import answers, charts, layout, words
 from pisnap.render.command import command_parts, filters_in_words
 from pisnap.render.json import fingerprint
 from pisnap.render.localised import Localised
-from pisnap.render.run_tree import run_tree
 from pisnap.render.seal import BLANK, sealed
 from pisnap.report import printed, views
 from pisnap.report.dto.report import Report
@@ -118,7 +117,6 @@ def _environment(templates: Path) -> Environment:
         charts=charts,
         formats=formats,
         layout=layout,
-        run_tree=run_tree,
         views=views,
         printed=printed,
     )

@@ -1,11 +1,14 @@
 """The rows of each CSV table. For a client, the ledger and the tasks are its statement's."""
 
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from itertools import groupby
 from types import SimpleNamespace
 
-from pisnap.billing.billable import BILLED, month_of
+from pisnap.apportion import apportion
+from pisnap.billing.billable import BILLED, Stint, month_of
 from pisnap.billing.usage import treatment
+from pisnap.config.clients import Client
 from pisnap.ledger.core import Ledger
 from pisnap.ledger.spend import Spend, in_log_order
 from pisnap.query import Query, last_of_month
@@ -18,7 +21,6 @@ from pisnap.report.sections import breakdowns, timeline
 from pisnap.report.sections.detail import ledger_row, line_of
 from pisnap.report.sections.sessions import sessions
 from pisnap.report.sections.work import task_rows
-from pisnap.report.timesheet import timesheet
 
 
 def table_rows(table: str, ledger: Ledger, query: Query) -> Iterable[object]:
@@ -100,3 +102,43 @@ def _tasks(basis: Basis) -> Iterator[object]:
         for row in task_rows(basis, parts, with_costs=with_costs)
     ]
     return iter(sorted(rows, key=lambda row: (row.started_at, row.id)))
+
+
+def timesheet(ledger: Ledger, query: Query) -> list[SimpleNamespace]:
+    """Unrounded time for each person, day, project and item: one client's, or else all work."""
+    whole, rows = resolve(ledger, query), list[SimpleNamespace]()
+    fixed = replace(query, first=whole.period.first, last=whole.period.last, preset=None)
+    for key in [query.client] if query.client else ledger.config.clients:
+        basis, client = resolve(ledger, replace(fixed, client=key)), ledger.config.client(key)
+        account, name = Account(basis, client), basis.names.client(key, client.name)
+        rows += _timesheet_rows(basis, account.stints, name, is_billable=client.bills_time)
+        rows += _timesheet_rows(basis, account.free_stints(), name, is_billable=False)
+    unassigned = [part for part in whole.parts if not part.attribution.clients]
+    rows += _timesheet_rows(
+        whole, Account(whole, Client(), unassigned).stints, "", is_billable=False
+    )
+    return sorted(rows, key=lambda row: (row.date, row.person, row.start))
+
+
+def _timesheet_rows(
+    basis: Basis, stints: list[Stint], client: str, *, is_billable: bool
+) -> Iterator[SimpleNamespace]:
+    groups = grouped(stints, lambda one: (one.person, one.day, one.project, one.item))
+    lengths = [sum(stint.ms for stint in group) for group in groups.values()]
+    seconds = apportion((sum(lengths) + 500) // 1000, lengths)
+    emails = {} if basis.query.redact else basis.config.emails
+    for ((person, day, project, item), group), count in zip(groups.items(), seconds, strict=True):
+        start = basis.local(max(min(stint.start for stint in group), basis.period.midnight(day)))
+        user = person or basis.config.issuer.name or ""
+        if count:
+            yield SimpleNamespace(
+                person=basis.names.optional("person", user) or "",
+                email=emails.get(user, ""),
+                client=client,
+                project=project,
+                item=item,
+                billable="Yes" if is_billable else "No",
+                date=day,
+                start=f"{start:%H:%M:%S}",
+                duration=f"{count // 3600:02d}:{count // 60 % 60:02d}:{count % 60:02d}",
+            )

@@ -82,7 +82,7 @@ def dearest_runs(tree: Sequence[AgentRun], limit: int) -> Bounded[AgentRun]:
     return Bounded(sorted(shown, key=lambda run: run.number), rest)
 
 
-class Column(NamedTuple):
+class TimeSlot(NamedTuple):
     """A day, week, month or year: a value per metric and series."""
 
     first: date
@@ -96,7 +96,7 @@ class Column(NamedTuple):
 class Timeline(NamedTuple):
     unit: Unit
     series: list[str]
-    columns: list[Column]
+    columns: list[TimeSlot]
 
     def total(self, metric: str, series: int | None = None) -> Decimal:
         if series is None:
@@ -119,7 +119,7 @@ def timeline(report: Report) -> Timeline | None:
         for model in (model for day in days for model in day.models):
             for metric, figure in METRICS.items():
                 values[metric][position.get(model.name, -1)] += getattr(model, figure)
-        columns.append(Column(first, last, values))
+        columns.append(TimeSlot(first, last, values))
     return Timeline(unit, series, columns)
 
 

@@ -7,7 +7,7 @@ from typing import Literal
 from urllib.parse import quote, urlencode
 
 from pisnap.query import Target
-from pisnap.ui.refusals import not_found
+from pisnap.ui.guard import not_found
 
 Form = Literal["page", "api", "snapshot", "json"]
 Parameters = dict[str, list[str]]

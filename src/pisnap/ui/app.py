@@ -5,27 +5,28 @@ import traceback
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from urllib.parse import quote
 from wsgiref.types import StartResponse, WSGIEnvironment
 
 from werkzeug.wrappers import Request, Response
 
 from pisnap.config import Config
 from pisnap.errors import PisnapError
+from pisnap.ledger.projects import EXACTLY
 from pisnap.render.html import render_html
 from pisnap.render.json import render_json
 from pisnap.report.dto.report import Report
+from pisnap.report.dto.sessions import SHORT_ID_LENGTH
 from pisnap.ui.addresses import Address
 from pisnap.ui.choices import query_of
-from pisnap.ui.downloads import disposition
-from pisnap.ui.guard import HEADERS, METHODS, Guard
+from pisnap.ui.guard import HEADERS, MEDIA_TYPE, METHODS, Guard, Refusal
 from pisnap.ui.pages import Served, render_page
-from pisnap.ui.recent import Recent
-from pisnap.ui.refusals import MEDIA_TYPE, Refusal
-from pisnap.ui.reports import Logs, Made, NothingCurrent, make_report
+from pisnap.ui.reports import Logs, Made, NothingCurrent, Recent, make_report
 
 _FAILED = "The report could not be made. The terminal that runs pisnap says why."
 # The folders of an absolute path. A page may be on a shared screen; the terminal has them all.
 _FOLDERS = re.compile(r"(?<![^\s'\"(])(?:[A-Za-z]:)?(?:[/\\][^\s/\\]+)+(?=[/\\]\S)")
+_LONGEST_FILTERS = 60  # characters of up to three bytes, in a name of at most 255
 
 
 @dataclass(frozen=True)
@@ -93,7 +94,7 @@ def _export(report: Report, address: Address) -> Response:
     else:
         response, extension = Response(render_json(report), mimetype="application/json"), "json"
     if address.form != "api":
-        response.headers["Content-Disposition"] = disposition(report, extension)
+        response.headers["Content-Disposition"] = _disposition(report, extension)
     return response
 
 
@@ -104,3 +105,23 @@ def _refuse(refusal: Refusal) -> Response:
 
 def _status(refusal: Refusal) -> str:
     return f"{refusal.status.value} {refusal.status.phrase}"
+
+
+def _disposition(report: Report, extension: str) -> str:
+    name = f"{_file_name(report)}.{extension}"
+    plain = re.sub(r"[^A-Za-z0-9_.]+", "-", name)
+    spelled = "" if name.isascii() else f"; filename*=UTF-8''{quote(name)}"
+    return f'attachment; filename="{plain}"{spelled}'
+
+
+def _file_name(report: Report) -> str:
+    """The filters are as the report states them, and so give away no path."""
+    options, days = report.options, report.range
+    globs = (*options.projects, *options.models)
+    filters = [re.sub(f"{re.escape(EXACTLY)}$", "-only", one) for one in globs]
+    filters += [*options.branches, *options.people, *options.sessions, options.reference or ""]
+    described = "-".join(filters)[:_LONGEST_FILTERS]
+    parts = [options.client, described, days.first, days.last]
+    subject = [options.session[:SHORT_ID_LENGTH]] if options.session else parts
+    words = ("pisnap", report.target, *subject)
+    return re.sub(r"\W+", "-", "-".join(map(str, filter(None, words)))).strip("-")

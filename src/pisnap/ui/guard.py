@@ -1,11 +1,13 @@
-"""Who gets an answer, and what every answer tells the browser."""
+"""Who gets an answer, what every answer tells the browser, and how a request is refused."""
 
 import hmac
 from dataclasses import dataclass, field
+from http import HTTPStatus
 from wsgiref.types import WSGIEnvironment
 
-from pisnap.ui.refusals import Refusal, not_found
+import orjson
 
+MEDIA_TYPE = "application/problem+json"
 LOOPBACK = "127.0.0.1"
 METHODS = ("GET", "HEAD")
 HEADERS = {
@@ -18,6 +20,28 @@ HEADERS = {
     "Cross-Origin-Resource-Policy": "same-origin",
     "Cross-Origin-Opener-Policy": "same-origin",
 }
+
+
+class Refusal(Exception):
+    """A request that gets no report. Its body is Problem Details (RFC 9457).
+
+    `detail` is fixed text, and never a part of the request. `cause` may quote it, and is only
+    for the page that a browser gets.
+    """
+
+    def __init__(self, status: int, detail: str, cause: str = "") -> None:
+        super().__init__(detail)
+        self.status = HTTPStatus(status)
+        self.detail = detail
+        self.cause = cause or detail
+
+    def body(self) -> bytes:
+        kind = {"type": "about:blank", "title": self.status.phrase, "status": self.status.value}
+        return orjson.dumps(kind | {"detail": self.detail}, option=orjson.OPT_APPEND_NEWLINE)
+
+
+def not_found(cause: str = "") -> Refusal:
+    return Refusal(404, "There is no such page.", cause)
 
 
 @dataclass(frozen=True)

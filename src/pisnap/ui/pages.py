@@ -16,10 +16,10 @@ from pisnap.query import EARLIEST_DAY, LATEST_DAY, PRESETS, Query, last_of_month
 from pisnap.render import html
 from pisnap.report.dto.report import Report
 from pisnap.report.dto.sessions import LedgerRow, SessionRow
-from pisnap.ui import addresses, downloads, paging
+from pisnap.ui import addresses, paging
 from pisnap.ui.addresses import Address
-from pisnap.ui.form import Form
-from pisnap.ui.refusals import Refusal
+from pisnap.ui.choices import FilledForm
+from pisnap.ui.guard import Refusal
 from pisnap.ui.reports import Made
 
 SESSIONS_PER_PAGE = 50
@@ -38,8 +38,8 @@ class Served:
     refusal: Refusal | None = None
 
     @cached_property
-    def form(self) -> Form:
-        return Form(self.here, self.start)
+    def form(self) -> FilledForm:
+        return FilledForm(self.here, self.start)
 
     @property
     def theme(self) -> str:
@@ -104,10 +104,10 @@ class Served:
     def found(self, report: Report) -> Sequence[SessionRow]:
         return paging.found(report.sessions, self.here.get("q"))
 
-    def sessions(self, rows: Sequence[SessionRow]) -> paging.Page[SessionRow]:
+    def sessions(self, rows: Sequence[SessionRow]) -> paging.ListPage[SessionRow]:
         return paging.page_of(self.here, paging.in_order(rows, self.sort), SESSIONS_PER_PAGE)
 
-    def events(self, report: Report) -> paging.Page[LedgerRow]:
+    def events(self, report: Report) -> paging.ListPage[LedgerRow]:
         ledger = report.session.ledger if report.session else ()
         return paging.page_of(self.here, ledger, EVENTS_PER_PAGE)
 
@@ -119,7 +119,7 @@ def render_page(served: Served) -> bytes:
     if served.made:
         report = served.made.report
         document = "history.html" if report.target == "history" else html.document(report)
-        values = {"document": document, "shortfall": downloads.shortfall(report)}
+        values = {"document": document, "shortfall": paging.shortfall(report)}
         values |= served.made.page_values
     values |= {"stylesheet": Markup(css), "policy": html.policy(css, form_action="self")}
     page = _environment().get_template("served.html")

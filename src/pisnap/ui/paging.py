@@ -3,12 +3,17 @@
 from collections.abc import Callable, Sequence
 from typing import Any, Generic, NamedTuple, TypeVar
 
+from pisnap.report.dto.report import Report
 from pisnap.report.dto.sessions import SessionRow
 from pisnap.ui.addresses import Address
 from pisnap.ui.choices import chosen
-from pisnap.ui.refusals import Refusal
+from pisnap.ui.guard import Refusal
 
 T = TypeVar("T")
+
+# The most lines in a snapshot's two lists that are paged here. The last stands for the rest.
+SNAPSHOT_SESSIONS = 300
+SNAPSHOT_EVENTS = 400
 
 
 class Order(NamedTuple):
@@ -27,7 +32,7 @@ ORDERS = {
 }
 
 
-class Page(NamedTuple, Generic[T]):
+class ListPage(NamedTuple, Generic[T]):
     rows: Sequence[T]
     number: int
     pages: int
@@ -54,7 +59,7 @@ def in_order(sessions: Sequence[SessionRow], sort: str) -> Sequence[SessionRow]:
     return rows[::-1] if sort.startswith("-") else rows
 
 
-def page_of(address: Address, rows: Sequence[T], size: int) -> Page[T]:
+def page_of(address: Address, rows: Sequence[T], size: int) -> ListPage[T]:
     """A number past the end gives the last page, as a list may have shrunk since it was linked."""
     typed = address.get("page") or "1"
     if not (typed.isascii() and typed.isdigit() and len(typed) < 10 and int(typed)):
@@ -63,4 +68,15 @@ def page_of(address: Address, rows: Sequence[T], size: int) -> Page[T]:
     number = min(int(typed), len(starts))
     start = starts[number - 1]
     shown = rows[start : start + size]
-    return Page(shown, number, len(starts), start + 1, start + len(shown), len(rows))
+    return ListPage(shown, number, len(starts), start + 1, start + len(shown), len(rows))
+
+
+def shortfall(report: Report) -> tuple[int, int, str] | None:
+    """How many rows a snapshot lists, of how many, and of what; None if it lists them all."""
+    if report.session:
+        count, most, things = len(report.session.ledger), SNAPSHOT_EVENTS, "events"
+    elif report.target == "history":
+        count, most, things = len(report.sessions), SNAPSHOT_SESSIONS, "sessions"
+    else:
+        return None
+    return (most - 1, count, things) if count > most else None

@@ -1,11 +1,11 @@
 """Making the report that an address asks for, from the logs as they are now."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import Generic, NamedTuple, TypeVar
 
 from pisnap.api import statements
 from pisnap.config import Config
@@ -25,11 +25,36 @@ from pisnap.store.loading import load, load_session, sessions_with_id
 from pisnap.store.reading import Reading
 from pisnap.ui.addresses import Address
 from pisnap.ui.choices import chosen, list_query, unfiltered
-from pisnap.ui.recent import Recent, state_of
-from pisnap.ui.refusals import Refusal, not_found
+from pisnap.ui.guard import Refusal, not_found
 from pisnap.ui.rows import Known, RowFilters, Unmatched
 
+T = TypeVar("T")
 _GONE = "No session has the id {}. Its log may have been deleted or moved."
+
+
+class Recent(Generic[T]):
+    """The latest value of each slot, so that turning a page does not make its report again.
+
+    The server has a single thread, so there is no lock.
+    """
+
+    def __init__(self) -> None:
+        self._kept: dict[Hashable, tuple[object, T]] = {}
+
+    def get(self, slot: Hashable, key: object | None, make: Callable[[], T]) -> T:
+        """The slot's value if it was made for an equal key. No value is good for None."""
+        if key is None or slot not in self._kept or self._kept[slot][0] != key:
+            self._kept.pop(slot, None)  # first, or two long ledgers would be in memory at once
+            self._kept[slot] = key, make()
+        return self._kept[slot][1]
+
+
+def state_of(history: History) -> object | None:
+    """`History.state`, also for a history that is about one session."""
+    if (focus := history.focus) is None:
+        return history.state()
+    state = replace(history, focus=None).state()
+    return state and (state, [file.path for file in focus.files], focus.scope, focus.until)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -12,8 +12,7 @@ from waitress.server import BaseWSGIServer, create_server
 from waitress.task import ErrorTask
 
 from pisnap.ui.app import App
-from pisnap.ui.guard import HEADERS, LOOPBACK, Guard
-from pisnap.ui.refusals import MEDIA_TYPE, Refusal
+from pisnap.ui.guard import HEADERS, LOOPBACK, MEDIA_TYPE, Guard, Refusal
 from pisnap.ui.reports import Logs
 
 _LARGEST_REQUEST = 64 * 1024

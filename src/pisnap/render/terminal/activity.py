@@ -1,18 +1,48 @@
-"""What the agent did: work time, tasks, tools and subagents."""
+"""What the agent did: work time, tasks, tools, subagents and a session's ledger."""
 
 from collections.abc import Iterator, Sequence
+from itertools import groupby
 
 from rich.console import RenderableType
+from rich.text import Text
 
 from pisnap import formats
-from pisnap.render.terminal.tables import AMOUNTS, Column, Row, Table, nothing, section
-from pisnap.render.terminal.text import Piece, amounts, count, joined, muted, places, status
+from pisnap.render.terminal.pieces import (
+    ACCENT,
+    AMOUNTS,
+    NOTICE,
+    STRONG,
+    Piece,
+    Row,
+    TextColumn,
+    TextTable,
+    amounts,
+    count,
+    joined,
+    muted,
+    nothing,
+    places,
+    section,
+    status,
+    styled,
+)
+from pisnap.render.words import event_words
 from pisnap.report import views
 from pisnap.report.dto.activity import AgentRun, Tool
 from pisnap.report.dto.report import Report
+from pisnap.report.dto.sessions import LedgerRow
 
 _MOST_ROWS = 8
 _MOST_RUNS_OF_A_SESSION = 40
+_LEDGER_PLACES = 4
+_LEDGER_COLUMNS = (
+    *(
+        TextColumn("Time", "text"),
+        TextColumn("Event", "name"),
+        TextColumn("Status", "text", is_minor=True),
+    ),
+    *(TextColumn("Duration", is_minor=True), *AMOUNTS),
+)
 
 
 def work(report: Report) -> RenderableType:
@@ -28,9 +58,9 @@ def work(report: Report) -> RenderableType:
     if not time.task_count:
         return section(title, muted("No work was logged."), *map(muted, notes))
     columns = (
-        *(Column("Began"), Column("Project", "name"), Column("Status", "text")),
-        *(Column("Time is", "text", is_minor=True), Column("Waiting", is_minor=True)),
-        Column("Work"),
+        *(TextColumn("Began"), TextColumn("Project", "name"), TextColumn("Status", "text")),
+        *(TextColumn("Time is", "text", is_minor=True), TextColumn("Waiting", is_minor=True)),
+        TextColumn("Work"),
     )
     rows = [
         (
@@ -45,7 +75,7 @@ def work(report: Report) -> RenderableType:
     ]
     everything = f"Total of {formats.plural(time.task_count, 'task')}"
     total = "", everything, "", "", _hours(time.waiting_ms), _hours(time.work_ms)
-    return section(title, Table(columns, rows, total), *map(muted, notes))
+    return section(title, TextTable(columns, rows, total), *map(muted, notes))
 
 
 def tools(report: Report) -> RenderableType:
@@ -53,13 +83,13 @@ def tools(report: Report) -> RenderableType:
         return nothing("Tools", "No tool was called.")
     shown, rest = views.bounded(report.tools, _MOST_ROWS)
     columns = (
-        *(Column("Tool", "name"), Column("Calls"), Column("Failed")),
-        Column("Time in tool", is_minor=True),
+        *(TextColumn("Tool", "name"), TextColumn("Calls"), TextColumn("Failed")),
+        TextColumn("Time in tool", is_minor=True),
     )
     rows = [(tool.name, count(tool.calls), count(tool.failures), _timed(tool)) for tool in shown]
     others = [(muted(formats.plural(len(rest), "other tool")), "", "", "")] if rest else []
     total = "Total", formats.number(report.activity.tool_calls), "", ""
-    return section("Tools", Table(columns, [*rows, *others], total))
+    return section("Tools", TextTable(columns, [*rows, *others], total))
 
 
 def agents(report: Report) -> RenderableType:
@@ -83,14 +113,18 @@ def agents(report: Report) -> RenderableType:
         left_out = amounts(views.amount(*(run.usage for run in rest)), digits)
         rows.append((muted(formats.plural(len(others), "other run")), "", "", "", *left_out))
     columns = (
-        *(Column("Run", "name"), Column("Model", "name", is_minor=True), Column("Status", "text")),
-        *(Column("Duration", is_minor=True), *AMOUNTS),
+        *(
+            TextColumn("Run", "name"),
+            TextColumn("Model", "name", is_minor=True),
+            TextColumn("Status", "text"),
+        ),
+        *(TextColumn("Duration", is_minor=True), *AMOUNTS),
     )
     spent = amounts(views.amount(found.usage), digits)
     total = ("Total", "", "", "", *spent) if found.usage else None
     known = f"{formats.number(found.with_usage)} of {formats.plural(found.runs, 'run')}"
     note = muted(f"Part of the totals, not an addition. Usage is known for {known}.")
-    return section("Agents", Table(columns, rows, total), note)
+    return section("Agents", TextTable(columns, rows, total), note)
 
 
 def _hours(ms: int) -> Piece:
@@ -128,3 +162,37 @@ def _twigs(runs: Sequence[AgentRun]) -> Iterator[str]:
         trunks = trunks[: run.depth]
         yield "".join(trunks) + ("└ " if is_last else "├ ")
         trunks.append("  " if is_last else "│ ")
+
+
+def ledger(report: Report) -> RenderableType:
+    if not (report.session and report.session.ledger):
+        return nothing("Ledger", "This session has no events of its own.")
+    has_branches = len(report.session.branches) > 1 and report.options.scope == "tree"
+    rows: list[Row | Text] = []
+    for day, events in groupby(report.session.ledger, lambda event: event.at.date()):
+        rows.append(styled(f"{formats.weekday(day)} {formats.full_day(day)}", ACCENT))
+        rows += [_event_row(event, has_branches) for event in events]
+    total = "Total", "", "", "", *amounts(views.amount(report.totals), _LEDGER_PLACES)
+    return section("Ledger", TextTable(_LEDGER_COLUMNS, rows, total))
+
+
+def _event_row(event: LedgerRow, has_branches: bool) -> Row:
+    what = [
+        muted(f"branch {event.branch}") if has_branches else None,
+        styled(f"{event.agent}:", ACCENT) if event.agent else None,
+        styled(event_words(event.kind), STRONG if event.kind == "prompt" else ""),
+        styled("cache miss", NOTICE) if event.cache_miss else None,
+        muted(event.model.rpartition("/")[2] if event.model else event.tool or ""),
+        muted(f"({event.confidence})") if event.confidence in ("measured", "inferred") else None,
+    ]
+    return (
+        formats.clock(event.at, seconds=True),
+        joined(what),
+        status(event.status or ""),
+        formats.duration(event.duration_ms) if event.duration_ms else "",
+        *(
+            ("", "")
+            if event.tokens is None
+            else amounts(views.ledger_amount(event), _LEDGER_PLACES)
+        ),
+    )

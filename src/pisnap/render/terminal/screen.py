@@ -9,8 +9,7 @@ from rich.cells import cell_len
 from rich.console import Console, RenderableType
 from rich.text import Text
 
-from pisnap.render.terminal import activity, answers, glance, spend, summary
-from pisnap.render.terminal.ledger import ledger
+from pisnap.render.terminal import activity, spend, summary
 from pisnap.report.dto.periods import Periods
 from pisnap.report.dto.report import Report
 
@@ -30,8 +29,8 @@ def render_terminal(report: Report, *, width: int, colour: bool, as_ledger: bool
     top = [
         summary.masthead(report),
         summary.headline(report),
-        None if as_ledger else answers.findings(report),
-        ledger(report) if as_ledger else summary.daily(report, width),
+        None if as_ledger else summary.findings(report),
+        activity.ledger(report) if as_ledger else summary.daily(report, width),
         spend.latest_sessions(report) if report.target == "history" else None,
     ]
     blocks = [_lines(part, width, colour) for part in top if part]
@@ -42,7 +41,7 @@ def render_terminal(report: Report, *, width: int, colour: bool, as_ledger: bool
 
 def render_periods(periods: Periods, today: date | None = None, *, width: int, colour: bool) -> str:
     """With `today`, only that day, its month and the one before are shown."""
-    table = glance.recent(periods, today) if today else glance.periods(periods)
+    table = spend.recent(periods, today) if today else spend.periods(periods)
     lines = _lines(table, max(min(width, _NARROWEST_PANE), _NARROWEST), colour)
     return "".join(f"{line.rstrip()}\n" for line in lines)
 
@@ -60,7 +59,7 @@ def _panes(report: Report) -> list[RenderableType | None]:
         spend.projects(report),
         spend.sources(report),
         spend.clients(report),
-        answers.changes(report),
+        summary.changes(report),
         activity.work(report),
         activity.tools(report),
         activity.agents(report),

@@ -1,20 +1,37 @@
-"""Where the money went: by model, project, client and session."""
+"""Where the money went: by model, project, client, session and period."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from datetime import date, timedelta
 
 from rich.console import RenderableType
 
 from pisnap import formats
-from pisnap.render.terminal.charts import meter
-from pisnap.render.terminal.tables import AMOUNTS, Column, Row, Table, nothing, section
-from pisnap.render.terminal.text import Piece, amounts, joined, muted, places
+from pisnap.render import words
+from pisnap.render.terminal.pieces import (
+    AMOUNTS,
+    NOTICE,
+    Piece,
+    Row,
+    TextColumn,
+    TextTable,
+    amounts,
+    joined,
+    meter,
+    muted,
+    nothing,
+    places,
+    section,
+    styled,
+)
 from pisnap.report import views
 from pisnap.report.dto.base import Usage
+from pisnap.report.dto.periods import PeriodRow, Periods
 from pisnap.report.dto.report import Report
 from pisnap.report.dto.sessions import SHORT_ID_LENGTH, SessionRow
 from pisnap.report.dto.spend import ModelRow, Project
 
 _MOST_ROWS = 8
+_FIGURES = TextColumn("Work time", is_minor=True), TextColumn("Tokens"), TextColumn("Cost")
 
 
 def models(report: Report) -> RenderableType:
@@ -33,7 +50,7 @@ def sources(report: Report) -> RenderableType | None:
     if not report.sources[1:]:
         return None
     rows = [(source.title, *_amounts(report, source.usage)) for source in report.sources]
-    return section("Coding agents", Table((Column("Agent", "name"), *AMOUNTS), rows))
+    return section("Coding agents", TextTable((TextColumn("Agent", "name"), *AMOUNTS), rows))
 
 
 def clients(report: Report) -> RenderableType | None:
@@ -50,7 +67,7 @@ def clients(report: Report) -> RenderableType | None:
     overlap = report.clients.overlap_ms
     return section(
         "Clients",
-        Table((Column("Client", "name"), Column("Work time"), *AMOUNTS), rows),
+        TextTable((TextColumn("Client", "name"), TextColumn("Work time"), *AMOUNTS), rows),
         muted(f"{formats.hours(overlap)} of work overlap between clients.") if overlap else None,
     )
 
@@ -64,7 +81,7 @@ def latest_sessions(report: Report) -> RenderableType:
     return _sessions(report, "Sessions, latest first", report.sessions[::-1], ())
 
 
-def _shares(report: Report, noun: str, all_rows: Sequence[ModelRow | Project]) -> Table:
+def _shares(report: Report, noun: str, all_rows: Sequence[ModelRow | Project]) -> TextTable:
     shown, rest = views.bounded(all_rows, _MOST_ROWS)
     rows: list[Row] = [
         (
@@ -77,8 +94,12 @@ def _shares(report: Report, noun: str, all_rows: Sequence[ModelRow | Project]) -
     if rest:
         others = muted(formats.plural(len(rest), f"other {noun}"))
         rows.append((others, "", *_amounts(report, *(row.usage for row in rest))))
-    columns = Column(noun.capitalize(), "name"), Column("Share of cost", is_minor=True), *AMOUNTS
-    return Table(columns, rows)
+    columns = (
+        TextColumn(noun.capitalize(), "name"),
+        TextColumn("Share of cost", is_minor=True),
+        *AMOUNTS,
+    )
+    return TextTable(columns, rows)
 
 
 def _sessions(
@@ -102,12 +123,61 @@ def _sessions(
         usages = others.usage if others else None, *(row.usage for row in rest)
         rows.append(("", muted(left_out), "", "", *_amounts(report, *usages)))
     columns = (
-        *(Column("Began"), Column("Session", "name"), Column("Project", "name")),
-        *(Column("Id", "text", is_minor=True), *AMOUNTS),
+        *(TextColumn("Began"), TextColumn("Session", "name"), TextColumn("Project", "name")),
+        *(TextColumn("Id", "text", is_minor=True), *AMOUNTS),
     )
     total = "", "Total", "", "", *_amounts(report, report.totals)
-    return section(title, Table(columns, rows, total))
+    return section(title, TextTable(columns, rows, total))
 
 
 def _amounts(report: Report, *usages: Usage | None) -> tuple[Piece, Piece]:
     return amounts(views.amount(*usages), places(report))
+
+
+def periods(table: Periods) -> RenderableType:
+    title = f"Usage by {table.unit}, in {table.timezone}"
+    if not table.rows:
+        return nothing(title, "No work was logged in this range.")
+    rows = [_period_row(_period_label(row, table), [row], table) for row in table.rows]
+    columns = TextColumn(table.unit.capitalize(), "name"), *_FIGURES
+    return section(
+        title,
+        TextTable(columns, rows, _period_row("Total", table.rows, table)),
+        *_period_notices(table),
+    )
+
+
+def recent(days: Periods, today: date) -> RenderableType:
+    """`days` begin with the month before today's."""
+    this = today.replace(day=1)
+    last = this - timedelta(days=1)
+    spans = (
+        ("Today", today, today),
+        (f"This month, {formats.MONTHS[this.month - 1]}", this, today),
+        (f"Last month, {formats.MONTHS[last.month - 1]}", last.replace(day=1), last),
+    )
+    rows = [
+        _period_row(label, [row for row in days.rows if first <= row.first <= end], days)
+        for label, first, end in spans
+    ]
+    table = TextTable((TextColumn("", "name"), *_FIGURES), rows)
+    return section(f"All work, in {days.timezone}", table, *_period_notices(days))
+
+
+def _period_label(row: PeriodRow, table: Periods) -> str:
+    days = formats.period(row.first, row.last, short=table.unit != "month")
+    return f"{formats.weekday(row.first)} {row.first}" if table.unit == "day" else days
+
+
+def _period_row(label: str, rows: Sequence[PeriodRow], table: Periods) -> Row:
+    time = "–" if table.work_ms is None else formats.hours(sum(row.work_ms or 0 for row in rows))
+    return label, time, *amounts(views.amount(*(row.usage for row in rows)), 2)
+
+
+def _period_notices(table: Periods) -> Iterator[RenderableType]:
+    if table.prices and table.prices.used:
+        yield styled(f"~ {words.estimate(table.prices, formats.money)}", NOTICE)
+    if unpriced := table.totals.tokens.without_cost:
+        yield styled(f"* {formats.number(unpriced)} tokens are unpriced, and in no cost.", NOTICE)
+    for one in table.diagnostics:
+        yield styled(f"{one.message} ({formats.number(one.count)}×)", NOTICE)

@@ -1,4 +1,4 @@
-"""The top of a view: what it covers, the headline figures and their course over time."""
+"""The top of a view: what it covers, the headline figures, their course and the findings."""
 
 from collections.abc import Iterator
 from datetime import timedelta
@@ -6,20 +6,32 @@ from decimal import Decimal
 
 from rich.columns import Columns
 from rich.console import Group, RenderableType
+from rich.padding import Padding
 from rich.text import Text
 
 from pisnap import formats
 from pisnap.render import answers, words
 from pisnap.render.command import filters_in_words
-from pisnap.render.terminal import text
-from pisnap.render.terminal.charts import Sparkline
-from pisnap.render.terminal.tables import section
-from pisnap.render.terminal.text import ACCENT, NOTICE, STRONG, muted, styled
+from pisnap.render.terminal.pieces import (
+    ACCENT,
+    NOTICE,
+    STRONG,
+    Sparkline,
+    TextColumn,
+    TextTable,
+    amounts,
+    cost,
+    muted,
+    places,
+    section,
+    styled,
+)
 from pisnap.report import views
 from pisnap.report.dto.report import Report
 
 _KINDS = {"global": "AI usage", "history": "Session history"}
 _SCOPES = {"active": "Active branch", "tree": "All branches"}
+_MOST_SHIFTS = 3
 
 
 def masthead(report: Report) -> RenderableType:
@@ -44,7 +56,7 @@ def headline(report: Report) -> RenderableType:
     totals, activity, work = report.totals, report.activity, report.work
     reuse, runs = totals.cache_reuse.percent, report.agents.runs if report.agents else 0
     figures = [
-        ("Cost, USD", str(text.cost(views.amount(totals), text.places(report))), _trend(report)),
+        ("Cost, USD", str(cost(views.amount(totals), places(report))), _trend(report)),
         (
             "Tokens",
             formats.compact(totals.tokens.total),
@@ -91,8 +103,8 @@ def daily(report: Report, width: int) -> RenderableType | None:
         day.date: day.usage.cost.effective if is_priced else day.usage.tokens.total for day in shown
     }
     peak = max(shown, key=lambda day: values[day.date])
-    tokens, cost = text.amounts(views.amount(peak.usage), text.places(report))
-    most = cost if is_priced else tokens
+    tokens, spent = amounts(views.amount(peak.usage), places(report))
+    most = spent if is_priced else tokens
     return section(
         f"{title}, latest {formats.plural(len(days), 'day')}" if is_cut else title,
         Sparkline([(formats.short_day(day), values.get(day, 0)) for day in days]),
@@ -108,7 +120,7 @@ def _trend(report: Report) -> str:
 
 def _notices(report: Report) -> Iterator[RenderableType]:
     def usd(value: Decimal) -> str:
-        return formats.money(value, text.places(report))
+        return formats.money(value, places(report))
 
     notices = []
     if report.prices and report.prices.used:
@@ -123,7 +135,36 @@ def _notices(report: Report) -> Iterator[RenderableType]:
         notices.append(words.unlogged(report.unlogged, usd))
     notices += [f"{one.message} ({formats.number(one.count)}×)" for one in report.diagnostics]
     if before := report.previous:
-        _, days, cost = answers.trend(before)
-        yield muted(f"The period before, {days}, cost {usd(cost)}.")
+        _, days, spent = answers.trend(before)
+        yield muted(f"The period before, {days}, cost {usd(spent)}.")
     for notice in notices:
         yield styled(notice, NOTICE)
+
+
+def findings(report: Report) -> RenderableType | None:
+    lines: list[RenderableType] = [Text(why)] if (why := answers.why(report)) else []
+    for one in report.findings or ():
+        head = styled(f"{formats.money(one.cost)} {answers.title(one)}", STRONG)
+        details = Group(Text(one.advice), muted(answers.extent(one) + answers.where(one, report)))
+        lines += [head, Padding.indent(details, 2)]
+    for budget in report.budgets or ():
+        text = f"The {budget.name}: {budget.standing}."
+        lines.append(styled(text, NOTICE if budget.projected > budget.limit else ""))
+    lines += [Text(answers.what_if(row)) for row in report.what_if or ()]
+    return section("Findings", *lines) if lines else None
+
+
+def changes(report: Report) -> RenderableType | None:
+    if not (before := report.previous) or not (before.models or before.projects):
+        return None
+    columns = (
+        TextColumn("Model or project", "name"),
+        TextColumn("Before"),
+        TextColumn("Now"),
+        TextColumn("Change"),
+    )
+    rows = [
+        (one.name, formats.money(one.before), formats.money(one.now), answers.shift(one))
+        for one in (*before.models[:_MOST_SHIFTS], *before.projects[:_MOST_SHIFTS])
+    ]
+    return section(f"Largest changes from {answers.trend(before)[1]}", TextTable(columns, rows))

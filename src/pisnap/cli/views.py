@@ -1,6 +1,10 @@
-"""The command that shows a report in the terminal."""
+"""The commands that show reports without saving them: `tui`, `daily` and its like, and `ui`."""
 
+import gc
 import shutil
+import signal
+import threading
+from contextlib import suppress
 from dataclasses import replace
 from datetime import timedelta
 from typing import TYPE_CHECKING, Any
@@ -9,13 +13,16 @@ import click
 
 import pisnap
 from pisnap.cli import options
-from pisnap.cli.console import emit, is_screen, screen, tell
-from pisnap.cli.glance import in_own_zone
+from pisnap.cli.output import emit, is_screen, open_browser, say, screen, tell
 from pisnap.errors import FileError
 
 if TYPE_CHECKING:
     from pisnap import Report
+    from pisnap.cli.job import Job
+    from pisnap.facts.history import Scope
     from pisnap.query import Target
+    from pisnap.report.dto.periods import Unit
+    from pisnap.ui.reports import Logs
 
 _TARGETS: dict[str, "Target"] = {
     "current": "current",
@@ -120,3 +127,111 @@ def _show(top: str, report: "Report", view: str | None, *, may_page: bool) -> No
         click.echo_via_pager(text.removesuffix("\n"))
     else:
         emit([text.encode()])
+
+
+def in_own_zone(given: options.Options) -> "Job":
+    """A job whose days are those of this machine, unless a zone is given or configured."""
+    from pisnap.cli.job import Job
+
+    job = Job(given)
+    return job if job.has_zone else Job(replace(given, timezone="local"))
+
+
+def _glance_command(name: str, unit: "Unit") -> click.Command:
+    @click.command(
+        name,
+        short_help=f"Show cost, tokens and work time for each {unit}.",
+        help=f"""Show cost, tokens and work time for each {unit}.
+
+        Days are those of this machine's zone, unless --tz or pisnap.toml names one.
+
+        \b
+        Example:
+          pisnap {name} --since 2026-11-01
+        """,
+    )
+    @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+    @options.ranges
+    @options.filters
+    @options.sources
+    @options.strict
+    @options.running
+    def command(as_json: bool, **shared: Any) -> None:
+        job = in_own_zone(options.Options(**shared))
+        history = job.load()
+        periods = pisnap.periods(history, unit, job.query, job.config)
+        if not periods.rows:
+            for remark in pisnap.mistakes(history, job.query, job.config):
+                tell(remark)
+        if as_json:
+            emit([periods.model_dump_json(indent=2).encode(), b"\n"])
+            return
+        from pisnap.render.terminal.screen import render_periods
+
+        width, colour = screen()
+        emit([render_periods(periods, width=width, colour=colour).encode()])
+
+    return command
+
+
+daily, weekly, monthly = (
+    _glance_command("daily", "day"),
+    _glance_command("weekly", "week"),
+    _glance_command("monthly", "month"),
+)
+
+
+@click.command()
+@options.ranges
+@options.filters
+@options.scope
+@options.theme
+@options.no_open
+@options.sources
+@options.running
+def ui(no_open: bool, **shared: Any) -> None:
+    """Browse the reports on 127.0.0.1, until Ctrl-C.
+
+    The URL is printed, and is a secret: whoever has it on this machine can read the
+    reports. Ranges and filters set where the pages start.
+
+    \b
+    Example:
+      pisnap ui --preset 30 --theme dark
+    """
+    from pisnap.ui.server import serve
+
+    def announce(url: str) -> None:
+        tell("serving to this machine only; press Ctrl-C to stop")
+        say(url)
+        if not no_open:  # some browsers' commands return only when the window is closed
+            threading.Thread(target=open_browser, args=[url], daemon=True).start()
+
+    logs = _warmed_logs(options.Options(**shared))
+    gc.enable()  # it is off for the sake of short runs
+    with suppress(KeyboardInterrupt):
+        # SIGINT too, which a shell turns off for what it starts in the background.
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, signal.default_int_handler)
+        serve(logs, announce, warn=lambda message: tell(*message.split("\n")))
+
+
+def _warmed_logs(given: options.Options) -> "Logs":
+    """Fail now if nothing can be served, and fill the cache while it is still safe to fork."""
+    from pisnap.cli.job import Job
+    from pisnap.ui.reports import Logs
+
+    job = Job(replace(given, scope=None))
+    job.load()
+
+    def afresh(scope: "Scope | None" = None) -> Job:
+        """For one request. It has no workers, as a process with threads must not fork."""
+        return Job(replace(given, jobs=1, scope=scope or given.scope), "current")
+
+    return Logs(
+        locations=job.locations,
+        reading=afresh().reading,
+        query=job.query,
+        read_config=lambda: afresh().config,
+        load_current=lambda scope: afresh(scope).load(),
+    )
