@@ -10,6 +10,8 @@ from operator import attrgetter
 
 from pydantic.alias_generators import to_camel
 
+from pisnap.render.breakdowns import BREAKDOWNS
+
 _USAGE = {
     "input": "usage.tokens.input",
     "output": "usage.tokens.output",
@@ -31,15 +33,14 @@ def _fields(names: str) -> dict[str, str]:
 TABLES = {
     "ledger": _fields(
         "at project session agent kind model tool status confidence duration_ms "
-        "input output cache_read cache_write tokens cost effective_cost"
+        "input output cache_read cache_write tokens cost effective_cost billed billing billed_cost"
     ),
     "days": _fields("date generations") | _USAGE,
-    "models": _fields("name billing generations") | _USAGE,
-    "projects": _fields("name sessions") | _USAGE,
+    **{name: _fields(table.csv) | _USAGE for name, table in BREAKDOWNS.items() if table.csv},
     "sessions": _fields("first_at last_at id name project models generations subagents") | _USAGE,
     "tasks": _fields(
         "started_at ended_at id session project status evidence subagents "
-        "wall_ms waiting_ms work_ms reported_cost"
+        "wall_ms waiting_ms work_ms reported_cost billed hub_project hub_task segments_ms"
     ),
     "statement": _fields(
         "description kind month quantity rate amount currency client period reference"
@@ -58,16 +59,14 @@ TABLES = {
     },
 }
 
-# The further columns of a table for one client.
-_BILLING = {"ledger": _fields("billed billing billed_cost"), "tasks": _fields("billed")}
-# These follow even those, so that no column of an earlier release moves.
-_TRAILING = {"tasks": _fields("hub_project hub_task segments_ms")}
+# The columns that a table has only when it is for one client.
+_FOR_CLIENT = {"ledger": ("billed", "billing", "billedCost"), "tasks": ("billed",)}
 
 
 def render_csv(table: str, rows: Iterable[object], *, is_for_client: bool) -> Iterator[bytes]:
     """A table line by line, so that one of any size streams."""
-    columns = TABLES[table] | (_BILLING.get(table, {}) if is_for_client else {})
-    columns |= _TRAILING.get(table, {})
+    left_out = () if is_for_client else _FOR_CLIENT.get(table, ())
+    columns = {heading: path for heading, path in TABLES[table].items() if heading not in left_out}
     buffer = io.StringIO()
     writer = csv.writer(buffer)
 

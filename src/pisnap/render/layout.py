@@ -6,6 +6,7 @@ from typing import NamedTuple, TypeVar
 
 from markupsafe import Markup
 
+from pisnap.render.breakdowns import BREAKDOWNS, Breakdown
 from pisnap.render.markup import unwrapped, without_empty_columns
 from pisnap.report.dto.activity import AgentRun
 from pisnap.report.dto.base import Usage
@@ -33,6 +34,10 @@ def sections(
 ) -> list[PageSection]:
     """Render each section that applies, given as its name, its title and whether it does."""
     return [_section(name, title, render(name)) for name, title, applies in listed if applies]
+
+
+def breakdown(name: str) -> Breakdown:
+    return BREAKDOWNS[name]
 
 
 def folded(rows: Sequence[T], keep: int) -> Sequence[T]:

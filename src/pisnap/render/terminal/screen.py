@@ -55,10 +55,7 @@ def render_tasks(report: Report, *, width: int, colour: bool) -> str:
 def _panes(report: Report) -> list[RenderableType | None]:
     """The sections that may stand side by side, in order."""
     return [
-        spend.models(report),
-        spend.projects(report),
-        spend.sources(report),
-        spend.clients(report),
+        *spend.breakdowns(report),
         summary.changes(report),
         activity.work(report),
         activity.tools(report),

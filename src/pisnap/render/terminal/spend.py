@@ -7,6 +7,7 @@ from rich.console import RenderableType
 
 from pisnap import formats
 from pisnap.render import words
+from pisnap.render.breakdowns import BREAKDOWNS, Line
 from pisnap.render.terminal.pieces import (
     AMOUNTS,
     NOTICE,
@@ -28,48 +29,23 @@ from pisnap.report.dto.base import Usage
 from pisnap.report.dto.periods import PeriodRow, Periods
 from pisnap.report.dto.report import Report
 from pisnap.report.dto.sessions import SHORT_ID_LENGTH, SessionRow
-from pisnap.report.dto.spend import ModelRow, Project
 
 _MOST_ROWS = 8
+_MOST_CLIENTS = 50
 _FIGURES = TextColumn("Work time", is_minor=True), TextColumn("Tokens"), TextColumn("Cost")
 
 
-def models(report: Report) -> RenderableType:
-    if not report.models:
-        return nothing("Models", "No model was used.")
-    return section("Models", _shares(report, "model", report.models))
-
-
-def projects(report: Report) -> RenderableType | None:
-    if report.session or not report.projects:
-        return None
-    return section("Projects", _shares(report, "project", report.projects))
-
-
-def sources(report: Report) -> RenderableType | None:
-    if not report.sources[1:]:
-        return None
-    rows = [(source.title, *_amounts(report, source.usage)) for source in report.sources]
-    return section("Coding agents", TextTable((TextColumn("Agent", "name"), *AMOUNTS), rows))
-
-
-def clients(report: Report) -> RenderableType | None:
-    if not (report.clients and report.clients.rows):
-        return None
-    rows = [
-        (
-            row.name or muted("Assigned to no client"),
-            muted("–") if row.work_ms is None else formats.hours(row.work_ms),
-            *_amounts(report, row.usage),
-        )
-        for row in report.clients.rows
+def breakdowns(report: Report) -> list[RenderableType | None]:
+    overlap = report.clients and report.clients.overlap_ms
+    note = muted(f"{formats.hours(overlap)} of work overlap between clients.") if overlap else None
+    return [
+        _breakdown(report, "models"),
+        _breakdown(report, "projects") if report.projects and not report.session else None,
+        _breakdown(report, "sources") if report.sources[1:] else None,
+        _breakdown(report, "clients", note, most=_MOST_CLIENTS)
+        if report.clients and report.clients.rows
+        else None,
     ]
-    overlap = report.clients.overlap_ms
-    return section(
-        "Clients",
-        TextTable((TextColumn("Client", "name"), TextColumn("Work time"), *AMOUNTS), rows),
-        muted(f"{formats.hours(overlap)} of work overlap between clients.") if overlap else None,
-    )
 
 
 def dearest_sessions(report: Report) -> RenderableType:
@@ -81,25 +57,26 @@ def latest_sessions(report: Report) -> RenderableType:
     return _sessions(report, "Sessions, latest first", report.sessions[::-1], ())
 
 
-def _shares(report: Report, noun: str, all_rows: Sequence[ModelRow | Project]) -> TextTable:
-    shown, rest = views.bounded(all_rows, _MOST_ROWS)
-    rows: list[Row] = [
-        (
-            row.name,
-            meter(row.cost_percent if row.usage.cost.effective else None),
-            *_amounts(report, row.usage),
-        )
-        for row in shown
-    ]
-    if rest:
-        others = muted(formats.plural(len(rest), f"other {noun}"))
-        rows.append((others, "", *_amounts(report, *(row.usage for row in rest))))
-    columns = (
-        TextColumn(noun.capitalize(), "name"),
-        TextColumn("Share of cost", is_minor=True),
-        *AMOUNTS,
-    )
-    return TextTable(columns, rows)
+def _breakdown(
+    report: Report, name: str, note: RenderableType | None = None, most: int = _MOST_ROWS
+) -> RenderableType:
+    breakdown = BREAKDOWNS[name]
+    shown, others = breakdown.lines(report, most)
+    if not shown:
+        return nothing(breakdown.title, breakdown.if_empty)
+    details = dict(enumerate(breakdown.columns(report)))
+    kept = [at for at, detail in details.items() if "minor" not in detail.classes]
+    shares = [TextColumn("Share of cost", is_minor=True)] if breakdown.has_shares else []
+
+    def row(line: Line, label: Piece, share: Piece) -> Row:
+        figures = *(line.details[at] for at in kept), *amounts(line.amount, places(report))
+        return (label, share, *figures) if shares else (label, *figures)
+
+    rows = [row(line, line.label or muted(breakdown.nameless), meter(line.share)) for line in shown]
+    rows += [row(others, muted(others.label), "")] if others else []
+    columns = TextColumn(breakdown.heading, "name"), *shares
+    columns += (*(TextColumn(details[at].heading) for at in kept), *AMOUNTS)
+    return section(breakdown.title, TextTable(columns, rows), note)
 
 
 def _sessions(

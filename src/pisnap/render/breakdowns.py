@@ -1,0 +1,147 @@
+"""The plain breakdowns of the cost, each declared once for the page, the terminal and CSV."""
+
+from collections.abc import Callable, Sequence
+from decimal import Decimal
+from operator import attrgetter
+from typing import Any, NamedTuple
+
+from pisnap import formats
+from pisnap.report.dto.report import Report
+from pisnap.report.views import Amount, amount, bounded
+
+Rows = Sequence[Any]  # rows of a report, each with a `usage`
+_MOST_NAMES = 4
+
+
+class Detail(NamedTuple):
+    """A column between a breakdown's names and its amounts."""
+
+    heading: str
+    classes: str  # as a page's table takes them. The terminal leaves out a "minor" column
+    of_rows: Callable[[Rows], str]  # of one row, or of all those that there is no room for
+    total: Callable[[Report], str | None]  # None if the report does not have this column
+
+    @property
+    def spec(self) -> str:
+        """The column as the page's `table` macro takes it."""
+        return f"{self.heading}|{self.classes}"
+
+
+class Line(NamedTuple):
+    """A row of a breakdown as it is shown."""
+
+    label: str  # empty for the work that belongs to no row
+    details: list[str]
+    amount: Amount
+    share: Decimal | None = None
+    tag: str = ""
+    key: str | None = None  # by which the browser finds the filter for this row
+
+
+class Breakdown(NamedTuple):
+    title: str
+    heading: str
+    noun: str  # for one row; also the browser's parameter that narrows a page to it
+    plural: str
+    rows: Callable[[Report], Rows | None]
+    most: int  # lines on a page
+    unfolded: int  # of which this many are in sight at first
+    has_shares: bool = False
+    is_dense: bool = False
+    details: tuple[Detail, ...] = ()
+    label: Callable[[Any], str | None] = attrgetter("name")
+    key: Callable[[Any], str | None] = attrgetter("name")
+    tag: Callable[[Any], str] = lambda row: ""
+    nameless: str = ""  # what to call a row that has no label
+    if_empty: str = ""
+    csv: str = ""  # the fields of a row that its CSV table has before the usage; empty if no table
+
+    def columns(self, report: Report) -> list[Detail]:
+        return [detail for detail in self.details if detail.total(report) is not None]
+
+    def lines(self, report: Report, most: int) -> tuple[list[Line], Line | None]:
+        """At most `most` lines: those of single rows, and one for the rest if there are more."""
+        columns = self.columns(report)
+
+        def line(label: str, rows: Rows, **more: Any) -> Line:
+            details = [column.of_rows(rows) for column in columns]
+            return Line(label, details, amount(*(row.usage for row in rows)), **more)
+
+        def single(row: Any) -> Line:
+            share = row.cost_percent if self.has_shares and row.usage.cost.effective else None
+            label = self.label(row) or ""
+            return line(label, [row], share=share, tag=self.tag(row), key=self.key(row))
+
+        shown, rest = bounded(self.rows(report) or (), most)
+        others = line(f"{len(rest):,} other {self.plural}", rest) if rest else None
+        return list(map(single, shown)), others
+
+    def total(self, report: Report) -> Line:
+        details = [column.total(report) or "" for column in self.columns(report)]
+        return Line("Total", details, amount(report.totals))
+
+
+def _count(heading: str, field: str, total: Callable[[Report], int]) -> Detail:
+    return Detail(
+        heading,
+        "minor",
+        lambda rows: formats.number(sum(map(attrgetter(field), rows))),
+        lambda report: formats.number(total(report)),
+    )
+
+
+def _cache_reuse(rows: Rows) -> str:
+    return "" if rows[1:] else formats.percent(rows[0].usage.cache_reuse.percent)
+
+
+def _projects(rows: Rows) -> str:
+    names = () if rows[1:] else rows[0].projects
+    more = len(names) - _MOST_NAMES
+    return ", ".join(names[:_MOST_NAMES]) + (f" and {more} more" if more > 0 else "")
+
+
+# fmt: off
+BREAKDOWNS = {
+    "clients": Breakdown(
+        "Clients", "Client", "client", "clients",
+        lambda report: report.clients.rows if report.clients else (), most=50, unfolded=50,
+        details=(
+            Detail("Projects", "text minor", _projects, lambda report: ""),
+            Detail(
+                "Work time", "",
+                lambda rows: formats.hours(sum(row.work_ms for row in rows)),
+                lambda report: formats.hours(report.work.work_ms) if report.work else None),
+        ),
+        key=attrgetter("key"), nameless="Assigned to no client",
+        if_empty="No client’s work was logged."),
+    "projects": Breakdown(
+        "Projects", "Project", "project", "projects",
+        attrgetter("projects"), most=25, unfolded=8, has_shares=True,
+        details=(_count("Sessions", "sessions", attrgetter("activity.sessions")),),
+        if_empty="No project was active.", csv="name sessions"),
+    "models": Breakdown(
+        "Models", "Model", "model", "models",
+        attrgetter("models"), most=20, unfolded=8, has_shares=True,
+        details=(
+            _count("Responses", "generations", attrgetter("activity.generations")),
+            Detail(
+                "Cache reuse", "minor", _cache_reuse,
+                lambda report: formats.percent(report.totals.cache_reuse.percent)),
+        ),
+        tag=lambda row: "subscription" if row.billing == "subscription" else "",
+        if_empty="No model was used.", csv="name billing generations"),
+    "sources": Breakdown(
+        "Coding agents", "Agent", "source", "agents",
+        attrgetter("sources"), most=15, unfolded=15, is_dense=True,
+        details=(_count(
+            "Sessions", "sessions", lambda report: sum(row.sessions for row in report.sources)),),
+        label=attrgetter("title")),
+    "git_branches": Breakdown(
+        "Git branches", "Branch", "branch", "branches",
+        attrgetter("branches"), most=15, unfolded=6, is_dense=True,
+        tag=lambda row: "inferred" if row.is_inferred else ""),
+    "people": Breakdown(
+        "People", "Person", "person", "people",
+        attrgetter("people"), most=15, unfolded=6, is_dense=True),
+}
+# fmt: on
