@@ -12,7 +12,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pisnap.ledger.work import matching
+from pisnap.extensions.kankaku import families as matching
 from tests.support import CORPUS, by, codes, configure, table, times, tokens
 from tools.pilog import Log, iso, ms
 from tools.worklog import work_record, write_worklog

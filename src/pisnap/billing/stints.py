@@ -12,8 +12,7 @@ from pisnap.billing.billable import Stint
 from pisnap.facts.instants import Span
 from pisnap.ledger.intervals import overlap, subtract, union
 from pisnap.ledger.periods import Period
-from pisnap.ledger.work.task import Task
-from pisnap.ledger.work.time import overlapping, worked_spans
+from pisnap.ledger.tasks import Task, overlapping, worked_spans
 
 # The project and the item of a part.
 Naming = Callable[[Task], tuple[str, str]]

@@ -38,7 +38,7 @@ def subscription_of(spend: Spend, config: Config) -> str | None:
         if (
             spend.provider.lower() in plan.providers
             and plan.holds_on(spend.day)
-            and (not plan.sources or stretch.file.producer.name in plan.sources)
+            and (not plan.sources or stretch.source.name in plan.sources)
             and (not plan.people or stretch.attribution.person in plan.people)
         ):
             return key

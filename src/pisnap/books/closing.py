@@ -85,7 +85,7 @@ class _Month:
         # The results name each client that has nothing to bill, which is no cause for a warning.
         billed = [report for report in fresh.values() if not _is_empty(report)]
         advice = list(advise(self._ledger, whose, billed or list(fresh.values())))
-        seen = list(last_seen(self._ledger.history, self._config, self._query.last))
+        seen = list(last_seen(self._ledger.inventory, self._config, self._query.last))
         plan = self._plan(fresh)
         has_news = bool(plan.new) or not (self._was_closed or self._closing.client)
         failed = [*self._checks(), *self._renamed(fresh)] if has_news else []
@@ -145,7 +145,7 @@ class _Month:
 
     def _checks(self) -> Iterator[str]:
         """What would make a statement wrong, or was set as a limit."""
-        for found in self._ledger.history.problems:
+        for found in self._ledger.problems:
             if found.problem.code is Code.UNREADABLE_FILE:
                 yield found.describe()
         report = build_report(self._ledger, replace(self._query, client=self._closing.client))

@@ -181,7 +181,7 @@ def _each_request(basis: Basis) -> Iterator[Spend]:
 def _request(basis: Basis, account: Account, request: Spend, rates: dict[Rate, int]) -> Request:
     tally, billing = request.tally, account.treatment(request)
     rate = request.rate if billing == "estimate" else None
-    logged = request.stretch.file.log.requests.tally(request.rows[0])
+    logged = request.logged()
     return Request(
         at=to_datetime(request.times()[0]),
         date=request.day,

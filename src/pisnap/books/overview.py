@@ -16,7 +16,7 @@ from pisnap.render.html import environment, policy, stylesheet
 from pisnap.report.basis import Basis
 from pisnap.report.dto.statement import Statement
 from pisnap.report.figures import dollars
-from pisnap.report.sections.clients import clients
+from pisnap.report.sections.breakdowns import clients
 
 
 class Row(NamedTuple):

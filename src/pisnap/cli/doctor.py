@@ -24,6 +24,7 @@ def doctor(**shared: Any) -> None:
     """Show where pisnap looks, what it finds, and each file or line that it skips."""
     from pisnap.cli.job import Job
     from pisnap.cli.places import hints_at_unread, unread_sources
+    from pisnap.ledger.inventory import Inventory
     from pisnap.report.advice import last_seen
 
     job = Job(options.Options(**shared))
@@ -36,7 +37,7 @@ def doctor(**shared: Any) -> None:
     _section("Cache", [str(job.reading.cache or "off")])
     history = job.read()
     _section("Found", _findings(history))
-    _section("Last seen", last_seen(history, job.config))
+    _section("Last seen", last_seen(Inventory(history, job.config), job.config))
     _section("Left aside, as they hold no sessions", history.ignored)
     _section("Problems", [found.describe() for found in pisnap.problems(history)] or ["none"])
     _section("Settings that match nothing", pisnap.mistakes(history, job.query, job.config))

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, Protocol
 
 from pisnap.facts.board import Board
 from pisnap.facts.integration import Integration, Observation
@@ -100,6 +100,16 @@ class Focus(NamedTuple):
     files: list[LogFile]
     scope: Scope
     until: int  # the active branch is the one that was active at this time
+
+
+class ExtensionFacts(Protocol):
+    """The part of a history that is for extensions' sections. No accounting rule reads it."""
+
+    umbra_runs: list[UmbraRun]
+    boards: list[Board]
+    named_folders: list[str]
+    integrations: list[Integration]
+    observations: list[Observation]
 
 
 @dataclass

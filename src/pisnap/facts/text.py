@@ -1,4 +1,4 @@
-"""Making a name from a log safe to keep."""
+"""Names and ids from logs: making them safe to keep, and telling random ids from chosen ones."""
 
 import re
 import unicodedata
@@ -12,6 +12,7 @@ _UNSAFE = re.compile(
 )
 # Most names and ids look like this, and need no cleaning.
 _PLAIN = re.compile(rf"[\w.-]{{0,{MAX_NAME}}}", re.ASCII)
+_UUID = re.compile(r"[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}")
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 # A folder's name may hold spaces. But a path has ended where a space follows a source file's
 # extension, or comes before another path.
@@ -36,3 +37,8 @@ def clean_name(text: str) -> str:
     name = " ".join(printable(name).split())
     name = _LEADING_FOLDERS.sub("…/", name)
     return name if len(name) <= MAX_NAME else name[: MAX_NAME - 1] + "…"
+
+
+def is_random(session_id: str) -> bool:
+    """Whether an id is a UUID, and not one that a user chose and may choose again elsewhere."""
+    return _UUID.fullmatch(session_id) is not None

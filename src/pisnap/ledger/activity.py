@@ -23,7 +23,7 @@ class ToolUse:
     with_usage: int = 0
 
 
-class Activity:
+class StepCounts:
     def __init__(self, selection: Selection) -> None:
         self.prompts = 0
         self.tools: defaultdict[str, ToolUse] = defaultdict(ToolUse)

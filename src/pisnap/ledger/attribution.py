@@ -1,31 +1,37 @@
-"""Deciding whose work each step and each work record is. Nothing else decides that."""
+"""Deciding whose work each step and each measured task is. Nothing else decides that."""
 
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from pisnap.config import Config
 from pisnap.facts.history import History, LogFile, Origin
-from pisnap.facts.worklog import WorkRecord
-from pisnap.ledger.boards import HeldCards
-from pisnap.ledger.clients import ClientRules
+from pisnap.facts.paths import flattened
+from pisnap.ledger.client_rules import ClientRules
 from pisnap.ledger.git_branches import cut_at_values, on_git_branches
 from pisnap.ledger.labels import Label, LabelChange, Labels, cut_at_changes, in_force
-from pisnap.ledger.model import NOBODY, Attribution, Clients, Session, Stretch
-from pisnap.ledger.origins import Origins, Place
+from pisnap.ledger.model import NOBODY, Attribution, Clients, Labelling, Session, Stretch
 from pisnap.ledger.ownership import Holding
-from pisnap.ledger.people import People
-from pisnap.ledger.work.joining import RecordIndex
+from pisnap.ledger.tasks import Timer
+
+
+class _Whereabouts(NamedTuple):
+    """Where a missing session ran, and for whom."""
+
+    folder: str | None  # None if it is not known exactly
+    clients: Clients
 
 
 class Attributor:
-    def __init__(self, history: History, config: Config, records: RecordIndex, until: int) -> None:
+    def __init__(self, history: History, config: Config, timer: Timer, until: int) -> None:
         self.rules = ClientRules(config)
         self.project_of = self.rules.project_of
         self.sessions: dict[tuple[str, str], Session] = {}
-        self._labels = Labels(records, self.rules)
-        self._origins = Origins(history, records, self.rules)
+        self._labels = Labels(timer, self.rules)
+        self._origins = _MissingSessions(history, timer, self.rules)
         self.people = People(config, history, self.project_of, until)
         self._reflog_of = history.reflog_of
         self._files = {file.path: file for file in history.files}
@@ -35,14 +41,13 @@ class Attributor:
             session = self.session_of(file)
             if file.is_run or not file.launcher:
                 (session.subagents if file.launcher else session.files).append(file)
-        self.cards = HeldCards(history.boards, self.sessions.values())
 
     def session_of(self, file: LogFile) -> Session:
         """A subagent works for its launcher's project, even when it runs in a scratch worktree."""
         return self._session_of_root(file.root)
 
     def stretches(self, holding: Holding) -> Iterator[Stretch]:
-        """Cut steps wherever their folder, label, git branch or card changes."""
+        """Cut steps wherever their folder, label or git branch changes."""
         file, is_copy = holding.file, holding.is_copy
         for placed, folder in cut_at_values(file.log.folders, holding.steps):
             session, clients, changes = self._owner(holding, folder)
@@ -51,8 +56,7 @@ class Attributor:
                 whose = self._attribution(file, session, clients, label)
                 whose = self._by_hand(whose, None if is_copy else holding.origin)
                 for steps, git_branch in on_git_branches(file, labelled, reflog):
-                    for held, card in self.cards.cut(session, file, steps):
-                        yield Stretch(file, held, whose, is_copy, card, git_branch)
+                    yield Stretch(file, steps, whose, is_copy, git_branch)
 
     def _owner(
         self, holding: Holding, folder: str
@@ -68,15 +72,15 @@ class Attributor:
             return session, session.clients, ()
         return *self._inherited_from(origin, file), self._labels.of_origin(origin)
 
-    def of_record(self, record: WorkRecord, file: LogFile | None, worklog: str) -> Attribution:
-        """Whose time a work record measured, given its session's log if there is one."""
+    def of_record(self, record: Labelling, file: LogFile | None, path: str) -> Attribution:
+        """Whose time a timer's record at this path measured, given its session's log if any."""
         label = self._labels.of_record(record, file)
         if file is None:
-            session = self._session(record.session or "unknown", record.project)
+            session = self._session(record.session or "unknown", record.folder)
         else:
             session = self.session_of(file)
-            label = label.otherwise(self._labels.at_launch(file, record.start))
-        whose = self._by_hand(self._attribution(file, session, session.clients, label, worklog))
+            label = label.otherwise(self._labels.at_launch(file, record.at))
+        whose = self._by_hand(self._attribution(file, session, session.clients, label, path))
         return replace(whose, project=self.project_of(label.folder)) if label.folder else whose
 
     def of_place(self, path: str, at: int) -> Attribution | None:
@@ -89,7 +93,7 @@ class Attributor:
         return self._by_hand(self._attribution(file, session, session.clients, label))
 
     def _by_hand(self, whose: Attribution, origin: Origin | None = None) -> Attribution:
-        """A session that is assigned by hand beats every rule, but for what it inherited."""
+        """Apply a client's `sessions`, which beat every rule. Inherited steps go by origin."""
         clients = self.rules.of_session(origin.id if origin else whose.session.id)
         return replace(whose, clients=clients) if clients else whose
 
@@ -123,7 +127,7 @@ class Attributor:
             return own, place.clients
         return self._session(origin.id or "unknown", folder), place.clients
 
-    def _folder_for(self, place: Place, heir: LogFile) -> str:
+    def _folder_for(self, place: _Whereabouts, heir: LogFile) -> str:
         """A folder for work from `place`. A client must not be shown another one's."""
         if place.folder is not None:
             return place.folder
@@ -136,3 +140,91 @@ class Attributor:
             clients = self.rules.of_session(id) or self.rules.of_project(project)
             self.sessions[id, folder] = Session(id, folder, project, clients)
         return self.sessions[id, folder]
+
+
+class _MissingSessions:
+    """Finds the project and the client of a session whose log is gone, from what names it."""
+
+    def __init__(self, history: History, timer: Timer, rules: ClientRules) -> None:
+        self._timer, self._rules = timer, rules
+        headers = [*(file.header for file in history.files), *history.unread]
+        seen = [(folder, 0) for folder in rules.named_folders()]
+        seen += [(header.cwd, header.started or 0) for header in headers]
+        self._known_since: defaultdict[str, dict[str, int]] = defaultdict(dict)
+        for folder, since in sorted(seen, key=lambda pair: pair[1]):
+            self._known_since[flattened(folder)].setdefault(folder, since)
+
+    def place(self, origin: Origin, heir: LogFile) -> _Whereabouts:
+        """Where the session ran from which `heir` came. Doubtful evidence names no client."""
+        # What is first seen after the heir began must not change a period that has closed.
+        began = heir.header.started or 0
+        records = self._timer.labels_of_origin(origin)
+        if recorded := {record.folder for record in records if record.at <= began}:
+            return self._one_of(recorded, heir)
+        if not origin.folder:
+            return _Whereabouts(None, NOBODY)
+        known = self._known_since.get(origin.folder, {}).items()
+        folders = {folder for folder, since in known if since <= began}
+        named, possible = self._rules.of_flattened(origin.folder)
+        place = self._one_of(folders, heir) if folders else _Whereabouts(None, named)
+        return place if possible <= place.clients else _Whereabouts(None, NOBODY)
+
+    def _one_of(self, folders: set[str], heir: LogFile) -> _Whereabouts:
+        clients = {self._rules.of_folder(folder) for folder in folders}
+        if len(clients) > 1:
+            return _Whereabouts(None, NOBODY)
+        if heir.header.cwd in folders:
+            return _Whereabouts(heir.header.cwd, clients.pop())
+        return _Whereabouts(folders.pop() if len(folders) == 1 else None, clients.pop())
+
+
+class People:
+    """Whose logs they are."""
+
+    def __init__(
+        self, config: Config, history: History, project_of: Callable[[str], str], until: int
+    ) -> None:
+        """Logs from `until` on are ignored, so that they cannot touch a closed period."""
+        self._owner = cache(lambda path: config.person_of(path) or history.owners.get(path, ""))
+        self._by_project: defaultdict[str, set[str]] = defaultdict(set)
+        for file in history.files if config.people or history.owners else ():
+            is_known = not file.launcher and (file.header.started or 0) < until
+            if is_known and (person := self._owner(file.path)):
+                self._by_project[project_of(file.folder)].add(person)
+
+    def in_order_of_claim(self, files: Sequence[LogFile]) -> Sequence[LogFile]:
+        """The files in the order in which they claim the steps that several of them hold.
+
+        That is the order given, except for two people's logs of one session: the log that ends
+        first was handed over, so it comes first, and what both hold is its owner's work.
+        """
+        if not self._by_project:
+            return files
+        places: dict[tuple[str, str], int] = {}
+        ends: defaultdict[tuple[str, str], dict[str, int]] = defaultdict(dict)
+        for place, file in enumerate(files):
+            places.setdefault(session := (file.header.id, file.header.cwd), place)
+            last, person = max(file.log.steps.at[-1:], default=0), self._owner(file.path)
+            ends[session][person] = max(ends[session].get(person, 0), last)
+
+        def claim(place: int) -> tuple[int, int]:
+            session = files[place].header.id, files[place].header.cwd
+            if len(ends[session]) < 2:
+                return place, 0
+            return places[session], ends[session][self._owner(files[place].path)]
+
+        return [files[place] for place in sorted(range(len(files)), key=claim)]
+
+    def of_project(self, project: str) -> frozenset[str]:
+        return frozenset(self._by_project.get(project, ()))
+
+    def person(self, paths: Iterable[str], project: str) -> str:
+        """By the first of these logs in a person's folder, else by who alone works on the project.
+
+        The last matters for logs that lie in a project, and in nobody's folder. Their time
+        would otherwise be added to that of the person who was running them.
+        """
+        if person := next(filter(None, map(self._owner, paths)), None):
+            return person
+        candidates = self._by_project.get(project, ())
+        return min(candidates) if len(candidates) == 1 else ""

@@ -8,45 +8,52 @@ from itertools import chain
 from msgspec.structs import replace
 
 from pisnap.config import Config
-from pisnap.facts.history import Checkout, Focus, History
+from pisnap.facts.history import Checkout, ExtensionFacts, Focus, History
 from pisnap.facts.instants import MINUTE_MS
+from pisnap.facts.problems import Code, Located
 from pisnap.ledger.attribution import Attributor
-from pisnap.ledger.branches import cut_at_branches
 from pisnap.ledger.filters import Filter
+from pisnap.ledger.focus import FocusedSession, cut_at_branches
 from pisnap.ledger.git_branches import parts_on_git_branches, timeline
+from pisnap.ledger.inferred import infer_tasks, turns_in
 from pisnap.ledger.intervals import overlap, union
+from pisnap.ledger.inventory import Inventory
 from pisnap.ledger.model import Attribution, Session, Stretch
 from pisnap.ledger.ownership import settle_ownership
 from pisnap.ledger.periods import Period
-from pisnap.ledger.pricing import Pricing
-from pisnap.ledger.rollups import Row, moved_rollups, repeated_rollups
+from pisnap.ledger.pricing import Pricer
+from pisnap.ledger.rollups import RequestRow, moved_rollups, repeated_rollups
 from pisnap.ledger.spend import Spend, spend_in
-from pisnap.ledger.work.inferred import infer_tasks, turns_in
-from pisnap.ledger.work.measured import Timers
-from pisnap.ledger.work.task import Task
-from pisnap.ledger.work.time import cut_into_days, in_order
-from pisnap.ledger.work.waiting import Waiting
+from pisnap.ledger.tasks import Task, Timer, cut_into_days, in_order
 
 
 class Ledger:
-    def __init__(self, history: History, config: Config, pricing: Pricing, period: Period) -> None:
+    def __init__(self, history: History, config: Config, period: Period, timer: Timer) -> None:
         """Nothing after the period's end may change what the ledger says of the time before."""
-        self.history, self.config, self.pricing = history, config, pricing
+        self.config, self.pricing = config, Pricer(config.prices)
+        self.inventory = Inventory(history, config)
+        self.extension_facts: ExtensionFacts = history
+        self.problems = history.problems
+        self.saved_runs = {note.run: note for _, note in history.saved_runs}
+        self._timer, self._reflog_of = timer, history.reflog_of
         self._days, self._until = Period(period.zone), period.end
-        self.timers = Timers(history)
-        self.attributor = Attributor(history, config, self.timers.index, period.end)
-        holdings = settle_ownership(self.attributor.people.in_order_of_claim(history.files))
-        stretches = [one for holding in holdings for one in self.attributor.stretches(holding)]
+        self._attributor = Attributor(history, config, timer, period.end)
+        self.client_rules = self._attributor.rules
+        self.people_in = self._attributor.people.of_project
+        holdings = settle_ownership(self._attributor.people.in_order_of_claim(history.files))
+        stretches = [one for holding in holdings for one in self._attributor.stretches(holding)]
         self.repeated_rollups = repeated_rollups(stretches)
-        waiting = Waiting(self._days)
-        self.measured, self.set_aside = self.timers.tasks(self.attributor.of_record, waiting)
-        self.sessions = list(self.attributor.sessions.values())
+        self.measured, self.set_aside = timer.tasks(self._attributor.of_record, self._days)
+        self.sessions = list(self._attributor.sessions.values())
+        # Whatever the focus, in order of seniority.
+        self.sessions_with_logs = [session for session in self.sessions if session.files]
 
+        self.focus: FocusedSession | None = None
         self.all_branches: list[Stretch] = []  # of a focus, whatever its scope
         if history.focus:
             stretches = self._narrow_to(history.focus, stretches)
         self.moved_rollups = moved_rollups(stretches, self.repeated_rollups)
-        self.moved_to: defaultdict[Session, list[Row]] = defaultdict(list)
+        self.moved_to: defaultdict[Session, list[RequestRow]] = defaultdict(list)
         for row, stretch in self.moved_rollups.items():
             self.moved_to[stretch.attribution.session].append(row)
         self.stretches: defaultdict[Session, list[Stretch]] = defaultdict(list)
@@ -88,8 +95,39 @@ class Ledger:
             part.first_part = None if first is part else first
         return in_order(parts)
 
+    def session_holding(self, stretch: Stretch) -> Session:
+        """The session whose log has a stretch, even if that was inherited from another project."""
+        return self._attributor.session_of(stretch.file)
+
+    def attribution_at(self, session: Session, at: int) -> Attribution | None:
+        """Whose work a session was doing at some time; None if it has no log."""
+        return self._attributor.of_place(session.files[0].path, at) if session.files else None
+
+    def keeps_folder(self, filter: Filter, folder: str | None) -> bool:
+        """Whether a filter keeps something of which only the working directory is known."""
+        if filter.is_narrow:
+            return False
+        if not folder:
+            return not (filter.projects or filter.client)
+        project = self.client_rules.project_of(folder)
+        return filter.keeps_project(project) and filter.keeps(self.client_rules.of_project(project))
+
+    def concerns(self, filter: Filter, found: Located) -> bool:
+        """Whether a problem lies in the filter's period and in its work."""
+        problem, period = found.problem, filter.period
+        if problem.at and not (
+            problem.at < period.end and (problem.until or problem.at) >= period.start
+        ):
+            return False
+        # A fragment with no date may be today's, and must not change a closed period.
+        if not problem.at and period.last and problem.code is not Code.UNREADABLE_FILE:
+            return False
+        if attribution := self._attributor.of_place(found.path, problem.at or 0):
+            return filter.keeps_work(attribution)
+        return self.keeps_folder(filter, problem.project)
+
     def _git_branches_of(self, session: Session) -> Sequence[Checkout]:
-        return timeline(self.stretches[session], self.history.reflog_of(session.id, session.folder))
+        return timeline(self.stretches[session], self._reflog_of(session.id, session.folder))
 
     def _tasks(self, filter: Filter) -> Iterator[Task]:
         """The tasks of a filter's client and projects: at least all that touch its period."""
@@ -104,12 +142,14 @@ class Ledger:
 
     def _infer(self, session: Session) -> list[Task]:
         cap_ms = self.config.work.silence_minutes * MINUTE_MS
-        return infer_tasks(self.stretches[session], self.timers, self._days, cap_ms, self._until)
+        return infer_tasks(self.stretches[session], self._timer, self._days, cap_ms, self._until)
 
     def _narrow_to(self, focus: Focus, stretches: list[Stretch]) -> list[Stretch]:
         """Keep one session, and return its stretches that are in the focus's scope."""
-        session = self.attributor.session_of(focus.files[0])
+        session = self._attributor.session_of(focus.files[0])
         self.sessions = [session]
+        starts = [file.header.started or 0 for file in focus.files]
+        self.focus = FocusedSession(focus.files[0].header.id, focus.scope, starts)
 
         def held_here(work: Stretch | Task) -> Attribution:
             project = session.project if isinstance(work, Stretch) else work.attribution.project
@@ -121,13 +161,15 @@ class Ledger:
                 is_copy = stretch.is_copy or stretch.is_inherited
                 stretch = replace(stretch, attribution=held_here(stretch), is_copy=is_copy)
             self.all_branches.append(stretch)
-        in_scope = [one for one in self.all_branches if focus.scope == "tree" or not one.branch[1]]
+        in_scope = [
+            one for one in self.all_branches if focus.scope == "tree" or not one.session_branch[1]
+        ]
         # A record names no branch, so in the active scope it must overlap one of its turns.
         turns = (turn for one in in_scope if not one.is_copy for turn in turns_in(one))
         active = union((turn.start, turn.end + 1) for turn in turns)
 
         def is_in_scope(task: Task) -> bool:
-            file = self.timers.log_of(task.family.head) if task.family else None
+            file = task.measurement.log if task.measurement else None
             if file is None or file.root not in focus.files:
                 return False
             return focus.scope == "tree" or bool(overlap(active, (task.began, task.end + 1)))

@@ -1,18 +1,17 @@
 """The git branch of requests and of time: from the log where it has one, else from the reflog."""
 
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import groupby
 from operator import attrgetter
 
-from pisnap.facts.history import Checkout, LogFile
+from pisnap.facts.history import Checkout, LogFile, Origin
 from pisnap.facts.instants import END_OF_TIME, Span
-from pisnap.ledger.checkouts import in_force_from, recorded_branch
+from pisnap.facts.paths import flattened
 from pisnap.ledger.intervals import length, overlap
 from pisnap.ledger.model import Clients, GitBranch, Session, Stretch
-from pisnap.ledger.work.task import Task
-from pisnap.ledger.work.time import cut_at, overlapping, work_placed
+from pisnap.ledger.tasks import Task, cut_at, overlapping, work_placed
 
 
 def cut_at_values(changes: Mapping[int, str], steps: range) -> Iterator[tuple[range, str]]:
@@ -36,7 +35,7 @@ def on_git_branches(
         yield from _logged_or_inferred(file, steps, reflog)
         return
     for piece, _ in cut_at_values(file.log.checkouts, steps):
-        if (name := recorded_branch(file, piece.start)) is None:
+        if (name := _recorded_branch(file, piece.start)) is None:
             yield from _logged_or_inferred(file, piece, reflog)
         else:
             yield piece, GitBranch(name, is_recorded=True)
@@ -70,7 +69,7 @@ def timeline(stretches: Iterable[Stretch], reflog: Sequence[Checkout]) -> Sequen
 
 def _recorded_timeline(own: Sequence[Stretch], reflog: Sequence[Checkout]) -> list[Checkout]:
     """The time before a session began to record keeps the branches that the reflog gave it."""
-    began = [(in_force_from(one.file, one.steps), one.git_branch) for one in own]
+    began = [(_in_force_from(one.file, one.steps), one.git_branch) for one in own]
     began.sort(key=lambda pair: pair[0])
     since = next(at for at, branch in began if branch.is_recorded)
     seen = [Checkout(at, branch.name) for at, branch in began if at >= since]
@@ -78,8 +77,8 @@ def _recorded_timeline(own: Sequence[Stretch], reflog: Sequence[Checkout]) -> li
 
 
 def _changes(seen: Sequence[Checkout]) -> list[Checkout]:
-    """The first of each run on one branch."""
-    return [next(run) for _, run in groupby(seen, attrgetter("git_branch"))]
+    """The checkouts that change the branch."""
+    return [next(same) for _, same in groupby(seen, attrgetter("git_branch"))]
 
 
 def parts_on_git_branches(
@@ -127,3 +126,48 @@ def _position(changes: Sequence[Checkout], at: int) -> int:
 
 def _name_before(changes: Sequence[Checkout], position: int) -> str:
     return changes[position - 1].git_branch if position else ""
+
+
+def _recorded_branch(file: LogFile, step: int) -> str | None:
+    """The branch at a step: empty if there was none, and None if no log recorded it."""
+    notes = [one for one in file.log.checkouts if one <= step]
+    if notes and _holds(file, max(notes), file.log.steps.at[step]):
+        return file.log.checkouts[max(notes)]
+    # A subagent may run without whatever records the branch.
+    root, launched = file.root, file.header.started or 0
+    notes = [one for one in root.log.checkouts if root.log.steps.at[one] <= launched]
+    if file.launcher and notes and _holds(root, max(notes), launched):
+        return root.log.checkouts[max(notes)]
+    return None
+
+
+def _in_force_from(file: LogFile, steps: range) -> int:
+    """When the branch of these steps took over. A prompt's clock may start just before its note."""
+    turns, first = file.log.turns, file.log.steps.at[steps.start]
+    row = bisect_left(turns.first_step, steps.start)
+    if row < turns.rows and turns.first_step[row] in steps:
+        return min(first, turns.start[row])
+    return first
+
+
+def _holds(file: LogFile, note: int, at: int) -> bool:
+    """Whether a note still applies at a later time.
+
+    It does not after a fork into another folder, whose client must not be shown the first's branch.
+    """
+    noted, seen = file.log.steps.at[note], set()
+    while (origin := file.origin) and noted < file.header.born and file not in seen:
+        seen.add(file)
+        if at >= file.header.born and not _was_forked_in_place(file, origin):
+            return False
+        if file.parent is None:
+            # What a missing origin inherited may come from any folder.
+            return noted >= origin.started or at < origin.started
+        file = file.parent
+    return True
+
+
+def _was_forked_in_place(file: LogFile, origin: Origin) -> bool:
+    if file.parent:
+        return file.parent.header.cwd == file.header.cwd
+    return origin.folder == flattened(file.header.cwd)

@@ -1,4 +1,4 @@
-"""Which kankaku label held in each log, at any time."""
+"""Which of a timer's labels held in each log, at any time."""
 
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
@@ -9,16 +9,14 @@ from typing import NamedTuple
 from pisnap.facts.history import LogFile, Origin
 from pisnap.facts.instants import END_OF_TIME, Span
 from pisnap.facts.log import Kind
-from pisnap.facts.worklog import Remnant, WorkRecord
-from pisnap.ledger.clients import ClientRules
-from pisnap.ledger.model import Clients
+from pisnap.ledger.client_rules import ClientRules
+from pisnap.ledger.model import Clients, Labelling
 from pisnap.ledger.rollups import launching_steps
-from pisnap.ledger.work.joining import RecordIndex
-from pisnap.ledger.work.matching import LATE_START_MS
+from pisnap.ledger.tasks import LATE_START_MS, Timer
 
 
 class Label(NamedTuple):
-    """What a work record says of whose work follows."""
+    """What a labelling means under the configuration: whose work follows."""
 
     clients: Clients | None = None  # None if it names none; nobody if that one is not configured
     folder: str = ""  # where it ran, if that is not its log's folder, as after an import
@@ -40,20 +38,17 @@ class Labels:
     A subagent keeps the label under which it was launched, whatever its parent does meanwhile.
     """
 
-    def __init__(self, records: RecordIndex, rules: ClientRules) -> None:
-        self._records, self._rules = records, rules
+    def __init__(self, timer: Timer, rules: ClientRules) -> None:
+        self._timer, self._rules = timer, rules
         self.of_file = cache(self._of_file)
-        self.of_origin = cache(lambda origin: self._changes(records.of_origin(origin), None))
+        self.of_origin = cache(lambda origin: self._changes(timer.labels_of_origin(origin), None))
         self._launches = cache(launching_steps)
 
-    def of_record(self, record: WorkRecord | Remnant, file: LogFile | None) -> Label:
+    def of_record(self, record: Labelling, file: LogFile | None) -> Label:
         """A record's own label, without what its log's launcher adds."""
-        has_moved = file and record.project and record.project != file.header.cwd
-        task = record.hub_task if isinstance(record, WorkRecord) else None
-        linked = f"{task.name} {task.id}" if task else ""
-        return Label(
-            self._rules.of_labels(record.labels), record.project if has_moved else "", linked
-        )
+        has_moved = file and record.folder != file.header.cwd
+        clients = self._rules.of_labels(record.labels)
+        return Label(clients, record.folder if has_moved else "", record.hub_task)
 
     def at_launch(self, file: LogFile, at: int) -> Label:
         """The label that a subagent is given if it is set to work at this time."""
@@ -71,7 +66,7 @@ class Labels:
         return min((at[step] for step in steps), default=END_OF_TIME)
 
     def _of_file(self, file: LogFile) -> Sequence[LabelChange]:
-        own = self._changes(self._records.of_file(file), file)
+        own = self._changes(self._timer.labels_in(file), file)
         return list(self._of_subagent(file, own)) if file.is_subagent else own
 
     def _of_subagent(self, file: LogFile, own: Sequence[LabelChange]) -> Iterator[LabelChange]:
@@ -81,10 +76,8 @@ class Labels:
             label = in_force(own, min(start + LATE_START_MS, end))
             yield LabelChange(start, label.otherwise(self.at_launch(file, start)))
 
-    def _changes(
-        self, records: Sequence[WorkRecord | Remnant], file: LogFile | None
-    ) -> Sequence[LabelChange]:
-        return [LabelChange(record.start, self.of_record(record, file)) for record in records]
+    def _changes(self, records: Sequence[Labelling], file: LogFile | None) -> Sequence[LabelChange]:
+        return [LabelChange(record.at, self.of_record(record, file)) for record in records]
 
 
 def in_force(changes: Sequence[LabelChange], at: int) -> Label:

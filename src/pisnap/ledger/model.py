@@ -1,4 +1,7 @@
-"""The values that the ledger is made of."""
+"""The values that the ledger is made of.
+
+Their `file` and `files` are the ledger's own. Billing and reports use the properties instead.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -7,8 +10,7 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from pisnap.facts.board import Card
-from pisnap.facts.history import LogFile
+from pisnap.facts.history import LogFile, Producer
 from pisnap.ledger.periods import Period
 
 # The keys of the clients that some work matches. More than one is an error in the configuration.
@@ -35,6 +37,19 @@ class Session:
     def started(self) -> int | None:
         return self.files[0].header.started if self.files else None
 
+    @property
+    def is_fork(self) -> bool:
+        return bool(self.files) and self.files[0].header.parent is not None
+
+    @property
+    def forked_from(self) -> str | None:
+        """The id of the session that it is a fork of, if that one's log was read."""
+        parent = self.files[0].parent if self.files else None
+        return parent.header.id if parent else None
+
+    def has_log_before(self, end: int) -> bool:
+        return bool(self.files) and (self.started or 0) < end
+
 
 class Attribution(Struct, frozen=True, gc=False):
     """Whose work something is."""
@@ -43,13 +58,28 @@ class Attribution(Struct, frozen=True, gc=False):
     project: str
     clients: Clients
     person: str
-    hub_task: str = ""  # the task in kankaku's hub that it was linked to
+    hub_task: str = ""  # the task in a tracker that a timer linked it to
+
+
+class Labelling(NamedTuple):
+    """What a timer noted of the work in a session from some time on."""
+
+    at: int
+    session: str  # its id; empty if none was noted
+    folder: str
+    labels: tuple[str, ...]  # the names under which the work was assigned to a client
+    hub_task: str
 
 
 class GitBranch(NamedTuple):
     name: str = ""
     is_inferred: bool = False  # from a reflog
     is_recorded: bool = False  # from a log's notes of checkouts
+
+
+class Subagent(NamedTuple):
+    id: str
+    role: str  # such as "scout"; empty if its log does not say
 
 
 class Stretch(Struct, gc=False):
@@ -59,9 +89,29 @@ class Stretch(Struct, gc=False):
     steps: range
     attribution: Attribution
     is_copy: bool  # another log owns these steps
-    card: Card | None = None
     git_branch: GitBranch = GitBranch()
-    branch: tuple[int, int] = (0, 0)  # of a focus: its nth log, and the branch in it; 0 is active
+    # Under a focus: which of its logs, and which path through that log's tree; 0 is the active one.
+    session_branch: tuple[int, int] = (0, 0)
+
+    @property
+    def source(self) -> Producer:
+        return self.file.producer
+
+    @property
+    def is_delegated(self) -> bool:
+        """Whether its log works for another log."""
+        return self.file.launcher is not None
+
+    @property
+    def subagent(self) -> Subagent | None:
+        """The subagent that made these steps, if one did."""
+        return Subagent(self.file.header.id, self.file.log.agent) if self.file.is_run else None
+
+    @property
+    def origin_id(self) -> str:
+        """The session that wrote these inherited steps; empty if nothing names it."""
+        origin = self.file.origin
+        return origin.id if origin and self.first >= origin.started else ""
 
     @property
     def first(self) -> int:

@@ -10,7 +10,7 @@ from pisnap.facts.history import LogFile, Origin
 from pisnap.facts.instants import DAY_MS, END_OF_TIME
 from pisnap.facts.log import PAID
 from pisnap.facts.paths import flattened
-from pisnap.ledger.work.joining import is_random
+from pisnap.facts.text import is_random
 
 _UNDATED, _ANY_DAY = -1, -2
 

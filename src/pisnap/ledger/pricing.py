@@ -14,7 +14,7 @@ from pisnap.prices.rates import BUCKETS, Rate, in_force, per_million
 from pisnap.prices.table import shipped_table
 
 
-class Pricing:
+class Pricer:
     def __init__(self, prices: Sequence[Price]) -> None:
         # Of the prices in force the one that began last wins, then the highest tier, then the last.
         self._prices = sorted(prices, key=lambda price: (price.first, price.above))[::-1]

@@ -8,10 +8,10 @@ from msgspec.structs import astuple, replace
 from pisnap.facts.history import LogFile
 from pisnap.ledger.model import Stretch
 
-Row = tuple[LogFile, int]  # of a log's requests
+RequestRow = tuple[LogFile, int]  # of a log's requests
 
 
-def repeated_rollups(stretches: Sequence[Stretch]) -> set[Row]:
+def repeated_rollups(stretches: Sequence[Stretch]) -> set[RequestRow]:
     """The log and row of each summary whose spend is counted elsewhere.
 
     A subagent's own log is preferred as it is complete: a summary omits compactions and
@@ -35,7 +35,9 @@ def repeated_rollups(stretches: Sequence[Stretch]) -> set[Row]:
     return repeated
 
 
-def moved_rollups(stretches: Sequence[Stretch], repeated: Container[Row]) -> dict[Row, Stretch]:
+def moved_rollups(
+    stretches: Sequence[Stretch], repeated: Container[RequestRow]
+) -> dict[RequestRow, Stretch]:
     """The counted summaries that were collected for other clients than their runs were begun for.
 
     Each comes with its step, attributed like the step that launched the run.

@@ -15,6 +15,7 @@ from pisnap.facts.log import Kind
 from pisnap.facts.tally import Tally, total
 from pisnap.ledger.core import Ledger
 from pisnap.ledger.filters import Filter
+from pisnap.ledger.focus import StepLine, lines_of
 from pisnap.ledger.model import Session, Stretch
 from pisnap.ledger.periods import Period
 from pisnap.ledger.spend import Spend
@@ -59,6 +60,17 @@ class Selection:
     def tally(self) -> Tally:
         return total([excerpt.tally for excerpt in self.excerpts])
 
+    def unlogged(self) -> list[tuple[str, int, Tally]]:
+        """The model, time and sum of spend that only an agent's running total shows."""
+        return [
+            (model, stretch.file.log.steps.at[step], tally)
+            for stretch in self.stretches
+            for step, by_model in stretch.file.log.unlogged.items()
+            if step in stretch.steps
+            for model, tally in by_model.items()
+            if self.filter.keeps_model(model)
+        ]
+
 
 def select(ledger: Ledger, filter: Filter) -> Selection:
     """A session is selected if it did anything in the period, or began in it."""
@@ -69,7 +81,7 @@ def select(ledger: Ledger, filter: Filter) -> Selection:
         excerpt = Excerpt(session)
         for stretch in narrowed(ledger.stretches[session], filter):
             if stretch.is_copy:
-                # Two states of one log are no copies that anyone made.
+                # An archive's earlier state of a rewritten log is not reported as a copy.
                 if not stretch.file.version:
                     selection.copies += ledger.spend(stretch, filter)
                 continue
@@ -99,6 +111,40 @@ def days_with_spend(ledger: Ledger, period: Period) -> set[date]:
         for day, steps in stretch.by_day(period)
         if any(stretch.file.log.requests.within(steps))
     }
+
+
+def session_name(ledger: Ledger, filter: Filter, excerpt: Excerpt, *, may_inherit: bool) -> str:
+    """A session's name at the period's end, so that renaming it later changes no closed report."""
+    session, end = excerpt.session, filter.period.end
+    if excerpt.span and not filter.keeps(session.clients):
+        end = excerpt.span[1] + 1  # a name given after this client's label may be for the next
+    names = [
+        (at, name)
+        for stretch in ledger.stretches[session]
+        if (file := stretch.file) in session.files and (file.header.started or 0) < end
+        if filter.keeps(stretch.attribution.clients)
+        if may_inherit or file.origin is None or not stretch.is_inherited
+        for step, name in file.log.names.items()
+        if step in stretch.steps and (at := file.log.steps.at[step]) < end
+    ]
+    if filter.keeps(session.clients):
+        names += [
+            named for file in session.files for named in file.log.side_names if named[0] < end
+        ]
+    return sorted(names, key=lambda named: named[0])[-1][1] if names else ""
+
+
+def step_lines(ledger: Ledger, filter: Filter) -> list[StepLine]:
+    """The steps of a focused session in order of time, on all its branches and with its copies."""
+    lines = (
+        line
+        for stretch in narrowed(ledger.all_branches, filter)
+        if filter.keeps_project(stretch.attribution.project)
+        for line in lines_of(
+            stretch, ledger.spend(stretch, filter), ledger.repeated_rollups, filter
+        )
+    )
+    return sorted(lines, key=lambda line: line.at)
 
 
 def _begins_in(session: Session, filter: Filter) -> bool:

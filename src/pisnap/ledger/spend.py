@@ -1,4 +1,4 @@
-"""Adding up requests: once for each report, a column at a time."""
+"""Spend: a stretch's requests, added up once for each report and a column at a time."""
 
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
@@ -37,6 +37,18 @@ class Spend(Struct, gc=False):
     def fields(self, *names: str) -> list[Sequence[int]]:
         """These logged fields of each of its requests' tallies."""
         return [self.values(self.stretch.file.log.requests.tally_column(name)) for name in names]
+
+    def logged(self) -> Tally:
+        """Its first request as the log has it, before any price or markup."""
+        return self.stretch.file.log.requests.tally(self.rows[0])
+
+    def latencies_ms(self) -> Sequence[int]:
+        """For each request; 0 where it is not known."""
+        return self.values(self.stretch.file.log.requests.latency_ms)
+
+    def checked_for_misses(self) -> int:
+        """How many of its requests would have shown a cache miss."""
+        return sum(self.values(self.stretch.file.log.requests.is_checked))
 
     def logged_costs(self) -> Sequence[int]:
         # A single request's may differ from its log's, by a folded markup.

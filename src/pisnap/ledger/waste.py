@@ -1,23 +1,56 @@
 """The rules that find spend which could have been avoided. docs/findings.md states them."""
 
 import re
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import compress
 from operator import add
 from typing import Literal
 
+from pisnap.facts.history import LogFile
 from pisnap.facts.instants import MINUTE_MS
 from pisnap.facts.log import Action, CacheMiss, Kind, Log
 from pisnap.ledger.model import Stretch
 from pisnap.ledger.spend import Spend
 
 MissCause = Literal["pause", "model-change", "prompt-change"]
+Waste = Literal[
+    "cache-miss-pause",
+    "cache-miss-model-change",
+    "cache-miss-prompt-change",
+    "tool-failure-loop",
+    "failed-responses",
+    "long-context",
+]
 
+_MISSES: dict[MissCause, Waste] = {
+    "pause": "cache-miss-pause",
+    "model-change": "cache-miss-model-change",
+    "prompt-change": "cache-miss-prompt-change",
+}
 _LONG_CONTEXT_TOKENS = 150_000
 _FAILURES_IN_A_LOOP = 5
 _CACHE_LIFE_MS, _LONG_CACHE_LIFE_MS = 5 * MINUTE_MS, 60 * MINUTE_MS
 # In a text with a letter for each step: a response, a failed tool, or one that succeeded.
 _LOOP = re.compile(rf"(?:r\.*)?f(?:[r.]*f){{{_FAILURES_IN_A_LOOP - 1},}}")
+
+
+def found_in(
+    stretches: Iterable[Stretch], spends: Iterable[Spend]
+) -> Iterator[tuple[Waste, Sequence[int]]]:
+    """The cost of each request that a rule points at, in the work of one session."""
+    looping: defaultdict[LogFile, set[int]] = defaultdict(set)
+    for stretch in stretches:
+        looping[stretch.file] |= _steps_in_loops(stretch)
+    for spend in spends:
+        file = spend.stretch.file
+        for row, miss in misses(spend):
+            yield _MISSES[miss_cause(file.log, row)], [miss.cost]
+        if spend.generations and looping[file]:
+            yield "tool-failure-loop", _costs_in(spend, looping[file])
+        if spend.generations and spend.action.status == "failed":
+            yield "failed-responses", list(filter(None, spend.effective_costs()))
+        yield "long-context", _costs_of_long_contexts(spend)
 
 
 def misses(spend: Spend) -> Iterator[tuple[int, CacheMiss]]:
@@ -48,8 +81,8 @@ def miss_cause(log: Log, row: int) -> MissCause:
     return "pause" if pause > life else "prompt-change"
 
 
-def steps_in_loops(stretch: Stretch) -> set[int]:
-    """The steps of each run of failing tool calls, from the response that made the first."""
+def _steps_in_loops(stretch: Stretch) -> set[int]:
+    """The steps of each series of failing tool calls, from the response that made the first."""
     log, first = stretch.file.log, stretch.steps.start
     letters = list(map(_letter, log.actions))
     text = "".join(map(letters.__getitem__, log.steps.action[first : stretch.steps.stop]))
@@ -62,13 +95,13 @@ def _letter(action: Action) -> str:
     return "r" if action.kind is Kind.GENERATION else "."
 
 
-def costs_in(spend: Spend, steps: set[int]) -> list[int]:
+def _costs_in(spend: Spend, steps: set[int]) -> list[int]:
     """The costs of the requests that were made in these steps."""
     own = spend.values(spend.stretch.file.log.requests.step)
     return list(compress(spend.effective_costs(), map(steps.__contains__, own)))
 
 
-def costs_of_long_contexts(spend: Spend) -> list[int]:
+def _costs_of_long_contexts(spend: Spend) -> list[int]:
     if not spend.generations or spend.tally.prompt_tokens <= _LONG_CONTEXT_TOKENS:
         return []
     input, read, write = spend.fields("input", "cache_read", "cache_write")

@@ -15,7 +15,7 @@ from pisnap.facts.text import clean_name
 from pisnap.ledger.model import Attribution
 from pisnap.ledger.periods import DAY, Period
 from pisnap.ledger.spend import Spend
-from pisnap.ledger.work.task import Task
+from pisnap.ledger.tasks import Task
 from pisnap.report.basis import Basis
 from pisnap.report.dto.sessions import SHORT_ID_LENGTH
 from pisnap.report.figures import grouped

@@ -12,17 +12,17 @@ from pisnap.billing.time import units_of
 from pisnap.billing.usage import by_plan, treatment, waiver_of
 from pisnap.config import Config
 from pisnap.errors import UsageError
-from pisnap.facts.history import History, LogFile
 from pisnap.facts.instants import MINUTE_MS, Span
 from pisnap.facts.paths import is_below
 from pisnap.facts.tally import Tally
 from pisnap.ledger.core import Ledger
+from pisnap.ledger.inferred import turns_in
 from pisnap.ledger.intervals import length, overlap, subtract, union
+from pisnap.ledger.inventory import Inventory, LogSeen
 from pisnap.ledger.model import Stretch
 from pisnap.ledger.periods import Period
 from pisnap.ledger.selection import Selection
-from pisnap.ledger.work.inferred import turns_in
-from pisnap.ledger.work.task import Task
+from pisnap.ledger.tasks import Task
 from pisnap.query import Query
 from pisnap.report.account import Account
 from pisnap.report.basis import Basis
@@ -30,7 +30,7 @@ from pisnap.report.dto.report import Report
 from pisnap.report.dto.work import ClientRow
 from pisnap.report.figures import dollars, grouped
 from pisnap.report.resolve import resolve
-from pisnap.report.sections.clients import clients
+from pisnap.report.sections.breakdowns import clients
 from pisnap.report.unmatched import unmatched_filters, unmatched_settings
 from pisnap.zones import zone
 
@@ -53,7 +53,7 @@ def advise(ledger: Ledger, query: Query, statements: Sequence[Report]) -> Iterat
     if query.client:  # its preset ends on the client's own latest day
         overall = replace(overall, first=asked.first, last=asked.last, preset=None)
     basis = resolve(ledger, overall)
-    for key, remark in on_clients(basis, [query.client] if query.client else basis.config.clients):
+    for key, remark in _on_clients(basis, [query.client] if query.client else basis.config.clients):
         yield f"{basis.names.of('client', key)}: {remark}"
     yield from _foreign_labels(basis, query.client)
     yield from _unpriced_on_plans(basis)
@@ -96,9 +96,9 @@ def _about_one(report: Report) -> Iterator[str]:
 
 
 def _foreign_labels(basis: Basis, client: str | None) -> Iterator[str]:
-    rules, found = basis.ledger.attributor.rules, set()
+    rules, found = basis.ledger.client_rules, set()
     for part in basis.parts:
-        labels = part.family.head.labels if part.family else ()
+        labels = part.measurement.labels if part.measurement else ()
         if labels and not rules.of_labels(labels):
             found.add((labels[0], min(part.attribution.clients, default="")))
     for label, key in sorted(found):
@@ -125,7 +125,7 @@ def _unassigned(row: ClientRow) -> str:
 Remarks = Iterator[tuple[str, str]]
 
 
-def on_clients(basis: Basis, keys: Collection[str]) -> Remarks:
+def _on_clients(basis: Basis, keys: Collection[str]) -> Remarks:
     """Remarks on these clients, from a basis that has everyone's work."""
     parts: dict[str, list[Task]] = {key: [] for key in sorted(keys)}
     for part in basis.parts:
@@ -208,12 +208,11 @@ def _sums(
 def _inherited_but_not_billed(basis: Basis, keys: Collection[str]) -> Remarks:
     tokens, origins = Counter[str](), defaultdict[str, set[str]](set)
     for spend in basis.selection.spend:
-        stretch, origin = spend.stretch, spend.stretch.file.origin
+        stretch = spend.stretch
         if spend.tally.tokens and stretch.is_inherited and not stretch.attribution.clients:
-            for key in basis.ledger.attributor.session_of(stretch.file).clients:
+            for key in basis.ledger.session_holding(stretch).clients:
                 tokens[key] += spend.tally.tokens
-                # What the origin itself inherited is from a session that nothing names.
-                origins[key].add(origin.id if origin and stretch.first >= origin.started else "")
+                origins[key].add(stretch.origin_id)
     fate = "are not billed, as they come from a missing session that may be another's"
     for key in sorted(tokens.keys() & keys):
         ids = ", ".join(f'"{basis.names.session_id(id)}"' for id in sorted(origins[key]) if id)
@@ -234,29 +233,29 @@ def _account(basis: Basis, key: str, parts: list[Task]) -> Account:
     return Account(own, basis.config.clients[key], parts)
 
 
-def last_seen(history: History, config: Config, until: date | None = None) -> Iterator[str]:
+def last_seen(inventory: Inventory, config: Config, until: date | None = None) -> Iterator[str]:
     """A line for each person, folder and machine, saying when its logs were last seen.
 
     A machine that has not archived since the day `until` ended gets a warning.
     """
     days = Period(zone(config.timezone))
-    by_person = grouped(
-        history.files, lambda file: config.person_of(file.path) or history.owners.get(file.path, "")
-    )
+    by_person = grouped(inventory.logs(), lambda log: log.person)
 
-    def activity(files: Iterable[LogFile]) -> str:
-        at = max((max(file.log.steps.at, default=0) for file in files), default=0)
+    def activity(logs: Iterable[LogSeen]) -> str:
+        at = max((log.latest for log in logs), default=0)
         return f"last activity on {days.day(at)}" if at else "no logs"
 
     people = {*config.people, *by_person}
-    for person in sorted(people.union(one.person for one in history.sightings)):
+    for person in sorted(people.union(seen.person for seen in inventory.sightings)):
         name = person or ("Logs of no named person" if len(people) > 1 else "All logs")
-        files, folders = by_person.get(person, []), config.people.get(person, ())
-        yield f"{name}: {activity(files)}"
+        logs, folders = by_person.get(person, []), config.people.get(person, ())
+        yield f"{name}: {activity(logs)}"
         for folder in folders if len(folders) > 1 else ():
-            own = (file for file in files if is_below(file.path, folder))
+            own = (log for log in logs if is_below(log.path, folder))
             yield f"{name}, in {os.path.basename(folder)}: {activity(own)}"
-        for _, machine, day in sorted(one for one in history.sightings if one.person == person):
+        for _, machine, day in sorted(
+            seen for seen in inventory.sightings if seen.person == person
+        ):
             is_stale = until is not None and day <= until.isoformat()
             late = ", so any later work there is not billed" if is_stale else ""
             whose = f"{person}, on" if person else "The logs on"

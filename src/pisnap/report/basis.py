@@ -11,7 +11,7 @@ from pisnap.facts.umbra import UmbraRun
 from pisnap.ledger.core import Ledger
 from pisnap.ledger.periods import Period
 from pisnap.ledger.selection import Selection
-from pisnap.ledger.work.task import Task
+from pisnap.ledger.tasks import Task
 from pisnap.query import Query
 from pisnap.report.names import Names
 

@@ -5,10 +5,14 @@ from decimal import Decimal
 from typing import Any
 
 from pisnap.config import Config
+from pisnap.extensions.boards.section import boards
+from pisnap.extensions.integrations.section import integrations
+from pisnap.extensions.umbra.rules import projects_before
+from pisnap.extensions.umbra.section import runs
 from pisnap.facts.history import History
 from pisnap.facts.tally import total
 from pisnap.facts.text import printable
-from pisnap.ledger.activity import Activity
+from pisnap.ledger.activity import StepCounts
 from pisnap.ledger.core import Ledger
 from pisnap.ledger.projects import shareable_glob
 from pisnap.query import FILTERS, Query, Spelling, split_what_if
@@ -18,26 +22,8 @@ from pisnap.report.dto.spend import Reconciliation
 from pisnap.report.dto.statement import Replaced
 from pisnap.report.figures import total_spend, usage
 from pisnap.report.resolve import open_ledger, resolve
-from pisnap.report.sections import (
-    breakdowns,
-    environment,
-    evidence,
-    sessions,
-    timeline,
-    tools,
-    work,
-)
-from pisnap.report.sections.agents import agents
-from pisnap.report.sections.boards import boards
-from pisnap.report.sections.budgets import budgets
-from pisnap.report.sections.clients import clients
-from pisnap.report.sections.comparison import previous
-from pisnap.report.sections.detail import session_detail
-from pisnap.report.sections.findings import findings
-from pisnap.report.sections.prices import prices
-from pisnap.report.sections.runs import runs
+from pisnap.report.sections import activity, answers, breakdowns, evidence, sessions, work
 from pisnap.report.sections.statement import statement
-from pisnap.report.sections.what_if import what_if
 
 
 def project(history: History, query: Query | None = None, config: Config | None = None) -> Report:
@@ -49,13 +35,13 @@ def project(history: History, query: Query | None = None, config: Config | None 
 def build_report(ledger: Ledger, query: Query) -> Report:
     is_statement = query.target == "statement"
     basis = resolve(ledger, query, is_billed=is_statement)
-    activity = Activity(basis.selection)
-    sections = _common_sections(basis, activity)
-    sections |= _for_client(basis) if is_statement else _for_issuer(basis, activity, sections)
+    counts = StepCounts(basis.selection)
+    sections = _common_sections(basis, counts)
+    sections |= _for_client(basis) if is_statement else _for_issuer(basis, counts, sections)
     return Report(**dict.fromkeys(Report.model_fields) | sections)
 
 
-def _common_sections(basis: Basis, activity: Activity) -> dict[str, Any]:
+def _common_sections(basis: Basis, counts: StepCounts) -> dict[str, Any]:
     """The sections that anyone may see. One that is not listed here is null in a statement."""
     selection = basis.selection
     copies, rollups = total_spend(selection.copies), total_spend(selection.rollups)
@@ -71,13 +57,13 @@ def _common_sections(basis: Basis, activity: Activity) -> dict[str, Any]:
             copies=usage(copies),
             rollups=usage(rollups),
         ),
-        "activity": tools.counts(basis, activity),
-        "days": timeline.days(basis),
-        "hours": timeline.hours(basis),
+        "activity": activity.counts(basis, counts),
+        "days": breakdowns.days(basis),
+        "hours": breakdowns.hours(basis),
         "projects": breakdowns.projects(basis),
         "models": models,
         "purposes": purposes,
-        "prices": prices(basis),
+        "prices": evidence.prices(basis),
         "sources": breakdowns.sources(basis),
         "diagnostics": evidence.diagnostics(basis),
     }
@@ -95,18 +81,18 @@ def _for_client(basis: Basis) -> dict[str, Any]:
     }
 
 
-def _for_issuer(basis: Basis, activity: Activity, common: dict[str, Any]) -> dict[str, Any]:
+def _for_issuer(basis: Basis, counts: StepCounts, common: dict[str, Any]) -> dict[str, Any]:
     """How the issuer works is not for a client: a skill may be named for another one."""
     time, misses = work.work(basis, with_costs=True), breakdowns.cache_misses(basis)
-    tool_rows, agent_runs = tools.tools(basis, activity), agents(basis)
-    offered = environment.environment(basis, activity)
+    tool_rows, agent_runs = activity.tools(basis, counts), activity.agents(basis)
+    offered = activity.environment(basis, counts)
     session_rows, other_sessions = sessions.sessions(basis)
     return {
-        "findings": findings(basis),
-        "what_if": what_if(basis),
-        "budgets": budgets(basis),
-        "previous": previous(basis),
-        "clients": clients(basis),
+        "findings": answers.findings(basis),
+        "what_if": answers.what_if(basis),
+        "budgets": answers.budgets(basis),
+        "previous": answers.previous(basis),
+        "clients": breakdowns.clients(basis),
         "work": time,
         "evidence": evidence.evidence(
             basis,
@@ -123,16 +109,16 @@ def _for_issuer(basis: Basis, activity: Activity, common: dict[str, Any]) -> dic
         "unlogged": evidence.unlogged(basis),
         "cache_misses": misses,
         "tools": tool_rows,
-        "errors": tools.errors(basis, activity),
+        "errors": activity.errors(basis, counts),
         "agents": agent_runs,
         "runs": runs(basis),
         "boards": boards(basis),
-        "skills": environment.skills(basis, activity),
+        "skills": activity.skills(basis, counts),
         "environment": offered,
-        "integrations": environment.integrations(basis, activity),
+        "integrations": integrations(basis, counts),
         "sessions": session_rows,
         "other_sessions": other_sessions,
-        "session": session_detail(basis),
+        "session": sessions.session_detail(basis),
     }
 
 
@@ -143,14 +129,14 @@ def _range(basis: Basis) -> Range:
 
 
 def _options(basis: Basis) -> Options:
-    query, focus = basis.query, basis.ledger.history.focus
+    query, focus = basis.query, basis.ledger.focus
     filters = {row.name: row.packed(sorted(set(_recorded(basis, row)))) for row in FILTERS}
     return Options(
         **filters,
         first=basis.period.first,
         last=basis.period.last,
         as_of=None if basis.as_of is None else basis.local(basis.as_of),
-        session=basis.names.session_id(focus.files[0].header.id) if focus else None,
+        session=basis.names.session_id(focus.id) if focus else None,
         scope=focus.scope if focus else "tree",
         reference=printable(query.reference).strip() if query.reference else None,
         replaces=query.replaces and printable(query.replaces),
@@ -179,17 +165,13 @@ def _project_filters(basis: Basis) -> tuple[str, ...]:
         return ()
     # Only projects that were at work by the period's end, or a later one would change the text.
     ledger, end = basis.ledger, basis.period.end
-    paths = {one.project for one in ledger.sessions if one.files and (one.started or 0) < end}
+    paths = {session.project for session in ledger.sessions if session.has_log_before(end)}
     paths |= {excerpt.session.project for excerpt in basis.selection.excerpts}
     paths |= {
         one.attribution.project for one in ledger.measured + ledger.set_aside if one.began < end
     }
-    folders = (run.project for run in ledger.history.umbra_runs if (run.started or 0) < end)
-    paths.update(map(ledger.attributor.project_of, folders))
-    paths = {
-        one
-        for one in paths
-        if basis.selection.filter.keeps(ledger.attributor.rules.of_project(one))
-    }
+    paths |= projects_before(ledger, end)
+    rules, filter = ledger.client_rules, basis.selection.filter
+    paths = {path for path in paths if filter.keeps(rules.of_project(path))}
     globs = {printable(shareable_glob(glob, paths)) for glob in basis.query.projects}
     return tuple(sorted(basis.names.of("filter", glob) for glob in globs))

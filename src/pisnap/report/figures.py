@@ -2,13 +2,14 @@
 
 from bisect import bisect_left
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from decimal import Decimal
 from itertools import accumulate
 from typing import TypeVar
 
 from pisnap.facts.tally import Tally, total
 from pisnap.ledger.spend import Spend
+from pisnap.ledger.tasks import Task, add_up
 from pisnap.prices.rates import BUCKETS, Rate
 from pisnap.report.dto.base import CacheReuse, Cost, Coverage, Tokens, Usage
 
@@ -108,3 +109,9 @@ def grouped(items: Iterable[V], key: Callable[[V], K]) -> dict[K, list[V]]:
     for item in items:
         groups[key(item)].append(item)
     return dict(groups)
+
+
+def times(parts: Sequence[Task]) -> dict[str, int]:
+    """The three fields of any row of time."""
+    time = add_up(parts)
+    return {"wall_ms": time.wall_ms, "waiting_ms": time.waiting_ms, "work_ms": time.work_ms}

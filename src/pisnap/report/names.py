@@ -8,7 +8,6 @@ from collections.abc import Mapping
 from pisnap.facts.text import clean_name
 from pisnap.ledger.filters import shown_glob
 from pisnap.report.dto.spend import NO_MODEL_NAME
-from pisnap.report.public_names import PUBLIC_THINKING_LEVELS, PUBLIC_TOOLS, is_public_model
 
 _UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
@@ -55,3 +54,62 @@ class Names:
 
     def thinking(self, level: str) -> str | None:
         return level if level in PUBLIC_THINKING_LEVELS else self.optional("level", level)
+
+
+_PROVIDERS = """
+    anthropic cerebras deepseek github-copilot google google-vertex groq mistral openai
+    openai-codex openrouter xai zai
+"""
+# A model's name is public if it is a known family followed by these words and a version, so a new
+# release needs no entry, and a name that someone chose for an endpoint or a fine-tune cannot pass.
+_FAMILIES = """
+    auto chatgpt claude codestral codex deepseek devstral gemini gemma glm gpt grok kimi llama
+    magistral minimax ministral mistral mixtral o open pixtral qwen zai
+"""
+_VENDORS = """
+    alibaba anthropic deepseek google meta-llama minimax mistralai moonshotai openai openrouter qwen
+    x-ai z-ai
+"""
+_MODEL_WORDS = """
+    air beta chat code coder deep distill exp fable fast flash free haiku high image instant
+    instruct it large latest lite luna maverick max medium mini nano nemo non omni opus oss plus
+    preview pro reasoner reasoning research scout small sol sonnet spark thinking turbo versatile
+    vision
+"""
+_TOOLS = """
+    bash codemode edit find grep ls read write
+    bg_wait subagent subagent_run subagent_supervisor subagent_wait
+    Agent SubagentWorkflow get_subagent_result steer_subagent
+    AskUserQuestion Bash Edit EnterPlanMode EnterWorktree ExitPlanMode Glob Grep LS MultiEdit
+    NotebookEdit Read Skill Task TodoWrite ToolSearch WebFetch WebSearch Write
+    apply_patch exec exec_command followup_task request_user_input shell shell_command spawn_agent
+    update_plan view_image wait_agent write_stdin
+    ask question questionnaire task
+    mcp mcpScript
+    ctx_batch_execute ctx_doctor ctx_execute ctx_execute_file ctx_fetch_and_index ctx_index
+    ctx_insight ctx_purge ctx_search ctx_stats ctx_upgrade
+    ast_grep ast_grep_replace ast_grep_search lens lens_diagnostics lsp_diagnostics lsp_navigation
+    module_report project_report read_enclosing read_symbol symbol_search
+"""
+_DATE = re.compile(r"[-@](?:20\d\d-?\d\d-?\d\d|\d\d-20\d\d|\d\d-\d\d|\d{4})(?=$|[-:])")
+_FAMILY = re.compile(rf"(?:{'|'.join(_FAMILIES.split())})\d?")
+_VERSION = re.compile(r"[akmrv]?\d{1,3}(?:x\d{1,2})?[bekov]?")
+_MOST_NUMBERS = 4
+
+PUBLIC_TOOLS = frozenset(_TOOLS.split())
+PUBLIC_THINKING_LEVELS = ("off", "minimal", "low", "medium", "high", "xhigh", "max")
+
+
+def is_public_model(name: str) -> bool:
+    provider, *vendors, model = name.split("/") if "/" in name else ("", name)
+    family, *parts = re.split(r"[-.:]", _DATE.sub("", model.lower(), count=1))
+    numbers = [
+        part for part in parts if not (part in _MODEL_WORDS.split() or _FAMILY.fullmatch(part))
+    ]
+    return (
+        provider in _PROVIDERS.split()
+        and set(vendors) <= set(_VENDORS.split())
+        and bool(_FAMILY.fullmatch(family))
+        and len(numbers) <= _MOST_NUMBERS
+        and all(map(_VERSION.fullmatch, numbers))
+    )

@@ -4,13 +4,12 @@ from datetime import date, timedelta
 
 from pisnap.config import Config
 from pisnap.facts.history import History
-from pisnap.ledger.work.time import add_up
+from pisnap.ledger.tasks import add_up
 from pisnap.query import Query, last_of_month
 from pisnap.report.dto.periods import SCHEMA, PeriodRow, Periods, Unit
 from pisnap.report.figures import grouped, total_spend, usage
 from pisnap.report.resolve import open_ledger, resolve
-from pisnap.report.sections.evidence import diagnostics
-from pisnap.report.sections.prices import prices
+from pisnap.report.sections.evidence import diagnostics, prices
 
 
 def periods(

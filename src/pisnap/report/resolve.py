@@ -3,23 +3,20 @@
 from dataclasses import replace
 from datetime import date
 
-from msgspec import structs
-
 from pisnap.billing.usage import as_billed
 from pisnap.config import Config
 from pisnap.errors import UsageError
-from pisnap.facts.board import Board
+from pisnap.extensions.boards.rules import boards_in
+from pisnap.extensions.kankaku.rules import WorklogTimer
+from pisnap.extensions.umbra.rules import runs_in
 from pisnap.facts.history import History
-from pisnap.facts.problems import Code, Located
-from pisnap.ledger.boards import board_keys
-from pisnap.ledger.clients import sole_client
+from pisnap.ledger.client_rules import sole_client
 from pisnap.ledger.core import Ledger
 from pisnap.ledger.filters import Filter
 from pisnap.ledger.periods import DAY, Period
-from pisnap.ledger.pricing import Pricing
 from pisnap.ledger.projects import project_names, shared_names
 from pisnap.ledger.selection import select
-from pisnap.ledger.work.task import Task
+from pisnap.ledger.tasks import Task
 from pisnap.query import EARLIEST_DAY, Query
 from pisnap.report.basis import Basis
 from pisnap.report.names import Names
@@ -31,7 +28,7 @@ def open_ledger(history: History, query: Query, config: Config) -> Ledger:
     if (history.focus is None) == (query.target in ("current", "session")):
         needed = "load_session" if history.focus is None else "load"
         raise UsageError(f"the target {query.target!r} needs a history from pisnap.{needed}")
-    return Ledger(history, config, Pricing(config.prices), _period(query, config))
+    return Ledger(history, config, _period(query, config), WorklogTimer(history))
 
 
 def resolve(ledger: Ledger, query: Query, *, is_billed: bool = False) -> Basis:
@@ -62,9 +59,8 @@ def _period(query: Query, config: Config) -> Period:
 
 
 def _latest_day(ledger: Ledger, query: Query, filter: Filter) -> date | None:
-    """It is mostly among the history's last days, which are far quicker to add up than all."""
-    logs = (file.log for file in ledger.history.files)
-    latest = filter.period.day(max((log.steps.at[-1] for log in logs if log.steps.rows), default=0))
+    """The last day with data. The history's last two days are tried first, which is far quicker."""
+    latest = filter.period.day(ledger.inventory.last_written)
     for period in (Period(filter.period.zone, latest - DAY), filter.period):
         if days := _answer(ledger, query, replace(filter, period=period)).days_with_data():
             return days[1]
@@ -72,7 +68,7 @@ def _latest_day(ledger: Ledger, query: Query, filter: Filter) -> date | None:
 
 
 def _answer(ledger: Ledger, query: Query, filter: Filter) -> Basis:
-    selection, period, attributor = select(ledger, filter), filter.period, ledger.attributor
+    selection, period = select(ledger, filter), filter.period
     parts: list[Task] = []
     set_aside: list[Task] = []
     if not filter.models:  # time is not spent on a model
@@ -81,21 +77,15 @@ def _answer(ledger: Ledger, query: Query, filter: Filter) -> Basis:
         kept = () if filter.branches else strays
         set_aside = [task for task in kept if filter.keeps_work(task.attribution)]
 
-    runs = [
-        structs.replace(run, project=attributor.project_of(run.project))
-        for run in ledger.history.umbra_runs
-        if _keeps_folder(ledger, filter, run.project)
-        and (period.holds(run.started) if run.started else not (period.first or period.last))
-    ]
+    runs = runs_in(ledger, filter)
     # Another client's session can label a board, so a statement must not depend on labels.
-    labelled = [] if query.target == "statement" else _labelled_boards(ledger, period)
-    boards = [pair for pair in labelled if _keeps_folder(ledger, filter, pair[1])]
+    boards = [] if query.target == "statement" else boards_in(ledger, filter)
 
     projects = {excerpt.session.project for excerpt in selection.excerpts}
     projects.update(task.attribution.project for tasks in (parts, set_aside) for task in tasks)
     projects.update((run.project for run in runs), (project for _, project in boards if project))
-    if query.client or ledger.config.people or ledger.history.owners:
-        shown = shared_names(projects, attributor.people.of_project)
+    if query.client or ledger.config.people or ledger.inventory.archived_people:
+        shown = shared_names(projects, ledger.people_in)
     else:
         shown = project_names(projects)
     return Basis(
@@ -106,58 +96,6 @@ def _answer(ledger: Ledger, query: Query, filter: Filter) -> Basis:
         set_aside=set_aside,
         umbra_runs=runs,
         boards=boards,
-        problems=[one.problem for one in ledger.history.problems if _concerns(one, ledger, filter)],
+        problems=[found.problem for found in ledger.problems if ledger.concerns(filter, found)],
         names=Names(shown, redact=query.redact, key=ledger.config.redact_key),
     )
-
-
-def _keeps_folder(ledger: Ledger, filter: Filter, folder: str | None) -> bool:
-    if filter.is_narrow:
-        return False
-    if not folder:
-        return not (filter.projects or filter.client)
-    project = ledger.attributor.project_of(folder)
-    clients = ledger.attributor.rules.of_project(project)
-    return filter.keeps_project(project) and filter.keeps(clients)
-
-
-def _concerns(found: Located, ledger: Ledger, filter: Filter) -> bool:
-    """Whether a problem lies in the filter's period and in its work."""
-    problem, period = found.problem, filter.period
-    if problem.at and not (
-        problem.at < period.end and (problem.until or problem.at) >= period.start
-    ):
-        return False
-    # A fragment with no date may be today's, and must not change a closed period.
-    if not problem.at and period.last and problem.code is not Code.UNREADABLE_FILE:
-        return False
-    if attribution := ledger.attributor.of_place(found.path, problem.at or 0):
-        return filter.keeps_work(attribution)
-    return _keeps_folder(ledger, filter, problem.project)
-
-
-def _labelled_boards(ledger: Ledger, period: Period) -> list[tuple[Board, str | None]]:
-    """Each board with its project: a folder that gives its key, or else that of a card's owner.
-
-    Only what existed by the period's end counts, or a later session could add a label.
-    """
-    boards = [
-        board
-        for board in ledger.history.boards
-        if any(card.created < period.end for card in board.cards)
-        or any(stub.at < period.end for stub in board.dropped)
-    ]
-    if not boards:
-        return []
-    begun = [one for one in ledger.sessions if one.files and (one.started or 0) < period.end]
-    folders = {*ledger.history.named_folders, *(session.project for session in begun)}
-    by_key = {key: root for folder in sorted(folders) for key, root in board_keys(folder).items()}
-    held = ledger.attributor.cards.held_by
-    by_card = {id(card): one.project for one in reversed(begun) for card, _ in held(one)}
-
-    def project(board: Board) -> str | None:
-        cards = sorted(board.cards, key=lambda card: (card.created, card.id))
-        owners = (by_card.get(id(card)) for card in cards)
-        return by_key.get(board.key) or next(filter(None, owners), None)
-
-    return [(board, project(board)) for board in boards]

@@ -10,6 +10,7 @@ from pisnap.billing.billable import BILLED, Stint, month_of
 from pisnap.billing.usage import treatment
 from pisnap.config.clients import Client
 from pisnap.ledger.core import Ledger
+from pisnap.ledger.focus import line_of
 from pisnap.ledger.spend import Spend, in_log_order
 from pisnap.query import Query, last_of_month
 from pisnap.report.account import Account
@@ -17,9 +18,8 @@ from pisnap.report.basis import Basis
 from pisnap.report.dto.report import Report
 from pisnap.report.figures import dollars, grouped
 from pisnap.report.resolve import resolve
-from pisnap.report.sections import breakdowns, timeline
-from pisnap.report.sections.detail import ledger_row, line_of
-from pisnap.report.sections.sessions import sessions
+from pisnap.report.sections import breakdowns
+from pisnap.report.sections.sessions import ledger_row, sessions
 from pisnap.report.sections.work import task_rows
 
 
@@ -29,7 +29,7 @@ def table_rows(table: str, ledger: Ledger, query: Query) -> Iterable[object]:
     basis = resolve(ledger, query, is_billed=table in ("ledger", "tasks"))
     tables: dict[str, Callable[[Basis], Iterable[object]]] = {
         "ledger": _requests,
-        "days": timeline.days,
+        "days": breakdowns.days,
         "models": lambda basis: breakdowns.models_and_purposes(basis)[0],
         "projects": breakdowns.projects,
         "sessions": lambda basis: sessions(basis)[0],

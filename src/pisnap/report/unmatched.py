@@ -22,7 +22,7 @@ _MOST_NAMES = 8
 
 
 def unmatched_filters(ledger: Ledger, query: Query) -> Iterator[str]:
-    projects, models = _projects(ledger), _models(ledger)
+    projects, models = _projects(ledger), ledger.inventory.models
     branches = {stretch.git_branch.name for stretch in _stretches(ledger)}
     people = {stretch.attribution.person for stretch in _stretches(ledger)}
     for glob in query.projects:
@@ -45,9 +45,7 @@ def unmatched_filters(ledger: Ledger, query: Query) -> Iterator[str]:
 def unmatched_settings(ledger: Ledger, client: str | None = None) -> Iterator[str]:
     """For all clients, or for one. Other clients' settings cannot change its statement."""
     config = ledger.config
-    paths = [one.path for one in ledger.history.files]
-    paths += [one.path for one in ledger.history.worklogs]
-    archived = set(ledger.history.owners.values())
+    paths, archived = ledger.inventory.paths, ledger.inventory.archived_people
     people = {*config.people, *archived}
     for person, folders in config.people.items():
         for folder in () if person in archived else folders:
@@ -56,10 +54,10 @@ def unmatched_settings(ledger: Ledger, client: str | None = None) -> Iterator[st
     senders = {*people, config.issuer.name or ""}
     for person in sorted(config.emails.keys() - senders):
         yield f"[emails] names {person}, who is not in [people]{_hint(person, senders)}"
-    providers = {model.partition("/")[0].lower() for model in _models(ledger)}
+    providers = {model.partition("/")[0].lower() for model in ledger.inventory.models}
     for provider in sorted(config.providers.keys() - providers):
         yield f"[providers] names {provider}, which was not used{_hint(provider, providers)}"
-    sources = {file.producer.name for file in ledger.history.files}
+    sources = ledger.inventory.sources
     for key, plan in config.subscriptions.items():
         pairs = (plan.providers, providers), (plan.sources, sources), (plan.people, people)
         for name, known in ((name, known) for names, known in pairs for name in names):
@@ -110,8 +108,9 @@ def _of_waivers(ledger: Ledger, key: str, client: Client) -> Iterator[str]:
 
 def _session_ids(ledger: Ledger) -> list[str]:
     """All session ids, sorted, including those of missing sessions that forks inherited from."""
-    missing = {one.origin.id for one in ledger.history.files if one.origin and not one.parent}
-    return sorted(missing.union(session.id for session in ledger.sessions))
+    return sorted(
+        ledger.inventory.missing_sessions.union(session.id for session in ledger.sessions)
+    )
 
 
 def _stretches(ledger: Ledger) -> Iterator[Stretch]:
@@ -120,10 +119,6 @@ def _stretches(ledger: Ledger) -> Iterator[Stretch]:
 
 def _projects(ledger: Ledger) -> set[str]:
     return {session.project for session in ledger.sessions} - {""}
-
-
-def _models(ledger: Ledger) -> set[str]:
-    return {action.model for file in ledger.history.files for action in file.log.actions} - {""}
 
 
 def _nothing(flag: str, typed: str, known: Iterable[str], query: Query) -> str:

@@ -50,7 +50,7 @@ class Known:
             path: name if takes_in[name] == {path} else name + EXACTLY
             for path, name in self._names.items()
         }
-        used = {one.model for file in ledger.history.files for one in file.log.actions} - {""}
+        used = ledger.inventory.models
         self._models = {
             model: model if _matching(model, used) == {model} else model + EXACTLY for model in used
         }

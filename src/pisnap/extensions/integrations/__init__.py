@@ -3,23 +3,22 @@
 import json
 import re
 from collections.abc import Iterator, Mapping
-from importlib import import_module
 
 import msgspec
 
+from pisnap.extensions.integrations import known, permission
 from pisnap.facts.integration import FAILED, RECOGNISED, Counts, Integration
 
-MODULES = (
-    "context",
-    "rtk",
-    "ponytail",
-    "caveman",
-    "subagents",
-    "lens",
-    "mcp",
-    "permission",
-)
-REGISTRY: list[Integration] = [import_module(f"{__name__}.{name}").INTEGRATION for name in MODULES]
+REGISTRY = [
+    known.CONTEXT,
+    known.RTK,
+    known.PONYTAIL,
+    known.CAVEMAN,
+    known.SUBAGENTS,
+    known.LENS,
+    known.MCP,
+    permission.INTEGRATION,
+]
 
 # A counter's topic and name, and how much it grows.
 Mark = tuple[str, str, int]

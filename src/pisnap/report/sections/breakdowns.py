@@ -1,6 +1,6 @@
-"""Spend by project, agent, git branch, person, model and purpose, and on cache misses."""
+"""Spend by project, source, git branch, person, model, purpose, day, hour and client."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable
 from itertools import compress
 from operator import attrgetter
@@ -9,12 +9,18 @@ from pisnap.billing.usage import subscription_of
 from pisnap.facts.log import NO_MODEL, CacheMiss, Kind
 from pisnap.facts.tally import Tally, total
 from pisnap.ledger import waste
+from pisnap.ledger.client_rules import sole_client
+from pisnap.ledger.model import Attribution
 from pisnap.ledger.spend import Spend
+from pisnap.ledger.tasks import add_up
 from pisnap.report.basis import Basis
 from pisnap.report.dto.spend import (
     NO_BRANCH_NAME,
     BranchRow,
     CacheMisses,
+    Day,
+    DayModel,
+    Hour,
     ModelRow,
     Project,
     Purpose,
@@ -23,7 +29,7 @@ from pisnap.report.dto.spend import (
     Speed,
     ThinkingLevel,
 )
-from pisnap.report.dto.work import NOBODY
+from pisnap.report.dto.work import NOBODY, ClientRow, Clients
 from pisnap.report.figures import (
     dearest_first,
     dollars,
@@ -34,7 +40,7 @@ from pisnap.report.figures import (
     total_spend,
     usage,
 )
-from pisnap.report.public_names import PUBLIC_THINKING_LEVELS
+from pisnap.report.names import PUBLIC_THINKING_LEVELS
 
 
 def projects(basis: Basis) -> tuple[Project, ...]:
@@ -54,11 +60,11 @@ def projects(basis: Basis) -> tuple[Project, ...]:
 
 
 def sources(basis: Basis) -> tuple[SourceRow, ...]:
-    spent = grouped(basis.selection.spend, lambda spend: spend.stretch.file.producer)
+    spent = grouped(basis.selection.spend, lambda spend: spend.stretch.source)
     sessions = Counter(
         producer
         for one in basis.selection.excerpts
-        for producer in {stretch.file.producer for stretch in one.stretches}
+        for producer in {stretch.source for stretch in one.stretches}
     )
     tallies = {one: total_spend(spent.get(one, ())) for one in spent.keys() | sessions.keys()}
     return tuple(
@@ -132,8 +138,7 @@ def models_and_purposes(basis: Basis) -> tuple[tuple[ModelRow, ...], tuple[Purpo
 def cache_misses(basis: Basis) -> CacheMisses | None:
     checked, misses = 0, list[CacheMiss]()
     for spend in basis.selection.spend:
-        log = spend.stretch.file.log
-        checked += sum(spend.values(log.requests.is_checked))
+        checked += spend.checked_for_misses()
         misses += (miss for _, miss in waste.misses(spend))
     if not checked:
         return None
@@ -168,8 +173,7 @@ def _speed(responses: list[Spend]) -> Speed | None:
     latencies: Counter[int] = Counter()
     recorded = output = elapsed_ms = 0
     for spend in responses:
-        requests = spend.stretch.file.log.requests
-        each = spend.values(requests.latency_ms)
+        each = spend.latencies_ms()
         timed = list(filter(None, each))
         latencies.update(timed)
         elapsed_ms += sum(timed)
@@ -185,3 +189,72 @@ def _speed(responses: list[Spend]) -> Speed | None:
         p95_ms=p95_ms,
         output_tokens_per_second=ratio(output * 1000, elapsed_ms),
     )
+
+
+def days(basis: Basis) -> tuple[Day, ...]:
+    rows = []
+    for day, spent in sorted(grouped(basis.selection.spend, attrgetter("day")).items()):
+        by_model = grouped(spent, attrgetter("action.model"))
+        tallies = {model: total_spend(by_model[model]) for model in sorted(by_model)}
+        models = tuple(
+            DayModel(
+                name=basis.names.model(model),
+                cost=dollars(tally.cost),
+                tokens=tally.tokens,
+                generations=sum(row.generations for row in by_model[model]),
+                effective_cost=dollars(tally.effective),
+            )
+            for model, tally in tallies.items()
+        )
+        generations = sum(model.generations for model in models)
+        whole = usage(total([*tallies.values()]))
+        rows.append(Day(date=day, usage=whole, generations=generations, models=models))
+    return tuple(rows)
+
+
+def hours(basis: Basis) -> tuple[Hour, ...]:
+    sums: defaultdict[tuple[int, int], list[int]] = defaultdict(lambda: [0, 0])
+    for spend in basis.selection.spend:
+        for moment, requests, cost in spend.by_hour(basis.period):
+            cell = sums[moment.isoweekday(), moment.hour]
+            cell[0] += requests if spend.generations else 0
+            cell[1] += cost
+    return tuple(
+        Hour(weekday=weekday, hour=hour, generations=generations, cost=dollars(cost))
+        for (weekday, hour), (generations, cost) in sorted(sums.items())
+    )
+
+
+def clients(basis: Basis) -> Clients | None:
+    """All clients side by side. This is for the issuer alone, and never part of a statement."""
+    if not basis.config.clients or basis.query.client or basis.ledger.focus:
+        return None
+    selection, names, is_timed = basis.selection, basis.names, not basis.query.models
+    projects: defaultdict[str | None, set[str]] = defaultdict(set)
+    for excerpt in selection.excerpts:
+        session = excerpt.session
+        stretches = [*excerpt.stretches, *(spend.stretch for spend in excerpt.spend)]
+        for whose in {one.attribution.clients for one in stretches} or {session.clients}:
+            projects[sole_client(whose, session.project)].add(session.project)
+    spend = grouped(selection.spend, lambda one: _client(one.stretch.attribution))
+    parts = grouped(basis.parts, lambda part: _client(part.attribution))
+    for key, own in parts.items():
+        projects[key].update(part.attribution.project for part in own)
+
+    rows = tuple(
+        ClientRow(
+            key=names.optional("client", key),
+            name=key and names.client(key, basis.config.clients[key].name),
+            projects=tuple(sorted(set(map(names.project, projects[key])))),
+            work_ms=add_up(parts.get(key, ())).work_ms if is_timed else None,
+            usage=usage(total_spend(spend.get(key, ()))),
+        )
+        for key in sorted(projects, key=lambda key: (key is None, key))
+    )
+    assigned = add_up([part for part in basis.parts if part.attribution.clients]).work_ms
+    separately = sum(row.work_ms or 0 for row in rows if row.key)
+    return Clients(rows=rows, overlap_ms=max(separately - assigned, 0) if is_timed else None)
+
+
+def _client(attribution: Attribution) -> str | None:
+    return sole_client(attribution.clients, attribution.project)

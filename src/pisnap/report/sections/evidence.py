@@ -5,12 +5,22 @@ from typing import Literal
 
 from pisnap.billing.usage import is_on_plan
 from pisnap.facts.problems import EXPLANATIONS, Code
+from pisnap.prices.table import shipped_table
 from pisnap.report.basis import Basis
 from pisnap.report.dto.activity import Activity, Agents, Environment, Tool
 from pisnap.report.dto.report import Diagnostic
-from pisnap.report.dto.spend import CacheMisses, Evidence, Figure, ModelRow, Pricing, Unlogged
+from pisnap.report.dto.spend import (
+    CacheMisses,
+    Evidence,
+    Figure,
+    ModelRow,
+    PriceRow,
+    Prices,
+    Pricing,
+    Unlogged,
+)
 from pisnap.report.dto.work import Work
-from pisnap.report.figures import dollars
+from pisnap.report.figures import dollars, grouped, prices_of, total_spend
 
 
 def evidence(
@@ -75,14 +85,7 @@ def diagnostics(basis: Basis) -> tuple[Diagnostic, ...]:
 
 
 def unlogged(basis: Basis) -> Unlogged | None:
-    found = [
-        (model, stretch.file.log.steps.at[step], tally)
-        for stretch in basis.selection.stretches
-        for step, by_model in stretch.file.log.unlogged.items()
-        if step in stretch.steps
-        for model, tally in by_model.items()
-        if basis.selection.filter.keeps_model(model)
-    ]
+    found = basis.selection.unlogged()
     tokens = unpriced = cost = 0
     for model, at, tally in found:
         estimate = basis.ledger.pricing.estimate(model, basis.period.day(at), at, tally)
@@ -104,4 +107,31 @@ def _pricing(basis: Basis) -> Pricing:
         provider_reported=dollars(tally.provider_cost),
         subscription_estimate=dollars(estimated),
         provider_reported_at_list_price=dollars(listed) if listed else None,
+    )
+
+
+def prices(basis: Basis) -> Prices:
+    """Where the estimated part of the cost comes from."""
+    whole = basis.selection.tally
+    priced = (spend for spend in basis.selection.spend if spend.rate)
+    by_rate = grouped(priced, lambda spend: (spend.action.model, spend.rate, spend.action.services))
+    rows = [
+        PriceRow(
+            model=basis.names.model(model),
+            source="configuration" if rate.is_configured else "table",
+            service=None if rate.is_configured else ", ".join(services) or None,
+            above=rate.above or None,
+            **prices_of(rate),
+            tokens=(tally := total_spend(spends)).tokens,
+            cost=dollars(tally.estimated),
+        )
+        for (model, rate, services), spends in by_rate.items()
+        if rate
+    ]
+    return Prices(
+        table=shipped_table().name if any(row.source == "table" for row in rows) else None,
+        from_table=dollars(whole.from_table),
+        from_configuration=dollars(whole.estimated - whole.from_table),
+        replaced=dollars(whole.replaced),
+        used=tuple(sorted(rows, key=lambda row: (row.model, row.above or 0, -row.cost))),
     )

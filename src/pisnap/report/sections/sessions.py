@@ -1,12 +1,25 @@
-"""Sessions as rows: all of them in `history`, the most expensive in `global`."""
+"""Sessions: all as rows in `history`, the dearest in `global`, or one in detail."""
 
 from collections import Counter
+from collections.abc import Iterable
 
+from pisnap.facts.log import Kind
 from pisnap.facts.tally import total
-from pisnap.ledger.selection import Excerpt
+from pisnap.ledger.focus import StepLine
+from pisnap.ledger.selection import Excerpt, session_name, step_lines
 from pisnap.report.basis import Basis
-from pisnap.report.dto.sessions import OtherSessions, SessionRow
-from pisnap.report.figures import dearest_first, usage
+from pisnap.report.dto.base import Usage
+from pisnap.report.dto.sessions import (
+    Branch,
+    Confidence,
+    ContextPoint,
+    LedgerRow,
+    OtherSessions,
+    PiFigure,
+    SessionDetail,
+    SessionRow,
+)
+from pisnap.report.figures import dearest_first, dollars, grouped, usage
 
 _MOST_IN_GLOBAL = 20
 
@@ -21,10 +34,10 @@ def sessions(basis: Basis) -> tuple[tuple[SessionRow, ...], OtherSessions | None
         others = OtherSessions(count=len(rest), usage=usage(total(rest))) if rest else None
 
     def row(excerpt: Excerpt) -> SessionRow:
-        parent = excerpt.session.files[0].parent if excerpt.session.files else None
-        name = _name(basis, excerpt, may_inherit=True)
+        parent = excerpt.session.forked_from
+        name = session_name(basis.ledger, basis.selection.filter, excerpt, may_inherit=True)
         return _row(
-            basis, excerpt, name, basis.names.session_id(parent.header.id) if parent else None
+            basis, excerpt, name, None if parent is None else basis.names.session_id(parent)
         )
 
     return tuple(map(row, shown)), others
@@ -40,28 +53,7 @@ def for_client(basis: Basis) -> tuple[SessionRow, ...]:
 
 def name_for_client(basis: Basis, excerpt: Excerpt) -> str:
     """A fork's parent, and so its name, may be another client's."""
-    return _name(basis, excerpt, may_inherit=False)
-
-
-def _name(basis: Basis, excerpt: Excerpt, *, may_inherit: bool) -> str:
-    """A session's name at the period's end, so that renaming it later changes no closed report."""
-    session, filter, end = excerpt.session, basis.selection.filter, basis.period.end
-    if excerpt.span and not filter.keeps(session.clients):
-        end = excerpt.span[1] + 1  # a name given after this client's label may be for the next
-    names = [
-        (at, name)
-        for stretch in basis.ledger.stretches[session]
-        if (file := stretch.file) in session.files and (file.header.started or 0) < end
-        if filter.keeps(stretch.attribution.clients)
-        if may_inherit or file.origin is None or not stretch.is_inherited
-        for step, name in file.log.names.items()
-        if step in stretch.steps and (at := file.log.steps.at[step]) < end
-    ]
-    if filter.keeps(session.clients):
-        names += [
-            named for file in session.files for named in file.log.side_names if named[0] < end
-        ]
-    return sorted(names, key=lambda named: named[0])[-1][1] if names else ""
+    return session_name(basis.ledger, basis.selection.filter, excerpt, may_inherit=False)
 
 
 def _chronological(excerpt: Excerpt) -> tuple[int, str, str]:
@@ -75,7 +67,7 @@ def _row(basis: Basis, excerpt: Excerpt, name: str, forked_from: str | None) -> 
     for spend in excerpt.spend:
         generations[spend.action.model] += spend.generations
     most_used = sorted(filter(None, generations), key=lambda name: (-generations[name], name))
-    subagents = {one.file.header.id for one in excerpt.stretches if one.file.is_run}
+    subagents = {subagent.id for stretch in excerpt.stretches if (subagent := stretch.subagent)}
     return SessionRow(
         id=names.session_id(session.id),
         name=names.optional("session", name),
@@ -86,6 +78,100 @@ def _row(basis: Basis, excerpt: Excerpt, name: str, forked_from: str | None) -> 
         models=tuple(map(names.model, most_used)),
         generations=generations.total(),
         subagents=len(subagents),
-        is_fork=bool(session.files) and session.files[0].header.parent is not None,
+        is_fork=session.is_fork,
         forked_from=forked_from,
     )
+
+
+def session_detail(basis: Basis) -> SessionDetail | None:
+    focus, filter = basis.ledger.focus, basis.selection.filter
+    if focus is None:
+        return None
+    lines = step_lines(basis.ledger, filter)
+    counted = [line for line in lines if not (line.stretch.is_copy or line.is_repeated)]
+    by_branch = grouped(counted, lambda line: line.stretch.session_branch)
+    numbers = {branch: number for number, branch in enumerate(by_branch, start=1)}
+
+    def in_scope(line: StepLine) -> bool:
+        return focus.scope == "tree" or _is_active(line)
+
+    own = [line for line in lines if not line.stretch.subagent]
+    return SessionDetail(
+        pi=PiFigure(
+            files=sum(start < basis.period.end for start in focus.log_starts),
+            total=_usage(own),
+            copies=_usage(line for line in own if line.stretch.is_copy),
+            rollups=_usage(line for line in own if line.is_repeated and not line.stretch.is_copy),
+            subagents=_usage(line for line in counted if line.stretch.subagent),
+            other_branches=_usage(line for line in counted if not in_scope(line)),
+        ),
+        branches=tuple(_branch(basis, numbers[key], group) for key, group in by_branch.items()),
+        context=tuple(
+            ContextPoint(at=basis.local(line.at), tokens=_context_size(line))
+            for line in counted
+            if _is_active(line)
+            and not line.stretch.is_delegated
+            and (line.kind is Kind.COMPACTION or _context_size(line))
+        ),
+        ledger=tuple(
+            ledger_row(basis, line, numbers[line.stretch.session_branch])
+            for line in counted
+            if in_scope(line)
+        ),
+    )
+
+
+def ledger_row(basis: Basis, line: StepLine, branch: int) -> LedgerRow:
+    names, subagent = basis.names, line.stretch.subagent
+    action, duration_ms = line.action, line.duration_ms
+    is_timed = duration_ms or (line.kind is Kind.TOOL and action.is_timed)
+    return LedgerRow(
+        at=basis.local(line.at),
+        kind=str(line.kind),
+        model=names.model(line.model) if line.model else None,
+        tool=names.tool(action.tool) if action.kind is Kind.TOOL else None,
+        agent=names.optional("agent", subagent.role) or "subagent" if subagent else None,
+        branch=branch,
+        status=action.status or None,
+        confidence=_confidence(line),
+        duration_ms=duration_ms if is_timed and line.kind is not Kind.SUBAGENT else None,
+        tokens=line.tally.tokens if line.tally else None,
+        cost=dollars(line.tally.cost) if line.tally else None,
+        effective_cost=dollars(line.tally.effective) if line.tally else None,
+        cache_miss=line.miss,
+    )
+
+
+def _confidence(line: StepLine) -> Confidence:
+    if line.tally is None and line.kind not in (Kind.PROMPT, Kind.TOOL):
+        return "unavailable"
+    if line.tally and (line.tally.estimated_tokens or line.tally.replaced):
+        return "estimated"
+    if line.tally and line.tally.unpriced:
+        return "unpriced"
+    if line.is_undated:
+        return "inferred"
+    return "measured" if line.kind is Kind.SUBAGENT else "native"
+
+
+def _branch(basis: Basis, number: int, lines: list[StepLine]) -> Branch:
+    return Branch(
+        number=number,
+        is_active=_is_active(lines[0]),
+        first_at=basis.local(lines[0].at),
+        last_at=basis.local(lines[-1].at),
+        generations=sum(line.kind is Kind.GENERATION for line in lines),
+        usage=_usage(lines),
+    )
+
+
+def _is_active(line: StepLine) -> bool:
+    return line.stretch.session_branch[1] == 0
+
+
+def _context_size(line: StepLine) -> int | None:
+    return line.tally.prompt_tokens if line.tally and line.kind is Kind.GENERATION else None
+
+
+def _usage(lines: Iterable[StepLine]) -> Usage:
+    return usage(total([line.tally for line in lines if line.tally]))

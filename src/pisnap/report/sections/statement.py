@@ -9,12 +9,11 @@ from pisnap.billing.billable import BILLED, Billable
 from pisnap.billing.lines import Charge, charges, items_of, sum_of
 from pisnap.billing.time import Unit, units_of
 from pisnap.config.clients import Client, Party
-from pisnap.ledger.boards import finished_at
+from pisnap.extensions.boards.section import delivered
 from pisnap.report.account import Account
 from pisnap.report.basis import Basis
 from pisnap.report.dto import statement as dto
 from pisnap.report.figures import dollars, grouped
-from pisnap.report.sections.boards import is_finished_in_period
 
 _DESCRIPTIONS = {
     "retainer": "Retainer",
@@ -44,7 +43,7 @@ def statement(basis: Basis) -> dto.Statement:
         client=_party(basis, names.client(key, client.name), client),
         time=_time(basis, client, units),
         days=tuple(_days(basis, billable, client, units)),
-        delivered=_delivered(basis) if client.show_cards else None,
+        delivered=delivered(basis) if client.show_cards else None,
         subscription_estimate=dollars(
             sum(one.tally.effective for one in treated.get("subscription", ()))
         ),
@@ -143,28 +142,6 @@ def _no_charge(basis: Basis, account: Account) -> Iterator[dto.NoCharge]:
         if work_ms or tokens:
             reason = basis.names.of("reason", rule.reason)
             yield dto.NoCharge(reason=reason, work_ms=work_ms, tokens=tokens)
-
-
-def _delivered(basis: Basis) -> tuple[dto.Delivered, ...]:
-    """The cards of the client's sessions. A board will not do: clients' worktrees can share one."""
-    attributor, filter = basis.ledger.attributor, basis.selection.filter
-    cards = (
-        card
-        for session in basis.ledger.sessions_of(filter.client)
-        if session.files
-        for card, _ in attributor.cards.held_by(session)
-        if (whose := attributor.of_place(session.files[0].path, finished_at(card) or card.updated))
-        and filter.keeps_work(whose)
-    )
-    finished = [(finished_at(card), card) for card in cards if is_finished_in_period(card, basis)]
-    return tuple(
-        dto.Delivered(
-            title=basis.names.of("card", card.title),
-            date=basis.period.day(at) if at else None,
-            commit=None if basis.query.redact else card.commit,
-        )
-        for at, card in sorted(finished, key=lambda pair: (pair[0] or 0, int(pair[1].id)))
-    )
 
 
 def _party(basis: Basis, name: str | None, party: Party) -> dto.Party:

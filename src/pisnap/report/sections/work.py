@@ -1,21 +1,19 @@
 """Work time by day, project, person, role, session and task."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from heapq import nlargest
 from operator import attrgetter
 from types import SimpleNamespace
 
+from pisnap.extensions.kankaku import section as kankaku
 from pisnap.facts.instants import MINUTE_MS
-from pisnap.facts.worklog import Linked
 from pisnap.ledger.intervals import union
 from pisnap.ledger.periods import DAY
-from pisnap.ledger.work.measured import by_record
-from pisnap.ledger.work.task import Task
-from pisnap.ledger.work.time import add_up, cut_into_days
+from pisnap.ledger.tasks import Task, add_up
 from pisnap.report.basis import Basis
 from pisnap.report.dto import work as dto
-from pisnap.report.figures import dollars, grouped
+from pisnap.report.figures import grouped, times
 
 _MOST_ROWS = 20
 _TICK_MS = 5 * MINUTE_MS
@@ -28,7 +26,7 @@ def work(basis: Basis, *, with_costs: bool) -> dto.Work | None:
         return None
     parts, names = basis.parts, basis.names
     days = tuple(
-        dto.WorkDay(date=day, active=_active_times(basis, group), **_time(group))
+        dto.WorkDay(date=day, active=_active_times(basis, group), **times(group))
         for day, group in sorted(grouped(parts, lambda part: basis.period.day(part.start)).items())
     )
     wall_ms, work_ms = sum(day.wall_ms for day in days), sum(day.work_ms for day in days)
@@ -39,7 +37,7 @@ def work(basis: Basis, *, with_costs: bool) -> dto.Work | None:
     tasks = [part for part in parts if part.first_part is None]
     measured = [task for task in tasks if task.is_measured]
     statuses = Counter(map(attrgetter("status"), tasks))
-    set_aside = tuple(_set_aside(basis, task) for task in basis.set_aside)
+    set_aside = kankaku.set_aside(basis)
     orphans = sum(row.reason == "orphan" for row in set_aside)
     return dto.Work(
         wall_ms=wall_ms,
@@ -54,14 +52,14 @@ def work(basis: Basis, *, with_costs: bool) -> dto.Work | None:
         task_count=len(tasks),
         measured_tasks=len(measured),
         statuses=tuple(dto.StatusCount(status=s, count=n) for s, n in sorted(statuses.items())),
-        roles=_roles(basis, measured),
+        roles=kankaku.roles(basis, measured),
         days=days,
         projects=projects,
         people=_by_name(people, _person_namer(basis, people)),
         sessions=_sessions(basis),
         tasks=tuple(_task_row(basis, one, with_costs) for one in _by_task(_listed(basis, tasks))),
         set_aside=set_aside,
-        without_session=_without_session(basis, measured) if with_costs else None,
+        without_session=kankaku.without_session(basis, measured) if with_costs else None,
     )
 
 
@@ -79,19 +77,8 @@ def task_rows(
 ) -> Iterator[SimpleNamespace]:
     """The CSV's rows for the tasks that these are parts of: the report's fields, and the hub's."""
     for group in _by_task(parts):
-        records = family.records if (family := group[0].family) else []
-        segments = sum((Counter(record.segments) for record in records), Counter[str]())
-        times = (f"{basis.names.of('segment', tag)}={ms}" for tag, ms in segments.items())
-        yield SimpleNamespace(
-            **vars(_task_row(basis, group, with_costs)),
-            hub_project=_linked_name(basis, "project", family.head.hub_project if family else None),
-            hub_task=_linked_name(basis, "task", family.head.hub_task if family else None),
-            segments_ms=tuple(sorted(times)),
-        )
-
-
-def _linked_name(basis: Basis, kind: str, linked: Linked | None) -> str | None:
-    return basis.names.of(kind, linked.name or linked.id) if linked else None
+        row = _task_row(basis, group, with_costs)
+        yield SimpleNamespace(**vars(row), **kankaku.hub_columns(basis, group[0]))
 
 
 def _by_task(parts: Iterable[Task]) -> list[list[Task]]:
@@ -101,7 +88,7 @@ def _by_task(parts: Iterable[Task]) -> list[list[Task]]:
 
 
 def _task_row(basis: Basis, parts: list[Task], with_costs: bool) -> dto.TaskRow:
-    task, family = parts[0], parts[0].family
+    task = parts[0]
     return dto.TaskRow(
         id=task.id,
         session=basis.names.session_id(task.attribution.session.id),
@@ -110,29 +97,23 @@ def _task_row(basis: Basis, parts: list[Task], with_costs: bool) -> dto.TaskRow:
         ended_at=basis.local(parts[-1].end),
         status=task.status,
         evidence=task.evidence,
-        subagents=len(family.children) if family else None,
-        reported_cost=dollars(family.cost()) if family and with_costs else None,
-        **_time(parts),
+        **kankaku.task_fields(task, with_costs=with_costs),
+        **times(parts),
     )
 
 
 def _listed(basis: Basis, tasks: list[Task]) -> list[Task]:
     """The parts of all tasks for one session, and otherwise of the latest."""
-    if basis.ledger.history.focus:
+    if basis.ledger.focus:
         return basis.parts
     latest = set(map(id, sorted(tasks, key=attrgetter("began"))[-_MOST_ROWS:]))
     return [part for part in basis.parts if id(part.first_part or part) in latest]
 
 
-def _time(parts: Sequence[Task]) -> dict[str, int]:
-    time = add_up(parts)
-    return {"wall_ms": time.wall_ms, "waiting_ms": time.waiting_ms, "work_ms": time.work_ms}
-
-
 def _by_name(
     groups: dict[str, list[Task]], name: Callable[[str], str]
 ) -> tuple[dto.NamedTime, ...]:
-    rows = [dto.NamedTime(name=name(key), **_time(parts)) for key, parts in groups.items()]
+    rows = [dto.NamedTime(name=name(key), **times(parts)) for key, parts in groups.items()]
     return tuple(sorted(rows, key=lambda row: (-row.work_ms, row.name)))
 
 
@@ -150,17 +131,6 @@ def _active_times(basis: Basis, parts: list[Task]) -> tuple[str, ...]:
     return tuple([f"{clock(start)}-{clock(end)}" for start, end in union(ticks)])
 
 
-def _roles(basis: Basis, measured: list[Task]) -> tuple[dto.NamedTime, ...]:
-    """A subagent works while its orchestrator does, so the two must not be added."""
-    by_role: dict[str, list[Task]] = {}
-    for record, task in (pair for part in measured for pair in by_record(part)):
-        by_role.setdefault("subagent" if record.is_child else "orchestrator", []).append(task)
-    return tuple(
-        dto.NamedTime(name=role, **_time(cut_into_days(tasks, basis.period)))
-        for role, tasks in sorted(by_role.items())
-    )
-
-
 def _sessions(basis: Basis) -> tuple[dto.WorkSession, ...]:
     groups = grouped(basis.parts, attrgetter("attribution.session.id", "attribution.project"))
     keys = sorted(groups, key=lambda key: (groups[key][0].start, key))
@@ -171,31 +141,7 @@ def _sessions(basis: Basis) -> tuple[dto.WorkSession, ...]:
             id=basis.names.session_id(session),
             project=basis.names.project(project),
             tasks=sum(part.first_part is None for part in groups[session, project]),
-            **_time(groups[session, project]),
+            **times(groups[session, project]),
         )
         for session, project in keys
     )
-
-
-def _set_aside(basis: Basis, task: Task) -> dto.SetAside:
-    return dto.SetAside(
-        id=task.id,
-        reason="orphan" if task.family and task.family.head.is_child else "uncertain",
-        project=basis.names.project(task.attribution.project),
-        started_at=basis.local(task.began),
-        wall_ms=task.wall_ms,
-    )
-
-
-def _without_session(basis: Basis, measured: list[Task]) -> dto.Unmatched | None:
-    families = (task.family for task in (*measured, *basis.set_aside) if task.family)
-    records = [
-        record
-        for family in families
-        for record in family.records
-        if basis.period.holds(record.start) and not basis.ledger.timers.log_of(record)
-    ]
-    if not records:
-        return None
-    tokens, cost = sum(one.tokens for one in records), sum(one.cost for one in records)
-    return dto.Unmatched(records=len(records), tokens=tokens, cost=dollars(cost))

@@ -8,14 +8,15 @@ from collections import Counter
 from collections.abc import Callable
 from typing import NamedTuple
 
+from pisnap.extensions.boards.rules import HeldCards, cycle_ms, finished_at, lane_at, time_in_lanes
 from pisnap.facts.board import LANES, Board, Card
 from pisnap.facts.instants import MINUTE_MS
-from pisnap.ledger.boards import cycle_ms, finished_at, lane_at, time_in_lanes
 from pisnap.ledger.intervals import clip
 from pisnap.ledger.selection import Excerpt
-from pisnap.ledger.work.time import work_within
+from pisnap.ledger.tasks import work_within
 from pisnap.report.basis import Basis
 from pisnap.report.dto import teams as dto
+from pisnap.report.dto.statement import Delivered
 from pisnap.report.figures import dollars, grouped
 
 _IDLE_AFTER_MS = 30 * MINUTE_MS
@@ -49,7 +50,28 @@ def boards(basis: Basis) -> tuple[dto.Board, ...]:
     )
 
 
-def is_finished_in_period(card: Card, basis: Basis) -> bool:
+def delivered(basis: Basis) -> tuple[Delivered, ...]:
+    """The cards of the client's sessions. A board will not do: clients' worktrees can share one."""
+    ledger, filter, held = basis.ledger, basis.selection.filter, HeldCards(basis.ledger)
+    cards = (
+        card
+        for session in ledger.sessions_of(filter.client)
+        for card, _ in held.held_by(session)
+        if (whose := ledger.attribution_at(session, finished_at(card) or card.updated))
+        and filter.keeps_work(whose)
+    )
+    finished = [(finished_at(card), card) for card in cards if _is_finished_in_period(card, basis)]
+    return tuple(
+        Delivered(
+            title=basis.names.of("card", card.title),
+            date=basis.period.day(at) if at else None,
+            commit=None if basis.query.redact else card.commit,
+        )
+        for at, card in sorted(finished, key=lambda pair: (pair[0] or 0, int(pair[1].id)))
+    )
+
+
+def _is_finished_in_period(card: Card, basis: Basis) -> bool:
     if at := finished_at(card):
         return basis.period.holds(at)
     # It was finished at some time in its life, which must then lie within the period.
@@ -84,7 +106,7 @@ def _board(
     listed = [
         card
         for card in cards
-        if lane_at(card, moment.at) != "done" or is_finished_in_period(card, basis)
+        if lane_at(card, moment.at) != "done" or _is_finished_in_period(card, basis)
     ]
     owners = {
         claims[id(card)].owner for card in listed if moment.knows(card) and id(card) in claims
@@ -187,17 +209,17 @@ def _claims(basis: Basis, moment: _Moment) -> dict[int, _Claim]:
     """By the identity of each card whose owner is among the selected sessions."""
     parts = grouped(basis.parts, lambda part: part.attribution.session)
     window = basis.period.start, min(moment.at + 1, basis.period.end)
-    claims = {}
+    cards, claims = HeldCards(basis.ledger), {}
     for excerpt in basis.selection.excerpts:
-        spent = grouped(excerpt.spend, lambda spend: id(spend.stretch.card))
-        for card, held in basis.ledger.attributor.cards.held_by(excerpt.session):
+        for card, held in cards.held_by(excerpt.session):
             cost = work_ms = None
             if (spans := clip(held, window)) and moment.knows(card):
-                paid = (
-                    zip(one.times(), one.effective_costs(), strict=True)
-                    for one in spent.get(id(card), ())
+                cost = sum(
+                    paid
+                    for spend in excerpt.spend
+                    for at, paid in zip(spend.times(), spend.effective_costs(), strict=True)
+                    if any(start <= at < end for start, end in spans)
                 )
-                cost = sum(cost for pairs in paid for at, cost in pairs if at < window[1])
                 if not basis.query.models:
                     work_ms = work_within(parts.get(excerpt.session, ()), spans)
             claims[id(card)] = _Claim(excerpt, cost, work_ms)

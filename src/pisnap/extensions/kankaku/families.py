@@ -9,11 +9,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import takewhile
 
+from pisnap.facts.history import LogFile
 from pisnap.facts.instants import Span
 from pisnap.facts.worklog import WorkRecord
+from pisnap.ledger.tasks import LATE_START_MS
 
-# A background child may start just after the prompt that launched it has settled.
-LATE_START_MS = 5000
 # Two copies of the extension in one process read the clock this close together.
 _TWIN_MS = 1000
 
@@ -26,7 +26,17 @@ class Family:
     position: int
     children: list[WorkRecord] = field(default_factory=list)
     waits: Sequence[Span] = ()  # when the orchestrator waited, as far as that is known
+    log: LogFile | None = None  # of the orchestrator's session, if that was read
+    without_log: Sequence[WorkRecord] = ()  # its records whose sessions' logs were not
     _taken: Counter[str | None] | None = None
+
+    @property
+    def id(self) -> str:
+        return self.head.id
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        return self.head.labels
 
     @property
     def records(self) -> list[WorkRecord]:

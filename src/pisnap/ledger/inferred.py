@@ -1,4 +1,4 @@
-"""Tasks from a session's own log, timed or inferred, for the prompts that no work log covers."""
+"""Tasks from a session's own log, timed or inferred, for the prompts that no timer measured."""
 
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator
@@ -11,9 +11,7 @@ from pisnap.facts.log import TURN_ENDINGS
 from pisnap.ledger.intervals import clip, subtract, union
 from pisnap.ledger.model import Stretch
 from pisnap.ledger.periods import Period
-from pisnap.ledger.work.matching import LATE_START_MS
-from pisnap.ledger.work.measured import Timers
-from pisnap.ledger.work.task import Task
+from pisnap.ledger.tasks import LATE_START_MS, Task, Timer
 
 
 class Turn(Struct, gc=False):
@@ -60,7 +58,7 @@ def turns_in(stretch: Stretch) -> Iterator[Turn]:
 
 
 def infer_tasks(
-    stretches: Iterable[Stretch], timers: Timers, days: Period, cap_ms: int, until: int
+    stretches: Iterable[Stretch], timer: Timer, days: Period, cap_ms: int, until: int
 ) -> list[Task]:
     """From each prompt to the last activity it caused, in its session or in a subagent's."""
     turns = [turn for stretch in stretches if not stretch.is_copy for turn in turns_in(stretch)]
@@ -68,7 +66,7 @@ def infer_tasks(
     is_measured, latest = False, 0  # of the last prompt and what it has caused so far
     for turn in sorted(turns, key=attrgetter("start")):
         stretch = turn.stretch
-        is_covered = timers.covers(stretch.file, turn.start, turn.whole)
+        is_covered = timer.covers(stretch.file, turn.start, turn.whole)
         # A notice may wake the agent long after the prompt, and `/run` starts a subagent without
         # one. Each is a task of its own.
         if stretch.file.launcher:

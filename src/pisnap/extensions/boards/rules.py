@@ -1,17 +1,17 @@
 """Boards: whose they are, what their logs prove, and which work a card can claim."""
 
 import hashlib
-from bisect import bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from functools import cache, lru_cache
+from collections.abc import Iterator
+from functools import lru_cache
 
 from pisnap.facts.board import Board, Card
-from pisnap.facts.history import LogFile
 from pisnap.facts.instants import END_OF_TIME, Span
+from pisnap.facts.text import is_random
+from pisnap.ledger.core import Ledger
+from pisnap.ledger.filters import Filter
 from pisnap.ledger.intervals import subtract
 from pisnap.ledger.model import Session
-from pisnap.ledger.work.joining import is_random
 
 _WORK_LANES = ("plan", "execute")
 
@@ -19,29 +19,16 @@ _WORK_LANES = ("plan", "execute")
 class HeldCards:
     """Which card each session held, and when. A card's owner is an id, which may recur."""
 
-    def __init__(self, boards: Sequence[Board], sessions: Iterable[Session]) -> None:
+    def __init__(self, ledger: Ledger) -> None:
         self._cards: defaultdict[str, list[tuple[str, Card]]] = defaultdict(list)
-        for board in boards:
+        for board in ledger.extension_facts.boards:
             for card in board.cards:
                 self._cards[card.owner_session or ""].append((board.key, card))
         self._namesakes: defaultdict[str, list[Session]] = defaultdict(list)
-        for session in sessions:
+        for session in ledger.sessions_with_logs if self._cards else ():
             self._namesakes[session.id].append(session)
-        self.held_by = cache(self._held_by)
-        self._changes = cache(self._card_changes)
 
-    def cut(
-        self, session: Session, file: LogFile, steps: range
-    ) -> Iterator[tuple[range, Card | None]]:
-        """Steps that are in time order, cut wherever the session's one card changes."""
-        starts, cards = self._changes(session) if session.id in self._cards else ([0], [None])
-        while steps:
-            position = bisect_right(starts, file.log.steps.at[steps.start])
-            held = file.log.between(steps, 0, starts[position]) if position < len(starts) else steps
-            yield held, cards[position - 1]
-            steps = steps[len(held) :]
-
-    def _held_by(self, session: Session) -> list[tuple[Card, list[Span]]]:
+    def held_by(self, session: Session) -> list[tuple[Card, list[Span]]]:
         """The cards that a session owns, each with the times when it held that one and no other."""
         owned = [card for key, card in self._cards.get(session.id, ()) if self._uses(session, key)]
         times = [(card, *_held(card)) for card in owned]
@@ -52,7 +39,7 @@ class HeldCards:
 
     def _uses(self, session: Session, board: str) -> bool:
         def is_in_repository(one: Session) -> bool:
-            return board in board_keys(one.folder) or board in board_keys(one.project)
+            return board in _board_keys(one.folder) or board in _board_keys(one.project)
 
         if is_in_repository(session) or not is_random(session.id):
             return is_in_repository(session)
@@ -60,16 +47,38 @@ class HeldCards:
         namesakes = self._namesakes.get(session.id) or [session]
         return session is namesakes[0] and not any(map(is_in_repository, namesakes))
 
-    def _card_changes(self, session: Session) -> tuple[list[int], list[Card | None]]:
-        spans = [(span, card) for card, spans in self.held_by(session) for span in spans]
-        changes: dict[int, Card | None] = {0: None}
-        for (start, end), card in sorted(spans, key=lambda pair: pair[0]):
-            changes[start], changes[end] = card, None
-        return list(changes), list(changes.values())
+
+def boards_in(ledger: Ledger, filter: Filter) -> list[tuple[Board, str | None]]:
+    """A filter's boards, each with its project: by its key, or else by a card's owner.
+
+    Only what existed by the period's end counts, or a later session could add a label.
+    """
+    period = filter.period
+    boards = [
+        board
+        for board in ledger.extension_facts.boards
+        if any(card.created < period.end for card in board.cards)
+        or any(stub.at < period.end for stub in board.dropped)
+    ]
+    if not boards:
+        return []
+    begun = [session for session in ledger.sessions if session.has_log_before(period.end)]
+    folders = {*ledger.extension_facts.named_folders, *(session.project for session in begun)}
+    by_key = {key: root for folder in sorted(folders) for key, root in _board_keys(folder).items()}
+    held = HeldCards(ledger).held_by
+    by_card = {id(card): one.project for one in reversed(begun) for card, _ in held(one)}
+
+    def project(board: Board) -> str | None:
+        cards = sorted(board.cards, key=lambda card: (card.created, card.id))
+        owners = (by_card.get(id(card)) for card in cards)
+        return by_key.get(board.key) or next((owner for owner in owners if owner), None)
+
+    labelled = ((board, project(board)) for board in boards)
+    return [(board, folder) for board, folder in labelled if ledger.keeps_folder(filter, folder)]
 
 
 @lru_cache(maxsize=4096)
-def board_keys(folder: str) -> dict[str, str]:
+def _board_keys(folder: str) -> dict[str, str]:
     """The keys that the board of a folder could have, each with the repository it would mean.
 
     No file names a board's repository, but its key is a hash of that path.

@@ -1,16 +1,115 @@
-"""Adding up time: by union, for each person and day, so that parallel work counts once."""
+"""Tasks and their time. A task is one prompt and all the work it caused; a part is one day of it.
 
-from collections.abc import Iterable, Iterator, Sequence
+Time is added up by union, for each person and day, so that parallel work counts once.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import pairwise
 from operator import attrgetter
-from typing import NamedTuple
+from typing import Literal, NamedTuple, Protocol
 
+from msgspec import Struct
 from msgspec.structs import replace
 
+from pisnap.facts.history import LogFile, Origin
 from pisnap.facts.instants import Span
 from pisnap.ledger.intervals import clip, length, overlap, subtract, union
+from pisnap.ledger.model import Attribution, Labelling
 from pisnap.ledger.periods import DAY, Period
-from pisnap.ledger.work.task import Task
+
+# A background child may start just after the prompt that launched it has settled.
+LATE_START_MS = 5000
+
+
+class Measurement(Protocol):
+    """A timer's record of one task. All else in it is for the timer's own section."""
+
+    @property
+    def id(self) -> str: ...
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        """The names under which the task was assigned to a client."""
+
+    @property
+    def log(self) -> LogFile | None:
+        """The log of the task's session, if that was read."""
+
+
+class Task(Struct, gc=False):
+    """A whole task, or the part of one that falls on one day."""
+
+    began: int  # of the whole task
+    start: int
+    end: int
+    attribution: Attribution
+    status: str
+    breaks: Sequence[Span] = ()  # between start and end, when it was not under way
+    waits: Sequence[Span] = ()  # when it was under way and waiting for the user
+    unplaced_ms: int = 0  # further waiting, of which only the total is known
+    measurement: Measurement | None = None  # if a timer measured it
+    first_part: "Task | None" = None  # set in the later parts of a task that was cut
+    git_branch: str = ""  # of a part
+    is_timed: bool = False  # its session's own log measured it
+
+    @property
+    def is_measured(self) -> bool:
+        return self.is_timed or self.measurement is not None
+
+    @property
+    def evidence(self) -> Literal["measured", "inferred"]:
+        return "measured" if self.is_measured else "inferred"
+
+    @property
+    def id(self) -> str:
+        return self.measurement.id if self.measurement else f"{self.evidence}-{self.began}"
+
+    @property
+    def spans(self) -> list[Span]:
+        """When it was under way."""
+        whole = self.start, self.end
+        return subtract(whole, self.breaks) if self.breaks or self.start == self.end else [whole]
+
+    @property
+    def busy(self) -> list[Span]:
+        """When it was under way and not known to be waiting."""
+        if not self.waits:
+            return self.spans
+        return subtract((self.start, self.end), (*self.breaks, *self.waits))
+
+    @property
+    def wall_ms(self) -> int:
+        return self.end - self.start - (length(self.breaks) if self.breaks else 0)
+
+    @property
+    def work_ms(self) -> int:
+        return self.wall_ms - self.unplaced_ms - (length(self.waits) if self.waits else 0)
+
+    def set_times(self, spans: Sequence[Span], busy: Sequence[Span]) -> None:
+        """Say when it was under way, and when in that time it was not waiting."""
+        self.start, self.end = (spans[0][0], spans[-1][1]) if spans else (self.began, self.began)
+        self.breaks = subtract((self.start, self.end), spans) or ()
+        self.waits = subtract((self.start, self.end), (*self.breaks, *busy)) or ()
+
+
+# Gives a labelling's work its attribution, from its session's log and the timer's own file.
+Attribute = Callable[[Labelling, LogFile | None, str], Attribution]
+
+
+class Timer(Protocol):
+    """An extension that labels and measures work. The ledger knows no more of any extension."""
+
+    def labels_in(self, file: LogFile) -> Sequence[Labelling]:
+        """What it noted of the work in a log, in order of time."""
+
+    def labels_of_origin(self, origin: Origin) -> Sequence[Labelling]:
+        """The same for a session whose log may be gone."""
+
+    def covers(self, file: LogFile, at: int, turn: Span) -> bool:
+        """Whether it measured the turn that ran at this time, which is then not inferred."""
+
+    def tasks(self, attribute: Attribute, days: Period) -> tuple[list[Task], list[Task]]:
+        """The measured tasks, and those that are set aside and in no total."""
 
 
 class Time(NamedTuple):

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
 from pisnap.facts.history import LogFile
-from pisnap.facts.instants import QUARTER_HOUR_MS
 from pisnap.facts.log import RunNote
 from pisnap.facts.tally import Tally, total
 from pisnap.ledger.filters import Filter
@@ -27,6 +26,10 @@ class SubagentRun:
     summaries: list[Tally] = field(default_factory=list)  # counted, as its log is gone
     logged_calls: int = 0
     children: "list[SubagentRun]" = field(default_factory=list)
+
+    @property
+    def has_log(self) -> bool:
+        return bool(self.files)
 
     @property
     def counted(self) -> Tally | None:
@@ -94,8 +97,7 @@ def _runs_from_notes(excerpt: Excerpt) -> tuple[list[SubagentRun], dict[str, Sub
         for step in one.steps
         for note in one.file.log.runs.get(step, ())
     ]
-    # Within a quarter hour a launcher comes first, as in the reports that release 0.1 saved.
-    for _, file, note in sorted(noted, key=lambda row: row[0] // QUARTER_HOUR_MS):
+    for _, file, note in sorted(noted, key=lambda row: row[0]):
         run = (
             by_child.get(note.child) or by_id.get(note.run) or SubagentRun(RunNote(note.run), file)
         )

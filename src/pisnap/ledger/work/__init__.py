@@ -1,1 +1,0 @@
-"""Work time: measured by kankaku where there is a record, and inferred from sessions elsewhere."""
