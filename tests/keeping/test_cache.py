@@ -180,13 +180,8 @@ def test_the_cache_is_private_and_off_means_untouched(cli, database):
     assert modes == {0o600, 0o700}
 
 
-def test_one_session_reads_only_the_files_that_bear_on_it(cli, family, sessions):
-    for day in range(10, 20):
-        other = Log(f"2026-{day - 9:02d}-{day}")
-        other.turn()
-        other.write(sessions)
-    result = cli("json", "session", family[1].id, "--debug", "--no-cache")
-    assert sum(map(int, re.findall(r"(\d+) read", result.err))) == 2
+def test_one_session_shares_the_cache(cli, family):
+    assert "2 from the cache, 0 read" in cli("json", "session", family[1].id, "--debug").err
 
 
 CHANGES = {

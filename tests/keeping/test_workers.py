@@ -25,19 +25,19 @@ SCRIPT = """
 import multiprocessing, os, pathlib, signal, time
 from pisnap.cli.main import run
 from pisnap.sources.pi import source
-from pisnap.store import reading, workers
+from pisnap.store import reading
 if __name__ == "__main__":
     # A shell turns Ctrl-C off for what it starts in the background, as CI may start the tests.
     signal.signal(signal.SIGINT, signal.default_int_handler)
     reading.BYTES_PER_WORKER, reading._BATCH_BYTES = 1, 5000
     multiprocessing.set_start_method({method!r})
     {setup}
-    pi = source.SOURCE
-    def in_a_worker(*arguments, **options):
+    read = source.SOURCE.read
+    def in_a_worker(*arguments):
         if multiprocessing.parent_process():
             {action}
-        return pi.read(*arguments, **options)
-    source.SOURCE = pi._replace(read=in_a_worker)
+        return read(*arguments)
+    source.SOURCE.read = in_a_worker
     run()
 """
 
@@ -69,12 +69,31 @@ def test_the_work_of_a_killed_worker_is_done_again(cli):
 
 
 @linux_only
-@pytest.mark.parametrize("how", ["ctrl-c", "kill", "kill-unwatched"])
+def test_a_machine_without_semaphores_reads_all_the_same(cli):
+    setup = "import _multiprocessing; del _multiprocessing.SemLock"
+    assert start("--jobs", "2", setup=setup).communicate() == (cli.output(*ARGUMENTS), b"")
+
+
+@linux_only
+@pytest.mark.parametrize("method", multiprocessing.get_all_start_methods())
+def test_ctrl_c_while_workers_start_ends_quietly(method):
+    setup = (
+        "import concurrent.futures as futures; "
+        "futures.as_completed = lambda _: (os.killpg(0, signal.SIGINT), time.sleep(600))"
+    )
+    process = start("--jobs", "2", method=method, setup=setup)
+    _, err = process.communicate(timeout=60)
+    assert (process.returncode, err.strip()) == (130, b"")
+
+
+@linux_only
+@pytest.mark.parametrize("how", ["ctrl-c", "kill"])
 @pytest.mark.parametrize("base", [[*ARGUMENTS, "-o", "out.json"], PAGE], ids=["json", "page"])
 def test_stopping_a_run_leaves_no_worker_and_no_file(how, base):
-    action = "pathlib.Path(f'{os.getpid()}.pid').touch(); time.sleep(600)"
-    setup = "workers._kernel_watches = lambda pid: False" if how == "kill-unwatched" else "pass"
-    process = start("--jobs", "2", base=base, setup=setup, action=action)
+    # Ctrl-C lets a worker finish the batch that it has begun.
+    seconds = 0.2 if how == "ctrl-c" else 600
+    action = f"pathlib.Path(f'{{os.getpid()}}.pid').touch(); time.sleep({seconds})"
+    process = start("--jobs", "2", base=base, action=action)
     while len(list(Path().glob("*.pid"))) < 2:
         assert process.poll() is None
         time.sleep(0.02)

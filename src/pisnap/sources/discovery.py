@@ -1,4 +1,4 @@
-"""Finding session files, each once, however the folders are linked or overlap."""
+"""Finding the files that hold logs, each once, however the folders are linked or overlap."""
 
 import os
 import re
@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from time import time_ns
 from typing import NamedTuple
+from urllib.parse import quote
 
 from pisnap.facts.problems import Located, unreadable
 from pisnap.sources.side_files import list_folder
@@ -23,10 +24,10 @@ def is_log_name(name: str) -> bool:
     return bool(_LOG_SUFFIX.search(name)) and not os.path.basename(name).startswith("._")
 
 
-def holds_logs(*folders: Path) -> bool:
+def holds_logs(*folders: Path, is_log: Callable[[str], bool] = is_log_name) -> bool:
     """Whether any of these folders has a log, at any depth, or a link that may lead to one."""
     return any(
-        any(map(is_log_name, files)) or any(os.path.islink(Path(folder, one)) for one in inner)
+        any(map(is_log, files)) or any(os.path.islink(Path(folder, name)) for name in inner)
         for root in folders
         for folder, inner, files in os.walk(root)
     )
@@ -45,13 +46,26 @@ def enclosing_files(path: str) -> Iterator[str]:
 
 
 class Unit(NamedTuple):
-    path: str
+    """What a source reads into one log: a file, or a part of one, such as a database's session."""
+
+    path: str  # for a part, as if its file were a folder
     name: str  # relative to its root, so that it is the same wherever the logs lie
-    size: int
-    stamp: str  # changes whenever the file's content may have; empty if that cannot be told yet
+    size: int  # in bytes; for a part, an estimate above 0
+    stamp: str  # changes whenever its content may have; empty if that cannot be told yet
     is_expected: bool  # False where other logs lie among the sessions
     is_archived: bool = False
     version: int = 0
+    part: str = ""  # how the source finds it in its file
+
+    @property
+    def file(self) -> str:
+        return os.path.dirname(self.path) if self.part else self.path
+
+    def with_part(self, part: str, size: int, stamp: str) -> "Unit":
+        """One of the units in this file."""
+        leaf = quote(part, safe="")
+        path, name = os.path.join(self.path, leaf), f"{self.name}/{leaf}"
+        return self._replace(path=path, name=name, size=max(size, 1), stamp=stamp, part=part)
 
 
 @dataclass
@@ -77,6 +91,13 @@ class Discovery:
                 for entry in list_folder(path, self.problems):
                     step = entry.path, f"{name}/{entry.name}", entry.is_file(follow_symlinks=False)
                     (pending.append if entry.is_symlink() else pending.appendleft)(step)
+
+    def add_path(self, path: str | os.PathLike[str]) -> None:
+        """Add every log below a folder, or a file whatever it is called."""
+        if os.path.isfile(path):
+            self.add_file(os.path.abspath(path), f"/{os.path.basename(path)}")
+        else:
+            self.add_tree(path)
 
     def add_strays(self, folder: str | os.PathLike[str]) -> None:
         """Add the sessions that lie directly in a folder that holds other things too."""

@@ -1,39 +1,52 @@
-"""Telling what a folder of collected logs holds, by how it is laid out."""
+"""Telling what a named folder or file holds: homes, archives, projects or loose logs."""
 
 import os
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from pisnap.sources import registry
-from pisnap.sources.discovery import holds_logs
+from pisnap.sources.base import agent_of
+from pisnap.sources.discovery import Discovery, holds_logs
 from pisnap.sources.locations import Locations
 from pisnap.sources.side_files import list_folder
 
 # Enough for a copy of a user's home, with its `.pi/agent`, in a folder for each person.
 _DEEPEST = 3
 _IN_PROJECT = (".kankaku", ".pi-out")
-_ARCHIVE, _AGENT, _PROJECT, _SESSIONS = "archive", "agent", "project", "sessions"
+# What a path can be, besides the home of a source, which goes by the source's name.
+_ARCHIVE, _PROJECT, _SESSIONS = "an archive", "a project", "sessions"
 
 
-def with_folders(locations: Locations, folders: Sequence[Path]) -> Locations:
-    """These locations, and the homes, archives, projects and sessions in some folders."""
-    found: dict[str, list[Path]] = {}
-    for folder in folders:
-        for kind, path in list(_contents(folder, _DEEPEST)) or [(_SESSIONS, folder)]:
-            found.setdefault(kind, []).append(path)
-    agents = found.get(_AGENT, [])
+def with_folders(locations: Locations, paths: Sequence[Path]) -> Locations:
+    """These locations, and the homes, archives, projects and logs in some folders or files."""
+    found: defaultdict[str, list[Path]] = defaultdict(list)
+    for named in paths:
+        for kind, path in list(_contents(named, _DEEPEST)) or [(_SESSIONS, named)]:
+            found[kind].append(path)
+    agents = found.pop(registry.DEFAULT, [])
     # Another machine's settings name folders that are not here.
-    sessions = [*(agent / "sessions" for agent in agents), *found.get(_SESSIONS, ())]
-    others = [name for name in registry.TITLES if name in found or name in locations.homes]
+    sessions, loose = [agent / "sessions" for agent in agents], []
+    wanted = {*found, *locations.homes}
+    for path in found[_SESSIONS]:
+        writers = _agents_in(path) or {registry.DEFAULT}
+        others = writers - {registry.DEFAULT}
+        wanted |= others
+        if registry.DEFAULT in writers:
+            sessions.append(path)
+        if others or os.path.isfile(path):
+            loose.append(path)
+    names = [name for name in registry.TITLES if name in wanted]
     return replace(
         locations,
-        collected=[*locations.collected, *folders],
+        collected=[*locations.collected, *paths],
         agent_dirs=[*locations.agent_dirs, *agents],
         session_dirs=[*locations.session_dirs, *sessions],
-        project_dirs=[*locations.project_dirs, *found.get(_PROJECT, ())],
-        archives=[*locations.archives, *found.get(_ARCHIVE, ())],
-        homes={name: [*locations.homes.get(name, ()), *found.get(name, ())] for name in others},
+        loose=[*locations.loose, *loose],
+        project_dirs=[*locations.project_dirs, *found[_PROJECT]],
+        archives=[*locations.archives, *found[_ARCHIVE]],
+        homes={name: [*locations.homes.get(name, ()), *found[name]] for name in names},
     )
 
 
@@ -45,13 +58,13 @@ def _contents(folder: Path, depth: int) -> Iterator[tuple[str, Path]]:
     inner = (
         [Path(entry.path) for entry in list_folder(folder, []) if entry.is_dir()] if depth else []
     )
-    below = {one: list(_contents(one, depth - 1)) for one in inner if one.name != ".git"}
+    below = {path: list(_contents(path, depth - 1)) for path in inner if path.name != ".git"}
     if any(below.values()):  # what lies beside homes may be plain sessions
-        for one, contents in below.items():
+        for path, contents in below.items():
             if contents:
                 yield from contents
-            elif one.name not in _IN_PROJECT and holds_logs(one):
-                yield _SESSIONS, one
+            elif path.name not in _IN_PROJECT and (holds_logs(path) or _agents_in(path)):
+                yield _SESSIONS, path
 
 
 def _kinds(folder: Path) -> Iterator[str]:
@@ -59,8 +72,14 @@ def _kinds(folder: Path) -> Iterator[str]:
         yield _ARCHIVE
     if any(os.path.isdir(folder / name) for name in _IN_PROJECT):
         yield _PROJECT
-    others = (name for name in registry.TITLES if name != registry.DEFAULT)
-    if homes := [name for name in others if registry.source(name).is_home(folder)]:
-        yield from homes
-    elif os.path.isdir(folder / "sessions"):
-        yield _AGENT
+    homes = [name for name in registry.TITLES if registry.source(name).is_home(folder)]
+    # Pi's only sign is a folder called `sessions`, which other agents have too.
+    yield from [name for name in homes if name != registry.DEFAULT] or homes
+
+
+def _agents_in(path: Path) -> set[str]:
+    """The sources that recognise a file, or any file below a folder."""
+    sources = list(map(registry.source, registry.TITLES))
+    discovery = Discovery((".git",), lambda name: any(source.is_log(name) for source in sources))
+    discovery.add_path(path)
+    return {agent for file in discovery.files if (agent := agent_of(file.path))}

@@ -1,10 +1,13 @@
 """Streaming a log whose every line stands by itself, noting damage as it goes."""
 
+import os
 import re
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from datetime import datetime
+from itertools import chain, islice
 from math import floor
-from typing import Annotated, Generic, TypeVar
+from typing import Annotated, Any, Generic, TypeVar
 
 import msgspec
 from msgspec import Meta, Struct
@@ -13,9 +16,13 @@ from pisnap.facts.instants import END_OF_TIME
 from pisnap.facts.problems import Code, Problem
 from pisnap.sources.lenient import BAD_JSON
 from pisnap.sources.repair import repair, time_in_fragment
+from pisnap.sources.side_files import decode_record
 from pisnap.textfiles import open_regular, read_log_batches
 
 Count = Annotated[int, Meta(ge=0, le=10**12)]
+
+# A file that has not said what it is after this many lines is something else.
+OPENING_LINES = 100
 
 _FIELD_FAULTS = (Code.INVALID_FIELD, Code.INVALID_USAGE)
 
@@ -75,3 +82,11 @@ class Lines(Generic[L]):
             if code not in _FIELD_FAULTS or any(map(self._is_read, lines)):
                 self.note(code, time_in_fragment(data))
         return lines
+
+
+def opening_lines(path: str) -> Iterator[dict[str, Any]]:
+    """The JSON objects that a file starts with, for telling whose it is."""
+    with suppress(OSError), open_regular(path) as file:
+        lines = chain.from_iterable(read_log_batches(file, os.fstat(file.fileno()).st_size))
+        for line in islice(lines, OPENING_LINES):
+            yield decode_record(line, dict[str, Any]) or {}

@@ -28,6 +28,8 @@ class Locations:
     unread_homes: Sequence[Path] = ()  # other agents' directories, which hold logs and are left out
     # The homes of agents other than Pi, by the name of their source: {"claude": [folder]}.
     homes: Mapping[str, Sequence[Path]] = field(default_factory=dict)
+    # Files and folders of logs outside any home. Each log goes to the source that recognises it.
+    loose: Sequence[Path] = ()
     archives: Sequence[Path] = ()  # to read as well
     kept_archive: Path | None = None  # to read, and to keep up to date
     # Folders that hold logs or archives from other machines. `kept_archive` takes those in too.
@@ -58,7 +60,7 @@ class Locations:
         in_agents = (agent / name for agent in self.agent_dirs for name in places.IN_AGENT_DIR)
         in_projects = (one / name for one in self.project_dirs for name in places.IN_PROJECT)
         others = (folder for name in self.homes for folder in registry.source(name).folders(self))
-        sessions = *self.session_dirs, *self.nearby_sessions(), *others
+        sessions = *self.session_dirs, *self.loose, *self.nearby_sessions(), *others
         archives = *self.archives, *filter(None, [self.kept_archive])
         return [*sessions, *archives, *projects, *in_agents, *in_projects]
 

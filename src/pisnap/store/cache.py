@@ -81,14 +81,21 @@ class LogCache:
             database.executemany("REPLACE INTO logs VALUES (?, ?, ?, ?, ?)", rows)
 
     def drop_vanished(self, present: Collection[str]) -> None:
-        """Other runs may read other folders, so a path is dropped only if it is really gone."""
+        """Drop the units that are gone. One that this run did not list may be another run's."""
         if not os.path.isfile(self._file):
             return
         known = set(map(os.fsencode, present))
+        listed = set(map(os.path.dirname, known))
+
+        def is_gone(path: bytes) -> bool:
+            # Only a listing of its file tells whether a part, such as a session, is still there.
+            above = os.path.dirname(path)
+            return above in listed if os.path.isfile(above) else not os.path.exists(path)
+
         with self._forgiving(), closing(self._connect()) as database, database:
             rows = database.execute("SELECT DISTINCT path FROM logs").fetchall()
             unknown = (row for row in rows if row[0] not in known and isinstance(row[0], bytes))
-            if gone := [row for row in unknown if not os.path.exists(row[0])]:
+            if gone := [row for row in unknown if is_gone(row[0])]:
                 database.executemany("DELETE FROM logs WHERE path = ?", gone)
 
     def _connect(self) -> sqlite3.Connection:

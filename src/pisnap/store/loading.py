@@ -1,7 +1,7 @@
 """The three ways to load: everything, one session, and the current session."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
 from functools import partial
@@ -14,8 +14,8 @@ from pisnap.facts.instants import END_OF_TIME, to_instant
 from pisnap.facts.log import Log
 from pisnap.facts.problems import Located
 from pisnap.sources import registry
-from pisnap.sources.base import Catalogue, Listing, log_files, problems_in
-from pisnap.sources.discovery import Unit
+from pisnap.sources.base import Search, log_files, problems_in, reader_of
+from pisnap.sources.discovery import Unit, enclosing_files, is_log_name, original_path
 from pisnap.sources.locations import Locations
 from pisnap.store import choose
 from pisnap.store.archive.archives import Archives
@@ -29,7 +29,7 @@ _MOST_PROBLEMS_SHOWN = 20
 
 def load(locations: Locations, *, reading: Reading | None = None) -> History:
     """Read every session, for the targets that cover many."""
-    history = _everything(locations, locations.sources(), reading or Reading())
+    history = _everything(locations, reading or Reading())
     if reading and reading.cache:
         LogCache(reading.cache).drop_vanished([path for path, _, _ in history.stamps])
     others = history.worklogs, history.umbra_runs, history.boards, history.observations
@@ -51,11 +51,12 @@ def load_session(
     With `until`, the active branch is the one that was active at that moment.
     """
     if isinstance(session, Path):
-        pick = partial(choose.by_path, path=session)
-        return _load_focus(locations, session, pick, scope, until, reading)
-    return _load_focus(
-        locations, None, partial(choose.by_id, wanted=session), scope, until, reading
-    )
+        whole = _with_named_file(locations, session, reading or Reading())
+        chosen = choose.by_path(whole.files, session)
+    else:
+        whole = _with_sessions(locations, reading)
+        chosen = choose.by_id(whole.files, session)
+    return _focused(whole, chosen, locations, scope, until)
 
 
 def load_current(
@@ -67,30 +68,27 @@ def load_current(
     reading: Reading | None = None,
 ) -> History:
     """Read the latest session of a working directory, or of any if `cwd` is None."""
-    return _load_focus(locations, None, partial(choose.latest, cwd=cwd), scope, until, reading)
+    whole = _with_sessions(locations, reading)
+    return _focused(whole, choose.latest(whole.files, cwd), locations, scope, until)
 
 
 def sessions_with_id(
     locations: Locations, wanted: str, reading: Reading | None = None
 ) -> dict[tuple[str, str], list[Path]]:
     """The logs of each session that an id or its prefix could mean, by id and directory."""
-    catalogues = _catalogues(locations, None, History(), reading or Reading())
-    listings = [listing for catalogue in catalogues for listing in catalogue.listings]
-    if not listings:
-        raise _no_logs(locations)
-    matches = choose.with_id(listings, wanted)
+    matches = choose.with_id(_with_sessions(locations, reading).files, wanted)
     return {key: [Path(file.path) for file in files] for key, files in matches.items()}
 
 
-def _everything(
-    locations: Locations, sources: Sequence[str], reading: Reading, named: Path | None = None
-) -> History:
-    """Archives take in what was read before it is linked, and give back what is gone."""
+def _everything(locations: Locations, reading: Reading, named: Path | None = None) -> History:
+    """Read every source. Archives take in the logs before linking, and give back those now gone."""
     history = History()
     archives, read = Archives(locations, reading, history), {}
-    for name in sources:
+    reader = reader_of(str(named), locations) if named else None
+    for name in locations.sources():
         fetch = partial(_fetch, history, name, reading=reading)
-        read[name] = registry.source(name).collect(locations, fetch, history, named)
+        own = named if name == reader else None
+        read[name] = Search(registry.source(name), locations, history, fetch, own).run()
     read = archives.with_logs(read)
     # A source without logs must leave no trace, or reading it would change a report.
     for name in [name for name in read if read[name]] or list(read):
@@ -107,107 +105,74 @@ def _everything(
     return history
 
 
-def _load_focus(
-    locations: Locations,
-    named_file: Path | None,
-    pick: Callable[[list[Listing]], list[Unit]],
-    scope: Scope,
-    until: datetime | None,
-    reading: Reading | None,
-) -> History:
-    history = History()
-    catalogues = _catalogues(locations, named_file, history, reading or Reading())
-    listings = [listing for catalogue in catalogues for listing in catalogue.listings]
-    if not (listings or named_file):
+def _with_sessions(locations: Locations, reading: Reading | None) -> History:
+    """Everything, for choosing a session. Any other log may own what that one copied."""
+    whole = _everything(locations, reading or Reading())
+    if not whole.files:
         raise _no_logs(locations)
-    chosen = pick(listings)
-    for catalogue in catalogues:
-        if own := [listing.file for listing in catalogue.listings if listing.file in chosen]:
-            catalogue.gather(own, history)
-
-    paths, read = {file.path for file in chosen}, {file.path for file in history.files}
-    if not (files := [file for file in history.files if file.path in paths]):
-        raise FileError(f"cannot read {chosen[0].path}")
-    history.focus = Focus(files, scope, to_instant(until) if until else END_OF_TIME)
-    history.unread = [listing.header for listing in listings if listing.file.path not in read]
-    if not (locations.archives or locations.kept_archive):
-        add_worklogs(history, locations)
-        add_reflogs(history, locations)
-    return history
+    return whole
 
 
-def _catalogues(
-    locations: Locations, named_file: Path | None, history: History, reading: Reading
-) -> list[Catalogue]:
-    """A source's own catalogue is quick, but knows no archive."""
-    has_archive = bool(locations.archives or locations.kept_archive)
-    catalogues, rest = [], []
-    for name in locations.sources():
-        if (own := registry.source(name).catalogue) and not has_archive:
-            fetch = partial(_fetch, history, name, reading=reading)
-            catalogues.append(own(locations, named_file, fetch))
-        else:
-            rest.append(name)
-    if named_file and (kept := locations.kept_archive):
+def _with_named_file(locations: Locations, unit: Path, reading: Reading) -> History:
+    """Everything, and the file that is or holds a unit, wherever that lies."""
+    if (file := next(filter(os.path.isfile, (unit, unit.parent)), None)) is None:
+        raise FileError(f"no such session file: {unit}")
+    if kept := locations.kept_archive:
         # The file may be anyone's, and to look at it must not put it on a bill.
         archives = [*filter(os.path.isdir, [kept]), *locations.archives]
         locations = replace(locations, archives=archives, kept_archive=None)
-    if rest:
-        catalogues.append(_FullCatalogue(_everything(locations, rest, reading, named_file)))
-    return catalogues
+    return _everything(locations, reading, file)
 
 
-class _FullCatalogue:
-    """The sessions of a history that was read in full."""
+def _focused(
+    whole: History,
+    chosen: list[LogFile],
+    locations: Locations,
+    scope: Scope,
+    until: datetime | None,
+) -> History:
+    """The part of a history that a report on one session needs, with only that one's problems."""
+    for file in chosen:
+        file.launcher = None
+    family = History([file for file in whole.files if file.root in chosen])
+    add_worklogs(family, locations)  # to meet the damage in this session's work logs alone
+    own = {original_path(file.path) for file in family.files}
+    paths, sessions = ({file.path for file in history.files} for history in (family, whole))
 
-    def __init__(self, whole: History) -> None:
-        self._whole = whole
-        self.listings = list(map(_listing, whole.files))
+    def is_own(path: str) -> bool:
+        if path in sessions:
+            return path in paths
+        # A log that cannot be read is a subagent's if it lies where one would.
+        is_lost_child = is_log_name(path) and not own.isdisjoint(enclosing_files(path))
+        return is_lost_child or path.endswith(SUFFIX)
 
-    def gather(self, chosen: Sequence[Unit], history: History) -> None:
-        whole, paths = self._whole, {file.path for file in chosen}
-        for file in (file for file in whole.files if file.path in paths):
-            file.launcher = None
-        own = {file.path for file in whole.files if file.root.path in paths}
-        history.files += whole.files
-        history.problems += [one for one in whole.problems if one.path in own or _is_lost(one)]
-        history.worklogs, history.reflogs = whole.worklogs, whole.reflogs
-        history.saved_runs, history.owners = whole.saved_runs, whole.owners
-        history.integrations, history.own_reflogs = whole.integrations, whole.own_reflogs
-
-
-def _is_lost(found: Located) -> bool:
-    return found.path.endswith(SUFFIX)
-
-
-def _listing(file: LogFile) -> Listing:
-    log, started = file.log, file.header.started or 0
-    later = (folder for step, folder in log.folders.items() if log.steps.at[step] >= started)
-    return Listing(
-        Unit(file.path, file.name, 0, "", True, file.is_archived),
-        file.header,
-        min(log.steps.at, default=started),
-        max(log.steps.at, default=started),
-        is_delegated=file.is_subagent or bool(log.launcher or log.umbra_job),
-        is_relay=bool(log.relayed or file.version),
-        is_part=not file.producer.has_exact_copies,
-        later_folders=tuple(later),
+    return History(
+        whole.files,
+        [*(found for found in whole.problems if is_own(found.path)), *family.problems],
+        Focus(chosen, scope, to_instant(until) if until else END_OF_TIME),
+        worklogs=whole.worklogs,
+        saved_runs=whole.saved_runs,
+        owners=whole.owners,
+        integrations=whole.integrations,
+        reflogs=whole.reflogs,
+        own_reflogs=whole.own_reflogs,
     )
 
 
-def _fetch(history: History, source: str, files: Sequence[Unit], reading: Reading) -> list[Log]:
-    history.stamps += [(file.path, file.name, file.stamp) for file in files]
-    return read_logs(source, files, reading)
+def _fetch(history: History, source: str, units: Sequence[Unit], reading: Reading) -> list[Log]:
+    history.stamps += [(unit.path, unit.name, unit.stamp) for unit in units]
+    return read_logs(source, units, reading)
 
 
 def _no_logs(locations: Locations, problems: Sequence[Located] = ()) -> NoLogs:
     names = locations.sources()
     folders = [folder for name in names for folder in registry.source(name).folders(locations)]
+    others = *locations.loose, *locations.project_dirs, *locations.archives
     agents = " or ".join(registry.TITLES[name] for name in names)
     lines = [f"no {agents} sessions found. Looked in:"]
     lines += [
-        f"  {folder}" + ("" if folder.is_dir() else " (no such folder)")
-        for folder in (*folders, *locations.project_dirs, *locations.archives)
+        f"  {folder}" + ("" if os.path.exists(folder) else " (no such folder)")
+        for folder in dict.fromkeys((*folders, *others))
     ]
     lines += [found.describe() for found in problems[:_MOST_PROBLEMS_SHOWN]]
     flags = [f"--{name}-dir" for name in locations.homes] or ["--agent-dir", "--session-dir"]

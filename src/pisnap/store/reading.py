@@ -1,11 +1,13 @@
-"""Getting the facts of files: from the cache, from workers, or by reading them here."""
+"""Getting the logs of units: from the cache, from workers, or by reading them here."""
 
-from collections.abc import Callable, Generator, Mapping, Sequence
-from contextlib import closing
+import os
+import signal
+import threading
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from datetime import date
 from functools import partial
-from itertools import accumulate
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,6 +15,7 @@ import msgspec
 
 from pisnap.extensions.kankaku.reader import INTERACTIVE_TOOLS
 from pisnap.facts.log import Log
+from pisnap.facts.problems import unreadable
 from pisnap.sources import registry
 from pisnap.sources.discovery import Unit
 from pisnap.sources.pi.tool_calls import QUESTION_TOOLS
@@ -20,8 +23,12 @@ from pisnap.store.cache import Key, LogCache
 
 # A worker must have about this much to read to be worth starting.
 BYTES_PER_WORKER = 8 * 2**20
-# Of facts: enough to be worth a transaction, and little enough to leave few for the end.
-_BATCH_BYTES = 2**21
+# Of units: enough to be worth a transaction, and little enough to share the work out evenly.
+_BATCH_BYTES = 4 * 2**20
+
+# Units, and their encoded logs, by their position in the list that was asked for.
+_Batch = dict[int, Unit]
+_Encoded = dict[int, bytes]
 
 _encode = msgspec.msgpack.Encoder().encode
 _decode = msgspec.msgpack.Decoder(Log).decode
@@ -49,61 +56,99 @@ class Reading:
     today: date | None = None
 
 
-def read_logs(source: str, files: Sequence[Unit], reading: Reading) -> list[Log]:
-    if not files:
+def read_logs(source: str, units: Sequence[Unit], reading: Reading) -> list[Log]:
+    if not units:
         return []
     cache = LogCache(reading.cache) if reading.cache else None
     how = source, reading.interactive_tools
-    keys = [Key.of(file.path, file.stamp, how) for file in files] if cache else []
+    keys = [Key.of(unit.path, unit.stamp, how) for unit in units] if cache else []
     logs = {position: _decode(data) for position, data in cache.fetch(keys)} if cache else {}
 
-    # Large files first, so that no worker is left with one when the others are done.
-    queue = sorted(enumerate(files), key=lambda pair: -pair[1].size)
-    missing = {position: file for position, file in queue if position not in logs}
-    with closing(_read_in_batches(source, missing, reading, len(logs))) as batches:
-        for batch in batches:
-            logs |= {position: _decode(data) for position, data in batch.items()}
-            # A failed read says nothing about the file, and may work next time.
-            worth = (at for at in batch if logs[at].size and files[at].stamp)
+    missing = {position: unit for position, unit in enumerate(units) if position not in logs}
+    batches, size = list(_batches(missing)), sum(unit.size for unit in missing.values())
+    jobs = min(reading.jobs, len(batches), size // BYTES_PER_WORKER)
+    progress = Progress(len(logs), len(missing), jobs if jobs > 1 else 0, 0, size)
+    reading.on_progress(progress)
+    read = partial(_read_batch, source, reading.interactive_tools)
+    with closing(_read_all(read, batches, progress.workers)) as results:
+        for encoded in results:
+            logs |= {position: _decode(data) for position, data in encoded.items()}
+            # A failed read says nothing about the unit, and may work next time.
+            worth = (at for at in encoded if logs[at].size and units[at].stamp)
             if cache:
-                cache.store([(keys[position], batch[position]) for position in worth])
-    return [logs[position] for position in range(len(files))]
+                cache.store([(keys[position], encoded[position]) for position in worth])
+            if done := sum(units[position].size for position in encoded):
+                progress = progress._replace(bytes_read=progress.bytes_read + done)
+                reading.on_progress(progress)
+    return [logs[position] for position in range(len(units))]
 
 
-def _read_in_batches(
-    source: str, files: Mapping[int, Unit], reading: Reading, cached: int
-) -> Generator[dict[int, bytes], None, None]:
-    """Encoded facts by position, in batches so that they are cached while workers are busy."""
-    read = partial(_read_encoded, source, reading.interactive_tools)
-    sizes = list(accumulate((file.size for file in files.values()), initial=0))
-    jobs = min(reading.jobs, len(files), sizes[-1] // BYTES_PER_WORKER)
-    workers = jobs if jobs > 1 else 0
-    finished = Progress(cached, len(files), workers, sizes[-1], sizes[-1])
-
-    def report(files_read: int) -> None:
-        if sizes[files_read] < sizes[-1]:
-            reading.on_progress(finished._replace(bytes_read=sizes[files_read]))
-
-    left = dict(files)
-    if workers:
-        from pisnap.store.workers import run_in_workers
-
-        with closing(run_in_workers(read, files, workers, _BATCH_BYTES, report)) as batches:
-            for batch in batches:
-                for position in batch:
-                    del left[position]
-                yield batch
-
+def _batches(units: Mapping[int, Unit]) -> Iterator[_Batch]:
+    """Large units go first, so that no worker is left with one when the others are done."""
     batch, size = {}, 0
-    for files_read, (position, file) in enumerate(left.items(), len(files) - len(left)):
-        report(files_read)
-        batch[position] = read(file)
-        if (size := size + len(batch[position])) >= _BATCH_BYTES:
+    for position, unit in sorted(units.items(), key=lambda pair: -pair[1].size):
+        batch[position] = unit
+        if (size := size + unit.size) >= _BATCH_BYTES:
             yield batch
             batch, size = {}, 0
-    yield batch
-    reading.on_progress(finished)
+    if batch:
+        yield batch
 
 
-def _read_encoded(source: str, interactive_tools: Sequence[str], file: Unit) -> bytes:
-    return _encode(registry.source(source).read(file.path, file.size, interactive_tools))
+def _read_batch(source: str, interactive_tools: Sequence[str], batch: _Batch) -> _Encoded:
+    encoded = {}
+    for position, unit in batch.items():
+        try:
+            log = registry.source(source).read(unit, interactive_tools)
+        except OSError as error:
+            log = Log(None, [unreadable(error)])
+        encoded[position] = _encode(log)
+    return encoded
+
+
+def _read_all(
+    read: Callable[[_Batch], _Encoded], batches: Sequence[_Batch], workers: int
+) -> Generator[_Encoded, None, None]:
+    """Each batch's logs, in any order. What workers fail to deliver is read in this process."""
+    left = dict(enumerate(batches))
+    if workers:
+        from concurrent.futures import BrokenExecutor, ProcessPoolExecutor, as_completed
+
+        # A worker may be killed, and some sandboxes have no semaphores or no processes to give.
+        with suppress(BrokenExecutor, OSError, NotImplementedError):
+            pool = ProcessPoolExecutor(workers, initializer=_start_worker)
+            try:
+                with _interrupts_deferred():
+                    pending = {pool.submit(read, batch): number for number, batch in left.items()}
+                for future in as_completed(pending):
+                    yield future.result()
+                    del left[pending.pop(future)]
+            finally:
+                pool.shutdown(cancel_futures=True)
+    yield from map(read, left.values())
+
+
+def _start_worker() -> None:
+    """Leave Ctrl-C, which reaches every process, to the parent, and end if that is killed."""
+    from multiprocessing import parent_process
+
+    def end_with_parent() -> None:
+        if parent := parent_process():
+            parent.join()
+            os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=end_with_parent, daemon=True).start()
+
+
+@contextmanager
+def _interrupts_deferred() -> Iterator[None]:
+    """A worker inherits the block, so Ctrl-C cannot catch it before it has learnt to ignore it."""
+    if not hasattr(signal, "pthread_sigmask"):  # Windows
+        yield
+        return
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)

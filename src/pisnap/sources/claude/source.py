@@ -1,22 +1,24 @@
 """Claude Code as a source."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from pisnap.facts.history import LogFile, Producer
 from pisnap.facts.instants import parse_instant
+from pisnap.facts.log import Log
 from pisnap.facts.problems import Code, Located
 from pisnap.facts.text import clean_name
-from pisnap.sources.base import Enclosures
+from pisnap.sources.base import Search, Source
 from pisnap.sources.claude.forks import date_copied_subagent, link_forks
 from pisnap.sources.claude.parser import parse
 from pisnap.sources.claude.running_totals import find_unlogged
-from pisnap.sources.discovery import is_log_name, original_path
-from pisnap.sources.homes import HomeSource, set_launcher
+from pisnap.sources.discovery import Unit, is_log_name, original_path
 from pisnap.sources.lenient import S, Shape
+from pisnap.sources.lines import opening_lines
+from pisnap.sources.linking import Enclosures, set_launcher
 from pisnap.sources.registry import TITLES
 from pisnap.sources.side_files import read_record
 
@@ -31,45 +33,62 @@ class _Launch(Shape):
     tool_use_id: str = ""
 
 
-def _usual_homes(environ: Mapping[str, str], home: Path) -> list[Path]:
-    if named := environ.get("CLAUDE_CONFIG_DIR", "").strip():
-        return [Path(os.path.expanduser(named))]
-    # Some releases of 2025 kept their files in the configuration folder.
-    former = Path(environ.get("XDG_CONFIG_HOME") or home / ".config", "claude")
-    return [home / ".claude", former] if (former / "projects").is_dir() else [home / ".claude"]
+class ClaudeSource(Source):
+    producer = Producer("claude", TITLES["claude"])
+    signs = ("projects/*/*.jsonl*",)
+    log_folders = ("projects",)
+    warning = (
+        "Claude Code deletes its logs after 30 days, which shrinks a bill; "
+        "set `archive` in pisnap.toml, or raise `cleanupPeriodDays` in its settings.json"
+    )
 
+    def usual_homes(self, environ: Mapping[str, str], home: Path) -> list[Path]:
+        if named := environ.get("CLAUDE_CONFIG_DIR", "").strip():
+            return [Path(os.path.expanduser(named))]
+        # Some releases of 2025 kept their files in the configuration folder.
+        former = Path(environ.get("XDG_CONFIG_HOME") or home / ".config", "claude")
+        return [home / ".claude", former] if (former / "projects").is_dir() else [home / ".claude"]
 
-def _annotate(files: list[LogFile], homes: Sequence[Path], problems: list[Located]) -> None:
-    named = {alias for file in files for alias in file.children}
-    for file in files:
-        log, stem = file.log, original_path(file.path).removesuffix(".jsonl")
-        if not log.launcher:
-            title = _beside(os.path.join(stem, "custom-title.json"), _Title, problems)
-            if title and title.by == "user" and (name := clean_name(title.custom_title)):
-                log.side_names = [(parse_instant(title.at) or file.header.started or 0, name)]
-        elif log.alias and log.alias not in named:  # a result within a subagent names no child
-            launch = _beside(f"{stem}.meta.json", _Launch, problems)
-            log.launching_call = clean_name(launch.tool_use_id) if launch else ""
+    def is_log(self, name: str) -> bool:
+        return is_log_name(name.replace(".jsonl.record", ".jsonl"))
+
+    def recognises(self, path: str) -> bool:
+        return any("parentUuid" in line or "leafUuid" in line for line in opening_lines(path))
+
+    def read(self, unit: Unit, interactive_tools: Collection[str]) -> Log:
+        return parse(unit.path, unit.size)
+
+    def annotate(self, search: Search) -> None:
+        files, problems = search.sessions(), search.problems
+        named = {alias for file in files for alias in file.children}
+        for file in files:
+            log, stem = file.log, original_path(file.path).removesuffix(".jsonl")
+            if not log.launcher:
+                title = _beside(os.path.join(stem, "custom-title.json"), _Title, problems)
+                if title and title.by == "user" and (name := clean_name(title.custom_title)):
+                    log.side_names = [(parse_instant(title.at) or file.header.started or 0, name)]
+            elif log.alias and log.alias not in named:  # a result within a subagent names no child
+                launch = _beside(f"{stem}.meta.json", _Launch, problems)
+                log.launching_call = clean_name(launch.tool_use_id) if launch else ""
+
+    def link_further(self, files: list[LogFile]) -> None:
+        link_forks(files)
+        _name_children(files)
+        sessions = Enclosures([file for file in files if not file.log.launcher])
+        for file in files:
+            for child in file.children.values() if file.is_subagent else ():
+                set_launcher(child, file)
+            if file.log.launcher and (session := sessions.above(file)):
+                date_copied_subagent(file, session)
+                set_launcher(file, file.launcher or session)
+        for file in files:
+            if file.log.launcher and not file.launcher:  # what is left of a session stands for it
+                file.header = replace(file.header, id=file.log.launcher)
+        find_unlogged(files)
 
 
 def _beside(path: str, shape: type[S], problems: list[Located]) -> S | None:
     return read_record(path, shape, Code.INVALID_FIELD, problems) if os.path.exists(path) else None
-
-
-def _link(files: list[LogFile]) -> None:
-    link_forks(files)
-    _name_children(files)
-    sessions = Enclosures([file for file in files if not file.log.launcher])
-    for file in files:
-        for child in file.children.values() if file.is_subagent else ():
-            set_launcher(child, file)
-        if file.log.launcher and (session := sessions.above(file)):
-            date_copied_subagent(file, session)
-            set_launcher(file, file.launcher or session)
-    for file in files:
-        if file.log.launcher and not file.launcher:  # what is left of a session stands for it
-            file.header = replace(file.header, id=file.log.launcher)
-    find_unlogged(files)
 
 
 def _name_children(files: list[LogFile]) -> None:
@@ -81,15 +100,4 @@ def _name_children(files: list[LogFile]) -> None:
                 note.child, file.children[child.log.alias] = child.log.alias, child
 
 
-SOURCE = HomeSource(
-    producer=Producer("claude", TITLES["claude"]),
-    usual_homes=_usual_homes,
-    signs=("projects/*/*.jsonl*",),
-    log_folders=("projects",),
-    is_log=lambda name: is_log_name(name.replace(".jsonl.record", ".jsonl")),
-    parse=parse,
-    annotate=_annotate,
-    link=_link,
-    warning="Claude Code deletes its logs after 30 days, which shrinks a bill; "
-    "set `archive` in pisnap.toml, or raise `cleanupPeriodDays` in its settings.json",
-).as_source()
+SOURCE = ClaudeSource()

@@ -1,34 +1,51 @@
 """Codex as a source."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from pisnap.facts.history import LogFile, Producer
-from pisnap.facts.log import Checkpoint, Kind
+from pisnap.facts.log import Checkpoint, Kind, Log
+from pisnap.sources.base import Search, Source
 from pisnap.sources.codex.names import add_names
 from pisnap.sources.codex.parser import parse
 from pisnap.sources.codex.threads import ids_in_name
-from pisnap.sources.discovery import is_log_name
-from pisnap.sources.homes import HomeSource, set_launcher
+from pisnap.sources.discovery import Unit
+from pisnap.sources.lines import opening_lines
+from pisnap.sources.linking import set_launcher
 from pisnap.sources.registry import TITLES
 
 
-def _usual_homes(environ: Mapping[str, str], home: Path) -> list[Path]:
-    named = environ.get("CODEX_HOME", "").strip()
-    return [Path(os.path.expanduser(named)) if named else home / ".codex"]
+class CodexSource(Source):
+    producer = Producer("codex", TITLES["codex"])
+    signs = ("sessions/[12][0-9][0-9][0-9]/[01][0-9]", "*sessions/rollout-*", "session_index.jsonl")
+    log_folders = ("sessions", "archived_sessions")
 
+    def usual_homes(self, environ: Mapping[str, str], home: Path) -> list[Path]:
+        named = environ.get("CODEX_HOME", "").strip()
+        return [Path(os.path.expanduser(named)) if named else home / ".codex"]
 
-def _link(files: list[LogFile]) -> None:
-    # A base is known by the last id in its file's name. Of its backups, the longest has it all.
-    by_length = sorted(files, key=lambda file: len(file.log.checkpoints))
-    by_name = {file.header.id: file for file in by_length}
-    by_name |= {ids[-1]: file for file in by_length if (ids := ids_in_name(file.path))}
-    for file in files:
-        _go_on_from_base(file, list(_checkpoints_before(file, by_name)))
-    _link_reviews(files)
+    def recognises(self, path: str) -> bool:
+        # The first releases' lines have no such type, so only the name tells their files.
+        is_named = os.path.basename(path).startswith("rollout-") and bool(ids_in_name(path))
+        return is_named or any(line.get("type") == "session_meta" for line in opening_lines(path))
+
+    def read(self, unit: Unit, interactive_tools: Collection[str]) -> Log:
+        return parse(unit.path, unit.size)
+
+    def annotate(self, search: Search) -> None:
+        add_names(search.sessions(), self.homes(search.locations), search.problems)
+
+    def link_further(self, files: list[LogFile]) -> None:
+        # A base is known by the last id in its file's name. Of its backups, the longest has it all.
+        by_length = sorted(files, key=lambda file: len(file.log.checkpoints))
+        by_name = {file.header.id: file for file in by_length}
+        by_name |= {ids[-1]: file for file in by_length if (ids := ids_in_name(file.path))}
+        for file in files:
+            _go_on_from_base(file, list(_checkpoints_before(file, by_name)))
+        _link_reviews(files)
 
 
 def _checkpoints_before(file: LogFile, by_name: Mapping[str, LogFile]) -> Iterator[Checkpoint]:
@@ -40,7 +57,7 @@ def _checkpoints_before(file: LogFile, by_name: Mapping[str, LogFile]) -> Iterat
 
 
 def _go_on_from_base(file: LogFile, earlier: Sequence[Checkpoint]) -> None:
-    """Until it has its own, a log has the model and the running total of its base."""
+    """Give a log the model and the running total of its base, until it has its own."""
     log = file.log
     models = [*(one.model for one in earlier), *(action.model for action in log.actions)]
     model = next(filter(None, models), "")
@@ -56,7 +73,7 @@ def _go_on_from_base(file: LogFile, earlier: Sequence[Checkpoint]) -> None:
 
 
 def _link_reviews(files: Sequence[LogFile]) -> None:
-    """An older review names no parent, but shares its first turn with it."""
+    """Link each older review, which names no launcher, to the log that shares its first turn."""
     reviews = {
         file.log.steps.key[0]: file
         for file in files
@@ -69,13 +86,4 @@ def _link_reviews(files: Sequence[LogFile]) -> None:
                 set_launcher(reviews[key], file)
 
 
-SOURCE = HomeSource(
-    producer=Producer("codex", TITLES["codex"]),
-    usual_homes=_usual_homes,
-    signs=("sessions/[12][0-9][0-9][0-9]/[01][0-9]", "*sessions/rollout-*", "session_index.jsonl"),
-    log_folders=("sessions", "archived_sessions"),
-    is_log=is_log_name,
-    parse=parse,
-    annotate=add_names,
-    link=_link,
-).as_source()
+SOURCE = CodexSource()

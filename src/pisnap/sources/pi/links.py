@@ -1,8 +1,7 @@
 """How Pi's logs relate: which are subagents of which, and which are forks."""
 
 import re
-from collections.abc import Collection, Iterable, Iterator, Sequence
-from typing import Generic, TypeVar
+from collections.abc import Iterable, Iterator, Sequence
 
 from msgspec.structs import replace
 
@@ -11,49 +10,45 @@ from pisnap.facts.instants import parse_instant
 from pisnap.facts.log import Log
 from pisnap.facts.paths import normal_path, path_ending
 from pisnap.facts.text import clean_name
-from pisnap.sources.base import Enclosures
 from pisnap.sources.discovery import enclosing_files, original_path
+from pisnap.sources.linking import Enclosures
 from pisnap.sources.pi.relatives import omp
-
-T = TypeVar("T")
 
 # Pi's own file names hold a time and an id, so they identify a file in any folder.
 _OWN_NAME = re.compile(r"(\d{4}-\d\d-\d\dT)(\d\d)-(\d\d)-(\d\d)-(\d{3})Z_(.+)\.jsonl")
 _PROJECT_FOLDER = re.compile(r"/--([^/]*)--(?=/)")
 
 
-class PathIndex(Generic[T]):
+class _PathIndex:
     """Finds a file by the path it had on the machine that wrote the logs."""
 
-    def __init__(self, files: Iterable[tuple[str, T]]) -> None:
-        self._by_ending: dict[str, T] = {}
-        for path, file in files:
-            ending = path_ending(original_path(path)).split("/")
+    def __init__(self, files: Iterable[LogFile]) -> None:
+        self._by_ending: dict[str, LogFile] = {}
+        for file in files:
+            ending = path_ending(original_path(file.path)).split("/")
             for length in (3, 2, 1):
                 self._by_ending.setdefault("/".join(ending[-length:]), file)
 
-    def child(self, path: str) -> T | None:
+    def child(self, path: str) -> LogFile | None:
         name = path_ending(path, 1)
         if name == "session.jsonl":
             return self._find(path, (3,))
         return self._find(path, (3, 2, 1) if _OWN_NAME.fullmatch(name) else (3, 2))
 
-    def parent(self, path: str | None) -> T | None:
+    def parent(self, path: str | None) -> LogFile | None:
         """Find a header's parent, also by a bare name that the user chose."""
         if not path:
             return None
         return self._find(path, (3,) if path_ending(path, 1) == "session.jsonl" else (3, 2, 1))
 
-    def _find(self, path: str, lengths: tuple[int, ...]) -> T | None:
+    def _find(self, path: str, lengths: tuple[int, ...]) -> LogFile | None:
         endings = (path_ending(path, length) for length in lengths)
         return next((self._by_ending[end] for end in endings if end in self._by_ending), None)
 
 
-def link_files(
-    files: Sequence[LogFile], saved: Iterable[SavedRun], standalone: Collection[str] = ()
-) -> None:
-    """Link files that are in order of seniority. Paths in `standalone` get no launcher."""
-    index = PathIndex((file.path, file) for file in files)
+def link_files(files: Sequence[LogFile], saved: Iterable[SavedRun]) -> None:
+    """Link files that are in order of seniority."""
+    index = _PathIndex(files)
     enclosures = Enclosures(files)
     by_id = {file.header.id: file for file in reversed(files)}
     for file in files:
@@ -64,13 +59,13 @@ def link_files(
     listed_by = _listed_children(files, index, saved)
     for file in files:
         launcher = enclosures.above(file)
-        if launcher and file.path not in standalone and _was_forked_later(launcher, file):
+        if launcher and _was_forked_later(launcher, file):
             _mark_as_copied(file, launcher)
         launcher = launcher or (file.parent if file.log.agent else None)
         # A fork may collect a run that its parent launched. Only one that existed could launch it.
         if not launcher and (lister := listed_by.get(file)) and not _was_forked_later(lister, file):
             launcher = lister
-        if file.path not in standalone and not (launcher and launcher.root is file):
+        if not (launcher and launcher.root is file):
             file.launcher = launcher
             file.run_ids = tuple(path_ending(file.path).split("/")[:-1]) if launcher else ()
         file.is_subagent = bool(file.launcher or file.log.agent)
@@ -78,7 +73,7 @@ def link_files(
             file.is_subagent, file.origin = True, _origin(gone, None)
 
 
-def children_named(log: Log) -> Iterator[tuple[int, str]]:
+def _children_named(log: Log) -> Iterator[tuple[int, str]]:
     """Each mention of a subagent's log, with its step."""
     return ((step, note.child) for step, notes in log.runs.items() for note in notes if note.child)
 
@@ -90,7 +85,7 @@ def _launcher_in_path(path: str) -> str | None:
 
 
 def _listed_children(
-    files: Sequence[LogFile], index: PathIndex[LogFile], saved: Iterable[SavedRun]
+    files: Sequence[LogFile], index: _PathIndex, saved: Iterable[SavedRun]
 ) -> dict[LogFile, LogFile]:
     """Fill each file's `children`, and return the first file to name each as its own."""
     listed_by: dict[LogFile, LogFile] = {}
@@ -101,7 +96,7 @@ def _listed_children(
             by_alias.setdefault(file.log.alias, []).append(file)
     for file in files:
         by_id.setdefault(file.header.id, []).append(file)
-        for step, ending in children_named(file.log):
+        for step, ending in _children_named(file.log):
             if child := _nearest(by_alias.get(ending, []), file) or _by_path(ending, file, index):
                 file.children[ending] = child
                 if file.log.steps.at[step] >= file.header.born:
@@ -122,7 +117,7 @@ def _nearest(namesakes: list[LogFile], lister: LogFile) -> LogFile | None:
     return next(own, namesakes[0]) if namesakes else None
 
 
-def _by_path(ending: str, lister: LogFile, index: PathIndex[LogFile]) -> LogFile | None:
+def _by_path(ending: str, lister: LogFile, index: _PathIndex) -> LogFile | None:
     if ending.startswith(omp.BELOW):
         folder = original_path(lister.path).removesuffix(".jsonl")
         ending = f"{folder}/{ending.removeprefix(omp.BELOW)}"
@@ -130,7 +125,7 @@ def _by_path(ending: str, lister: LogFile, index: PathIndex[LogFile]) -> LogFile
 
 
 def _mark_as_copied(child: LogFile, fork: LogFile) -> None:
-    """oh-my-pi's fork copies its origin's subagents, and leaves their headers as they were."""
+    """Date a subagent's log by the oh-my-pi fork that copied it and left its header as it was."""
     child.header = replace(child.header, started=fork.header.started, born=fork.header.born)
     child.origin = fork.origin
 

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from pisnap.extensions import integrations
 from pisnap.facts.instants import DAY_MS
 from pisnap.facts.log import SKILL, Action, Header, Kind, Log, Match, Offer, Summary
-from pisnap.facts.problems import Code, unreadable
+from pisnap.facts.problems import Code
 from pisnap.facts.tally import Tally
 from pisnap.facts.text import clean_name
 from pisnap.sources.builder import CACHE_NOISE_TOKENS, LogBuilder
@@ -49,14 +49,11 @@ class _Context(Struct, frozen=True, gc=False):
 
 def read_log(path: str, size: int, interactive_tools: Collection[str]) -> Log:
     """The facts in the first `size` bytes of a session file."""
-    try:
-        with open_regular(path) as file:
-            reader = SessionReader(file, size)
-            if reader.header is None:
-                return Log(None, reader.problems, size)
-            return _Parser(reader, reader.header, interactive_tools).parse(size)
-    except OSError as error:
-        return Log(None, [unreadable(error)])
+    with open_regular(path) as file:
+        reader = SessionReader(file, size)
+        if reader.header is None:
+            return Log(None, reader.problems, size)
+        return _Parser(reader, reader.header, interactive_tools).parse(size)
 
 
 class _Parser:
