@@ -26,7 +26,18 @@ from pisnap.facts.tally import Tally, logged_fields
 from pisnap.sources.turns import TurnTracker
 
 # Providers cache in blocks, so a shortfall up to this size is not a miss.
-CACHE_NOISE_TOKENS = 1024
+_CACHE_NOISE_TOKENS = 1024
+
+
+def missed_tokens(sent: int, sent_before: int, cache_read: int, is_caching: bool) -> int | None:
+    """How much of the last prompt a request paid for again. None if a miss could not be seen.
+
+    `sent_before` is 0 after a summary, and `is_caching` says whether the provider has ever cached.
+    """
+    if not (is_caching and sent and sent_before):
+        return None
+    missed = (sent if sent < sent_before else sent_before) - cache_read
+    return missed if missed > _CACHE_NOISE_TOKENS else 0
 
 
 class LogBuilder:

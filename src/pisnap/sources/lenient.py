@@ -3,12 +3,17 @@
 import json
 from functools import cache
 from types import UnionType
-from typing import Any, TypeVar, Union, get_args, get_origin
+from typing import Annotated, Any, TypeVar, Union, get_args, get_origin
 
 import msgspec
-from msgspec import Raw, Struct
+from msgspec import Meta, Raw, Struct
 
 S = TypeVar("S", bound=Struct)
+
+# Types for the fields of shapes. The bounds are far beyond any real record.
+Count = Annotated[int, Meta(ge=0, le=10**12)]
+Milliseconds = Annotated[float, Meta(ge=0, le=1e12)]
+NOTHING = Raw()
 
 # What a JSON decoder raises for text it cannot take. msgspec's errors are ValueErrors.
 BAD_JSON = (ValueError, RecursionError)

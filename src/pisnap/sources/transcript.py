@@ -14,14 +14,17 @@ from pisnap.facts.instants import DAY_MS
 from pisnap.facts.log import PAID, SKILL, Action, CacheMiss, Header, Kind, Log, Offer, RunNote
 from pisnap.facts.problems import Problem
 from pisnap.facts.tally import Tally
-from pisnap.sources.builder import CACHE_NOISE_TOKENS, LogBuilder
+from pisnap.sources.builder import LogBuilder, missed_tokens
 from pisnap.sources.turns import Stop
 
 _encode = msgspec.msgpack.Encoder().encode
 
 
 def key_of(*fields: object, is_paid: bool = False) -> int:
-    """A step's key, from ids and counts. No private text goes into one."""
+    """A step's key, from ids and counts. No private text goes into one.
+
+    Archives store keys, so the fields that a source passes, and their order, must never change.
+    """
     return (xxh3_64_intdigest(_encode(fields)) & ~PAID) | is_paid
 
 
@@ -148,16 +151,16 @@ class _Writer:
             log.turns.response(at - duration, at, response.stop)
         else:
             log.turns.compaction(at)
-        miss, is_checked = None, False
+        missed = None
         if action.kind is Kind.COMPACTION:
             self._sent_tokens = 0
         elif (sent := tally.prompt_tokens) and not response.is_aside:
             self._is_caching = self._is_caching or sent != tally.input
-            is_checked = self._is_caching and self._sent_tokens > 0
-            missed, self._sent_tokens = min(sent, self._sent_tokens) - tally.cache_read, sent
-            miss = CacheMiss(missed, 0) if is_checked and missed > CACHE_NOISE_TOKENS else None
+            missed = missed_tokens(sent, self._sent_tokens, tally.cache_read, self._is_caching)
+            self._sent_tokens = sent
+        miss = CacheMiss(missed, 0) if missed else None
         has_finished = action.status not in ("failed", "aborted") and not action.is_partial
-        log.add_request(number, tally, duration if has_finished else 0, is_checked, miss)
+        log.add_request(number, tally, duration if has_finished else 0, missed is not None, miss)
         for further in response.further:
             log.add_request(log.action(further[0]), further[1])
         return number, duration

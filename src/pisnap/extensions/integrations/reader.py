@@ -7,7 +7,7 @@ from pisnap.extensions import integrations
 from pisnap.facts.instants import parse_instant
 from pisnap.facts.integration import Observation
 from pisnap.facts.problems import Code, Located, Problem, unreadable
-from pisnap.sources.repair import time_in_fragment
+from pisnap.sources.lines import time_in_fragment
 from pisnap.sources.side_files import decode_record
 from pisnap.textfiles import open_regular, read_lines
 

@@ -9,8 +9,7 @@ from pisnap.facts.paths import normal_path
 from pisnap.facts.problems import Code, Located, Problem
 from pisnap.facts.text import clean_name
 from pisnap.facts.umbra import Job, UmbraRun
-from pisnap.sources.lenient import Shape
-from pisnap.sources.pi.entries import Count
+from pisnap.sources.lenient import Count, Shape
 from pisnap.sources.side_files import list_folder, read_record
 from pisnap.textfiles import read_small
 

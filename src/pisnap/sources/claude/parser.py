@@ -14,7 +14,7 @@ from pisnap.sources.claude.provenance import Provenance
 from pisnap.sources.claude.shapes import Attachment, Block, Line, Message
 from pisnap.sources.claude.tools import CallTracker
 from pisnap.sources.lenient import text_in
-from pisnap.sources.lines import Lines
+from pisnap.sources.lines import LineReader
 from pisnap.sources.transcript import (
     Compaction,
     Ending,
@@ -25,6 +25,7 @@ from pisnap.sources.transcript import (
     key_of,
     to_log,
 )
+from pisnap.textfiles import open_regular
 
 # The requests that Claude Code makes by itself are logged as if by a subagent with this id.
 MODEL_CALLS = "model-calls"
@@ -41,7 +42,8 @@ _STATUSES = {"max_tokens": "cut-off", "model_context_window_exceeded": "cut-off"
 
 
 def parse(path: str, size: int) -> Log:
-    return _Parser().parse(path, size)
+    with open_regular(path) as file:
+        return _Parser(LineReader(file, size, Line, _LINE_START, _is_read)).parse(path, size)
 
 
 def _is_read(line: Line) -> bool:
@@ -60,8 +62,8 @@ def _main_text(blocks: list[Block]) -> str:
 
 
 class _Parser:
-    def __init__(self) -> None:
-        self._lines = Lines(Line, _LINE_START, _is_read)
+    def __init__(self, lines: LineReader[Line]) -> None:
+        self._lines = lines
         self._events: list[Event] = []
         self._provenance = Provenance(self._events)
         self._tools = CallTracker()
@@ -79,7 +81,7 @@ class _Parser:
 
     def parse(self, path: str, size: int) -> Log:
         lines, provenance, before = self._lines, self._provenance, self._before
-        for line, at in lines.of(path, size):
+        for line, at in lines:
             if at:
                 provenance.see_time(line, at)
             if line.type not in _CONVERSATION:

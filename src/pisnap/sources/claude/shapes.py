@@ -4,12 +4,8 @@ from typing import Annotated
 
 from msgspec import Meta, Raw, Struct, field
 
-from pisnap.sources.lenient import Shape
-from pisnap.sources.lines import Count, Dated
-
-Milliseconds = Annotated[float, Meta(ge=0, le=1e12)]
-
-NOTHING = Raw()
+from pisnap.sources.lenient import NOTHING, Count, Milliseconds, Shape
+from pisnap.sources.lines import Dated
 
 
 class CacheCreation(Struct, gc=False):

@@ -7,8 +7,8 @@ from msgspec import Struct
 
 from pisnap.facts.log import RunNote
 from pisnap.facts.text import clean_name
-from pisnap.sources.claude.shapes import Block, Line, Milliseconds
-from pisnap.sources.lenient import Shape, decode_loosely
+from pisnap.sources.claude.shapes import Block, Line
+from pisnap.sources.lenient import Milliseconds, Shape, decode_loosely
 from pisnap.sources.transcript import Call, Response, Result, Workplace, key_of
 
 _AGENT_TOOLS = ("Agent", "Task")

@@ -14,7 +14,7 @@ from pisnap.sources.codex.shapes import Info, Item, Line, Payload
 from pisnap.sources.codex.threads import header_of, ids_in_name, role_of, time_in
 from pisnap.sources.codex.usage import Counts, counts_of, model_name, skipped, tally_of
 from pisnap.sources.lenient import text_in
-from pisnap.sources.lines import Lines
+from pisnap.sources.lines import LineReader
 from pisnap.sources.transcript import (
     Compaction,
     Ending,
@@ -26,6 +26,7 @@ from pisnap.sources.transcript import (
     key_of,
     to_log,
 )
+from pisnap.textfiles import open_regular
 
 _LINE_START = re.compile(r'\{\s*"timestamp"\s*:\s*"[^"]{1,40}"\s*,\s*"(?:ordinal|type)"')
 _BARE_FOLDER = re.compile(r"<cwd>([^<]{1,4096})</cwd>")
@@ -34,8 +35,13 @@ _RUN_STATUSES = {"started": "running", "completed": "succeeded", "interrupted": 
 
 
 def parse(path: str, size: int) -> Log:
-    lines = Lines(Line, _LINE_START, lambda line: _kind(line) in _COUNTED)
-    entries = lines.of(path, size)
+    with open_regular(path) as file:
+        lines = LineReader(file, size, Line, _LINE_START, lambda line: _kind(line) in _COUNTED)
+        return _log_of(lines, path, size)
+
+
+def _log_of(lines: LineReader[Line], path: str, size: int) -> Log:
+    entries = iter(lines)
     is_foreign = False
     for line, at in entries:
         if meta := _own_header(line, at, path, is_first=not lines.problems):
@@ -79,7 +85,7 @@ class _Turn:
     events: list[Event] = field(default_factory=list)
 
     def settle_keys(self) -> None:
-        """Without an id, only its first request tells a turn from one in its place in a fork."""
+        """Mix the first request into the keys of a turn with no id, to tell it from a fork's."""
         requests = (one for one in self.events if _is_request(one))
         if not self.id and (first := next(requests, None)):
             for event in self.events:
@@ -91,7 +97,7 @@ def _is_request(event: Event) -> bool:
 
 
 class _Parser:
-    def __init__(self, lines: Lines[Line], meta: Payload, at: int) -> None:
+    def __init__(self, lines: LineReader[Line], meta: Payload, at: int) -> None:
         self._lines, self._meta = lines, meta
         self._header, self._role = header_of(meta, at), role_of(meta)
         self._events: list[Event] = []

@@ -4,9 +4,8 @@ from typing import Annotated
 
 from msgspec import Meta, Raw, Struct
 
-from pisnap.sources.lines import Count, Dated
-
-NOTHING = Raw()
+from pisnap.sources.lenient import NOTHING, Count
+from pisnap.sources.lines import Dated
 
 
 class Usage(Struct, gc=False, frozen=True):

@@ -5,15 +5,11 @@ from typing import Annotated
 
 from msgspec import Meta, Raw, field
 
-from pisnap.sources.lenient import Shape
+from pisnap.sources.lenient import NOTHING, Count, Milliseconds, Shape
 
-# The bounds are far beyond any real record. A negative cost is a router's way of saying "unknown".
-Count = Annotated[int, Meta(ge=0, le=10**12)]
+# A negative cost is a router's way of saying "unknown".
 Dollars = Annotated[float, Meta(ge=-1e18, le=1e6)]
-Milliseconds = Annotated[float, Meta(ge=0, le=1e12)]
 Stamp = Annotated[int, Meta(ge=-(2**63), le=2**63 - 1)] | float | str | None
-
-NOTHING = Raw()
 
 
 class Cost(Shape):

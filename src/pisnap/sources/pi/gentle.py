@@ -13,8 +13,8 @@ from pisnap.facts.paths import path_ending
 from pisnap.facts.problems import Code, Located
 from pisnap.facts.tally import flat_tally, to_nanos
 from pisnap.facts.text import clean_name
-from pisnap.sources.lenient import Shape, decode_loosely
-from pisnap.sources.pi.entries import Count, Dollars
+from pisnap.sources.lenient import Count, Shape, decode_loosely
+from pisnap.sources.pi.entries import Dollars
 from pisnap.sources.side_files import list_folder, read_record
 
 FOLDER = "gentle-agents"

@@ -3,6 +3,8 @@
 Entry ids will not do: version 1 has none and migration invents them. Nor will a hash of the
 line, as forks re-link parents and may strip thinking. What survives every kind of copy is the
 time, the model, the provider's ids and the token counts. No private text goes into a key.
+
+Archives store keys, so the fields of a key, and their order, must never change.
 """
 
 import msgspec

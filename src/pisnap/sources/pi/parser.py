@@ -12,7 +12,7 @@ from pisnap.facts.log import SKILL, Action, Header, Kind, Log, Match, Offer, Sum
 from pisnap.facts.problems import Code
 from pisnap.facts.tally import Tally
 from pisnap.facts.text import clean_name
-from pisnap.sources.builder import CACHE_NOISE_TOKENS, LogBuilder
+from pisnap.sources.builder import LogBuilder, missed_tokens
 from pisnap.sources.lenient import text_in
 from pisnap.sources.pi import gentle, recorder
 from pisnap.sources.pi.entries import Entry, Message
@@ -156,13 +156,13 @@ class _Parser:
             self._reader.note(Code.MISSING_USAGE, at)
             log.add_request(action, Tally(), latency)
             return action, duration
-        sent, sent_before = usage.input + usage.cache_read + usage.cache_write, context.sent_tokens
+        sent = usage.input + usage.cache_read + usage.cache_write
         if sent != usage.input:
             self._caching_providers.add(provider)
-        is_checked = sent > 0 and sent_before > 0 and provider in self._caching_providers
-        missed = (sent if sent < sent_before else sent_before) - usage.cache_read
-        miss = cache_miss(missed, usage) if is_checked and missed > CACHE_NOISE_TOKENS else None
-        log.add_request(action, tally_of(usage), latency, is_checked, miss)
+        is_caching = provider in self._caching_providers
+        missed = missed_tokens(sent, context.sent_tokens, usage.cache_read, is_caching)
+        miss = cache_miss(missed, usage) if missed else None
+        log.add_request(action, tally_of(usage), latency, missed is not None, miss)
         if sent:
             self._context = _Context(sent, context.thinking, context.offer)
         return action, duration

@@ -4,8 +4,6 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import chain
-from math import floor
-from operator import length_hint
 from typing import BinaryIO
 
 import msgspec
@@ -17,32 +15,29 @@ from pisnap.facts.paths import normal_path
 from pisnap.facts.problems import Code, Problem
 from pisnap.facts.text import clean_name
 from pisnap.sources.lenient import BAD_JSON, text_in
+from pisnap.sources.lines import OPENING_LINES, LineReader, stated_times, time_in_fragment
 from pisnap.sources.pi.entries import AnyObject, Entry
 from pisnap.sources.pi.identity import entry_keys, repeat_key
 from pisnap.sources.pi.relatives import events, prime
-from pisnap.sources.repair import repair, time_in_fragment
-from pisnap.textfiles import BROKEN_OFF, read_log_batches
+from pisnap.textfiles import BROKEN_OFF
 
 Keyed = tuple[Entry, int, int]
 
-_decode = msgspec.json.Decoder(Entry).decode
 _decode_any_object = msgspec.json.Decoder(AnyObject).decode
 # Content blocks begin with "type" too, so only known kinds of entry are looked for.
 _ENTRY_START = re.compile(
     r'\{\s*"type"\s*:\s*"(?:session|message|usage|model_usage|compaction|branch_summary'
     r'|model_change|thinking_level_change|session_info|label|context_edit|custom|custom_message)"'
 )
-# A file with this many broken lines and no header yet is something else.
-_MAX_LINES_BEFORE_HEADER = 100
 # One odd entry slows down at most this many.
 _FEW_ENTRIES = 64
 
 
-class SessionReader:
-    """Reads the header at once and the entries on demand, noting problems as it goes."""
+class SessionReader(LineReader[Entry]):
+    """Reads the header at once, and gives the entries their keys, a whole batch at a time."""
 
     def __init__(self, file: BinaryIO, size: int) -> None:
-        self.problems: list[Problem] = []
+        super().__init__(file, size, Entry, _ENTRY_START)
         self.header: Header | None = None
         self.initial_thinking = ""
         self.first_title = ""  # oh-my-pi's, in the header
@@ -50,20 +45,11 @@ class SessionReader:
         self.depth: int | None = None  # Prime Agent's: how many launchers are above this log
         self.is_stream = False  # it holds events, as far as it has been read
         self._undated: list[Problem] = []
-        self._batches = read_log_batches(file, size)
-        self._rest_of_batch: Iterator[bytes] = iter(())
         self._glued_to_header: list[Entry] = []
-        self._lines_read = 0
-        self._untaken: Iterator[Entry] = iter(())  # of the lines read
         self._keys: set[int] = set()
         self._repeats: defaultdict[int, int] = defaultdict(int)
         self._read_header()
-        self._at = self._not_before_header(0)
-
-    @property
-    def line(self) -> int:
-        """The line of the entry last taken. `zip` draws on `_untaken` only as it is asked."""
-        return self._lines_read - length_hint(self._untaken)
+        self.latest = self._not_before_header(0)
 
     def entries(self) -> Iterator[Keyed]:
         """Each entry with its time and key. An undated entry's `timestamp` is None."""
@@ -71,9 +57,7 @@ class SessionReader:
 
     def note(self, code: Code, at: int | None = None) -> None:
         """Record a problem on the current line. Without `at`, the next entry dates it."""
-        last = self._undated[-1] if self._undated and at is None else None
-        if last and last.code is code and (last.line or 0) + last.count == self.line:
-            last.count += 1
+        if at is None and self._extend_last(self._undated, code):
             return
         problem = Problem(code, self.line, None if at is None else self._not_before_header(at))
         self.problems.append(problem)
@@ -82,13 +66,11 @@ class SessionReader:
 
     def _keyed_batches(self) -> Iterator[Iterable[Keyed]]:
         yield self._one_by_one(self._glued_to_header)
-        batches = chain([list(self._rest_of_batch)], self._batches)
-        for entries, flawed_line in _decoded(batches):
-            yield from self._whole_lines(entries)
-            entries.clear()  # the next run is decoded into the same memory, while that is warm
-            if flawed_line is not None:
-                self._lines_read += 1
-                yield self._one_by_one(self._repaired(flawed_line))
+        for entries, are_whole_lines in self._runs():
+            if are_whole_lines:
+                yield from self._whole_lines(entries)
+            else:
+                yield self._one_by_one(entries)
 
     def _whole_lines(self, entries: list[Entry]) -> Iterator[Iterable[Keyed]]:
         if flawless := self._all_at_once(entries):
@@ -105,12 +87,13 @@ class SessionReader:
         """Date and key a batch in one go; None unless all its entries are dated and distinct."""
         if self._undated or self.is_stream or not entries:
             return None
-        times = _own_times(entries)
+        times = stated_times(entries)
         keys = entry_keys(entries, times, self.depth is None)
         if not (min(times) > 0 and max(times) < END_OF_TIME and self._add_if_all_new(keys)):
             return None
         self._lines_read += len(entries)
-        self._at, self._untaken = times[-1], iter(entries)
+        self.latest, self._untaken = times[-1], iter(entries)
+        # `zip` draws on `_untaken` only as it is asked, which keeps `line` right.
         return zip(self._untaken, times, keys, strict=True)
 
     def _add_if_all_new(self, keys: list[int]) -> bool:
@@ -125,32 +108,34 @@ class SessionReader:
     def _one_by_one(self, entries: list[Entry]) -> Iterator[Keyed]:
         self.is_stream = self.is_stream or any(map(events.is_event, entries))
         if self.is_stream:
-            entries = [one for event in entries for one in events.entries_in(event, self._at)]
-        for entry, own_time in zip(entries, _own_times(entries), strict=True):
+            entries = [
+                entry for event in entries for entry in events.entries_in(event, self.latest)
+            ]
+        for entry, own_time in zip(entries, stated_times(entries), strict=True):
             if 0 < own_time < END_OF_TIME:
-                self._at = own_time
+                self.latest = own_time
             elif entry.type != "title":
                 entry.timestamp, own_time = None, 0
-                self._at = parse_instant(entry.message and entry.message.timestamp) or self._at
+                self.latest = (
+                    parse_instant(entry.message and entry.message.timestamp) or self.latest
+                )
                 self.note(Code.UNDATED_ENTRY)
-            self._date_problems(self._at)
+            self._date_problems(self.latest)
             [key] = entry_keys([entry], [own_time], self.depth is None)
             if key in self._keys:
                 self._repeats[key] += 1
                 key = repeat_key(key, self._repeats[key])
             self._keys.add(key)
-            yield entry, self._at, key
+            yield entry, self.latest, key
 
-    def _repaired(self, line: bytes) -> list[Entry]:
-        entries, codes = repair(line, Entry, _ENTRY_START)
+    def _note_damage(self, codes: list[Code], entries: list[Entry], at: int | None) -> None:
         if self.is_stream and entries and not any(map(events.is_wanted, entries)):
             codes = [code for code in codes if code is Code.UNREADABLE_LINE]
         for code in codes:
             if code is Code.BROKEN_COMPRESSION:  # no entry will follow to date it
-                self.note(code, self._at)
+                self.note(code, self.latest)
             else:
-                self.note(code, time_in_fragment(line) if code is Code.UNREADABLE_LINE else None)
-        return entries
+                self.note(code, at if code is Code.UNREADABLE_LINE else None)
 
     def _date_problems(self, at: int) -> None:
         for problem in self._undated:
@@ -183,18 +168,13 @@ class SessionReader:
                 self._accept_header(entries[0])
                 self._glued_to_header = entries[1:]
                 return
-            if entries or self.line >= _MAX_LINES_BEFORE_HEADER:
+            if entries or self.line >= OPENING_LINES:
                 self.note(Code.FOREIGN_FILE)
                 break
         code = Code.FOREIGN_FILE if self.problems else Code.EMPTY_FILE
         times += map(time_in_fragment, lines) if any(times) else ()
         known = [at for at in times if at]
         self.problems = [Problem(code, at=min(known, default=None), until=max(known, default=None))]
-
-    def _single_lines(self) -> Iterator[bytes]:
-        for batch in self._batches:
-            self._rest_of_batch = iter(batch)
-            yield from self._rest_of_batch
 
     def _accept_header(self, entry: Entry) -> None:
         started = parse_instant(entry.timestamp and entry.timestamp.isoformat())
@@ -213,25 +193,3 @@ class SessionReader:
         )
         self.initial_thinking = entry.thinking_level or ""
         self.first_title, self.depth = text_in(entry.title), prime.depth_of(entry)
-
-
-def _decoded(batches: Iterable[list[bytes]]) -> Iterator[tuple[list[Entry], bytes | None]]:
-    """Runs of lines that hold one entry each, with the line that ended the run, if any did."""
-    for lines in batches:
-        entries: list[Entry] = []
-        for line in lines:
-            try:
-                entries.append(_decode(line))
-            except BAD_JSON:
-                yield entries, line
-                entries = []
-        lines.clear()  # the next batch is read into the same memory
-        yield entries, None
-
-
-def _own_times(entries: list[Entry]) -> list[int]:
-    """The time that each entry states, or 0."""
-    return [
-        0 if entry.timestamp is None else floor(entry.timestamp.timestamp() * 1e3 + 0.5)
-        for entry in entries
-    ]

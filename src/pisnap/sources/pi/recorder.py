@@ -10,8 +10,7 @@ from pisnap.facts.instants import DAY_MS, END_OF_TIME
 from pisnap.facts.log import Command, Kind
 from pisnap.facts.text import clean_name
 from pisnap.sources.builder import LogBuilder
-from pisnap.sources.lenient import BAD_JSON, Shape, forgiving_json, strict_json
-from pisnap.sources.pi.entries import Count
+from pisnap.sources.lenient import BAD_JSON, Count, Shape, forgiving_json, strict_json
 
 ENTRY_TYPE = "pisnap"
 _VERSION = 1

@@ -11,8 +11,8 @@ from pisnap.facts.log import NO_MODEL, Action, Kind, Match, RunNote, Summary
 from pisnap.facts.paths import path_ending
 from pisnap.facts.tally import Tally, flat_tally, to_nanos
 from pisnap.facts.text import clean_name
-from pisnap.sources.lenient import Shape, decode_loosely
-from pisnap.sources.pi.entries import Count, Dollars, Entry, Message, Milliseconds
+from pisnap.sources.lenient import Count, Milliseconds, Shape, decode_loosely
+from pisnap.sources.pi.entries import Dollars, Entry, Message
 from pisnap.sources.pi.summaries import take
 
 _STATES = {

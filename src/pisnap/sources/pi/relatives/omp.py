@@ -8,8 +8,8 @@ from msgspec import Raw
 
 from pisnap.facts.log import Action, Kind, Match, RunNote, Summary
 from pisnap.facts.text import clean_name
-from pisnap.sources.lenient import Shape, decode_loosely
-from pisnap.sources.pi.entries import Milliseconds, Named, Usage
+from pisnap.sources.lenient import Milliseconds, Shape, decode_loosely
+from pisnap.sources.pi.entries import Named, Usage
 from pisnap.sources.pi.usage import tally_of
 
 TASK_TOOL = "task"

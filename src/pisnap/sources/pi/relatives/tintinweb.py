@@ -10,8 +10,8 @@ from pisnap.facts.instants import parse_instant
 from pisnap.facts.log import Action, Kind, Match, RunNote, Summary
 from pisnap.facts.tally import Tally, flat_tally, to_nanos
 from pisnap.facts.text import clean_name
-from pisnap.sources.lenient import Shape, decode_loosely
-from pisnap.sources.pi.entries import Count, Dollars, Milliseconds
+from pisnap.sources.lenient import Count, Milliseconds, Shape, decode_loosely
+from pisnap.sources.pi.entries import Dollars
 
 TOOLS = ("Agent", "SubagentWorkflow", "get_subagent_result", "steer_subagent")
 RECORD_TYPE = "subagents:record"
