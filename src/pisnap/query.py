@@ -11,14 +11,14 @@ from calendar import monthrange
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, fields
 from datetime import UTC, date, datetime, time, timedelta
-from typing import Any, Literal, NamedTuple
+from typing import Any, Final, Literal, NamedTuple
 
 from pisnap.errors import UsageError
 
 Target = Literal["current", "history", "global", "session", "statement"]
 
 PRESETS = ("7", "14", "30")
-THEMES = ("light", "dark")
+THEMES: Final = ("light", "dark")
 EARLIEST_DAY = date(1970, 1, 1)
 LATEST_DAY = date(8999, 12, 30)
 

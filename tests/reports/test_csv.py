@@ -5,6 +5,8 @@ from decimal import Decimal
 
 import pytest
 
+from pisnap.cli import reports
+from pisnap.render.csv import TABLES
 from tests.support import BUCKETS, SCENARIOS, expected, scenario, table, write
 from tools.pilog import Log
 
@@ -46,3 +48,7 @@ def test_the_ledger_is_filtered_and_in_the_reports_zone(cli, sessions):
     write(sessions, log)
     (row,) = table(cli.output("csv", "ledger", "--month", "2026-12", "--tz", "Europe/Berlin"))
     assert (row["at"], row["tokens"], row["cost"]) == ("2026-12-01 00:00:00", "10", "0.000030000")
+
+
+def test_the_command_offers_every_table():
+    assert set(reports.csv.params[0].type.choices) == TABLES.keys()

@@ -104,6 +104,18 @@ def test_filters_survive_every_page_and_a_statement_stays_whole(demo):
     assert back == given | {"from": "2026-11-01", "to": "2026-11-30"}
 
 
+@pytest.mark.parametrize(
+    ("name", "value"), [("branch", "main"), ("person", "Ann"), ("session", "290cccf5")]
+)
+def test_each_filter_of_the_command_line_is_a_parameter_too(demo, cli, name, value):
+    page = demo.page(f"?month=2026-11&{name}={value}")
+    assert report(demo, page) == cli.json("global", "--demo", "--month=2026-11", f"--{name}", value)
+    assert page.select_one(".filter").text.split()[:2] == [name.capitalize(), value]
+    statement = demo.follow(page, "Acme GmbH")
+    assert report(demo, statement) == demo.get("api/v1/reports/statements/acme?month=2026-11").json
+    assert fields(demo.follow(statement, "Overview"))[name] == value
+
+
 def test_every_link_but_those_that_remove_it_keeps_a_filter(demo):
     links = demo.page("?client=acme").select("a[href^='/']:not(.filters a)")
     assert len(links) > 20
@@ -117,8 +129,8 @@ def test_filters_are_cleared_one_by_one_or_together_also_the_command_lines():
         left = [report(server, one)["options"] for one in removed]
     assert [(one["projects"], one["client"], one["models"]) for one in left] == [
         ([], "acme", ["*opus*"]),
-        (["acme-*"], None, ["*opus*"]),
         (["acme-*"], "acme", []),
+        (["acme-*"], None, ["*opus*"]),
         ([], None, []),
     ]
     assert {one["from"] for one in left} == {"2026-11-01"}

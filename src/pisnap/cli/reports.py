@@ -12,9 +12,8 @@ from pisnap.errors import UsageError
 from pisnap.query import Target
 
 _TARGETS = click.Choice(get_args(Target))
-_TABLES = click.Choice(
-    ["ledger", "days", "models", "projects", "sessions", "tasks", "timesheet", "statement"]
-)
+# Those of `render/csv.py`, which is too slow to import for `--help`.
+_TABLES = "ledger", "days", "models", "projects", "sessions", "tasks", "timesheet", "statement"
 _TARGET_HELP = """\b
 Targets:
   current     the running session, or else the latest one of this folder
@@ -94,8 +93,10 @@ def json(target: Target, session: str | None, output: Path | None, **shared: Any
             say(str(path))
 
 
-@click.command(short_help="Write a table for a spreadsheet.")
-@click.argument("table", type=_TABLES, metavar="TABLE")
+@click.command(
+    short_help="Write a table for a spreadsheet.", epilog=f"Tables: {', '.join(_TABLES)}."
+)
+@click.argument("table", type=click.Choice(_TABLES), metavar="TABLE")
 @options.output
 @options.ranges
 @options.filters
@@ -107,8 +108,6 @@ def json(target: Target, session: str | None, output: Path | None, **shared: Any
 @options.running
 def csv(table: str, output: Path | None, all_clients: bool, **shared: Any) -> None:
     """Write a table for a spreadsheet, to standard output unless --output.
-
-    TABLE is ledger, days, models, projects, sessions, tasks, timesheet or statement.
 
     \b
     Example:

@@ -6,7 +6,7 @@ from datetime import date
 from typing import Literal
 from urllib.parse import quote, urlencode
 
-from pisnap.query import Target
+from pisnap.query import FILTERS, Target
 from pisnap.ui.guard import not_found
 
 Form = Literal["page", "api", "snapshot", "json"]
@@ -21,11 +21,13 @@ _PREFIXES: dict[Form, str] = {
 _SINGLE: tuple[Target, ...] = ("global", "history", "current")
 _KEYED: dict[Target, str] = {"session": "sessions/", "statement": "statements/"}
 RANGE = ("preset", "month", "from", "to")
-FILTERS = ("project", "client", "model")
-# A statement is a whole bill, so the project filter travels through it under another name.
-_KEPT_PROJECT = "kept-project"
+# A statement has its own client, and work time has no model.
+STATEMENT_FILTERS = tuple(row for row in FILTERS if row.name not in ("client", "models"))
+# A statement is a whole bill, so the filters that would cut it travel through it under other names.
+_KEPT = {row.parameter: f"kept-{row.parameter}" for row in STATEMENT_FILTERS}
 # The others are about one page, and are left behind on the way to another.
-_LASTING = (*RANGE, *FILTERS, _KEPT_PROJECT, "theme", "scope", "q", "sort")
+_LASTING = {*RANGE, *(row.parameter for row in FILTERS), *_KEPT.values()}
+_LASTING |= {"theme", "scope", "q", "sort"}
 
 
 @dataclass(frozen=True)
@@ -58,10 +60,10 @@ class Address:
     def to(self, target: Target, key: str = "") -> "Address":
         """Another page, with the same choices."""
         kept = {name: values for name, values in self.parameters.items() if name in _LASTING}
-        names = ("project", _KEPT_PROJECT)
-        old, new = names if target == "statement" else names[::-1]
-        if old in kept:
-            kept.setdefault(new, kept.pop(old))
+        for names in _KEPT.items():
+            old, new = names if target == "statement" else names[::-1]
+            if old in kept:
+                kept.setdefault(new, kept.pop(old))
         return Address(self.root, "page", target, key, kept)
 
     def as_form(self, form: Form) -> "Address":

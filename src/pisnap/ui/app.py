@@ -13,6 +13,7 @@ from werkzeug.wrappers import Request, Response
 from pisnap.config import Config
 from pisnap.errors import PisnapError
 from pisnap.ledger.projects import EXACTLY
+from pisnap.query import FILTERS
 from pisnap.render.html import render_html
 from pisnap.render.json import render_json
 from pisnap.report.dto.report import Report
@@ -115,11 +116,11 @@ def _disposition(report: Report, extension: str) -> str:
 
 
 def _file_name(report: Report) -> str:
-    """The filters are as the report states them, and so give away no path."""
+    """What a download is called. Its filters are the report's, which give away no path."""
     options, days = report.options, report.range
-    globs = (*options.projects, *options.models)
-    filters = [re.sub(f"{re.escape(EXACTLY)}$", "-only", one) for one in globs]
-    filters += [*options.branches, *options.people, *options.sessions, options.reference or ""]
+    given = (value for row in FILTERS if row.name != "client" for value in row.values(options))
+    filters = [re.sub(f"{re.escape(EXACTLY)}$", "-only", value) for value in given]
+    filters.append(options.reference or "")
     described = "-".join(filters)[:_LONGEST_FILTERS]
     parts = [options.client, described, days.first, days.last]
     subject = [options.session[:SHORT_ID_LENGTH]] if options.session else parts

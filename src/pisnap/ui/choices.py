@@ -5,16 +5,17 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import date
 from functools import cached_property
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from pisnap.errors import UsageError
-from pisnap.query import PRESETS, Query, parse_range
-from pisnap.ui.addresses import FILTERS, RANGE, Address
+from pisnap.query import FILTERS, PRESETS, THEMES, Query, Spelling, parse_range
+from pisnap.ui.addresses import RANGE, STATEMENT_FILTERS, Address
 from pisnap.ui.guard import Refusal
 
 T = TypeVar("T", bound=str)
 
-_MOST_GLOBS = 50
+_BY_PARAMETER = {row.parameter: row for row in FILTERS}
+_MOST_VALUES = 50
 _LONGEST_TEXT = 1000
 
 
@@ -29,13 +30,10 @@ def chosen(address: Address, name: str, allowed: Sequence[T]) -> T | None:
 def query_of(address: Address, default: Query) -> Query:
     query = default
     if address.get("theme") != "system":
-        query = replace(query, theme=chosen(address, "theme", ("light", "dark")) or default.theme)
+        query = replace(query, theme=chosen(address, "theme", THEMES) or default.theme)
     if address.is_session:
         # A session is shown whole, as the list that led to it may have shown only a part.
-        whole = replace(query, first=None, last=None, preset=None, client=None)
-        return replace(
-            unfiltered(whole), target=address.target, branches=(), people=(), sessions=()
-        )
+        return replace(unfiltered(query), target=address.target, first=None, last=None, preset=None)
     query = _narrowed(query, address)
     if address.target != "statement":
         return replace(query, target=address.target)
@@ -57,28 +55,36 @@ def list_query(address: Address, default: Query) -> Query | None:
         query = replace(_narrowed(default, address), projects=(), preset=None)
     except Refusal:  # the session itself does not depend on these choices
         return None
-    parts = query.first, query.last, query.models, query.client, query.branches, query.people
-    return query if any(parts) else None
+    return query if query.first or query.last or query.filters else None
 
 
 def unfiltered(query: Query) -> Query:
-    return replace(query, projects=(), models=())
+    return replace(query, **{row.name: row.packed(()) for row in FILTERS})
 
 
-def filter_values(address: Address, default: Query, name: str) -> tuple[str, ...]:
-    """What a page's reader can change or clear. A `--client` of the command line is fixed."""
-    if name in address.parameters:
-        values = tuple(filter(None, map(str.strip, address.parameters[name])))
-        return values[-1:] if name == "client" else values
-    return {"project": default.projects, "model": default.models}.get(name, ())
+def filter_values(address: Address, default: Query, row: Spelling) -> tuple[str, ...]:
+    """The values of a filter that a page's reader can change or clear.
+
+    A `--client` of the command line is fixed. Values are only matched against the names in the
+    logs, never against the disk.
+    """
+    if row.parameter not in address.parameters:
+        return () if row.name == "client" else row.values(default)
+    values = tuple(filter(None, map(str.strip, address.parameters[row.parameter])))
+    return values if row.is_repeatable else values[-1:]
 
 
 def _narrowed(query: Query, address: Address) -> Query:
     if address.parameters.keys() & RANGE:
         query = _with_range(query, address)
-    projects, models = (_globs(address, query, name) for name in ("project", "model"))
-    client = address.get("client") or query.client
-    return replace(query, projects=projects, models=models, client=client)
+    filters: dict[str, Any] = {}
+    for row in FILTERS:
+        values = filter_values(address, query, row)
+        if len(values) > _MOST_VALUES or any(len(value) > _LONGEST_TEXT for value in values):
+            raise Refusal(400, f"The {row.parameter} filter is too long.")
+        filters[row.name] = row.packed(values)
+    filters["client"] = filters["client"] or query.client
+    return replace(query, **filters)
 
 
 def _with_range(query: Query, address: Address) -> Query:
@@ -94,14 +100,6 @@ def _with_range(query: Query, address: Address) -> Query:
     except UsageError as error:
         detail = "A range must run forwards, within the years 1970 to 8999."
         raise Refusal(400, detail, str(error)) from None
-
-
-def _globs(address: Address, default: Query, name: str) -> tuple[str, ...]:
-    """They are only matched against the names in the logs, never against the disk."""
-    globs = filter_values(address, default, name)
-    if len(globs) > _MOST_GLOBS or any(len(glob) > _LONGEST_TEXT for glob in globs):
-        raise Refusal(400, f"The {name} filter is too long.")
-    return globs
 
 
 @dataclass(frozen=True)
@@ -132,21 +130,21 @@ class FilledForm:
         return "text"
 
     def values(self, name: str) -> tuple[str, ...]:
-        return filter_values(self.here, self.start, name)
+        return filter_values(self.here, self.start, _BY_PARAMETER[name])
 
     @property
     def filters(self) -> list[tuple[str, str]]:
         """Those that narrow this page, each a parameter and a value."""
-        names = {"statement": ("project",), "session": (), "current": ()}
-        applied = names.get(self.here.target, FILTERS)
-        return [(name, value) for name in applied for value in self.values(name)]
+        applied = STATEMENT_FILTERS if self.here.target == "statement" else FILTERS
+        names = () if self.here.is_session else (row.parameter for row in applied)
+        return [(name, value) for name in names for value in self.values(name)]
 
     def without(self, *filters: tuple[str, str]) -> Address:
         link = self.here
         for name in dict(filters):
             rest = [value for value in self.values(name) if (name, value) not in filters]
             # Only an empty parameter clears an option of the command line.
-            has_option = bool(filter_values(link.with_filter(name, ()), self.start, name))
+            has_option = bool(replace(self, here=link.with_filter(name, ())).values(name))
             link = link.with_filter(name, [""] if has_option and not rest else rest)
         return link
 

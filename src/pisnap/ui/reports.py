@@ -113,9 +113,10 @@ def make_report(
         known = f"The clients are {', '.join(clients)}." if clients else "None is configured."
         raise not_found(f"There is no client {query.client}. {known}")
     history = _load(logs, address)
+    fixed = logs.query.client
     # The API and the downloads give what the command line would, which counts a preset's days
     # back from the filter's latest work.
-    week = replace(unfiltered(query), target="global", client=logs.query.client, reference=None)
+    week = replace(unfiltered(replace(query, target="global", reference=None)), client=fixed)
     calendar = week if query.preset and address.form == "page" else None
     state = state_of(history)
     return recent.get(
