@@ -90,6 +90,7 @@ def test_a_name_that_matches_nothing_says_so_and_offers_the_names(demo):
     assert (chosen["project"], chosen["from"]) == ("acme-api", "2026-11-01")
     offered = demo.page("statements/acme?project=x&month=2026-11").select("#unmatched a")
     assert {link.text for link in offered} == {"acme-api", "acme-web"}
+    assert demo.page("?branch=HIK-221-gift").select_one("#unmatched a").text == "HIK-212-gift-wrap"
     assert demo.page("?project=acme-api&month=2020-01").select("#unmatched") == []
 
 
@@ -105,7 +106,7 @@ def test_filters_survive_every_page_and_a_statement_stays_whole(demo):
 
 
 @pytest.mark.parametrize(
-    ("name", "value"), [("branch", "main"), ("person", "Ann"), ("session", "290cccf5")]
+    ("name", "value"), [("branch", "HIK-*"), ("person", "Ann"), ("session", "290cccf5")]
 )
 def test_each_filter_of_the_command_line_is_a_parameter_too(demo, cli, name, value):
     page = demo.page(f"?month=2026-11&{name}={value}")

@@ -28,10 +28,10 @@ class Filter(Criteria):
 
     def keeps_whose(self, attribution: Attribution) -> bool:
         """Whether it keeps this client, person and session, whatever the project."""
-        person, id = attribution.person.casefold(), attribution.session.id
+        person, id = attribution.person, attribution.session.id
         return (
             self.keeps(attribution.clients)
-            and (not self.people or person in map(str.casefold, self.people))
+            and (not self.people or any(matches_person(name, person) for name in self.people))
             and (not self.sessions or id.startswith(self.sessions))
         )
 
@@ -46,6 +46,10 @@ class Filter(Criteria):
 
     def keeps_model(self, model: str) -> bool:
         return not self.models or matches_model(self.models, model)
+
+
+def matches_person(typed: str, name: str) -> bool:
+    return typed.casefold() == name.casefold()
 
 
 def matches_branch(glob: str, name: str) -> bool:

@@ -1,4 +1,4 @@
-"""Findings, comparisons and budgets in sentences, for the page and the terminal alike."""
+"""Findings and comparisons in sentences, for the page and the terminal alike."""
 
 from collections.abc import Callable, Iterator
 from decimal import Decimal

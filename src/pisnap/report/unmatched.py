@@ -1,45 +1,69 @@
 """Filters and settings that match nothing in the whole history, and so are likely mistyped."""
 
 from bisect import bisect_left
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from difflib import get_close_matches
 from sys import maxunicode
+from typing import NamedTuple
 
 from pisnap.billing.usage import waives
 from pisnap.config.clients import Client
 from pisnap.config.values import link_target
 from pisnap.facts.paths import is_below
 from pisnap.ledger.core import Ledger
-from pisnap.ledger.filters import Filter, matches_branch, matches_model
+from pisnap.ledger.filters import Filter, matches_branch, matches_model, matches_person
 from pisnap.ledger.model import Stretch
 from pisnap.ledger.periods import Period
 from pisnap.ledger.projects import GlobIndex, matches_project, project_names
 from pisnap.ledger.selection import select
-from pisnap.query import Query
+from pisnap.query import FILTERS, Query, Spelling
 from pisnap.zones import zone
 
 _MOST_NAMES = 8
 
 
+class Typo(NamedTuple):
+    """A filter's value that matches nothing at any time, and the names that were there to match."""
+
+    filter: Spelling
+    typed: str
+    names: Collection[str]
+
+    @property
+    def nearest(self) -> list[str]:
+        return get_close_matches(self.typed, sorted(self.names), _MOST_NAMES, cutoff=0)
+
+
+def typos(ledger: Ledger, query: Query) -> Iterator[Typo]:
+    # For each filter: its rule, and all that it could match. A client is checked by the settings.
+    rules: dict[str, tuple[Callable[[str, str], bool], Iterable[str]]] = {
+        "projects": (matches_project, all_projects(ledger)),
+        "models": (lambda glob, model: matches_model((glob,), model), ledger.inventory.models),
+        "branches": (matches_branch, (part.git_branch.name for part in _stretches(ledger))),
+        "people": (matches_person, (part.attribution.person for part in _stretches(ledger))),
+        "sessions": (lambda start, id: id.startswith(start), (each.id for each in ledger.sessions)),
+    }
+    for row in (row for row in FILTERS if row.name in rules and row.values(query)):
+        matches, known = rules[row.name][0], set(rules[row.name][1])
+        names = set() if row.name == "sessions" else known - {""}
+        for typed in row.values(query):
+            if not any(matches(typed, name) for name in known):
+                shown = set(project_names(names).values()) if row.name == "projects" else names
+                yield Typo(row, typed, shown)
+
+
+def all_projects(ledger: Ledger) -> set[str]:
+    """The folder of every session and every work record."""
+    folders = {session.project for session in ledger.sessions}
+    return folders.union(task.attribution.project for task in ledger.measured)
+
+
 def unmatched_filters(ledger: Ledger, query: Query) -> Iterator[str]:
-    projects, models = _projects(ledger), ledger.inventory.models
-    branches = {stretch.git_branch.name for stretch in _stretches(ledger)}
-    people = {stretch.attribution.person for stretch in _stretches(ledger)}
-    for glob in query.projects:
-        if not any(matches_project(glob, project) for project in projects):
-            yield _nothing("--project", glob, project_names(projects).values(), query)
-    for glob in query.models:
-        if not any(matches_model((glob,), model) for model in models):
-            yield _nothing("--model", glob, models, query)
-    for glob in query.branches:
-        if not any(matches_branch(glob, branch) for branch in branches):
-            yield _nothing("--branch", glob, branches, query)
-    for name in query.people:
-        if name.casefold() not in map(str.casefold, people):
-            yield _nothing("--person", name, people, query)
-    for start in query.sessions:
-        if not any(session.id.startswith(start) for session in ledger.sessions):
-            yield _nothing("--session", start, (), query)
+    for typo in typos(ledger, query):
+        nearest = [] if query.redact else typo.nearest
+        more = ", ..." if len(typo.names) > len(nearest) else ""
+        offered = f"; there are {', '.join(nearest)}{more}" if nearest else ""
+        yield f"{typo.filter.flag} {typo.typed} matches nothing{offered}"
 
 
 def unmatched_settings(ledger: Ledger, client: str | None = None) -> Iterator[str]:
@@ -66,7 +90,8 @@ def unmatched_settings(ledger: Ledger, client: str | None = None) -> Iterator[st
     terms = {key: one for key, one in config.clients.items() if client in (None, key)}
     globs = ((glob.removeprefix("!"), glob) for one in terms.values() for glob in one.projects)
     index = GlobIndex(globs)
-    matched = {glob for project in _projects(ledger) for glob in index.matching(project)}
+    projects = {session.project for session in ledger.sessions} - {""}
+    matched = {glob for project in projects for glob in index.matching(project)}
     ids = _session_ids(ledger)
     for key, one in terms.items():
         remarks = (*_of_client(people, one, matched, ids), *_of_waivers(ledger, key, one))
@@ -115,18 +140,6 @@ def _session_ids(ledger: Ledger) -> list[str]:
 
 def _stretches(ledger: Ledger) -> Iterator[Stretch]:
     return (stretch for stretches in ledger.stretches.values() for stretch in stretches)
-
-
-def _projects(ledger: Ledger) -> set[str]:
-    return {session.project for session in ledger.sessions} - {""}
-
-
-def _nothing(flag: str, typed: str, known: Iterable[str], query: Query) -> str:
-    names = [] if query.redact else sorted(filter(None, known))
-    close = get_close_matches(typed, names, _MOST_NAMES, cutoff=0)
-    more = ", ..." if len(names) > len(close) else ""
-    offered = f"; there are {', '.join(close)}{more}" if close else ""
-    return f"{flag} {typed} matches nothing{offered}"
 
 
 def _hint(name: str, known: Collection[str]) -> str:

@@ -20,13 +20,14 @@ from pisnap.report.dto.base import Usage
 from pisnap.report.dto.report import Report
 from pisnap.report.figures import usage
 from pisnap.report.resolve import filter_of, open_ledger, resolve
+from pisnap.report.unmatched import Typo
 from pisnap.sources.locations import Locations
 from pisnap.store.loading import load, load_session, sessions_with_id
 from pisnap.store.reading import Reading
 from pisnap.ui.addresses import Address
 from pisnap.ui.choices import chosen, list_query, unfiltered
 from pisnap.ui.guard import Refusal, not_found
-from pisnap.ui.rows import Known, RowFilters, Unmatched
+from pisnap.ui.rows import KnownNames, RowFilters
 
 T = TypeVar("T")
 _GONE = "No session has the id {}. Its log may have been deleted or moved."
@@ -85,13 +86,15 @@ class Listed(NamedTuple):
 
 @dataclass(frozen=True)
 class Made:
+    """A report, with what its page in the browser shows beside it."""
+
     report: Report
     shared_ids: frozenset[str]  # an imported session keeps its id, in another project
     advice: list[str] = field(default_factory=list)  # for the issuer, on a statement
     listed: Listed | None = None
     row_filters: RowFilters = field(default_factory=dict)
     projects: list[str] = field(default_factory=list)  # for the form to suggest
-    unmatched: list[Unmatched] = field(default_factory=list)
+    unmatched: list[Typo] = field(default_factory=list)
 
     @cached_property
     def page_values(self) -> dict[str, object]:
@@ -141,7 +144,7 @@ def _of_session(history: History, query: Query, listed: Query | None, config: Co
 
 def _of_many(history: History, query: Query, calendar: Query | None, config: Config) -> Made:
     ledger = open_ledger(history, query, config)
-    known = Known(ledger)
+    known = KnownNames(ledger)
     query = known.looked_up(query)
     if calendar and calendar != replace(query, target="global"):
         query = _on_days_of(calendar, query, ledger)

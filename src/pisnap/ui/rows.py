@@ -6,40 +6,24 @@ a wildcard. Such a name gets the ending EXACTLY.
 
 from collections import defaultdict
 from dataclasses import replace
-from difflib import get_close_matches
-from typing import NamedTuple
 
 from pisnap.ledger.core import Ledger
 from pisnap.ledger.filters import matches_model
-from pisnap.ledger.projects import (
-    EXACTLY,
-    UNKNOWN_PROJECT,
-    GlobIndex,
-    matches_project,
-    project_names,
-)
+from pisnap.ledger.projects import EXACTLY, UNKNOWN_PROJECT, GlobIndex, project_names
 from pisnap.query import Query
 from pisnap.report.basis import Basis
-
-_MOST_OFFERED = 12
+from pisnap.report.unmatched import Typo, all_projects, typos
 
 # By a parameter's name and a row's: the values to give that parameter.
 RowFilters = dict[tuple[str, str], list[str]]
 
 
-class Unmatched(NamedTuple):
-    parameter: str
-    typed: str
-    offered: list[str]
-
-
-class Known:
+class KnownNames:
     """Every project and model of a ledger, whatever the range, with the filter for it alone."""
 
     def __init__(self, ledger: Ledger) -> None:
         self._ledger = ledger
-        paths = {one.project for one in ledger.sessions}
-        paths.update(one.attribution.project for one in ledger.measured)
+        paths = all_projects(ledger)
         self._names = project_names(paths)
         index = GlobIndex((name, name) for name in self._names.values())
         takes_in = defaultdict(set)
@@ -76,23 +60,14 @@ class Known:
             filters.setdefault(row, []).append(self._projects[path])
         return filters
 
-    def unmatched(self, query: Query) -> list[Unmatched]:
-        """The filters of a query that was `looked_up` which match nothing at any time."""
-        projects = [
-            Unmatched("project", glob, _nearest(glob, self.projects(query.client)))
-            for glob in query.projects
-            if not any(matches_project(glob, path) for path in self._projects)
-        ]
-        return projects + [
-            Unmatched("model", glob, _nearest(glob, list(self._models.values())))
-            for glob in query.models
-            if not _matching(glob, set(self._models))
+    def unmatched(self, query: Query) -> list[Typo]:
+        """The typos of a query that was `looked_up`, with the filters to offer in their place."""
+        offered = {"projects": self.projects(query.client), "models": list(self._models.values())}
+        return [
+            typo._replace(names=offered.get(typo.filter.name, typo.names))
+            for typo in typos(self._ledger, query)
         ]
 
 
 def _matching(glob: str, models: set[str]) -> set[str]:
     return {model for model in models if matches_model((glob,), model)}
-
-
-def _nearest(typed: str, names: list[str]) -> list[str]:
-    return get_close_matches(typed, names, _MOST_OFFERED, cutoff=0)
