@@ -12,7 +12,6 @@ from pisnap.cli.options import Options
 from pisnap.cli.output import tell
 from pisnap.errors import FileError, UsageError
 from pisnap.sources import registry
-from pisnap.sources.discovery import holds_logs
 from pisnap.sources.layouts import with_folders
 from pisnap.sources.locations import Locations
 
@@ -81,7 +80,7 @@ def unread_sources(locations: Locations) -> list[str]:
     """The agents that have logs in their usual place, and are not read."""
     usual = usual_locations()
     unread = (one for one in registry.TITLES if one not in locations.sources())
-    return [name for name in unread if holds_logs(*registry.source(name).folders(usual))]
+    return [name for name in unread if registry.source(name).has_logs(usual)]
 
 
 def hints_at_unread(locations: Locations) -> Iterator[str]:

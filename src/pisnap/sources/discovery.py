@@ -11,7 +11,6 @@ from typing import NamedTuple
 from urllib.parse import quote
 
 from pisnap.facts.problems import Located, unreadable
-from pisnap.sources.side_files import list_folder
 
 # A finished log may have been renamed, as OpenClaw does, and then compressed.
 _LOG_SUFFIX = re.compile(r"(\.jsonl)(?:\.(?:reset|deleted)\.[^/\\]+|\.gz|\.zst)?$", re.IGNORECASE)
@@ -119,6 +118,20 @@ class Discovery:
         is_new = identity not in self._seen
         self._seen.add(identity)
         return is_new
+
+
+def list_folder(folder: str | os.PathLike[str], problems: list[Located]) -> list[os.DirEntry[str]]:
+    """In name order. A folder that is not there is empty."""
+    try:
+        with os.scandir(folder) as entries:
+            return sorted(entries, key=lambda entry: entry.name)
+    except (FileNotFoundError, NotADirectoryError):
+        return []
+    except OSError as error:
+        if os.path.lexists(folder):
+            problem = unreadable(error)
+            problems.append(Located(os.fspath(folder), problem))
+        return []
 
 
 def _stamp(status: os.stat_result) -> str:

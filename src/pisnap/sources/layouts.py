@@ -8,9 +8,8 @@ from pathlib import Path
 
 from pisnap.sources import registry
 from pisnap.sources.base import agent_of
-from pisnap.sources.discovery import Discovery, holds_logs
+from pisnap.sources.discovery import Discovery, holds_logs, list_folder
 from pisnap.sources.locations import Locations
-from pisnap.sources.side_files import list_folder
 
 # Enough for a copy of a user's home, with its `.pi/agent`, in a folder for each person.
 _DEEPEST = 3

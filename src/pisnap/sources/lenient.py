@@ -1,12 +1,16 @@
-"""Decoding JSON into a struct when some of its fields are wrong."""
+"""Decoding JSON, in lines or in small files, into structs when some of its fields are wrong."""
 
 import json
+import re
 from functools import cache
 from types import UnionType
 from typing import Annotated, Any, TypeVar, Union, get_args, get_origin
 
 import msgspec
 from msgspec import Meta, Raw, Struct
+
+from pisnap.facts.problems import Code, Located, Problem, unreadable
+from pisnap.textfiles import read_small
 
 S = TypeVar("S", bound=Struct)
 
@@ -24,6 +28,8 @@ _fields_of = cache(msgspec.structs.fields)
 
 # Takes what Node and hand edits produce and msgspec refuses: lone surrogates, NaN, raw tabs.
 forgiving_json = json.JSONDecoder(parse_constant=lambda _: None, strict=False)
+
+T = TypeVar("T")
 
 
 class Shape(Struct, rename="camel", gc=False):
@@ -101,3 +107,40 @@ def decode_loosely(data: bytes | Raw, shape: type[S]) -> S | None:
         return salvage(data, shape, [])
     except BAD_JSON:
         return None
+
+
+def decode_record(data: bytes, shape: type[T]) -> T | None:
+    """The record in some JSON, or None if it has another shape. Lone surrogates are forgiven."""
+    try:
+        return msgspec.json.decode(data, type=shape)
+    except BAD_JSON:
+        pass
+    try:
+        value = forgiving_json.decode(data.decode("utf-8-sig", "replace"))
+        return msgspec.json.decode(strict_json(value), type=shape)
+    except BAD_JSON:
+        return None
+
+
+def fault_in(data: bytes, shape: type) -> str:
+    """Which field of a record is at fault. The decoder's own message would quote the value."""
+    try:
+        msgspec.json.decode(data, type=shape)
+    except msgspec.ValidationError as error:
+        field = re.search(r"(?:at `\$\.|required field `)([\w.\[\]]+)`$", str(error))
+        return f"{field[1]} is missing or wrong" if field else "not of the expected shape"
+    except BAD_JSON:
+        return "not JSON"
+    return ""
+
+
+def read_record(path: str, shape: type[T], invalid: Code, problems: list[Located]) -> T | None:
+    try:
+        data = read_small(path)
+    except OSError as error:
+        problems.append(Located(path, unreadable(error)))
+        return None
+    record = decode_record(data, shape)
+    if record is None:
+        problems.append(Located(path, Problem(invalid, detail=fault_in(data, shape))))
+    return record

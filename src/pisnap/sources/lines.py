@@ -15,8 +15,7 @@ from msgspec import Meta, Struct
 
 from pisnap.facts.instants import END_OF_TIME, parse_instant, to_iso
 from pisnap.facts.problems import Code, Problem
-from pisnap.sources.lenient import BAD_JSON, S, forgiving_json, salvage, strict_json
-from pisnap.sources.side_files import decode_record
+from pisnap.sources.lenient import BAD_JSON, S, decode_record, forgiving_json, salvage, strict_json
 from pisnap.textfiles import BROKEN_OFF, OVERSIZED, open_regular, read_log_batches
 
 # A file that has not said what it is after this many lines is something else.
@@ -31,7 +30,7 @@ _PADDING = " \t\r\n\0\ufeff\x1a"
 _GAP = re.compile(f"[{_PADDING}]+")
 
 
-class Dated(Struct, gc=False):
+class DatedLine(Struct, gc=False):
     """The fields that the shape of every line has."""
 
     type: str = ""
@@ -39,7 +38,7 @@ class Dated(Struct, gc=False):
 
 
 class LineReader(Generic[S]):
-    """Streams a log as entries of one shape, which has the fields of `Dated`."""
+    """Streams a log as entries of one shape, which has the fields of `DatedLine`."""
 
     def __init__(
         self,

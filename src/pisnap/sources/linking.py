@@ -38,7 +38,7 @@ def set_launcher(file: LogFile, launcher: LogFile | None) -> None:
 
 
 def settle_folders(file: LogFile) -> None:
-    """A subagent works for its launcher's project, even when it runs in a scratch folder."""
+    """Put a subagent's steps into its launcher's project, even if it ran in a scratch folder."""
     if not file.launcher:
         return
     log, root = file.log, file.root.log

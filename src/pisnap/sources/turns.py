@@ -19,7 +19,7 @@ _PROMPTLY_MS = 10 * MINUTE_MS
 _ENDINGS = {"calls": "unfinished", "failed": "completed", "aborted": "aborted", "done": "completed"}
 
 
-class _Turn(Struct, gc=False):
+class _TrackedTurn(Struct, gc=False):
     first_step: int
     last_step: int
     start: int
@@ -35,8 +35,8 @@ class TurnTracker:
     def __init__(self, steps: Sized) -> None:
         self.gaps: list[tuple[int, int, int, bool]] = []  # rows of `Gaps`
         self._steps = steps
-        self._turns: list[_Turn] = []
-        self._turn: _Turn | None = None  # the one that may go on
+        self._turns: list[_TrackedTurn] = []
+        self._turn: _TrackedTurn | None = None  # the one that may go on
         self._waits: list[Span] = []  # stated since the last `measure`
 
     @property
@@ -105,7 +105,7 @@ class TurnTracker:
         if turn and turn.stop in ("calls", "failed") and at - turn.end <= _PROMPTLY_MS:
             self.activity(at)
 
-    def activity(self, at: int) -> _Turn:
+    def activity(self, at: int) -> _TrackedTurn:
         turn = self._turn or self._begin(at, is_prompted=False)
         turn.last_step = len(self._steps)
         if at > turn.end:
@@ -134,13 +134,13 @@ class TurnTracker:
         turn = self._turn
         return turn is not None and turn.stop == "failed" and at - turn.end <= _PROMPTLY_MS
 
-    def _begin(self, start: int, *, is_prompted: bool) -> _Turn:
+    def _begin(self, start: int, *, is_prompted: bool) -> _TrackedTurn:
         step = len(self._steps)
-        self._turn = _Turn(step, step, start, start, is_prompted)
+        self._turn = _TrackedTurn(step, step, start, start, is_prompted)
         self._turns.append(self._turn)
         return self._turn
 
 
-def _is_within(turn: _Turn, start: int, end: int) -> bool:
+def _is_within(turn: _TrackedTurn, start: int, end: int) -> bool:
     """Whether a turn that is not yet measured ran during this time."""
     return not turn.is_timed and turn.start <= end and (turn.end > start or turn.start >= start)

@@ -18,7 +18,7 @@ from pisnap.facts.log import Log
 from pisnap.facts.problems import unreadable
 from pisnap.sources import registry
 from pisnap.sources.discovery import Unit
-from pisnap.sources.pi.tool_calls import QUESTION_TOOLS
+from pisnap.sources.pi.tools import QUESTION_TOOLS
 from pisnap.store.cache import Key, LogCache
 
 # A worker must have about this much to read to be worth starting.

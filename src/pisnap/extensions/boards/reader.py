@@ -10,8 +10,8 @@ from pisnap.facts.board import Board, Card, Dropped, Move
 from pisnap.facts.instants import END_OF_TIME, parse_instant
 from pisnap.facts.problems import Code, Located, Problem
 from pisnap.facts.text import clean_name
-from pisnap.sources.lenient import Shape
-from pisnap.sources.side_files import list_folder, read_record
+from pisnap.sources.discovery import list_folder
+from pisnap.sources.lenient import Shape, read_record
 
 FOLDER = "board"
 

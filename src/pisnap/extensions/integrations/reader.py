@@ -7,8 +7,8 @@ from pisnap.extensions import integrations
 from pisnap.facts.instants import parse_instant
 from pisnap.facts.integration import Observation
 from pisnap.facts.problems import Code, Located, Problem, unreadable
+from pisnap.sources.lenient import decode_record
 from pisnap.sources.lines import time_in_fragment
-from pisnap.sources.side_files import decode_record
 from pisnap.textfiles import open_regular, read_lines
 
 

@@ -12,8 +12,7 @@ from pisnap.facts.problems import Code, Located, Problem, unreadable
 from pisnap.facts.tally import to_nanos
 from pisnap.facts.text import clean_name
 from pisnap.facts.worklog import Delegation, Linked, Remnant, Worklog, WorkRecord
-from pisnap.sources.lenient import Shape
-from pisnap.sources.side_files import decode_record, fault_in
+from pisnap.sources.lenient import Shape, decode_record, fault_in
 from pisnap.textfiles import open_regular, read_lines
 
 FILE_NAME = "worklog.jsonl"

@@ -9,8 +9,8 @@ from pisnap.facts.paths import normal_path
 from pisnap.facts.problems import Code, Located, Problem
 from pisnap.facts.text import clean_name
 from pisnap.facts.umbra import Job, UmbraRun
-from pisnap.sources.lenient import Count, Shape
-from pisnap.sources.side_files import list_folder, read_record
+from pisnap.sources.discovery import list_folder
+from pisnap.sources.lenient import Count, Shape, read_record
 from pisnap.textfiles import read_small
 
 FOLDER = ".pi-out"

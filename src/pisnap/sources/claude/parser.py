@@ -10,9 +10,9 @@ from pisnap.facts.problems import Code
 from pisnap.facts.tally import Tally, total
 from pisnap.facts.text import clean_name
 from pisnap.sources.claude import usage as usages
-from pisnap.sources.claude.provenance import Provenance
-from pisnap.sources.claude.shapes import Attachment, Block, Line, Message
-from pisnap.sources.claude.tools import CallTracker
+from pisnap.sources.claude.forks import Provenance
+from pisnap.sources.claude.shapes import Attachment, ClaudeBlock, ClaudeLine, ClaudeMessage
+from pisnap.sources.claude.tools import ClaudeCalls
 from pisnap.sources.lenient import text_in
 from pisnap.sources.lines import LineReader
 from pisnap.sources.transcript import (
@@ -43,10 +43,12 @@ _STATUSES = {"max_tokens": "cut-off", "model_context_window_exceeded": "cut-off"
 
 def parse(path: str, size: int) -> Log:
     with open_regular(path) as file:
-        return _Parser(LineReader(file, size, Line, _LINE_START, _is_read)).parse(path, size)
+        return _ClaudeParser(LineReader(file, size, ClaudeLine, _LINE_START, _is_read)).parse(
+            path, size
+        )
 
 
-def _is_read(line: Line) -> bool:
+def _is_read(line: ClaudeLine) -> bool:
     if line.type == "attachment":
         return line.attachment is None or line.attachment.type in _ATTACHMENTS
     if line.type == "system":
@@ -54,19 +56,19 @@ def _is_read(line: Line) -> bool:
     return line.type in _CONVERSATION
 
 
-def _main_text(blocks: list[Block]) -> str:
+def _main_text(blocks: list[ClaudeBlock]) -> str:
     """The last text of a message, but for the reminders that the program puts around it."""
     texts = [text_in(block.text) for block in blocks if block.type == "text"]
     own = [text for text in texts if not text.startswith("<system-reminder>")]
     return (own or texts or [""])[-1]
 
 
-class _Parser:
-    def __init__(self, lines: LineReader[Line]) -> None:
+class _ClaudeParser:
+    def __init__(self, lines: LineReader[ClaudeLine]) -> None:
         self._lines = lines
         self._events: list[Event] = []
         self._provenance = Provenance(self._events)
-        self._tools = CallTracker()
+        self._tools = ClaudeCalls()
         self._responses: dict[int, Response] = {}
         self._before: dict[str | None, int] = {}  # how many events there were after each line
         self._last_prompt = 0  # likewise
@@ -105,7 +107,7 @@ class _Parser:
             log.agent, log.alias = self._agent or "subagent", header.id
         return log
 
-    def _conversation(self, line: Line, at: int) -> None:
+    def _conversation(self, line: ClaudeLine, at: int) -> None:
         if line.type == "attachment":
             self._attachment(line, line.attachment or Attachment(), at)
         elif line.type == "system":
@@ -119,8 +121,8 @@ class _Parser:
         elif line.is_api_error_message:
             self._failure(line, self._lines.dated(at))
 
-    def _assistant(self, line: Line, message: Message, at: int) -> None:
-        """A response has a line for each block. The largest counts and the last time are its."""
+    def _assistant(self, line: ClaudeLine, message: ClaudeMessage, at: int) -> None:
+        """Take in one of a response's lines. The response gets the largest counts and last time."""
         key = key_of(message.id or line.uuid or at, line.request_ref, is_paid=True)
         if (response := self._responses.get(key)) is None:
             response = self._responses[key] = self._new_response(line, message, key, at)
@@ -148,7 +150,9 @@ class _Parser:
         goes_on = response.calls or response.is_aside or stop_reason == "pause_turn"
         response.stop = "calls" if goes_on else "done"
 
-    def _new_response(self, line: Line, message: Message, key: int, at: int) -> Response:
+    def _new_response(
+        self, line: ClaudeLine, message: ClaudeMessage, key: int, at: int
+    ) -> Response:
         self._model = usages.model_name(message.model or "")
         self._agent = self._agent or clean_name(line.attribution_agent or "")
         if command := self._command:
@@ -177,7 +181,7 @@ class _Parser:
         return response
 
     def _move_to_end(self, response: Response) -> None:
-        """Tools start while a response still streams, so results may lie between its lines."""
+        """Move a response after the results of tools that ran while it was still streaming."""
         events = self._events
         for position in range(len(events) - 1, -1, -1):
             if events[position] is response:
@@ -185,7 +189,7 @@ class _Parser:
             if events[-1] is response or type(events[position]) is Prompt:
                 return
 
-    def _failure(self, line: Line, at: int) -> None:
+    def _failure(self, line: ClaudeLine, at: int) -> None:
         action = Action(Kind.GENERATION, self._model, status="failed")
         key, place = key_of(line.uuid or at), self._provenance.place
         asked_at, self._asked_at = self._asked_at, at
@@ -193,7 +197,7 @@ class _Parser:
             Response(key, at, place, action=action, asked_at=asked_at, stop="failed")
         )
 
-    def _user(self, line: Line, message: Message, at: int) -> None:
+    def _user(self, line: ClaudeLine, message: ClaudeMessage, at: int) -> None:
         self._asked_at, place, content = at, self._provenance.place, message.content or ""
         if model := self._asked.get(line.parent_uuid):
             self._asked[line.uuid] = model
@@ -218,7 +222,7 @@ class _Parser:
         elif content.startswith("<local-command-stdout>"):
             self._command = None
 
-    def _prompt(self, line: Line, key: int, at: int) -> Prompt:
+    def _prompt(self, line: ClaudeLine, key: int, at: int) -> Prompt:
         prompt = Prompt(key, at, self._provenance.place, begins_turn=not self._is_aside(line))
         prompt.is_typed = not line.is_sidechain
         kept = self._before.get(line.parent_uuid, 0) if line.parent_uuid else 0
@@ -240,7 +244,7 @@ class _Parser:
         if last:
             self._events.append(Ending(key, at, self._provenance.place, stop="aborted"))
 
-    def _system(self, line: Line, at: int) -> None:
+    def _system(self, line: ClaudeLine, at: int) -> None:
         if line.subtype == "api_error":
             self._failure(line, at)
         elif line.subtype == "compact_boundary":
@@ -255,7 +259,7 @@ class _Parser:
         if (named := _RENAME.search(command[:2000])) and (name := clean_name(named[1])):
             self._events.append(Naming(key_of(key), at, self._provenance.place, name=name))
 
-    def _attachment(self, line: Line, attachment: Attachment, at: int) -> None:
+    def _attachment(self, line: ClaudeLine, attachment: Attachment, at: int) -> None:
         if attachment.type == "environment" and attachment.snapshot:
             if folder := attachment.snapshot.working_directory:
                 self._provenance.see_environment(folder)
@@ -266,8 +270,8 @@ class _Parser:
         elif attachment.type == "model_call" and line.agent_id == MODEL_CALLS:
             self._model_call(line, attachment, self._lines.dated(at))
 
-    def _model_call(self, line: Line, call: Attachment, at: int) -> None:
-        """A line names the model that is asked, and its descendant has what came back."""
+    def _model_call(self, line: ClaudeLine, call: Attachment, at: int) -> None:
+        """Take in a request of Claude Code's own. One line has its model, and a later its usage."""
         if call.sent:
             self._model = usages.model_name(call.sent.model)
             self._asked[line.uuid] = self._model
@@ -281,7 +285,7 @@ class _Parser:
                 Response(key, at, place, action=action, tally=tally, further=further, is_aside=True)
             )
 
-    def _bookkeeping(self, line: Line, at: int) -> None:
+    def _bookkeeping(self, line: ClaudeLine, at: int) -> None:
         if line.type == "call-started" and at:
             self._tools.start(line, at)
         elif line.type == "api-request-shape" and line.shape and line.shape.tools:
@@ -298,7 +302,7 @@ class _Parser:
                 sums = {model: total(tallies) for model, tallies in by_model.items()}
                 self._totals.append((last, RunningTotal(0, line.start_time, sums)))
 
-    def _is_aside(self, line: Line) -> bool:
+    def _is_aside(self, line: ClaudeLine) -> bool:
         """Whether a line is a subagent's in its parent's log, as old versions have it."""
         return bool(line.is_sidechain) and not self._provenance.agent_id
 

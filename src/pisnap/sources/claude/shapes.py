@@ -5,7 +5,7 @@ from typing import Annotated
 from msgspec import Meta, Raw, Struct, field
 
 from pisnap.sources.lenient import NOTHING, Count, Milliseconds, Shape
-from pisnap.sources.lines import Dated
+from pisnap.sources.lines import DatedLine
 
 
 class CacheCreation(Struct, gc=False):
@@ -30,13 +30,13 @@ class Iteration(Counts):
     model: str | None = None
 
 
-class Usage(Counts):
+class ClaudeUsage(Counts):
     speed: str | None = None
     inference_geo: str | None = None
     iterations: list[Iteration] | None = None
 
 
-class Block(Struct, gc=False):
+class ClaudeBlock(Struct, gc=False):
     type: str = ""
     id: str = ""
     name: str = ""
@@ -46,28 +46,28 @@ class Block(Struct, gc=False):
     is_error: bool | None = None
 
 
-class Message(Struct, gc=False):
+class ClaudeMessage(Struct, gc=False):
     id: str | None = None
     model: str | None = None
-    content: list[Block] | str | None = None
+    content: list[ClaudeBlock] | str | None = None
     stop_reason: str | None = None
-    usage: Usage | None = None
+    usage: ClaudeUsage | None = None
 
 
-class Named(Shape):
+class OfferedTool(Shape):
     name: str = ""
 
 
 class Sent(Struct, gc=False):
     model: str = ""
-    tools: list[Named] | None = None
+    tools: list[OfferedTool] | None = None
 
 
 class Came(Struct, gc=False):
-    usage: Usage | None = None
+    usage: ClaudeUsage | None = None
 
 
-class Environment(Shape):
+class EnvironmentSnapshot(Shape):
     working_directory: str = ""
 
 
@@ -76,7 +76,7 @@ class Attachment(Shape):
     source: Raw = NOTHING
     sent: Sent | None = None
     came: Came | None = None
-    snapshot: Environment | None = None
+    snapshot: EnvironmentSnapshot | None = None
     names: list[str] | None = None
 
 
@@ -97,7 +97,7 @@ class Permission(Shape):
     source: str = ""
 
 
-class Line(Dated, rename="camel"):
+class ClaudeLine(DatedLine, rename="camel"):
     uuid: str | None = None
     parent_uuid: str | None = None
     session_id: str = ""
@@ -106,7 +106,7 @@ class Line(Dated, rename="camel"):
     is_sidechain: bool | None = None
     agent_id: str | None = None
     forked_from: Fork | None = None
-    message: Message | None = None
+    message: ClaudeMessage | None = None
     duration_ms: Milliseconds | None = None
 
     # assistant

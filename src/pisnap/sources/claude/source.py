@@ -16,11 +16,10 @@ from pisnap.sources.claude.forks import date_copied_subagent, link_forks
 from pisnap.sources.claude.parser import parse
 from pisnap.sources.claude.running_totals import find_unlogged
 from pisnap.sources.discovery import Unit, is_log_name, original_path
-from pisnap.sources.lenient import S, Shape
+from pisnap.sources.lenient import S, Shape, read_record
 from pisnap.sources.lines import opening_lines
 from pisnap.sources.linking import Enclosures, set_launcher
 from pisnap.sources.registry import TITLES
-from pisnap.sources.side_files import read_record
 
 
 class _Title(Shape):

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from pisnap.facts.log import RunNote
 from pisnap.facts.text import clean_name
-from pisnap.sources.claude.shapes import Block, Line
+from pisnap.sources.claude.shapes import ClaudeBlock, ClaudeLine
 from pisnap.sources.lenient import Milliseconds, Shape, decode_loosely
 from pisnap.sources.transcript import Call, Response, Result, Workplace, key_of
 
@@ -37,14 +37,14 @@ class _Open(NamedTuple):
     subject: str  # the skill or the kind of subagent that it names
 
 
-class CallTracker:
+class ClaudeCalls:
     def __init__(self) -> None:
         self._open: dict[str, _Open] = {}
         self._started: dict[str | None, int] = {}
         self._of_turn: list[Result] = []
         self._launched: set[str] = set()
 
-    def call(self, block: Block, response: Response, at: int) -> None:
+    def call(self, block: ClaudeBlock, response: Response, at: int) -> None:
         call, subject = Call(response.action.model, clean_name(block.name), at), ""
         if block.name in (*_AGENT_TOOLS, "Skill") and (
             given := decode_loosely(block.input, _Input)
@@ -53,10 +53,12 @@ class CallTracker:
         response.calls = (*response.calls, call)
         self._open[block.id] = _Open(call, key_of(response.key, block.id), subject)
 
-    def start(self, line: Line, at: int) -> None:
+    def start(self, line: ClaudeLine, at: int) -> None:
         self._started[line.tool_use_id] = at
 
-    def result(self, block: Block, line: Line, at: int, place: Workplace) -> Result | None:
+    def result(
+        self, block: ClaudeBlock, line: ClaudeLine, at: int, place: Workplace
+    ) -> Result | None:
         """None for the result of a call that this log does not hold, or that it has answered."""
         if (opened := self._open.pop(block.tool_use_id, None)) is None:
             return None
@@ -95,7 +97,7 @@ class CallTracker:
             return []
         return [RunNote(notice[1], status=_STATUSES.get(notice[2], ""), child=notice[1])]
 
-    def _add_run(self, result: Result, line: Line, call_id: str, agent: str) -> None:
+    def _add_run(self, result: Result, line: ClaudeLine, call_id: str, agent: str) -> None:
         told = decode_loosely(line.tool_use_result, _AgentResult) or _AgentResult()
         child = clean_name(told.agent_id)
         self._launched.add(child)

@@ -6,7 +6,7 @@ from functools import lru_cache
 from pisnap.facts.log import NO_MODEL, Action, Kind
 from pisnap.facts.tally import Tally, flat_tally, to_nanos
 from pisnap.facts.text import clean_name
-from pisnap.sources.claude.shapes import Counts, Line, ModelUsage, Usage
+from pisnap.sources.claude.shapes import ClaudeLine, ClaudeUsage, Counts, ModelUsage
 
 # A stream opens with a small made-up output count, which some versions never replace.
 _LARGEST_PLACEHOLDER = 32
@@ -39,7 +39,7 @@ def tally_of(counts: Counts, dollars: float | None = None) -> Tally:
     return tally
 
 
-def services_of(usage: Usage, tally: Tally) -> tuple[str, ...]:
+def services_of(usage: ClaudeUsage, tally: Tally) -> tuple[str, ...]:
     services = ["fast"] if usage.speed == "fast" else []
     if usage.inference_geo == "us":
         services.append("us")
@@ -48,14 +48,14 @@ def services_of(usage: Usage, tally: Tally) -> tuple[str, ...]:
     return tuple(services)
 
 
-def is_placeholder(line: Line, usage: Usage, stop_reason: str | None) -> bool:
+def is_placeholder(line: ClaudeLine, usage: ClaudeUsage, stop_reason: str | None) -> bool:
     """Whether the output count is the one with which the stream opened."""
     # Versions that write `requestRef` add `iterations` to the counts that end a stream.
     is_unfinished = stop_reason is None or bool(line.request_ref and usage.iterations is None)
     return is_unfinished and (usage.output_tokens or 0) <= _LARGEST_PLACEHOLDER
 
 
-def further_requests(usage: Usage, model: str) -> Iterator[tuple[Action, Tally]]:
+def further_requests(usage: ClaudeUsage, model: str) -> Iterator[tuple[Action, Tally]]:
     """An advisor's answers and declined attempts, which are not in a response's own counts."""
     iterations = usage.iterations or ()
     has_fallback = any(one.type == "fallback_message" for one in iterations)

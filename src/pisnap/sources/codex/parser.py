@@ -10,9 +10,18 @@ from pisnap.facts.paths import normal_path
 from pisnap.facts.problems import Code, Problem
 from pisnap.facts.text import clean_name
 from pisnap.sources.codex import tools
-from pisnap.sources.codex.shapes import Info, Item, Line, Payload
+from pisnap.sources.codex.shapes import (
+    CodexItem,
+    CodexLine,
+    Counts,
+    Info,
+    Payload,
+    counts_of,
+    model_name,
+    skipped,
+    tally_of,
+)
 from pisnap.sources.codex.threads import header_of, ids_in_name, role_of, time_in
-from pisnap.sources.codex.usage import Counts, counts_of, model_name, skipped, tally_of
 from pisnap.sources.lenient import text_in
 from pisnap.sources.lines import LineReader
 from pisnap.sources.transcript import (
@@ -36,20 +45,20 @@ _RUN_STATUSES = {"started": "running", "completed": "succeeded", "interrupted": 
 
 def parse(path: str, size: int) -> Log:
     with open_regular(path) as file:
-        lines = LineReader(file, size, Line, _LINE_START, lambda line: _kind(line) in _COUNTED)
+        lines = LineReader(file, size, CodexLine, _LINE_START, lambda line: _kind(line) in _COUNTED)
         return _log_of(lines, path, size)
 
 
-def _log_of(lines: LineReader[Line], path: str, size: int) -> Log:
+def _log_of(lines: LineReader[CodexLine], path: str, size: int) -> Log:
     entries = iter(lines)
     is_foreign = False
     for line, at in entries:
         if meta := _own_header(line, at, path, is_first=not lines.problems):
-            parser = _Parser(lines, meta, at)
+            parser = _CodexParser(lines, meta, at)
         elif line.payload:  # the header is torn, but the requests are whole
             lines.note(Code.INVALID_HEADER, at)
             thread = next(iter(ids_in_name(path)), f"unknown-{key_of(at):016x}")
-            parser = _Parser(lines, Payload(id=thread), at)
+            parser = _CodexParser(lines, Payload(id=thread), at)
             parser.take(line, at)
         else:
             is_foreign = True
@@ -61,7 +70,7 @@ def _log_of(lines: LineReader[Line], path: str, size: int) -> Log:
     return Log(None, [Problem(code, at=lines.latest or None)], size)
 
 
-def _own_header(line: Line, at: int, path: str, *, is_first: bool) -> Payload | None:
+def _own_header(line: CodexLine, at: int, path: str, *, is_first: bool) -> Payload | None:
     """The header in a line, if any. One that follows a torn line may be an ancestor's."""
     if line.type == "session_meta" and line.payload:
         return line.payload if is_first or line.payload.id in ids_in_name(path) else None
@@ -69,13 +78,13 @@ def _own_header(line: Line, at: int, path: str, *, is_first: bool) -> Payload | 
     return Payload(id=bare_id) if bare_id else None
 
 
-def _kind(line: Line) -> str:
+def _kind(line: CodexLine) -> str:
     is_wrapped = line.type in ("event_msg", "response_item") and line.payload
     return line.payload.type if is_wrapped and line.payload else line.type
 
 
 @dataclass
-class _Turn:
+class _CodexTurn:
     id: str = ""  # empty unless it is the same in every copy
     before: tuple[int, Counts | None] = 0, None  # the number of turns, and the running total
     replayed_at: int = 0  # when it really began, if it is an ancestor's
@@ -96,13 +105,13 @@ def _is_request(event: Event) -> bool:
     return type(event) is Response and event.tally.tokens > 0
 
 
-class _Parser:
-    def __init__(self, lines: LineReader[Line], meta: Payload, at: int) -> None:
+class _CodexParser:
+    def __init__(self, lines: LineReader[CodexLine], meta: Payload, at: int) -> None:
         self._lines, self._meta = lines, meta
         self._header, self._role = header_of(meta, at), role_of(meta)
         self._events: list[Event] = []
-        self._tools = tools.CallTracker()
-        self._turn = _Turn()
+        self._tools = tools.CodexCalls()
+        self._turn = _CodexTurn()
         self._turns = [self._turn]
         self._has_turn_events = self._is_reviewing = False
         self._has_answers = self._has_counts = False  # the first releases logged no counts
@@ -135,7 +144,7 @@ class _Parser:
             log.base = Base(clean_name(base.thread_id), base.end_ordinal_exclusive, opening)
         return log
 
-    def take(self, line: Line, at: int) -> None:
+    def take(self, line: CodexLine, at: int) -> None:
         if (payload := line.payload) is None:
             self._bare_item(line)
             return
@@ -171,7 +180,7 @@ class _Parser:
         elif line.type == "event_msg":
             self._item(payload.item or payload if kind == "item_completed" else payload, at)
 
-    def _item(self, item: Item, at: int) -> None:
+    def _item(self, item: CodexItem, at: int) -> None:
         """Take in something that happened, under its older or its newer name."""
         if item.type in ("user_message", "UserMessage"):
             self._prompt(at)
@@ -196,7 +205,9 @@ class _Parser:
     def _begin_turn(self, payload: Payload, at: int) -> None:
         """A fork replays its ancestors' turns under new times. Their ids keep the true ones."""
         header, made = self._header, time_in(payload.turn_id)
-        self._turn = _Turn(payload.turn_id or "" if made else "", (len(self._turns), self._total))
+        self._turn = _CodexTurn(
+            payload.turn_id or "" if made else "", (len(self._turns), self._total)
+        )
         self._turns.append(self._turn)
         if header.parent and 0 < made < (header.started or 0):
             self._turn.replayed_at, header.born = made, header.started or 0
@@ -310,7 +321,7 @@ class _Parser:
             for call in event.calls:
                 call.model = self._named(self._model)
 
-    def _bare_item(self, line: Line) -> None:
+    def _bare_item(self, line: CodexLine) -> None:
         """The first releases logged no time, model or usage, and the folder only in a prompt."""
         self._has_answers |= line.type in ("reasoning", "function_call", "message")
         text = bytes(line.content).decode(errors="replace") if not self._header.cwd else ""

@@ -1,14 +1,24 @@
-"""The fields of a line that pisnap reads. The decoder skips all others unseen."""
+"""The fields of a line that pisnap reads, and what a usage record amounts to."""
 
+import re
+from functools import lru_cache
 from typing import Annotated
 
 from msgspec import Meta, Raw, Struct
 
+from pisnap.facts.log import NO_MODEL
+from pisnap.facts.tally import Tally, flat_tally
+from pisnap.facts.text import clean_name
 from pisnap.sources.lenient import NOTHING, Count
-from pisnap.sources.lines import Dated
+from pisnap.sources.lines import DatedLine
+
+Counts = tuple[int, ...]
+
+_OPENAI_MODEL = re.compile(r"gpt-\d|o\d|codex-")
+_LOCAL_PROVIDER = re.compile(r"oss|ollama.*|lm-?studio|.*local.*", re.IGNORECASE)
 
 
-class Usage(Struct, gc=False, frozen=True):
+class CodexUsage(Struct, gc=False, frozen=True):
     """`input_tokens` includes both kinds of cached ones. `total_tokens` is not to be trusted."""
 
     input_tokens: Count
@@ -19,8 +29,8 @@ class Usage(Struct, gc=False, frozen=True):
 
 
 class Info(Struct, gc=False):
-    total_token_usage: Usage | None = None
-    last_token_usage: Usage | None = None
+    total_token_usage: CodexUsage | None = None
+    last_token_usage: CodexUsage | None = None
 
 
 class RateLimits(Struct, gc=False):
@@ -41,7 +51,7 @@ class Settings(Struct, gc=False):
     model_provider_id: str | None = None
 
 
-class Item(Struct, gc=False):
+class CodexItem(Struct, gc=False):
     type: str = ""
     id: str = ""
     status: str | None = None
@@ -49,7 +59,7 @@ class Item(Struct, gc=False):
     agent_thread_id: str | None = None
 
 
-class Payload(Item):
+class Payload(CodexItem):
     """The fields of all kinds of line."""
 
     # session_meta
@@ -70,13 +80,13 @@ class Payload(Item):
     duration_ms: Annotated[float, Meta(ge=0, le=1e12)] | None = None
     error: Raw = NOTHING
     thread_settings: Settings | None = None
-    item: Item | None = None
+    item: CodexItem | None = None
 
     # token_usage_record, token_count, compacted
     thread_id: str | None = None
     response_id: str | None = None
-    usage: Usage | None = None
-    thread_token_usage: Usage | None = None
+    usage: CodexUsage | None = None
+    thread_token_usage: CodexUsage | None = None
     info: Info | None = None
     rate_limits: RateLimits | None = None
     compaction_response_id: str | None = None
@@ -87,10 +97,40 @@ class Payload(Item):
     output: Raw = NOTHING
 
 
-class Line(Dated):
+class CodexLine(DatedLine):
     ordinal: Count | None = None
     payload: Payload | None = None
 
     # The first releases wrote a bare header and bare items.
     id: Raw = NOTHING
     content: Raw = NOTHING
+
+
+@lru_cache(maxsize=256)
+def model_name(provider: str, model: str, is_on_plan: bool) -> str:
+    """`provider/model`. Users name providers freely, so an OpenAI model is told by its own name."""
+    if not model:
+        return NO_MODEL
+    if _OPENAI_MODEL.match(model) and not _LOCAL_PROVIDER.fullmatch(provider):
+        provider = "openai-codex" if is_on_plan else "openai"  # as Pi calls the two
+    return f"{clean_name(provider)}/{clean_name(model)}"
+
+
+def counts_of(usage: CodexUsage | None) -> Counts:
+    if usage is None:
+        return 0, 0, 0, 0, 0
+    cached = usage.cached_input_tokens or 0, usage.cache_write_input_tokens or 0
+    return usage.input_tokens, usage.output_tokens, *cached, usage.reasoning_output_tokens or 0
+
+
+def tally_of(counts: Counts) -> Tally:
+    prompt, output, read, write, reasoning = counts
+    tally = flat_tally(max(prompt - read - write, 0), output, read, write, 0)
+    tally.reasoning, tally.with_reasoning = reasoning, 1
+    return tally
+
+
+def skipped(before: Counts, total: Counts, last: Counts) -> Tally | None:
+    """By how much a total rose beyond its last request, as when turns were removed."""
+    gap = tuple(now - was - own for was, now, own in zip(before, total, last, strict=True))
+    return tally_of(gap) if min(gap) >= 0 and gap[0] + gap[1] else None

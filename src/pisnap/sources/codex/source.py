@@ -9,9 +9,8 @@ from msgspec.structs import replace
 from pisnap.facts.history import LogFile, Producer
 from pisnap.facts.log import Checkpoint, Kind, Log
 from pisnap.sources.base import Search, Source
-from pisnap.sources.codex.names import add_names
 from pisnap.sources.codex.parser import parse
-from pisnap.sources.codex.threads import ids_in_name
+from pisnap.sources.codex.threads import add_names, ids_in_name
 from pisnap.sources.discovery import Unit
 from pisnap.sources.lines import opening_lines
 from pisnap.sources.linking import set_launcher

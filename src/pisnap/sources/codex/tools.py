@@ -3,7 +3,7 @@
 import re
 
 from pisnap.facts.text import clean_name
-from pisnap.sources.codex.shapes import Item, Payload
+from pisnap.sources.codex.shapes import CodexItem, Payload
 from pisnap.sources.transcript import Call, Result
 
 CALLS = ("function_call", "custom_tool_call", "local_shell_call")
@@ -22,7 +22,7 @@ _EXIT_CODE = re.compile(rb"(?:^\"|\\n)Process exited with code (-?\d+)\\n|\\nOut
 _JSON_EXIT_CODE = re.compile(rb'\\"metadata\\":\s*\{\\"exit_code\\":\s*-?[1-9]')
 
 
-class CallTracker:
+class CodexCalls:
     def __init__(self) -> None:
         self._open: dict[str, Call] = {}
         self._failed: set[str] = set()
@@ -33,7 +33,7 @@ class CallTracker:
         self._open[payload.call_id or ""] = call
         return call
 
-    def complete(self, item: Item) -> None:
+    def complete(self, item: CodexItem) -> None:
         """Take in the end of a command or an edit: a call's own, or one within a script."""
         has_failed = item.status in ("failed", "declined")
         if item.id in self._open:

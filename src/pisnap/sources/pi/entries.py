@@ -12,7 +12,7 @@ Dollars = Annotated[float, Meta(ge=-1e18, le=1e6)]
 Stamp = Annotated[int, Meta(ge=-(2**63), le=2**63 - 1)] | float | str | None
 
 
-class Cost(Shape):
+class PiCost(Shape):
     input: Dollars = 0
     output: Dollars = 0
     cache_read: Dollars = 0
@@ -29,14 +29,14 @@ class Orchestration(Shape):
     cache_read: Count = 0
 
 
-class Usage(Shape):
+class PiUsage(Shape):
     input: Count
     output: Count
     cache_read: Count
     cache_write: Count
     reasoning: Count | None = None
     cache_write1h: Count | None = field(default=None, name="cacheWrite1h")
-    cost: Cost | None = None
+    cost: PiCost | None = None
     reasoning_tokens: Count | None = None  # oh-my-pi's name for `reasoning`
     orchestration: Orchestration | None = None
 
@@ -75,7 +75,7 @@ class Message(Shape):
     details: dict[str, Raw] | list[Raw] | str | float | bool | None = None
     provider: str = ""
     model: str = ""
-    usage: Usage | None = None
+    usage: PiUsage | None = None
     stop_reason: str = ""
     is_error: bool = False
     timestamp: Stamp = None
@@ -100,7 +100,7 @@ class Entry(Shape):
     message: Message | None = None
 
     # usage, model_usage, compaction, branch_summary
-    usage: Usage | None = None
+    usage: PiUsage | None = None
     kind: str = ""
     provider: str = ""
     model: str = ""

@@ -13,9 +13,9 @@ from pisnap.facts.paths import path_ending
 from pisnap.facts.problems import Code, Located
 from pisnap.facts.tally import flat_tally, to_nanos
 from pisnap.facts.text import clean_name
-from pisnap.sources.lenient import Count, Shape, decode_loosely
+from pisnap.sources.discovery import list_folder
+from pisnap.sources.lenient import Count, Shape, decode_loosely, read_record
 from pisnap.sources.pi.entries import Dollars
-from pisnap.sources.side_files import list_folder, read_record
 
 FOLDER = "gentle-agents"
 DETAILS_KEY = "gentleAgents"
@@ -35,11 +35,11 @@ class _Mention(Shape):
     status: str = ""
 
 
-class _Details(Shape):
+class _GentleDetails(Shape):
     gentle_agents: _Mention | None = None
 
 
-class _Task(Shape):
+class _GentleTask(Shape):
     parent_session_id: str | None = None
     session_path: str | None = None
     model: str | None = None
@@ -50,7 +50,7 @@ class _Task(Shape):
 
 
 class _TaskFile(Shape):
-    task: _Task
+    task: _GentleTask
 
 
 def runs_in_result(details: Mapping[str, Raw]) -> list[RunNote]:
@@ -58,7 +58,7 @@ def runs_in_result(details: Mapping[str, Raw]) -> list[RunNote]:
 
 
 def runs_in_message(details: Raw) -> list[RunNote]:
-    return _notes((decode_loosely(details, _Details) or _Details()).gentle_agents)
+    return _notes((decode_loosely(details, _GentleDetails) or _GentleDetails()).gentle_agents)
 
 
 def read_saved_runs(agent_dir: str | os.PathLike[str], problems: list[Located]) -> list[SavedRun]:

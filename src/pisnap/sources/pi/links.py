@@ -7,16 +7,22 @@ from msgspec.structs import replace
 
 from pisnap.facts.history import LogFile, Origin, SavedRun
 from pisnap.facts.instants import parse_instant
-from pisnap.facts.log import Log
+from pisnap.facts.log import Header, Log
 from pisnap.facts.paths import normal_path, path_ending
 from pisnap.facts.text import clean_name
 from pisnap.sources.discovery import enclosing_files, original_path
+from pisnap.sources.lenient import text_in
 from pisnap.sources.linking import Enclosures
-from pisnap.sources.pi.relatives import omp
+from pisnap.sources.pi.entries import Entry
+from pisnap.sources.pi.relatives import omp, prime, tintinweb
 
 # Pi's own file names hold a time and an id, so they identify a file in any folder.
 _OWN_NAME = re.compile(r"(\d{4}-\d\d-\d\dT)(\d\d)-(\d\d)-(\d\d)-(\d{3})Z_(.+)\.jsonl")
 _PROJECT_FOLDER = re.compile(r"/--([^/]*)--(?=/)")
+
+TELLING_TYPES = ("session_info", "session_init")
+
+_CHILD_TITLE = re.compile(r"subagent-(.+?)-[0-9a-f]{8}[0-9a-f-]*-\d+")  # pi-subagents'
 
 
 class _PathIndex:
@@ -153,3 +159,26 @@ def _origin(path: str, parent: LogFile | None) -> Origin:
         started = parse_instant("{}{}:{}:{}.{}".format(*name.groups())) or 0
         return Origin(clean_name(name[6]), parent.header.born if parent else started, folder)
     return Origin("", parent.header.born if parent else 0, folder)
+
+
+class Role:
+    """Whether a log says that it is a subagent's: its `agent` and `alias`, from its first name."""
+
+    def __init__(self, header: Header, depth: int | None) -> None:
+        self.agent = prime.AGENT if depth else ""
+        self.alias = ""
+        self._started = header.started or 0
+        self._is_named = False
+
+    def observe(self, entry: Entry, at: int, is_opening: bool) -> None:
+        """Take in an entry of one of the `TELLING_TYPES`, which may come before any turn."""
+        if self._is_named or at < self._started:
+            return
+        self._is_named, name = True, clean_name(entry.name or "")
+        if entry.type == "session_init":  # oh-my-pi's
+            self.agent = clean_name(text_in(entry.agent))
+        elif title := _CHILD_TITLE.fullmatch(name):
+            self.agent = title[1]
+        # A user could give a fork such a name, but only after its turns.
+        elif is_opening and (title := tintinweb.CHILD_TITLE.fullmatch(name)):
+            self.agent, self.alias = title.groups()

@@ -16,12 +16,11 @@ from pisnap.sources.builder import LogBuilder, missed_tokens
 from pisnap.sources.lenient import text_in
 from pisnap.sources.pi import gentle, recorder
 from pisnap.sources.pi.entries import Entry, Message
-from pisnap.sources.pi.inventory import invoked_skill, patched_offer
+from pisnap.sources.pi.links import TELLING_TYPES, Role
 from pisnap.sources.pi.reader import SessionReader
 from pisnap.sources.pi.relatives import omp, prime, tintinweb
-from pisnap.sources.pi.roles import TELLING_TYPES, Role
 from pisnap.sources.pi.subagents import runs_in_announcement, unlogged_summaries
-from pisnap.sources.pi.tool_calls import CallTracker
+from pisnap.sources.pi.tools import PiCalls, invoked_skill, patched_offer
 from pisnap.sources.pi.usage import cache_miss, model_name, tally_of
 from pisnap.sources.turns import Stop
 from pisnap.textfiles import open_regular
@@ -53,16 +52,16 @@ def read_log(path: str, size: int, interactive_tools: Collection[str]) -> Log:
         reader = SessionReader(file, size)
         if reader.header is None:
             return Log(None, reader.problems, size)
-        return _Parser(reader, reader.header, interactive_tools).parse(size)
+        return _PiParser(reader, reader.header, interactive_tools).parse(size)
 
 
-class _Parser:
+class _PiParser:
     def __init__(
         self, reader: SessionReader, header: Header, interactive_tools: Collection[str]
     ) -> None:
         self._reader, self._header = reader, header
         self._log = LogBuilder()
-        self._tools = CallTracker(self._log, interactive_tools)
+        self._tools = PiCalls(self._log, interactive_tools)
         self._context = _Context(0, reader.initial_thinking, None)
         self._provider = ""  # of the selected model, which stays when the branch changes
         self._caching_providers: set[str] = set()

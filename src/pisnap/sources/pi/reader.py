@@ -1,4 +1,4 @@
-"""Streaming a session file as dated, identified entries."""
+"""Streaming a session file as entries, each with its time and the key that identifies it."""
 
 import re
 from collections import defaultdict
@@ -10,14 +10,13 @@ import msgspec
 from xxhash import xxh3_64_intdigest
 
 from pisnap.facts.instants import END_OF_TIME, parse_instant
-from pisnap.facts.log import Header
+from pisnap.facts.log import PAID, Header
 from pisnap.facts.paths import normal_path
 from pisnap.facts.problems import Code, Problem
 from pisnap.facts.text import clean_name
 from pisnap.sources.lenient import BAD_JSON, text_in
 from pisnap.sources.lines import OPENING_LINES, LineReader, stated_times, time_in_fragment
-from pisnap.sources.pi.entries import AnyObject, Entry
-from pisnap.sources.pi.identity import entry_keys, repeat_key
+from pisnap.sources.pi.entries import AnyObject, Entry, PiUsage
 from pisnap.sources.pi.relatives import events, prime
 from pisnap.textfiles import BROKEN_OFF
 
@@ -31,6 +30,9 @@ _ENTRY_START = re.compile(
 )
 # One odd entry slows down at most this many.
 _FEW_ENTRIES = 64
+
+_encoder = msgspec.msgpack.Encoder()
+_UNPAID = 2**64 - 1 - PAID
 
 
 class SessionReader(LineReader[Entry]):
@@ -88,7 +90,7 @@ class SessionReader(LineReader[Entry]):
         if self._undated or self.is_stream or not entries:
             return None
         times = stated_times(entries)
-        keys = entry_keys(entries, times, self.depth is None)
+        keys = _entry_keys(entries, times, self.depth is None)
         if not (min(times) > 0 and max(times) < END_OF_TIME and self._add_if_all_new(keys)):
             return None
         self._lines_read += len(entries)
@@ -121,10 +123,10 @@ class SessionReader(LineReader[Entry]):
                 )
                 self.note(Code.UNDATED_ENTRY)
             self._date_problems(self.latest)
-            [key] = entry_keys([entry], [own_time], self.depth is None)
+            [key] = _entry_keys([entry], [own_time], self.depth is None)
             if key in self._keys:
                 self._repeats[key] += 1
-                key = repeat_key(key, self._repeats[key])
+                key = _repeat_key(key, self._repeats[key])
             self._keys.add(key)
             yield entry, self.latest, key
 
@@ -193,3 +195,45 @@ class SessionReader(LineReader[Entry]):
         )
         self.initial_thinking = entry.thinking_level or ""
         self.first_title, self.depth = text_in(entry.title), prime.depth_of(entry)
+
+
+def _entry_keys(entries: list[Entry], times: list[int], with_counts: bool = True) -> list[int]:
+    """A 64-bit key for each entry, the same in every copy, with PAID set if it shows any usage.
+
+    Entry ids will not do: version 1 has none and migration invents them. Nor will a hash of the
+    line, as forks re-link parents and may strip thinking. What survives every kind of copy is the
+    time, the model, the provider's ids and the token counts. Those counts are left out for a
+    program that changes them in its copies. No private text goes into a key.
+
+    Archives store keys, so the fields of a key, and their order, must never change.
+    """
+    keys = []
+    pack, packed = _encoder.encode_into, bytearray()
+    fields: tuple[object, ...]  # each kind of entry has its own length
+    for entry, at in zip(entries, times, strict=True):
+        message = entry.message
+        if message is None:
+            usage = entry.usage
+            fields = entry.type, at, entry.provider, entry.model, entry.custom_type
+        else:
+            usage = message.usage
+            call = message.response_id or message.tool_call_id
+            fields = at, message.role, message.timestamp, message.provider, message.model, call
+        if usage is not None and (usage.output or _shows_anything(usage)):
+            counted = fields, usage.input, usage.output, usage.cache_read, usage.cache_write
+            pack(counted if with_counts else fields, packed)
+            keys.append(xxh3_64_intdigest(packed) | PAID)
+        else:
+            pack(fields, packed)
+            keys.append(xxh3_64_intdigest(packed) & _UNPAID)
+    return keys
+
+
+def _repeat_key(key: int, repeat: int) -> int:
+    """The key of an entry that looks like an earlier one in the same file."""
+    return xxh3_64_intdigest(_encoder.encode((key, repeat))) & _UNPAID | key & PAID
+
+
+def _shows_anything(usage: PiUsage) -> bool:
+    counts = usage.input, usage.output, usage.cache_read, usage.cache_write
+    return any(counts) or bool(usage.cost and usage.cost.total)

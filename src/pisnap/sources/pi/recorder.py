@@ -23,7 +23,7 @@ class _Envelope(Shape):
     kind: object = None
 
 
-class _Branch(Shape):
+class _RecordedBranch(Shape):
     name: str | None
 
 
@@ -32,13 +32,13 @@ class _Span(Shape):
     end: _Instant
 
 
-class _Command(Shape):
+class _RecordedCommand(Shape):
     name: str
     source: Literal["extension", "prompt", "skill"]
 
 
-class _Commands(Shape):
-    commands: list[_Command]
+class _RecordedCommands(Shape):
+    commands: list[_RecordedCommand]
 
 
 class _Decisions(Shape):
@@ -73,10 +73,10 @@ def _take_in(log: LogBuilder, kind: object, text: bytes, at: int) -> Kind:
             for name, count in permission.recorded(counts.allowed, counts.denied).items():
                 log.add_mark(permission.INTEGRATION.key, name, count)
         case "branch":
-            name = msgspec.json.decode(text, type=_Branch).name or ""
+            name = msgspec.json.decode(text, type=_RecordedBranch).name or ""
             log.checkouts[step] = clean_name(name)
         case "commands":
-            listed = msgspec.json.decode(text, type=_Commands).commands
+            listed = msgspec.json.decode(text, type=_RecordedCommands).commands
             named = sorted({(clean_name(one.name), one.source) for one in listed})
             log.commands[step] = [Command(name, source) for name, source in named if name]
     # Merely opening a session can write the other kinds, and that is no activity.

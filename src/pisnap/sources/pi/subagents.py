@@ -35,7 +35,7 @@ class _FlatUsage(Shape):
     cost: Dollars = 0
 
 
-class _Progress(Shape):
+class _RunProgress(Shape):
     duration_ms: Milliseconds | None = None
     tool_count: Count | None = None
 
@@ -44,7 +44,7 @@ class _Workflow(Shape):
     workflow_state: str = ""
 
 
-class _Run(Shape):
+class _ReportedRun(Shape):
     """A run in any of its guises: result row, completion, notice, nested child or step."""
 
     id: str = ""
@@ -67,21 +67,21 @@ class _Run(Shape):
     stopped: bool = False
     started_at: float | None = None
     duration_ms: Milliseconds | None = None
-    progress_summary: _Progress | None = None
+    progress_summary: _RunProgress | None = None
     workflow_children: _Workflow | None = None
-    results: "list[_Run] | None" = None
-    completions: "list[_Run] | None" = None
-    child_runs: "list[_Run] | None" = None
-    children: "list[_Run] | None" = None
-    steps: "list[_Run] | None" = None
+    results: "list[_ReportedRun] | None" = None
+    completions: "list[_ReportedRun] | None" = None
+    child_runs: "list[_ReportedRun] | None" = None
+    children: "list[_ReportedRun] | None" = None
+    steps: "list[_ReportedRun] | None" = None
 
 
 class _SlashResult(Shape):
-    details: _Run | None = None
+    details: _ReportedRun | None = None
 
 
 class _Announcement(Shape):
-    runs: list[_Run] | None = None
+    runs: list[_ReportedRun] | None = None
     result: _SlashResult | None = None
 
 
@@ -127,7 +127,7 @@ def runs_in_result(message: Message) -> list[RunNote]:
     details = message.details
     if not (isinstance(details, dict) and "mode" in details):
         return []
-    launch = decode_loosely(msgspec.json.encode(details), _Run)
+    launch = decode_loosely(msgspec.json.encode(details), _ReportedRun)
     if launch is None or (launch.results is None and launch.completions is None):
         return []
     if launch.mode == "management" and not launch.results:
@@ -139,7 +139,7 @@ def runs_in_result(message: Message) -> list[RunNote]:
     return [note for launch in launches for note in _launch_notes(launch, message.tool_call_id)]
 
 
-def _launch_notes(launch: _Run, call_id: str = "") -> Iterator[RunNote]:
+def _launch_notes(launch: _ReportedRun, call_id: str = "") -> Iterator[RunNote]:
     rows = launch.results or launch.child_runs or []
     if not rows and not launch.run_id:
         return
@@ -161,7 +161,7 @@ def _launch_notes(launch: _Run, call_id: str = "") -> Iterator[RunNote]:
         yield from _nested_notes(row, note.run)
 
 
-def _nested_notes(parent: _Run, parent_run: str) -> Iterator[RunNote]:
+def _nested_notes(parent: _ReportedRun, parent_run: str) -> Iterator[RunNote]:
     for holder in (parent, *(parent.steps or ())):
         for child in holder.children or ():
             if child.id:
@@ -172,8 +172,8 @@ def _nested_notes(parent: _Run, parent_run: str) -> Iterator[RunNote]:
                 yield from _nested_notes(child, child.id)
 
 
-def _note(run: _Run, key: str) -> RunNote:
-    progress = run.progress_summary or _Progress(duration_ms=run.duration_ms)
+def _note(run: _ReportedRun, key: str) -> RunNote:
+    progress = run.progress_summary or _RunProgress(duration_ms=run.duration_ms)
     file = run.session_value if run.session_label == "Session file" else run.session_file
     if not file and run.steps and len(run.steps) == 1:
         file = run.steps[0].session_file
@@ -191,7 +191,7 @@ def _note(run: _Run, key: str) -> RunNote:
     )
 
 
-def _status(run: _Run) -> str:
+def _status(run: _ReportedRun) -> str:
     if run.interrupted or run.timed_out or run.stopped:
         return "interrupted"
     if run.detached and run.exit_code in (None, _STILL_WORKING):

@@ -23,7 +23,7 @@ _LATE_MS = 5000
 _ROUNDING_NANOS = 100_000
 
 
-class _Row(NamedTuple):
+class _RequestRow(NamedTuple):
     action: Action
     tally: Tally
     rollup: Rollup | None
@@ -91,7 +91,7 @@ class _Relatives:
         return list(found)
 
 
-class _Account:
+class _SummaryAccount:
     """The requests in some logs that no summary has repeated yet."""
 
     def __init__(self, files: Iterable[LogFile]) -> None:
@@ -128,11 +128,11 @@ class _Settlement:
     def __init__(self, file: LogFile, relatives: _Relatives) -> None:
         self.problems: list[Located] = []
         self._file, self._relatives = file, relatives
-        self._account_of = cache(lambda one: _Account([one]))
+        self._account_of = cache(lambda one: _SummaryAccount([one]))
         self._pool_of = cache(self._new_pool)
         self._suspects = cache(self._find_suspects)
 
-    def rows(self) -> Iterator[tuple[int, _Row]]:
+    def rows(self) -> Iterator[tuple[int, _RequestRow]]:
         """The requests that the summaries amount to, each with its step."""
         log = self._file.log
         rules = {Match.WHOLE: self._whole, Match.POOL: self._pooled, Match.GUESS: self._guessed}
@@ -142,17 +142,17 @@ class _Settlement:
                 rollup = row.rollup and replace(row.rollup, position=position)
                 yield step, row._replace(rollup=rollup)
 
-    def _whole(self, summary: Summary, at: int) -> Iterator[_Row]:
+    def _whole(self, summary: Summary, at: int) -> Iterator[_RequestRow]:
         child = self._file.children.get(summary.child)
         if child.log.shows_usage() if child else self._is_in_another_log(summary, at):
             yield from _repeated(summary, summary.tally)
         elif summary.child and not summary.is_logged:
             # Another result may report the same run again, which the ledger sees to.
-            yield _Row(summary.action, summary.tally, Rollup(summary.run, summary.child, 0))
+            yield _RequestRow(summary.action, summary.tally, Rollup(summary.run, summary.child, 0))
         else:
             yield _counted(summary, summary.tally)
 
-    def _pooled(self, summary: Summary, at: int) -> Iterator[_Row]:
+    def _pooled(self, summary: Summary, at: int) -> Iterator[_RequestRow]:
         pool = self._pool_of(summary.child, at < self._file.header.born)
         shown, rest = take(pool.take(summary.tally, at), summary.tally)
         if not (shown.tokens or shown.cost):
@@ -163,11 +163,11 @@ class _Settlement:
         else:
             yield from _repeated(summary, summary.tally)
 
-    def _guessed(self, summary: Summary, at: int) -> Iterator[_Row]:
+    def _guessed(self, summary: Summary, at: int) -> Iterator[_RequestRow]:
         if self._is_in_another_log(summary, at):
             yield from _repeated(summary, summary.tally)
             return
-        yield _Row(summary.action, summary.tally, None)
+        yield _RequestRow(summary.action, summary.tally, None)
         if at >= self._file.header.born and any(
             self._account_of(one).has_any(at)
             and (summary.says_delegated or _uses_model(one, summary.action.model))
@@ -191,7 +191,7 @@ class _Settlement:
         found += self._relatives.begun_beside(file) if looks_beside else []
         return [one for one in found if one not in named]
 
-    def _new_pool(self, child: str, is_inherited: bool) -> _Account:
+    def _new_pool(self, child: str, is_inherited: bool) -> _SummaryAccount:
         file = self._file
         if child:
             members = [file.children[child]] if child in file.children else []
@@ -201,21 +201,23 @@ class _Settlement:
             ]
             # A launcher that was never saved is named by no header.
             members += [one for one in file.children.values() if not one.header.parent]
-        return _Account(self._relatives.with_subagents(members))
+        return _SummaryAccount(self._relatives.with_subagents(members))
 
 
-def _counted(summary: Summary, tally: Tally) -> _Row:
-    return _Row(summary.action, tally, Rollup(summary.run, summary.child, 0, is_repeated=False))
+def _counted(summary: Summary, tally: Tally) -> _RequestRow:
+    return _RequestRow(
+        summary.action, tally, Rollup(summary.run, summary.child, 0, is_repeated=False)
+    )
 
 
-def _repeated(summary: Summary, tally: Tally) -> Iterator[_Row]:
+def _repeated(summary: Summary, tally: Tally) -> Iterator[_RequestRow]:
     """A row that only leads from the agent's own total to ours, if that total includes it."""
     if summary.is_logged:
         action = replace(summary.action, kind=Kind.SUBAGENT)
-        yield _Row(action, tally, Rollup(summary.run, summary.child, 0, is_repeated=True))
+        yield _RequestRow(action, tally, Rollup(summary.run, summary.child, 0, is_repeated=True))
 
 
-def _with_rows(log: Log, added: list[tuple[int, _Row]]) -> Log:
+def _with_rows(log: Log, added: list[tuple[int, _RequestRow]]) -> Log:
     """A log with more requests. Their actions are numbered last, so earlier rows stay in place."""
     if not added:
         return log

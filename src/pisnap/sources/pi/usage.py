@@ -5,7 +5,7 @@ from functools import lru_cache
 from pisnap.facts.log import NO_MODEL, CacheMiss
 from pisnap.facts.tally import Tally, to_nanos
 from pisnap.facts.text import clean_name
-from pisnap.sources.pi.entries import Usage
+from pisnap.sources.pi.entries import PiUsage
 
 # Rounding four bucket costs and their total one by one can leave them this far apart.
 _ROUNDING_NANOS = 4
@@ -18,7 +18,7 @@ def model_name(provider: str, model: str) -> str:
     return f"{clean_name(provider)}/{clean_name(model)}" if provider else clean_name(model)
 
 
-def tally_of(usage: Usage) -> Tally:
+def tally_of(usage: PiUsage) -> Tally:
     """A record in exact integers. The logged total is the cost; it is never recomputed."""
     tally = Tally(1, usage.input, usage.output, usage.cache_read, usage.cache_write)
     if usage.reasoning is not None:
@@ -55,7 +55,7 @@ def tally_of(usage: Usage) -> Tally:
     return tally
 
 
-def cache_miss(tokens: int, usage: Usage) -> CacheMiss:
+def cache_miss(tokens: int, usage: PiUsage) -> CacheMiss:
     """Price tokens that were sent again at what this request paid for its uncached tokens."""
     tally = tally_of(usage)
     paid = tally.input_cost + tally.cache_write_cost

@@ -7,7 +7,7 @@ from itertools import pairwise
 from pisnap.facts.history import LogFile
 from pisnap.facts.instants import END_OF_TIME, MINUTE_MS, Span, parse_instant, to_datetime
 from pisnap.sources.lenient import Shape, decode_loosely
-from pisnap.sources.pi.entries import Entry, Usage
+from pisnap.sources.pi.entries import Entry, PiUsage
 
 _EVENT_PREFIXES = (
     "agent_",
@@ -26,8 +26,8 @@ _COMPACTED = ("compaction_end", "auto_compaction_end")
 _WANTED = ("session", "message_end", "entry_appended", *_COMPACTED)
 
 
-class _Compaction(Shape):
-    usage: Usage | None = None
+class _CompactionResult(Shape):
+    usage: PiUsage | None = None
 
 
 def is_event(entry: Entry) -> bool:
@@ -49,7 +49,7 @@ def entries_in(event: Entry, last_at: int) -> Iterator[Entry]:
         timestamp = to_datetime(at) if at and at < END_OF_TIME else None
         yield Entry("message", timestamp=timestamp, message=message)
     elif event.type in _COMPACTED:
-        if result := decode_loosely(event.result, _Compaction):
+        if result := decode_loosely(event.result, _CompactionResult):
             yield Entry("compaction", timestamp=to_datetime(last_at), usage=result.usage)
     elif event.type == "entry_appended":
         entry = decode_loosely(event.entry, Entry)

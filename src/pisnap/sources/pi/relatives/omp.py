@@ -9,7 +9,7 @@ from msgspec import Raw
 from pisnap.facts.log import Action, Kind, Match, RunNote, Summary
 from pisnap.facts.text import clean_name
 from pisnap.sources.lenient import Milliseconds, Shape, decode_loosely
-from pisnap.sources.pi.entries import Named, Usage
+from pisnap.sources.pi.entries import Named, PiUsage
 from pisnap.sources.pi.usage import tally_of
 
 TASK_TOOL = "task"
@@ -19,18 +19,18 @@ ARCHIVE_FOLDER = "archive/sessions"  # in the agent directory
 BELOW = "./"
 
 
-class _Result(Shape):
+class _TaskResult(Shape):
     id: str = ""
     agent: str = ""
     exit_code: int | None = None
     aborted: bool = False
     duration_ms: Milliseconds | None = None
-    usage: Usage | None = None
+    usage: PiUsage | None = None
 
 
-class _Task(Shape):
-    results: list[_Result] | None = None
-    usage: Usage | None = None
+class _TaskDetails(Shape):
+    results: list[_TaskResult] | None = None
+    usage: PiUsage | None = None
 
 
 def homes(environ: Mapping[str, str], home: Path) -> list[Path]:
@@ -48,7 +48,7 @@ def skill_name(details: Raw) -> str:
 
 def runs_in_task(details: Mapping[str, Raw], call_id: str) -> tuple[list[RunNote], list[Summary]]:
     """The runs that a `task` result lists, and what it says they spent."""
-    task = decode_loosely(msgspec.json.encode(details), _Task) or _Task()
+    task = decode_loosely(msgspec.json.encode(details), _TaskDetails) or _TaskDetails()
     notes = [_note(result, call_id) for result in task.results or () if result.id]
     action = Action(Kind.SUBAGENT, tool=TASK_TOOL)
     summaries = [
@@ -61,7 +61,7 @@ def runs_in_task(details: Mapping[str, Raw], call_id: str) -> tuple[list[RunNote
     return notes, summaries
 
 
-def _note(result: _Result, call_id: str) -> RunNote:
+def _note(result: _TaskResult, call_id: str) -> RunNote:
     name = clean_name(result.id)
     ending = {None: "", 0: "succeeded"}.get(result.exit_code, "failed")
     return RunNote(

@@ -8,7 +8,7 @@ from pisnap.facts.log import Action, Kind, Match, Summary
 from pisnap.facts.problems import Code, Located, Problem
 from pisnap.facts.tally import Tally
 from pisnap.sources.lenient import decode_loosely, text_in
-from pisnap.sources.pi.entries import Entry, Usage
+from pisnap.sources.pi.entries import Entry, PiUsage
 from pisnap.sources.pi.summaries import take
 from pisnap.sources.pi.usage import tally_of
 
@@ -44,10 +44,10 @@ def doubtful_forks(files: Sequence[LogFile]) -> Iterator[Located]:
 
 
 def child_usage(entry: Entry) -> ChildUsage | None:
-    child = decode_loosely(entry.child_usage, Usage)
+    child = decode_loosely(entry.child_usage, PiUsage)
     if child is None:
         return None
-    spent, both = tally_of(child), decode_loosely(entry.aggregate_usage, Usage)
+    spent, both = tally_of(child), decode_loosely(entry.aggregate_usage, PiUsage)
     response = take(spent, tally_of(both))[1] if both else None
     summary = Summary(Action(Kind.SUBAGENT), spent, Match.POOL)
     return ChildUsage(summary, text_in(entry.target_id), response)

@@ -25,7 +25,7 @@ _STATUSES = {
 }
 
 
-class _Record(Shape):
+class _AgentRecord(Shape):
     id: str = ""
     type: str = ""
     status: str = ""
@@ -33,7 +33,7 @@ class _Record(Shape):
     completed_at: float | None = None
 
 
-class _Details(Shape):
+class _AgentDetails(Shape):
     agent_id: str = ""
     subagent_type: str = ""
     status: str = ""
@@ -43,7 +43,7 @@ class _Details(Shape):
 
 
 def runs_in_record(data: Raw) -> list[RunNote]:
-    record = decode_loosely(data, _Record)
+    record = decode_loosely(data, _AgentRecord)
     if record is None or not record.id:
         return []
     note = _note(record.id, record.type, record.status)
@@ -63,7 +63,7 @@ class Results:
         self, tool: str, details: Mapping[str, Raw], usage: Tally | None
     ) -> tuple[list[RunNote], list[Summary]]:
         """The run that a result names, and what it says was spent."""
-        told = decode_loosely(msgspec.json.encode(details), _Details) or _Details()
+        told = decode_loosely(msgspec.json.encode(details), _AgentDetails) or _AgentDetails()
         action = Action(Kind.SUBAGENT, tool=tool)
         notes = [_note(told.agent_id, told.subagent_type, told.status)] if told.agent_id else []
         for note in notes:
