@@ -11,7 +11,7 @@ from tests.support import ROOT
 
 @pytest.fixture(scope="module")
 def report():
-    return pisnap.parse_report((ROOT / "golden/expected/demo-global.json").read_bytes())
+    return pisnap.parse_report((ROOT / "golden/expected/demo-november.json").read_bytes())
 
 
 @pytest.mark.parametrize("most", [1, 2, 50])
