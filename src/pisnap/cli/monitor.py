@@ -2,7 +2,7 @@
 
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 
 from pisnap.cli.output import tell
@@ -17,8 +17,6 @@ _BAR_WIDTH = 30
 class Monitor:
     def __init__(self, *, debug: bool) -> None:
         self._debug = debug
-        # Slow preparations that can be got out of the way while workers read.
-        self.errands: list[Callable[[], object]] = []
         self._next_draw = 0.0
         self._drawn = ""
 
@@ -35,8 +33,6 @@ class Monitor:
 
     def on_progress(self, progress: Progress) -> None:
         cached, files, workers, done, total = progress
-        while workers and self.errands:
-            self.errands.pop(0)()
         if done < total:
             self._draw(done, total)
         elif self._debug:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from pisnap.atomic import write_whole
 from pisnap.errors import FileError, UsageError, reason
 from pisnap.facts.text import printable
-from pisnap.store.folders import make_private_folder
+from pisnap.store.cache import make_private_folder
 
 if TYPE_CHECKING:
     from pisnap.sources.locations import Locations

@@ -151,8 +151,7 @@ def _rendered(
     """Each file to write, with its destination."""
     from pisnap.cli import statements
     from pisnap.cli.job import Job
-    from pisnap.cli.templates import compile_templates
-    from pisnap.store.last_output import reuse_or_make
+    from pisnap.cli.reuse import cache_templates, reuse_or_make
 
     job = Job(options.Options(**shared), "global" if all_clients else target, session)
     is_page, cache = extension == ".html", job.reading.cache
@@ -163,7 +162,7 @@ def _rendered(
                 return pisnap.render_pdf(report)
             if not is_page:
                 return pisnap.render_json(report)
-            compile_templates(cache)
+            cache_templates(cache)
             return pisnap.render_html(report)
 
     def checked(report: "pisnap.Report", path: Path | None) -> bytes:
@@ -176,8 +175,6 @@ def _rendered(
     job.check_output(output, extension)
     if target == "statement":  # always worked out afresh, for the sake of its advice
         return [(checked(report, output), output) for report in statements.with_advice(job)]
-    if is_page:
-        job.monitor.errands.append(lambda: compile_templates(cache, ahead=True))
     history = job.load()
     # Output that is reused would come without the warning about a mistyped filter.
     if cache and not job.query.is_filtered and (inputs := job.inputs(history)):

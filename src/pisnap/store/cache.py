@@ -114,6 +114,12 @@ class LogCache:
                     self._file.unlink()
 
 
+def make_private_folder(folder: Path) -> None:
+    """Make a folder directly inside the cache folder, which may not exist yet either."""
+    folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    folder.mkdir(mode=0o700, exist_ok=True)
+
+
 @cache
 def code_fingerprint() -> bytes:
     package = Path(__file__).parent.parent

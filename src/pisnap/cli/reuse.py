@@ -1,4 +1,4 @@
-"""The last page and the last JSON, kept so that asking again with nothing changed is quick."""
+"""What is kept between runs so that output comes quickly: the last one, and compiled templates."""
 
 import pickle
 from collections.abc import Callable
@@ -9,7 +9,7 @@ from pathlib import Path
 from xxhash import xxh3_128_digest
 
 from pisnap.assets import asset_folder
-from pisnap.store.folders import make_private_folder
+from pisnap.store.cache import make_private_folder
 
 
 def reuse_or_make(file: Path, inputs: object, make: Callable[[], bytes]) -> bytes:
@@ -36,3 +36,24 @@ def reuse_or_make(file: Path, inputs: object, make: Callable[[], bytes]) -> byte
         file.touch(mode=0o600)
         file.write_bytes(xxh3_128_digest(key + output) + output)
     return output
+
+
+def cache_templates(cache: Path | None) -> None:
+    """Keep compiled templates in the cache, which saves more time than rendering takes."""
+    from jinja2.bccache import Bucket, FileSystemBytecodeCache
+
+    from pisnap.render.html import environment
+
+    class OptionalCache(FileSystemBytecodeCache):
+        """A run does without a cache that is torn, read-only or on a full disk."""
+
+        def load_bytecode(self, bucket: Bucket) -> None:
+            with suppress(Exception):
+                super().load_bytecode(bucket)
+
+        def dump_bytecode(self, bucket: Bucket) -> None:
+            with suppress(OSError):
+                make_private_folder(Path(self.directory))
+                super().dump_bytecode(bucket)
+
+    environment().bytecode_cache = OptionalCache(str(cache / "compiled")) if cache else None
