@@ -24,8 +24,8 @@ atheris: Any = import_module("atheris")
 with atheris.instrument_imports(include=["pisnap"], enable_loader_override=False):
     import pisnap
     import pisnap.api
+    import pisnap.books.verify
     import pisnap.config.file
-    import pisnap.proof.verify
     import pisnap.sources.claude.source
     import pisnap.sources.codex.source
     import pisnap.store.loading
@@ -186,7 +186,7 @@ def write_archive(folder: Path, data: bytes) -> None:
 
 
 def check_saved(data: bytes, rebuilt: pisnap.Report) -> None:
-    pisnap.proof.verify.open_saved(data).judge(rebuilt)
+    pisnap.books.verify.open_saved(data).judge(rebuilt)
     pisnap.render_html(pisnap.parse_report(data))
 
 

@@ -21,7 +21,7 @@ _HOMES = {
     "facts.history": ("History", "problems"),
     "report.diff": ("diff",),
     "report.gates": ("Limits", "check"),
-    "proof.rebuild": ("verify",),
+    "books.verify": ("verify",),
     "report.saved": ("parse_report",),
     "query": ("Query",),
     "render.html": ("render_html",),
@@ -40,11 +40,11 @@ if TYPE_CHECKING:
     from pisnap.api import advice, export_csv, mistakes, statements, statements_csv
     from pisnap.books.audit import audit
     from pisnap.books.closing import Closing, close
+    from pisnap.books.verify import verify
     from pisnap.config import Config
     from pisnap.config.file import read_config
     from pisnap.errors import FileError, PisnapError, UsageError
     from pisnap.facts.history import History, problems
-    from pisnap.proof.rebuild import verify
     from pisnap.query import Query
     from pisnap.render.html import render_html
     from pisnap.render.json import render_json

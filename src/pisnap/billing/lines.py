@@ -179,14 +179,14 @@ def _quantity(amount: int, per_unit: int) -> Decimal:
     return next(short for places in (2, 3, 4) if (short := half_up(fine, places)) == fine)
 
 
-class Item(NamedTuple):
+class ItemShare(NamedTuple):
     name: str  # empty for the remainder
     work_ms: int
     billed_ms: int
     amount: Decimal
 
 
-def items_of(units: Sequence[Unit], lines: Sequence[Charge], digits: int) -> list[Item]:
+def items_of(units: Sequence[Unit], lines: Sequence[Charge], digits: int) -> list[ItemShare]:
     """The dearest first and the remainder last. Each line is shared out to the smallest coin."""
     worked, billed, coins = Counter[str](), Counter[str](), Counter[str]()
     for unit in units:
@@ -198,6 +198,6 @@ def items_of(units: Sequence[Unit], lines: Sequence[Charge], digits: int) -> lis
         coins.update(dict(zip(names, parts, strict=True)))
     order = sorted({*worked, *coins}, key=lambda one: (not one, -coins[one], -worked[one], one))
     return [
-        Item(name, worked[name], billed[name], Decimal(coins[name]).scaleb(-digits))
+        ItemShare(name, worked[name], billed[name], Decimal(coins[name]).scaleb(-digits))
         for name in order
     ]

@@ -1,33 +1,52 @@
 """Checking a folder that a client was sent, with nothing but what is in it."""
 
+import hashlib
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from datetime import date, datetime
+from contextlib import suppress
+from datetime import date, datetime, timedelta
 from itertools import pairwise
 from pathlib import Path
 
 from pydantic import ValidationError
 
+from pisnap.billing.lines import charges
 from pisnap.billing.time import Unit, units_of
-from pisnap.books import manifest
-from pisnap.books.evidence import SCHEMA, Evidence, Request
-from pisnap.books.folder import EVIDENCE, JSON, NAMES, PAGE, PDF, README, Files, read_folder
+from pisnap.books.evidence import SCHEMA, EvidenceRequest, StatementEvidence
+from pisnap.books.folder import (
+    EVIDENCE,
+    JSON,
+    MANIFEST,
+    PAGE,
+    PDF,
+    SIGNATURE,
+    Files,
+    NoSshKeygen,
+    changed_files,
+    read_folder,
+    signer_of,
+)
+from pisnap.books.totals import misprints, total_in
+from pisnap.books.verify import Verdict, lines_of
 from pisnap.config.clients import Client
 from pisnap.errors import FileError, UsageError
 from pisnap.facts.instants import to_instant
 from pisnap.prices.rates import BUCKETS
-from pisnap.proof.totals import total_in
-from pisnap.proof.verify import SavedPage, Verdict
+from pisnap.render.html import render_html
+from pisnap.render.seal import is_intact, stated
 from pisnap.report.dto.report import Report
-from pisnap.report.dto.statement import Statement
+from pisnap.report.dto.statement import REMAINDER, Statement
 from pisnap.report.figures import dollars, nanos
-from pisnap.report.saved import DamagedReport, parse_json, parse_report
+from pisnap.report.saved import DamagedReport, fields_at, parse_json, parse_unedited, revision_of
 from pisnap.report.sections.statement import amounts
 from pisnap.zones import zone
 
-_HASHED = NAMES - {manifest.NAME, manifest.SIGNATURE}
-_PDF_LIMIT = f"The text of {PDF} was not compared; {PAGE} is the one that was checked."
+_PAGE_LIMIT = (
+    f"The text of {PAGE} was not compared, as this release writes another page; "
+    "its seal, fingerprint and amounts were."
+)
+_PDF_LIMIT = f"The text of {PDF} was not compared; its total was."
 _LIMIT = "This shows that the amounts follow from the evidence, not that the logs were honest."
 
 
@@ -37,49 +56,40 @@ def audit(folder: Path, signer: bytes | None = None) -> Verdict:
     `signer` is the public key, as in a `.pub` file, that must have signed the folder.
     """
     files = read_folder(folder)
-    if manifest.NAME not in files and EVIDENCE not in files:
+    if MANIFEST not in files and EVIDENCE not in files:
         raise UsageError(f"{folder} is not a closed statement; name a client's own folder")
     if signer is not None and not re.match(rb"\s*(ssh|ecdsa|sk)-\S+ \S+[^\n]*\s*$", signer):
         raise UsageError("--signer takes one public key, as in the file id_ed25519.pub")
+    return audit_files(files, signer)
+
+
+def audit_files(files: Files, signer: bytes | None = None) -> Verdict:
     if faults := changed_files(files):
         return Verdict(False, "the folder was changed after it was made", faults)
     try:
-        report, evidence = parse_report(files[JSON]), _parse_evidence(files[EVIDENCE])
+        report, evidence = parse_unedited(files[JSON]), _parse_evidence(files[EVIDENCE])
         is_signed, remark = _signature(files, evidence, signer)
         if not is_signed:
             return Verdict(False, remark, [])
-        faults = list(_faults(files, report, evidence))
+        if (bill := report.statement) is None:
+            raise DamagedReport(f"{JSON} is no statement")
+        faults, remarks = list(_faults(files, report, bill, evidence)), [*lines_of(bill), remark]
     except (DamagedReport, UsageError, ValidationError, ArithmeticError) as error:
         faults = [str(error).partition("\n")[0]]
     if faults:
         return Verdict(False, "the statement does not follow from its evidence", faults)
-    remarks = [remark, _PDF_LIMIT, _LIMIT] if PDF in files else [remark, _LIMIT]
+    remarks += [] if _is_page_of(report, files[PAGE]) else [_PAGE_LIMIT]
+    remarks += [_PDF_LIMIT, _LIMIT] if PDF in files else [_LIMIT]
     return Verdict(True, "every amount follows from the evidence", remarks)
 
 
-def changed_files(files: Files) -> list[str]:
-    listed = files.get(manifest.NAME, b"")
-    present = {name: one for name, one in files.items() if name in _HASHED}
-    expected = set(re.findall(r"(?m)^[0-9a-f]{64}  (.+)$", listed.decode(errors="replace")))
-    faults = [
-        f"{name} is missing"
-        for name in sorted({*expected, PAGE, JSON, EVIDENCE, README, manifest.NAME} - set(files))
-    ]
-    faults += [f"{name} is no part of a statement" for name in files if name not in NAMES]
-    faults += [
-        f"{name} is not in {manifest.NAME}" for name in present if listed and name not in expected
-    ]
-    faults += [
-        f"{name} does not have its hash in {manifest.NAME}"
-        for name, data in present.items()
-        if name in expected and manifest.manifest_of({name: data}) not in listed
-    ]
-    if not faults and manifest.manifest_of(present) != listed:
-        faults.append(f"{manifest.NAME} is not as pisnap writes it")
-    return faults
+def _is_page_of(report: Report, page: bytes) -> bool:
+    with suppress(ArithmeticError, TypeError):  # figures that no page can show
+        return render_html(report) == page
+    return False
 
 
-def _parse_evidence(data: bytes) -> Evidence:
+def _parse_evidence(data: bytes) -> StatementEvidence:
     parsed = parse_json(data)
     schema = parsed.get("schema") if isinstance(parsed, dict) else None
     if (
@@ -88,19 +98,19 @@ def _parse_evidence(data: bytes) -> Evidence:
         and schema != SCHEMA
     ):
         raise FileError(f"its evidence, {schema}, is newer than {SCHEMA}; upgrade pisnap")
-    return Evidence.model_validate_json(data, strict=True)
+    return StatementEvidence.model_validate_json(data, strict=True)
 
 
-def _signature(files: Files, evidence: Evidence, signer: bytes | None) -> tuple[bool, str]:
+def _signature(files: Files, evidence: StatementEvidence, signer: bytes | None) -> tuple[bool, str]:
     """Whether the signature is all that it should be, and what to say of it."""
-    signature = files.get(manifest.SIGNATURE)
+    signature = files.get(SIGNATURE)
     if signature is None:
         if evidence.is_signed or signer:
-            return False, f"it has no signature: {manifest.SIGNATURE} is missing"
+            return False, f"it has no signature: {SIGNATURE} is missing"
         return True, "It is not signed, so who made it was not checked."
     try:
-        key = manifest.signer_of(files[manifest.NAME], signature, signer)
-    except manifest.NoSshKeygen:
+        key = signer_of(files[MANIFEST], signature, signer)
+    except NoSshKeygen:
         if signer:
             raise
         return True, "The signature was not checked, as that needs `ssh-keygen`."
@@ -111,27 +121,44 @@ def _signature(files: Files, evidence: Evidence, signer: bytes | None) -> tuple[
     return True, f"Who signed it was not checked; give --signer for that. The key is {key}."
 
 
-def _faults(files: Files, report: Report, evidence: Evidence) -> Iterator[str]:
-    if (bill := report.statement) is None:
-        raise DamagedReport(f"{JSON} is no statement")
+def _faults(
+    files: Files, report: Report, bill: Statement, evidence: StatementEvidence
+) -> Iterator[str]:
     yield from _amount_faults(report, bill, evidence)
+    yield from _item_faults(bill, evidence)
     yield from _model_faults(report, evidence)
-    yield from _row_faults(report, evidence)
-    page = SavedPage(files[PAGE]).judge(report)
-    if not page.holds:
-        yield f"{PAGE} does not show what {JSON} holds"
+    yield from _row_faults(report, bill, evidence)
+    if not is_intact(files[PAGE]):
+        yield f"{PAGE} was edited after it was made"
+    if stated(files[PAGE], "fingerprint") != hashlib.sha256(files[JSON]).hexdigest():
+        yield f"{PAGE} was not made from this {JSON}"
+    for misprint in misprints(files[PAGE], bill, set(_texts(parse_json(files[JSON])))):
+        yield f"{PAGE} does not show what {JSON} holds: {misprint}"
     if PDF in files and total_in(files[PDF]) != total_in(files[JSON]):
         yield f"{PDF} is of another total than {JSON}"
 
 
-def _amount_faults(report: Report, bill: Statement, evidence: Evidence) -> Iterator[str]:
-    client, key = Client.model_validate(evidence.terms), report.options.client or ""
+def _texts(value: object) -> Iterator[str]:
+    if isinstance(value, dict | list):
+        for member in value.values() if isinstance(value, dict) else value:
+            yield from _texts(member)
+    elif isinstance(value, str):
+        yield value
+
+
+def _amount_faults(report: Report, bill: Statement, evidence: StatementEvidence) -> Iterator[str]:
+    digits = bill.digits if evidence.digits is None else evidence.digits
+    client = Client.model_validate(evidence.terms).with_digits(digits)
+    key, revision = report.options.client or "", revision_of(report)
     billable = evidence.billable(report.range.first, report.range.last)
-    for name, value in amounts(billable, key, client).items():
-        if getattr(bill, name) != value:
-            shown = f"{getattr(bill, name)}, not {value}" if name == "total" else "different"
-            yield f"The statement's `{name}` is {shown} when worked out from the evidence"
     units, time = units_of(billable.stints, key, client), bill.time
+    due = amounts(charges(billable, units, key, client), billable, client)
+    expected = bill.model_copy(update=due)
+    was, now = (fields_at(_unworded(statement), revision) for statement in (bill, expected))
+    for name in due:
+        if was.get(name) != now.get(name):
+            shown = f"{bill.total}, not {expected.total}" if name == "total" else "different"
+            yield f"The statement's `{name}` is {shown} when worked out from the evidence"
     billed_ms = sum(unit.billed_ms for unit in units) if client.bills_time else None
     rounding = client.rounding if client.bills_time else None
     if (time.billed_ms, time.kind, dict(time.rounding or ())) != (
@@ -157,6 +184,29 @@ def _amount_faults(report: Report, bill: Statement, evidence: Evidence) -> Itera
         yield "The difference from the statement that it replaces is wrong"
 
 
+def _unworded(bill: Statement) -> Statement:
+    """A statement less pisnap's own words for its lines, which a later release may change."""
+    lines = (
+        line if line.kind in ("adjustment", "tax") else line.model_copy(update={"description": ""})
+        for line in bill.lines
+    )
+    return bill.model_copy(update={"lines": tuple(lines)})
+
+
+def _item_faults(bill: Statement, evidence: StatementEvidence) -> Iterator[str]:
+    """Items need only add up: how a release shares the lines among them moves no amount due."""
+    shared = sum(line.amount for line in bill.lines if line.kind in ("time", "usage", "estimate"))
+    if sum(item.amount for item in bill.items) != shared:
+        yield "The items do not add up to the lines for time and usage"
+    billed_ms = sum(item.billed_ms or 0 for item in bill.items)
+    work_ms = sum(item.work_ms for item in bill.items)
+    if (work_ms, billed_ms) != (bill.time.raw_ms, bill.time.billed_ms or 0):
+        yield "The items do not add up to the time"
+    names = {row.item for rows in (evidence.time, evidence.requests) for row in rows}
+    if {item.name for item in bill.items} - names - {REMAINDER}:
+        yield "An item is not in the evidence"
+
+
 def _rounding_faults(bill: Statement, units: Sequence[Unit]) -> Iterator[str]:
     """A statement shows how its time was rounded day by day, or unit by unit, or both."""
     billed = Counter[date]()
@@ -170,7 +220,7 @@ def _rounding_faults(bill: Statement, units: Sequence[Unit]) -> Iterator[str]:
         yield "The list of rounded times does not follow from the evidence"
 
 
-def _model_faults(report: Report, evidence: Evidence) -> Iterator[str]:
+def _model_faults(report: Report, evidence: StatementEvidence) -> Iterator[str]:
     used, shown = Counter[str](), Counter[str]()
     for request in evidence.requests:
         used[request.model] += request.tokens
@@ -180,14 +230,17 @@ def _model_faults(report: Report, evidence: Evidence) -> Iterator[str]:
         yield "The tokens of the models are not those of the evidence"
 
 
-def _row_faults(report: Report, evidence: Evidence) -> Iterator[str]:
+def _row_faults(report: Report, bill: Statement, evidence: StatementEvidence) -> Iterator[str]:
     days, first, last = zone(report.range.timezone), report.range.first, report.range.last
+    # An attended pause is dated as the work that follows it, so it can begin the day before.
+    pause = timedelta(minutes=min(bill.time.idle_minutes or 0, 1440))
 
-    def is_on(day: date, at: datetime) -> bool:
-        return at.astimezone(days).date() == day and (first or day) <= day <= (last or day)
+    def is_on(day: date, at: datetime, lead: timedelta = timedelta()) -> bool:
+        earliest, latest = (moment.astimezone(days).date() for moment in (at, at + lead))
+        return earliest <= day <= latest and (first or day) <= day <= (last or day)
 
     for row in evidence.time:
-        if not is_on(row.date, row.start):
+        if not is_on(row.date, row.start, pause if bill.time.kind == "attended" else timedelta()):
             yield f"The time at {row.start} is not in the period, or not on its day"
     for request in evidence.requests:
         if not is_on(request.date, request.at):
@@ -200,7 +253,7 @@ def _row_faults(report: Report, evidence: Evidence) -> Iterator[str]:
             yield f"The time at {row.start} is counted twice"
 
 
-def _is_priced_right(request: Request, evidence: Evidence) -> bool:
+def _is_priced_right(request: EvidenceRequest, evidence: StatementEvidence) -> bool:
     if request.billing != "estimate":
         return request.billing == "usage" or not request.cost
     if request.price is None or request.price >= len(evidence.prices):

@@ -1,22 +1,21 @@
 """Closing a month: issuing each client's statement once, and correcting it only on request."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date
 from pathlib import Path
 from typing import NamedTuple
 
 from pisnap.books import shelf
-from pisnap.books.audit import changed_files
+from pisnap.books.audit import audit_files
 from pisnap.books.evidence import evidence_of
-from pisnap.books.folder import Files, files_to_send, read_folder
+from pisnap.books.folder import Files, changed_files, files_to_send, read_folder
 from pisnap.books.overview import overview
 from pisnap.books.shelf import Issued
 from pisnap.config import NO_CLIENTS, Config
 from pisnap.errors import UsageError
 from pisnap.facts.history import History
 from pisnap.facts.problems import Code
-from pisnap.proof.tolerances import tolerate, with_nanos
 from pisnap.query import Query, last_of_month
 from pisnap.render.diff import as_summary
 from pisnap.report.advice import advise, last_seen
@@ -25,6 +24,7 @@ from pisnap.report.diff import diff
 from pisnap.report.dto.report import Report
 from pisnap.report.gates import Limits, check
 from pisnap.report.resolve import open_ledger, resolve
+from pisnap.report.saved import shaped_like
 
 # The issuer's page. One that is not for a single client also shows that all were considered.
 _OVERVIEW = "overview"
@@ -66,13 +66,14 @@ class _Month:
         if not config.clients:
             raise UsageError(NO_CLIENTS)
         first = closing.month.replace(day=1)
-        self._closing, self._config, self._first = closing, config, first
+        self._closing, self._first = closing, first
         self._query = Query(first=first, last=last_of_month(first), timezone=closing.timezone)
         self._folder = closing.books / first.isoformat()[:7]
-        self._ledger = open_ledger(history, self._query, config)
         self._issued = shelf.issued_in(closing.books)
         in_month = (one for one in self._issued if one.folder.parent == self._folder)
         self._latest = {one.report.options.client or "": one for one in in_month}
+        self._config = _with_issued_digits(config, self._latest)
+        self._ledger = open_ledger(history, self._query, self._config)
         self._former_keys = sorted(self._latest.keys() - config.clients.keys())
         self._was_closed = any(self._folder.glob(f"{_OVERVIEW}.*html"))
         self._keys = [closing.client] if closing.client else list(config.clients)
@@ -102,7 +103,12 @@ class _Month:
         current = dict(self._latest)
         for (key, old), reference in zip(plan.new, self._references(), strict=False):
             name = shelf.folder_name(key, version := old.version + 1 if old else 1)
-            report, entries[name] = self._issue(key, reference, old)
+            report, files = self._issue(key, reference, old)
+            if not (verdict := audit_files(files)).holds:
+                faults = [f"FAIL  {key}: {verdict.summary}", *(f"  {x}" for x in verdict.details)]
+                faults.append("Nothing was written, as the client could not verify this folder.")
+                return Outcome(False, [], faults, advice, seen)
+            entries[name] = files
             current[key] = Issued(self._folder / name, version, report)
             plan.results.append(f"{key}: issued {_named(report)} in {self._folder / name}")
         page = overview(resolve(self._ledger, self._query), list(current.values()), advice, seen)
@@ -201,8 +207,17 @@ class _Month:
         return f"{stem}.v{earlier + 1}.html" if earlier else f"{stem}.html"
 
 
+def _with_issued_digits(config: Config, latest: Mapping[str, Issued]) -> Config:
+    """A closed month keeps its currencies' decimals, whatever the installed Babel says."""
+    clients = dict(config.clients)
+    for key in clients.keys() & latest.keys():
+        if (bill := latest[key].report.statement) and bill.currency == clients[key].currency:
+            clients[key] = clients[key].with_digits(bill.digits)
+    return config.model_copy(update={"clients": clients})
+
+
 def _changes(issued: Report, fresh: Report) -> Sequence[str]:
-    comparison = diff(issued, with_nanos(issued, tolerate(issued, fresh)[0]))
+    comparison = diff(issued, shaped_like(issued, fresh))
     if comparison.is_equal():
         return []
     before, now = _total(issued), _total(fresh)

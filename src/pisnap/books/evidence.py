@@ -19,20 +19,8 @@ from pisnap.report.figures import dollars, nanos, prices_of
 
 SCHEMA: Final = "pisnap.evidence/1"
 
-# The terms that bear on an amount. The others name folders, sessions and budgets.
-_TERMS = {
-    "currency",
-    "rate",
-    "time",
-    "retainer",
-    "rounding",
-    "exchange",
-    "tax_percent",
-    "tax_label",
-}
 
-
-class Price(Model):
+class EvidencePrice(Model):
     """US dollars per million tokens."""
 
     input: Number
@@ -47,7 +35,7 @@ class Price(Model):
         return Rate(*exact)
 
 
-class Request(Model):
+class EvidenceRequest(Model):
     """`cost` is what is billed for it. An estimate's follows from the `price` at that position."""
 
     at: Instant
@@ -68,7 +56,7 @@ class Request(Model):
         return self.input + self.output + self.cache_read + self.cache_write
 
 
-class Time(Model):
+class EvidenceTime(Model):
     """Time that is charged. Rows with one `task` are rounded together, if tasks are rounded."""
 
     start: Instant
@@ -79,20 +67,21 @@ class Time(Model):
     item: str
 
 
-class Share(Model):
+class EvidenceShare(Model):
     name: str
     month: str = Field(pattern=r"^\d{4}-(0[1-9]|1[0-2])$")
     cost: Dollars
 
 
-class Evidence(Model):
+class StatementEvidence(Model):
     schema_id: Literal["pisnap.evidence/1"] = Field(alias="schema")
     is_signed: bool
     terms: dict[str, Any]  # as in pisnap.toml
-    prices: tuple[Price, ...]
-    subscriptions: tuple[Share, ...]
-    time: tuple[Time, ...]
-    requests: tuple[Request, ...]
+    digits: int | None = Field(default=None, ge=0, le=4)  # the currency's; release 0.2 wrote none
+    prices: tuple[EvidencePrice, ...]
+    subscriptions: tuple[EvidenceShare, ...]
+    time: tuple[EvidenceTime, ...]
+    requests: tuple[EvidenceRequest, ...]
 
     def billable(self, first: datetime.date | None, last: datetime.date | None) -> Billable:
         stints = [
@@ -104,7 +93,7 @@ class Evidence(Model):
         return Billable(first, last, stints, used, shares)
 
 
-def evidence_of(basis: Basis, client: Client, *, is_signed: bool) -> Evidence:
+def evidence_of(basis: Basis, client: Client, *, is_signed: bool) -> StatementEvidence:
     """`basis` is the statement's, in which a folded markup has raised every cost and price."""
     account, rates = Account(basis, client), dict[Rate, int]()
     billable = account.billable
@@ -114,17 +103,18 @@ def evidence_of(basis: Basis, client: Client, *, is_signed: bool) -> Evidence:
         for number, name in enumerate(people, start=1)
     }
     requests = [_request(basis, account, one, rates) for one in _each_request(basis)]
-    return Evidence(
+    return StatementEvidence(
         schema_id=SCHEMA,
         is_signed=is_signed,
         terms=_terms(client, basis, aliases),
-        prices=tuple(Price(**prices_of(rate)) for rate in rates),
+        digits=client.digits,
+        prices=tuple(EvidencePrice(**prices_of(rate)) for rate in rates),
         subscriptions=tuple(
-            Share(name=name, month=month, cost=dollars(cost))
+            EvidenceShare(name=name, month=month, cost=dollars(cost))
             for name, month, cost in billable.shares
         ),
         time=tuple(
-            Time(
+            EvidenceTime(
                 start=to_datetime(one.start),
                 date=one.day,
                 ms=one.ms,
@@ -141,10 +131,8 @@ def evidence_of(basis: Basis, client: Client, *, is_signed: bool) -> Evidence:
 
 
 def _terms(client: Client, basis: Basis, aliases: Mapping[str, str]) -> dict[str, Any]:
-    # A folded markup must look like none at all, so neither has the key.
-    has_markup = client.markup_percent and not client.folded_markup
-    shown = _TERMS | ({"markup_percent"} if has_markup else set())
-    terms = client.model_dump(mode="json", by_alias=True, exclude_none=True)
+    """The client's terms, cut down to the people and the days of this statement."""
+    terms = client.evidence()
     first, last = basis.period.first or datetime.date.min, basis.period.last or datetime.date.max
     rates = {
         alias: in_force
@@ -157,7 +145,7 @@ def _terms(client: Client, basis: Basis, aliases: Mapping[str, str]) -> dict[str
         months = (one for one in exchange if month_of(first) <= one <= month_of(last))
         terms["exchange"] = {month: exchange[month] for month in months}
     due = (first <= one.day <= last for one in client.adjustments)
-    return {name: one for name, one in terms.items() if name in shown} | {
+    return terms | {
         # Time is billed, even if at no rate of these people's.
         "person_rates": rates or ({"nobody": "0"} if client.person_rates else {}),
         "adjustments": list(compress(terms["adjustments"], due)),
@@ -178,11 +166,13 @@ def _each_request(basis: Basis) -> Iterator[Spend]:
     return (one for spend in basis.selection.spend for one in spend.each() if one.tally.records)
 
 
-def _request(basis: Basis, account: Account, request: Spend, rates: dict[Rate, int]) -> Request:
+def _request(
+    basis: Basis, account: Account, request: Spend, rates: dict[Rate, int]
+) -> EvidenceRequest:
     tally, billing = request.tally, account.treatment(request)
     rate = request.rate if billing == "estimate" else None
     logged = request.logged()
-    return Request(
+    return EvidenceRequest(
         at=to_datetime(request.times()[0]),
         date=request.day,
         item=account.item_of(request),

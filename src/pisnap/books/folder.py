@@ -1,12 +1,16 @@
-"""The folder that a client is sent: making its files, and reading them back."""
+"""A client's folder: making its files, their hashes and signature, and reading them."""
 
+import hashlib
 import os
+import re
+import subprocess
+import tempfile
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from pisnap.books import manifest
-from pisnap.books.evidence import Evidence
-from pisnap.errors import FileError, reason
+from pisnap.books.evidence import StatementEvidence
+from pisnap.errors import FileError, UsageError, reason
 from pisnap.render.html import environment, render_html
 from pisnap.render.json import render_json
 from pisnap.render.pdf import NoPdf, render_pdf
@@ -15,16 +19,20 @@ from pisnap.textfiles import open_regular
 
 PAGE, JSON, PDF = "statement.html", "statement.json", "statement.pdf"
 EVIDENCE, README = "evidence.json", "README.txt"
-NAMES = {PAGE, JSON, PDF, EVIDENCE, README, manifest.NAME, manifest.SIGNATURE}
+MANIFEST, SIGNATURE = "SHA256SUMS", "SHA256SUMS.sig"
+NAMES = {PAGE, JSON, PDF, EVIDENCE, README, MANIFEST, SIGNATURE}
 
 # File managers leave these in any folder that they show.
 _LITTER = {".DS_Store", "Thumbs.db", "desktop.ini", *(f"._{name}" for name in NAMES)}
 _LARGEST = 2**30
+_HASHED = NAMES - {MANIFEST, SIGNATURE}
+# A signature holds only for the purpose that it names.
+_NAMESPACE = "pisnap"
 
 Files = dict[str, bytes]
 
 
-def files_to_send(report: Report, evidence: Evidence, signing_key: Path | None) -> Files:
+def files_to_send(report: Report, evidence: StatementEvidence, signing_key: Path | None) -> Files:
     files = {PAGE: render_html(report), JSON: render_json(report)}
     files[EVIDENCE] = evidence.model_dump_json(indent=1).encode() + b"\n"
     with suppress(NoPdf):
@@ -43,9 +51,9 @@ def files_to_send(report: Report, evidence: Evidence, signing_key: Path | None) 
         )
         .encode()
     )
-    files[manifest.NAME] = manifest.manifest_of(files)
+    files[MANIFEST] = manifest_of(files)
     if signing_key:
-        files[manifest.SIGNATURE] = manifest.sign(files[manifest.NAME], signing_key)
+        files[SIGNATURE] = sign(files[MANIFEST], signing_key)
     return files
 
 
@@ -64,3 +72,72 @@ def read_folder(folder: Path) -> Files:
     except OSError as error:
         raise FileError(f"cannot read {error.filename or folder}: {reason(error)}") from None
     return files
+
+
+def changed_files(files: Files) -> list[str]:
+    listed = files.get(MANIFEST, b"")
+    present = {name: one for name, one in files.items() if name in _HASHED}
+    expected = set(re.findall(r"(?m)^[0-9a-f]{64}  (.+)$", listed.decode(errors="replace")))
+    faults = [
+        f"{name} is missing"
+        for name in sorted({*expected, PAGE, JSON, EVIDENCE, README, MANIFEST} - set(files))
+    ]
+    faults += [f"{name} is no part of a statement" for name in files if name not in NAMES]
+    faults += [
+        f"{name} is not in {MANIFEST}" for name in present if listed and name not in expected
+    ]
+    faults += [
+        f"{name} does not have its hash in {MANIFEST}"
+        for name, data in present.items()
+        if name in expected and manifest_of({name: data}) not in listed
+    ]
+    if not faults and manifest_of(present) != listed:
+        faults.append(f"{MANIFEST} is not as pisnap writes it")
+    return faults
+
+
+def manifest_of(files: Mapping[str, bytes]) -> bytes:
+    """As `sha256sum` writes it."""
+    lines = (f"{hashlib.sha256(files[name]).hexdigest()}  {name}\n" for name in sorted(files))
+    return "".join(lines).encode()
+
+
+def sign(manifest: bytes, key: Path) -> bytes:
+    if not key.is_file():
+        raise UsageError(f"`signing_key` names no file: {key}")
+    done = _ssh_keygen(manifest, "sign", "-f", key)
+    if done.returncode or not done.stdout:
+        cause = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+        raise FileError(f"cannot sign with {key}: {cause}")
+    return done.stdout
+
+
+def signer_of(manifest: bytes, signature: bytes, public_key: bytes | None) -> str | None:
+    """The fingerprint of the key that signed; None if none did, or another than the one given."""
+    with tempfile.TemporaryDirectory(prefix="pisnap-") as folder:
+        (signed := Path(folder, "signature")).write_bytes(signature)
+        if public_key is None:
+            done = _ssh_keygen(manifest, "check-novalidate", "-s", signed)
+        else:
+            (allowed := Path(folder, "signers")).write_bytes(
+                b"issuer " + public_key.strip() + b"\n"
+            )
+            done = _ssh_keygen(manifest, "verify", "-s", signed, "-f", allowed, "-I", "issuer")
+    # ssh-keygen overlooks whatever follows a signature.
+    is_whole = signature.endswith(b"\n-----END SSH SIGNATURE-----\n")
+    if done.returncode or not is_whole or signature.count(b"-----") != 4:
+        return None
+    return done.stdout.decode(errors="replace").strip().rpartition(" ")[2]
+
+
+class NoSshKeygen(FileError):
+    def __init__(self) -> None:
+        super().__init__("signatures need `ssh-keygen`, which is part of OpenSSH")
+
+
+def _ssh_keygen(data: bytes, *arguments: str | Path) -> "subprocess.CompletedProcess[bytes]":
+    try:
+        command = ["ssh-keygen", "-Y", *arguments, "-n", _NAMESPACE]
+        return subprocess.run(command, input=data, capture_output=True, check=False)
+    except OSError:
+        raise NoSshKeygen from None

@@ -15,10 +15,11 @@ from pisnap.cli.output import say, tell
 from pisnap.errors import FileError, UsageError, reason
 
 if TYPE_CHECKING:
-    from pisnap.proof.verify import Verdict
+    from pisnap.books.verify import Verdict
 
 _MAX_REPORT_BYTES = 2**30
 _SAID_NO = 1
+_UNCHECKED = 4
 
 
 @click.command()
@@ -67,7 +68,8 @@ def verify(file: Path, session: str | None, signer: Path | None, **shared: Any) 
     """Check that a saved page or JSON report still follows from the logs.
 
     The report is made again with the options that the file shows. Exit code 1 means that the
-    file was edited, that figures differ, or that logs are missing.
+    file was edited, that figures differ, or that logs are missing. Exit code 4 means that a page's
+    figures hold but its text was not checked, as for a page from an earlier release.
 
     A client's folder from `pisnap close` is checked against its own evidence instead, with no
     logs and no configuration.
@@ -77,9 +79,9 @@ def verify(file: Path, session: str | None, signer: Path | None, **shared: Any) 
       pisnap verify november.html
       pisnap verify books/2026-11/acme --signer issuer.pub
     """
+    from pisnap.books.verify import sources_in
     from pisnap.cli.job import Job
     from pisnap.cli.queries import id_or_path
-    from pisnap.proof.rebuild import sources_in
 
     if file.is_dir():
         return _judged(file, pisnap.audit(file, _read(signer) if signer else None))
@@ -107,9 +109,10 @@ def verify(file: Path, session: str | None, signer: Path | None, **shared: Any) 
 
 
 def _judged(file: Path, verdict: "Verdict") -> int:
-    say(f"{'OK' if verdict.holds else 'FAILED'}: {file}: {verdict.summary}.")
+    word, code = ("UNCHECKED", _UNCHECKED) if verdict.is_unchecked else ("FAILED", _SAID_NO)
+    say(f"{'OK' if verdict.holds else word}: {file}: {verdict.summary}.")
     say(*(f"  {line}" for line in verdict.details))
-    return 0 if verdict.holds else _SAID_NO
+    return 0 if verdict.holds else code
 
 
 @click.command()

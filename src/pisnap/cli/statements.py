@@ -35,7 +35,7 @@ def advise(job: Job, history: "pisnap.History") -> None:
 
 def warn_of_replacing(path: Path | None, data: bytes) -> None:
     """Logs get deleted, so making a statement again may give a smaller one than was sent."""
-    from pisnap.proof.totals import total_in
+    from pisnap.books.totals import total_in
 
     with suppress(OSError):
         was = total_in(path.read_bytes()) if path and path.is_file() else None

@@ -3,7 +3,7 @@
 import re
 from datetime import date
 from decimal import Decimal
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Final, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
@@ -26,6 +26,10 @@ from pisnap.config.values import (
 )
 
 Language = Literal["en", "de", "es", "fr", "ja"]
+
+# Marks a term that bears on an amount, and so is sent to the client in a closed folder. A folder
+# from before the term lacks it, so its default must leave every amount as it was.
+EVIDENCE: Final = object()
 
 _USUAL_LOCALES = {"en": "en_US", "de": "de_DE", "es": "es_ES", "fr": "fr_FR", "ja": "ja_JP"}
 
@@ -129,19 +133,19 @@ class Client(Party):
     projects: ProjectGlobs = ()
     sessions: Texts = ()
     labels: Texts = ()
-    currency: Annotated[str, AfterValidator(_currency)] = "USD"
+    currency: Annotated[str, AfterValidator(_currency), EVIDENCE] = "USD"
     locale: Locale | None = None
     language: Annotated[Language, Lower] = "en"
-    rate: HourlyRate | None = None
-    person_rates: dict[Text, HourlyRate] = {}
-    time: Annotated[Literal["agent", "attended"], Lower] = "agent"
-    retainer: Retainer | None = None
-    rounding: Rounding | None = None
-    exchange: ExchangeRates = {}
-    markup_percent: Percent = Decimal(0)
+    rate: Annotated[HourlyRate | None, EVIDENCE] = None
+    person_rates: Annotated[dict[Text, HourlyRate], EVIDENCE] = {}
+    time: Annotated[Literal["agent", "attended"], Lower, EVIDENCE] = "agent"
+    retainer: Annotated[Retainer | None, EVIDENCE] = None
+    rounding: Annotated[Rounding | None, EVIDENCE] = None
+    exchange: Annotated[ExchangeRates, EVIDENCE] = {}
+    markup_percent: Annotated[Percent, EVIDENCE] = Decimal(0)
     markup: Annotated[Literal["shown", "folded"], Lower] = "shown"
-    tax_percent: Percent | None = None
-    tax_label: Text = "Tax"
+    tax_percent: Annotated[Percent | None, EVIDENCE] = None
+    tax_label: Annotated[Text, EVIDENCE] = "Tax"
     budget: Number | None = None  # US dollars of model cost, in the range that is checked
     monthly_budget: Number | None = None
     bill_subscriptions: bool = False
@@ -153,7 +157,8 @@ class Client(Party):
     )
     tickets: Annotated[Text, AfterValidator(_pattern)] = r"[A-Z][A-Z0-9]+-\d+"
     no_charge: tuple[NoCharge, ...] = ()
-    adjustments: tuple[Adjustment, ...] = ()
+    adjustments: Annotated[tuple[Adjustment, ...], EVIDENCE] = ()
+    _digits: int | None = None
 
     @model_validator(mode="after")
     def _dollars_need_no_exchange(self) -> Self:
@@ -180,7 +185,21 @@ class Client(Party):
     def digits(self) -> int:
         from babel.numbers import get_currency_precision
 
-        return get_currency_precision(self.currency)
+        return get_currency_precision(self.currency) if self._digits is None else self._digits
+
+    def with_digits(self, digits: int) -> Self:
+        """These terms with a closed statement's decimals, on which versions of Babel disagree."""
+        pinned = self.model_copy()
+        pinned._digits = digits
+        return pinned
+
+    def evidence(self) -> dict[str, Any]:
+        """The terms that are marked as evidence, as pisnap.toml spells them."""
+        marked = {name for name, field in Client.model_fields.items() if EVIDENCE in field.metadata}
+        # A folded markup must look like none at all, so neither has the key.
+        if self.folded_markup or not self.markup_percent:
+            marked.remove("markup_percent")
+        return self.model_dump(mode="json", by_alias=True, exclude_none=True, include=marked)
 
     @property
     def folded_markup(self) -> Decimal:

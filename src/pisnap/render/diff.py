@@ -4,14 +4,14 @@ import re
 from decimal import Decimal
 
 from pisnap import formats
-from pisnap.report.diff import Change, Comparison
+from pisnap.report.diff import Change, Differences
 
 _HEADINGS = ("What", "Figure", "Before", "After", "Change")
 _MOST_IN_SUMMARY = 15
 _CENT = Decimal("0.01")
 
 
-def as_text(comparison: Comparison) -> list[str]:
+def as_text(comparison: Differences) -> list[str]:
     rows = [_HEADINGS, *map(_cells, comparison.changes)] if comparison.changes else []
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     table = [
@@ -24,7 +24,7 @@ def as_text(comparison: Comparison) -> list[str]:
     return table + _remarks(comparison)
 
 
-def as_summary(comparison: Comparison) -> list[str]:
+def as_summary(comparison: Differences) -> list[str]:
     """A short comparison: the largest changes of figures or, if there are none, what differs."""
     if not comparison.changes:
         return as_text(comparison)
@@ -35,7 +35,7 @@ def as_summary(comparison: Comparison) -> list[str]:
     return lines
 
 
-def as_markdown(comparison: Comparison) -> list[str]:
+def as_markdown(comparison: Differences) -> list[str]:
     def row(cells: tuple[str, ...]) -> str:
         return f"| {' | '.join(cells)} |"
 
@@ -49,7 +49,7 @@ def as_markdown(comparison: Comparison) -> list[str]:
     return table + [f"- {remark}" for remark in remarks]
 
 
-def beyond(comparison: Comparison, tolerance: Decimal, *, as_markup: bool) -> str:
+def beyond(comparison: Differences, tolerance: Decimal, *, as_markup: bool) -> str:
     """Why a comparison is not within a tolerance, with no rounding."""
     most = max((one for one in comparison.changes if one.is_money), key=lambda one: abs(one.delta))
     what = _inert(_what(most)) if as_markup else _what(most)
@@ -72,7 +72,7 @@ def _what(change: Change) -> str:
     return f"{change.group} {change.label or change.name}".strip()
 
 
-def _remarks(comparison: Comparison) -> list[str]:
+def _remarks(comparison: Differences) -> list[str]:
     remarks = [f"Option {key} was {old} and is now {new}." for key, old, new in comparison.settings]
     if comparison.elsewhere and comparison.changes:
         parts = (re.split(r"[.\[]", path)[0] for path in comparison.elsewhere)

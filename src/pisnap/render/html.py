@@ -5,8 +5,6 @@ import hashlib
 import re
 from decimal import Decimal
 from functools import cache, partial
-from pathlib import Path
-from typing import NamedTuple
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
@@ -33,31 +31,12 @@ _FILTERS = (
 )
 
 
-class Design(NamedTuple):
-    """The folders that give one release's pages their markup and their look."""
-
-    templates: Path
-    themes: Path
-
-
-CURRENT = Design(asset_folder("templates"), asset_folder("themes"))
-_RELEASED = Path(__file__).with_name("released")
-FIRST = Design(_RELEASED / "0.1" / "templates", _RELEASED / "0.1" / "themes")
-# Every design that was released, newest first. `verify` accepts a page in no other.
-DESIGNS = (CURRENT, FIRST)
-
-
 def render_html(report: Report) -> bytes:
-    return sealed(filled(report, CURRENT).encode())
-
-
-def filled(report: Report, design: Design, **overrides: object) -> str:
-    """A report's page with a blank seal. `overrides` replace the values that templates get."""
-    css = stylesheet(report.options.theme, design=design)
+    css = stylesheet(report.options.theme)
     # The policy's hash and the page get the very same string, or the page is unstyled.
     frame = {"stylesheet": Markup(css), "policy": policy(css), "seal": BLANK}
-    page = _environment(design.templates).get_template(document(report))
-    return page.render(page_values(report) | frame | overrides)
+    page = environment().get_template(document(report))
+    return sealed(page.render(page_values(report) | frame).encode())
 
 
 def document(report: Report) -> str:
@@ -86,23 +65,19 @@ def policy(css: str, form_action: str = "none") -> Markup:
 
 
 @cache
-def stylesheet(theme: str, *extras: str, design: Design = CURRENT) -> str:
+def stylesheet(theme: str, *extras: str) -> str:
     """Light tokens always come first, as paper is light whatever the screen's theme."""
     names = dict.fromkeys(("light", theme, "base", *extras))
     # Text mode turns CRLF into LF, as the browser does before it checks the hash.
-    sheets = [(design.themes / f"{name}.css").read_text("utf-8-sig") for name in names]
+    sheets = [(asset_folder("themes") / f"{name}.css").read_text("utf-8-sig") for name in names]
     css = re.sub(r"/\*.*?\*/", "", "\n".join(sheets), flags=re.DOTALL)
     return "\n" + "".join(f"{line.rstrip()}\n" for line in css.split("\n") if line.strip())
 
 
-def environment() -> Environment:
-    return _environment(CURRENT.templates)
-
-
 @cache
-def _environment(templates: Path) -> Environment:
+def environment() -> Environment:
     jinja = Environment(
-        loader=FileSystemLoader(templates, encoding="utf-8-sig"),
+        loader=FileSystemLoader(asset_folder("templates"), encoding="utf-8-sig"),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,

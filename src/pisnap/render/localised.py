@@ -1,5 +1,6 @@
 """A statement's words in its client's language, and its numbers and dates in that one's locale."""
 
+from copy import copy
 from datetime import date, timedelta
 from decimal import Decimal
 from functools import cache
@@ -20,6 +21,9 @@ class Localised:
         self._messages = _catalogue(statement.language)
         self._locale = Locale.parse(statement.locale)
         self._currency = statement.currency
+        # Versions of Babel disagree on some currencies' digits, so the statement's own are used.
+        self._money = copy(self._locale.currency_formats["standard"])
+        self._money.frac_prec = statement.digits, statement.digits
 
     def say(self, message: str, **values: object) -> str:
         return self._messages.gettext(message).format(**values)
@@ -49,7 +53,12 @@ class Localised:
     def money(self, value: Decimal) -> str:
         """With the currency's own digits, and more only where a rate has them."""
         return self._numbers.format_currency(
-            value, self._currency, locale=self._locale, decimal_quantization=False
+            value,
+            self._currency,
+            self._money,
+            self._locale,
+            currency_digits=False,
+            decimal_quantization=False,
         )
 
     def number(self, value: Decimal | int, places: int | None = None) -> str:

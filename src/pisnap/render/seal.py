@@ -1,11 +1,22 @@
-"""A page's checksum of itself. It reveals an edit; only the logs can rule out a forgery."""
+"""What a page says of itself: its seal, its command and the fingerprint of its JSON.
+
+The seal is a checksum. It reveals an edit; only the logs can rule out a forgery. The pages of
+every release are read back by the ids and the attribute that are named here, so templates must
+keep them.
+"""
 
 import hashlib
 import re
+from codecs import BOM_UTF8
+from html import unescape
+from typing import Literal
 
 BLANK = "0" * 64
 _TAG = b'<code id="seal">'
 _SEAL = re.compile(_TAG + rb"[0-9a-f]{64}")
+_MARKUP = re.compile(r"<[^<>]*>")
+# Release 0.2 had this one price table, and its pages do not all name it.
+_UNNAMED_TABLE = "2026-12-26, from genai-prices 0.4.0"
 
 
 def sealed(page: bytes) -> bytes:
@@ -16,3 +27,35 @@ def sealed(page: bytes) -> bytes:
 
 def is_intact(page: bytes) -> bool:
     return _SEAL.search(page) is not None and sealed(page) == page
+
+
+def as_written(page: bytes) -> bytes:
+    """A page less what mail, editors and git do to its line ends and its first bytes."""
+    return re.sub(rb"\r+\n?", b"\n", page.removeprefix(BOM_UTF8)).rstrip(b" \t\n") + b"\n"
+
+
+def stated(page: bytes, id: Literal["command", "session-id", "fingerprint", "total"]) -> str:
+    """The text of the element with this id; empty if there is none."""
+    found = re.search(rf'id="{id}">(.*?)(?:</code>|</p>|\Z)', _decoded(page), re.DOTALL)
+    return _text(found[1]) if found else ""
+
+
+def price_table_of(page: bytes) -> str:
+    found = re.search(r' data-price-table="([^"]*)"', _decoded(page))
+    return _text(found[1]) if found else _UNNAMED_TABLE
+
+
+def text_rows(page: bytes) -> list[list[str]]:
+    """The texts on each line of a page's body. Markup can hide text, so they prove nothing."""
+    lines = _decoded(page).rpartition("</style>")[2].split("\n")
+    rows = ([text for piece in _MARKUP.split(line) if (text := _text(piece))] for line in lines)
+    return list(filter(None, rows))
+
+
+def _decoded(page: bytes) -> str:
+    return page.decode("utf-8", "replace")
+
+
+def _text(markup: str) -> str:
+    # Python refuses to read a number of thousands of digits, even in a character reference.
+    return unescape(re.sub(r"&#\d{9,}", "", _MARKUP.sub("", markup))).strip()

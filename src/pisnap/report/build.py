@@ -17,7 +17,7 @@ from pisnap.ledger.core import Ledger
 from pisnap.ledger.projects import shareable_glob
 from pisnap.query import FILTERS, Query, Spelling, split_what_if
 from pisnap.report.basis import Basis
-from pisnap.report.dto.report import SCHEMA, Options, Range, Report
+from pisnap.report.dto.report import REVISION, SCHEMA, Options, Range, Report
 from pisnap.report.dto.spend import Reconciliation
 from pisnap.report.dto.statement import Replaced
 from pisnap.report.figures import total_spend, usage
@@ -48,6 +48,7 @@ def _common_sections(basis: Basis, counts: StepCounts) -> dict[str, Any]:
     models, purposes = breakdowns.models_and_purposes(basis)
     return {
         "schema_id": SCHEMA,
+        "revision": REVISION,
         "target": basis.query.target,
         "range": _range(basis),
         "options": _options(basis),

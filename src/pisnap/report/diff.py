@@ -33,7 +33,7 @@ class Change(NamedTuple):
         return self.figure in ("cost", "estimate") or self.figure.isupper()
 
 
-class Comparison(NamedTuple):
+class Differences(NamedTuple):
     changes: list[Change]
     settings: list[tuple[str, object, object]]
     elsewhere: list[str]  # the first JSON path that differs in each other part
@@ -45,7 +45,7 @@ class Comparison(NamedTuple):
         return all(abs(change.delta) <= tolerance for change in self.changes if change.is_money)
 
 
-def diff(before: Report, after: Report) -> Comparison:
+def diff(before: Report, after: Report) -> Differences:
     """What changed, apart from the theme and any field that one report's release did not have."""
     both = before, after
     with_estimates = all(one.prices for one in both) and any(
@@ -76,13 +76,14 @@ def diff(before: Report, after: Report) -> Comparison:
         and _LISTED_UNDER.get(part, part) not in changed
         and (path := _first_difference(first[part], second[part], part))
     ]
-    return Comparison(changes, settings, elsewhere)
+    return Differences(changes, settings, elsewhere)
 
 
 def _settings(dump: dict[str, Any]) -> dict[str, object]:
     """Take what was asked for out of a report's JSON."""
     options = dump.pop("options")
     del options["theme"]
+    dump.pop("revision", None)
     return {"target": dump.pop("target"), "timezone": dump["range"].pop("timezone"), **options}
 
 

@@ -1,4 +1,4 @@
-"""Opening a saved JSON report."""
+"""Saved JSON reports: opening one, and giving a new report the shape of an earlier revision."""
 
 import json
 import re
@@ -6,12 +6,14 @@ from codecs import BOM_UTF8
 from collections import Counter
 from collections.abc import Iterator
 from decimal import Decimal
+from functools import cache
+from typing import Any
 
 from pydantic import ValidationError
 
 from pisnap.errors import FileError
-from pisnap.report.dto.base import Usage
-from pisnap.report.dto.report import SCHEMA, Report
+from pisnap.report.dto.base import Model, Since, Usage
+from pisnap.report.dto.report import REVISION, SCHEMA, Report
 
 
 class DamagedReport(FileError):
@@ -37,11 +39,13 @@ def parse_report(data: bytes) -> Report:
     if is_page(data):
         raise FileError("it is a page; give the JSON that `pisnap json` writes")
     saved = parse_json(data)
-    schema = saved.get("schema") if isinstance(saved, dict) else None
-    if not isinstance(schema, str) or not re.fullmatch(r"pisnap\.report/\d{1,6}", schema):
+    schema = str(saved.get("schema")) if isinstance(saved, dict) else ""
+    if not (isinstance(saved, dict) and re.fullmatch(r"pisnap\.report/\d{1,6}", schema)):
         raise DamagedReport("it is not a pisnap report")
     if schema != SCHEMA:
         raise FileError(f"its schema {schema} is newer than {SCHEMA}; upgrade pisnap to open it")
+    if isinstance(revision := saved.get("revision"), int) and revision > REVISION:
+        raise DamagedReport(f"its revision is newer than {REVISION}; upgrade pisnap to open it")
     try:
         report = Report.model_validate_json(data.removeprefix(BOM_UTF8), strict=True)
     except ValidationError as error:
@@ -55,6 +59,65 @@ def parse_report(data: bytes) -> Report:
     if fault := next(_faults(report), None):
         raise DamagedReport(f"it was edited or is damaged: {fault}")
     return report
+
+
+def parse_unedited(data: bytes) -> Report:
+    """As `parse_report`, which alone reads "14000e-2" as 140.00 and knows a key by two names."""
+    report = parse_report(data)
+    if parse_json(data) != report.model_dump(mode="json", exclude_unset=True):
+        raise DamagedReport("it was edited: no release writes one of its keys or values so")
+    revision = revision_of(report)
+    if revision < REVISION and fields_at(report, revision) != fields_at(report, REVISION):
+        raise DamagedReport(f"it was edited: it has keys that revision {revision} did not have")
+    return report
+
+
+def revision_of(report: Report) -> int:
+    """Releases 0.1 and 0.2 stated no revision, and only the second wrote `prices`."""
+    return report.revision or (2 if report.prices else 1)
+
+
+def at_revision(report: Report, revision: int) -> Report:
+    """A report less the fields, at any depth, that are newer than a revision."""
+    if revision >= revision_of(report):
+        return report
+    return Report.model_validate(
+        fields_at(report.model_copy(update={"revision": revision}), revision)
+    )
+
+
+def fields_at(value: Any, revision: int) -> Any:
+    """Any part of a report, with each model as a dict of the fields that a revision has."""
+    if isinstance(value, Model):
+        names = value.model_fields_set - _newer_fields(type(value), revision)
+        return {name: fields_at(getattr(value, name), revision) for name in names}
+    if isinstance(value, dict):
+        return {key: fields_at(member, revision) for key, member in value.items()}
+    if isinstance(value, tuple | list):
+        return tuple(fields_at(member, revision) for member in value)
+    return value
+
+
+def with_table_name(report: Report, name: str | None) -> Report:
+    """A report that calls its price table by another name: two tables can give the same prices."""
+    if not (name and report.prices and report.prices.table):
+        return report
+    return report.model_copy(update={"prices": report.prices.model_copy(update={"table": name})})
+
+
+def shaped_like(saved: Report, rebuilt: Report) -> Report:
+    """What a saved report must equal if its figures still hold."""
+    table = saved.prices.table if saved.prices else None
+    return with_table_name(at_revision(rebuilt, revision_of(saved)), table)
+
+
+@cache
+def _newer_fields(model: type[Model], revision: int) -> set[str]:
+    return {
+        name
+        for name, field in model.model_fields.items()
+        if any(isinstance(mark, Since) and mark.revision > revision for mark in field.metadata)
+    }
 
 
 def _without_duplicates(pairs: list[tuple[str, object]]) -> dict[str, object]:

@@ -130,7 +130,7 @@ def render_page(served: Served) -> bytes:
 def _stylesheet(theme: str) -> str:
     if theme != "system":
         return html.stylesheet(theme, "ui")
-    dark = (html.CURRENT.themes / "dark.css").read_text("utf-8-sig")
+    dark = (asset_folder("themes") / "dark.css").read_text("utf-8-sig")
     dark = re.sub(r"/\*.*?\*/", "", dark, flags=re.DOTALL)
     return f"{html.stylesheet('light', 'ui')}@media (prefers-color-scheme: dark) {{{dark}}}\n"
 

@@ -1,8 +1,8 @@
 """What the agent did, and what it had to work with."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
-from pisnap.report.dto.base import Count, Dollars, Instant, Model, Usage
+from pisnap.report.dto.base import Count, Dollars, Instant, Model, Since, Usage
 
 
 class Activity(Model):
@@ -106,8 +106,8 @@ class Environment(Model):
 
     inventoried: Count
     tools: tuple[OfferedTool, ...]
-    commands_inventoried: Count = 0
-    commands: tuple[OfferedCommand, ...] | None = None
+    commands_inventoried: Annotated[Count, Since(2)] = 0
+    commands: Annotated[tuple[OfferedCommand, ...] | None, Since(2)] = None
 
 
 class Counter(Model):

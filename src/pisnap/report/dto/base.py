@@ -1,5 +1,6 @@
 """The building blocks of every section."""
 
+from dataclasses import dataclass
 from decimal import Decimal
 from typing import Annotated
 
@@ -23,6 +24,16 @@ Instant = Annotated[
     PlainSerializer(lambda value: value.isoformat(timespec="milliseconds"), when_used="json"),
     WithJsonSchema({"type": "string", "format": "date-time"}),
 ]
+
+
+@dataclass(frozen=True)
+class Since:
+    """Marks a field with the report's revision from which it exists. Such a field needs a default.
+
+    For example: `paid: Annotated[Paid | None, Since(3)] = None`.
+    """
+
+    revision: int
 
 
 class Model(BaseModel):
@@ -50,7 +61,7 @@ class Tokens(Model):
     reasoning: Count | None
     cache_write_1h: Count | None = Field(alias="cacheWrite1h")
     unpriced: Count
-    estimated: Count = 0
+    estimated: Annotated[Count, Since(2)] = 0
 
     @property
     def without_cost(self) -> int:
@@ -70,8 +81,10 @@ class Cost(Model):
     cache_read: Dollars | None
     cache_write: Dollars | None
     unitemised: Dollars
-    effective: Dollars = Field(default_factory=lambda fields: fields.get("total"))
-    estimated: Dollars = Decimal(0)
+    effective: Annotated[Dollars, Since(2)] = Field(
+        default_factory=lambda fields: fields.get("total")
+    )
+    estimated: Annotated[Dollars, Since(2)] = Decimal(0)
 
 
 class CacheReuse(Model):

@@ -1,11 +1,11 @@
 """The report as a whole.
 
 Saved reports must open in every later release and give back their own bytes. So a field added
-to a released schema needs a default; fields that a file did not have are not written back.
+to a released model has a default and a `Since`; fields that a file did not have are not written.
 """
 
 import datetime
-from typing import Final, Literal
+from typing import Annotated, Final, Literal
 
 from pydantic import Field
 
@@ -19,7 +19,7 @@ from pisnap.report.dto.activity import (
     Skill,
     Tool,
 )
-from pisnap.report.dto.base import Count, Instant, Model, Usage
+from pisnap.report.dto.base import Count, Instant, Model, Since, Usage
 from pisnap.report.dto.sessions import OtherSessions, SessionDetail, SessionRow
 from pisnap.report.dto.spend import (
     BranchRow,
@@ -45,6 +45,8 @@ from pisnap.report.dto.teams import Board, Run
 from pisnap.report.dto.work import Clients, Work
 
 SCHEMA: Final = "pisnap.report/1"
+# 1 is release 0.1, 2 is 0.2 and 3 is 0.3. The first field that is added after a release raises it.
+REVISION: Final = 3
 
 
 class Range(Model):
@@ -69,11 +71,11 @@ class Options(Model):
     reference: str | None
     theme: Literal["light", "dark"]
     redact: bool
-    branches: tuple[str, ...] = ()
-    people: tuple[str, ...] = ()
-    sessions: tuple[str, ...] = ()
-    replaces: str | None = None
-    what_if: tuple[str, ...] = ()
+    branches: Annotated[tuple[str, ...], Since(2)] = ()
+    people: Annotated[tuple[str, ...], Since(2)] = ()
+    sessions: Annotated[tuple[str, ...], Since(2)] = ()
+    replaces: Annotated[str | None, Since(2)] = None
+    what_if: Annotated[tuple[str, ...], Since(2)] = ()
 
 
 class Diagnostic(Model):
@@ -90,6 +92,7 @@ class Report(Model):
     """
 
     schema_id: Literal["pisnap.report/1"] = Field(alias="schema")
+    revision: Annotated[Count | None, Since(3)] = None
     target: Target
     range: Range
     options: Options
@@ -119,15 +122,14 @@ class Report(Model):
     other_sessions: OtherSessions | None
     session: SessionDetail | None
     diagnostics: tuple[Diagnostic, ...]
-    # Release 0.1 wrote none of these.
-    prices: Prices | None = None
-    sources: tuple[SourceRow, ...] = ()
-    branches: tuple[BranchRow, ...] | None = None
-    people: tuple[Share, ...] | None = None
-    unlogged: Unlogged | None = None
-    findings: tuple[Finding, ...] | None = None
-    what_if: tuple[WhatIf, ...] | None = None
-    budgets: tuple[Budget, ...] | None = None
+    prices: Annotated[Prices | None, Since(2)] = None
+    sources: Annotated[tuple[SourceRow, ...], Since(2)] = ()
+    branches: Annotated[tuple[BranchRow, ...] | None, Since(2)] = None
+    people: Annotated[tuple[Share, ...] | None, Since(2)] = None
+    unlogged: Annotated[Unlogged | None, Since(2)] = None
+    findings: Annotated[tuple[Finding, ...] | None, Since(2)] = None
+    what_if: Annotated[tuple[WhatIf, ...] | None, Since(2)] = None
+    budgets: Annotated[tuple[Budget, ...] | None, Since(2)] = None
 
     @property
     def agents_read(self) -> str:

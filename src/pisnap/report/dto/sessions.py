@@ -1,8 +1,8 @@
 """Sessions as rows, and one session in detail."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
-from pisnap.report.dto.base import Count, Dollars, Instant, Model, Usage
+from pisnap.report.dto.base import Count, Dollars, Instant, Model, Since, Usage
 
 # How much of an id to show. Pi's ids begin with the time, so less would often name two sessions.
 SHORT_ID_LENGTH = 13
@@ -75,8 +75,8 @@ class LedgerRow(Model):
     duration_ms: Count | None
     tokens: Count | None
     cost: Dollars | None
-    effective_cost: Dollars | None = None
-    cache_miss: Literal["pause", "model-change", "prompt-change"] | None = None
+    effective_cost: Annotated[Dollars | None, Since(2)] = None
+    cache_miss: Annotated[Literal["pause", "model-change", "prompt-change"] | None, Since(2)] = None
 
 
 class SessionDetail(Model):

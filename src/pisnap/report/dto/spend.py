@@ -1,12 +1,12 @@
 """What was spent and on what, and what to do about it: findings, other prices and budgets."""
 
 import datetime
-from typing import Literal
+from typing import Annotated, Literal
 
 from pydantic import Field
 
 from pisnap import formats
-from pisnap.report.dto.base import Count, Dollars, Model, Number, Percent, Usage
+from pisnap.report.dto.base import Count, Dollars, Model, Number, Percent, Since, Usage
 
 # The row of the spend that names no model: summaries, and model calls inside tools.
 NO_MODEL_NAME = "(no model recorded)"
@@ -49,10 +49,12 @@ class Comparison(Model):
     tokens: Count
     cost_change_percent: Percent | None
     tokens_change_percent: Percent | None
-    effective_cost: Dollars = Field(default_factory=lambda fields: fields.get("cost"))
-    same_days: SameDays | None = None
-    models: tuple[Shift, ...] = ()
-    projects: tuple[Shift, ...] = ()
+    effective_cost: Annotated[Dollars, Since(2)] = Field(
+        default_factory=lambda fields: fields.get("cost")
+    )
+    same_days: Annotated[SameDays | None, Since(2)] = None
+    models: Annotated[tuple[Shift, ...], Since(2)] = ()
+    projects: Annotated[tuple[Shift, ...], Since(2)] = ()
 
 
 class DayModel(Model):
@@ -60,7 +62,9 @@ class DayModel(Model):
     cost: Dollars
     tokens: Count
     generations: Count
-    effective_cost: Dollars = Field(default_factory=lambda fields: fields.get("cost"))
+    effective_cost: Annotated[Dollars, Since(2)] = Field(
+        default_factory=lambda fields: fields.get("cost")
+    )
 
 
 class Day(Model):

@@ -1,11 +1,11 @@
 """A client's statement."""
 
 import datetime
-from typing import Literal
+from typing import Annotated, Literal
 
 from pydantic import Field
 
-from pisnap.report.dto.base import Count, Dollars, Instant, Model, Number
+from pisnap.report.dto.base import Count, Dollars, Instant, Model, Number, Since
 
 # The name of the item that holds the work which has no other.
 REMAINDER = "(other work)"
@@ -19,7 +19,7 @@ _FIRST_MEASURES: dict[str, Measure] = {"time": "hours", "usage": "dollars", "est
 class Party(Model):
     name: str | None
     address: tuple[str, ...]
-    tax_id: str | None = None
+    tax_id: Annotated[str | None, Since(2)] = None
 
 
 class StatementLine(Model):
@@ -37,12 +37,12 @@ class StatementLine(Model):
     quantity: Number
     rate: Number
     amount: Number
-    measure: Measure = Field(
+    measure: Annotated[Measure, Since(2)] = Field(
         default_factory=lambda fields: _FIRST_MEASURES.get(fields.get("kind", ""), "amount")
     )
-    name: str | None = None  # of a subscription
-    first: datetime.date | None = Field(default=None, alias="from")
-    last: datetime.date | None = Field(default=None, alias="to")
+    name: Annotated[str | None, Since(2)] = None  # of a subscription
+    first: Annotated[datetime.date | None, Since(2)] = Field(default=None, alias="from")
+    last: Annotated[datetime.date | None, Since(2)] = Field(default=None, alias="to")
 
 
 class Rounding(Model):
@@ -70,10 +70,10 @@ class BilledTime(Model):
     raw_ms: Count
     billed_ms: Count | None
     rounding: Rounding | None
-    kind: Literal["agent", "attended"] = "agent"
-    idle_minutes: Count | None = None
-    retainer_hours: Number | None = None
-    units: tuple[TimeUnit, ...] = ()
+    kind: Annotated[Literal["agent", "attended"], Since(2)] = "agent"
+    idle_minutes: Annotated[Count | None, Since(2)] = None
+    retainer_hours: Annotated[Number | None, Since(2)] = None
+    units: Annotated[tuple[TimeUnit, ...], Since(2)] = ()
 
 
 class StatementDay(Model):
@@ -135,15 +135,22 @@ class Statement(Model):
     billed_cost: Dollars
     subscription_estimate: Dollars
     unpriced_tokens: Count
-    language: Literal["en", "de", "es", "fr", "ja"] = "en"
-    itemised_by: Literal["project", "branch", "ticket", "session", "person"] = "project"
-    items: tuple[Item, ...] = ()
-    has_inferred_branches: bool = False
-    no_charge: tuple[NoCharge, ...] = ()
-    shows_sessions: bool = False
-    notes: tuple[str, ...] = ()
-    replaces: Replaced | None = None
+    language: Annotated[Literal["en", "de", "es", "fr", "ja"], Since(2)] = "en"
+    itemised_by: Annotated[
+        Literal["project", "branch", "ticket", "session", "person"], Since(2)
+    ] = "project"
+    items: Annotated[tuple[Item, ...], Since(2)] = ()
+    has_inferred_branches: Annotated[bool, Since(2)] = False
+    no_charge: Annotated[tuple[NoCharge, ...], Since(2)] = ()
+    shows_sessions: Annotated[bool, Since(2)] = False
+    notes: Annotated[tuple[str, ...], Since(2)] = ()
+    replaces: Annotated[Replaced | None, Since(2)] = None
 
     @property
     def net(self) -> Number:
         return self.total - sum(line.amount for line in self.lines if line.kind == "tax")
+
+    @property
+    def digits(self) -> int:
+        """The currency's decimals when the statement was made, which every amount shows."""
+        return max(0, -int(self.total.as_tuple().exponent))

@@ -32,11 +32,13 @@ def statement(basis: Basis) -> dto.Statement:
     account = Account(basis, client)
     billable, spend = account.billable, basis.selection.spend
     units = units_of(billable.stints, key, client)
+    lines = charges(billable, units, key, _with_pseudonyms(basis, client))
     treated = grouped(spend, account.treatment)
     open_to_prices = (one for kind in ("usage", "unpriced") for one in treated.get(kind, ()))
     inferred = (one.git_branch for one in basis.selection.stretches if one.git_branch.name)
     return dto.Statement(
-        **amounts(billable, key, _with_pseudonyms(basis, client)),
+        **amounts(lines, billable, client),
+        items=tuple(_items(units, lines, client)),
         locale=client.usual_locale,
         language=client.language,
         issuer=_party(basis, names.optional("issuer", issuer.name), issuer),
@@ -57,25 +59,24 @@ def statement(basis: Basis) -> dto.Statement:
     )
 
 
-def amounts(billable: Billable, key: str, client: Client) -> dict[str, Any]:
-    """The fields of a statement that hold money. They follow from the evidence and terms alone."""
-    units = units_of(billable.stints, key, client)
-    lines = charges(billable, units, key, client)
+def amounts(lines: Sequence[Charge], billable: Billable, client: Client) -> dict[str, Any]:
+    """The fields of a statement that are worked out again from a closed folder's evidence."""
     return {
         "currency": client.currency,
         "lines": tuple(_line(charge, client) for charge in lines),
         "total": sum_of(lines, client),
         "billed_cost": dollars(_costs_by_day(billable).total()),
-        "items": tuple(
-            dto.Item(
-                name=item.name or dto.REMAINDER,
-                work_ms=item.work_ms,
-                billed_ms=item.billed_ms if client.bills_time else None,
-                amount=item.amount,
-            )
-            for item in items_of(units, lines, client.digits)
-        ),
     }
+
+
+def _items(units: Sequence[Unit], lines: Sequence[Charge], client: Client) -> Iterator[dto.Item]:
+    for share in items_of(units, lines, client.digits):
+        yield dto.Item(
+            name=share.name or dto.REMAINDER,
+            work_ms=share.work_ms,
+            billed_ms=share.billed_ms if client.bills_time else None,
+            amount=share.amount,
+        )
 
 
 def _time(basis: Basis, client: Client, units: Sequence[Unit]) -> dto.BilledTime:

@@ -1,1 +1,0 @@
-"""Checking saved reports: reading them back, comparing them, and gates for CI."""
