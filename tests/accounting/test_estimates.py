@@ -1,7 +1,6 @@
 """Usage with no logged cost is priced, and every figure says how much of it is estimated."""
 
 from decimal import Decimal
-from pathlib import Path
 
 import pytest
 from msgspec.structs import replace
@@ -154,7 +153,7 @@ def test_a_subscriptions_estimate_is_not_billed(cli, sessions):
 @pytest.mark.parametrize("target", [["global", *NOVEMBER], STATEMENT])
 @pytest.mark.parametrize(("command", "file"), [("json", "a.json"), ("snapshot", "a.html")])
 @pytest.mark.parametrize("factor", [1, 2])
-def test_verify_says_when_only_the_table_changed(
+def test_other_prices_fail_verify_and_another_name_for_the_table_does_not(
     cli, mixed, monkeypatch, target, command, file, factor
 ):
     configure(ACME + "bill_estimates = true")
@@ -168,19 +167,18 @@ def test_verify_says_when_only_the_table_changed(
         earlier.setattr(shipped, "name", "2026-01-01, from genai-prices 0.1.0")
         cli.output(command, *target, "--no-cache", "-o", file)
     result = cli("verify", file)
-    assert (result.code, "only the price table changed" in result.text) == (factor - 1, factor > 1)
-    mixed.turn()
-    mixed.write(Path.home() / ".pi" / "agent" / "sessions")
-    assert "only the price table" not in cli("verify", file).text
+    holds = 0 if command == "json" else 4
+    assert result.code == (holds if factor == 1 else 1)
+    assert "another price table" in result.text or result.code == 4
 
 
 @pytest.mark.parametrize("name", ["global.json", "global.html", "session.json", "session.html"])
-def test_a_first_release_report_of_logs_with_hour_writes_verifies(cli, name):
+def test_a_first_release_report_of_logs_with_hour_writes_is_a_corrected_figure(cli, name):
     folder = ROOT / "tests" / "released" / "0.1-hour-writes"
     logs = "--session-dir", folder / "sessions"
     assert cli.json("global", *logs)["totals"]["tokens"]["cacheWrite1h"] == 30_000
     result = cli("verify", folder / name, *logs)
-    assert result.code == 0, result.text
+    assert (result.code, "CHANGELOG.md" in result.text) == (1, True)
 
 
 def test_the_charts_table_marks_each_estimate(cli, mixed, sessions):

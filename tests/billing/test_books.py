@@ -17,13 +17,21 @@ from hypothesis import strategies as st
 
 from pisnap import Report
 from pisnap.books import folder as sent_folder
-from pisnap.books.evidence import Evidence, Price, Request, Share, Time
+from pisnap.books.evidence import (
+    EvidencePrice,
+    EvidenceRequest,
+    EvidenceShare,
+    EvidenceTime,
+    StatementEvidence,
+)
 from pisnap.books.shelf import next_reference
+from pisnap.config.clients import Client
 from pisnap.prices import table as price_table
 from pisnap.render.html import render_html
 from pisnap.render.pdf import NoPdf, render_pdf
 from tests import agency
 from tests.agent_logs import DAY, PRIVATE, Claude
+from tests.contracts import go_on, task
 from tests.manual import blocks, keys, text_of
 from tests.support import EVERY_KIND, cells, configure, tokens
 from tools.pilog import Log
@@ -258,6 +266,8 @@ FORGERIES = {
     "time": ("evidence.json", '"ms": 600000', '"ms": 60000'),
     "time of another month": ("evidence.json", '"start": "2026-11', '"start": "2026-10'),
     "request of another month": ("evidence.json", '"at": "2026-11', '"at": "2026-10'),
+    "digits": ("evidence.json", '"digits": 2', '"digits": 9'),
+    "item": ("statement.json", r'(Ms": 900000,\s*"amount": )"18.00"', r'\1"17.00"'),
     "model": ("evidence.json", "sonnet", "opus"),
     "no terms": ("evidence.json", '"currency": "USD"', '"currency": 5'),
     "no evidence": ("evidence.json", r"(?s).+", "[]"),
@@ -352,6 +362,41 @@ def test_a_folder_verifies_under_another_price_table(cli, home, monkeypatch):
     assert cli("verify", ACME).code == 0
     forge("evidence.json", '"output": "15"', '"output": "10"')
     assert "does not cost what its price gives" in cli("verify", ACME).text
+
+
+@pytest.mark.parametrize("day", ["2026-10-31", "2026-11-03"])
+@pytest.mark.parametrize("has_free_work", [False, True])
+def test_an_attended_pause_over_midnight_verifies(cli, sessions, day, has_free_work):
+    """The pause from 23:55 to 00:03 is billed with the next day, less 4 uncharged minutes."""
+    terms('rate = 60\ntime = "attended"\nno_charge = [{ session = "free", reason = "Ours" }]')
+    go_on(task(f"{day}T23:50", 5), 8, 5).write(sessions)
+    if has_free_work:
+        task(f"{day}T23:57", 4, id="free").write(sessions)
+    closed(cli)
+    minutes = (13 if day < "2026-11" else 18) - 4 * has_free_work
+    assert issued()["2026-11/acme"][1] == f"{minutes}.00"
+    assert cli("verify", ACME).code == 0
+    forge("evidence.json", f"{day}T23:55", f"{day}T23:35")
+    assert "is not in the period, or not on its day" in cli("verify", ACME).text
+
+
+def test_a_folder_that_would_not_verify_is_not_issued(cli, month, monkeypatch):
+    marked = Client.evidence
+    monkeypatch.setattr(Client, "evidence", lambda client: marked(client) | {"tax_percent": "5"})
+    result = close(cli, "--force")
+    assert (result.code, "could not verify" in result.text, contents()) == (1, True, {})
+
+
+def test_a_closed_month_keeps_the_digits_of_its_currency(cli, month, monkeypatch):
+    terms('rate = "1000.5"\ncurrency = "HUF"\nexchange = "350.25"')
+    monkeypatch.setattr("babel.numbers.get_currency_precision", lambda currency: 2)
+    closed(cli)
+    # 0.1667 h at 1000.5 is 166.78, and $3 at 350.25 is 1050.75.
+    assert (issued()["2026-11/acme"][1], read(ACME, "evidence")["digits"]) == ("1217.53", 2)
+    monkeypatch.setattr("babel.numbers.get_currency_precision", lambda currency: 0)
+    result = cli("verify", ACME)
+    assert (result.code, "statement.html was not compared" in result.text) == (0, False)
+    assert "acme: unchanged" in closed(cli).text
 
 
 def test_verify_asks_for_a_clients_own_folder(cli, month):
@@ -716,7 +761,11 @@ def test_the_guide_runs(cli, sessions, home):
     assert issued() == {"2026-11/acme": ("2026-001", "18.00")}  # 10 minutes at 90, and $3
     described = re.findall(r"`(\w+)`", text_of("books.md"))
     assert [
-        name for name in keys(Evidence, Price, Request, Share, Time) if name not in described
+        name
+        for name in keys(
+            StatementEvidence, EvidencePrice, EvidenceRequest, EvidenceShare, EvidenceTime
+        )
+        if name not in described
     ] == []
 
 

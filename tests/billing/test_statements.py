@@ -434,5 +434,4 @@ def test_verify_names_the_day_of_a_statement_whose_logs_are_gone(bill, cli, sess
     next(sessions.rglob("2026-11-03*")).unlink()
     result = cli("verify", "acme.html")
     assert result.code == 1
-    assert "logs are missing" in result.text
-    assert "No longer found: work on 2026-11-03\n" in result.text
+    assert "Nov 3, 2026" in result.text.partition("Only from the logs")[0]
