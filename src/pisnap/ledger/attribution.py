@@ -43,7 +43,7 @@ class Attributor:
                 (session.subagents if file.launcher else session.files).append(file)
 
     def session_of(self, file: LogFile) -> Session:
-        """A subagent works for its launcher's project, even when it runs in a scratch worktree."""
+        """The session of a log. A subagent's is its launcher's, even in a scratch worktree."""
         return self._session_of_root(file.root)
 
     def stretches(self, holding: Holding) -> Iterator[Stretch]:
@@ -120,7 +120,7 @@ class Attributor:
         return session
 
     def _inherited_from(self, origin: Origin, heir: LogFile) -> tuple[Session, Clients]:
-        """A fork stands in for the missing session, unless that ran in another project."""
+        """Who gets a fork's inherited steps: the fork, unless they were made in another project."""
         own, place = self.session_of(heir), self._place(origin, heir)
         folder = self._folder_for(place, heir)
         if self.project_of(folder) in (own.project, self.project_of(heir.folder)):
@@ -219,7 +219,7 @@ class People:
         return frozenset(self._by_project.get(project, ()))
 
     def person(self, paths: Iterable[str], project: str) -> str:
-        """By the first of these logs in a person's folder, else by who alone works on the project.
+        """The owner of the first of these logs that has one, or else the project's only person.
 
         The last matters for logs that lie in a project, and in nobody's folder. Their time
         would otherwise be added to that of the person who was running them.

@@ -15,7 +15,7 @@ from pisnap.ledger.tasks import Task, cut_at, overlapping, work_placed
 
 
 def cut_at_values(changes: Mapping[int, str], steps: range) -> Iterator[tuple[range, str]]:
-    """Steps cut wherever a value changes, each piece with its value. The first is empty."""
+    """Steps cut wherever a value changes, each piece with its value: empty before any change."""
     start, value = steps.start, ""
     for step, following in changes.items():
         if step >= steps.stop:
@@ -68,7 +68,7 @@ def timeline(stretches: Iterable[Stretch], reflog: Sequence[Checkout]) -> Sequen
 
 
 def _recorded_timeline(own: Sequence[Stretch], reflog: Sequence[Checkout]) -> list[Checkout]:
-    """The time before a session began to record keeps the branches that the reflog gave it."""
+    """The branches that a session recorded, after the reflog's for the time before it did."""
     began = [(_in_force_from(one.file, one.steps), one.git_branch) for one in own]
     began.sort(key=lambda pair: pair[0])
     since = next(at for at, branch in began if branch.is_recorded)

@@ -33,7 +33,7 @@ class LabelChange(NamedTuple):
 
 
 class Labels:
-    """A record's label holds in its log until the next record there, whatever became of that.
+    """The labels of each log. One holds until the next record, even a damaged or uncounted one.
 
     A subagent keeps the label under which it was launched, whatever its parent does meanwhile.
     """

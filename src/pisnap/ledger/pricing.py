@@ -47,8 +47,8 @@ class Pricer:
 
         columns = spend.fields("unpriced", "input", "output", "cache_read", "cache_write")
         first = spend.rows.start
-        for rate, run in groupby(map(rate_of, spend.times(), *columns)):
-            rows = range(first, first + len(list(run)))
+        for rate, same in groupby(map(rate_of, spend.times(), *columns)):
+            rows = range(first, first + len(list(same)))
             yield spend.part(rows, rate)
             first = rows.stop
 

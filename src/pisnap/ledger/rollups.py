@@ -1,4 +1,4 @@
-"""A parent's summary of a subagent counts only when nothing better is left."""
+"""Rollups: a launcher's summaries of its subagents' spend, which count only without their logs."""
 
 from collections.abc import Container, Iterator, Sequence
 from functools import cache
@@ -38,9 +38,10 @@ def repeated_rollups(stretches: Sequence[Stretch]) -> set[RequestRow]:
 def moved_rollups(
     stretches: Sequence[Stretch], repeated: Container[RequestRow]
 ) -> dict[RequestRow, Stretch]:
-    """The counted summaries that were collected for other clients than their runs were begun for.
+    """The summaries that count for another client than their own step does.
 
-    Each comes with its step, attributed like the step that launched the run.
+    A run belongs to the client for whom it was launched, whoever collects its result. Each
+    summary comes with its step, attributed like the step that launched the run.
     """
     summaries = [
         (one, row) for one, row in _summaries(stretches) if (one.file, row) not in repeated

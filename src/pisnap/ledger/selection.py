@@ -73,7 +73,7 @@ class Selection:
 
 
 def select(ledger: Ledger, filter: Filter) -> Selection:
-    """A session is selected if it did anything in the period, or began in it."""
+    """What a filter keeps of each session that did anything in its period, or began in it."""
     selection = Selection(filter)
     for session in ledger.sessions_of(filter.client):
         if not filter.keeps_project(session.project):

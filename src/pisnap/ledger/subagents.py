@@ -1,10 +1,11 @@
-"""Subagent runs: what parents say about their children, joined with the children's own files."""
+"""Subagent runs: what launchers say about their children, joined with the children's own files."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
 from pisnap.facts.history import LogFile
+from pisnap.facts.instants import QUARTER_HOUR_MS
 from pisnap.facts.log import RunNote
 from pisnap.facts.tally import Tally, total
 from pisnap.ledger.filters import Filter
@@ -97,7 +98,8 @@ def _runs_from_notes(excerpt: Excerpt) -> tuple[list[SubagentRun], dict[str, Sub
         for step in one.steps
         for note in one.file.log.runs.get(step, ())
     ]
-    for _, file, note in sorted(noted, key=lambda row: row[0]):
+    # Within a quarter hour a launcher's notes come first. Saved reports list runs in this order.
+    for _, file, note in sorted(noted, key=lambda row: row[0] // QUARTER_HOUR_MS):
         run = (
             by_child.get(note.child) or by_id.get(note.run) or SubagentRun(RunNote(note.run), file)
         )
@@ -107,7 +109,7 @@ def _runs_from_notes(excerpt: Excerpt) -> tuple[list[SubagentRun], dict[str, Sub
             by_child[note.child] = run
     for spend in excerpt.spend:
         rollup = spend.stretch.file.log.rollups.get(spend.rows[0])
-        # What is left of a pool may be no one run's.
+        # A summary that pools several subagents may name no run.
         if rollup and (summed_up := by_child.get(rollup.child) or by_id.get(rollup.run)):
             summed_up.summaries.append(spend.tally)
     return list(dict.fromkeys([*by_id.values(), *by_child.values()])), by_id

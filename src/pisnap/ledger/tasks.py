@@ -112,7 +112,7 @@ class Timer(Protocol):
         """The measured tasks, and those that are set aside and in no total."""
 
 
-class Time(NamedTuple):
+class Durations(NamedTuple):
     wall_ms: int
     work_ms: int
 
@@ -165,7 +165,7 @@ def work_within(parts: Iterable[Task], spans: Sequence[Span]) -> int:
     return add_up(in_order(list(within))).work_ms
 
 
-def add_up(parts: Sequence[Task]) -> Time:
+def add_up(parts: Sequence[Task]) -> Durations:
     """The time of parts from `cut_into_days`, or of any selection that keeps their order."""
     wall_ms = work_ms = 0
     for group in overlapping(parts):
@@ -177,11 +177,11 @@ def add_up(parts: Sequence[Task]) -> Time:
         wall_ms += under_way
         has_waiting = any(part.waits or part.unplaced_ms for part in group)
         work_ms += length(worked_spans(group)) if has_waiting else under_way
-    return Time(wall_ms, work_ms)
+    return Durations(wall_ms, work_ms)
 
 
 def overlapping(parts: Sequence[Task]) -> Iterator[Sequence[Task]]:
-    """Runs of one person's parts that overlap. None crosses midnight, as no part does."""
+    """Groups of one person's parts that overlap. None crosses midnight, as no part does."""
     first, end, person = 0, 0, ""
     for position, part in enumerate(parts):
         if part.start >= end or part.attribution.person != person:

@@ -31,7 +31,7 @@ _MISSES: dict[MissCause, Waste] = {
 _LONG_CONTEXT_TOKENS = 150_000
 _FAILURES_IN_A_LOOP = 5
 _CACHE_LIFE_MS, _LONG_CACHE_LIFE_MS = 5 * MINUTE_MS, 60 * MINUTE_MS
-# In a text with a letter for each step: a response, a failed tool, or one that succeeded.
+# Each step is a letter: r for a response, f for a failed tool, s for one that succeeded.
 _LOOP = re.compile(rf"(?:r\.*)?f(?:[r.]*f){{{_FAILURES_IN_A_LOOP - 1},}}")
 
 

@@ -69,7 +69,7 @@ def advise(ledger: Ledger, query: Query, statements: Sequence[Report]) -> Iterat
 
 
 def _unpriced_on_plans(basis: Basis) -> Iterator[str]:
-    """A fee is shared by cost as soon as anything in its month has one."""
+    """Unpriced tokens that get no share of a fee, as the rest of their month has costs."""
     for (month, key), tally in sorted(by_plan(basis.config, basis.selection.spend).items()):
         if tally.effective and tally.tokens_without_cost:
             yield (

@@ -12,9 +12,9 @@ from pisnap.extensions.umbra.section import runs
 from pisnap.facts.history import History
 from pisnap.facts.tally import total
 from pisnap.facts.text import printable
-from pisnap.ledger.activity import StepCounts
 from pisnap.ledger.core import Ledger
 from pisnap.ledger.projects import shareable_glob
+from pisnap.ledger.step_counts import StepCounts
 from pisnap.query import FILTERS, Query, Spelling, split_what_if
 from pisnap.report.basis import Basis
 from pisnap.report.dto.report import REVISION, SCHEMA, Options, Range, Report
@@ -22,7 +22,7 @@ from pisnap.report.dto.spend import Reconciliation
 from pisnap.report.dto.statement import Replaced
 from pisnap.report.figures import total_spend, usage
 from pisnap.report.resolve import open_ledger, resolve
-from pisnap.report.sections import activity, answers, breakdowns, evidence, sessions, work
+from pisnap.report.sections import activity, answers, breakdowns, coverage, sessions, work
 from pisnap.report.sections.statement import statement
 
 
@@ -64,9 +64,9 @@ def _common_sections(basis: Basis, counts: StepCounts) -> dict[str, Any]:
         "projects": breakdowns.projects(basis),
         "models": models,
         "purposes": purposes,
-        "prices": evidence.prices(basis),
+        "prices": coverage.prices(basis),
         "sources": breakdowns.sources(basis),
-        "diagnostics": evidence.diagnostics(basis),
+        "diagnostics": coverage.diagnostics(basis),
     }
 
 
@@ -83,7 +83,7 @@ def _for_client(basis: Basis) -> dict[str, Any]:
 
 
 def _for_issuer(basis: Basis, counts: StepCounts, common: dict[str, Any]) -> dict[str, Any]:
-    """How the issuer works is not for a client: a skill may be named for another one."""
+    """The sections that no client sees: even a skill may be named for another client."""
     time, misses = work.work(basis, with_costs=True), breakdowns.cache_misses(basis)
     tool_rows, agent_runs = activity.tools(basis, counts), activity.agents(basis)
     offered = activity.environment(basis, counts)
@@ -95,7 +95,7 @@ def _for_issuer(basis: Basis, counts: StepCounts, common: dict[str, Any]) -> dic
         "previous": answers.previous(basis),
         "clients": breakdowns.clients(basis),
         "work": time,
-        "evidence": evidence.evidence(
+        "evidence": coverage.evidence(
             basis,
             common["activity"],
             common["models"],
@@ -107,7 +107,7 @@ def _for_issuer(basis: Basis, counts: StepCounts, common: dict[str, Any]) -> dic
         ),
         "branches": breakdowns.git_branches(basis),
         "people": breakdowns.people(basis),
-        "unlogged": evidence.unlogged(basis),
+        "unlogged": coverage.unlogged(basis),
         "cache_misses": misses,
         "tools": tool_rows,
         "errors": activity.errors(basis, counts),

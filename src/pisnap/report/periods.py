@@ -9,7 +9,7 @@ from pisnap.query import Query, last_of_month
 from pisnap.report.dto.periods import SCHEMA, PeriodRow, Periods, Unit
 from pisnap.report.figures import grouped, total_spend, usage
 from pisnap.report.resolve import open_ledger, resolve
-from pisnap.report.sections.evidence import diagnostics, prices
+from pisnap.report.sections.coverage import diagnostics, prices
 
 
 def periods(

@@ -10,7 +10,7 @@ from pisnap.report.dto.statement import Statement
 _PLACES = 4
 
 
-class Column(NamedTuple):
+class PrintedColumn(NamedTuple):
     rows: list[Decimal]
     total: Decimal
 
@@ -48,14 +48,14 @@ def times(bill: Statement) -> Times:
     )
 
 
-def costs(bill: Statement) -> Column:
+def costs(bill: Statement) -> PrintedColumn:
     """The days' costs, adding up to the quantities of the usage lines."""
     lines = (line for line in bill.lines if line.kind in ("usage", "estimate"))
     total = sum((line.quantity for line in lines), Decimal(0))
     return _shared(total, [int(day.cost.scaleb(9)) for day in bill.days], _PLACES)
 
 
-def item_hours(bill: Statement) -> Column:
+def item_hours(bill: Statement) -> PrintedColumn:
     """The items' billed hours. If every hour has a line, they add up to those of the lines."""
     weights = [item.billed_ms or 0 for item in bill.items]
     total = sum((line.quantity for line in bill.lines if line.kind == "time"), Decimal(0))
@@ -64,10 +64,10 @@ def item_hours(bill: Statement) -> Column:
     return _shared(total, weights, max(-int(total.normalize().as_tuple().exponent), 2))
 
 
-def _shared(total: Decimal, weights: Sequence[int], places: int) -> Column:
+def _shared(total: Decimal, weights: Sequence[int], places: int) -> PrintedColumn:
     units = int(total.scaleb(places))
     rows = [Decimal(part).scaleb(-places) for part in apportion(units, weights)]
-    return Column(rows, Decimal(units).scaleb(-places))
+    return PrintedColumn(rows, Decimal(units).scaleb(-places))
 
 
 def _ms(seconds: Sequence[int]) -> list[int]:

@@ -32,7 +32,7 @@ def open_ledger(history: History, query: Query, config: Config) -> Ledger:
 
 
 def resolve(ledger: Ledger, query: Query, *, is_billed: bool = False) -> Basis:
-    """With `is_billed`, the selection is the one that the client's statement is made of."""
+    """The basis of a query's report. With `is_billed`, its spend is as the client is billed."""
     client = ledger.config.client(query.client) if query.client else None
     filter = filter_of(query, ledger.config)
     if query.preset and (last := _latest_day(ledger, query, replace(filter, models=()))):

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Literal
 
 from pisnap.facts.integration import Integration
-from pisnap.ledger.activity import StepCounts
+from pisnap.ledger.step_counts import StepCounts
 from pisnap.report.basis import Basis
 from pisnap.report.dto import activity as dto
 

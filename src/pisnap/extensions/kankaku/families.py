@@ -72,7 +72,7 @@ class Family:
 
 
 def latest_copies(records: Iterable[WorkRecord]) -> list[WorkRecord]:
-    """Crash recovery can append a record again. The most complete copy stands."""
+    """Each record once, in its most complete copy: crash recovery can append one again."""
     kept: dict[str, WorkRecord] = {}
     for record in records:
         rival = kept.get(record.id)
@@ -82,7 +82,7 @@ def latest_copies(records: Iterable[WorkRecord]) -> list[WorkRecord]:
 
 
 def _without_twins(records: list[WorkRecord]) -> list[WorkRecord]:
-    """An extension that is loaded twice logs each prompt twice, under different ids."""
+    """One record for each prompt. Loaded twice, kankaku logs each twice under different ids."""
     latest: dict[object, WorkRecord] = {}
     twins = set()
     for one in sorted(records, key=lambda record: (record.start, record.id)):

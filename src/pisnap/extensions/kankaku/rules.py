@@ -60,7 +60,7 @@ class WorklogTimer:
 
     def tasks(self, attribute: Attribute, days: Period) -> tuple[list[Task], list[Task]]:
         """The measured tasks; and orphans and uncertain records, which are in no total."""
-        waiting = _WaitFinder(days)
+        waiting = WaitFinder(days)
 
         def task(family: Family, path: str) -> Task:
             head = family.head
@@ -104,7 +104,7 @@ class WorklogTimer:
         return _times(records)
 
     def _measuring(self, records: Sequence[WorkRecord | Remnant]) -> list[WorkRecord]:
-        """A record that is set aside measures nothing, so its prompt is left to be inferred."""
+        """The records that are counted. The prompt of one that is set aside is inferred."""
         return [one for one in records if isinstance(one, WorkRecord) and one.id in self._placed]
 
 
@@ -115,7 +115,7 @@ def _labelling(record: WorkRecord | Remnant) -> Labelling:
 
 
 def _once_each(families: list[tuple[Family, str]]) -> list[tuple[Family, str]]:
-    """A log may be given twice, as a copy and as an older backup. The fuller family stands."""
+    """Each family once, in its fullest copy: a work log may be read beside its backup."""
     families.sort(key=lambda pair: (len(pair[0].children), pair[0].head.end, pair[0].cost()))
     kept = {family.head.id: (family, path) for family, path in families}
     return sorted(kept.values(), key=lambda pair: (pair[0].head.start, pair[0].head.id))
@@ -212,7 +212,7 @@ class _RecordIndex:
         return [record for record in near if fits(record.session or "", record.project)]
 
 
-class _WaitFinder:
+class WaitFinder:
     """Finds when a measured task waited. Its record gives only the total."""
 
     def __init__(self, days: Period) -> None:

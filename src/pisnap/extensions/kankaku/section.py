@@ -35,7 +35,7 @@ def hub_columns(basis: Basis, task: Task) -> dict[str, object]:
 
 
 def roles(basis: Basis, measured: list[Task]) -> tuple[dto.NamedTime, ...]:
-    """A subagent works while its orchestrator does, so the two must not be added."""
+    """The time of orchestrators and of subagents. They overlap, so they must not be added."""
     by_role: dict[str, list[Task]] = {}
     for record, task in (pair for part in measured for pair in _by_record(part)):
         by_role.setdefault("subagent" if record.is_child else "orchestrator", []).append(task)

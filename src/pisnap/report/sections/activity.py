@@ -4,7 +4,7 @@ from typing import Final
 
 from pisnap.facts.log import SKILL
 from pisnap.facts.tally import Tally, total
-from pisnap.ledger.activity import StepCounts
+from pisnap.ledger.step_counts import StepCounts
 from pisnap.ledger.subagents import SubagentRun, subagent_runs
 from pisnap.report.basis import Basis
 from pisnap.report.dto import activity as dto

@@ -98,7 +98,7 @@ def _what_if_row(basis: Basis, source: str, target: str) -> WhatIf:
 
 
 def budgets(basis: Basis) -> tuple[Budget, ...]:
-    """A budget is for the whole month's work, so no filter but the client's applies."""
+    """Each budget against the range's last month, under no filter but the client's."""
     config, client = basis.config, basis.query.client
     limits = {None: config.monthly_budget} | {
         key: one.monthly_budget for key, one in config.clients.items()
@@ -179,7 +179,7 @@ def _days_so_far(basis: Basis) -> int | None:
 
 
 def _project_namer(basis: Basis, excerpts: Iterable[Excerpt]) -> Callable[[Spend], str]:
-    """A project that has no work now must not change the name of one that has."""
+    """Names projects in both periods. One with no work now must not rename one that has."""
     names = basis.names
     paths = {id(spend): one.session.project for one in excerpts for spend in one.spend}
     by_path = {

@@ -52,7 +52,7 @@ def for_client(basis: Basis) -> tuple[SessionRow, ...]:
 
 
 def name_for_client(basis: Basis, excerpt: Excerpt) -> str:
-    """A fork's parent, and so its name, may be another client's."""
+    """A session's own name. One that a fork inherited may be about another client's work."""
     return session_name(basis.ledger, basis.selection.filter, excerpt, may_inherit=False)
 
 

@@ -21,7 +21,7 @@ _CLOCK = [f"{minute // 60:02d}:{minute % 60:02d}" for minute in range(0, 24 * 60
 
 
 def work(basis: Basis, *, with_costs: bool) -> dto.Work | None:
-    """`with_costs` adds the costs that work logs report, which are in no total."""
+    """The section on time. `with_costs` adds work logs' own costs, which are in no total."""
     if basis.query.models:
         return None
     parts, names = basis.parts, basis.names
@@ -64,7 +64,7 @@ def work(basis: Basis, *, with_costs: bool) -> dto.Work | None:
 
 
 def _person_namer(basis: Basis, people: Iterable[str]) -> Callable[[str], str]:
-    """A client learns people's names only from a statement that is itemised by person."""
+    """How people are shown. A statement numbers them, unless it is itemised by person."""
     query, numbers = basis.query, {name: n for n, name in enumerate(filter(None, people), start=1)}
     is_statement = query.target == "statement"
     if is_statement and basis.config.client(query.client or "").itemise != "person":
