@@ -6,8 +6,10 @@ from pathlib import Path
 
 import pytest
 
+from tests.agent_logs import save
 from tests.support import codes, tokens, write
 from tools.pilog import Log
+from tools.worklog import write_worklog
 
 needs_links = pytest.mark.skipif(os.name == "nt", reason="links need privileges on Windows")
 
@@ -119,3 +121,25 @@ def test_one_id_in_two_projects_is_two_sessions(cli, sessions):
     path = spend(sessions, 2, "2026-11-03T09:00", "/home/dev/shop", id="nightly")
     assert [row["project"] for row in cli.json("history")["sessions"]] == ["acme-api", "shop"]
     assert str(path) in cli("json", "session", "nightly").err
+
+
+def test_a_gentle_run_whose_task_was_pruned_is_not_the_current_session(cli, sessions):
+    own, run = (Log(day, Path.cwd().as_posix()) for day in ("2026-11-02", "2026-11-03"))
+    own.turn((1, 0, 0, 0))
+    run.turn((10, 0, 0, 0))
+    own.write(sessions)
+    run.write(sessions.parent / "gentle-agents" / "sessions")
+    assert tokens(cli.json("current")["totals"]) == 1
+
+
+def test_one_session_is_told_only_of_its_own_damage(cli, sessions, tmp_path):
+    logs = [Log(day, (tmp_path / day).as_posix()) for day in ("2026-11-02", "2026-11-03")]
+    damaged = []
+    for log, project in zip(logs, ("2026-11-02", "2026-11-03"), strict=True):
+        log.turn()
+        child = log.write(sessions).with_suffix("") / "child.jsonl"
+        damaged += [
+            save(path, ["{torn"]) for path in (child, write_worklog(tmp_path / project, []))
+        ]
+    told = cli("json", "session", logs[0].id).err
+    assert [str(path) in told for path in damaged] == [True, True, False, False]

@@ -119,7 +119,6 @@ class History:
     files: list[LogFile] = field(default_factory=list)  # in order of seniority
     problems: list[Located] = field(default_factory=list)
     focus: Focus | None = None
-    unread: list[Header] = field(default_factory=list)  # of logs that a focus does not need
     worklogs: list[Worklog] = field(default_factory=list)
     umbra_runs: list[UmbraRun] = field(default_factory=list)
     saved_runs: list[SavedRun] = field(default_factory=list)

@@ -147,7 +147,7 @@ class _MissingSessions:
 
     def __init__(self, history: History, timer: Timer, rules: ClientRules) -> None:
         self._timer, self._rules = timer, rules
-        headers = [*(file.header for file in history.files), *history.unread]
+        headers = [file.header for file in history.files]
         seen = [(folder, 0) for folder in rules.named_folders()]
         seen += [(header.cwd, header.started or 0) for header in headers]
         self._known_since: defaultdict[str, dict[str, int]] = defaultdict(dict)
