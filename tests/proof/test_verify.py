@@ -239,6 +239,14 @@ def test_the_period_before_must_still_be_in_the_logs(cli, logs, sessions, comman
     assert cli("verify", file).code == 1
 
 
+def test_a_failed_page_lists_whole_rows(cli, hour):
+    cli.output("snapshot", *STATEMENT, "-o", "saved.html")
+    terms("rate = 120")
+    file, _, logs = cli("verify", "saved.html").text.partition("Only from the logs:")
+    assert re.search(r"Agent working time .* \$100.00/h \| \$100.00", file)
+    assert re.search(r"Agent working time .* \$120.00/h \| \$120.00", logs)
+
+
 def test_a_page_that_names_other_json_fails(cli, hour):
     data = cli.output("json", *STATEMENT)
     cli.output("snapshot", *STATEMENT, "-o", "saved.html")

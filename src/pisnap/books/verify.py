@@ -3,6 +3,7 @@
 The report is made again by today's rules. JSON is compared as data, and a page as bytes.
 """
 
+import re
 import shlex
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -42,6 +43,7 @@ _SAME_FILE = "the logs give this very file"
 _DIFFERS = "the figures differ from what the logs give"
 _CORRECTED = "If an earlier release made it, see the corrected figures in pisnap's CHANGELOG.md."
 _MOST_ROWS = 20
+_CHECKSUM = re.compile("[0-9a-f]{64}")
 
 
 class Verdict(NamedTuple):
@@ -224,7 +226,8 @@ def _rows_apart(page: bytes, fresh: bytes) -> list[str]:
     old, new = (dict.fromkeys(map(" | ".join, text_rows(data))) for data in (page, fresh))
     lines = []
     for title, rows, others in (("Only in the file:", old, new), ("Only from the logs:", new, old)):
-        if own := [row for row in rows if row not in others]:
+        own = [" ".join(row.split()) for row in rows if row not in others]
+        if own := [row for row in own if not _CHECKSUM.search(row)]:
             lines += [title, *(f"  {row[:160]}" for row in own[:_MOST_ROWS])]
             lines += [f"  and {len(own) - _MOST_ROWS:,} more"] if own[_MOST_ROWS:] else []
     return lines

@@ -15,6 +15,7 @@ BLANK = "0" * 64
 _TAG = b'<code id="seal">'
 _SEAL = re.compile(_TAG + rb"[0-9a-f]{64}")
 _MARKUP = re.compile(r"<[^<>]*>")
+_ROW_END = re.compile(r"</(?:tr|p|dd|li|h\d|div|title|text)>")
 # Release 0.2 had this one price table, and its pages do not all name it.
 _UNNAMED_TABLE = "2026-12-26, from genai-prices 0.4.0"
 
@@ -46,8 +47,8 @@ def price_table_of(page: bytes) -> str:
 
 
 def text_rows(page: bytes) -> list[list[str]]:
-    """The texts on each line of a page's body. Markup can hide text, so they prove nothing."""
-    lines = _decoded(page).rpartition("</style>")[2].split("\n")
+    """The texts in each row or paragraph. Markup can hide text, so they prove nothing."""
+    lines = _ROW_END.split(_decoded(page).rpartition("</style>")[2])
     rows = ([text for piece in _MARKUP.split(line) if (text := _text(piece))] for line in lines)
     return list(filter(None, rows))
 
