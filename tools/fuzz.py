@@ -96,7 +96,7 @@ def _recorded_seed() -> bytes:
 
 def _archive_seeds() -> Iterator[bytes]:
     """Each file's kind, and on the next line its JSON."""
-    for file in sorted(ROOT.glob("tests/released/*/archive/*/*.gz")):
+    for file in sorted(ROOT.glob("tests/released/**/archive/*/*.gz")):
         yield file.parent.name.encode() + b"\n" + gzip.decompress(file.read_bytes())
 
 

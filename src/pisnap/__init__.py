@@ -31,7 +31,7 @@ _HOMES = {
     "report.dto.report": ("Report",),
     "report.periods": ("periods",),
     "sources.locations": ("Locations",),
-    "store.archive.forgetting": ("forget",),
+    "store.archive.corrections": ("forget",),
     "store.loading": ("load", "load_current", "load_session"),
     "store.reading": ("Reading",),
 }
@@ -56,7 +56,7 @@ if TYPE_CHECKING:
     from pisnap.report.periods import periods
     from pisnap.report.saved import parse_report
     from pisnap.sources.locations import Locations
-    from pisnap.store.archive.forgetting import forget
+    from pisnap.store.archive.corrections import forget
     from pisnap.store.loading import load, load_current, load_session
     from pisnap.store.reading import Reading
 else:

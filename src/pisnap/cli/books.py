@@ -1,24 +1,30 @@
 """The commands that keep books: `archive` and `close`."""
 
+import shlex
+from collections import Counter
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 import pisnap
 from pisnap.cli import options
-from pisnap.cli.output import say, tell
+from pisnap.cli.output import check_outside_logs, say, tell
 from pisnap.errors import UsageError
+
+if TYPE_CHECKING:
+    from pisnap.cli.job import Job
 
 
 @click.command(short_help="Save the facts of the logs, so that they outlive them.")
 @click.option("--person", metavar="NAME", help="Record that these logs are this person's.")
+@click.option("--formerly", metavar="NAME", help="Give --person all that is stored under NAME.")
 @click.option("--forget", metavar="ID", help="Take this session out of the archive, for good.")
 @options.sources
 @options.strict
 @options.running
-def archive(person: str | None, forget: str | None, **shared: Any) -> None:
+def archive(person: str | None, formerly: str | None, forget: str | None, **shared: Any) -> None:
     """Save the facts of the logs in the folder of --archive, or else of pisnap.toml.
 
     An archive holds no prompt or output. Copying one into another merges them.
@@ -28,38 +34,63 @@ def archive(person: str | None, forget: str | None, **shared: Any) -> None:
       pisnap archive --source all --archive ~/pisnap-archive --person Ann
     """
     from pisnap.cli.job import Job
-    from pisnap.cli.output import check_outside_logs
-    from pisnap.cli.places import hints_at_unread, usual_locations
+    from pisnap.cli.places import hints_at_unread, locations_of, names_logs, usual_locations
     from pisnap.facts.text import printable
-    from pisnap.formats import plural
+    from pisnap.store.archive.corrections import rename_person
 
     job = Job(given := options.Options(**shared))
-    folders = given.archives or list(filter(None, [job.locations.kept_archive]))
+    config = job.config
     if given.demo:
         _check_apart_from_own(given)
+    folders = given.archives or ([Path(config.archive)] if config.archive else [])
     if len(folders) != 1:
         raise UsageError("name one archive: with --archive DIR, or as `archive` in pisnap.toml")
     if person is not None and not (person := printable(person).strip()):
         raise UsageError("--person cannot be empty")
+    if formerly is not None and not person:
+        raise UsageError("--formerly needs the new name: --person NAME")
     [folder] = folders
     if forget is not None:
         say(f"Forgot session {pisnap.forget(folder, forget)}.")
         say("Its log counts for as long as it exists, and so does what a fork copied of it.")
         return
-    collected = [one for one in job.locations.archives if one not in given.archives]
-    logs = replace(job.locations, archives=(), kept_archive=None)
-    check_outside_logs(folder / "log", logs, usual_locations())
-    job.locations = replace(logs, archives=collected, kept_archive=folder)
+    # The folders in `logs` hold other people's work, which --person must neither name nor copy.
+    own = config.model_copy(update={"logs": ()}) if person else config
+    logs = locations_of(replace(given, archives=()), own, keeps_all=True)
+    check_outside_logs(
+        folder / "log", replace(logs, archives=(), kept_archive=None), usual_locations()
+    )
+    job.locations = replace(logs, kept_archive=folder)
     if person:
-        job.reading = replace(
-            job.reading, person_of=lambda path: job.config.person_of(path) or person
-        )
-    history = job.load()
-    gone = sum(file.is_archived for file in history.files)
-    say(f"{folder} holds {plural(len(history.files), 'log')}; {gone:,} of them are only there.")
-    if not (given.sources or given.homes or given.agent_dirs or given.session_dirs or given.demo):
+        job.reading = replace(job.reading, person_of=lambda path: config.person_of(path) or person)
+        if formerly is not None:
+            rename_person(folder, formerly, person)
+    _save_and_sum_up(job, folder, person)
+    if not (given.sources or names_logs(given)):
         for hint in hints_at_unread(logs):
             tell(f"not archived: {hint}")
+
+
+def _save_and_sum_up(job: "Job", folder: Path, person: str | None) -> None:
+    """Loading saves the logs. Say what the archive now holds, and what may be a surprise."""
+    from pisnap.formats import plural
+    from pisnap.sources.registry import TITLES
+    from pisnap.store.archive.folder import ArchiveFolder
+
+    held = ArchiveFolder(folder, job.reading.cache, []).sources()
+    history = job.load()
+    present = [file for file in history.files if not file.is_archived]
+    gone = len(history.files) - len(present)
+    say(f"{folder} holds {plural(len(history.files), 'log')}; {gone:,} of them are only there.")
+    for source in sorted({file.producer.name for file in present} - held) if held else ():
+        say(f"Added {TITLES[source]}, which it did not hold before.")
+    named = (file.path for file in present if person and job.reading.person_of(file.path) == person)
+    for owner, count in Counter(history.owners.get(path, "") for path in named).items():
+        if owner not in ("", person):
+            tell(
+                f"{owner} keeps {plural(count, 'log')} that the archive had under that name; "
+                f"if it is your own former name, add --formerly {shlex.quote(owner)}"
+            )
 
 
 def _check_apart_from_own(given: options.Options) -> None:
@@ -95,10 +126,10 @@ def close(output: Path, correct: bool, force: bool, reference: str | None, **sha
       pisnap close --month last --output books
     """
     from pisnap.cli.job import Job
-    from pisnap.cli.output import check_outside_logs
-    from pisnap.cli.places import usual_locations
+    from pisnap.cli.places import locations_of, usual_locations
 
     job = Job(options.Options(**shared))
+    job.locations = locations_of(job.options, job.config, keeps_all=True)
     query = job.query
     check_outside_logs(output / "month", job.locations, usual_locations())
     assert query.first  # as --month is required

@@ -19,7 +19,31 @@ if TYPE_CHECKING:
     from pisnap.config import Config
 
 
-def locations_of(options: Options, config: "Config | None") -> Locations:
+def locations_of(
+    options: Options, config: "Config | None", *, keeps_all: bool = False
+) -> Locations:
+    """What a run reads, and what of that it adds to the configured archive.
+
+    Logs that an option names may be anyone's, and to look at them must not put them on a bill. An
+    archive may be shared, so it gains no agent unasked. `archive` and `close` keep all they read.
+    """
+    found = _inputs(options, config)
+    if options.demo or not (config and config.archive):
+        return found
+    archive = Path(config.archive)
+    if keeps_all:
+        return replace(found, kept_archive=archive)
+    if names_logs(options) or options.archives or options.worklogs:
+        return replace(found, archives=[*filter(os.path.isdir, [archive]), *found.archives])
+    return replace(found, kept_archive=archive, kept_sources=_expanded(config.sources))
+
+
+def names_logs(options: Options) -> bool:
+    """Whether an option names sessions to read instead of this machine's."""
+    return bool(options.agent_dirs or options.session_dirs or options.homes or options.demo)
+
+
+def _inputs(options: Options, config: "Config | None") -> Locations:
     """A folder that is named stands in for its agent's usual place, and adds no other agent."""
     homes: dict[str, list[Path]] = {}
     for source, folder in options.homes:
@@ -38,13 +62,12 @@ def locations_of(options: Options, config: "Config | None") -> Locations:
         found,
         homes=homes,
         archives=options.archives,
-        kept_archive=Path(config.archive) if config and config.archive else None,
         project_dirs=options.project_dirs,
         worklogs=options.worklogs,
         discover=not (options.no_discover or options.project_dirs),
         kankaku_dir=os.environ.get("KANKAKU_DIR", "").strip() or ".kankaku",
     ).with_usual_homes(asked, os.environ, home=Path.home())
-    if not (names_pi or homes):
+    if not names_logs(options):
         found = with_folders(found, list(_log_folders(config)) if config else ())
     if not options.sources:
         return found

@@ -32,6 +32,8 @@ class Locations:
     loose: Sequence[Path] = ()
     archives: Sequence[Path] = ()  # to read as well
     kept_archive: Path | None = None  # to read, and to keep up to date
+    # The agents to add to it, beside those that it holds. All, if this is None or it holds none.
+    kept_sources: Collection[str] | None = None
     # Folders that hold logs or archives from other machines. `kept_archive` takes those in too.
     collected: Sequence[Path] = ()
     archived_sources: Collection[str] | None = None  # which of their agents to read; None for all

@@ -18,8 +18,8 @@ from pisnap.sources.base import Search, log_files, problems_in, reader_of
 from pisnap.sources.discovery import Unit, enclosing_files, is_log_name, original_path
 from pisnap.sources.locations import Locations
 from pisnap.store import choose
-from pisnap.store.archive.archives import Archives
 from pisnap.store.archive.files import SUFFIX
+from pisnap.store.archive.keeping import Archives
 from pisnap.store.archive.logs import mark_repeats
 from pisnap.store.cache import LogCache
 from pisnap.store.reading import Reading, read_logs

@@ -1,7 +1,6 @@
 """An archive's files. Each is named for its content and never changes, so copying merges them.
 
-A subject, such as one log, has a file for each state in which it was seen. All but the first hold
-only the change from an earlier one.
+The first file of a key holds a whole state. Each later one holds the change from an earlier one.
 """
 
 import gzip
@@ -10,109 +9,153 @@ import os
 import re
 import zlib
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import compress, count
+from operator import ne
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import msgspec
 
 from pisnap.atomic import write_whole
 from pisnap.errors import FileError, reason
 from pisnap.facts.problems import Code, Located, Problem, unreadable
-from pisnap.sources.discovery import Discovery, Unit
-from pisnap.store.archive.changes import apply, change
+from pisnap.facts.text import clean_name
+from pisnap.sources.discovery import Discovery
+from pisnap.store.archive import format
 from pisnap.textfiles import open_regular
 
-FORMAT = "pisnap.archive/1"
+T = TypeVar("T")
+
 SUFFIX = ".json.gz"
 
+_FORMAT = "pisnap.archive/"
 _NAME = re.compile(r"([a-z]+)-([0-9a-f]{16})-([0-9a-f]{16})")
 _LARGEST = 2**30
 _DAMAGE = (ValueError, TypeError, KeyError, AttributeError, EOFError, RecursionError, zlib.error)
 
 
-class Subject(NamedTuple):
+class ArchiveKey(NamedTuple):
+    """Which thing a file is about, such as one log."""
+
     kind: str
-    key: str
+    digest: str
 
     @classmethod
-    def of(cls, kind: str, *identity: object) -> "Subject":
+    def of(cls, kind: str, *identity: object) -> "ArchiveKey":
         return cls(kind, _digest(msgspec.json.encode(identity)))
 
 
-class State(NamedTuple):
+class State(NamedTuple, Generic[T]):
+    """The facts under a key as one run saw them."""
+
+    depth: int  # how many earlier states it builds on
     name: str  # the digest of its file
-    depth: int  # how many states it builds on
-    plain: Any
+    value: T
 
 
-class _Document(msgspec.Struct, omit_defaults=True):
-    format: str
-    extends: str | None = None
-    facts: Any = None  # or, if it extends a state, the change from that
+class StateFile(NamedTuple):
+    path: str
+    state: str  # the name of the state that it holds
+    stamp: str = ""  # as for a log; empty if it may not be cached
 
 
-def find_files(folder: Path, problems: list[Located]) -> dict[Subject, list[Unit]]:
+def oldest_first(states: Iterable[State[T]]) -> list[State[T]]:
+    """Files carry no time, so the state that builds on more counts as the newer."""
+    return sorted(states, key=lambda state: (state.depth, state.name))
+
+
+def find_files(folder: Path, problems: list[Located]) -> dict[ArchiveKey, list[StateFile]]:
     """The files at any depth, so that archives may also lie side by side in one folder."""
 
     def is_own(name: str) -> bool:
         return name.endswith(SUFFIX) and not os.path.basename(name).startswith(".")
 
-    discovery, subjects = Discovery((".git",), is_own), defaultdict(list)
+    discovery, files = Discovery((".git",), is_own), defaultdict(list)
     discovery.add_tree(folder)
     problems += discovery.problems
     for file in sorted(discovery.files):
         if name := _NAME.match(os.path.basename(file.path)):
-            subjects[Subject(name[1], name[2])].append(file)
+            files[ArchiveKey(name[1], name[2])].append(StateFile(file.path, name[3], file.stamp))
         else:
-            problems.append(damaged(file.path, "its name is not that of an archive's file"))
-    return subjects
+            problems.append(refused(file.path, "its name is not that of an archive's file"))
+    return files
 
 
-def latest_states(files: Sequence[Unit], problems: list[Located]) -> list[State]:
-    """The states of one subject that no other builds on. A damaged one is named and left out."""
-    documents = {_state_name(file): (file, one) for file in files if (one := _read(file, problems))}
+def latest_states(files: Sequence[StateFile], problems: list[Located]) -> list[State[Any]]:
+    """The JSON of each state that no other builds on. A damaged file is named and left out."""
+    documents = {file.state: (file, read) for file in files if (read := _read(file, problems))}
     following: defaultdict[str | None, list[str]] = defaultdict(list)
     for name, (_, document) in documents.items():
         following[document.extends].append(name)
-    pending = [State(name, 0, documents.pop(name)[1].facts) for name in following[None]]
+    pending = [State(0, name, documents.pop(name)[1].facts) for name in following[None]]
     latest = []
     while pending:
         state, known = pending.pop(), len(pending)
         for name in following[state.name]:
             file, document = documents.pop(name)
             try:
-                pending.append(State(name, state.depth + 1, apply(state.plain, document.facts)))
+                pending.append(State(state.depth + 1, name, changed(state.value, document.facts)))
             except _DAMAGE:
-                problems.append(damaged(file.path, "its content is damaged"))
+                problems.append(refused(file.path, "its content is damaged"))
         if len(pending) == known:
             latest.append(state)
-    missing = "it builds on a file that is missing or damaged"
-    problems += [damaged(file.path, missing) for file, _ in documents.values()]
-    return sorted(latest, key=lambda state: (state.depth, state.name))
+    missing = "it builds on a file that is missing or cannot be read"
+    problems += [refused(file.path, missing) for file, _ in documents.values()]
+    return oldest_first(latest)
 
 
-def write_state(folder: Path, subject: Subject, plain: Any, earlier: State | None) -> str:
-    """Add a state, and return its name. Two runs that write the same one do no harm."""
-    facts = change(earlier.plain, plain) if earlier else plain
-    data = msgspec.json.encode(_Document(FORMAT, earlier.name if earlier else None, facts)) + b"\n"
-    name = _digest(data)
-    _write(folder / subject.kind / f"{subject.kind}-{subject.key}-{name}{SUFFIX}", data)
-    return name
+def write_state(folder: Path, key: ArchiveKey, plain: Any, earlier: State[Any] | None) -> StateFile:
+    """Add the file of a state. Two runs that write the same one do no harm."""
+    document = format.Document(f"{_FORMAT}{format.lowest_format(key.kind, plain)}", facts=plain)
+    if earlier:
+        as_read = msgspec.json.decode(msgspec.json.encode(plain))  # with lists for its tuples
+        document.extends, document.facts = earlier.name, change(earlier.value, as_read)
+    name = _digest(data := msgspec.json.encode(document) + b"\n")
+    _write(path := folder / key.kind / f"{key.kind}-{key.digest}-{name}{SUFFIX}", data)
+    return StateFile(str(path), name)
 
 
-def copy_files(files: Sequence[Unit], known: Sequence[Unit], folder: Path) -> list[Unit]:
-    """Copy those files of one subject that are whole and whose states are not yet known."""
-    names, copies = set(map(_state_name, known)), []
+def copy_files(
+    files: Sequence[StateFile], known: Sequence[StateFile], folder: Path
+) -> list[StateFile]:
+    """Copy those files of one key that are whole and whose states are not yet known."""
+    names, copies = {file.state for file in known}, []
     for file in files:
-        if _state_name(file) not in names and (data := _content(file, [])):
+        if file.state not in names and (data := _content(file, [])):
             _write(path := folder / os.path.basename(file.path), data)
-            copies.append(file._replace(path=str(path)))
+            copies.append(StateFile(str(path), file.state))
     return copies
 
 
-def damaged(path: str, detail: str) -> Located:
-    return Located(path, Problem(Code.UNREADABLE_FILE, detail=detail))
+def refused(path: str, why: str) -> Located:
+    """The problem of a file that is left out. The reason may quote it, so it is cleaned."""
+    return Located(path, Problem(Code.UNREADABLE_FILE, detail=clean_name(why)))
+
+
+def change(old: Any, new: Any) -> dict[str, Any]:
+    """The change from one JSON value to the next. It is small if lists only grew at their end."""
+    if isinstance(old, dict) and isinstance(new, dict):
+        differing = (key for key in new if key not in old or old[key] != new[key])
+        changes = {key: change(old.get(key), new[key]) for key in differing}
+        return {"change": changes, "drop": [key for key in old if key not in new]}
+    if isinstance(old, list) and isinstance(new, list):
+        kept = next(compress(count(), map(ne, old, new)), min(len(old), len(new)))
+        return {"keep": kept, "add": new[kept:]}
+    return {"set": new}
+
+
+def changed(old: Any, changes: dict[str, Any]) -> Any:
+    """A JSON value after a `change`."""
+    match sorted(changes):
+        case ["set"]:
+            return changes["set"]
+        case ["add", "keep"]:
+            return old[: changes["keep"]] + changes["add"]
+        case ["change", "drop"]:
+            new = {key: changed(old.get(key), inner) for key, inner in changes["change"].items()}
+            return {key: value for key, value in (old | new).items() if key not in changes["drop"]}
+    raise ValueError
 
 
 def _write(path: Path, data: bytes) -> None:
@@ -123,30 +166,30 @@ def _write(path: Path, data: bytes) -> None:
     write_whole(path, [gzip.compress(data, compresslevel=6, mtime=0)])
 
 
-def _read(file: Unit, problems: list[Located]) -> _Document | None:
+def _read(file: StateFile, problems: list[Located]) -> format.Document | None:
     if data := _content(file, problems):
         try:
-            return msgspec.json.decode(data, type=_Document)
-        except _DAMAGE:
-            problems.append(damaged(file.path, "its content is damaged"))
+            return msgspec.json.decode(data, type=format.Document)
+        except _DAMAGE as error:
+            problems.append(refused(file.path, f"its content is damaged: {error}"))
     return None
 
 
-def _content(file: Unit, problems: list[Located]) -> bytes | None:
-    """A file's JSON, if that is of this format and is what its name says."""
+def _content(file: StateFile, problems: list[Located]) -> bytes | None:
+    """A file's JSON, if that is of a known format and is what its name says."""
     try:
         with open_regular(file.path) as packed, gzip.GzipFile(fileobj=packed) as unpacked:
             data = b"".join(_blocks(unpacked))
-        stated = re.match(rb'\s*\{\s*"format"\s*:\s*"(pisnap\.archive/\d{1,6})"', data)
-        if stated and stated[1].decode() != FORMAT:
-            detail = f"its format {stated[1].decode()} is newer than {FORMAT}; upgrade pisnap"
-            problems.append(damaged(file.path, detail))
+        stated = re.match(rb'\s*\{\s*"format"\s*:\s*"pisnap\.archive/(\d{1,6})"', data)
+        if stated and (number := int(stated[1])) not in format.ADDITIONS:
+            why = f"this pisnap does not know its format, {_FORMAT}{number}; upgrade pisnap"
+            problems.append(refused(file.path, why))
             return None
-        if not stated or _digest(data) != _state_name(file):
+        if not stated or _digest(data) != file.state:
             raise ValueError
         return data
     except (*_DAMAGE, gzip.BadGzipFile):
-        problems.append(damaged(file.path, "its content is damaged"))
+        problems.append(refused(file.path, "its content is damaged"))
     except OSError as error:
         problems.append(Located(file.path, unreadable(error)))
     return None
@@ -157,10 +200,6 @@ def _blocks(file: gzip.GzipFile) -> Iterator[bytes]:
         if file.tell() > _LARGEST:
             raise ValueError
         yield block
-
-
-def _state_name(file: Unit) -> str:
-    return os.path.basename(file.path).split("-")[2][:16]
 
 
 def _digest(data: bytes) -> str:

@@ -1,7 +1,7 @@
-"""The logs in an archive: which is which, and which state of one holds all that another does."""
+"""The logs in an archive: their keys, whose they are, and which of their states count."""
 
 from collections import defaultdict
-from collections.abc import Callable, Container, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from pathlib import PurePath
 
 from msgspec.structs import replace
@@ -10,63 +10,119 @@ from pisnap.facts.history import LogFile
 from pisnap.facts.log import Log
 from pisnap.sources.base import Read
 from pisnap.sources.discovery import Unit, original_path
-from pisnap.store.archive.archive import Archive, Kept, by_age
-from pisnap.store.archive.files import Subject
-from pisnap.store.archive.subjects import LOG, KeptLog
+from pisnap.store.archive.files import ArchiveKey, State, oldest_first
+from pisnap.store.archive.folder import ArchiveFolder
+from pisnap.store.archive.kinds import LOG, ArchivedLog
 
 # Logs refer to each other by at most this many of the last parts of a path.
 _PARTS_THAT_NAME = 3
 _COUNTS = ("input", "output", "cache_read", "cache_write", "cost")
 
+LiveLogs = Mapping[ArchiveKey, tuple[Unit, ArchivedLog]]  # those that this run has read
 
-def as_kept(
-    read: Mapping[str, Read], person_of: Callable[[str], str]
-) -> dict[Subject, tuple[Unit, KeptLog]]:
-    """The logs that could be read, by subject. A log keeps that when it is moved or compressed."""
-    alike: defaultdict[tuple[object, ...], list[tuple[Unit, KeptLog]]] = defaultdict(list)
+
+def by_key(read: Mapping[str, Read], person_of: Callable[[str], str]) -> LiveLogs:
+    """The logs that could be read. A log keeps its key when it is moved or compressed."""
+    alike: defaultdict[tuple[str, ...], list[tuple[Unit, ArchivedLog]]] = defaultdict(list)
     for source, logs in read.items():
-        for file, log in logs:
-            if log.header or (log.size and file.is_expected):
-                above = PurePath(file.path).parts[-_PARTS_THAT_NAME : -file.name.count("/")]
-                person = person_of(file.path)
-                kept = KeptLog(source, file.name, "/".join(above), log, person, file.is_expected)
-                alike[identity(kept)].append((file, kept))
+        for unit, log in logs:
+            if log.header or (log.size and unit.is_expected):
+                above = "/".join(
+                    PurePath(unit.path).parts[-_PARTS_THAT_NAME : -unit.name.count("/")]
+                )
+                person = person_of(unit.path)
+                live = ArchivedLog(source, unit.name, above, log, person, unit.is_expected)
+                alike[_identity(live)].append((unit, live))
     return {
-        Subject.of(LOG.name, *same, nth): pair
-        for same, pairs in alike.items()
-        for nth, pair in enumerate(sorted(pairs, key=lambda one: (-one[1].log.size, one[1].name)))
+        ArchiveKey.of(LOG.name, *identity, nth): pair
+        for identity, pairs in alike.items()
+        for nth, pair in enumerate(
+            sorted(pairs, key=lambda pair: (-pair[1].log.size, pair[1].name))
+        )
     }
 
 
-def identity(kept: KeptLog) -> tuple[object, ...]:
-    header, name = kept.log.header, original_path(kept.name).rpartition("/")[2]
-    return (kept.source, name, header.id, header.cwd) if header else (kept.source, kept.name)
+def _identity(live: ArchivedLog) -> tuple[str, ...]:
+    """What a log's key is made from. Stored archives depend on it, so it never changes."""
+    header, name = live.log.header, original_path(live.name).rpartition("/")[2]
+    return (live.source, name, header.id, header.cwd) if header else (live.source, live.name)
 
 
-def keep(
-    archive: Archive, subject: Subject, live: KeptLog, colleagues: Container[str] = ()
+def former_names(
+    archive: ArchiveFolder, logs: Mapping[ArchiveKey, ArchivedLog], colleagues: Container[str]
+) -> dict[str, str]:
+    """For each person who is correcting their own name, the name that they had.
+
+    It is a correction if every log that they archive is already stored, from the same place, under
+    one other name, and that name is not a colleague's. A copy of someone's session is none.
+    """
+    candidates: dict[str, set[str]] = {}
+    for key, live in logs.items():
+        if live.person:
+            stored = (state.value for state in archive.states(key))
+            names = {
+                old.person for old in stored if (old.name, old.folders) == (live.name, live.folders)
+            }
+            candidates[live.person] = names & candidates.get(live.person, names)
+    only = ((person, min(names)) for person, names in candidates.items() if len(names) == 1)
+    return {person: name for person, name in only if name not in colleagues}
+
+
+def save(
+    archive: ArchiveFolder,
+    key: ArchiveKey,
+    live: ArchivedLog,
+    colleagues: Container[str] = (),
+    former_name: str = "",
 ) -> None:
     """Add a log's present state, unless the archive has that or more.
 
-    `colleagues` are the people who archive on other machines. An earlier owner who is not
-    among them is taken to be the present owner under a former name.
+    It builds only on a state of the same person or of nobody, so another's name is never replaced.
+    A log that is given no name keeps the one that it has, unless that is a colleague's.
     """
+    own = "", live.person, former_name
 
-    def continues(old: KeptLog) -> bool:
-        return _replaces(live, old) if old.person in colleagues else _holds_all(live.log, old.log)
+    def is_continued(old: ArchivedLog) -> bool:
+        is_own = old.person in own if live.person else old.person not in colleagues
+        return is_own and _holds_all(live.log, old.log)
 
-    states = by_age(archive.states(subject))[::-1]
-    earlier = next((one for one in states if continues(one.value)), None)
-    if earlier:
-        live = with_what_is_gone(live, earlier.value)
+    states = oldest_first(archive.states(key))[::-1]
+    if live.person and _is_anothers(live, states, own):
+        return
+    if earlier := next((state for state in states if is_continued(state.value)), None):
+        live = _with_what_is_gone(live, earlier.value)
         if live != earlier.value:
-            archive.add(subject, live, earlier)
-    elif not any(_replaces(one.value, live) for one in states):
-        archive.add(subject, live, None)
+            archive.add(key, live, earlier)
+    elif not any(_replaces(state.value, live) for state in states):
+        archive.add(key, live, None)
 
 
-def with_what_is_gone(live: KeptLog, earlier: KeptLog) -> KeptLog:
-    """A log with what an earlier state knew from files beside it, or from its owner."""
+def versions(states: Sequence[State[ArchivedLog]], live: ArchivedLog | None) -> list[ArchivedLog]:
+    """The states of a log that count, the earliest first: those that no other makes redundant."""
+    if live and live.person and _is_anothers(live, states, ("", live.person)):
+        live = replace(live, person="")
+    counted: list[ArchivedLog] = []
+    for log in [*(state.value for state in oldest_first(states)), *filter(None, [live])]:
+        replaced = [earlier for earlier in counted if _replaces(log, earlier)]
+        if replaced or not any(_replaces(earlier, log) for earlier in counted):
+            for earlier in replaced:
+                log = _with_what_is_gone(log, earlier)
+            counted = [*(old for old in counted if not any(old is gone for gone in replaced)), log]
+    if len(counted) > 1:
+        counted.sort(key=lambda version: max(version.log.steps.at, default=0))
+    return counted
+
+
+def _is_anothers(
+    live: ArchivedLog, states: Iterable[State[ArchivedLog]], own_names: Container[str]
+) -> bool:
+    """Whether a log is only a copy of one that is stored under someone else's name."""
+    others = (state.value for state in states if state.value.person not in own_names)
+    return any(other.log.steps == live.log.steps for other in others)
+
+
+def _with_what_is_gone(live: ArchivedLog, earlier: ArchivedLog) -> ArchivedLog:
+    """A log with what only an earlier state has: its person, and facts from files beside it."""
     log, old = live.log, earlier.log
     filled = replace(
         log,
@@ -77,22 +133,10 @@ def with_what_is_gone(live: KeptLog, earlier: KeptLog) -> KeptLog:
     return replace(live, log=filled, person=live.person or earlier.person)
 
 
-def versions(states: Sequence[Kept[KeptLog]], live: KeptLog | None) -> list[KeptLog]:
-    """The states of a log of which none holds all of another, the earliest first."""
-    kept: list[KeptLog] = []
-    for state in [*(one.value for one in by_age(states)), *filter(None, [live])]:
-        superseded = [one for one in kept if _replaces(state, one)]
-        if superseded or not any(_replaces(one, state) for one in kept):
-            for earlier in superseded:
-                state = with_what_is_gone(state, earlier)
-            kept = [*(one for one in kept if not any(one is old for old in superseded)), state]
-    return sorted(kept, key=lambda one: max(one.log.steps.at, default=0)) if kept[1:] else kept
-
-
 def mark_repeats(files: Sequence[LogFile]) -> None:
     """Mark the requests in a rewritten log that an earlier state has, so that they count once.
 
-    Keys do not reveal these: where copies are not exact, a key may depend on lines now cut away.
+    Steps' keys cannot find them: where copies are not exact, those depend on lines now cut away.
     """
     rewritten = {(file.header.id, file.name) for file in files if file.version}
     known_until: dict[object, int] = {}  # by log and counts: the end of a state that has them
@@ -115,7 +159,7 @@ def _requests(log: Log) -> Iterator[tuple[int, int, tuple[int, ...]]]:
             yield step, log.steps.at[step], tuple(counts)
 
 
-def _replaces(state: KeptLog, other: KeptLog) -> bool:
+def _replaces(state: ArchivedLog, other: ArchivedLog) -> bool:
     """Whether one state of a log makes another redundant.
 
     After a handover the first person's state stays, as only it shows which work was theirs.

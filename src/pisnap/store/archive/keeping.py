@@ -1,0 +1,307 @@
+"""The archives of one run: saving what was read, and adding what only they still have."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import reduce
+from pathlib import Path
+from typing import TypeVar
+
+import msgspec
+from msgspec.structs import replace
+
+from pisnap.errors import FileError
+from pisnap.facts.history import Checkout, History, LogFile, Sighting
+from pisnap.facts.problems import Located, Problem
+from pisnap.facts.worklog import Worklog
+from pisnap.sources import registry
+from pisnap.sources.base import Read
+from pisnap.sources.discovery import Unit, original_path
+from pisnap.sources.locations import Locations
+from pisnap.store.archive import kinds, logs
+from pisnap.store.archive.files import ArchiveKey, State, oldest_first, refused
+from pisnap.store.archive.folder import ArchiveFolder
+from pisnap.store.archive.kinds import ArchivedLog, ArchivedReflog, ArchivedWorklog, FactKind
+from pisnap.store.reading import Reading
+
+T = TypeVar("T")
+
+
+class Archives:
+    """All the archives that a run reads, of which it keeps at most one up to date."""
+
+    def __init__(self, locations: Locations, reading: Reading, history: History) -> None:
+        self._locations, self._reading, self._history = locations, reading, history
+        for path in locations.archives:
+            if not os.path.isdir(path):
+                raise FileError(f"no such archive: {path}")
+        paths = [*filter(None, [locations.kept_archive]), *locations.archives]
+        distinct = {os.path.realpath(path): path for path in paths}.values()
+        self._all = [ArchiveFolder(path, reading.cache, history.problems) for path in distinct]
+        self._kept = self._all[0] if locations.kept_archive else None
+        self._kept_sources = set(registry.TITLES)
+        if self._kept and locations.kept_sources is not None and (held := self._kept.sources()):
+            self._kept_sources = {*held, *locations.kept_sources}
+
+        notes = self._merged(kinds.FORGOTTEN, {}).values()
+        self._forgotten_sessions = {note.session for note in notes}
+        self._forgotten = {ArchiveKey(kinds.LOG.name, key) for note in notes for key in note.logs}
+        seen = self._merged(kinds.SIGHTING, {}).values()
+        here = {sighting.person for sighting in seen if sighting.machine == reading.machine}
+        # The people who archive on other machines only.
+        self._colleagues = {sighting.person for sighting in seen} - {"", *here}
+        self._former_names: dict[str, str] = {}
+
+        # An archive that itself lies in a collected folder is one person's, so it takes no others.
+        if self._kept and not locations.is_collected(self._kept.path):
+            for archive in self._all[1:]:
+                if locations.is_collected(archive.path):
+                    self._take_in(self._kept, archive)
+
+    def with_logs(self, read: dict[str, Read]) -> dict[str, Read]:
+        """Save the logs that were read. Return each in its fullest state, with those now gone."""
+        if not self._all:
+            return read
+        history, live = self._history, logs.by_key(read, self._reading.person_of)
+        runs = ((run.note.run, run) for run in history.saved_runs)
+        history.saved_runs = self._exchange(kinds.SAVED_RUN, runs)
+        if self._kept:
+            self._save_logs(self._kept, live)
+        known = {unit for unit, _ in live.values()}
+        merged = {name: [pair for pair in read[name] if pair[0] not in known] for name in read}
+        found = list(self._fullest(live))
+        sessions = {original_path(unit.name) for unit, log in found if not _is_stub(unit, log)}
+        for unit, archived in found:
+            if not (_is_stub(unit, archived) and original_path(unit.name) in sessions):
+                merged.setdefault(archived.source, []).append((unit, archived.log))
+                history.owners |= {unit.path: archived.person} if archived.person else {}
+        return merged
+
+    def add_side_logs(self) -> None:
+        """Save the history's facts other than logs, and add to it those that are gone."""
+        if not self._all:
+            return
+        history = self._history
+        present = [file for file in history.files if not file.is_archived]
+        saved = [file for file in present if self._keeps(file.producer.name, file.path)]
+        self._add_worklogs()
+        self._add_reflogs(present, saved)
+        boards = ((board.key, replace(board, path="")) for board in history.boards)
+        history.boards = sorted(self._exchange(kinds.BOARD, boards), key=lambda board: board.key)
+        runs = (replace(run, folder=os.path.basename(run.folder)) for run in history.umbra_runs)
+        history.umbra_runs = self._exchange(
+            kinds.UMBRA_RUN, (((run.started, run.project, run.folder), run) for run in runs)
+        )
+        history.umbra_runs.sort(key=lambda run: (run.started or 0, run.project, run.folder))
+        observed = [("", history.observations)] if history.observations else []
+        history.observations = next(iter(self._exchange(kinds.OBSERVATIONS, observed)), [])
+        named = history.named_folders
+        history.named_folders = self._exchange(kinds.FOLDER, zip(named, named, strict=True))
+        sightings = self._exchange(kinds.SIGHTING, self._sightings(saved))
+        # A name that was corrected has no logs left, and must not look like a forgotten laptop.
+        people = {
+            state.value.person for states in self._stored(kinds.LOG).values() for state in states
+        }
+        history.sightings = [seen for seen in sightings if seen.person in people or not seen.person]
+
+    def _keeps(self, source: str, path: str = "") -> bool:
+        """Whether this run saves an agent's file. One in a collected folder was asked for."""
+        return source in self._kept_sources or bool(path and self._locations.is_collected(path))
+
+    def _take_in(self, kept: ArchiveFolder, other: ArchiveFolder) -> None:
+        """Copy another archive, and record the owners that only its folder gives its logs.
+
+        The folder's name also replaces a stored one, but not where several people's logs are.
+        """
+        kept.copy_from(other, but=self._forgotten)
+        stored = [(key, state.value) for key, state in other.of_kind(kinds.LOG)]
+        is_shared = len({log.person for _, log in stored} - {""}) > 1
+        for key, log in stored:
+            person = self._reading.person_of(_path_in(other.path, log))
+            if person and key not in self._forgotten and not (is_shared and log.person):
+                logs.save(kept, key, replace(log, person=person), former_name=log.person)
+
+    def _save_logs(self, archive: ArchiveFolder, live: logs.LiveLogs) -> None:
+        for key in self._forgotten:  # a copy of the archive may have brought it back
+            archive.remove(key)
+        saved = {
+            key: log
+            for key, (unit, log) in live.items()
+            if self._keeps(log.source, unit.path) and not self._is_forgotten(key, log)
+        }
+        self._former_names = logs.former_names(archive, saved, self._colleagues)
+        for key, log in saved.items():
+            logs.save(archive, key, log, self._colleagues, self._former_names.get(log.person, ""))
+
+    def _fullest(self, live: logs.LiveLogs) -> Iterator[tuple[Unit, ArchivedLog]]:
+        """Each version of each log that counts. One that has no file is given a path."""
+        stored, folders = self._stored(kinds.LOG), self._folders(kinds.LOG)
+        taken: set[str] = set()
+        for key in sorted({*live, *stored}):
+            unit, present = live.get(key, (None, None))
+            states = [state for state in stored.get(key, ()) if self._is_wanted(key, state.value)]
+            versions, stamp = logs.versions(states, present), repr([state.name for state in states])
+            # The file that is still there stands for its own state, or else for a fuller one.
+            own = [log for log in versions if present and log.log.steps is present.log.steps]
+            for version, log in enumerate(versions):
+                if unit and log is (own or versions)[0]:
+                    self._history.stamps.append((unit.path, unit.name, stamp))
+                    yield unit._replace(version=version), log
+                    continue
+                path = _path_in(folders[key], log)
+                while path in taken:  # as two people's logs, or a log and its backup, may be
+                    path = os.path.join(folders[key], "+", os.path.relpath(path, folders[key]))
+                taken.add(path)
+                self._history.stamps.append((path, log.name, stamp))
+                yield Unit(path, log.name, 0, stamp, log.is_expected, True, version), log
+
+    def _is_wanted(self, key: ArchiveKey, archived: ArchivedLog) -> bool:
+        if archived.source not in registry.TITLES:
+            why = "it holds the logs of an agent that this pisnap does not know; upgrade pisnap"
+            self._history.problems.append(refused(self._folders(kinds.LOG)[key], why))
+            return False
+        asked = self._locations.archived_sources
+        return (asked is None or archived.source in asked) and not self._is_forgotten(key, archived)
+
+    def _is_forgotten(self, key: ArchiveKey, archived: ArchivedLog) -> bool:
+        ids = archived.log.header and archived.log.header.id, archived.log.launcher
+        return key in self._forgotten or not self._forgotten_sessions.isdisjoint(ids)
+
+    def _add_worklogs(self) -> None:
+        """A work log's key is its first record, so one that was cut at the top gets a new key."""
+        history, kind = self._history, kinds.WORKLOG
+        faults: defaultdict[str, list[Problem]] = defaultdict(list)
+        for found in history.problems:
+            faults[found.path].append(found.problem)
+        stored, paths, live = self._merged(kind, {}), {}, {}
+        for worklog in sorted(history.worklogs, key=lambda worklog: len(worklog.records)):
+            path, records, remnants = worklog
+            if records:
+                paths[key := ArchiveKey.of(kind.name, records[0].id)] = path
+                person = self._owner(worklog, stored[key].person if key in stored else "")
+                live[key] = ArchivedWorklog(records, remnants, faults[path], person)
+        self._save(
+            kind, {key: live[key] for key in live if self._keeps(registry.DEFAULT, paths[key])}
+        )
+        history.worklogs = [log for log in history.worklogs if log.path not in paths.values()]
+        folders = self._folders(kind)
+        for key, merged in self._merged(kind, live).items():
+            path = paths.get(key) or os.path.join(folders[key], key.digest, "worklog.jsonl")
+            history.owners |= {path: merged.person} if merged.person else {}
+            records = merged.records
+            if key not in live:
+                history.problems += [Located(path, problem, True) for problem in merged.problems]
+                records = [old for old in records if old.session not in self._forgotten_sessions]
+            history.worklogs.append(Worklog(path, records, merged.remnants))
+
+    def _owner(self, worklog: Worklog, stored_name: str) -> str:
+        """Whose a work log is. A colleague's archived sessions can lead a run to theirs."""
+        history, person = self._history, self._reading.person_of(worklog.path)
+        if not person or stored_name not in ("", self._former_names.get(person)):
+            return stored_name
+        ids = {record.session for record in worklog.records}
+        owners = {history.owners.get(file.path) for file in history.files if file.header.id in ids}
+        return person if person in owners or not any(owners) else stored_name
+
+    def _add_reflogs(self, present: Sequence[LogFile], saved: Sequence[LogFile]) -> None:
+        """Several machines may have a clone at one path, so reflogs are also merged by session."""
+        history, kind = self._history, kinds.REFLOG
+        live, own = (_by_key(kind, _reflogs(history, files)) for files in (present, saved))
+        in_use = {reflog.folder for reflog in live.values() if reflog.sessions}
+        # A clone in which only other agents ran stays out with them.
+        self._save(
+            kind, {key: log for key, log in own.items() if log.sessions or log.folder not in in_use}
+        )
+        by_folder: defaultdict[str, list[ArchivedReflog]] = defaultdict(list)
+        by_session: defaultdict[tuple[str, str], list[ArchivedReflog]] = defaultdict(list)
+        # Where two cover the same time, the one that ends later was read later, and wins.
+        reflogs = self._merged(kind, live).values()
+        for reflog in sorted(reflogs, key=lambda reflog: (reflog.checkouts[-1:], reflog.checkouts)):
+            by_folder[reflog.folder].append(reflog)
+            for id in reflog.sessions:
+                by_session[id, reflog.folder].append(reflog)
+        history.reflogs, history.own_reflogs = _checkouts(by_folder), _checkouts(by_session)
+
+    def _sightings(self, saved: Sequence[LogFile]) -> Iterator[tuple[object, Sighting]]:
+        """Today, for each person whose logs were saved from this machine."""
+        history, reading = self._history, self._reading
+        if not (self._kept and reading.today):
+            return
+        own = (file.path for file in saved if not self._locations.is_collected(file.path))
+        owners = ((path, history.owners.get(path, "")) for path in own)
+        # A copy of a colleague's session does not show that they work here.
+        people = {
+            name
+            for path, name in owners
+            if name not in self._colleagues or name == reading.person_of(path)
+        }
+        for person in sorted(people):
+            sighting = Sighting(person, reading.machine, reading.today.isoformat())
+            yield (person, reading.machine), sighting
+
+    def _exchange(self, kind: FactKind[T], identified: Iterable[tuple[object, T]]) -> list[T]:
+        """Save facts, each given with what identifies it, and return all of their kind."""
+        live = _by_key(kind, identified)
+        if kind not in kinds.OF_PI or self._keeps(registry.DEFAULT):
+            self._save(kind, live)
+        return list(self._merged(kind, live).values())
+
+    def _save(self, kind: FactKind[T], live: Mapping[ArchiveKey, T]) -> None:
+        if archive := self._kept:
+            for key, value in live.items():
+                own = oldest_first(archive.states(key))
+                whole = reduce(kind.merge, [*(state.value for state in own), value])
+                if not own or msgspec.to_builtins(whole) != msgspec.to_builtins(own[-1].value):
+                    archive.add(key, whole, own[-1] if own else None)
+
+    def _merged(self, kind: FactKind[T], live: Mapping[ArchiveKey, T]) -> dict[ArchiveKey, T]:
+        """For each key, its stored states and the one that was just read, merged."""
+        stored, merged = self._stored(kind), {}
+        for key in sorted({*stored, *live}):
+            values = [state.value for state in oldest_first(stored.get(key, ()))]
+            merged[key] = reduce(kind.merge, [*values, live[key]] if key in live else values)
+        return merged
+
+    def _stored(self, kind: FactKind[T]) -> dict[ArchiveKey, list[State[T]]]:
+        stored: dict[ArchiveKey, list[State[T]]] = {}
+        for archive in self._all:
+            for key, state in archive.of_kind(kind):
+                stored.setdefault(key, []).append(state)
+        return stored
+
+    def _folders(self, kind: FactKind[T]) -> dict[ArchiveKey, str]:
+        """For each key, the folder of an archive that has it. A lost file is placed in there."""
+        folders = ((os.path.abspath(archive.path), archive) for archive in self._all)
+        return {key: folder for folder, archive in folders for key, _ in archive.of_kind(kind)}
+
+
+def _by_key(kind: FactKind[T], identified: Iterable[tuple[object, T]]) -> dict[ArchiveKey, T]:
+    return {ArchiveKey.of(kind.name, identity): value for identity, value in identified}
+
+
+def _reflogs(history: History, files: Sequence[LogFile]) -> Iterator[tuple[object, ArchivedReflog]]:
+    """This machine's reflogs, each with its identity and those of the sessions that ran there."""
+    sessions: defaultdict[str, set[str]] = defaultdict(set)
+    people: defaultdict[str, set[str]] = defaultdict(set)
+    for file in files:
+        for folder in (file.root.folder, *file.log.folders.values()):
+            sessions[folder].add(file.root.header.id)
+            people[folder].add(history.owners.get(file.path, ""))
+    for folder, checkouts in history.reflogs.items():
+        clone = folder, checkouts[0].at, sorted(people[folder])
+        yield clone, ArchivedReflog(folder, checkouts, sorted(sessions[folder]))
+
+
+def _checkouts(groups: Mapping[T, list[ArchivedReflog]]) -> dict[T, list[Checkout]]:
+    return {key: reduce(kinds.REFLOG.merge, group).checkouts for key, group in groups.items()}
+
+
+def _path_in(archive: str | Path, archived: ArchivedLog) -> str:
+    """The path to give a log that only an archive still has."""
+    return os.path.abspath(os.path.join(archive, archived.folders) + archived.name)
+
+
+def _is_stub(unit: Unit, archived: ArchivedLog) -> bool:
+    """Whether a log may have been archived before its header was written in full."""
+    header = archived.log.header
+    return not (header.cwd or archived.log.steps.rows) if header else unit.is_archived
