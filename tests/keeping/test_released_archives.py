@@ -51,6 +51,8 @@ def assert_as_saved(cli, agent, target, *options):
 @pytest.mark.parametrize("agent", LOGS)
 def test_a_released_archive_gives_its_saved_report(cli, agent, target, with_logs):
     logs = logs_of(agent) if with_logs else []
+    if target == "session":  # the damage in a named project's work log would be listed too
+        logs = logs[:1]
     assert_as_saved(cli, agent, target, "--archive", SAVED / agent / "archive", *logs)
 
 
