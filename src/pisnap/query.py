@@ -157,7 +157,8 @@ class Query(Choices):
         if self.theme not in (None, *THEMES):
             raise UsageError(f"the theme must be one of: {', '.join(THEMES)}")
         for row in FILTERS:
-            if not all(value.strip() for value in row.values(self)):
+            # Also "", as from a variable that is not set: it must not select everything.
+            if getattr(self, row.name) == "" or not all(map(str.strip, row.values(self))):
                 raise UsageError(f"a {row.parameter} filter cannot be empty")
 
     @property

@@ -47,6 +47,13 @@ def test_options_that_are_no_part_of_a_query_are_handed_back():
 
 
 @pytest.mark.parametrize("row", FILTERS, ids=lambda row: row.name)
-def test_a_blank_filter_is_refused(row):
+@pytest.mark.parametrize("blank", ["", " "])
+def test_a_blank_filter_is_refused(row, blank):
     with pytest.raises(pisnap.UsageError, match=f"a {row.parameter} filter cannot be empty"):
-        replace(Query(), **{row.name: row.packed([" "])})
+        replace(Query(), **{row.name: row.packed([blank])})
+
+
+@pytest.mark.parametrize("flag", [row.flag for row in FIELDS.values() if row.metavar])
+def test_an_option_without_its_value_is_refused(cli, flag):
+    result = cli("json", "global", "--demo", flag)
+    assert (result.code, "requires an argument" in result.err) == (2, True)

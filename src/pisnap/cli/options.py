@@ -121,7 +121,9 @@ def field(name: str, *aliases: str, **more: Any) -> Callable[[F], F]:
     settings: dict[str, Any] = {"help": row.help + " Repeatable." * row.is_repeatable}
     if row.metavar:
         settings |= {"metavar": row.metavar, "multiple": row.is_repeatable}
-    return click.option(row.flag, *aliases, name, is_flag=not row.metavar, **settings | more)
+    else:  # never False, which tells click that the value may be left out
+        settings["is_flag"] = True
+    return click.option(row.flag, *aliases, name, **settings | more)
 
 
 def _home(source: str) -> Callable[[F], F]:
