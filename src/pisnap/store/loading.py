@@ -156,6 +156,7 @@ def _focused(
         integrations=whole.integrations,
         reflogs=whole.reflogs,
         own_reflogs=whole.own_reflogs,
+        stamps=whole.stamps,
     )
 
 
