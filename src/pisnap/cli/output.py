@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING
 from pisnap.atomic import write_whole
 from pisnap.errors import FileError, UsageError, reason
 from pisnap.facts.text import printable
-from pisnap.store.cache import make_private_folder
 
 if TYPE_CHECKING:
     from pisnap.sources.locations import Locations
@@ -117,7 +116,9 @@ def open_browser(url: str) -> None:
 
 
 def _write_to_cache(page: bytes, name: str) -> Path:
-    from pisnap.cli.machine import cache_folder  # slow to import, and `--help` needs this module
+    # These are slow to import, and `--help` needs this module.
+    from pisnap.cli.machine import cache_folder
+    from pisnap.store.cache import make_private_folder
 
     path = cache_folder() / "snapshots" / name
     try:
