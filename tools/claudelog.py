@@ -178,7 +178,7 @@ class ClaudeLog:
             sums = [sum(column) for column in zip(*rows, strict=True)]
             nanos = sum(count * price for count, price in zip(sums, PRICES[model], strict=True))
             by_model[model] = dict(zip(_TOTALS, sums, strict=True)) | {"costUSD": nanos / 1e9}
-        cost = round(sum(one["costUSD"] for one in by_model.values()), 9)
+        cost = round(sum(usage["costUSD"] for usage in by_model.values()), 9)
         return self.note(
             "cost-state", totalCostUSD=cost, startTime=self.started, modelUsage=by_model
         )
@@ -187,7 +187,7 @@ class ClaudeLog:
         """As `--fork-session`: the copies keep their ids and times, in a new session and folder."""
         fork = ClaudeLog(start, cwd or self.cwd, branch=self.branch, text=self.text)
         fork.note("queue-operation", operation="enqueue", timestamp=iso(fork.now))
-        for line in (one for one in self.lines if "uuid" in one):
+        for line in (line for line in self.lines if "uuid" in line):
             fork.lines.append(line | {"sessionId": fork.id, "cwd": fork.cwd})
             if line["type"] == "assistant":
                 fork.lines[-1].setdefault("requestSessionId", self.id)

@@ -249,7 +249,9 @@ def write_demo(folder: Path) -> None:
     write_parallel_run(folder / "projects" / "acme-api")
     # Only one project has a work log, so the demo shows both measured and inferred time.
     measured = [log for log in logs if log.cwd.endswith("acme-api") and "/run-" not in log.path]
-    write_worklog(folder / "projects" / "acme-api", [one for log in measured for one in timed(log)])
+    write_worklog(
+        folder / "projects" / "acme-api", [timing for log in measured for timing in timed(log)]
+    )
 
 
 def write_parallel_run(project: Path) -> None:
@@ -296,12 +298,18 @@ def write_board(agent: Path, logs: list[Log]) -> None:
 
 def timed(log: Log) -> Iterator[Json]:
     """The records that kankaku would have written while this session ran."""
-    own = [one for one in log.entries if one["timestamp"] > log.header["timestamp"]]
-    messages = [one | one["message"] | {"at": one["timestamp"]} for one in own if "message" in one]
-    starts = [index for index, one in enumerate(messages) if one["role"] == "user"]
+    own = [entry for entry in log.entries if entry["timestamp"] > log.header["timestamp"]]
+    messages = [
+        entry | entry["message"] | {"at": entry["timestamp"]} for entry in own if "message" in entry
+    ]
+    starts = [index for index, message in enumerate(messages) if message["role"] == "user"]
     for first, after in zip(starts, [*starts[1:], None], strict=True):
         task = messages[first:after]
-        waits = [one["durationMs"] for one in task if one.get("toolName") == "ask_user_question"]
+        waits = [
+            message["durationMs"]
+            for message in task
+            if message.get("toolName") == "ask_user_question"
+        ]
         status = "aborted" if task[-1]["stopReason"] == "aborted" else "completed"
         times = ms(task[0]["at"]) - 20, ms(task[-1]["at"]) + 10
         fields = {"sessionId": log.id, "project": log.cwd, "status": status, "prompt": log.text}

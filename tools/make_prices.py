@@ -91,13 +91,13 @@ def _stems(clause: Any) -> Iterator[str]:
 def _rates(model: types.ModelInfo) -> list[Rate]:
     """Ask for the price on each side of every boundary, and keep each answer that is new."""
     own: list[Any] = model.prices if isinstance(model.prices, list) else []
-    limits = [one.constraint for one in (*own, *(model.price_variants or ()))]
-    days = sorted({_EPOCH, *(getattr(one, "start_date", _EPOCH) for one in limits)})
+    limits = [variant.constraint for variant in (*own, *(model.price_variants or ()))]
+    days = sorted({_EPOCH, *(getattr(limit, "start_date", _EPOCH) for limit in limits)})
     windows = sorted(
         {
-            (_minute(one.start_time), _minute(one.end_time))
-            for one in limits
-            if isinstance(one, types.TimeOfDateConstraint)
+            (_minute(limit.start_time), _minute(limit.end_time))
+            for limit in limits
+            if isinstance(limit, types.TimeOfDateConstraint)
         }
     )
     others = (m for m in range(1440) if not any(_is_within(m, window) for window in windows))
@@ -110,8 +110,8 @@ def _rates(model: types.ModelInfo) -> list[Rate]:
         prices = model.get_prices(moment, price_context(service))
         if not _is_priced_by_tokens(prices):
             return []
-        tiered = (one for one in vars(prices).values() if isinstance(one, types.TieredPrices))
-        tiers = {0, *(tier.start for one in tiered for tier in one.tiers)}
+        tiered = (price for price in vars(prices).values() if isinstance(price, types.TieredPrices))
+        tiers = {0, *(tier.start for price in tiered for tier in price.tiers)}
         for above in sorted(tiers | {rate.above for rate in rates}):
             amounts = _amounts(prices, above + 1)
             offered = (rate for rate in rates if rate.service in ("", service))
@@ -131,20 +131,20 @@ def _is_priced_by_tokens(prices: Any) -> bool:
 def _amounts(prices: Any, prompt_tokens: int) -> list[int]:
     """A price for each bucket. As in genai-prices, one without its own has that of a wider one."""
     read, write = prices.cache_read_mtok, prices.cache_write_mtok
-    read, write = (prices.input_mtok if one is None else one for one in (read, write))
+    read, write = (prices.input_mtok if cached is None else cached for cached in (read, write))
     hour = write if prices.cache_write_1h_mtok is None else prices.cache_write_1h_mtok
 
     def at_size(price: Any) -> Decimal:
         if not isinstance(price, types.TieredPrices):
             return Decimal(price)
-        return [price.base, *(one.price for one in price.tiers if prompt_tokens > one.start)][-1]
+        return [price.base, *(tier.price for tier in price.tiers if prompt_tokens > tier.start)][-1]
 
     each = prices.input_mtok, prices.output_mtok, read, write, hour
     return [per_million(at_size(price)) for price in each]
 
 
 def _add_rate(vendor: Vendor, row: dict[str, Any]) -> None:
-    listing = next((one for one in vendor.models if row["model"] in one.names), None)
+    listing = next((model for model in vendor.models if row["model"] in model.names), None)
     if listing is None:
         vendor.models.append(listing := ListedModel([row["model"], row["model"] + ANY_DATE], []))
     amounts = {name: per_million(Decimal(price)) for name, price in row["prices"].items()}

@@ -29,7 +29,7 @@ def statements(history: History, query: Query, config: Config) -> Statements:
     keys = [query.client] if query.client else config.clients
     queries = [replace(query, target="statement", client=key) for key in keys]
     ledger = open_ledger(history, queries[0], config)
-    reports = [build_report(ledger, one) for one in queries]
+    reports = [build_report(ledger, own) for own in queries]
     return Statements(reports, list(advise(ledger, query, reports)))
 
 

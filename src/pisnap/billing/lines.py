@@ -132,18 +132,20 @@ class _Lines:
     def adjustments(self, others: Sequence[Charge]) -> list[Charge]:
         """Percentages come last, and each is of all the lines that are none."""
         first, last = self.billable.first or date.min, self.billable.last or date.max
-        due = [one for one in self.client.adjustments if first <= one.day <= last]
+        due = [
+            adjustment for adjustment in self.client.adjustments if first <= adjustment.day <= last
+        ]
         lines, base = [], list(others)
-        for one in sorted(due, key=lambda one: (one.percent is not None, one.day)):
-            if one.percent is not None:
-                line = self.percentage("adjustment", base, one.percent)
-            elif one.hours is not None:
-                rate = rate_on(one.day, self.key, self.client) or Decimal(0)
-                base.append(line := self._charge("adjustment", "hours", one.hours, rate))
+        for adjustment in sorted(due, key=lambda entry: (entry.percent is not None, entry.day)):
+            if adjustment.percent is not None:
+                line = self.percentage("adjustment", base, adjustment.percent)
+            elif adjustment.hours is not None:
+                rate = rate_on(adjustment.day, self.key, self.client) or Decimal(0)
+                base.append(line := self._charge("adjustment", "hours", adjustment.hours, rate))
             else:
-                amount = one.amount or Decimal(0)
+                amount = adjustment.amount or Decimal(0)
                 base.append(line := self._charge("adjustment", "once", Decimal(1), amount))
-            line.text, line.days = one.text, (one.day, one.day)
+            line.text, line.days = adjustment.text, (adjustment.day, adjustment.day)
             lines.append(line)
         return lines
 
@@ -196,7 +198,9 @@ def items_of(units: Sequence[Unit], lines: Sequence[Charge], digits: int) -> lis
         names = sorted(name for name, weight in line.weights.items() if weight)
         parts = apportion(int(line.amount.scaleb(digits)), [line.weights[name] for name in names])
         coins.update(dict(zip(names, parts, strict=True)))
-    order = sorted({*worked, *coins}, key=lambda one: (not one, -coins[one], -worked[one], one))
+    order = sorted(
+        {*worked, *coins}, key=lambda name: (not name, -coins[name], -worked[name], name)
+    )
     return [
         ItemShare(name, worked[name], billed[name], Decimal(coins[name]).scaleb(-digits))
         for name in order

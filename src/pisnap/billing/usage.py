@@ -56,7 +56,9 @@ def fee_shares(ledger: Ledger, filter: Filter) -> Iterator[FeeShare]:
     if not config.subscriptions:
         return
     client = config.client(filter.client or "")
-    charged = (one for one in select(ledger, filter).spend if not waiver_of_spend(client, one))
+    charged = (
+        spend for spend in select(ledger, filter).spend if not waiver_of_spend(client, spend)
+    )
     covered = by_plan(config, charged)
     for month, key in sorted(covered):
         plan = config.subscriptions[key]
@@ -129,10 +131,11 @@ def as_billed(selection: Selection, client: Client, config: Config) -> Selection
         return (_folded(request, (100 + client.folded_markup) / 100) for request in spend.each())
 
     def all_billed(spends: list[Spend]) -> list[Spend]:
-        return [one for spend in spends for one in billed(spend)]
+        return [part for spend in spends for part in billed(spend)]
 
     excerpts = [
-        Excerpt(one.session, one.stretches, all_billed(one.spend)) for one in selection.excerpts
+        Excerpt(excerpt.session, excerpt.stretches, all_billed(excerpt.spend))
+        for excerpt in selection.excerpts
     ]
     return Selection(selection.filter, excerpts, copies=[], rollups=all_billed(selection.rollups))
 

@@ -215,8 +215,8 @@ def _rounding_faults(bill: Statement, units: Sequence[Unit]) -> Iterator[str]:
     for day in bill.days:
         if day.billed_ms not in (None, billed[day.date]):
             yield f"The time billed on {day.date} does not follow from the evidence"
-    shown = [(one.date, one.rate, one.raw_ms, one.billed_ms) for one in bill.time.units]
-    if shown and shown != [(one.day, one.rate, one.raw_ms, one.billed_ms) for one in units]:
+    shown = [(unit.date, unit.rate, unit.raw_ms, unit.billed_ms) for unit in bill.time.units]
+    if shown and shown != [(unit.day, unit.rate, unit.raw_ms, unit.billed_ms) for unit in units]:
         yield "The list of rounded times does not follow from the evidence"
 
 
@@ -247,7 +247,9 @@ def _row_faults(report: Report, bill: Statement, evidence: StatementEvidence) ->
             yield f"The request at {request.at} is not in the period, or not on its day"
         elif not _is_priced_right(request, evidence):
             yield f"The request at {request.at} does not cost what its price gives"
-    for before, row in pairwise(sorted(evidence.time, key=lambda one: (one.person, one.start))):
+    for before, row in pairwise(
+        sorted(evidence.time, key=lambda stint: (stint.person, stint.start))
+    ):
         ended = to_instant(before.start) + before.ms
         if before.person == row.person and ended > to_instant(row.start):
             yield f"The time at {row.start} is counted twice"

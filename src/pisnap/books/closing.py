@@ -70,8 +70,8 @@ class _Month:
         self._query = Query(first=first, last=last_of_month(first), timezone=closing.timezone)
         self._folder = closing.books / first.isoformat()[:7]
         self._issued = shelf.issued_in(closing.books)
-        in_month = (one for one in self._issued if one.folder.parent == self._folder)
-        self._latest = {one.report.options.client or "": one for one in in_month}
+        in_month = (issued for issued in self._issued if issued.folder.parent == self._folder)
+        self._latest = {issued.report.options.client or "": issued for issued in in_month}
         self._config = _with_issued_digits(config, self._latest)
         self._ledger = open_ledger(history, self._query, self._config)
         self._former_keys = sorted(self._latest.keys() - config.clients.keys())
@@ -91,9 +91,9 @@ class _Month:
         has_news = bool(plan.new) or not (self._was_closed or self._closing.client)
         failed = [*self._checks(), *self._renamed(fresh)] if has_news else []
         if self._closing.force:
-            advice += [f"closed with --force despite {one}" for one in failed]
+            advice += [f"closed with --force despite {failure}" for failure in failed]
         elif failed:
-            plan.results += [f"FAIL  {one}" for one in failed]
+            plan.results += [f"FAIL  {failure}" for failure in failed]
             plan.results.append("Nothing was written; --force closes all the same.")
             plan.is_blocked = True
         if plan.is_blocked or not has_news:
@@ -115,7 +115,9 @@ class _Month:
         entries[name := self._overview_name()] = page
         plan.results.append(f"For you alone: {self._folder / name}")
         shelf.add_to_month(self._folder, entries)
-        return Outcome(True, [self._folder / one for one in entries], plan.results, advice, seen)
+        return Outcome(
+            True, [self._folder / entry for entry in entries], plan.results, advice, seen
+        )
 
     def _plan(self, fresh: dict[str, Report]) -> _Plan:
         plan = _Plan()
@@ -191,7 +193,7 @@ class _Month:
         )
 
     def _references(self) -> Iterator[str]:
-        taken = [one.report.options.reference or "" for one in self._issued]
+        taken = [issued.report.options.reference or "" for issued in self._issued]
         shelf.check_countable(self._closing.reference or "", self._first.year)
         reference = self._closing.reference or shelf.next_reference(taken, self._first.year)
         while True:

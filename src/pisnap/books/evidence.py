@@ -85,11 +85,16 @@ class StatementEvidence(Model):
 
     def billable(self, first: datetime.date | None, last: datetime.date | None) -> Billable:
         stints = [
-            Stint(one.date, to_instant(one.start), one.ms, one.task, one.person, "", one.item)
-            for one in self.time
+            Stint(row.date, to_instant(row.start), row.ms, row.task, row.person, "", row.item)
+            for row in self.time
         ]
-        used = [Used(one.date, one.item, one.billing, nanos(one.cost)) for one in self.requests]
-        shares = [FeeShare(one.name, one.month, nanos(one.cost)) for one in self.subscriptions]
+        used = [
+            Used(request.date, request.item, request.billing, nanos(request.cost))
+            for request in self.requests
+        ]
+        shares = [
+            FeeShare(share.name, share.month, nanos(share.cost)) for share in self.subscriptions
+        ]
         return Billable(first, last, stints, used, shares)
 
 
@@ -102,7 +107,7 @@ def evidence_of(basis: Basis, client: Client, *, is_signed: bool) -> StatementEv
         name: name if client.itemise == "person" else f"person {number}"
         for number, name in enumerate(people, start=1)
     }
-    requests = [_request(basis, account, one, rates) for one in _each_request(basis)]
+    requests = [_request(basis, account, request, rates) for request in _each_request(basis)]
     return StatementEvidence(
         schema_id=SCHEMA,
         is_signed=is_signed,
@@ -115,17 +120,20 @@ def evidence_of(basis: Basis, client: Client, *, is_signed: bool) -> StatementEv
         ),
         time=tuple(
             EvidenceTime(
-                start=to_datetime(one.start),
-                date=one.day,
-                ms=one.ms,
-                task=one.task,
-                person=aliases[one.person],
-                item=one.item,
+                start=to_datetime(stint.start),
+                date=stint.day,
+                ms=stint.ms,
+                task=stint.task,
+                person=aliases[stint.person],
+                item=stint.item,
             )
-            for one in billable.stints
+            for stint in billable.stints
         ),
         requests=tuple(
-            sorted(requests, key=lambda one: (one.at, one.model, one.input, one.output))
+            sorted(
+                requests,
+                key=lambda request: (request.at, request.model, request.input, request.output),
+            )
         ),
     )
 
@@ -142,9 +150,9 @@ def _terms(client: Client, basis: Basis, aliases: Mapping[str, str]) -> dict[str
     if rate := terms.get("rate"):  # one that begins later bills nothing, but still bills time
         terms["rate"] = _in_force(rate, first, last) or {max(rate): "0"}
     if isinstance(exchange := terms["exchange"], dict):
-        months = (one for one in exchange if month_of(first) <= one <= month_of(last))
+        months = (month for month in exchange if month_of(first) <= month <= month_of(last))
         terms["exchange"] = {month: exchange[month] for month in months}
-    due = (first <= one.day <= last for one in client.adjustments)
+    due = (first <= adjustment.day <= last for adjustment in client.adjustments)
     return terms | {
         # Time is billed, even if at no rate of these people's.
         "person_rates": rates or ({"nobody": "0"} if client.person_rates else {}),
@@ -163,7 +171,12 @@ def _in_force(
 
 
 def _each_request(basis: Basis) -> Iterator[Spend]:
-    return (one for spend in basis.selection.spend for one in spend.each() if one.tally.records)
+    return (
+        request
+        for spend in basis.selection.spend
+        for request in spend.each()
+        if request.tally.records
+    )
 
 
 def _request(

@@ -76,7 +76,7 @@ def read_folder(folder: Path) -> Files:
 
 def changed_files(files: Files) -> list[str]:
     listed = files.get(MANIFEST, b"")
-    present = {name: one for name, one in files.items() if name in _HASHED}
+    present = {name: data for name, data in files.items() if name in _HASHED}
     expected = set(re.findall(r"(?m)^[0-9a-f]{64}  (.+)$", listed.decode(errors="replace")))
     faults = [
         f"{name} is missing"

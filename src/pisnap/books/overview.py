@@ -33,7 +33,11 @@ def overview(
 ) -> bytes:
     """`basis` is the whole month's."""
     config, month = basis.config, str(basis.period.first)[:7]
-    rows = [_row(basis, one, bill, month) for one in statements if (bill := one.report.statement)]
+    rows = [
+        _row(basis, statement, bill, month)
+        for statement in statements
+        if (bill := statement.report.statement)
+    ]
     due: dict[str, Decimal] = {}
     for bill in (row.bill for row in rows):
         due[bill.currency] = due.get(bill.currency, Decimal(0)) + bill.total
@@ -57,16 +61,16 @@ def overview(
 def _row(basis: Basis, issued: Issued, bill: Statement, month: str) -> Row:
     options, config = issued.report.options, basis.config
     key, named = options.client or "", (options.reference or "", f"{issued.folder.name}/{PAGE}")
-    own = [one for one in basis.selection.spend if key in one.stretch.attribution.clients]
-    has_logs = sum(one.tally.tokens for one in own) >= issued.report.totals.tokens.total
+    own = [spend for spend in basis.selection.spend if key in spend.stretch.attribution.clients]
+    has_logs = sum(spend.tally.tokens for spend in own) >= issued.report.totals.tokens.total
     if (client := config.clients.get(key)) is None or not has_logs:
         return Row(*named, bill, None, None, has_unpriced=False)
-    metered = [one for one in own if not is_on_plan(one, config)]
+    metered = [spend for spend in own if not is_on_plan(spend, config)]
     fees = sum((line.quantity for line in bill.lines if line.kind == "subscription"), Decimal(0))
-    cost = dollars(sum(one.tally.effective for one in metered))
+    cost = dollars(sum(spend.tally.effective for spend in metered))
     cost += fees * 100 / (100 + client.folded_markup)
     rate = client.exchange.get(month) if isinstance(client.exchange, dict) else client.exchange
     rate = Decimal(1) if bill.currency == "USD" else rate
     revenue = rounded(bill.net / rate, 2) if rate else None
-    has_unpriced = any(one.tally.tokens_without_cost for one in metered)
+    has_unpriced = any(spend.tally.tokens_without_cost for spend in metered)
     return Row(*named, bill, revenue, rounded(cost, 2), has_unpriced)

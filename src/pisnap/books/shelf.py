@@ -36,7 +36,7 @@ def issued_in(books: Path) -> list[Issued]:
     found = []
     # A folder that lost its JSON is an error. Overlooking it would hand out its reference again.
     pattern = "[0-9][0-9][0-9][0-9]-[0-9][0-9]/[!.]*/"
-    folders = {one.parent for name in (JSON, EVIDENCE) for one in books.glob(pattern + name)}
+    folders = {path.parent for name in (JSON, EVIDENCE) for path in books.glob(pattern + name)}
     for path in sorted(folder / JSON for folder in folders):
         try:
             report = parse_report(read_small(path, 2**30))
@@ -45,17 +45,19 @@ def issued_in(books: Path) -> list[Issued]:
             raise FileError(f"cannot open {path}: {cause}") from None
         version = (named := _VERSIONED.fullmatch(path.parent.name)) and named[2]
         found.append(Issued(path.parent, int(version or 1), report))
-    return sorted(found, key=lambda one: (one.folder.parent.name, one.version, one.folder.name))
+    return sorted(
+        found, key=lambda issued: (issued.folder.parent.name, issued.version, issued.folder.name)
+    )
 
 
 def next_reference(taken: list[str], year: int) -> str:
     """The next in the series of the last of `taken`. A year in it only ever moves forward."""
-    numbered = [found for one in taken if (found := _NUMBERED.fullmatch(one))]
+    numbered = [found for reference in taken if (found := _NUMBERED.fullmatch(reference))]
     if not numbered:
         return f"{year}-001"
-    series = (one for one in numbered if one.group(1, 3) == numbered[-1].group(1, 3))
-    start, number, end = max(series, key=lambda one: int(one[2])).groups()
-    start, end = (_YEAR.sub(lambda old: max(old[0], str(year)), one) for one in (start, end))
+    series = (match for match in numbered if match.group(1, 3) == numbered[-1].group(1, 3))
+    start, number, end = max(series, key=lambda match: int(match[2])).groups()
+    start, end = (_YEAR.sub(lambda old: max(old[0], str(year)), part) for part in (start, end))
     reference = following(start + number + end)
     while reference in taken:
         reference = following(reference)

@@ -59,7 +59,7 @@ def init(**shared: Any) -> None:
         job = Job(replace(given, sources=(*job.locations.sources(), *others)))
     named = [*given.agent_dirs, *given.session_dirs, *(folder for _, folder in given.homes)]
     logs = list(map(_from_here, named))
-    if is_usual and (named := [one for one in sorted(Path().glob("logs/*")) if one.is_dir()]):
+    if is_usual and (named := [path for path in sorted(Path().glob("logs/*")) if path.is_dir()]):
         job.locations, logs = with_folders(job.locations, named), ["./logs/*"]
     job.check_output(path, ".toml")
     try:
@@ -74,7 +74,9 @@ def init(**shared: Any) -> None:
     lacks_costs = any(any(file.log.requests.tally_column("unpriced")) for file in history.files)
     survey = Survey(job.locations.sources(), logs, people, lacks_costs)
     folders = job.locations.project_folders(projects)
-    mains = {one.as_posix(): main.as_posix() for one in folders if (main := main_folder(one))}
+    mains = {
+        folder.as_posix(): main.as_posix() for folder in folders if (main := main_folder(folder))
+    }
     write_output(path, [starter_config(projects, mains, survey, local_zone()).encode()])
     say(*_next_steps(path, survey, has_clients=bool(projects)))
 
@@ -94,7 +96,7 @@ def _next_steps(path: Path, survey: "Survey", *, has_clients: bool) -> Iterator[
 
 def _projects(history: "History") -> set[str]:
     projects = {file.folder for file in history.files if not file.launcher}
-    projects.update(one for file in history.files for one in file.log.folders.values())
+    projects.update(folder for file in history.files for folder in file.log.folders.values())
     projects.update(record.project for log in history.worklogs for record in log.records)
     return projects
 
@@ -104,7 +106,7 @@ def _people(history: "History", folders: list[Path]) -> dict[str, list[str]]:
     logins: defaultdict[Path, Counter[str]] = defaultdict(Counter)
     roots = [Path(os.path.abspath(folder)) for folder in folders]
     # An archive that says whose work it is knows better.
-    for file in (one for one in history.files if not history.owners.get(one.path)):
+    for file in (file for file in history.files if not history.owners.get(file.path)):
         if root := next(filter(Path(file.path).is_relative_to, roots), None):
             logins[root][split_home(file.folder)[0].rpartition("/")[2]] += 1
     people: dict[str, list[str]] = {}

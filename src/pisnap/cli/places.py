@@ -102,13 +102,13 @@ def usual_locations() -> Locations:
 def unread_sources(locations: Locations) -> list[str]:
     """The agents that have logs in their usual place, and are not read."""
     usual = usual_locations()
-    unread = (one for one in registry.TITLES if one not in locations.sources())
+    unread = (name for name in registry.TITLES if name not in locations.sources())
     return [name for name in unread if registry.source(name).has_logs(usual)]
 
 
 def hints_at_unread(locations: Locations) -> Iterator[str]:
     unread = unread_sources(locations)
-    both = ", ".join(f'"{one}"' for one in (*locations.sources(), *unread))
+    both = ", ".join(f'"{name}"' for name in (*locations.sources(), *unread))
     for name in unread:
         yield (
             f"{registry.TITLES[name]} has logs here: read them with --source {name}, "

@@ -42,7 +42,7 @@ def zone_name(typed: str | None) -> str | None:
 def query_of(options: Options, target: Target, today: Callable[[], date]) -> Query:
     days = ("today", "today") if options.today else (options.first, options.last)
     # The clock, and so the configured zone, is needed only for a word.
-    typed = (as_dates(one, today()) if is_word(one) else one for one in (options.month, *days))
+    typed = (as_dates(text, today()) if is_word(text) else text for text in (options.month, *days))
     first, last = parse_range(*typed)
     settled: dict[str, Any] = {
         "first": first,

@@ -169,7 +169,9 @@ class Client(Party):
 
     @model_validator(mode="after")
     def _hours_need_a_rate(self) -> Self:
-        if self.rate is None and any(one.hours is not None for one in self.adjustments):
+        if self.rate is None and any(
+            adjustment.hours is not None for adjustment in self.adjustments
+        ):
             raise ValueError("has an adjustment in `hours`, but no `rate` to price them")
         return self
 

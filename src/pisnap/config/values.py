@@ -105,9 +105,9 @@ def _glob_or_exclusion(typed: str, info: ValidationInfo) -> str:
     return f"!{_path(typed[1:], info)}" if typed.startswith("!") else _path(typed, info)
 
 
-def one_or_table(one: Any, table: Any) -> BeforeValidator:
+def one_or_table(single: Any, table: Any) -> BeforeValidator:
     """A single value, or a table of them. As a union, an error would list the faults of both."""
-    adapters = cache(lambda is_table: TypeAdapter(table if is_table else one))
+    adapters = cache(lambda is_table: TypeAdapter(table if is_table else single))
     return BeforeValidator(lambda value: adapters(isinstance(value, dict)).validate_python(value))
 
 

@@ -33,7 +33,7 @@ class Table(Record):
     def names(cls) -> list[str]:
         """The names of its columns, in order."""
         inherited = (vars(kind).items() for kind in reversed(cls.__mro__))
-        return [name for fields in inherited for name, one in fields if isinstance(one, Column)]
+        return [name for fields in inherited for name, value in fields if isinstance(value, Column)]
 
     def column(self, position: int) -> Sequence[int]:
         if not self.rows:

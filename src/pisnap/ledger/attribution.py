@@ -88,7 +88,9 @@ class Attributor:
         if (file := self._files.get(path)) is None:
             return None
         session, label = self.session_of(file), in_force(self._labels.of_file(file), at)
-        moves = (one for step, one in file.log.folders.items() if file.log.steps.at[step] <= at)
+        moves = (
+            folder for step, folder in file.log.folders.items() if file.log.steps.at[step] <= at
+        )
         label = label.otherwise(Label(folder=["", *moves][-1]))
         return self._by_hand(self._attribution(file, session, session.clients, label))
 

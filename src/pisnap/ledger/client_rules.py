@@ -16,7 +16,7 @@ class ClientRules:
     def __init__(self, config: Config) -> None:
         clients, self._worktrees = config.clients, config.worktrees
         self.project_of = worktree_rule(config.worktrees)
-        typed = [(glob, key) for key, one in clients.items() for glob in one.projects]
+        typed = [(glob, key) for key, client in clients.items() for glob in client.projects]
         self._globs = [(normal_path(glob), key) for glob, key in typed if glob[0] != "!"]
         self._excluded = [(normal_path(glob[1:]), key) for glob, key in typed if glob[0] == "!"]
         self._index, self._exclusions = GlobIndex(self._globs), GlobIndex(self._excluded)

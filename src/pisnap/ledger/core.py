@@ -41,7 +41,9 @@ class Ledger:
         self.client_rules = self._attributor.rules
         self.people_in = self._attributor.people.of_project
         holdings = settle_ownership(self._attributor.people.in_order_of_claim(history.files))
-        stretches = [one for holding in holdings for one in self._attributor.stretches(holding)]
+        stretches = [
+            stretch for holding in holdings for stretch in self._attributor.stretches(holding)
+        ]
         self.repeated_rollups = repeated_rollups(stretches)
         self.measured, self.set_aside = timer.tasks(self._attributor.of_record, self._days)
         self.sessions = list(self._attributor.sessions.values())
@@ -57,7 +59,7 @@ class Ledger:
         for row, stretch in self.moved_rollups.items():
             self.moved_to[stretch.attribution.session].append(row)
         self.stretches: defaultdict[Session, list[Stretch]] = defaultdict(list)
-        for stretch in sorted(stretches, key=lambda one: one.file.launcher is not None):
+        for stretch in sorted(stretches, key=lambda stretch: stretch.file.launcher is not None):
             self.stretches[stretch.attribution.session].append(stretch)
         self._measured_in: defaultdict[Session, list[Task]] = defaultdict(list)
         for task in self.measured:
@@ -67,7 +69,7 @@ class Ledger:
         self._sessions_by_client: defaultdict[str, list[Session]] = defaultdict(list)
         for session in self.sessions:
             work: list[Stretch | Task] = [*self.stretches[session], *self._measured_in[session]]
-            for client in session.clients.union(*(one.attribution.clients for one in work)):
+            for client in session.clients.union(*(piece.attribution.clients for piece in work)):
                 self._sessions_by_client[client].append(session)
 
     def sessions_of(self, client: str | None) -> Sequence[Session]:
@@ -82,8 +84,8 @@ class Ledger:
         """The time that a filter keeps, cut into days and wherever the git branch changes."""
         # Placing a task on branches changes it, and the ledger's own serve other queries too.
         tasks = (
-            replace(one) if one.unplaced_ms or self._timeline(one.attribution.session) else one
-            for one in self._tasks(filter)
+            replace(task) if task.unplaced_ms or self._timeline(task.attribution.session) else task
+            for task in self._tasks(filter)
         )
         in_days = cut_into_days(tasks, filter.period)
         pieces = parts_on_git_branches(in_days, self._timeline)
@@ -133,12 +135,14 @@ class Ledger:
         """The tasks of a filter's client and projects: at least all that touch its period."""
         for session in self.sessions_of(filter.client):
             yield from (
-                one for one in self._measured_in[session] if filter.keeps_work(one.attribution)
+                task for task in self._measured_in[session] if filter.keeps_work(task.attribution)
             )
-            is_recent = any(one.last >= filter.period.start for one in self.stretches[session])
+            is_recent = any(
+                stretch.last >= filter.period.start for stretch in self.stretches[session]
+            )
             if is_recent and filter.keeps_project(session.project):
                 inferred = self._inferred_in(session)
-                yield from (one for one in inferred if filter.keeps_whose(one.attribution))
+                yield from (task for task in inferred if filter.keeps_whose(task.attribution))
 
     def _infer(self, session: Session) -> list[Task]:
         cap_ms = self.config.work.silence_minutes * MINUTE_MS
@@ -162,10 +166,12 @@ class Ledger:
                 stretch = replace(stretch, attribution=held_here(stretch), is_copy=is_copy)
             self.all_branches.append(stretch)
         in_scope = [
-            one for one in self.all_branches if focus.scope == "tree" or not one.session_branch[1]
+            branch
+            for branch in self.all_branches
+            if focus.scope == "tree" or not branch.session_branch[1]
         ]
         # A record names no branch, so in the active scope it must overlap one of its turns.
-        turns = (turn for one in in_scope if not one.is_copy for turn in turns_in(one))
+        turns = (turn for stretch in in_scope if not stretch.is_copy for turn in turns_in(stretch))
         active = union((turn.start, turn.end + 1) for turn in turns)
 
         def is_in_scope(task: Task) -> bool:

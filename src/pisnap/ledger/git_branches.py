@@ -58,22 +58,22 @@ def _logged_or_inferred(
 
 def timeline(stretches: Iterable[Stretch], reflog: Sequence[Checkout]) -> Sequence[Checkout]:
     """When a session was on which branch. Its own logs decide, if they name any."""
-    own = [one for one in stretches if not (one.is_copy or one.file.launcher)]
-    if any(one.git_branch.is_recorded for one in own):
+    own = [stretch for stretch in stretches if not (stretch.is_copy or stretch.file.launcher)]
+    if any(stretch.git_branch.is_recorded for stretch in own):
         return _recorded_timeline(own, reflog)
-    if not any(one.git_branch.name and not one.git_branch.is_inferred for one in own):
+    if not any(stretch.git_branch.name and not stretch.git_branch.is_inferred for stretch in own):
         return reflog
-    seen = sorted(Checkout(one.first, one.git_branch.name) for one in own)
+    seen = sorted(Checkout(stretch.first, stretch.git_branch.name) for stretch in own)
     return [Checkout(0, seen[0].git_branch), *_changes(seen)[1:]]
 
 
 def _recorded_timeline(own: Sequence[Stretch], reflog: Sequence[Checkout]) -> list[Checkout]:
     """The branches that a session recorded, after the reflog's for the time before it did."""
-    began = [(_in_force_from(one.file, one.steps), one.git_branch) for one in own]
+    began = [(_in_force_from(stretch.file, stretch.steps), stretch.git_branch) for stretch in own]
     began.sort(key=lambda pair: pair[0])
     since = next(at for at, branch in began if branch.is_recorded)
     seen = [Checkout(at, branch.name) for at, branch in began if at >= since]
-    return [*(one for one in reflog if one.at < since), *_changes(seen)]
+    return [*(checkout for checkout in reflog if checkout.at < since), *_changes(seen)]
 
 
 def _changes(seen: Sequence[Checkout]) -> list[Checkout]:
@@ -130,12 +130,12 @@ def _name_before(changes: Sequence[Checkout], position: int) -> str:
 
 def _recorded_branch(file: LogFile, step: int) -> str | None:
     """The branch at a step: empty if there was none, and None if no log recorded it."""
-    notes = [one for one in file.log.checkouts if one <= step]
+    notes = [noted for noted in file.log.checkouts if noted <= step]
     if notes and _holds(file, max(notes), file.log.steps.at[step]):
         return file.log.checkouts[max(notes)]
     # A subagent may run without whatever records the branch.
     root, launched = file.root, file.header.started or 0
-    notes = [one for one in root.log.checkouts if root.log.steps.at[one] <= launched]
+    notes = [noted for noted in root.log.checkouts if root.log.steps.at[noted] <= launched]
     if file.launcher and notes and _holds(root, max(notes), launched):
         return root.log.checkouts[max(notes)]
     return None

@@ -108,7 +108,7 @@ def cut_at_changes(
             cut += 1
         # What was only set up before the first record, such as a name, was set up for it.
         is_setup = not position and all(
-            log.actions[one].kind is Kind.SETTING for one in action[start:cut]
+            log.actions[number].kind is Kind.SETTING for number in action[start:cut]
         )
         if change.label != label and start < cut and not is_setup:
             yield range(start, cut), label

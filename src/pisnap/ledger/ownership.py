@@ -59,7 +59,7 @@ class _Origins:
 
     def __init__(self, files: Sequence[LogFile]) -> None:
         self._eldest = {(file.header.id, file.header.cwd): file for file in reversed(files)}
-        self._named = {_session(one.origin): one.origin for one in files if one.origin}
+        self._named = {_session(file.origin): file.origin for file in files if file.origin}
         self._present = {_session(_own(file)) for file in files}
 
     def of(self, file: LogFile) -> tuple[_Rank, Origin]:
@@ -137,9 +137,9 @@ def _rival_groups(ranked: Sequence[Holding]) -> Iterable[list[tuple[Holding, ran
     Where a copy keeps its time, a group is one day, which bounds the memory. Where it does not,
     each family of forks is also a group, lest a stranger with the same key come between them.
     """
-    inexact = [one for one in ranked if not one.file.producer.has_exact_copies]
+    inexact = [claim for claim in ranked if not claim.file.producer.has_exact_copies]
     families: dict[str, list[tuple[Holding, range]]] = {
-        _ancestor(one.file): [] for one in inexact if one.file.origin
+        _ancestor(claim.file): [] for claim in inexact if claim.file.origin
     }
     for holding in inexact if families else ():
         families.get(_ancestor(holding.file), []).append((holding, holding.steps))
@@ -169,9 +169,11 @@ def _true_copies(shared: set[int], holding: Holding, held_by: dict[int, LogFile]
         return shared
     own, related = holding.file.header, {held_by[key] for key in shared if key & PAID}
     others = {held_by[key] for key in shared} - related
-    related |= {one for one in others if (one.header.id, one.header.cwd) == (own.id, own.cwd)}
+    related |= {
+        other for other in others if (other.header.id, other.header.cwd) == (own.id, own.cwd)
+    }
     if not holding.file.producer.has_exact_copies:
-        related |= {one for one in others if _ancestor(one) == _ancestor(holding.file)}
+        related |= {other for other in others if _ancestor(other) == _ancestor(holding.file)}
     return {key for key in shared if held_by[key] in related}
 
 
@@ -186,13 +188,13 @@ def _ancestor(file: LogFile) -> str:
 def _prefer_fuller_copies(ranked: Sequence[Holding], copied: dict[LogFile, bytearray]) -> None:
     """Where copies of a request differ, as one was taken while it streamed, the largest counts."""
     fullest: dict[int, tuple[int, LogFile, int]] = {}
-    for file in dict.fromkeys(one.file for one in ranked if one.file in copied):
+    for file in dict.fromkeys(claim.file for claim in ranked if claim.file in copied):
         if not file.producer.has_exact_copies:
             keys, flags = file.log.steps.key, copied[file]
             for step, tokens in _tokens_by_step(file).items():
                 if flags[step] and keys[step] & PAID and tokens > fullest.get(keys[step], (0,))[0]:
                     fullest[keys[step]] = tokens, file, step
-    for file in dict.fromkeys(one.file for one in ranked) if fullest else ():
+    for file in dict.fromkeys(claim.file for claim in ranked) if fullest else ():
         if fullest.keys().isdisjoint(keys := file.log.steps.key):
             continue
         flags = copied.setdefault(file, bytearray(file.log.steps.rows))

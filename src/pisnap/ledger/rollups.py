@@ -44,14 +44,16 @@ def moved_rollups(
     summary comes with its step, attributed like the step that launched the run.
     """
     summaries = [
-        (one, row) for one, row in _summaries(stretches) if (one.file, row) not in repeated
+        (stretch, row)
+        for stretch, row in _summaries(stretches)
+        if (stretch.file, row) not in repeated
     ]
     owners = {
-        one.file.log.steps.key[step]: one.attribution
-        for one in (stretches if summaries else ())
-        if one.file.log.runs and not one.is_copy
-        for step in one.steps
-        if step in one.file.log.runs
+        stretch.file.log.steps.key[step]: stretch.attribution
+        for stretch in (stretches if summaries else ())
+        if stretch.file.log.runs and not stretch.is_copy
+        for step in stretch.steps
+        if step in stretch.file.log.runs
     }
     moved, launches = {}, cache(launching_steps)
     for stretch, row in summaries:

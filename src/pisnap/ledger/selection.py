@@ -93,7 +93,9 @@ def select(ledger: Ledger, filter: Filter) -> Selection:
                     excerpt.spend.append(spend)
         for row in ledger.moved_to.get(session, ()):
             for step in narrowed([ledger.moved_rollups[row]], filter):
-                excerpt.spend += (one for one in ledger.spend(step, filter) if row[1] in one.rows)
+                excerpt.spend += (
+                    spend for spend in ledger.spend(step, filter) if row[1] in spend.rows
+                )
         if filter.models:
             excerpt.stretches = list(_around_models(excerpt, filter))
         if excerpt.stretches or excerpt.spend or _begins_in(session, filter):
@@ -183,7 +185,9 @@ def _around_models(excerpt: Excerpt, filter: Filter) -> Iterator[Stretch]:
     for stretch in excerpt.stretches:
         log = stretch.file.log
         at, action = log.steps.at, log.steps.action
-        named = (one for one in stretch.steps if filter.keeps_model(log.actions[action[one]].model))
+        named = (
+            step for step in stretch.steps if filter.keeps_model(log.actions[action[step]].model)
+        )
         used[stretch.file].update(at[step] // QUARTER_HOUR_MS for step in named)
     for stretch in excerpt.stretches:
         log, rest = stretch.file.log, stretch.steps

@@ -44,9 +44,13 @@ class StepCounts:
             self.inventoried += bool(offers)
             self.offered_tools.update({tool for offer in offers for tool in offer.tools})
             self.offered_skills.update({skill for offer in offers for skill in offer.skills})
-            if lists := [one for stretch in excerpt.stretches for one in _command_lists(stretch)]:
+            if lists := [
+                listed for stretch in excerpt.stretches for listed in _command_lists(stretch)
+            ]:
                 self.commands_inventoried += 1
-                self.offered_commands.update({(one.name, one.source) for one in chain(*lists)})
+                self.offered_commands.update(
+                    {(command.name, command.source) for command in chain(*lists)}
+                )
 
     def _count_steps(self, stretch: Stretch, filter: Filter, offers: set[Offer]) -> None:
         log, rows = stretch.file.log, slice(stretch.steps.start, stretch.steps.stop)

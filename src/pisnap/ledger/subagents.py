@@ -64,7 +64,9 @@ def subagent_runs(
     excerpt: Excerpt, filter: Filter, saved: Mapping[str, RunNote]
 ) -> list[tuple[int, SubagentRun]]:
     """A session's runs depth first, each with its depth. `saved` adds to the notes."""
-    if not excerpt.session.subagents and not any(one.file.log.runs for one in excerpt.stretches):
+    if not excerpt.session.subagents and not any(
+        stretch.file.log.runs for stretch in excerpt.stretches
+    ):
         return []
     runs, by_id = _runs_from_notes(excerpt)
     for key in by_id.keys() & saved.keys():
@@ -92,11 +94,11 @@ def _runs_from_notes(excerpt: Excerpt) -> tuple[list[SubagentRun], dict[str, Sub
     by_id: dict[str, SubagentRun] = {}
     by_child: dict[str, SubagentRun] = {}
     noted = [
-        (one.file.log.steps.at[step], one.file, note)
-        for one in excerpt.stretches
-        if one.file.log.runs
-        for step in one.steps
-        for note in one.file.log.runs.get(step, ())
+        (stretch.file.log.steps.at[step], stretch.file, note)
+        for stretch in excerpt.stretches
+        if stretch.file.log.runs
+        for step in stretch.steps
+        for note in stretch.file.log.runs.get(step, ())
     ]
     # Within a quarter hour a launcher's notes come first. Saved reports list runs in this order.
     for _, file, note in sorted(noted, key=lambda row: row[0] // QUARTER_HOUR_MS):

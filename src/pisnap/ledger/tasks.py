@@ -131,7 +131,7 @@ def cut_into_days(tasks: Iterable[Task], period: Period) -> list[Task]:
             # Only the days on which it was under way: a wrong clock can make it last centuries.
             days = {day for span in task.spans for day, _ in period.by_day(*span)}
             parts += _parts(
-                task, [(period.midnight(one), period.midnight(one + DAY)) for one in sorted(days)]
+                task, [(period.midnight(day), period.midnight(day + DAY)) for day in sorted(days)]
             )
     return in_order(parts)
 
@@ -152,7 +152,7 @@ def work_placed(group: Sequence[Task]) -> list[list[Span]]:
     worked, placed = worked_spans(group), []
     for part in group:
         spare, own = part.work_ms, []
-        for start, end in (one for span in part.busy for one in overlap(worked, span)):
+        for start, end in (shared for span in part.busy for shared in overlap(worked, span)):
             own.append((start, min(end, start + spare)))
             spare = max(spare - (end - start), 0)
         placed.append(union(own))
@@ -161,7 +161,9 @@ def work_placed(group: Sequence[Task]) -> list[list[Span]]:
 
 def work_within(parts: Iterable[Task], spans: Sequence[Span]) -> int:
     """The work that fell in some sorted spans of time."""
-    within = (one for part in parts for one in _parts(part, overlap(spans, (part.start, part.end))))
+    within = (
+        piece for part in parts for piece in _parts(part, overlap(spans, (part.start, part.end)))
+    )
     return add_up(in_order(list(within))).work_ms
 
 
@@ -201,7 +203,9 @@ def worked_spans(group: Sequence[Task]) -> list[Span]:
     must, and as late as it can, where the parts that end after it may share it.
     """
     worked = union(span for part in group if not part.unplaced_ms for span in part.busy)
-    for part in sorted((one for one in group if one.unplaced_ms), key=attrgetter("end", "start")):
+    for part in sorted(
+        (part for part in group if part.unplaced_ms), key=attrgetter("end", "start")
+    ):
         free = [gap for span in part.busy for gap in subtract(span, overlap(worked, span))]
         missing = length(free) - part.unplaced_ms
         while missing > 0:

@@ -33,14 +33,18 @@ class PriceTable(msgspec.Struct):
     def provider_of(self, name: str) -> str | None:
         """The first provider that lists a model."""
         providers = (vendor.providers[0] for vendor in self.vendors)
-        return next((one for one in providers if self.rates(f"{one}/{name}", ())), None)
+        return next(
+            (candidate for candidate in providers if self.rates(f"{candidate}/{name}", ())), None
+        )
 
     def rates(self, model: str, services: tuple[str, ...]) -> list[Rate]:
         """The rates of a `provider/model`. None is guessed from a similar name."""
         provider, _, name = model.lower().partition("/")
         for wanted in (name, _DATE.sub(ANY_DATE, name)):
-            for vendor in (one for one in self.vendors if provider in one.providers):
-                if listing := next((one for one in vendor.models if wanted in one.names), None):
+            for vendor in (vendor for vendor in self.vendors if provider in vendor.providers):
+                if listing := next(
+                    (listed for listed in vendor.models if wanted in listed.names), None
+                ):
                     rates = [rate for rate in listing.rates if rate.service in ("", *services)]
                     for service in vendor.surcharges.keys() & services:
                         rates = [rate.times(vendor.surcharges[service]) for rate in rates]

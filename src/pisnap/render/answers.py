@@ -79,9 +79,9 @@ def trend(before: Comparison) -> tuple[Decimal | None, str, Decimal]:
     return before.cost_change_percent, days, before.effective_cost
 
 
-def shift(one: Shift, usd: Callable[[Decimal], str] = money) -> str:
+def shift(moved: Shift, usd: Callable[[Decimal], str] = money) -> str:
     """The difference of the two amounts as they are shown, so that a row adds up."""
-    before, now = (Decimal(usd(cost)[1:].replace(",", "")) for cost in (one.before, one.now))
+    before, now = (Decimal(usd(cost)[1:].replace(",", "")) for cost in (moved.before, moved.now))
     return f"{'−' if now < before else '+'}{usd(abs(now - before))}"
 
 

@@ -67,7 +67,9 @@ def estimated_series(
 ) -> set[int]:
     """The series whose cost is not as logged, in one column or in any."""
     days = (day for day in report.days if not column or column.first <= day.date <= column.last)
-    names = {one.name for day in days for one in day.models if one.effective_cost != one.cost}
+    names = {
+        model.name for day in days for model in day.models if model.effective_cost != model.cost
+    }
     position = {name: index for index, name in enumerate(timeline.series)}
     return {position.get(name, len(timeline.series) - 1) for name in names}
 
@@ -141,7 +143,8 @@ def heat_map(hours: Sequence[Hour]) -> HeatMap | None:
 def day_strip(stretches: Sequence[str]) -> list[tuple[str, str]]:
     """The position and width of stretches such as "09:05-10:20" on a 24-hour axis."""
     minutes = [
-        [int(h) * 60 + int(m) for h, m in re.findall(r"(\d+):(\d+)", one)] for one in stretches
+        [int(h) * 60 + int(m) for h, m in re.findall(r"(\d+):(\d+)", stretch)]
+        for stretch in stretches
     ]
     return [(share(first, 1440), share(max(last - first, 5), 1440)) for first, last in minutes]
 

@@ -51,7 +51,10 @@ def as_markdown(comparison: Differences) -> list[str]:
 
 def beyond(comparison: Differences, tolerance: Decimal, *, as_markup: bool) -> str:
     """Why a comparison is not within a tolerance, with no rounding."""
-    most = max((one for one in comparison.changes if one.is_money), key=lambda one: abs(one.delta))
+    most = max(
+        (change for change in comparison.changes if change.is_money),
+        key=lambda change: abs(change.delta),
+    )
     what = _inert(_what(most)) if as_markup else _what(most)
     moved = f"{what} moved by {abs(most.delta).normalize():f}"
     return f"The {most.figure} of {moved}, which is more than the tolerance of {tolerance}."

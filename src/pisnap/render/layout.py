@@ -50,7 +50,7 @@ def _section(name: str, title: str, rendered: str) -> PageSection:
     if nothing := _NOTHING.fullmatch(html):
         return PageSection(name, title, Markup(), Markup(nothing[1]), [])
     html, columns = without_empty_columns(html)
-    return PageSection(name, title, Markup(html), Markup(), [Markup(one) for one in columns])
+    return PageSection(name, title, Markup(html), Markup(), [Markup(column) for column in columns])
 
 
 class RunNode(NamedTuple):

@@ -28,8 +28,8 @@ class Localised:
     def say(self, message: str, **values: object) -> str:
         return self._messages.gettext(message).format(**values)
 
-    def count(self, one: str, many: str, count: int) -> str:
-        return self._messages.ngettext(one, many, count).format(count=count)
+    def count(self, singular: str, many: str, count: int) -> str:
+        return self._messages.ngettext(singular, many, count).format(count=count)
 
     def day(self, day: date) -> str:
         return self._dates.format_date(day, "medium", locale=self._locale)

@@ -60,7 +60,7 @@ def _empty_columns(rows: list[list[_Cell]]) -> dict[int, str]:
         contents = {cell.content for row in body for cell in row if cell.columns.start == at}
         found = [_PLACEHOLDER.fullmatch(content) for content in contents]
         if all(found) and "<" not in heading.content:
-            said = " or ".join(sorted({one[1] for one in found if one and one[1]}))
+            said = " or ".join(sorted({match[1] for match in found if match and match[1]}))
             empty[at] = f"{heading.content} ({said})" if said else heading.content
     # Labels with nothing beside them would not read as a table.
     return empty if len(empty) < len(headings) - 1 else {}

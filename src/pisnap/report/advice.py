@@ -159,7 +159,9 @@ def _silences(basis: Basis, parts: dict[str, list[Task]]) -> Remarks:
     for key, own in parts.items():
         if key in cut and basis.config.clients[key].bills_time:
             spans = [span for part in own for span in part.spans]
-            spans += [(one.start, one.start + one.ms) for one in _account(basis, key, own).stints]
+            spans += [
+                (stint.start, stint.start + stint.ms) for stint in _account(basis, key, own).stints
+            ]
             counted, lost = union(spans), union(cut[key])
             if (ms := length(lost) - sum(length(overlap(counted, span)) for span in lost)) >= 1000:
                 silence = f"{formats.hours(ms)} of silence, as in a long tool call,"
@@ -171,7 +173,7 @@ def _beyond_retainers(basis: Basis, parts: dict[str, list[Task]]) -> Remarks:
         terms = basis.config.clients[key]
         if terms.retainer and terms.rate is None:
             units = units_of(_account(basis, key, own).stints, key, terms)
-            if ms := sum(one.billed_ms - one.included_ms for one in units if one.rate is None):
+            if ms := sum(unit.billed_ms - unit.included_ms for unit in units if unit.rate is None):
                 beyond = f"{formats.hours(ms)} beyond the retainer"
                 yield key, f"{beyond} is not billed, as no `rate` is set"
 

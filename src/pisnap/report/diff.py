@@ -48,22 +48,24 @@ class Differences(NamedTuple):
 def diff(before: Report, after: Report) -> Differences:
     """What changed, apart from the theme and any field that one report's release did not have."""
     both = before, after
-    with_estimates = all(one.prices for one in both) and any(
-        one.totals.cost.estimated for one in both
+    with_estimates = all(report.prices for report in both) and any(
+        report.totals.cost.estimated for report in both
     )
     old, new = (dict(_figures(report, with_estimates)) for report in both)
     groups = list(dict.fromkeys(group for group, _, _ in (*old, *new)))
     keys = sorted(
         old | new, key=lambda key: (groups.index(key[0]), key[1] if key[0] == "day" else "")
     )
-    labels = {_session_key(row): _session_label(row) for one in both for row in one.sessions}
+    labels = {_session_key(row): _session_label(row) for report in both for row in report.sessions}
     changes = [
         Change(*key, old.get(key), new.get(key), labels.get(key[1], ""))
         for key in keys
         if old.get(key) != new.get(key)
     ]
 
-    first, second = (one.model_dump(mode="json", exclude_unset=True) for one in (before, after))
+    first, second = (
+        report.model_dump(mode="json", exclude_unset=True) for report in (before, after)
+    )
     asked = [_settings(dump) for dump in (first, second)]
     settings = [
         (key, was, asked[1][key]) for key, was in asked[0].items() if asked[1].get(key, was) != was

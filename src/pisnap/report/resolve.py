@@ -41,10 +41,10 @@ def resolve(ledger: Ledger, query: Query, *, is_billed: bool = False) -> Basis:
     basis = _answer(ledger, query, filter)
     if client is None:
         return basis
-    attributions = {one.attribution for one in basis.selection.stretches}
+    attributions = {stretch.attribution for stretch in basis.selection.stretches}
     attributions.update(part.attribution for part in basis.parts)
-    for one in sorted(attributions, key=lambda one: (one.project, sorted(one.clients))):
-        sole_client(one.clients, one.project)
+    for whose in sorted(attributions, key=lambda whose: (whose.project, sorted(whose.clients))):
+        sole_client(whose.clients, whose.project)
     if not is_billed:
         return basis
     return replace(basis, selection=as_billed(basis.selection, client, ledger.config))

@@ -67,7 +67,7 @@ def _requests(basis: Basis) -> Iterator[object]:
         project = basis.names.project(excerpt.session.project)
         session = basis.names.session_id(excerpt.session.id)
         by_day = groupby(excerpt.spend, lambda spend: (id(spend.stretch), spend.day))
-        for request in (one for _, spends in by_day for one in in_log_order(spends)):
+        for request in (request for _, spends in by_day for request in in_log_order(spends)):
             if (tally := request.tally).records:
                 yield SimpleNamespace(
                     **vars(ledger_row(basis, line_of(request), branch=0)),
@@ -98,7 +98,7 @@ def _tasks(basis: Basis) -> Iterator[object]:
     with_costs = not (account.client.folded_markup or basis.config.subscriptions)
     rows = [
         SimpleNamespace(**vars(row), billed=is_charged and account.client.bills_time)
-        for is_charged, parts in grouped(basis.parts, lambda one: not account.waiver(one)).items()
+        for is_charged, parts in grouped(basis.parts, lambda part: not account.waiver(part)).items()
         for row in task_rows(basis, parts, with_costs=with_costs)
     ]
     return iter(sorted(rows, key=lambda row: (row.started_at, row.id)))
@@ -123,7 +123,7 @@ def timesheet(ledger: Ledger, query: Query) -> list[SimpleNamespace]:
 def _timesheet_rows(
     basis: Basis, stints: list[Stint], client: str, *, is_billable: bool
 ) -> Iterator[SimpleNamespace]:
-    groups = grouped(stints, lambda one: (one.person, one.day, one.project, one.item))
+    groups = grouped(stints, lambda stint: (stint.person, stint.day, stint.project, stint.item))
     lengths = [sum(stint.ms for stint in group) for group in groups.values()]
     seconds = apportion((sum(lengths) + 500) // 1000, lengths)
     emails = {} if basis.query.redact else basis.config.emails

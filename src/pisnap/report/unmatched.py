@@ -87,14 +87,21 @@ def unmatched_settings(ledger: Ledger, client: str | None = None) -> Iterator[st
         for name, known in ((name, known) for names, known in pairs for name in names):
             if name not in known:
                 yield f"subscriptions.{key} names {name}, which matches nothing{_hint(name, known)}"
-    terms = {key: one for key, one in config.clients.items() if client in (None, key)}
-    globs = ((glob.removeprefix("!"), glob) for one in terms.values() for glob in one.projects)
+    terms = {key: own_terms for key, own_terms in config.clients.items() if client in (None, key)}
+    globs = (
+        (glob.removeprefix("!"), glob)
+        for own_terms in terms.values()
+        for glob in own_terms.projects
+    )
     index = GlobIndex(globs)
     projects = {session.project for session in ledger.sessions} - {""}
     matched = {glob for project in projects for glob in index.matching(project)}
     ids = _session_ids(ledger)
-    for key, one in terms.items():
-        remarks = (*_of_client(people, one, matched, ids), *_of_waivers(ledger, key, one))
+    for key, own_terms in terms.items():
+        remarks = (
+            *_of_client(people, own_terms, matched, ids),
+            *_of_waivers(ledger, key, own_terms),
+        )
         yield from (f"{key}: {remark}" for remark in remarks)
 
 
@@ -120,11 +127,11 @@ def _of_waivers(ledger: Ledger, key: str, client: Client) -> Iterator[str]:
         return
     days = Period(zone(ledger.config.timezone))
     own = Filter(days, client=key)
-    work = [(one.attribution, one.git_branch, days.day(one.start)) for one in ledger.parts(own)]
+    work = [(part.attribution, part.git_branch, days.day(part.start)) for part in ledger.parts(own)]
     spend = select(ledger, own).spend
-    work += [(one.stretch.attribution, one.stretch.git_branch.name, one.day) for one in spend]
+    work += [(part.stretch.attribution, part.stretch.git_branch.name, part.day) for part in spend]
     for rule in client.no_charge:
-        ids = {one[0].session.id for one in work if waives(rule, *one)}
+        ids = {piece[0].session.id for piece in work if waives(rule, *piece)}
         if not ids:
             yield f'the `no_charge` rule "{rule.reason}" matches none of its work'
         elif rule.session and len(ids) > 1:
@@ -143,5 +150,7 @@ def _stretches(ledger: Ledger) -> Iterator[Stretch]:
 
 
 def _hint(name: str, known: Collection[str]) -> str:
-    close = [one for one in sorted(known) if name in one] or get_close_matches(name, known, n=1)
+    close = [candidate for candidate in sorted(known) if name in candidate] or get_close_matches(
+        name, known, n=1
+    )
     return f"; did you mean {close[0]}?" if close else ""

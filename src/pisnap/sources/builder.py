@@ -109,7 +109,7 @@ class LogBuilder:
         requests: list[tuple[int, ...]] = []
         remarks: dict[int, CacheMiss | Rollup] = {}
         for action in sorted(self._requests):
-            remarks |= {len(requests) + at: one for at, one in self._remarks[action].items()}
+            remarks |= {len(requests) + at: remark for at, remark in self._remarks[action].items()}
             requests += self._requests[action]
         steps = Steps.of(self.steps)
         times = list(steps.at)
@@ -129,8 +129,10 @@ class LogBuilder:
             marks=Marks.of(self._marks),
             counters=list(self._counters),
             offers=list(self._offers),
-            misses={row: one for row, one in remarks.items() if isinstance(one, CacheMiss)},
-            rollups={row: one for row, one in remarks.items() if isinstance(one, Rollup)},
+            misses={
+                row: remark for row, remark in remarks.items() if isinstance(remark, CacheMiss)
+            },
+            rollups={row: remark for row, remark in remarks.items() if isinstance(remark, Rollup)},
             names=self.names,
             runs=self._runs,
             summaries=self._summaries,

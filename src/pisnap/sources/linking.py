@@ -23,7 +23,9 @@ def link_by_id(files: Sequence[LogFile]) -> None:
             file.origin = Origin(parent)
             file.parent = by_id.get(parent) if parent != file.header.id else None
         notes = (note for notes in file.log.runs.values() for note in notes)
-        file.children = {one.child: by_alias[one.child] for one in notes if one.child in by_alias}
+        file.children = {
+            note.child: by_alias[note.child] for note in notes if note.child in by_alias
+        }
     for file in files:
         set_launcher(file, by_id.get(file.log.launcher))
 
@@ -45,7 +47,7 @@ def settle_folders(file: LogFile) -> None:
     moves = [(root.steps.at[step], folder) for step, folder in root.folders.items()]
     for step, own in log.folders.items():
         then = [folder for at, folder in moves if at <= log.steps.at[step]] or [file.root.folder]
-        around = (one for one in (then[-1], *root.folders.values()) if is_inside(own, one))
+        around = (place for place in (then[-1], *root.folders.values()) if is_inside(own, place))
         log.folders[step] = next(around, then[-1])
 
 

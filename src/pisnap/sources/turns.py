@@ -119,15 +119,15 @@ class TurnTracker:
         endings = {stop: TURN_ENDINGS.index(ending) for stop, ending in _ENDINGS.items()}
         return [
             (
-                one.first_step,
-                one.last_step,
-                one.start,
-                one.end,
-                one.is_prompted,
-                endings[one.stop],
-                one.is_timed,
+                turn.first_step,
+                turn.last_step,
+                turn.start,
+                turn.end,
+                turn.is_prompted,
+                endings[turn.stop],
+                turn.is_timed,
             )
-            for one in self._turns
+            for turn in self._turns
         ]
 
     def _retries(self, at: int) -> bool:

@@ -91,7 +91,9 @@ class Served:
         if self.last_month is None:
             return []
         near = ((self.last_month + timedelta(days)).replace(day=1) for days in (-1, 0, 31))
-        return [one for one in near if one >= EARLIEST_DAY and last_of_month(one) <= LATEST_DAY]
+        return [
+            month for month in near if month >= EARLIEST_DAY and last_of_month(month) <= LATEST_DAY
+        ]
 
     def shows_month(self, month: date) -> bool:
         dates = self.form.dates

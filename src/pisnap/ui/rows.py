@@ -41,7 +41,9 @@ class KnownNames:
 
     def projects(self, client: str | None) -> list[str]:
         """The filters to suggest: for a client, only its own."""
-        return sorted({self._projects[one.project] for one in self._ledger.sessions_of(client)})
+        return sorted(
+            {self._projects[session.project] for session in self._ledger.sessions_of(client)}
+        )
 
     def looked_up(self, query: Query) -> Query:
         """The query with the whole path for each exact name, as one path can end in another."""
@@ -49,13 +51,15 @@ class KnownNames:
             name + EXACTLY: (path.rstrip("/") if path else UNKNOWN_PROJECT) + EXACTLY
             for path, name in self._names.items()
         }
-        return replace(query, projects=tuple(paths.get(one, one) for one in query.projects))
+        return replace(
+            query, projects=tuple(paths.get(project, project) for project in query.projects)
+        )
 
     def row_filters(self, basis: Basis) -> RowFilters:
         """One row can be several folders: each person's checkout of a repository."""
         filters: RowFilters = {("client", key): [key] for key in basis.config.clients}
         filters |= {("model", model): [value] for model, value in self._models.items()}
-        for path in sorted({one.session.project for one in basis.selection.excerpts}):
+        for path in sorted({excerpt.session.project for excerpt in basis.selection.excerpts}):
             row = "project", basis.names.project(path)
             filters.setdefault(row, []).append(self._projects[path])
         return filters

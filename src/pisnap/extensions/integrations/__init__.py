@@ -34,7 +34,12 @@ def observe_entry(custom_type: str, data: msgspec.Raw, is_opening: bool) -> Iter
 
 
 def detail_keys() -> list[str]:
-    return [key for one in REGISTRY for key in (one.details, *one.signature[:1]) if key]
+    return [
+        key
+        for integration in REGISTRY
+        for key in (integration.details, *integration.signature[:1])
+        if key
+    ]
 
 
 def observe_details(tool: str, details: Mapping[str, msgspec.Raw]) -> Iterator[Mark]:

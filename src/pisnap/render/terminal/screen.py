@@ -91,6 +91,6 @@ def _side_by_side(blocks: Sequence[list[str]], offset: int) -> list[str]:
     splits = ((_stacked(blocks[:at]), _stacked(blocks[at:])) for at in range(1, len(blocks) + 1))
     left, right = min(splits, key=lambda split: max(map(len, split)))
     return [
-        one + " " * (offset - cell_len(Text.from_ansi(one).plain)) + other
-        for one, other in zip_longest(left, right, fillvalue="")
+        line + " " * (offset - cell_len(Text.from_ansi(line).plain)) + other
+        for line, other in zip_longest(left, right, fillvalue="")
     ]

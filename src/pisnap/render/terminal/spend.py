@@ -156,5 +156,5 @@ def _period_notices(table: Periods) -> Iterator[RenderableType]:
         yield styled(f"~ {words.estimate(table.prices, formats.money)}", NOTICE)
     if unpriced := table.totals.tokens.without_cost:
         yield styled(f"* {formats.number(unpriced)} tokens are unpriced, and in no cost.", NOTICE)
-    for one in table.diagnostics:
-        yield styled(f"{one.message} ({formats.number(one.count)}×)", NOTICE)
+    for diagnostic in table.diagnostics:
+        yield styled(f"{diagnostic.message} ({formats.number(diagnostic.count)}×)", NOTICE)

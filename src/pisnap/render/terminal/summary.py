@@ -133,7 +133,10 @@ def _notices(report: Report) -> Iterator[RenderableType]:
         notices.append(f"Other branches spent {usd(other.cost.effective)}; --scope tree adds them.")
     if report.unlogged:
         notices.append(words.unlogged(report.unlogged, usd))
-    notices += [f"{one.message} ({formats.number(one.count)}×)" for one in report.diagnostics]
+    notices += [
+        f"{diagnostic.message} ({formats.number(diagnostic.count)}×)"
+        for diagnostic in report.diagnostics
+    ]
     if before := report.previous:
         _, days, spent = answers.trend(before)
         yield muted(f"The period before, {days}, cost {usd(spent)}.")
@@ -143,9 +146,11 @@ def _notices(report: Report) -> Iterator[RenderableType]:
 
 def findings(report: Report) -> RenderableType | None:
     lines: list[RenderableType] = [Text(why)] if (why := answers.why(report)) else []
-    for one in report.findings or ():
-        head = styled(f"{formats.money(one.cost)} {answers.title(one)}", STRONG)
-        details = Group(Text(one.advice), muted(answers.extent(one) + answers.where(one, report)))
+    for finding in report.findings or ():
+        head = styled(f"{formats.money(finding.cost)} {answers.title(finding)}", STRONG)
+        details = Group(
+            Text(finding.advice), muted(answers.extent(finding) + answers.where(finding, report))
+        )
         lines += [head, Padding.indent(details, 2)]
     for budget in report.budgets or ():
         text = f"The {budget.name}: {budget.standing}."
@@ -164,7 +169,7 @@ def changes(report: Report) -> RenderableType | None:
         TextColumn("Change"),
     )
     rows = [
-        (one.name, formats.money(one.before), formats.money(one.now), answers.shift(one))
-        for one in (*before.models[:_MOST_SHIFTS], *before.projects[:_MOST_SHIFTS])
+        (row.name, formats.money(row.before), formats.money(row.now), answers.shift(row))
+        for row in (*before.models[:_MOST_SHIFTS], *before.projects[:_MOST_SHIFTS])
     ]
     return section(f"Largest changes from {answers.trend(before)[1]}", TextTable(columns, rows))

@@ -139,4 +139,6 @@ class Report(Model):
 
     @property
     def is_lower_bound(self) -> bool:
-        return bool(self.unlogged) or any(one.code == "partial-usage" for one in self.diagnostics)
+        return bool(self.unlogged) or any(
+            diagnostic.code == "partial-usage" for diagnostic in self.diagnostics
+        )

@@ -62,7 +62,7 @@ def findings(basis: Basis) -> tuple[Finding, ...]:
         for kind, costs in by_session.items()
         if costs.total() >= least
     ]
-    return tuple(sorted(found, key=lambda one: (-one.cost, one.kind))[:_MOST_FINDINGS])
+    return tuple(sorted(found, key=lambda finding: (-finding.cost, finding.kind))[:_MOST_FINDINGS])
 
 
 def _dearest(costs: Counter[str]) -> list[str]:
@@ -75,9 +75,11 @@ def what_if(basis: Basis) -> tuple[WhatIf, ...]:
 
 
 def _what_if_row(basis: Basis, source: str, target: str) -> WhatIf:
-    spends = [one for one in basis.selection.spend if matches_model((source,), one.action.model)]
+    spends = [
+        spend for spend in basis.selection.spend if matches_model((source,), spend.action.model)
+    ]
     if not spends:
-        used = sorted({one.action.model for one in basis.selection.spend} - {""})
+        used = sorted({spend.action.model for spend in basis.selection.spend} - {""})
         raise UsageError(
             f"--what-if: no usage is of {source}; the models are {', '.join(used) or 'none'}"
         )
@@ -101,9 +103,11 @@ def budgets(basis: Basis) -> tuple[Budget, ...]:
     """Each budget against the range's last month, under no filter but the client's."""
     config, client = basis.config, basis.query.client
     limits = {None: config.monthly_budget} | {
-        key: one.monthly_budget for key, one in config.clients.items()
+        key: client.monthly_budget for key, client in config.clients.items()
     }
-    limits = {key: one for key, one in limits.items() if one is not None and client in (None, key)}
+    limits = {
+        key: limit for key, limit in limits.items() if limit is not None and client in (None, key)
+    }
     if not limits or basis.ledger.focus:
         return ()
     if not (last := basis.period.last or (basis.days_with_data() or (None, None))[1]):
@@ -117,7 +121,9 @@ def budgets(basis: Basis) -> tuple[Budget, ...]:
     rows = []
     for key, limit in limits.items():
         keeps = replace(month, client=key).keeps
-        spent = sum(one.tally.effective for one in spend if keeps(one.stretch.attribution.clients))
+        spent = sum(
+            part.tally.effective for part in spend if keeps(part.stretch.attribution.clients)
+        )
         rows.append(
             Budget(
                 client=basis.names.optional("client", key),
@@ -146,7 +152,7 @@ def previous(basis: Basis) -> Comparison | None:
     earlier = select(basis.ledger, replace(now.filter, period=period))
     before, compared, same_days = earlier.tally, earlier.spend, None
     if days := _days_so_far(basis):
-        compared = [one for one in compared if one.day.day <= days]
+        compared = [spend for spend in compared if spend.day.day <= days]
         cost = total_spend(compared).effective
         change = percent(now.tally.effective - cost, cost)
         same_days = SameDays(days=days, effective_cost=dollars(cost), cost_change_percent=change)
@@ -159,7 +165,7 @@ def previous(basis: Basis) -> Comparison | None:
         tokens_change_percent=percent(now.tally.tokens - before.tokens, before.tokens),
         effective_cost=dollars(before.effective),
         same_days=same_days,
-        models=_shifts(compared, now.spend, lambda one: basis.names.model(one.action.model)),
+        models=_shifts(compared, now.spend, lambda spend: basis.names.model(spend.action.model)),
         projects=_shifts(
             compared, now.spend, _project_namer(basis, earlier.excerpts + now.excerpts)
         ),
@@ -181,9 +187,10 @@ def _days_so_far(basis: Basis) -> int | None:
 def _project_namer(basis: Basis, excerpts: Iterable[Excerpt]) -> Callable[[Spend], str]:
     """Names projects in both periods. One with no work now must not rename one that has."""
     names = basis.names
-    paths = {id(spend): one.session.project for one in excerpts for spend in one.spend}
+    paths = {id(spend): excerpt.session.project for excerpt in excerpts for spend in excerpt.spend}
     by_path = {
-        one.session.project: names.project(one.session.project) for one in basis.selection.excerpts
+        excerpt.session.project: names.project(excerpt.session.project)
+        for excerpt in basis.selection.excerpts
     }
     for path, name in shared_names({*paths.values(), *by_path}).items():
         by_path.setdefault(path, names.of("project", path) if basis.query.redact else name)

@@ -45,9 +45,11 @@ from pisnap.report.names import PUBLIC_THINKING_LEVELS
 
 def projects(basis: Basis) -> tuple[Project, ...]:
     by_name = grouped(
-        basis.selection.excerpts, lambda one: basis.names.project(one.session.project)
+        basis.selection.excerpts, lambda excerpt: basis.names.project(excerpt.session.project)
     )
-    tallies = {name: total([one.tally for one in sessions]) for name, sessions in by_name.items()}
+    tallies = {
+        name: total([session.tally for session in sessions]) for name, sessions in by_name.items()
+    }
     return tuple(
         Project(
             name=name,
@@ -63,13 +65,13 @@ def sources(basis: Basis) -> tuple[SourceRow, ...]:
     spent = grouped(basis.selection.spend, lambda spend: spend.stretch.source)
     sessions = Counter(
         producer
-        for one in basis.selection.excerpts
-        for producer in {stretch.source for stretch in one.stretches}
+        for excerpt in basis.selection.excerpts
+        for producer in {stretch.source for stretch in excerpt.stretches}
     )
-    tallies = {one: total_spend(spent.get(one, ())) for one in spent.keys() | sessions.keys()}
+    tallies = {key: total_spend(spent.get(key, ())) for key in spent.keys() | sessions.keys()}
     return tuple(
-        SourceRow(name=one.name, title=one.title, sessions=sessions[one], usage=usage(tallies[one]))
-        for one in sorted(tallies, key=lambda one: dearest_first(one.name, tallies[one]))
+        SourceRow(name=key.name, title=key.title, sessions=sessions[key], usage=usage(tallies[key]))
+        for key in sorted(tallies, key=lambda key: dearest_first(key.name, tallies[key]))
     )
 
 
@@ -78,7 +80,8 @@ def git_branches(basis: Basis) -> tuple[BranchRow, ...]:
         BranchRow(
             name=basis.names.optional("branch", name) or NO_BRANCH_NAME,
             usage=usage(total_spend(spends)),
-            is_inferred=bool(name) and any(one.stretch.git_branch.is_inferred for one in spends),
+            is_inferred=bool(name)
+            and any(spend.stretch.git_branch.is_inferred for spend in spends),
         )
         for name, spends in _dearest_first(basis, attrgetter("stretch.git_branch.name"))
     )
@@ -94,7 +97,9 @@ def people(basis: Basis) -> tuple[Share, ...]:
 def _dearest_first(basis: Basis, name_of: Callable[[Spend], str]) -> list[tuple[str, list[Spend]]]:
     """The spend by name, and last that which has none."""
     groups = grouped(basis.selection.spend, name_of).items()
-    return sorted(groups, key=lambda one: (not one[0], dearest_first(one[0], total_spend(one[1]))))
+    return sorted(
+        groups, key=lambda pair: (not pair[0], dearest_first(pair[0], total_spend(pair[1])))
+    )
 
 
 def models_and_purposes(basis: Basis) -> tuple[tuple[ModelRow, ...], tuple[Purpose, ...]]:
@@ -109,7 +114,9 @@ def models_and_purposes(basis: Basis) -> tuple[tuple[ModelRow, ...], tuple[Purpo
         return sorted(pairs, key=lambda pair: (pair[0] == NO_MODEL, dearest_first(*pair)))
 
     on_plan = {
-        one.action.model for one in basis.selection.spend if subscription_of(one, basis.config)
+        spend.action.model
+        for spend in basis.selection.spend
+        if subscription_of(spend, basis.config)
     }
     models = []
     for model, tally in sums(0):
@@ -234,9 +241,9 @@ def clients(basis: Basis) -> Clients | None:
     for excerpt in selection.excerpts:
         session = excerpt.session
         stretches = [*excerpt.stretches, *(spend.stretch for spend in excerpt.spend)]
-        for whose in {one.attribution.clients for one in stretches} or {session.clients}:
+        for whose in {stretch.attribution.clients for stretch in stretches} or {session.clients}:
             projects[sole_client(whose, session.project)].add(session.project)
-    spend = grouped(selection.spend, lambda one: _client(one.stretch.attribution))
+    spend = grouped(selection.spend, lambda spend: _client(spend.stretch.attribution))
     parts = grouped(basis.parts, lambda part: _client(part.attribution))
     for key, own in parts.items():
         projects[key].update(part.attribution.project for part in own)

@@ -28,9 +28,13 @@ def sessions(basis: Basis) -> tuple[tuple[SessionRow, ...], OtherSessions | None
     shown, others = sorted(basis.selection.excerpts, key=_chronological), None
     if basis.query.target == "global":
         ranked = sorted(
-            basis.selection.excerpts, key=lambda one: dearest_first(one.session.id, one.tally)
+            basis.selection.excerpts,
+            key=lambda excerpt: dearest_first(excerpt.session.id, excerpt.tally),
         )
-        shown, rest = ranked[:_MOST_IN_GLOBAL], [one.tally for one in ranked[_MOST_IN_GLOBAL:]]
+        shown, rest = (
+            ranked[:_MOST_IN_GLOBAL],
+            [excerpt.tally for excerpt in ranked[_MOST_IN_GLOBAL:]],
+        )
         others = OtherSessions(count=len(rest), usage=usage(total(rest))) if rest else None
 
     def row(excerpt: Excerpt) -> SessionRow:
@@ -46,8 +50,8 @@ def sessions(basis: Basis) -> tuple[tuple[SessionRow, ...], OtherSessions | None
 def for_client(basis: Basis) -> tuple[SessionRow, ...]:
     shows_names = basis.config.client(basis.query.client or "").show_sessions
     return tuple(
-        _row(basis, one, name_for_client(basis, one) if shows_names else "", None)
-        for one in sorted(basis.selection.excerpts, key=_chronological)
+        _row(basis, excerpt, name_for_client(basis, excerpt) if shows_names else "", None)
+        for excerpt in sorted(basis.selection.excerpts, key=_chronological)
     )
 
 

@@ -34,8 +34,10 @@ def statement(basis: Basis) -> dto.Statement:
     units = units_of(billable.stints, key, client)
     lines = charges(billable, units, key, _with_pseudonyms(basis, client))
     treated = grouped(spend, account.treatment)
-    open_to_prices = (one for kind in ("usage", "unpriced") for one in treated.get(kind, ()))
-    inferred = (one.git_branch for one in basis.selection.stretches if one.git_branch.name)
+    open_to_prices = (spend for kind in ("usage", "unpriced") for spend in treated.get(kind, ()))
+    inferred = (
+        stretch.git_branch for stretch in basis.selection.stretches if stretch.git_branch.name
+    )
     return dto.Statement(
         **amounts(lines, billable, client),
         items=tuple(_items(units, lines, client)),
@@ -47,9 +49,9 @@ def statement(basis: Basis) -> dto.Statement:
         days=tuple(_days(basis, billable, client, units)),
         delivered=delivered(basis) if client.show_cards else None,
         subscription_estimate=dollars(
-            sum(one.tally.effective for one in treated.get("subscription", ()))
+            sum(spend.tally.effective for spend in treated.get("subscription", ()))
         ),
-        unpriced_tokens=sum(one.tally.tokens_without_cost for one in open_to_prices),
+        unpriced_tokens=sum(spend.tally.tokens_without_cost for spend in open_to_prices),
         itemised_by=client.itemise,
         has_inferred_branches=client.itemise in ("branch", "ticket")
         and any(branch.is_inferred for branch in inferred),
@@ -125,8 +127,8 @@ def _days(
 
 
 def _costs_by_day(billable: Billable) -> Counter[date]:
-    billed = (one for one in billable.used if one.treatment in BILLED)
-    return _sums((one.day, one.nanos) for one in billed)
+    billed = (used for used in billable.used if used.treatment in BILLED)
+    return _sums((used.day, used.nanos) for used in billed)
 
 
 def _sums(pairs: Iterable[tuple[date, int]]) -> Counter[date]:
@@ -170,8 +172,11 @@ def _line(charge: Charge, client: Client) -> dto.StatementLine:
 
 def _with_pseudonyms(basis: Basis, client: Client) -> Client:
     """The terms as the statement may quote them."""
-    texts = ((one, basis.names.of("adjustment", one.text)) for one in client.adjustments)
-    renamed = tuple(one.model_copy(update={"text": text}) for one, text in texts)
+    texts = (
+        (adjustment, basis.names.of("adjustment", adjustment.text))
+        for adjustment in client.adjustments
+    )
+    renamed = tuple(entry.model_copy(update={"text": text}) for entry, text in texts)
     return client.model_copy(update={"adjustments": renamed})
 
 

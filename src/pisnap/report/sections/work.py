@@ -57,7 +57,10 @@ def work(basis: Basis, *, with_costs: bool) -> dto.Work | None:
         projects=projects,
         people=_by_name(people, _person_namer(basis, people)),
         sessions=_sessions(basis),
-        tasks=tuple(_task_row(basis, one, with_costs) for one in _by_task(_listed(basis, tasks))),
+        tasks=tuple(
+            _task_row(basis, parts_of_task, with_costs)
+            for parts_of_task in _by_task(_listed(basis, tasks))
+        ),
         set_aside=set_aside,
         without_session=kankaku.without_session(basis, measured) if with_costs else None,
     )
@@ -120,7 +123,7 @@ def _by_name(
 def _active_times(basis: Basis, parts: list[Task]) -> tuple[str, ...]:
     """When there was work on one day, on the clock and widened to five minutes."""
     day = basis.period.day(parts[0].start)
-    first, after = (basis.period.midnight(one) // _TICK_MS for one in (day, day + DAY))
+    first, after = (basis.period.midnight(edge) // _TICK_MS for edge in (day, day + DAY))
 
     def clock(tick: int) -> str:
         if tick == after or after - first == len(_CLOCK) - 1:

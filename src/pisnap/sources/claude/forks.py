@@ -65,15 +65,19 @@ class Provenance:
         events, born = self._events, self._started if self._opens_with_queue else 0
         if self._copied:
             own = (
-                at for at, one in enumerate(events) if at >= self._copied and type(one) is Prompt
+                at
+                for at, event in enumerate(events)
+                if at >= self._copied and type(event) is Prompt
             )
             first_own = next(own, len(events))
             last_copy = max(event.at for event in events[:first_own])
             born = max(last_copy + 1, events[first_own].at if events[first_own:] else born)
-        own_folder = next((one.place.folder for one in events if one.at >= born), self.place.folder)
+        own_folder = next(
+            (event.place.folder for event in events if event.at >= born), self.place.folder
+        )
         self._restore_folders(born)
         # `/clear` opens a log, which may then lie idle until after a month was closed.
-        began = born if self._opens_with_queue else max(born, min(one.at for one in events))
+        began = born if self._opens_with_queue else max(born, min(event.at for event in events))
         return Header(
             id=clean_name(self.agent_id or self.session or fallback_id),
             cwd=own_folder,
@@ -96,7 +100,9 @@ class Provenance:
 def _started_in(cwd: str, starts: list[str]) -> str:
     """The folder in which the program was started, as `cwd` follows the shell into subfolders."""
     folder = normal_path(cwd)
-    around = next((one for one in (*starts[:1], *starts[::-1]) if is_inside(folder, one)), None)
+    around = next(
+        (start for start in (*starts[:1], *starts[::-1]) if is_inside(folder, start)), None
+    )
     if around is None:
         starts.append(folder)
     return around or folder

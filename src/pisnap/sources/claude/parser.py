@@ -100,7 +100,7 @@ class _ClaudeParser:
         if provenance.agent_id == MODEL_CALLS:
             header.id = f"{MODEL_CALLS}-{clean_name(provenance.session)}"
         log = to_log(self._events, header, lines.problems, size)
-        log.running_totals = [replace(one, step=event.step) for event, one in self._totals]
+        log.running_totals = [replace(total, step=event.step) for event, total in self._totals]
         if provenance.agent_id:
             log.launcher = clean_name(provenance.session)
         if provenance.agent_id not in ("", MODEL_CALLS):
@@ -297,7 +297,9 @@ class _ClaudeParser:
                 by_model.setdefault(usages.model_name(model), []).append(
                     usages.running_tally(usage)
                 )
-            last = next((one for one in reversed(self._events) if type(one) is not Naming), None)
+            last = next(
+                (event for event in reversed(self._events) if type(event) is not Naming), None
+            )
             if last:
                 sums = {model: total(tallies) for model, tallies in by_model.items()}
                 self._totals.append((last, RunningTotal(0, line.start_time, sums)))

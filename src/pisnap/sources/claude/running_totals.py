@@ -22,7 +22,7 @@ def find_unlogged(files: Sequence[LogFile]) -> None:
     for file in files:
         if file.log.running_totals and not file.launcher:
             for step, rise, span in _rises(file):
-                for member in (file, *(one for one in below[file].values() if one.launcher)):
+                for member in (file, *(child for child in below[file].values() if child.launcher)):
                     _subtract_requests(rise, member, span)
                 if left := _left_over(rise):
                     file.log.unlogged[step] = left
@@ -51,9 +51,9 @@ def _carried_over(fork: LogFile, total: RunningTotal) -> RunningTotal | None:
     """The parent's total at the time of the fork."""
     log = fork.parent.log if fork.parent else None
     earlier = [
-        one
-        for one in (log.running_totals if log else ())
-        if log and one.since == total.since and log.steps.at[one.step] < fork.header.born
+        carried
+        for carried in (log.running_totals if log else ())
+        if log and carried.since == total.since and log.steps.at[carried.step] < fork.header.born
     ]
     return earlier[-1] if earlier else None
 

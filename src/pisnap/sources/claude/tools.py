@@ -83,8 +83,8 @@ class ClaudeCalls:
 
     def end_turn(self, paused_ms: int) -> None:
         """Place the time for which the program stopped its clock: in the slowest calls."""
-        results = [(one, one.at - one.call.at) for one in self._of_turn if one.call]
-        missing = paused_ms - sum(one.wait_ms for one, _ in results)
+        results = [(event, event.at - event.call.at) for event in self._of_turn if event.call]
+        missing = paused_ms - sum(result.wait_ms for result, _ in results)
         for result, elapsed in sorted(results, key=lambda pair: -pair[1]):
             if missing >= _LEAST_WAIT_MS and elapsed > result.wait_ms:
                 added = min(missing, elapsed - result.wait_ms)

@@ -58,11 +58,14 @@ def is_placeholder(line: ClaudeLine, usage: ClaudeUsage, stop_reason: str | None
 def further_requests(usage: ClaudeUsage, model: str) -> Iterator[tuple[Action, Tally]]:
     """An advisor's answers and declined attempts, which are not in a response's own counts."""
     iterations = usage.iterations or ()
-    has_fallback = any(one.type == "fallback_message" for one in iterations)
-    for one in iterations:
-        is_declined = has_fallback and one.type == "message" and one.output_tokens
-        if is_declined or one.type == "advisor_message":
-            name, tally = model_name(one.model) if one.model else model, tally_of(one)
+    has_fallback = any(iteration.type == "fallback_message" for iteration in iterations)
+    for iteration in iterations:
+        is_declined = has_fallback and iteration.type == "message" and iteration.output_tokens
+        if is_declined or iteration.type == "advisor_message":
+            name, tally = (
+                model_name(iteration.model) if iteration.model else model,
+                tally_of(iteration),
+            )
             kind, status = (Kind.GENERATION, "failed") if is_declined else (Kind.TOOL, "")
             services = tuple(name for name in services_of(usage, tally) if name != "fast")
             yield Action(kind, name, status=status, services=services), tally

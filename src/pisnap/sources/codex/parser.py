@@ -95,7 +95,7 @@ class _CodexTurn:
 
     def settle_keys(self) -> None:
         """Mix the first request into the keys of a turn with no id, to tell it from a fork's."""
-        requests = (one for one in self.events if _is_request(one))
+        requests = (event for event in self.events if _is_request(event))
         if not self.id and (first := next(requests, None)):
             for event in self.events:
                 event.key = event.key if _is_request(event) else key_of(first.key, event.key)

@@ -52,21 +52,28 @@ def _checkpoints_before(file: LogFile, by_name: Mapping[str, LogFile]) -> Iterat
     seen = {file}
     while (base := file.log.base) and (file := by_name.get(base.name, file)) not in seen:
         seen.add(file)
-        yield from (one for one in reversed(file.log.checkpoints) if one.position < base.position)
+        yield from (
+            checkpoint
+            for checkpoint in reversed(file.log.checkpoints)
+            if checkpoint.position < base.position
+        )
 
 
 def _go_on_from_base(file: LogFile, earlier: Sequence[Checkpoint]) -> None:
     """Give a log the model and the running total of its base, until it has its own."""
     log = file.log
-    models = [*(one.model for one in earlier), *(action.model for action in log.actions)]
+    models = [
+        *(checkpoint.model for checkpoint in earlier),
+        *(action.model for action in log.actions),
+    ]
     model = next(filter(None, models), "")
     log.actions = [
-        replace(one, model=model)
-        if one.status and one.kind is not Kind.TOOL and not one.model
-        else one
-        for one in log.actions
+        replace(action, model=model)
+        if action.status and action.kind is not Kind.TOOL and not action.model
+        else action
+        for action in log.actions
     ]
-    total = next(filter(None, (one.total for one in earlier)), None)
+    total = next(filter(None, (checkpoint.total for checkpoint in earlier)), None)
     if log.base and log.base.opening and log.base.opening[1] == total:
         file.repeated_steps = frozenset([log.base.opening[0]])
 

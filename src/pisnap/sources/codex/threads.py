@@ -91,8 +91,10 @@ def add_names(files: Sequence[LogFile], homes: Sequence[Path], problems: list[Lo
     """
     given: defaultdict[str, list[tuple[int, str]]] = defaultdict(list)
     for home in homes:
-        for one in _entries(os.path.abspath(home / "session_index.jsonl"), problems):
-            given[one.id].append((parse_instant(one.updated_at) or 0, clean_name(one.thread_name)))
+        for entry in _entries(os.path.abspath(home / "session_index.jsonl"), problems):
+            given[entry.id].append(
+                (parse_instant(entry.updated_at) or 0, clean_name(entry.thread_name))
+            )
     turns: defaultdict[str, set[int]] = defaultdict(set)
     for file in files:
         if file.header.id in given:

@@ -86,8 +86,10 @@ def _children_named(log: Log) -> Iterator[tuple[int, str]]:
 
 def _launcher_in_path(path: str) -> str | None:
     """The path of the log in whose folder this one lies, if that folder is named like a log."""
-    named = (one for one in enclosing_files(path) if _OWN_NAME.fullmatch(path_ending(one, 1)))
-    return next((one for one in named if _PROJECT_FOLDER.search(normal_path(one))), None)
+    named = (above for above in enclosing_files(path) if _OWN_NAME.fullmatch(path_ending(above, 1)))
+    return next(
+        (candidate for candidate in named if _PROJECT_FOLDER.search(normal_path(candidate))), None
+    )
 
 
 def _listed_children(
@@ -119,7 +121,11 @@ def _listed_children(
 
 def _nearest(namesakes: list[LogFile], lister: LogFile) -> LogFile | None:
     """Of the logs with one alias, one that names the lister's session as its parent if any does."""
-    own = (one for one in namesakes if one.parent and one.parent.header.id == lister.header.id)
+    own = (
+        namesake
+        for namesake in namesakes
+        if namesake.parent and namesake.parent.header.id == lister.header.id
+    )
     return next(own, namesakes[0]) if namesakes else None
 
 

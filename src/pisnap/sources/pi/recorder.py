@@ -77,7 +77,7 @@ def _take_in(log: LogBuilder, kind: object, text: bytes, at: int) -> Kind:
             log.checkouts[step] = clean_name(name)
         case "commands":
             listed = msgspec.json.decode(text, type=_RecordedCommands).commands
-            named = sorted({(clean_name(one.name), one.source) for one in listed})
+            named = sorted({(clean_name(command.name), command.source) for command in listed})
             log.commands[step] = [Command(name, source) for name, source in named if name]
     # Merely opening a session can write the other kinds, and that is no activity.
     return Kind.NOTE if kind in ("prompt", "wait", "permissions") else Kind.SETTING

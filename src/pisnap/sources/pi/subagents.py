@@ -90,7 +90,7 @@ def shares_of(usage: Tally, runs: list[RunNote]) -> list[tuple[RunNote | None, T
     listed = [(note, note.reported) for note in runs if note.reported]
     if any(reported.unpriced for _, reported in listed):
         # One child's negative price must not be netted against another's real one.
-        usage = replace(usage, cost=max(usage.cost, sum(one.cost for _, one in listed)))
+        usage = replace(usage, cost=max(usage.cost, sum(usage.cost for _, usage in listed)))
     shares: list[tuple[RunNote | None, Tally]] = []
     for note, reported in listed:
         share, usage = take(reported, usage)

@@ -74,20 +74,26 @@ class _Relatives:
             found += self._started_by[file.header.id, file.header.cwd]
         if is_inherited and file.header.parent:
             found += self._started_by[path_ending(file.header.parent, 1)]
-        return [one for one in found if one not in seen and (one.is_subagent or _is_fresh(one))]
+        return [
+            other
+            for other in found
+            if other not in seen and (other.is_subagent or _is_fresh(other))
+        ]
 
     def begun_beside(self, file: LogFile) -> list[LogFile]:
         """Other sessions that began later in its folder. A subagent need not name its launcher."""
         header = file.header
-        others = (one for one in self._in_folder[header.cwd] if one.header.id != header.id)
-        return [one for one in others if one.header.born > header.born and not one.header.parent]
+        others = (other for other in self._in_folder[header.cwd] if other.header.id != header.id)
+        return [
+            other for other in others if other.header.born > header.born and not other.header.parent
+        ]
 
     def with_subagents(self, files: Iterable[LogFile]) -> list[LogFile]:
         found, pending = dict[LogFile, None](), list(files)
         while pending:
             if (file := pending.pop()) not in found:
                 found[file] = None
-                pending += [one for one in self.started_by(file, False) if one.is_subagent]
+                pending += [child for child in self.started_by(file, False) if child.is_subagent]
         return list(found)
 
 
@@ -128,7 +134,7 @@ class _Settlement:
     def __init__(self, file: LogFile, relatives: _Relatives) -> None:
         self.problems: list[Located] = []
         self._file, self._relatives = file, relatives
-        self._account_of = cache(lambda one: _SummaryAccount([one]))
+        self._account_of = cache(lambda log_file: _SummaryAccount([log_file]))
         self._pool_of = cache(self._new_pool)
         self._suspects = cache(self._find_suspects)
 
@@ -137,7 +143,11 @@ class _Settlement:
         log = self._file.log
         rules = {Match.WHOLE: self._whole, Match.POOL: self._pooled, Match.GUESS: self._guessed}
         for step, summaries in log.summaries.items():
-            rows = [row for one in summaries for row in rules[one.match](one, log.steps.at[step])]
+            rows = [
+                row
+                for summary in summaries
+                for row in rules[summary.match](summary, log.steps.at[step])
+            ]
             for position, row in enumerate(rows, start=1):
                 rollup = row.rollup and replace(row.rollup, position=position)
                 yield step, row._replace(rollup=rollup)
@@ -169,9 +179,9 @@ class _Settlement:
             return
         yield _RequestRow(summary.action, summary.tally, None)
         if at >= self._file.header.born and any(
-            self._account_of(one).has_any(at)
-            and (summary.says_delegated or _uses_model(one, summary.action.model))
-            for one in self._suspects_for(summary, at)
+            self._account_of(suspect).has_any(at)
+            and (summary.says_delegated or _uses_model(suspect, summary.action.model))
+            for suspect in self._suspects_for(summary, at)
         ):
             self.problems.append(Located(self._file.path, Problem(Code.POSSIBLE_REPEAT, at=at)))
 
@@ -182,14 +192,14 @@ class _Settlement:
     def _suspects_for(self, summary: Summary, at: int) -> Iterator[LogFile]:
         looks_beside = summary.match is Match.GUESS and summary.says_delegated
         suspects = self._suspects(at < self._file.header.born, looks_beside)
-        return (one for one in suspects if one.header.born <= at)
+        return (suspect for suspect in suspects if suspect.header.born <= at)
 
     def _find_suspects(self, is_inherited: bool, looks_beside: bool) -> list[LogFile]:
         """The logs that a summary could repeat, although it does not name them."""
         file, named = self._file, set(self._file.children.values())
         found = self._relatives.started_by(file, is_inherited)
         found += self._relatives.begun_beside(file) if looks_beside else []
-        return [one for one in found if one not in named]
+        return [other for other in found if other not in named]
 
     def _new_pool(self, child: str, is_inherited: bool) -> _SummaryAccount:
         file = self._file
@@ -197,10 +207,12 @@ class _Settlement:
             members = [file.children[child]] if child in file.children else []
         else:
             members = [
-                one for one in self._relatives.started_by(file, is_inherited) if one.is_subagent
+                child
+                for child in self._relatives.started_by(file, is_inherited)
+                if child.is_subagent
             ]
             # A launcher that was never saved is named by no header.
-            members += [one for one in file.children.values() if not one.header.parent]
+            members += [child for child in file.children.values() if not child.header.parent]
         return _SummaryAccount(self._relatives.with_subagents(members))
 
 
@@ -236,8 +248,8 @@ def _with_rows(log: Log, added: list[tuple[int, _RequestRow]]) -> Log:
 def _missing_subagents(file: LogFile) -> Iterator[Located]:
     """The runs that ended and whose spend is neither in a log of their own nor in a summary."""
     log = file.log
-    summaries = [one for group in log.summaries.values() for one in group]
-    if any(one.match is Match.POOL and not one.child for one in summaries):
+    summaries = [summary for group in log.summaries.values() for summary in group]
+    if any(summary.match is Match.POOL and not summary.child for summary in summaries):
         return
     notes = [(log.steps.at[step], note) for step, group in log.runs.items() for note in group]
     known = {note.child for _, note in notes if note.reported} | {"", *file.children}

@@ -36,7 +36,7 @@ def doubtful_forks(files: Sequence[LogFile]) -> Iterator[Located]:
     for fork in (file for file in orphans if children and not file.is_subagent):
         header, times = fork.header, fork.log.steps.at
         is_told = any(times[step] < header.born for step in fork.log.summaries)
-        launches = [one.header.born for one in children if one.header.parent == header.parent]
+        launches = [child.header.born for child in children if child.header.parent == header.parent]
         if launches and times and not is_told and times[0] <= min(launches) < header.born:
             yield Located(
                 fork.path, Problem(Code.POSSIBLE_REPEAT, at=times[0], until=min(launches))
