@@ -12,7 +12,7 @@ from typing import Literal, NamedTuple
 
 from pisnap.apportion import apportion
 from pisnap.billing.billable import BILLED, Billable, month_of
-from pisnap.billing.time import Unit, rate_on
+from pisnap.billing.time import RoundedTime, rate_on
 from pisnap.config.clients import Client
 from pisnap.errors import UsageError
 from pisnap.facts.instants import HOUR_MS
@@ -41,7 +41,9 @@ class Charge:
     weights: Counter[str] = field(default_factory=Counter)  # how the items share it
 
 
-def charges(billable: Billable, units: Sequence[Unit], key: str, client: Client) -> list[Charge]:
+def charges(
+    billable: Billable, units: Sequence[RoundedTime], key: str, client: Client
+) -> list[Charge]:
     lines = _Lines(billable, key, client)
     models = [*lines.usage(), *lines.subscriptions()]
     found = [*lines.retainers(), *lines.time(units), *models]
@@ -62,7 +64,7 @@ def half_up(value: Decimal, places: int) -> Decimal:
         return value.quantize(Decimal(1).scaleb(-places), ROUND_HALF_UP) + 0  # never -0.00
 
 
-def by_item(unit: Unit, ms: int) -> Counter[str]:
+def by_item(unit: RoundedTime, ms: int) -> Counter[str]:
     """Some of a unit's time, shared among its items as they were worked on."""
     worked: Counter[str] = Counter()
     for stint in unit.stints:
@@ -89,9 +91,9 @@ class _Lines:
             yield self._charge("retainer", "once", Decimal(1), retainer.fee, month_of(first))
             first = last_of_month(first) + timedelta(days=1)
 
-    def time(self, units: Sequence[Unit]) -> Iterator[Charge]:
+    def time(self, units: Sequence[RoundedTime]) -> Iterator[Charge]:
         """A line for each rate and, with a retainer, for each month that has further hours."""
-        client, groups = self.client, dict[tuple[str | None, Decimal], list[Unit]]()
+        client, groups = self.client, dict[tuple[str | None, Decimal], list[RoundedTime]]()
         for unit in units:
             if unit.rate is not None and (unit.billed_ms > unit.included_ms or not client.retainer):
                 month = month_of(unit.day) if client.retainer else None
@@ -188,7 +190,7 @@ class ItemShare(NamedTuple):
     amount: Decimal
 
 
-def items_of(units: Sequence[Unit], lines: Sequence[Charge], digits: int) -> list[ItemShare]:
+def items_of(units: Sequence[RoundedTime], lines: Sequence[Charge], digits: int) -> list[ItemShare]:
     """The dearest first and the remainder last. Each line is shared out to the smallest coin."""
     worked, billed, coins = Counter[str](), Counter[str](), Counter[str]()
     for unit in units:

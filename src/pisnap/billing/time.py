@@ -13,7 +13,7 @@ from pisnap.facts.instants import HOUR_MS, MINUTE_MS
 
 
 @dataclass
-class Unit:
+class RoundedTime:
     """Time that is rounded as one: a task, a day or a period, at one rate."""
 
     stints: list[Stint]  # in order of time
@@ -30,9 +30,9 @@ class Unit:
         return sum(stint.ms for stint in self.stints)
 
 
-def units_of(stints: Sequence[Stint], key: str, client: Client) -> list[Unit]:
+def units_of(stints: Sequence[Stint], key: str, client: Client) -> list[RoundedTime]:
     """In order of time. A task has the rate of the day on which it began."""
-    rounding, units = client.rounding, dict[Hashable, Unit]()
+    rounding, units = client.rounding, dict[Hashable, RoundedTime]()
     for stint in sorted(stints, key=lambda stint: (stint.day, stint.start)):
         rate = rate_on(stint.day, key, client, stint.person)
         which = {
@@ -40,7 +40,7 @@ def units_of(stints: Sequence[Stint], key: str, client: Client) -> list[Unit]:
             "day": (rate, stint.day),
             "period": (rate, client.retainer and month_of(stint.day)),
         }[rounding.per if rounding else "day"]
-        units.setdefault(which, Unit([], rate)).stints.append(stint)
+        units.setdefault(which, RoundedTime([], rate)).stints.append(stint)
     included = round(client.retainer.hours * HOUR_MS) if client.retainer else 0
     used: Counter[str] = Counter()
     for unit in units.values():

@@ -12,7 +12,7 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from pisnap.billing.lines import charges
-from pisnap.billing.time import Unit, units_of
+from pisnap.billing.time import RoundedTime, units_of
 from pisnap.books.evidence import SCHEMA, EvidenceRequest, StatementEvidence
 from pisnap.books.folder import (
     EVIDENCE,
@@ -207,7 +207,7 @@ def _item_faults(bill: Statement, evidence: StatementEvidence) -> Iterator[str]:
         yield "An item is not in the evidence"
 
 
-def _rounding_faults(bill: Statement, units: Sequence[Unit]) -> Iterator[str]:
+def _rounding_faults(bill: Statement, units: Sequence[RoundedTime]) -> Iterator[str]:
     """A statement shows how its time was rounded day by day, or unit by unit, or both."""
     billed = Counter[date]()
     for unit in units:

@@ -7,7 +7,7 @@ from typing import Any
 
 from pisnap.billing.billable import BILLED, Billable
 from pisnap.billing.lines import Charge, charges, items_of, sum_of
-from pisnap.billing.time import Unit, units_of
+from pisnap.billing.time import RoundedTime, units_of
 from pisnap.config.clients import Client, Party
 from pisnap.extensions.boards.section import delivered
 from pisnap.report.account import Account
@@ -71,7 +71,9 @@ def amounts(lines: Sequence[Charge], billable: Billable, client: Client) -> dict
     }
 
 
-def _items(units: Sequence[Unit], lines: Sequence[Charge], client: Client) -> Iterator[dto.Item]:
+def _items(
+    units: Sequence[RoundedTime], lines: Sequence[Charge], client: Client
+) -> Iterator[dto.Item]:
     for share in items_of(units, lines, client.digits):
         yield dto.Item(
             name=share.name or dto.REMAINDER,
@@ -81,7 +83,7 @@ def _items(units: Sequence[Unit], lines: Sequence[Charge], client: Client) -> It
         )
 
 
-def _time(basis: Basis, client: Client, units: Sequence[Unit]) -> dto.BilledTime:
+def _time(basis: Basis, client: Client, units: Sequence[RoundedTime]) -> dto.BilledTime:
     rounding = client.rounding if client.bills_time else None
     is_per_task = bool(rounding and rounding.per == "task")
     has_several = len({unit.rate for unit in units}) > 1 or bool(
@@ -108,7 +110,7 @@ def _time(basis: Basis, client: Client, units: Sequence[Unit]) -> dto.BilledTime
 
 
 def _days(
-    basis: Basis, billable: Billable, client: Client, units: Sequence[Unit]
+    basis: Basis, billable: Billable, client: Client, units: Sequence[RoundedTime]
 ) -> Iterator[dto.StatementDay]:
     raw = _sums((stint.day, stint.ms) for stint in billable.stints)
     billed = _sums((unit.day, unit.billed_ms) for unit in units)
