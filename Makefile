@@ -2,8 +2,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
 NODE_ARCH := $(if $(filter aarch64,$(shell uname -m)),arm64,x64)
+QUICK := tests/rules tests/accounting tests/reading/test_keys.py tests/reading/test_corpus.py \
+	tests/billing/test_terms.py tests/billing/test_statements.py tests/reports/test_golden.py
 
-.PHONY: demo test lowest lint lint-js accept browser pi packages prices pins bench
+.PHONY: demo test quick lowest lint lint-js accept browser pi packages prices pins bench
 
 demo: .venv/run.stamp
 	$(BIN)/pisnap snapshot global --demo --output demo.html
@@ -11,6 +13,9 @@ demo: .venv/run.stamp
 
 test: .venv/dev.stamp
 	$(BIN)/pytest -q -n auto
+
+quick: .venv/dev.stamp
+	$(BIN)/pytest -q -n auto -m "not hypothesis" $(QUICK)
 
 lowest: .venv/dev.stamp
 	$(BIN)/python -m venv --clear .venv/lowest
