@@ -5,8 +5,10 @@ import re
 from contextlib import suppress
 from pathlib import Path
 
-from pisnap.facts.history import Checkout
+from pisnap.facts.history import Checkout, History
+from pisnap.facts.paths import is_inside
 from pisnap.facts.text import clean_name
+from pisnap.sources.locations import Locations
 from pisnap.textfiles import read_small
 
 _ENTRY = re.compile(r"^[0-9a-f]+ [0-9a-f]+ .*? (\d{1,11}) [+-]\d{4}(?:\t(.*))?$", re.MULTILINE)
@@ -16,6 +18,18 @@ _MOVE = re.compile(
 _REBASED = re.compile(r"rebase[^:]*: returning to refs/heads/(\S+)")
 _COMMIT = re.compile(r"[0-9a-f]{40,64}")
 _LARGEST_REFLOG = 64 * 2**20
+
+
+def add_reflogs(history: History, locations: Locations) -> None:
+    """Read the reflog of each folder in which there was work, if pisnap may look there."""
+    folders = {cwd for file in history.files for cwd in (file.folder, *file.log.folders.values())}
+    folders.update(record.project for worklog in history.worklogs for record in worklog.records)
+    named = locations.named_projects()
+    allowed = {str(path) for path in locations.project_folders(folders)}
+    for folder in sorted(folders):
+        is_allowed = str(Path(folder)) in allowed or any(is_inside(folder, top) for top in named)
+        if is_allowed and (found := checkouts(Path(folder))):
+            history.reflogs[folder] = found
 
 
 def checkouts(folder: Path) -> list[Checkout]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from pisnap.errors import UsageError
-from pisnap.facts.paths import is_below
+from pisnap.facts.paths import is_below, normal_path
 from pisnap.facts.text import printable
 from pisnap.sources import registry
 from pisnap.sources.discovery import holds_logs
@@ -74,6 +74,10 @@ class Locations:
         here = [self.start_dir] if self.start_dir else []
         return [folder for _, folder in places.project_session_folders(here, (), Path.home())]
 
+    def named_projects(self) -> list[str]:
+        """The `project_dirs` as a log would spell them."""
+        return [normal_path(os.path.realpath(folder)) for folder in self.project_dirs]
+
     def project_folders(self, cwds: Iterable[str]) -> list[Path]:
         """The folders that were named, and the sessions' own unless discovery is off."""
         # A path from another system is relative here, and must not be looked up.
@@ -105,6 +109,11 @@ class Locations:
         if named_agent or named_sessions or holds_logs(*own):
             return replace(found, unread_homes=others)
         return replace(cls.of_agents(agent, *others, home=home, cwd=cwd), start_dir=cwd)
+
+
+def distinct(paths: Iterable[Path]) -> list[str]:
+    """These paths made absolute, and only one of those that lead to the same place."""
+    return list({os.path.realpath(path): os.path.abspath(path) for path in paths}.values())
 
 
 def _links_in(folder: Path) -> list[Path]:

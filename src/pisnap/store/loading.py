@@ -8,7 +8,8 @@ from functools import partial
 from pathlib import Path
 
 from pisnap.errors import FileError, NoLogs
-from pisnap.extensions.side_logs import add_boards, add_reflogs, add_worklogs
+from pisnap.extensions.boards.reader import add_boards
+from pisnap.extensions.kankaku.reader import add_worklogs
 from pisnap.facts.history import Focus, History, LogFile, Scope
 from pisnap.facts.instants import END_OF_TIME, to_instant
 from pisnap.facts.log import Log
@@ -16,6 +17,7 @@ from pisnap.facts.problems import Located
 from pisnap.sources import registry
 from pisnap.sources.base import Search, log_files, problems_in, reader_of
 from pisnap.sources.discovery import Unit, enclosing_files, is_log_name, original_path
+from pisnap.sources.git import add_reflogs
 from pisnap.sources.locations import Locations
 from pisnap.store import choose
 from pisnap.store.archive.files import SUFFIX

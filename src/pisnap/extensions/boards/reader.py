@@ -7,11 +7,13 @@ from typing import Annotated, Literal
 from msgspec import Meta, Raw
 
 from pisnap.facts.board import Board, Card, Dropped, Move
+from pisnap.facts.history import History
 from pisnap.facts.instants import END_OF_TIME, parse_instant
 from pisnap.facts.problems import Code, Located, Problem
 from pisnap.facts.text import clean_name
 from pisnap.sources.discovery import list_folder
 from pisnap.sources.lenient import Shape, read_record
+from pisnap.sources.locations import Locations, distinct
 
 FOLDER = "board"
 
@@ -84,7 +86,25 @@ class _Card(Shape):
     log_dropped: Annotated[float, Meta(ge=0)] = 0
 
 
-def read_boards(agent_dir: str | os.PathLike[str], problems: list[Located]) -> list[Board]:
+def add_boards(history: History, locations: Locations) -> None:
+    folders = distinct(locations.agent_dirs)
+    found = [board for folder in folders for board in _read_boards(folder, history.problems)]
+    history.boards = _merged(found)
+    history.named_folders = locations.named_projects()
+
+
+def _merged(boards: list[Board]) -> list[Board]:
+    """Of two copies of one board, as in a backup, the one written to last."""
+
+    def last_change(board: Board) -> tuple[int, int]:
+        times = [card.updated for card in board.cards] + [stub.at for stub in board.dropped]
+        return max(times, default=0), len(times)
+
+    latest = {board.key: board for board in sorted(boards, key=last_change)}
+    return [latest[key] for key in sorted(latest)]
+
+
+def _read_boards(agent_dir: str | os.PathLike[str], problems: list[Located]) -> list[Board]:
     folders = list_folder(os.path.join(os.path.abspath(agent_dir), FOLDER), problems)
     return [_read_board(entry.path, problems) for entry in folders if os.path.isdir(entry.path)]
 

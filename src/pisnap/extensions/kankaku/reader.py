@@ -2,10 +2,13 @@
 
 import os
 import re
+from dataclasses import replace
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Raw
 
+from pisnap.facts.history import History
 from pisnap.facts.instants import DAY_MS, parse_instant
 from pisnap.facts.paths import normal_path, path_ending
 from pisnap.facts.problems import Code, Located, Problem, unreadable
@@ -13,6 +16,7 @@ from pisnap.facts.tally import to_nanos
 from pisnap.facts.text import clean_name
 from pisnap.facts.worklog import Delegation, Linked, Remnant, Worklog, WorkRecord
 from pisnap.sources.lenient import Shape, decode_record, fault_in
+from pisnap.sources.locations import Locations, distinct
 from pisnap.textfiles import open_regular, read_lines
 
 FILE_NAME = "worklog.jsonl"
@@ -66,7 +70,22 @@ class _Line(Shape):
     segments: Any = None
 
 
-def read_worklog(path: str, problems: list[Located]) -> Worklog:
+def add_worklogs(history: History, locations: Locations) -> None:
+    """Read the work logs that were named, or else those in the sessions' projects."""
+    if locations.worklogs:  # named ones stand in for those that would be discovered
+        locations = replace(locations, discover=False)
+    measurable = (file for file in history.files if file.producer.has_work_records)
+    cwds = (cwd for file in measurable for cwd in (file.folder, file.header.cwd))
+    names = dict.fromkeys((locations.kankaku_dir, ".kankaku"))
+    folders = locations.project_folders(cwds)
+    candidates = [folder / name / FILE_NAME for folder in folders for name in names]
+    if locations.discover and os.path.isabs(locations.kankaku_dir):
+        candidates.append(Path(locations.kankaku_dir, FILE_NAME))
+    paths = distinct([*locations.worklogs, *filter(os.path.lexists, candidates)])
+    history.worklogs = [_read_worklog(path, history.problems) for path in paths]
+
+
+def _read_worklog(path: str, problems: list[Located]) -> Worklog:
     worklog = Worklog(path, [], [])
     try:
         with open_regular(path) as file:

@@ -19,7 +19,7 @@ _STATUSES = ("starting", "running", "done", "error")
 _REPORTS = ("OK", "PARTIAL", "NEED_STRONGER", "ASKING")
 
 
-class _Run(Shape):
+class _RunFile(Shape):
     phases: list[Any]
     name: Any = None
     cwd: Any = None
@@ -49,7 +49,7 @@ def read_run(folder: str, problems: list[Located]) -> UmbraRun | None:
     if not os.path.lexists(path):
         problems.append(Located(folder, Problem(Code.INVALID_RUN)))
         return None
-    run = read_record(path, _Run, Code.INVALID_RUN, problems)
+    run = read_record(path, _RunFile, Code.INVALID_RUN, problems)
     if run is None:
         return None
     started, found = parse_instant(run.started_at), list[Located]()
