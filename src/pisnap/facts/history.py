@@ -4,12 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, Protocol
 
-from pisnap.facts.board import Board
+from pisnap.facts.extensions import TeamBoard, UmbraRun, Worklog
 from pisnap.facts.integration import Integration, Observation
 from pisnap.facts.log import Header, Log, RunNote
 from pisnap.facts.problems import Located
-from pisnap.facts.umbra import UmbraRun
-from pisnap.facts.worklog import Worklog
 
 Scope = Literal["active", "tree"]
 
@@ -106,7 +104,7 @@ class ExtensionFacts(Protocol):
     """The part of a history that is for extensions' sections. No accounting rule reads it."""
 
     umbra_runs: list[UmbraRun]
-    boards: list[Board]
+    boards: list[TeamBoard]
     named_folders: list[str]
     integrations: list[Integration]
     observations: list[Observation]
@@ -124,7 +122,7 @@ class History:
     saved_runs: list[SavedRun] = field(default_factory=list)
     owners: dict[str, str] = field(default_factory=dict)  # by path: the person an archive names
     sightings: list[Sighting] = field(default_factory=list)
-    boards: list[Board] = field(default_factory=list)
+    boards: list[TeamBoard] = field(default_factory=list)
     integrations: list[Integration] = field(default_factory=list)
     observations: list[Observation] = field(default_factory=list)
     reflogs: dict[str, list[Checkout]] = field(default_factory=dict)  # by folder

@@ -4,10 +4,9 @@ from dataclasses import dataclass
 from datetime import date, datetime
 
 from pisnap.config import Config
-from pisnap.facts.board import Board
+from pisnap.facts.extensions import TeamBoard, UmbraRun
 from pisnap.facts.instants import to_instant
 from pisnap.facts.problems import Problem
-from pisnap.facts.umbra import UmbraRun
 from pisnap.ledger.core import Ledger
 from pisnap.ledger.periods import Period
 from pisnap.ledger.selection import Selection
@@ -24,7 +23,7 @@ class Basis:
     parts: list[Task]  # of the tasks in the period, cut into days
     set_aside: list[Task]
     umbra_runs: list[UmbraRun]
-    boards: list[tuple[Board, str | None]]  # each with its project
+    boards: list[tuple[TeamBoard, str | None]]  # each with its project
     problems: list[Problem]
     names: Names
 

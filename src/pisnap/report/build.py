@@ -1,6 +1,7 @@
-"""Putting the sections together: all of them for the issuer, and a fixed few for a client."""
+"""Putting sections together: all for the issuer, a fixed few for a client, or sums by period."""
 
 from collections.abc import Iterable
+from datetime import date, timedelta
 from decimal import Decimal
 from typing import Any
 
@@ -15,12 +16,15 @@ from pisnap.facts.text import printable
 from pisnap.ledger.core import Ledger
 from pisnap.ledger.projects import shareable_glob
 from pisnap.ledger.step_counts import StepCounts
-from pisnap.query import FILTERS, Query, Spelling, split_what_if
+from pisnap.ledger.tasks import add_up
+from pisnap.query import FILTERS, Query, Spelling, last_of_month, split_what_if
 from pisnap.report.basis import Basis
+from pisnap.report.dto.periods import SCHEMA as PERIODS_SCHEMA
+from pisnap.report.dto.periods import PeriodRow, Periods, Unit
 from pisnap.report.dto.report import REVISION, SCHEMA, Options, Range, Report
 from pisnap.report.dto.spend import Reconciliation
 from pisnap.report.dto.statement import Replaced
-from pisnap.report.figures import total_spend, usage
+from pisnap.report.figures import grouped, total_spend, usage
 from pisnap.report.resolve import open_ledger, resolve
 from pisnap.report.sections import activity, answers, breakdowns, coverage, sessions, work
 from pisnap.report.sections.statement import statement
@@ -176,3 +180,40 @@ def _project_filters(basis: Basis) -> tuple[str, ...]:
     paths = {path for path in paths if filter.keeps(rules.of_project(path))}
     globs = {printable(shareable_glob(glob, paths)) for glob in basis.query.projects}
     return tuple(sorted(basis.names.of("filter", glob) for glob in globs))
+
+
+def periods(
+    history: History, unit: Unit, query: Query | None = None, config: Config | None = None
+) -> Periods:
+    """The figures of `project` for the same query, by day, week or month."""
+    query = query or Query()
+    basis = resolve(open_ledger(history, query, config or Config()), query)
+    period, is_timed = basis.period, not query.models
+    spend = grouped(basis.selection.spend, lambda one: _around(one.day, unit))
+    parts = grouped(basis.parts, lambda part: _around(period.day(part.start), unit))
+    rows = tuple(
+        PeriodRow(
+            first=max(first, period.first or first),
+            last=min(last, period.last or last),
+            usage=usage(total_spend(spend.get((first, last), ()))),
+            work_ms=add_up(parts.get((first, last), ())).work_ms if is_timed else None,
+        )
+        for first, last in sorted({*spend, *parts})
+    )
+    return Periods(
+        schema_id=PERIODS_SCHEMA,
+        unit=unit,
+        timezone=period.zone.key,
+        rows=rows,
+        totals=usage(basis.selection.tally),
+        work_ms=sum(row.work_ms or 0 for row in rows) if is_timed else None,
+        prices=coverage.prices(basis),
+        diagnostics=coverage.diagnostics(basis),
+    )
+
+
+def _around(day: date, unit: Unit) -> tuple[date, date]:
+    if unit == "week":
+        monday = day - timedelta(days=day.weekday())
+        return monday, monday + timedelta(days=6)
+    return (day, day) if unit == "day" else (day.replace(day=1), last_of_month(day))

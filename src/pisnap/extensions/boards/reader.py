@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Raw
 
-from pisnap.facts.board import Board, Card, Dropped, Move
+from pisnap.facts.extensions import Card, Dropped, Move, TeamBoard
 from pisnap.facts.history import History
 from pisnap.facts.instants import END_OF_TIME, parse_instant
 from pisnap.facts.problems import Code, Located, Problem
@@ -93,10 +93,10 @@ def add_boards(history: History, locations: Locations) -> None:
     history.named_folders = locations.named_projects()
 
 
-def _merged(boards: list[Board]) -> list[Board]:
+def _merged(boards: list[TeamBoard]) -> list[TeamBoard]:
     """Of two copies of one board, as in a backup, the one written to last."""
 
-    def last_change(board: Board) -> tuple[int, int]:
+    def last_change(board: TeamBoard) -> tuple[int, int]:
         times = [card.updated for card in board.cards] + [stub.at for stub in board.dropped]
         return max(times, default=0), len(times)
 
@@ -104,12 +104,12 @@ def _merged(boards: list[Board]) -> list[Board]:
     return [latest[key] for key in sorted(latest)]
 
 
-def _read_boards(agent_dir: str | os.PathLike[str], problems: list[Located]) -> list[Board]:
+def _read_boards(agent_dir: str | os.PathLike[str], problems: list[Located]) -> list[TeamBoard]:
     folders = list_folder(os.path.join(os.path.abspath(agent_dir), FOLDER), problems)
     return [_read_board(entry.path, problems) for entry in folders if os.path.isdir(entry.path)]
 
 
-def _read_board(path: str, problems: list[Located]) -> Board:
+def _read_board(path: str, problems: list[Located]) -> TeamBoard:
     def files(folder: str) -> list[str]:
         entries = list_folder(os.path.join(path, folder), problems)
         return [one.path for one in entries if one.name.endswith(".json") and one.name[0] != "."]
@@ -126,7 +126,7 @@ def _read_board(path: str, problems: list[Located]) -> Board:
                     cards.setdefault(raw.id, _card(raw, is_archived=folder == "archive"))
     stubs = (read_record(file, _Stub, Code.INVALID_CARD, problems) for file in files("ended"))
     dropped = [Dropped(stub.id, clean_name(stub.title), _ms(stub.at)) for stub in stubs if stub]
-    return Board(path, clean_name(os.path.basename(path)), list(cards.values()), dropped)
+    return TeamBoard(path, clean_name(os.path.basename(path)), list(cards.values()), dropped)
 
 
 def _ms(time: float) -> int:

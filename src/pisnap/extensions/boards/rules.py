@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from functools import lru_cache
 
-from pisnap.facts.board import Board, Card
+from pisnap.facts.extensions import Card, TeamBoard
 from pisnap.facts.instants import END_OF_TIME, Span
 from pisnap.facts.text import is_random
 from pisnap.ledger.core import Ledger
@@ -48,7 +48,7 @@ class HeldCards:
         return session is namesakes[0] and not any(map(is_in_repository, namesakes))
 
 
-def boards_in(ledger: Ledger, filter: Filter) -> list[tuple[Board, str | None]]:
+def boards_in(ledger: Ledger, filter: Filter) -> list[tuple[TeamBoard, str | None]]:
     """A filter's boards, each with its project: by its key, or else by a card's owner.
 
     Only what existed by the period's end counts, or a later session could add a label.
@@ -68,7 +68,7 @@ def boards_in(ledger: Ledger, filter: Filter) -> list[tuple[Board, str | None]]:
     held = HeldCards(ledger).held_by
     by_card = {id(card): one.project for one in reversed(begun) for card, _ in held(one)}
 
-    def project(board: Board) -> str | None:
+    def project(board: TeamBoard) -> str | None:
         cards = sorted(board.cards, key=lambda card: (card.created, card.id))
         owners = (by_card.get(id(card)) for card in cards)
         return by_key.get(board.key) or next((owner for owner in owners if owner), None)

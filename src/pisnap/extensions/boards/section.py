@@ -9,7 +9,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from pisnap.extensions.boards.rules import HeldCards, cycle_ms, finished_at, lane_at, time_in_lanes
-from pisnap.facts.board import LANES, Board, Card
+from pisnap.facts.extensions import LANES, Card, TeamBoard
 from pisnap.facts.instants import MINUTE_MS
 from pisnap.ledger.intervals import clip
 from pisnap.ledger.selection import Excerpt
@@ -90,7 +90,7 @@ def _moment(basis: Basis) -> _Moment:
 
 
 def _board(
-    basis: Basis, board: Board, project: str | None, moment: _Moment, claims: dict[int, _Claim]
+    basis: Basis, board: TeamBoard, project: str | None, moment: _Moment, claims: dict[int, _Claim]
 ) -> dto.Board:
     names, is_closed = basis.names, moment.by_log_only
     cards = sorted(

@@ -9,9 +9,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import takewhile
 
+from pisnap.facts.extensions import WorkRecord
 from pisnap.facts.history import LogFile
 from pisnap.facts.instants import Span
-from pisnap.facts.worklog import WorkRecord
 from pisnap.ledger.tasks import LATE_START_MS
 
 # Two copies of the extension in one process read the clock this close together.

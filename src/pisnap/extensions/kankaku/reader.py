@@ -8,13 +8,13 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Raw
 
+from pisnap.facts.extensions import Delegation, Linked, Remnant, Worklog, WorkRecord
 from pisnap.facts.history import History
 from pisnap.facts.instants import DAY_MS, parse_instant
 from pisnap.facts.paths import normal_path, path_ending
 from pisnap.facts.problems import Code, Located, Problem, unreadable
 from pisnap.facts.tally import to_nanos
 from pisnap.facts.text import clean_name
-from pisnap.facts.worklog import Delegation, Linked, Remnant, Worklog, WorkRecord
 from pisnap.sources.lenient import Shape, decode_record, fault_in
 from pisnap.sources.locations import Locations, distinct
 from pisnap.textfiles import open_regular, read_lines

@@ -9,11 +9,11 @@ from itertools import pairwise
 from msgspec.structs import replace
 
 from pisnap.extensions.kankaku.families import Family, latest_copies, match_children
+from pisnap.facts.extensions import Remnant, WorkRecord
 from pisnap.facts.history import History, LogFile, Origin
 from pisnap.facts.instants import END_OF_TIME, Span
 from pisnap.facts.paths import flattened, path_ending
 from pisnap.facts.text import is_random
-from pisnap.facts.worklog import Remnant, WorkRecord
 from pisnap.ledger.intervals import clip, length, overlap, union
 from pisnap.ledger.model import Labelling
 from pisnap.ledger.periods import Period

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from pisnap.extensions.kankaku.families import Family
-from pisnap.facts.worklog import Linked, WorkRecord
+from pisnap.facts.extensions import Linked, WorkRecord
 from pisnap.ledger.intervals import clip, length
 from pisnap.ledger.tasks import Task, cut_into_days
 from pisnap.report.basis import Basis

@@ -4,11 +4,11 @@ import os
 import re
 from typing import Any
 
+from pisnap.facts.extensions import UmbraJob, UmbraRun
 from pisnap.facts.instants import parse_instant
 from pisnap.facts.paths import normal_path
 from pisnap.facts.problems import Code, Located, Problem
 from pisnap.facts.text import clean_name
-from pisnap.facts.umbra import Job, UmbraRun
 from pisnap.sources.discovery import list_folder
 from pisnap.sources.lenient import Count, Shape, read_record
 from pisnap.textfiles import read_small
@@ -73,13 +73,13 @@ def read_run(folder: str, problems: list[Located]) -> UmbraRun | None:
     )
 
 
-def _read_job(path: str, problems: list[Located]) -> Job | None:
+def _read_job(path: str, problems: list[Located]) -> UmbraJob | None:
     state = read_record(path, _State, Code.INVALID_RUN, problems)
     if state is None:
         return None
     exit_file = path.removesuffix(".json") + ".exit"
     has_exited = os.path.lexists(exit_file)
-    return Job(
+    return UmbraJob(
         stem=f"{state.phase}-{state.name}",
         phase=clean_name(state.phase),
         name=clean_name(state.name),

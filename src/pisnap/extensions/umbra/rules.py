@@ -6,8 +6,8 @@ from typing import Literal
 
 from msgspec.structs import replace
 
+from pisnap.facts.extensions import UmbraJob, UmbraRun
 from pisnap.facts.tally import Tally
-from pisnap.facts.umbra import Job, UmbraRun
 from pisnap.ledger.core import Ledger
 from pisnap.ledger.filters import Filter
 from pisnap.ledger.spend import Spend
@@ -42,16 +42,16 @@ def spend_by_job(spends: Iterable[Spend]) -> dict[tuple[str, str], dict[str, lis
     return spent
 
 
-def listed(jobs: list[Job]) -> Iterator[tuple[int, Job]]:
+def listed(jobs: list[UmbraJob]) -> Iterator[tuple[int, UmbraJob]]:
     """Jobs as umbra lists them: by launch order, children under their parent, and cycles last."""
-    left: dict[str, Job] = {}
+    left: dict[str, UmbraJob] = {}
     for job in sorted(jobs, key=lambda job: job.index):
         left.setdefault(job.stem, job)
-    children: defaultdict[str | None, list[Job]] = defaultdict(list)
+    children: defaultdict[str | None, list[UmbraJob]] = defaultdict(list)
     for job in left.values():
         children[job.parent if job.parent in left else None].append(job)
 
-    def walk(parent: str | None, depth: int) -> Iterator[tuple[int, Job]]:
+    def walk(parent: str | None, depth: int) -> Iterator[tuple[int, UmbraJob]]:
         for child in children.get(parent, ()) if depth <= _DEEPEST else ():
             yield depth, left.pop(child.stem)
             yield from walk(child.stem, depth + 1)
@@ -60,7 +60,7 @@ def listed(jobs: list[Job]) -> Iterator[tuple[int, Job]]:
     yield from ((0, job) for job in left.values())
 
 
-def status_of(job: Job) -> Literal["done", "error", "stopped", "unknown"]:
+def status_of(job: UmbraJob) -> Literal["done", "error", "stopped", "unknown"]:
     if job.status in ("done", "error"):
         return "done" if job.status == "done" else "error"
     return "stopped" if job.has_exited else "unknown"

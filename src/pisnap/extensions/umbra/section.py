@@ -3,8 +3,8 @@
 import os
 
 from pisnap.extensions.umbra.rules import active_phase, listed, spend_by_job, status_of
+from pisnap.facts.extensions import UmbraRun
 from pisnap.facts.tally import Tally
-from pisnap.facts.umbra import UmbraRun
 from pisnap.report.basis import Basis
 from pisnap.report.dto.teams import Run, RunBranch
 from pisnap.report.figures import usage_if_any

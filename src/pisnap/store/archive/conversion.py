@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import msgspec
 from msgspec.structs import asdict
 
-from pisnap.facts import board, history, log, umbra, worklog
+from pisnap.facts import extensions, history, log
 from pisnap.facts.columns import Table
 from pisnap.facts.integration import Observation
 from pisnap.facts.log import Log
@@ -243,15 +243,17 @@ _LOG = _pair(
     undated=_Conversion(sorted, set),
     commands=_dict(_list(_pair(log.Command, format.StoredCommand))),
 )
-_LINK = _optional(_pair(worklog.Linked, format.StoredLink))
+_LINK = _optional(_pair(extensions.Linked, format.StoredLink))
 _WORK_RECORD = _pair(
-    worklog.WorkRecord,
+    extensions.WorkRecord,
     format.StoredWorkRecord,
-    delegations=_list(_pair(worklog.Delegation, format.StoredDelegation)),
+    delegations=_list(_pair(extensions.Delegation, format.StoredDelegation)),
     hub_project=_LINK,
     hub_task=_LINK,
 )
-_CARD = _pair(board.Card, format.StoredCard, moves=_list(_pair(board.Move, format.StoredMove)))
+_CARD = _pair(
+    extensions.Card, format.StoredCard, moves=_list(_pair(extensions.Move, format.StoredMove))
+)
 
 _CONVERSIONS = {
     kinds.LOG.name: _pair(kinds.ArchivedLog, format.StoredLogFile, log=_LOG),
@@ -259,17 +261,19 @@ _CONVERSIONS = {
         kinds.ArchivedWorklog,
         format.StoredWorklog,
         records=_list(_WORK_RECORD),
-        remnants=_list(_pair(worklog.Remnant, format.StoredRemnant)),
+        remnants=_list(_pair(extensions.Remnant, format.StoredRemnant)),
         problems=_PROBLEMS,
     ),
     kinds.BOARD.name: _pair(
-        board.Board,
+        extensions.TeamBoard,
         format.StoredBoard,
         cards=_list(_CARD),
-        dropped=_list(_pair(board.Dropped, format.StoredDropped)),
+        dropped=_list(_pair(extensions.Dropped, format.StoredDropped)),
     ),
     kinds.UMBRA_RUN.name: _pair(
-        umbra.UmbraRun, format.StoredUmbraRun, jobs=_list(_pair(umbra.Job, format.StoredJob))
+        extensions.UmbraRun,
+        format.StoredUmbraRun,
+        jobs=_list(_pair(extensions.UmbraJob, format.StoredJob)),
     ),
     kinds.REFLOG.name: _pair(
         kinds.ArchivedReflog,

@@ -11,9 +11,9 @@ import msgspec
 from msgspec.structs import replace
 
 from pisnap.errors import FileError
+from pisnap.facts.extensions import Worklog
 from pisnap.facts.history import Checkout, History, LogFile, Sighting
 from pisnap.facts.problems import Located, Problem
-from pisnap.facts.worklog import Worklog
 from pisnap.sources import registry
 from pisnap.sources.base import Read
 from pisnap.sources.discovery import Unit, original_path

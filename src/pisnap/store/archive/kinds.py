@@ -6,14 +6,12 @@ from typing import Any, Generic, NamedTuple, TypeVar
 
 from msgspec.structs import replace
 
-from pisnap.facts.board import Board
 from pisnap.facts.columns import Record
+from pisnap.facts.extensions import Remnant, TeamBoard, UmbraRun, WorkRecord
 from pisnap.facts.history import Checkout, SavedRun, Sighting
 from pisnap.facts.integration import Observation
 from pisnap.facts.log import Log
 from pisnap.facts.problems import Problem
-from pisnap.facts.umbra import UmbraRun
-from pisnap.facts.worklog import Remnant, WorkRecord
 
 T = TypeVar("T")
 
@@ -67,7 +65,7 @@ def _lacking(old: Sequence[T], new: Sequence[T]) -> list[T]:
     return [record for record in old if repr(record) not in known]
 
 
-def _merged_board(old: Board, new: Board) -> Board:
+def _merged_board(old: TeamBoard, new: TeamBoard) -> TeamBoard:
     """Each card as it was last changed, unless it was dropped since."""
     dropped = {stub.id: stub for stub in (*old.dropped, *new.dropped)}
     cards = {card.id: card for card in old.cards}
@@ -98,7 +96,7 @@ def _merged_forgotten(old: Forgotten, new: Forgotten) -> Forgotten:
 
 LOG = FactKind[ArchivedLog]("log", ArchivedLog)
 WORKLOG = FactKind[ArchivedWorklog]("worklog", ArchivedWorklog, _merged_worklog)
-BOARD = FactKind[Board]("board", Board, _merged_board)
+BOARD = FactKind[TeamBoard]("board", TeamBoard, _merged_board)
 REFLOG = FactKind[ArchivedReflog]("reflog", ArchivedReflog, _merged_reflog)
 UMBRA_RUN = FactKind[UmbraRun]("umbra", UmbraRun)
 SAVED_RUN = FactKind[SavedRun]("run", SavedRun)
