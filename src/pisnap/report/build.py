@@ -146,7 +146,7 @@ def _options(basis: Basis) -> Options:
         reference=printable(query.reference).strip() if query.reference else None,
         replaces=query.replaces and printable(query.replaces),
         what_if=tuple(
-            "=".join(map(basis.names.model_filter, split_what_if(one))) for one in query.what_if
+            "=".join(map(basis.names.model_filter, split_what_if(typed))) for typed in query.what_if
         ),
         theme=query.theme or basis.config.theme,
         redact=query.redact,
@@ -173,7 +173,7 @@ def _project_filters(basis: Basis) -> tuple[str, ...]:
     paths = {session.project for session in ledger.sessions if session.has_log_before(end)}
     paths |= {excerpt.session.project for excerpt in basis.selection.excerpts}
     paths |= {
-        one.attribution.project for one in ledger.measured + ledger.set_aside if one.began < end
+        task.attribution.project for task in ledger.measured + ledger.set_aside if task.began < end
     }
     paths |= projects_before(ledger, end)
     rules, filter = ledger.client_rules, basis.selection.filter
@@ -189,7 +189,7 @@ def periods(
     query = query or Query()
     basis = resolve(open_ledger(history, query, config or Config()), query)
     period, is_timed = basis.period, not query.models
-    spend = grouped(basis.selection.spend, lambda one: _around(one.day, unit))
+    spend = grouped(basis.selection.spend, lambda spend: _around(spend.day, unit))
     parts = grouped(basis.parts, lambda part: _around(period.day(part.start), unit))
     rows = tuple(
         PeriodRow(

@@ -60,14 +60,18 @@ class Locations:
         """The files and folders that must never be written to."""
         projects = (link for folder in self.session_dirs for link in _links_in(folder))
         in_agents = (agent / name for agent in self.agent_dirs for name in places.IN_AGENT_DIR)
-        in_projects = (one / name for one in self.project_dirs for name in places.IN_PROJECT)
+        in_projects = (
+            project / name for project in self.project_dirs for name in places.IN_PROJECT
+        )
         others = (folder for name in self.homes for folder in registry.source(name).folders(self))
         sessions = *self.session_dirs, *self.loose, *self.nearby_sessions(), *others
         archives = *self.archives, *filter(None, [self.kept_archive])
         return [*sessions, *archives, *projects, *in_agents, *in_projects]
 
     def is_collected(self, path: str | Path) -> bool:
-        return any(is_below(os.path.abspath(path), os.path.abspath(one)) for one in self.collected)
+        return any(
+            is_below(os.path.abspath(path), os.path.abspath(folder)) for folder in self.collected
+        )
 
     def nearby_sessions(self) -> list[Path]:
         """The session folders of the start folder's own settings."""
@@ -102,7 +106,7 @@ class Locations:
         if named_sessions:  # it overrides all settings
             found = cls(agent_dirs=[agent], session_dirs=[named_sessions], project_settings=False)
         homes = places.other_homes(environ, home, cwd)
-        others = [one for one in homes if os.path.realpath(one) != os.path.realpath(agent)]
+        others = [home for home in homes if os.path.realpath(home) != os.path.realpath(agent)]
         if not others:
             return found
         own = *found.session_dirs, *found.nearby_sessions()

@@ -112,7 +112,9 @@ def _read_boards(agent_dir: str | os.PathLike[str], problems: list[Located]) -> 
 def _read_board(path: str, problems: list[Located]) -> TeamBoard:
     def files(folder: str) -> list[str]:
         entries = list_folder(os.path.join(path, folder), problems)
-        return [one.path for one in entries if one.name.endswith(".json") and one.name[0] != "."]
+        return [
+            entry.path for entry in entries if entry.name.endswith(".json") and entry.name[0] != "."
+        ]
 
     cards: dict[str, Card] = {}
     for folder in ("cards", "archive"):

@@ -38,8 +38,8 @@ class HeldCards:
         ]
 
     def _uses(self, session: Session, board: str) -> bool:
-        def is_in_repository(one: Session) -> bool:
-            return board in _board_keys(one.folder) or board in _board_keys(one.project)
+        def is_in_repository(other: Session) -> bool:
+            return board in _board_keys(other.folder) or board in _board_keys(other.project)
 
         if is_in_repository(session) or not is_random(session.id):
             return is_in_repository(session)
@@ -66,7 +66,9 @@ def boards_in(ledger: Ledger, filter: Filter) -> list[tuple[TeamBoard, str | Non
     folders = {*ledger.extension_facts.named_folders, *(session.project for session in begun)}
     by_key = {key: root for folder in sorted(folders) for key, root in _board_keys(folder).items()}
     held = HeldCards(ledger).held_by
-    by_card = {id(card): one.project for one in reversed(begun) for card, _ in held(one)}
+    by_card = {
+        id(card): session.project for session in reversed(begun) for card, _ in held(session)
+    }
 
     def project(board: TeamBoard) -> str | None:
         cards = sorted(board.cards, key=lambda card: (card.created, card.id))

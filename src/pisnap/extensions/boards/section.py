@@ -83,7 +83,9 @@ def _moment(basis: Basis) -> _Moment:
         return _Moment(basis.as_of, False)
     if basis.period.last:
         return _Moment(basis.period.end - 1, True)
-    times = [one.last for one in basis.selection.stretches] + [part.end for part in basis.parts]
+    times = [stretch.last for stretch in basis.selection.stretches] + [
+        part.end for part in basis.parts
+    ]
     for board, _ in basis.boards:
         times += [card.updated for card in board.cards] + [stub.at for stub in board.dropped]
     return _Moment(max(times, default=0), False)

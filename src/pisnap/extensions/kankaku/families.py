@@ -60,7 +60,9 @@ class Family:
         """Its records' costs, and what its calls reported of children that left no record."""
         head = self.head
         recorded = [
-            one.profile for one in self.children if one.parent_pid == head.pid and one.profile
+            child.profile
+            for child in self.children
+            if child.parent_pid == head.pid and child.profile
         ]
         cost = head.cost + sum(child.cost for child in self.children)
         for call in head.delegations:
@@ -85,16 +87,22 @@ def _without_twins(records: list[WorkRecord]) -> list[WorkRecord]:
     """One record for each prompt. Loaded twice, kankaku logs each twice under different ids."""
     latest: dict[object, WorkRecord] = {}
     twins = set()
-    for one in sorted(records, key=lambda record: (record.start, record.id)):
-        process = one.machine, one.pid, one.parent_pid, one.is_child, one.profile
-        key = process, one.project, one.session, one.tokens, one.cost
+    for current in sorted(records, key=lambda record: (record.start, record.id)):
+        process = (
+            current.machine,
+            current.pid,
+            current.parent_pid,
+            current.is_child,
+            current.profile,
+        )
+        key = process, current.project, current.session, current.tokens, current.cost
         first = latest.get(key)
-        if first and _are_simultaneous(first, one):
+        if first and _are_simultaneous(first, current):
             # Only one of the two may have been told the client.
-            latest[key], twin = sorted((first, one), key=lambda record: not record.labels)
+            latest[key], twin = sorted((first, current), key=lambda record: not record.labels)
             twins.add(twin.id)
         else:
-            latest[key] = one
+            latest[key] = current
     return [record for record in records if record.id not in twins]
 
 
@@ -105,12 +113,14 @@ def _are_simultaneous(first: WorkRecord, second: WorkRecord) -> bool:
 
 def match_children(records: list[WorkRecord]) -> tuple[list[Family], list[WorkRecord]]:
     """The families, and the orphans. Uncertain orchestrators are in neither."""
-    heads = [one for one in records if not one.is_child and not one.is_uncertain]
+    heads = [record for record in records if not record.is_child and not record.is_uncertain]
     families = [Family(head, position) for position, head in enumerate(heads)]
     upcoming = sorted(families, key=lambda family: (family.head.start, -family.position))[::-1]
     processes: defaultdict[float, _Process] = defaultdict(_Process)
     orphans = []
-    for child in sorted((one for one in records if one.is_child), key=lambda one: one.start):
+    for child in sorted(
+        (record for record in records if record.is_child), key=lambda record: record.start
+    ):
         while upcoming and upcoming[-1].head.start <= child.start:
             family = upcoming.pop()
             processes[family.head.pid].add(family)
@@ -141,7 +151,7 @@ class _Process:
 
     def parent_of(self, child: WorkRecord) -> Family | None:
         self._running = [
-            one for one in self._running if one.head.end + LATE_START_MS >= child.start
+            family for family in self._running if family.head.end + LATE_START_MS >= child.start
         ]
         candidates = [
             (expects, family.head.project == child.project, order, family)
@@ -158,7 +168,7 @@ class _Process:
 
         while self._expecting and not _expects_any(self._expecting[-1]):
             self._expecting.pop()
-        expecting = (one for one in recent(self._expecting) if one.expects(child.profile))
+        expecting = (family for family in recent(self._expecting) if family.expects(child.profile))
         return next(expecting, None) or next(iter(recent(self._all)), None)
 
 

@@ -105,7 +105,11 @@ class WorklogTimer:
 
     def _measuring(self, records: Sequence[WorkRecord | Remnant]) -> list[WorkRecord]:
         """The records that are counted. The prompt of one that is set aside is inferred."""
-        return [one for one in records if isinstance(one, WorkRecord) and one.id in self._placed]
+        return [
+            record
+            for record in records
+            if isinstance(record, WorkRecord) and record.id in self._placed
+        ]
 
 
 def _labelling(record: WorkRecord | Remnant) -> Labelling:
@@ -171,9 +175,9 @@ class _LogFinder:
     def _nearest(self, clue: tuple[str, ...], at: int, within: Span) -> LogFile | None:
         starts, files = self._turns(clue)
         after = bisect_left(starts, at)
-        near = (one for one in (after - 1, after) if 0 <= one < len(starts))
-        fitting = [one for one in near if within[0] <= starts[one] <= within[1]]
-        return files[min(fitting, key=lambda one: abs(starts[one] - at))] if fitting else None
+        near = (place for place in (after - 1, after) if 0 <= place < len(starts))
+        fitting = [place for place in near if within[0] <= starts[place] <= within[1]]
+        return files[min(fitting, key=lambda place: abs(starts[place] - at))] if fitting else None
 
     def _own_turns(self, clue: tuple[str, ...]) -> tuple[Sequence[int], Sequence[LogFile]]:
         """The times at which these logs began a turn, sorted, and the most senior log for each."""

@@ -54,14 +54,14 @@ def read_run(folder: str, problems: list[Located]) -> UmbraRun | None:
         return None
     started, found = parse_instant(run.started_at), list[Located]()
     states = (
-        one
-        for one in list_folder(os.path.join(folder, "state"), found)
-        if one.name.endswith(".json")
+        entry
+        for entry in list_folder(os.path.join(folder, "state"), found)
+        if entry.name.endswith(".json")
     )
     jobs = [job for entry in states if (job := _read_job(entry.path, found))]
-    started = started or min((one.started for one in jobs if one.started), default=None)
-    for one in found:
-        one.problem.at = started
+    started = started or min((job.started for job in jobs if job.started), default=None)
+    for located in found:
+        located.problem.at = started
     problems += found
     return UmbraRun(
         folder=folder,

@@ -48,7 +48,7 @@ def _run(basis: Basis, run: UmbraRun, spent: dict[str, list[Tally]]) -> Run:
         total=len(branches),
         settled=sum(job.settled for job in branches),
         tokens=sum(job.tokens or 0 for job in branches),
-        elapsed_ms=_between(run.started, max((one.updated or 0 for one in run.jobs), default=0)),
+        elapsed_ms=_between(run.started, max((job.updated or 0 for job in run.jobs), default=0)),
         usage=usage_if_any(tally for tallies in spent.values() for tally in tallies),
         branches=branches,
     )
