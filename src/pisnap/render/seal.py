@@ -42,7 +42,7 @@ def stated(page: bytes, id: Literal["command", "session-id", "fingerprint", "tot
 
 
 def price_table_of(page: bytes) -> str:
-    found = re.search(r' data-price-table="([^"]*)"', _decoded(page))
+    found = re.search(r'<meta name="price-table" content="([^"]*)"', _decoded(page))
     return _text(found[1]) if found else _UNNAMED_TABLE
 
 
