@@ -9,9 +9,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from msgspec import inspect
-from pisnap.facts.board import LANES
 
 from pisnap.facts.columns import Table
+from pisnap.facts.extensions import LANES
 from pisnap.facts.log import TURN_ENDINGS
 from pisnap.facts.tally import LOGGED_FIELDS, Tally
 from pisnap.store.archive import format
