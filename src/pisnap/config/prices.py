@@ -49,3 +49,11 @@ class Subscription(Dated):
     providers: Keys = Field(min_length=1)
     sources: Keys = ()
     people: Texts = ()
+
+    def covers(self, provider: str, source: str, person: str, day: date) -> bool:
+        return (
+            provider in self.providers
+            and self.holds_on(day)
+            and (not self.sources or source in self.sources)
+            and (not self.people or person in self.people)
+        )

@@ -19,6 +19,8 @@ class Producer(NamedTuple):
     title: str
     has_work_records: bool = False  # kankaku can measure its sessions
     has_exact_copies: bool = False  # a copied step keeps its time and its counts
+    logs_costs: bool = False  # so a request without one was logged as costing nothing
+    own_providers: tuple[str, ...] = ()  # its maker's
 
 
 class Origin(NamedTuple):

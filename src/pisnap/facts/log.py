@@ -8,6 +8,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from enum import StrEnum
 from itertools import pairwise
+from typing import Literal
 
 from msgspec import Struct, field
 
@@ -23,6 +24,10 @@ PAID = 1
 
 # The topic of the marks that count a skill's invocations. An integration's topic is its key.
 SKILL = "skill"
+
+# What authorised a request: a plan's login, an API key, a cloud's account, or a bearer token, which
+# may stand for any of those. Empty where the log does not show it.
+Payer = Literal["", "plan", "key", "cloud", "token"]
 
 
 class Kind(StrEnum):
@@ -55,6 +60,7 @@ class Action(Struct, array_like=True, frozen=True, cache_hash=True, gc=False):
     has_usage: bool = False  # a tool result that reports usage
     is_nested: bool = False  # a call that another tool made, which has no result of its own
     is_partial: bool = False  # a request whose final counts were never logged
+    payer: Payer = ""
 
 
 class Steps(Table):

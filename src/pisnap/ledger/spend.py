@@ -7,7 +7,7 @@ from datetime import date, datetime
 from msgspec import Struct
 from msgspec.structs import replace
 
-from pisnap.facts.log import Action, Kind
+from pisnap.facts.log import Action, Kind, Payer
 from pisnap.facts.tally import Tally
 from pisnap.ledger.filters import Filter
 from pisnap.ledger.model import Stretch
@@ -29,6 +29,15 @@ class Spend(Struct, gc=False):
     @property
     def provider(self) -> str:
         return self.action.model.partition("/")[0] or self.action.provider
+
+    @property
+    def payer(self) -> Payer:
+        """As its log shows it. A subagent's log shows at most whether it had a plan's login."""
+        own, file = self.action.payer, self.stretch.file
+        if own not in ("", "key") or not file.log.launcher:
+            return own
+        others = {action.payer for action in file.root.log.actions} - {"", "plan" if own else ""}
+        return others.pop() if len(others) == 1 else own
 
     def values(self, column: Sequence[int]) -> Sequence[int]:
         """Its rows of a column of its log's requests."""

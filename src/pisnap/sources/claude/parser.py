@@ -10,6 +10,7 @@ from pisnap.facts.problems import Code
 from pisnap.facts.tally import Tally, total
 from pisnap.facts.text import clean_name
 from pisnap.sources.claude import usage as usages
+from pisnap.sources.claude.credentials import Credentials
 from pisnap.sources.claude.forks import Provenance
 from pisnap.sources.claude.shapes import Attachment, ClaudeBlock, ClaudeLine, ClaudeMessage
 from pisnap.sources.claude.tools import ClaudeCalls
@@ -69,6 +70,7 @@ class _ClaudeParser:
         self._events: list[Event] = []
         self._provenance = Provenance(self._events)
         self._tools = ClaudeCalls()
+        self._credentials = Credentials()
         self._responses: dict[int, Response] = {}
         self._before: dict[str | None, int] = {}  # how many events there were after each line
         self._last_prompt = 0  # likewise
@@ -96,6 +98,7 @@ class _ClaudeParser:
         if not self._events:
             return Log(None, lines.problems, size)
         self._fill_in()
+        self._credentials.settle()
         header = provenance.header(os.path.basename(path).partition(".")[0])
         if provenance.agent_id == MODEL_CALLS:
             header.id = f"{MODEL_CALLS}-{clean_name(provenance.session)}"
@@ -177,6 +180,7 @@ class _ClaudeParser:
             response.asked_at = at - round(line.duration_ms)
             if self._events and type(self._events[-1]) is Prompt:
                 self._events[-1].key = key_of("prompt", key)
+        self._credentials.see_response(response, line.request_ref, (message.id, line.request_id))
         self._events.append(response)
         return response
 
@@ -201,6 +205,7 @@ class _ClaudeParser:
         self._asked_at, place, content = at, self._provenance.place, message.content or ""
         if model := self._asked.get(line.parent_uuid):
             self._asked[line.uuid] = model
+            self._credentials.pass_on(line.parent_uuid, line.uuid)
         if isinstance(content, list):
             if results := [block for block in content if block.type == "tool_result"]:
                 paired = (self._tools.result(block, line, at, place) for block in results)
@@ -275,19 +280,26 @@ class _ClaudeParser:
         if call.sent:
             self._model = usages.model_name(call.sent.model)
             self._asked[line.uuid] = self._model
+            self._credentials.see_request(line.uuid, call.sent)
         if (usage := call.came and call.came.usage) and (tally := usages.tally_of(usage)).tokens:
             model = self._asked.get(line.parent_uuid, self._model)
             kind = Kind.COMPACTION if text_in(call.source) == "compact" else Kind.EXTENSION
             action = Action(kind, model, services=usages.services_of(usage, tally))
             key, place = key_of(line.uuid or at, is_paid=True), self._provenance.place
             further = list(usages.further_requests(usage, model))
-            self._events.append(
-                Response(key, at, place, action=action, tally=tally, further=further, is_aside=True)
+            response = Response(
+                key, at, place, action=action, tally=tally, further=further, is_aside=True
             )
+            self._credentials.see_response(response, line.parent_uuid)
+            self._events.append(response)
 
     def _bookkeeping(self, line: ClaudeLine, at: int) -> None:
         if line.type == "call-started" and at:
             self._tools.start(line, at)
+        elif line.type == "api-request":
+            self._credentials.see_request(line.id, line.params)
+        elif line.type == "api-request-route":
+            self._credentials.see_route(line)
         elif line.type == "api-request-shape" and line.shape and line.shape.tools:
             tools = tuple(sorted({clean_name(tool.name) for tool in line.shape.tools}))
             self._offer = Offer(tools, self._offer.skills if self._offer else ())

@@ -61,6 +61,7 @@ class OfferedTool(Shape):
 class Sent(Struct, gc=False):
     model: str = ""
     tools: list[OfferedTool] | None = None
+    betas: list[str] | None = None
 
 
 class Came(Struct, gc=False):
@@ -110,6 +111,7 @@ class ClaudeLine(DatedLine, rename="camel"):
     duration_ms: Milliseconds | None = None
 
     # assistant
+    request_id: str | None = None
     request_ref: str | None = None
     request_session_id: str | None = None
     cost: Annotated[float, Meta(ge=0, le=1e6)] | None = field(default=None, name="costUSD")
@@ -130,6 +132,11 @@ class ClaudeLine(DatedLine, rename="camel"):
     attachment: Attachment | None = None
     shape: Sent | None = None
     tool_use_id: str | None = None
+
+    # api-request, api-request-route
+    id: str | None = None
+    params: Sent | None = None
+    credential: str | None = None
 
     # cost-state
     start_time: Annotated[int, Meta(ge=0, le=2**62)] = 0

@@ -33,7 +33,7 @@ class _Launch(Shape):
 
 
 class ClaudeSource(Source):
-    producer = Producer("claude", TITLES["claude"])
+    producer = Producer("claude", TITLES["claude"], own_providers=("anthropic",))
     signs = ("projects/*/*.jsonl*",)
     log_folders = ("projects",)
     warning = (

@@ -18,6 +18,7 @@ from pisnap.sources.codex.shapes import (
     Payload,
     counts_of,
     model_name,
+    payer_of,
     skipped,
     tally_of,
 )
@@ -294,6 +295,7 @@ class _CodexParser:
             status="ok",
             thinking=self._effort,
             services=self._services,
+            payer=payer_of(self._provider),
         )
         response = Response(key, at, self._place, action=action, tally=tally)
         self._add(response)

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from msgspec import Meta, Raw, Struct
 
-from pisnap.facts.log import NO_MODEL
+from pisnap.facts.log import NO_MODEL, Payer
 from pisnap.facts.tally import Tally, flat_tally
 from pisnap.facts.text import clean_name
 from pisnap.sources.lenient import NOTHING, Count
@@ -16,6 +16,7 @@ Counts = tuple[int, ...]
 
 _OPENAI_MODEL = re.compile(r"gpt-\d|o\d|codex-")
 _LOCAL_PROVIDER = re.compile(r"oss|ollama.*|lm-?studio|.*local.*", re.IGNORECASE)
+_CLOUD_PROVIDER = re.compile(r"azure|bedrock|vertex", re.IGNORECASE)
 
 
 class CodexUsage(Struct, gc=False, frozen=True):
@@ -114,6 +115,11 @@ def model_name(provider: str, model: str, is_on_plan: bool) -> str:
     if _OPENAI_MODEL.match(model) and not _LOCAL_PROVIDER.fullmatch(provider):
         provider = "openai-codex" if is_on_plan else "openai"  # as Pi calls the two
     return f"{clean_name(provider)}/{clean_name(model)}"
+
+
+def payer_of(provider: str) -> Payer:
+    """A plan shows in the model's name. An API key leaves no sign that a plan always lacks."""
+    return "cloud" if _CLOUD_PROVIDER.search(provider) else ""
 
 
 def counts_of(usage: CodexUsage | None) -> Counts:

@@ -18,7 +18,7 @@ from pisnap.sources.registry import TITLES
 
 
 class CodexSource(Source):
-    producer = Producer("codex", TITLES["codex"])
+    producer = Producer("codex", TITLES["codex"], own_providers=("openai", "openai-codex"))
     signs = ("sessions/[12][0-9][0-9][0-9]/[01][0-9]", "*sessions/rollout-*", "session_index.jsonl")
     log_folders = ("sessions", "archived_sessions")
 

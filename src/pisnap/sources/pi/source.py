@@ -23,7 +23,9 @@ from pisnap.sources.registry import TITLES
 
 
 class PiSource(Source):
-    producer = Producer("pi", TITLES["pi"], has_work_records=True, has_exact_copies=True)
+    producer = Producer(
+        "pi", TITLES["pi"], has_work_records=True, has_exact_copies=True, logs_costs=True
+    )
     # These repeat what sessions hold, or another reader takes them.
     not_sessions = ("subagent-artifacts", ".kankaku")
 

@@ -14,10 +14,10 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta, Struct
 
 # What each later format added: a kind, a field or a value, as a path from the kind down, with `*`
-# for any member. For example, 2: ["log.log.actions.*.payer", "log.log.problems.*.code.new-code"].
+# for any member. A value is the last part, as in "log.log.problems.*.code.new-code".
 # Format 1 is release 0.2's. That release skips fields that it does not know but refuses a higher
 # number, so a file states the lowest format that has all that it holds.
-ADDITIONS: Mapping[int, Sequence[str]] = {1: ()}
+ADDITIONS: Mapping[int, Sequence[str]] = {1: (), 2: ["log.log.actions.*.payer"]}
 
 END_OF_INSTANTS = 221_845_392_000_000  # the year 9000
 _UNSAFE = "\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ufdd0-\ufdef\ufeff\ufffe\uffff"
@@ -131,6 +131,7 @@ class StoredAction(_Object):
     has_usage: bool = False
     is_nested: bool = False
     is_partial: bool = False
+    payer: Literal["", "plan", "key", "cloud", "token"] = ""
 
 
 class StoredHeader(_Object):
