@@ -168,6 +168,19 @@ def test_a_branch_at_no_charge(cli, worked):
     assert bill(cli)["total"] == "15.00"
 
 
+def test_work_with_no_known_branch_is_not_billed_while_a_rule_may_cover_it(cli, sessions):
+    write(sessions, task("2026-11-02T09:00", 30, 5, id="gone"))
+    rule = 'rate = 60\nno_charge = [{{ branch = "warranty/*", reason = "Warranty"{} }}]'
+    agree(rule.format(""))
+    assert bill(cli)["total"] == "0.00"
+    said = cli("json", "statement", "--client", "acme").err
+    assert "acme: 30 min and 1,000 tokens have no known branch" in said
+    assert '`not_on_branch = ["gone"]`' in said
+    for narrowed in ('not_on_branch = ["gone"]', 'project = "acme-web"', "to = 2026-10-31"):
+        agree(rule.format(f", {narrowed}"))
+        assert bill(cli)["total"] == "35.00"
+
+
 def test_one_branch_can_be_gated(cli, worked):
     worked.git("2026-11-05", "switch", "-c", "pr/12")
     assert cli("check", "--branch", "pr/*", "--max-cost", "4").code == 0

@@ -1,9 +1,11 @@
 """From tasks, which overlap, to stints, in which each moment is counted once and has one item."""
 
-from bisect import bisect_left
-from collections import Counter
+from bisect import bisect_left, bisect_right
+from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from datetime import date
 from itertools import groupby, pairwise
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -55,6 +57,70 @@ def attended(
                 for first, last in subtract((start, end), holes):
                     gaps.append(own[following]._replace(start=first, ms=last - first))
     return sorted([*worked, *gaps], key=lambda stint: (stint.person, stint.start))
+
+
+class Claim(NamedTuple):
+    """A stretch of one person's day, and the clients whose attended time it is."""
+
+    start: int
+    end: int
+    clients: tuple[str, ...]
+    dealt_ms: int  # what the same clients shared earlier that day
+
+    def share(self, client: str, span: Span) -> int:
+        """A client's milliseconds within a span. They are dealt in turn, so none is left over."""
+        if client not in self.clients:
+            return 0
+        count = len(self.clients)
+        lead = self.dealt_ms - self.start + count - 1 - self.clients.index(client)
+        return (span[1] + lead) // count - (span[0] + lead) // count
+
+
+def claims_of(stints: Mapping[str, Sequence[Stint]]) -> dict[str, list[Claim]]:
+    """Each person's claimed time in order, from the attended time of each client.
+
+    A gap that runs past midnight yields to the claims of the day on which it began, as that day
+    may have been billed before the gap was known.
+    """
+    changes: defaultdict[str, list[tuple[int, bool, str, date]]] = defaultdict(list)
+    for client, own in stints.items():
+        for stint in own:
+            changes[stint.person].append((stint.start, True, client, stint.day))
+            changes[stint.person].append((stint.start + stint.ms, False, client, stint.day))
+    claims: dict[str, list[Claim]] = {person: [] for person in changes}
+    for person, edges in changes.items():
+        days, dealt = dict[str, date](), Counter[tuple[date, tuple[str, ...]]]()
+        for (start, begins, client, day), (end, *_) in pairwise(sorted(edges)):
+            if begins:
+                days[client] = day
+            else:
+                days.pop(client, None)
+            if days and start < end:
+                first = min(days.values())
+                clients = tuple(sorted(key for key in days if days[key] == first))
+                claims[person].append(Claim(start, end, clients, dealt[first, clients]))
+                dealt[first, clients] += end - start
+    return claims
+
+
+def shared(
+    stints: Sequence[Stint], client: str, claims: Mapping[str, Sequence[Claim]]
+) -> list[Stint]:
+    """A client's stints less what others get of them.
+
+    A stint is shortened and not cut up, so that it does not show when the other work was done.
+    """
+    kept = []
+    for stint in stints:
+        start, end, ms = stint.start, stint.start + stint.ms, stint.ms
+        own = claims.get(stint.person, ())
+        first = bisect_right(own, start, key=lambda claim: claim.end)
+        for claim in own[first : bisect_left(own, end, key=lambda claim: claim.start)]:
+            both = max(start, claim.start), min(end, claim.end)
+            ms -= both[1] - both[0] - claim.share(client, both)
+        if ms:
+            kept.append(stint._replace(ms=ms))
+    return kept
 
 
 def _with_short_waits(parts: Sequence[Task], period: Period, idle_ms: int) -> list[Task]:

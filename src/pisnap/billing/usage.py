@@ -106,7 +106,16 @@ def waives(rule: NoCharge, whose: Attribution, git_branch: str, day: date) -> bo
 
 
 def waiver_of(client: Client, whose: Attribution, git_branch: str, day: date) -> NoCharge | None:
-    return next((rule for rule in client.no_charge if waives(rule, whose, git_branch, day)), None)
+    """The first rule that fits. Work with no known branch may have been on any rule's."""
+    for rule in client.no_charge:
+        if waives(rule, whose, git_branch, day):
+            return rule
+    for rule in () if git_branch else client.no_charge:
+        is_ruled_out = whose.session.id.startswith(rule.not_on_branch)
+        named = (rule.branch or "").removeprefix("refs/heads/")  # a glob matches its own text
+        if not is_ruled_out and waives(rule, whose, named, day):
+            return rule
+    return None
 
 
 def waiver_of_spend(client: Client, spend: Spend) -> NoCharge | None:

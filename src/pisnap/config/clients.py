@@ -107,6 +107,7 @@ class NoCharge(Dated):
     session: Text | None = None
     project: Glob | None = None
     branch: Text | None = None
+    not_on_branch: Texts = ()  # sessions whose work was on another branch, where none is known
 
     @model_validator(mode="after")
     def _has_a_condition(self) -> Self:

@@ -13,6 +13,17 @@ from pisnap.prices.rates import Rate
 ANY_DATE = "-DATE"
 
 _DATE = re.compile(r"[-@]20\d\d-?[01]\d-?[0-3]\d$")
+_LOCAL_PROVIDER = re.compile(
+    r"oss|jan|gpt4all|sglang|(ollama|lm[-_ ]?studio|llama[-_.]?(cpp|server|swap|file)|vllm|o?mlx"
+    r"|kobold).*|.*local.*"
+)
+
+
+def is_local(model: str) -> bool:
+    """Whether a `provider/model` runs on the user's own hardware: free, rather than unpriced."""
+    provider, _, name = model.lower().partition("/")
+    is_hosted = "cloud" in provider or name.endswith((":cloud", "-cloud"))  # as Ollama sells them
+    return bool(name and _LOCAL_PROVIDER.fullmatch(provider)) and not is_hosted
 
 
 class ListedModel(msgspec.Struct):

@@ -1,25 +1,33 @@
 """A client's work in a report, named and sorted into what is charged and what is not."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import date
 from functools import cache, cached_property
+from weakref import WeakKeyDictionary
 
+from pisnap import formats
 from pisnap.billing.billable import Billable, Stint, Treatment, Used
-from pisnap.billing.stints import attended, stints_of
-from pisnap.billing.usage import fee_shares, treatment, waiver_of, waiver_of_spend
+from pisnap.billing.stints import Claim, attended, claims_of, shared, stints_of
+from pisnap.billing.usage import fee_shares, treatment, waiver_of, waiver_of_spend, waives
 from pisnap.config.clients import Client, NoCharge
 from pisnap.facts.instants import MINUTE_MS
 from pisnap.facts.text import clean_name
+from pisnap.ledger.core import Ledger
+from pisnap.ledger.filters import Filter
 from pisnap.ledger.model import Attribution
 from pisnap.ledger.periods import DAY, Period
 from pisnap.ledger.spend import Spend
-from pisnap.ledger.tasks import Task
+from pisnap.ledger.tasks import Task, add_up
 from pisnap.report.basis import Basis
 from pisnap.report.dto.sessions import SHORT_ID_LENGTH
 from pisnap.report.figures import grouped
 from pisnap.report.sections.sessions import name_for_client
+
+# Every client's statement needs the same claims, so they are kept for as long as their ledger is.
+_CLAIMS: WeakKeyDictionary[Ledger, dict[Period, dict[str, list[Claim]]]] = WeakKeyDictionary()
 
 
 class Account:
@@ -46,6 +54,16 @@ class Account:
 
     @cached_property
     def stints(self) -> list[Stint]:
+        """The time that is charged."""
+        basis = self._basis
+        key = basis.selection.filter.client
+        if self.client.time == "agent" or key is None:
+            return self.claimed
+        return shared(self.claimed, key, _claims(basis.ledger, basis.period))
+
+    @cached_property
+    def claimed(self) -> list[Stint]:
+        """The time that would be charged if there were no other client."""
         return self._time([part for part in self._parts if not self.waiver(part)])
 
     def free_time(self) -> dict[NoCharge, int]:
@@ -117,3 +135,58 @@ class Account:
         texts = git_branch, title, whose.hub_task
         tickets = (found[0] for text in texts for found in re.finditer(self.client.tickets, text))
         return names.optional("ticket", clean_name(next(filter(None, tickets), ""))) or ""
+
+
+def _claims(ledger: Ledger, period: Period) -> dict[str, list[Claim]]:
+    """The claims of all clients on attended time. No filter applies, or it would raise a share."""
+    keys = sorted(key for key, terms in ledger.config.clients.items() if terms.time == "attended")
+    known = _CLAIMS.setdefault(ledger, {})
+    if len(keys) > 1 and period not in known:
+        # A gap can begin the day before, where it meets claims that began the day before that.
+        days = Period(period.zone, period.first and period.first - 2 * DAY, period.last)
+        known[period] = claims_of({key: _claimed_by(key, keys, ledger, days) for key in keys})
+    return known.get(period, {})
+
+
+def _claimed_by(key: str, attending: Sequence[str], ledger: Ledger, days: Period) -> list[Stint]:
+    client, charged, free = ledger.config.clients[key], list[Task](), list[Task]()
+    for part in ledger.parts(Filter(days, client=key)):
+        # Work that matches several clients will be one's in the end, so it claims once.
+        if key == min(part.attribution.clients.intersection(attending)):
+            is_free = waiver_of(client, part.attribution, part.git_branch, days.day(part.start))
+            (free if is_free else charged).append(part)
+    idle_ms = ledger.config.work.idle_minutes * MINUTE_MS
+    return attended(charged, days, lambda _: ("", ""), idle_ms, (), free)
+
+
+def on_unknown_branches(basis: Basis, parts: Mapping[str, list[Task]]) -> Iterator[tuple[str, str]]:
+    """For each client and rule, a remark on the work that is free only as it has no branch."""
+
+    def doubt(key: str, whose: Attribution, git_branch: str, day: date) -> NoCharge | None:
+        rule = waiver_of(basis.config.clients[key], whose, git_branch, day)
+        return None if rule is None or waives(rule, whose, git_branch, day) else rule
+
+    sessions: defaultdict[tuple[str, NoCharge], set[str]] = defaultdict(set)
+    time: defaultdict[tuple[str, NoCharge], list[Task]] = defaultdict(list)
+    tokens = Counter[tuple[str, NoCharge]]()
+    for key, own in parts.items():
+        for part in own:
+            if rule := doubt(key, part.attribution, part.git_branch, basis.period.day(part.start)):
+                sessions[key, rule].add(part.attribution.session.id)
+                time[key, rule].append(part)
+    for spend in basis.selection.spend:
+        whose = spend.stretch.attribution
+        for key in sorted(whose.clients & parts.keys()):
+            if rule := doubt(key, whose, spend.stretch.git_branch.name, spend.day):
+                sessions[key, rule].add(whose.session.id)
+                tokens[key, rule] += spend.tally.tokens
+    for (key, rule), ids in sessions.items():
+        work = f"{formats.hours(add_up(time[key, rule]).work_ms)} and {tokens[key, rule]:,} tokens"
+        listed = (*rule.not_on_branch, *sorted(ids))
+        named = ", ".join(f'"{basis.names.session_id(id)}"' for id in listed)
+        remark = (
+            f"{work} have no known branch and are not billed, as the `no_charge` rule "
+            f'"{basis.names.of("reason", rule.reason)}" may cover them; to bill these sessions, '
+            f"give that rule `not_on_branch = [{named}]`"
+        )
+        yield key, remark

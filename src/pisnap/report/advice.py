@@ -24,7 +24,7 @@ from pisnap.ledger.periods import Period
 from pisnap.ledger.selection import Selection
 from pisnap.ledger.tasks import Task
 from pisnap.query import Query
-from pisnap.report.account import Account
+from pisnap.report.account import Account, on_unknown_branches
 from pisnap.report.basis import Basis
 from pisnap.report.dto.report import Report
 from pisnap.report.dto.work import ClientRow
@@ -65,7 +65,10 @@ def advise(ledger: Ledger, query: Query, statements: Sequence[Report]) -> Iterat
     if shares:
         yield from (_unassigned(row) for row in shares.rows if row.key is None)
         if shares.overlap_ms:
-            yield f"overlap between clients, counted for each: {formats.hours(shares.overlap_ms)}"
+            attending = sum(terms.time == "attended" for terms in basis.config.clients.values())
+            fate = "shared where time is attended, else " if attending > 1 else ""
+            both = formats.hours(shares.overlap_ms)
+            yield f"overlap between clients, {fate}counted for each: {both}"
 
 
 def _unpriced_on_plans(basis: Basis) -> Iterator[str]:
@@ -132,6 +135,7 @@ def _on_clients(basis: Basis, keys: Collection[str]) -> Remarks:
         for key in part.attribution.clients & parts.keys():
             parts[key].append(part)
     yield from _outside_people(parts)
+    yield from on_unknown_branches(basis, parts)
     yield from _silences(basis, parts)
     yield from _beyond_retainers(basis, parts)
     yield from _estimates_left_off(basis, keys)
@@ -160,7 +164,7 @@ def _silences(basis: Basis, parts: dict[str, list[Task]]) -> Remarks:
         if key in cut and basis.config.clients[key].bills_time:
             spans = [span for part in own for span in part.spans]
             spans += [
-                (stint.start, stint.start + stint.ms) for stint in _account(basis, key, own).stints
+                (stint.start, stint.start + stint.ms) for stint in _account(basis, key, own).claimed
             ]
             counted, lost = union(spans), union(cut[key])
             if (ms := length(lost) - sum(length(overlap(counted, span)) for span in lost)) >= 1000:
