@@ -1,6 +1,6 @@
 """Closing a month: issuing each client's statement once, and correcting it only on request."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date
 from pathlib import Path
@@ -12,17 +12,16 @@ from pisnap.books.evidence import evidence_of
 from pisnap.books.folder import Files, changed_files, files_to_send, read_folder
 from pisnap.books.overview import overview
 from pisnap.books.shelf import Issued
+from pisnap.books.stops import Review, check_names, find_stops
 from pisnap.config import NO_CLIENTS, Config
 from pisnap.errors import UsageError
 from pisnap.facts.history import History
-from pisnap.facts.problems import Code
 from pisnap.query import Query, last_of_month
 from pisnap.render.diff import as_summary
 from pisnap.report.advice import advise, last_seen
 from pisnap.report.build import build_report
 from pisnap.report.diff import diff
 from pisnap.report.dto.report import Report
-from pisnap.report.gates import Limits, check
 from pisnap.report.resolve import open_ledger, resolve
 from pisnap.report.saved import shaped_like
 
@@ -38,7 +37,13 @@ class Closing:
     timezone: str | None = None
     reference: str | None = None  # of the first statement; the others count on from it
     correct: bool = False
-    force: bool = False  # close although a check fails
+    accept: Collection[str] = ()  # the names of the stops to close in spite of
+    force: bool = False  # accept `damaged-logs` and `over-budget`
+
+    def __post_init__(self) -> None:
+        if isinstance(self.accept, str):
+            object.__setattr__(self, "accept", (self.accept,))
+        check_names(self.accept)
 
 
 class Outcome(NamedTuple):
@@ -66,7 +71,7 @@ class _Month:
         if not config.clients:
             raise UsageError(NO_CLIENTS)
         first = closing.month.replace(day=1)
-        self._closing, self._first = closing, first
+        self._history, self._closing, self._first = history, closing, first
         self._query = Query(first=first, last=last_of_month(first), timezone=closing.timezone)
         self._folder = closing.books / first.isoformat()[:7]
         self._issued = shelf.issued_in(closing.books)
@@ -89,13 +94,16 @@ class _Month:
         seen = list(last_seen(self._ledger.inventory, self._config, self._query.last))
         plan = self._plan(fresh)
         has_news = bool(plan.new) or not (self._was_closed or self._closing.client)
-        failed = [*self._checks(), *self._renamed(fresh)] if has_news else []
-        if self._closing.force:
-            advice += [f"closed with --force despite {failure}" for failure in failed]
-        elif failed:
-            plan.results += [f"FAIL  {failure}" for failure in failed]
-            plan.results.append("Nothing was written; --force closes all the same.")
-            plan.is_blocked = True
+        if has_news:
+            review = Review(self._history, self._ledger, self._config, whose, list(fresh.values()))
+            stops = find_stops(review, self._closing.accept, force=self._closing.force)
+            # Nothing accepts billing twice.
+            refusals = [*stops.refusals, *(f"FAIL  {twice}" for twice in self._renamed(fresh))]
+            if refusals:
+                plan.results += [*refusals, "Nothing was written."]
+                plan.is_blocked = True
+            elif not plan.is_blocked:
+                advice += stops.accepted
         if plan.is_blocked or not has_news:
             return Outcome(not plan.is_blocked, [], plan.results, advice, seen)
 
@@ -150,16 +158,6 @@ class _Month:
                 "Nothing was replaced; --correct issues a new version beside the old."
             )
         return plan
-
-    def _checks(self) -> Iterator[str]:
-        """What would make a statement wrong, or was set as a limit."""
-        for found in self._ledger.problems:
-            if found.problem.code is Code.UNREADABLE_FILE:
-                yield found.describe()
-        report = build_report(self._ledger, replace(self._query, client=self._closing.client))
-        for gate in check(report, Limits(), self._config):
-            if not gate.passed:
-                yield f"{gate.name}: {gate.detail}"
 
     def _renamed(self, fresh: dict[str, Report]) -> Iterator[str]:
         """A failure for each new client key whose sessions were billed under a former key."""

@@ -110,16 +110,26 @@ def _check_apart_from_own(given: options.Options) -> None:
 @click.option("--client", metavar="KEY", help="Only this client.")
 @click.option("--correct", is_flag=True, help="Issue a new version of each that has changed.")
 @click.option("--reference", metavar="TEXT", help="The first reference. Default: the next in DIR.")
-@click.option("--force", is_flag=True, help="Close despite a budget or a log that cannot be read.")
+@click.option(
+    "--accept", multiple=True, metavar="NAME", help="Close despite this stop. Repeatable."
+)
+@click.option("--force", is_flag=True, help="Accept the stops damaged-logs and over-budget.")
 @click.option("--tz", "timezone", metavar="ZONE", help="The zone of all days, or `local`.")
 @options.sources
 @options.strict
 @options.running
-def close(output: Path, correct: bool, force: bool, reference: str | None, **shared: Any) -> int:
+def close(
+    output: Path,
+    correct: bool,
+    accept: tuple[str, ...],
+    force: bool,
+    reference: str | None,
+    **shared: Any,
+) -> int:
     """Write a folder to send to each client, and an overview for yourself: all or nothing.
 
-    Closing again changes nothing. Exit code 1 means that a check failed, or that a statement
-    would now be different.
+    Closing again changes nothing. Exit code 1 means that a statement would now be different, or
+    that it could be wrong: each such stop has a name, and says what to do.
 
     \b
     Example:
@@ -142,6 +152,7 @@ def close(output: Path, correct: bool, force: bool, reference: str | None, **sha
         timezone=query.timezone,
         reference=reference,
         correct=correct,
+        accept=accept,
         force=force,
     )
     outcome = pisnap.close(job.load(), closing, job.config)

@@ -1,0 +1,96 @@
+"""The named stops of `close`: reasons why a statement could be wrong, each accepted by itself.
+
+To add one, write a function that yields its causes, and give it a row in `STOPS`.
+"""
+
+from collections.abc import Callable, Collection, Iterator, Sequence
+from typing import NamedTuple
+
+from pisnap.config import Config
+from pisnap.errors import UsageError
+from pisnap.facts.history import History
+from pisnap.facts.problems import Code
+from pisnap.ledger.core import Ledger
+from pisnap.query import Query
+from pisnap.report.build import build_report
+from pisnap.report.dto.report import Report
+from pisnap.report.gates import Limits, check
+
+
+class Review(NamedTuple):
+    """The month that is about to be closed."""
+
+    history: History
+    ledger: Ledger
+    config: Config
+    query: Query  # the month, and the client if only one is closed
+    statements: Sequence[Report]
+
+
+class Stop(NamedTuple):
+    name: str
+    causes: Callable[[Review], Iterator[str]]
+    remedy: str
+    is_forced: bool = False  # whether --force accepts it
+
+
+def _damaged_logs(review: Review) -> Iterator[str]:
+    for found in review.ledger.problems:
+        if found.problem.code is Code.UNREADABLE_FILE:
+            yield found.describe()
+
+
+def _over_budget(review: Review) -> Iterator[str]:
+    for gate in check(build_report(review.ledger, review.query), Limits(), review.config):
+        if not gate.passed:
+            yield f"{gate.name}: {gate.detail}"
+
+
+STOPS = (
+    Stop(
+        "damaged-logs",
+        _damaged_logs,
+        "Make each file readable, or restore it from a copy.",
+        is_forced=True,
+    ),
+    Stop(
+        "over-budget",
+        _over_budget,
+        "Raise the budget in pisnap.toml, or put some of the work under `no_charge`.",
+        is_forced=True,
+    ),
+)
+_MOST_CAUSES_SHOWN = 10
+
+
+class Findings(NamedTuple):
+    refusals: list[str]  # the lines of the stops that stand in the way
+    accepted: list[str]  # a remark for each cause that was accepted
+
+
+def check_names(accept: Collection[str]) -> None:
+    names = [stop.name for stop in STOPS]
+    if unknown := sorted(set(accept).difference(names)):
+        raise UsageError(
+            f"there is no stop {unknown[0]!r} to accept; choose from {', '.join(names)}"
+        )
+
+
+def find_stops(review: Review, accept: Collection[str], *, force: bool) -> Findings:
+    """Every stop that applies, so that one run shows all that there is to do."""
+    findings = Findings([], [])
+    for stop in STOPS:
+        causes = list(stop.causes(review))
+        if (more := len(causes) - _MOST_CAUSES_SHOWN) > 0:
+            causes[_MOST_CAUSES_SHOWN:] = [f"and {more:,} more"]
+        if stop.name in accept:
+            findings.accepted.extend(f"closed with --accept {stop.name}: {x}" for x in causes)
+        elif force and stop.is_forced:
+            findings.accepted.extend(
+                f"closed with --force despite {stop.name}: {x}" for x in causes
+            )
+        elif causes:
+            findings.refusals.extend(f"FAIL  {stop.name}: {cause}" for cause in causes)
+            findings.refusals.append(f"      {stop.remedy}")
+            findings.refusals.append(f"      To close all the same, add --accept {stop.name}")
+    return findings
