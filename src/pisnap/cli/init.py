@@ -1,9 +1,9 @@
 """The commands that set pisnap up: `init` and `pi-package`."""
 
 import os
-from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import combinations
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,26 +13,11 @@ from pisnap.assets import asset_folder
 from pisnap.cli import options
 from pisnap.cli.output import say, tell, write_output
 from pisnap.errors import FileError, UsageError
-from pisnap.facts.paths import split_home
 from pisnap.sources.registry import DEFAULT, TITLES
 
 if TYPE_CHECKING:
     from pisnap import History
     from pisnap.config.starter import Survey
-
-# The logins of containers and cloud machines, which are the same for every person.
-_ANYONE = {
-    "",
-    "root",
-    "admin",
-    "codespace",
-    "coder",
-    "ec2-user",
-    "node",
-    "ubuntu",
-    "user",
-    "vscode",
-}
 
 
 @click.command(short_help="Write a first pisnap.toml.")
@@ -70,7 +55,7 @@ def init(**shared: Any) -> None:
         tell(*str(nothing_found).split("\n"))
         history = History()
 
-    projects, people = _projects(history), _people(history, [*named, *job.locations.inputs()])
+    projects, people = _projects(history), _people(history)
     lacks_costs = any(any(file.log.requests.tally_column("unpriced")) for file in history.files)
     survey = Survey(job.locations.sources(), logs, people, lacks_costs)
     folders = job.locations.project_folders(projects)
@@ -101,22 +86,20 @@ def _projects(history: "History") -> set[str]:
     return projects
 
 
-def _people(history: "History", folders: list[Path]) -> dict[str, list[str]]:
-    """Each folder of logs goes to the login name in most of its sessions' paths."""
-    logins: defaultdict[Path, Counter[str]] = defaultdict(Counter)
-    roots = [Path(os.path.abspath(folder)) for folder in folders]
-    # An archive that says whose work it is knows better.
-    for file in (file for file in history.files if not history.owners.get(file.path)):
-        if root := next(filter(Path(file.path).is_relative_to, roots), None):
-            logins[root][split_home(file.folder)[0].rpartition("/")[2]] += 1
-    people: dict[str, list[str]] = {}
-    for root, counts in sorted(logins.items()):
-        named = (login for login, _ in counts.most_common() if login not in _ANYONE)
-        people.setdefault(next(named, root.name), []).append(_from_here(root))
-    return people
+def _people(history: "History") -> dict[str, list[str]]:
+    """A person for each home, if the logs come from several. An archive's names know better."""
+    from pisnap.ledger.people import homes_of, proposed_names
+
+    homes = set(homes_of(history, lambda file: history.owners.get(file.path, "")).values())
+    if not any(home.may_differ(other) for home, other in combinations(homes, 2)):
+        return {}
+    names = proposed_names(homes, set(history.owners.values()))
+    return {name: list(map(_from_here, folders)) for name, folders in names.items()}
 
 
-def _from_here(folder: Path) -> str:
+def _from_here(folder: str | Path) -> str:
+    if str(folder).startswith("~"):
+        return str(folder)
     path = Path(os.path.abspath(folder))
     is_below = path.is_relative_to(Path.cwd())
     return f"./{path.relative_to(Path.cwd()).as_posix()}" if is_below else path.as_posix()

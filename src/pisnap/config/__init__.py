@@ -9,6 +9,7 @@ from pydantic import Field
 from pisnap.config.clients import Client, Party
 from pisnap.config.prices import Keys, Price, Subscription
 from pisnap.config.values import (
+    Belongings,
     Folders,
     Globs,
     Lower,
@@ -48,7 +49,7 @@ class Config(Section):
         Annotated[str, Lower], Annotated[Literal["metered", "subscription"], Lower]
     ] = {}
     work: Work = Field(default_factory=Work)
-    people: dict[Text, Folders] = {}
+    people: dict[Text, Belongings] = {}
     emails: dict[Text, Text] = {}  # by person, for a timesheet
     worktrees: dict[MainFolder, Globs] = {}
     clients: dict[Text, Client] = {}
@@ -76,3 +77,7 @@ class Config(Section):
             if is_below(log, folder)
         ]
         return max(owners)[1] if owners else ""
+
+    def person_with_login(self, login: str) -> str:
+        """Whose the work in this login's home is, where no folder says; "" if nobody's."""
+        return next((name for name, own in self.people.items() if f"~{login}" in own), "")

@@ -137,12 +137,16 @@ def _repositories(folders: Sequence[str]) -> list[tuple[str, list[str]]]:
 
 
 def _people(people: Mapping[str, Sequence[str]]) -> str:
-    rows = [f"{_quoted(person)} = {_listed(folders)}\n" for person, folders in people.items()]
     heading = (
         "\n# Whose logs each folder holds. Different people's time adds up.\n"
-        "# A statement's JSON has these names, so replace any that is a login name.\n[people]\n"
+        "# A statement's JSON has these names, so replace any that is a login name.\n"
     )
-    return "".join([heading, *rows]) if rows[1:] else ""
+    return heading + people_table(people) if people else ""
+
+
+def people_table(people: Mapping[str, Sequence[str]]) -> str:
+    rows = (f"{_quoted(person)} = {_listed(folders)}\n" for person, folders in people.items())
+    return "".join(["[people]\n", *rows])
 
 
 def _listed(texts: Sequence[str]) -> str:

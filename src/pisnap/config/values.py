@@ -143,6 +143,10 @@ def _folder(typed: str, info: ValidationInfo) -> str:
     return os.path.join((info.context or {}).get("folder", ""), _path(typed, info))
 
 
+def _folder_or_login(typed: str, info: ValidationInfo) -> str:
+    return typed.casefold() if re.fullmatch(r"~[^/\\]+", typed) else _folder(typed, info)
+
+
 Listed = BeforeValidator(_listed)
 Lower = BeforeValidator(_lower)
 Number = Annotated[Decimal, BeforeValidator(_number)]
@@ -165,3 +169,4 @@ ProjectGlobs = Annotated[
 ]
 Path = Annotated[str, AfterValidator(_folder)]
 Folders = Annotated[tuple[Path, ...], Listed]
+Belongings = Annotated[tuple[Annotated[str, AfterValidator(_folder_or_login)], ...], Listed]

@@ -11,6 +11,8 @@ from pisnap.facts.problems import Located
 
 Scope = Literal["active", "tree"]
 
+THIS_MACHINE = ""  # among `History.places`
+
 
 class Producer(NamedTuple):
     """The agent that wrote a log, and what the ledger may assume of its logs."""
@@ -123,6 +125,8 @@ class History:
     umbra_runs: list[UmbraRun] = field(default_factory=list)
     saved_runs: list[SavedRun] = field(default_factory=list)
     owners: dict[str, str] = field(default_factory=dict)  # by path: the person an archive names
+    # By folder of logs: the folder that has all that was brought from its machine.
+    places: dict[str, str] = field(default_factory=dict)
     sightings: list[Sighting] = field(default_factory=list)
     boards: list[TeamBoard] = field(default_factory=list)
     integrations: list[Integration] = field(default_factory=list)

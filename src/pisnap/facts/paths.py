@@ -10,6 +10,8 @@ _DRIVE = re.compile(r"[a-z]:(?:/|$)")
 
 _ABOVE_HOMES = r"[A-Z]:|(?:/mnt|/cygdrive)?/[a-z]|/var|/usr|/export|/Volumes/[^/]+|/+wsl[^/]*/[^/]+"
 _HOME = re.compile(rf"(?:/root|(?:{_ABOVE_HOMES})?/(?:home|Users)/[^/]+)(?=/|$)")
+# The logins of containers and cloud machines, which are the same for every person.
+_ANYONE = re.compile("root|admin|codespace|coder|ec2-user|node|runner|ubuntu|user|vscode")
 
 
 @lru_cache(maxsize=4096)
@@ -39,6 +41,13 @@ def split_home(normal: str) -> tuple[str, str]:
     """The user's home that a path lies in, and the rest of it. The first is empty if none."""
     home = _HOME.match(normal)
     return (home[0], normal[home.end() :]) if home else ("", normal)
+
+
+@lru_cache(maxsize=4096)
+def login_in(normal: str) -> str:
+    """The login of the person in whose home a path lies, in lower case; empty if it shows none."""
+    login = split_home(normal)[0].rpartition("/")[2].casefold()
+    return "" if _ANYONE.fullmatch(login) else login
 
 
 def path_ending(path: str, components: int = 3) -> str:

@@ -39,8 +39,8 @@ class Ledger:
         self._days, self._until = Period(period.zone), period.end
         self._attributor = Attributor(history, config, timer, period.end)
         self.client_rules = self._attributor.rules
-        self.people_in = self._attributor.people.of_project
-        holdings = settle_ownership(self._attributor.people.in_order_of_claim(history.files))
+        self.people = self._attributor.people
+        holdings = settle_ownership(self.people.in_order_of_claim(history.files))
         stretches = [
             stretch for holding in holdings for stretch in self._attributor.stretches(holding)
         ]

@@ -136,6 +136,7 @@ def _on_clients(basis: Basis, keys: Collection[str]) -> Remarks:
             parts[key].append(part)
     yield from _outside_people(parts)
     yield from on_unknown_branches(basis, parts)
+    yield from _held_by_several(basis, parts)
     yield from _silences(basis, parts)
     yield from _beyond_retainers(basis, parts)
     yield from _estimates_left_off(basis, keys)
@@ -148,6 +149,15 @@ def _outside_people(parts: dict[str, list[Task]]) -> Remarks:
         people = {part.attribution.person for part in own}
         if len(people) > 1 and "" in people:
             yield key, "logs outside [people] count as another person's time"
+
+
+def _held_by_several(basis: Basis, parts: dict[str, list[Task]]) -> Remarks:
+    for key, own in parts.items():
+        for session in dict.fromkeys(part.attribution.session for part in own):
+            if holders := basis.ledger.people.holders(session):
+                names = [basis.names.optional("person", name) or "nobody" for name in holders]
+                held = f"session {basis.names.session_id(session.id)} is in the logs of"
+                yield key, f"{held} {' and '.join(names)}; what they share is {names[0]}'s work"
 
 
 def _silences(basis: Basis, parts: dict[str, list[Task]]) -> Remarks:

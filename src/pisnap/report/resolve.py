@@ -47,6 +47,12 @@ def resolve(ledger: Ledger, query: Query, *, is_billed: bool = False) -> Basis:
         sole_client(whose.clients, whose.project)
     if not is_billed:
         return basis
+    if client.bills_time and ledger.people.has_several_homes:
+        # Attended minutes are shared with the other clients of the same person.
+        is_shared = client.time == "attended"
+        ledger.people.require_names(
+            ledger.parts(Filter(filter.period)) if is_shared else basis.parts
+        )
     return replace(basis, selection=as_billed(basis.selection, client, ledger.config))
 
 
@@ -85,7 +91,7 @@ def _answer(ledger: Ledger, query: Query, filter: Filter) -> Basis:
     projects.update(task.attribution.project for tasks in (parts, set_aside) for task in tasks)
     projects.update((run.project for run in runs), (project for _, project in boards if project))
     if query.client or ledger.config.people or ledger.inventory.archived_people:
-        shown = shared_names(projects, ledger.people_in)
+        shown = shared_names(projects, ledger.people.of_project)
     else:
         shown = project_names(projects)
     return Basis(

@@ -73,7 +73,7 @@ def unmatched_settings(ledger: Ledger, client: str | None = None) -> Iterator[st
     people = {*config.people, *archived}
     for person, folders in config.people.items():
         for folder in () if person in archived else folders:
-            if not any(is_below(path, folder) for path in paths):
+            if not (folder.startswith("~") or any(is_below(path, folder) for path in paths)):
                 yield f"[people] gives {person} the folder {folder}, but no log there was read"
     senders = {*people, config.issuer.name or ""}
     for person in sorted(config.emails.keys() - senders):

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from pisnap.errors import UsageError
+from pisnap.facts.history import THIS_MACHINE
 from pisnap.facts.paths import is_below, normal_path
 from pisnap.facts.text import printable
 from pisnap.sources import registry
@@ -73,6 +74,26 @@ class Locations:
             is_below(os.path.abspath(path), os.path.abspath(folder)) for folder in self.collected
         )
 
+    def places(self) -> dict[str, str]:
+        """For each folder of logs, the folder that has all that was brought from its machine.
+
+        What was not collected is this machine's, and so is a lone archive that stands in for it.
+        """
+        homes = (folder for folders in self.homes.values() for folder in folders)
+        kept = [self.kept_archive] if self.kept_archive else []
+        roots = *self.agent_dirs, *self.session_dirs, *self.loose, *homes, *self.archives, *kept
+        named = [archive for archive in self.archives if not self.is_collected(archive)]
+        brought = {*filter(self.is_collected, roots), *(named if named[1:] else ())} - {*kept}
+        tops = {
+            os.path.abspath(root): os.path.abspath(root) if root in self.archives else _above(root)
+            for root in brought
+        }
+        tops = {root: top for root, top in tops.items() if top != str(Path.home())}
+        places = dict.fromkeys(map(os.path.abspath, roots), THIS_MACHINE)
+        for root in tops:
+            places[root] = min((top for top in tops.values() if is_below(root, top)), key=len)
+        return places
+
     def nearby_sessions(self) -> list[Path]:
         """The session folders of the start folder's own settings."""
         here = [self.start_dir] if self.start_dir else []
@@ -118,6 +139,13 @@ class Locations:
 def distinct(paths: Iterable[Path]) -> list[str]:
     """These paths made absolute, and only one of those that lead to the same place."""
     return list({os.path.realpath(path): os.path.abspath(path) for path in paths}.values())
+
+
+def _above(folder: Path) -> str:
+    """The folder above an agent's hidden one, such as `.pi/agent/sessions`; or else itself."""
+    path = Path(os.path.abspath(folder))
+    hidden = (part for part in (path, *path.parents)[:3] if part.name.startswith("."))
+    return str(next((part.parent for part in hidden), path))
 
 
 def _links_in(folder: Path) -> list[Path]:

@@ -84,7 +84,7 @@ def sessions_with_id(
 
 def _everything(locations: Locations, reading: Reading, named: Path | None = None) -> History:
     """Read every source. Archives take in the logs before linking, and give back those now gone."""
-    history = History()
+    history = History(places=locations.places())
     archives, read = Archives(locations, reading, history), {}
     reader = reader_of(str(named), locations) if named else None
     for name in locations.sources():
@@ -155,6 +155,7 @@ def _focused(
         worklogs=whole.worklogs,
         saved_runs=whole.saved_runs,
         owners=whole.owners,
+        places=whole.places,
         integrations=whole.integrations,
         reflogs=whole.reflogs,
         own_reflogs=whole.own_reflogs,

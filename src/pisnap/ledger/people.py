@@ -1,0 +1,287 @@
+"""Whose logs they are: by the names that they are given, and by the homes they come from."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cache, cached_property
+from itertools import combinations, count
+from os.path import basename, dirname, normpath, sep
+from typing import NamedTuple
+
+from pisnap.config import Config
+from pisnap.config.starter import people_table
+from pisnap.errors import UsageError
+from pisnap.facts.history import THIS_MACHINE, History, LogFile
+from pisnap.facts.instants import Span
+from pisnap.facts.paths import login_in
+from pisnap.ledger.intervals import overlap, union
+from pisnap.ledger.model import Session
+from pisnap.ledger.tasks import Task
+
+
+@dataclass(eq=False)
+class Home:
+    """The logs that are surely one person's: this machine's, one login's, or else one folder's."""
+
+    name: str  # to propose for that person
+    is_this_machine: bool = False
+    logins: set[str] = field(default_factory=set)
+    places: set[str] = field(default_factory=set)
+    agents: set[str] = field(default_factory=set)
+    has_archive: bool = False
+    folders: set[str] = field(default_factory=set)  # what [people] needs for its unnamed logs
+
+    def may_differ(self, other: "Home") -> bool:
+        """Whether two people may be behind them. Two agents' folders alone are no sign of that."""
+        if self.logins and other.logins:
+            return self is not other
+        is_twice = self.has_archive or other.has_archive or bool(self.agents & other.agents)
+        return is_twice and self.places.isdisjoint(other.places)
+
+
+def homes_of(history: History, owner: Callable[[LogFile], str]) -> dict[LogFile, Home]:
+    """The home of each session's log."""
+    found = {file: _origin(file, history.places) for file in history.files if not file.launcher}
+    own_logins = {origin.login for origin in found.values() if origin.is_own} - {""}
+    logins: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    for origin in found.values():
+        if origin.login and origin.place != THIS_MACHINE:
+            logins[origin.place][origin.login] += 1
+
+    by_key = {THIS_MACHINE: Home(min(own_logins, default="me"), is_this_machine=True)}
+    homes: dict[LogFile, Home] = {}
+    tenants: defaultdict[str, set[tuple[str, str]]] = defaultdict(set)
+    for file, (_, place, login, is_own) in found.items():
+        login = login or max(logins[place], key=logins[place].__getitem__, default="")
+        key = THIS_MACHINE if is_own or login in own_logins else login or place
+        home = homes[file] = by_key.get(key) or by_key.setdefault(key, Home(basename(key)))
+        home.logins.update(filter(None, [login]))
+        home.places.add(place)
+        home.agents.add(file.producer.name)
+        home.has_archive |= file.is_archived and place != THIS_MACHINE
+        tenants[place].add((key, owner(file)))
+
+    unnamed = [(file, homes[file], found[file]) for file in homes if not owner(file)]
+    for _, home, (root, place, login, is_own) in unnamed:
+        if place != THIS_MACHINE and (len(tenants[place]) == 1 or not home.logins):
+            home.folders.add(place)
+        elif is_own and root:
+            home.folders.add(root)
+        elif login:  # in a folder that others' logs lie in too
+            home.folders.add(f"~{login}")
+    for file, home, origin in unnamed:
+        home.folders = home.folders or {origin.root or dirname(file.path)}
+    return homes
+
+
+class _LogOrigin(NamedTuple):
+    root: str  # the folder in which the log was found; empty if it is none of `History.places`
+    place: str
+    login: str
+    is_own: bool  # it is this machine's, and not just in an archive that may be shared
+
+
+def _origin(file: LogFile, places: Mapping[str, str]) -> _LogOrigin:
+    root = max((root for root in places if file.path.startswith(root + sep)), key=len, default="")
+    root = file.path if file.path in places else root
+    place = places.get(root, THIS_MACHINE)
+    is_own = place == THIS_MACHINE and not (file.is_archived and root)
+    return _LogOrigin(root, place, login_in(file.folder), is_own)
+
+
+def proposed_names(homes: Iterable[Home], taken: Collection[str] = ()) -> dict[str, list[str]]:
+    """A [people] table that makes a new person of each home with unnamed logs."""
+    table: dict[str, list[str]] = {}
+    for home in sorted(set(homes), key=lambda home: (home.name, sorted(home.folders))):
+        if home.folders:
+            names = (home.name if number == 1 else f"{home.name} {number}" for number in count(1))
+            free = next(name for name in names if name not in table and name not in taken)
+            table[free] = sorted(home.folders)
+    return table
+
+
+class People:
+    def __init__(
+        self, config: Config, history: History, project_of: Callable[[str], str], until: int
+    ) -> None:
+        """Logs from `until` on are ignored, so that they cannot touch a closed period."""
+        self._config, self._history = config, history
+        self._named = cache(lambda path: config.person_of(path) or history.owners.get(path, ""))
+        self._by_project: defaultdict[str, set[str]] = defaultdict(set)
+        self._implied: dict[str, str] = {}  # by path, for logs that no folder or archive names
+        if not (config.people or history.owners):
+            return
+        for file in history.files:
+            if person := config.person_with_login(login_in(file.root.folder)):
+                self._implied[file.path] = person
+        known = [file for file in self._homes if (file.header.started or 0) < until]
+        self._name_this_machine(known)
+        for file in known:
+            if person := self._owner(file.path):
+                self._by_project[project_of(file.folder)].add(person)
+
+    def of_project(self, project: str) -> frozenset[str]:
+        return frozenset(self._by_project.get(project, ()))
+
+    def person(self, paths: Iterable[str], project: str) -> str:
+        """The owner of the first of these logs that has one, or else the project's only person.
+
+        The last matters for logs that lie in a project, and in nobody's folder. Their time
+        would otherwise be added to that of the person who was running them.
+        """
+        if person := next(filter(None, map(self._owner, paths)), None):
+            return person
+        candidates = self._by_project.get(project, ())
+        return min(candidates) if len(candidates) == 1 else ""
+
+    def in_order_of_claim(self, files: Sequence[LogFile]) -> Sequence[LogFile]:
+        """The files in the order in which they claim the steps that several of them hold.
+
+        That is the order given, except for two people's logs of one session. What both hold is
+        the work of whoever began it.
+        """
+        if not self._by_project:
+            return files
+        places: dict[tuple[str, str], int] = {}
+        for place, file in enumerate(files):
+            places.setdefault(_session(file), place)
+
+        def claim(place: int) -> tuple[int, ...]:
+            session, person = _session(files[place]), self._owner(files[place].path)
+            if session not in self._shared:
+                return (place,)
+            return places[session], self._shared[session].index(person)
+
+        return [files[place] for place in sorted(range(len(files)), key=claim)]
+
+    def holders(self, session: Session) -> Sequence[str]:
+        """The people who have a session's log, if several do, beginning with its author."""
+        return self._shared.get((session.id, session.folder), ()) if self._by_project else ()
+
+    @cached_property
+    def has_several_homes(self) -> bool:
+        return len(set(self._homes.values())) > 1
+
+    def require_names(self, parts: Iterable[Task]) -> None:
+        """Stop where time would count once that is perhaps two people's, and so counts twice."""
+        busy: defaultdict[tuple[str, Home, bool], list[Span]] = defaultdict(list)
+        for part in parts:
+            files = part.attribution.session.files
+            if home := self._homes.get(files[0]) if files else None:
+                is_named = bool(self._owner(files[0].path))
+                busy[part.attribution.person, home, is_named] += part.spans
+        times = [(*key, union(spans)) for key, spans in busy.items()]
+        for first, second in combinations(times, 2):
+            person, home, is_named, spans = first
+            other_person, other, is_other_named, other_spans = second
+            is_open = person == other_person and not (is_named and is_other_named)
+            if is_open and home.may_differ(other) and _meet(spans, other_spans):
+                raise UsageError(self._question(person, home, other))
+
+    def _question(self, person: str, home: Home, other: Home) -> str:
+        present = {name: list(folders) for name, folders in self._config.people.items()}
+        apart = proposed_names(self._homes.values(), {*present, *self._history.owners.values()})
+        name = person or min(apart, default=home.name)
+        folders = [*present.get(name, ()), *(path for paths in apart.values() for path in paths)]
+        where = "in place of the [people] in" if present else "at the end of"
+        return (
+            f"the logs of {home.name} and {other.name} show work at the same time, and nothing "
+            f"says whether that is one person's. Put one of these {where} pisnap.toml.\n\n"
+            "# One person, whose parallel work counts once:\n"
+            f"{people_table(present | {name: folders})}\n"
+            "# Different people, whose time adds up:\n"
+            f"{people_table(present | apart).rstrip()}"
+        )
+
+    def _owner(self, path: str) -> str:
+        return self._named(path) or self._implied.get(path, "")
+
+    @cached_property
+    def _homes(self) -> dict[LogFile, Home]:
+        return homes_of(self._history, lambda file: self._owner(file.path))
+
+    def _name_this_machine(self, known: Iterable[LogFile]) -> None:
+        """One machine is one person: where its named logs are all one person's, so are the rest."""
+        places = self._history.places
+        origins = {file: _origin(file, places) for file in self._homes}
+        own = [file for file in known if origins[file].is_own]
+        named = [file for file in own if self._owner(file.path)]
+        if len(names := {self._owner(file.path) for file in named}) != 1:
+            return
+        typed = [normpath(folder) for listed in self._config.people.values() for folder in listed]
+        roots = {origins[file].root for file in own} - {""}
+        if any(folder.startswith(root + sep) for folder in typed for root in roots):
+            return  # [people] divides an agent's own folder
+        # An archive names all that a machine had by then. Less than that is a colleague's copy.
+        if not any(self._config.person_of(file.path) for file in named):
+            logins = {origins[file].login for file in own if not self._owner(file.path)} - {""}
+            if own[: len(named)] != named or logins - {origins[file].login for file in named}:
+                return
+        for file, home in self._homes.items():
+            if home.is_this_machine and origins[file].place == THIS_MACHINE:
+                self._implied.setdefault(file.path, *names)
+
+    @cached_property
+    def _shared(self) -> dict[tuple[str, str], list[str]]:
+        """For each session that several people hold, those people, the best claim first."""
+        held: defaultdict[tuple[str, str], dict[str, LogFile]] = defaultdict(dict)
+        for file in self._history.files:
+            logs, person = held[_session(file)], self._owner(file.path)
+            logs[person] = max(logs.get(person, file), file, key=_end)
+        shared = {session: logs for session, logs in held.items() if len(logs) > 1}
+        others: defaultdict[str, list[LogFile]] = defaultdict(list)
+        for file in self._homes if shared else ():
+            if _session(file) not in shared:
+                others[self._owner(file.path)].append(file)
+        habits = cache(lambda person: _habits(person, others[person]))
+        return {session: _by_claim(logs, habits) for session, logs in shared.items()}
+
+
+class _Habits(NamedTuple):
+    """What a person's name and other sessions show."""
+
+    logins: set[str]
+    busy: list[Span]
+
+
+def _habits(person: str, files: Sequence[LogFile]) -> _Habits:
+    logins = {person.casefold(), *(login_in(file.folder) for file in files)} - {""}
+    return _Habits(logins, union(span for file in files for span in _turns(file)))
+
+
+def _by_claim(logs: Mapping[str, LogFile], habits: Callable[[str], _Habits]) -> list[str]:
+    """The people who hold one session, beginning with whoever began it.
+
+    The first sign that tells them apart decides: it ran in their home; their log does not break
+    off in a turn that another goes on with; they were not at other work. With no sign, the log
+    that ends first was handed over.
+    """
+    shortest, longest = min(logs.values(), key=_end), max(logs.values(), key=_end)
+    common = min(shortest.log.steps.at, default=0), _end(shortest)
+
+    def doubts(person: str) -> tuple[bool, bool, bool, int]:
+        last, turns = logs[person].log.steps.rows - 1, longest.log.turns
+        return (
+            login_in(shortest.folder) not in habits(person).logins,
+            any(a <= last < b for a, b in zip(turns.first_step, turns.last_step, strict=True)),
+            _meet(habits(person).busy, [common]),
+            _end(logs[person]),
+        )
+
+    return sorted(logs, key=doubts)
+
+
+def _session(file: LogFile) -> tuple[str, str]:
+    return file.header.id, file.header.cwd
+
+
+def _end(file: LogFile) -> int:
+    return max(file.log.steps.at[-1:], default=0)
+
+
+def _turns(file: LogFile) -> Iterable[Span]:
+    return zip(file.log.turns.start, file.log.turns.end, strict=True)
+
+
+def _meet(spans: Sequence[Span], others: Iterable[Span]) -> bool:
+    return any(overlap(spans, span) for span in others)
