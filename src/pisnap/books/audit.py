@@ -174,11 +174,11 @@ def _amount_faults(report: Report, bill: Statement, evidence: StatementEvidence)
     for request in evidence.requests:
         tokens[request.date] += request.tokens
         costs[request.date] += nanos(request.cost)
-    days = {day.date: (day.raw_ms, day.tokens, nanos(day.cost)) for day in bill.days}
+    days = {day.date: (day.raw_ms or 0, day.tokens, nanos(day.cost)) for day in bill.days}
     for day in sorted({*days, *worked, *tokens}):
         if days.get(day) != (worked[day], tokens[day], costs[day]):
             yield f"The time or the usage on {day} is not that of the evidence"
-    if time.raw_ms != worked.total():
+    if (time.raw_ms or 0) != worked.total():
         yield "The time worked is not that of the evidence"
     if (old := bill.replaces) and old.difference != bill.total - old.total:
         yield "The difference from the statement that it replaces is wrong"
@@ -199,11 +199,13 @@ def _item_faults(bill: Statement, evidence: StatementEvidence) -> Iterator[str]:
     if sum(item.amount for item in bill.items) != shared:
         yield "The items do not add up to the lines for time and usage"
     billed_ms = sum(item.billed_ms or 0 for item in bill.items)
-    work_ms = sum(item.work_ms for item in bill.items)
-    if (work_ms, billed_ms) != (bill.time.raw_ms, bill.time.billed_ms or 0):
+    work_ms = sum(item.work_ms or 0 for item in bill.items)
+    if (work_ms, billed_ms) != (bill.time.raw_ms or 0, bill.time.billed_ms or 0):
         yield "The items do not add up to the time"
     names = {row.item for rows in (evidence.time, evidence.requests) for row in rows}
-    if {item.name for item in bill.items} - names - {REMAINDER}:
+    # Where time is withheld, an item that had nothing else has no row in the evidence.
+    shown = {item.name for item in bill.items if item.amount or item.work_ms is not None}
+    if shown - names - {REMAINDER}:
         yield "An item is not in the evidence"
 
 
@@ -235,18 +237,20 @@ def _row_faults(report: Report, bill: Statement, evidence: StatementEvidence) ->
     # An attended pause is dated as the work that follows it, so it can begin the day before.
     pause = timedelta(minutes=min(bill.time.idle_minutes or 0, 1440))
 
-    def is_on(day: date, at: datetime, lead: timedelta = timedelta()) -> bool:
-        earliest, latest = (moment.astimezone(days).date() for moment in (at, at + lead))
+    def is_on(day: date, at: datetime | None, lead: timedelta = timedelta()) -> bool:
+        earliest = at.astimezone(days).date() if at else day
+        latest = (at + lead).astimezone(days).date() if at else day
         return earliest <= day <= latest and (first or day) <= day <= (last or day)
 
     for row in evidence.time:
         if not is_on(row.date, row.start, pause if bill.time.kind == "attended" else timedelta()):
             yield f"The time at {row.start} is not in the period, or not on its day"
     for request in evidence.requests:
+        which = f"The request at {request.at}" if request.at else f"A request on {request.date}"
         if not is_on(request.date, request.at):
-            yield f"The request at {request.at} is not in the period, or not on its day"
+            yield f"{which} is not in the period, or not on its day"
         elif not _is_priced_right(request, evidence):
-            yield f"The request at {request.at} does not cost what its price gives"
+            yield f"{which} does not cost what its price gives"
     for before, row in pairwise(
         sorted(evidence.time, key=lambda stint: (stint.person, stint.start))
     ):

@@ -21,9 +21,9 @@ from pisnap.render.diff import as_summary
 from pisnap.report.advice import advise, last_seen
 from pisnap.report.build import build_report
 from pisnap.report.diff import diff
-from pisnap.report.dto.report import Report
+from pisnap.report.dto.report import REVISION, Report
 from pisnap.report.resolve import open_ledger, resolve
-from pisnap.report.saved import shaped_like
+from pisnap.report.saved import revision_of, shaped_like
 
 # The issuer's page. One that is not for a single client also shows that all were considered.
 _OVERVIEW = "overview"
@@ -172,7 +172,8 @@ class _Month:
     def _statement(self, key: str, like: Issued | None) -> Report:
         options = like.report.options if like else None
         named = (options.reference, options.replaces) if options else (None, None)
-        return build_report(self._ledger, self._query_of(key, *named))
+        revision = revision_of(like.report) if like else REVISION
+        return build_report(self._ledger, self._query_of(key, *named), revision)
 
     def _issue(self, key: str, reference: str, old: Issued | None) -> tuple[Report, Files]:
         bill = old and old.report.statement

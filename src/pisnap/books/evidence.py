@@ -36,9 +36,12 @@ class EvidencePrice(Model):
 
 
 class EvidenceRequest(Model):
-    """`cost` is what is billed for it. An estimate's follows from the `price` at that position."""
+    """`cost` is what is billed for it. An estimate's follows from the `price` at that position.
 
-    at: Instant
+    `at` is null if time is not billed, as the requests' times would show the hours worked.
+    """
+
+    at: Instant | None
     date: datetime.date
     item: str
     model: str
@@ -102,7 +105,8 @@ def evidence_of(basis: Basis, client: Client, *, is_signed: bool) -> StatementEv
     """`basis` is the statement's, in which a folded markup has raised every cost and price."""
     account, rates = Account(basis, client), dict[Rate, int]()
     billable = account.billable
-    people = dict.fromkeys(stint.person for stint in billable.stints)
+    stints = billable.stints if client.bills_time else []
+    people = dict.fromkeys(stint.person for stint in stints)
     aliases = {
         name: name if client.itemise == "person" else f"person {number}"
         for number, name in enumerate(people, start=1)
@@ -127,12 +131,12 @@ def evidence_of(basis: Basis, client: Client, *, is_signed: bool) -> StatementEv
                 person=aliases[stint.person],
                 item=stint.item,
             )
-            for stint in billable.stints
+            for stint in stints
         ),
         requests=tuple(
             sorted(
                 requests,
-                key=lambda request: (request.at, request.model, request.input, request.output),
+                key=lambda row: (row.at or row.date, row.model, row.input, row.output),
             )
         ),
     )
@@ -186,7 +190,7 @@ def _request(
     rate = request.rate if billing == "estimate" else None
     logged = request.logged()
     return EvidenceRequest(
-        at=to_datetime(request.times()[0]),
+        at=to_datetime(request.times()[0]) if account.client.bills_time else None,
         date=request.day,
         item=account.item_of(request),
         model=basis.names.model(request.action.model),

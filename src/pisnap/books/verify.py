@@ -7,6 +7,7 @@ import re
 import shlex
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Literal, NamedTuple, cast, get_args
 
@@ -20,10 +21,11 @@ from pisnap.render.diff import as_text
 from pisnap.render.html import render_html
 from pisnap.render.json import fingerprint, render_json
 from pisnap.render.seal import as_written, is_intact, price_table_of, stated, text_rows
-from pisnap.report.build import project
+from pisnap.report.build import whole_report
 from pisnap.report.diff import diff
 from pisnap.report.dto.report import REVISION, Report
 from pisnap.report.dto.statement import Statement
+from pisnap.report.resolve import open_ledger
 from pisnap.report.saved import (
     DamagedReport,
     at_revision,
@@ -33,6 +35,7 @@ from pisnap.report.saved import (
     shaped_like,
     with_table_name,
 )
+from pisnap.report.withheld import as_sent
 from pisnap.sources.locations import Locations
 from pisnap.sources.registry import TITLES
 from pisnap.store.loading import load, load_session, sessions_with_id
@@ -42,6 +45,16 @@ from pisnap.zones import zone
 _SAME_FILE = "the logs give this very file"
 _DIFFERS = "the figures differ from what the logs give"
 _CORRECTED = "If an earlier release made it, see the corrected figures in pisnap's CHANGELOG.md."
+# Up to release 0.2 the key could be empty. HMAC pads a key with zeros, so this one is the same.
+_NO_KEY = "\0"
+_UNKEYED = (
+    "It was redacted with no key, so a reader can confirm a guess at a name; "
+    "make it again before you share it."
+)
+_OTHER_KEY = (
+    "It is redacted, so it verifies only with the key that made it: set `redact_key` in "
+    "pisnap.toml to its maker's, or to the text of their file redact-key."
+)
 _MOST_ROWS = 20
 _CHECKSUM = re.compile("[0-9a-f]{64}")
 
@@ -52,6 +65,10 @@ class Verdict(NamedTuple):
     details: list[str]
     # Of a page that does not hold: the JSON that it names does, and its text was not checked.
     is_unchecked: bool = False
+
+
+# The report that the logs give, less what a statement of this revision withholds.
+Rebuild = Callable[[int], Report]
 
 
 class Recipe(NamedTuple):
@@ -82,15 +99,27 @@ def verify(
     except DamagedReport as damage:
         return Verdict(False, str(damage), [])
     recipe, verdicts = _restated(saved.recipe, filters or Query(), session), []
+    query, config = recipe.query, config or Config()
+    keys = [*filter(None, [config.redact_key]), _NO_KEY] if query.redact else [""]
     try:
         for history in _histories(recipe, locations, session, reading):
             on_load(history)
-            verdicts.append(saved.judge(project(history, recipe.query, config or Config())))
-            if verdicts[-1].holds or verdicts[-1].is_unchecked:
-                return verdicts[-1]
+            for key in keys:
+                keyed = config.model_copy(update={"redact_key": key})
+                whole = whole_report(open_ledger(history, query, keyed), query)
+                verdict = saved.judge(
+                    partial(as_sent, whole, config.clients.get(query.client or ""))
+                )
+                if verdict.holds or verdict.is_unchecked:
+                    return _remarking(verdict, _UNKEYED) if key == _NO_KEY else verdict
+                verdicts.append(verdict)
     except FileError as error:
         return Verdict(False, "the logs are missing", str(error).split("\n"))
-    return verdicts[0]
+    return _remarking(verdicts[0], _OTHER_KEY) if query.redact else verdicts[0]
+
+
+def _remarking(verdict: Verdict, remark: str) -> Verdict:
+    return verdict._replace(details=[remark, *verdict.details])
 
 
 def sources_in(data: bytes) -> list[str]:
@@ -128,7 +157,8 @@ class SavedJson:
         sources = tuple(source.name for source in report.sources)
         self.recipe = Recipe(query, options.session, options.scope, sources)
 
-    def judge(self, rebuilt: Report) -> Verdict:
+    def judge(self, rebuild: Rebuild) -> Verdict:
+        rebuilt = rebuild(revision_of(self._report))
         if render_json(rebuilt) == self._data:
             return Verdict(True, _SAME_FILE, [])
         saved, expected = self._report, shaped_like(self._report, rebuilt)
@@ -160,7 +190,8 @@ class SavedPage:
         except (ValueError, UsageError):
             raise DamagedReport("it is not a pisnap snapshot, or was edited") from None
 
-    def judge(self, rebuilt: Report) -> Verdict:
+    def judge(self, rebuild: Rebuild) -> Verdict:
+        rebuilt = rebuild(REVISION)
         page, fresh = self._page, render_html(rebuilt)
         if page == fresh:
             return Verdict(True, _SAME_FILE, [])
@@ -169,7 +200,7 @@ class SavedPage:
         # A page does not state its revision. At most one gives its fingerprint.
         table = price_table_of(page)
         for revision in range(REVISION, 0, -1):
-            expected = at_revision(rebuilt, revision)
+            expected = at_revision(rebuild(revision), revision)
             if fingerprint(with_table_name(expected, table)) == stated(page, "fingerprint"):
                 return self._judge_text(expected, rebuilt)
         hints = _hints(with_table_name(rebuilt, table), rebuilt, may_be_older=True)

@@ -28,6 +28,7 @@ from pisnap.report.figures import grouped, total_spend, usage
 from pisnap.report.resolve import open_ledger, resolve
 from pisnap.report.sections import activity, answers, breakdowns, coverage, sessions, work
 from pisnap.report.sections.statement import statement
+from pisnap.report.withheld import as_sent
 
 
 def project(history: History, query: Query | None = None, config: Config | None = None) -> Report:
@@ -36,7 +37,15 @@ def project(history: History, query: Query | None = None, config: Config | None 
     return build_report(open_ledger(history, query, config or Config()), query)
 
 
-def build_report(ledger: Ledger, query: Query) -> Report:
+def build_report(ledger: Ledger, query: Query, revision: int = REVISION) -> Report:
+    """With `revision`, a statement withholds only what one of that revision did."""
+    return as_sent(
+        whole_report(ledger, query), ledger.config.clients.get(query.client or ""), revision
+    )
+
+
+def whole_report(ledger: Ledger, query: Query) -> Report:
+    """A report before a client's terms withhold anything. It is not for sending."""
     is_statement = query.target == "statement"
     basis = resolve(ledger, query, is_billed=is_statement)
     counts = StepCounts(basis.selection)

@@ -32,11 +32,10 @@ def times(bill: Statement) -> Times:
     push = {"up": 999, "down": 0, "nearest": 0}[time.rounding.mode] if time.rounding else 500
     is_daily = bool(time.rounding and time.rounding.per == "day")
     rounded = time.units or (bill.days if is_daily else ())
-    seconds = [(row.raw_ms + push) // 1000 for row in rounded] or [(time.raw_ms + push) // 1000]
+    seconds = [((row.raw_ms or 0) + push) // 1000 for row in rounded or [time]]
     total = sum(seconds)
-    days = (
-        seconds if is_daily and not time.units else apportion(total, [d.raw_ms for d in bill.days])
-    )
+    worked = [day.raw_ms or 0 for day in bill.days]
+    days = seconds if is_daily and not time.units else apportion(total, worked)
     billed = None if time.billed_ms is None else time.billed_ms // 1000 if time.rounding else total
     return Times(
         total * 1000,

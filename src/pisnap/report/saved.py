@@ -153,7 +153,7 @@ def _faults(report: Report) -> Iterator[str]:
     if bill:
         from babel.localedata import exists
 
-        if report.work is None:
+        if report.work is None and bill.time.billed_ms is not None:
             yield "the statement has no work time"
         if not exists(bill.locale):
             yield "the statement's locale is unknown"

@@ -21,6 +21,7 @@ from pisnap.report.resolve import resolve
 from pisnap.report.sections import breakdowns
 from pisnap.report.sections.sessions import ledger_row, sessions
 from pisnap.report.sections.work import task_rows
+from pisnap.report.withheld import row_without_time
 
 
 def table_rows(table: str, ledger: Ledger, query: Query) -> Iterable[object]:
@@ -35,6 +36,8 @@ def table_rows(table: str, ledger: Ledger, query: Query) -> Iterable[object]:
         "sessions": lambda basis: sessions(basis)[0],
         "tasks": _tasks,
     }
+    if query.client and not ledger.config.client(query.client).bills_time:
+        return map(row_without_time, tables[table](basis))
     return tables[table](basis)
 
 

@@ -88,7 +88,8 @@ class Report(Model):
     """A pisnap report. Null means never observed or not applicable, and never zero.
 
     A statement has null for the sections about how the issuer works, from `evidence` to
-    `integrations`. `work` is null under a model filter.
+    `integrations`. `work` is null under a model filter, and for a client who is not billed for
+    time.
     """
 
     schema_id: Literal["pisnap.report/1"] = Field(alias="schema")

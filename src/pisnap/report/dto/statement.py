@@ -62,12 +62,14 @@ class TimeUnit(Model):
 
 
 class BilledTime(Model):
-    """`billedMs` is null when time is not billed. It includes a retainer's hours.
+    """Here and in the other rows, times are null when time is not billed.
+
+    `billedMs` includes a retainer's hours.
 
     `units` are listed where the days do not show the rounding: per task, or at several rates.
     """
 
-    raw_ms: Count
+    raw_ms: Count | None
     billed_ms: Count | None
     rounding: Rounding | None
     kind: Annotated[Literal["agent", "attended"], Since(2)] = "agent"
@@ -81,7 +83,7 @@ class StatementDay(Model):
 
     date: datetime.date
     projects: tuple[str, ...]
-    raw_ms: Count
+    raw_ms: Count | None
     billed_ms: Count | None
     tokens: Count
     cost: Dollars
@@ -91,7 +93,7 @@ class Item(Model):
     """A share of the `time`, `usage` and `estimate` lines."""
 
     name: str
-    work_ms: Count
+    work_ms: Count | None
     billed_ms: Count | None
     amount: Number
 
@@ -100,7 +102,7 @@ class NoCharge(Model):
     """Work that is in no line, day or item."""
 
     reason: str
-    work_ms: Count
+    work_ms: Count | None
     tokens: Count
 
 
