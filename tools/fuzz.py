@@ -186,7 +186,7 @@ def write_archive(folder: Path, data: bytes) -> None:
 
 
 def check_saved(data: bytes, rebuilt: pisnap.Report) -> None:
-    pisnap.books.verify.open_saved(data).judge(rebuilt)
+    pisnap.books.verify.open_saved(data).judge(lambda revision: rebuilt)
     pisnap.render_html(pisnap.parse_report(data))
 
 
