@@ -143,6 +143,27 @@ def test_a_copy_of_a_colleagues_session_stays_theirs(cli, save, machine, has_own
     assert "Ann, on laptop" not in cli("doctor", "--archive=kept").text
 
 
+def test_another_name_for_the_same_logs_is_no_correction(cli, save):
+    task("2026-11-02", 10).write(Path("logs"))
+    save("Ann", "logs")
+    assert "--formerly Ann" in save("Bob", "logs").err
+    assert minutes(cli) == {"Ann": 10}
+
+
+@pytest.mark.parametrize("author", ["Ann", "Bob"])
+@pytest.mark.parametrize("goes_on", [0, 5])
+def test_a_copy_in_an_archive_that_was_made_apart_takes_nothing(cli, save, author, goes_on):
+    log = task("2026-11-02", 10, cwd=f"/home/{author.lower()}/acme-api")
+    for person in ("Ann", "Bob"):
+        log.write(Path(person))
+    if goes_on:
+        go_on(log, 24 * 60, goes_on).write(Path(author))
+    for person in ("Ann", "Bob"):
+        save(person, person, on=person, into=f"team/{person}")
+    assert minutes(cli, "team") == {author: 10 + goes_on}
+    assert tokens(stored(cli, "team")("global")["totals"]) == (2000 if goes_on else 1000)
+
+
 def test_a_copy_in_the_same_place_among_ones_own_logs_is_no_correction(cli, save):
     task("2026-11-02", 10).write(Path("logs"))
     save("Ann", "logs")
@@ -171,7 +192,7 @@ def test_a_corrected_name_survives_merging(cli, save, source, target, is_deleted
     shutil.copytree("kept", "old")
     if is_deleted:
         paths[0].unlink()
-    save("Bob", "logs", *(["--formerly=Bbo"] if is_deleted else [f"--project-dir={project}"]))
+    save("Bob", "logs", "--formerly=Bbo")
     shutil.copytree(source, target, dirs_exist_ok=True)
     assert minutes(cli, target) == {"Bob": 22}
     assert "Bbo" not in cli("doctor", f"--archive={target}").text

@@ -50,7 +50,6 @@ class Archives:
         here = {sighting.person for sighting in seen if sighting.machine == reading.machine}
         # The people who archive on other machines only.
         self._colleagues = {sighting.person for sighting in seen} - {"", *here}
-        self._former_names: dict[str, str] = {}
 
         # An archive that itself lies in a collected folder is one person's, so it takes no others.
         if self._kept and not locations.is_collected(self._kept.path):
@@ -129,9 +128,8 @@ class Archives:
             for key, (unit, log) in live.items()
             if self._keeps(log.source, unit.path) and not self._is_forgotten(key, log)
         }
-        self._former_names = logs.former_names(archive, saved, self._colleagues)
         for key, log in saved.items():
-            logs.save(archive, key, log, self._colleagues, self._former_names.get(log.person, ""))
+            logs.save(archive, key, log, self._colleagues)
 
     def _fullest(self, live: logs.LiveLogs) -> Iterator[tuple[Unit, ArchivedLog]]:
         """Each version of each log that counts. One that has no file is given a path."""
@@ -197,7 +195,7 @@ class Archives:
     def _owner(self, worklog: Worklog, stored_name: str) -> str:
         """Whose a work log is. A colleague's archived sessions can lead a run to theirs."""
         history, person = self._history, self._reading.person_of(worklog.path)
-        if not person or stored_name not in ("", self._former_names.get(person)):
+        if stored_name or not person:
             return stored_name
         ids = {record.session for record in worklog.records}
         owners = {history.owners.get(file.path) for file in history.files if file.header.id in ids}

@@ -48,26 +48,6 @@ def _identity(live: ArchivedLog) -> tuple[str, ...]:
     return (live.source, name, header.id, header.cwd) if header else (live.source, live.name)
 
 
-def former_names(
-    archive: ArchiveFolder, logs: Mapping[ArchiveKey, ArchivedLog], colleagues: Container[str]
-) -> dict[str, str]:
-    """For each person who is correcting their own name, the name that they had.
-
-    It is a correction if every log that they archive is already stored, from the same place, under
-    one other name, and that name is not a colleague's. A copy of someone's session is none.
-    """
-    candidates: dict[str, set[str]] = {}
-    for key, live in logs.items():
-        if live.person:
-            stored = (state.value for state in archive.states(key))
-            names = {
-                old.person for old in stored if (old.name, old.folders) == (live.name, live.folders)
-            }
-            candidates[live.person] = names & candidates.get(live.person, names)
-    only = ((person, min(names)) for person, names in candidates.items() if len(names) == 1)
-    return {person: name for person, name in only if name not in colleagues}
-
-
 def save(
     archive: ArchiveFolder,
     key: ArchiveKey,
@@ -108,9 +88,27 @@ def versions(states: Sequence[State[ArchivedLog]], live: ArchivedLog | None) -> 
             for earlier in replaced:
                 log = _with_what_is_gone(log, earlier)
             counted = [*(old for old in counted if not any(old is gone for gone in replaced)), log]
+    counted += _rival_copies(states, counted)
     if len(counted) > 1:
         counted.sort(key=lambda version: max(version.log.steps.at, default=0))
     return counted
+
+
+def _rival_copies(
+    states: Sequence[State[ArchivedLog]], counted: Sequence[ArchivedLog]
+) -> list[ArchivedLog]:
+    """States like one that counts, which others archived apart. The ledger decides whose it is.
+
+    A corrected name is no rival, as it builds on the state that it corrects.
+    """
+    rivals: dict[str, ArchivedLog] = {}
+    for log in counted if len(states) > 1 else ():
+        alike = [state for state in states if state.value.log.steps == log.log.steps]
+        deepest = max((state.depth for state in alike), default=0)
+        for state in alike:
+            if state.depth == deepest and state.value.person not in ("", log.person):
+                rivals[state.value.person] = state.value
+    return [rivals[person] for person in sorted(rivals.keys() - {log.person for log in counted})]
 
 
 def _is_anothers(
