@@ -26,7 +26,7 @@ def name(logs, *names):
     save(logs / "session_index.jsonl", entries)
 
 
-def test_a_name_given_in_the_first_turn_may_be_made_from_the_prompt_and_is_private(logs, report):
+def test_a_threads_name_may_be_made_from_a_prompt_and_is_private(logs, report):
     parent = Codex(0).turn(1, 40).turn(100, 40)
     fork, renamed = parent.fork(200).old_turn(201, 5), Codex(300).turn(301, 5).turn(400, 5)
     for log in (parent, fork, renamed):
@@ -38,7 +38,7 @@ def test_a_name_given_in_the_first_turn_may_be_made_from_the_prompt_and_is_priva
         (renamed, 304, PRIVATE),
         (renamed, 500, "Checkout work"),
     )
-    assert [row["name"] for row in report()["sessions"]] == [None, None, "Checkout work"]
+    assert [row["name"] for row in report()["sessions"]] == [None, None, None]
 
 
 @pytest.mark.parametrize(("began", "output"), [(50, 7), (50, 100), (900, 7)])

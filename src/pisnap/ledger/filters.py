@@ -5,6 +5,7 @@ from fnmatch import fnmatchcase
 from functools import lru_cache
 
 from pisnap.facts.paths import is_absolute, normal_path
+from pisnap.facts.private import without_account
 from pisnap.facts.text import clean_name, printable
 from pisnap.ledger.model import Attribution, Clients
 from pisnap.ledger.periods import Period
@@ -67,6 +68,6 @@ def matches_model(globs: tuple[str, ...], model: str) -> bool:
 
 
 def shown_glob(glob: str) -> str:
-    """A model glob as a report states it. A path in it is trimmed, as in a model's name."""
+    """A model glob as a report states it. It loses a path or an account, as a name does."""
     has_path = any(is_absolute(normal_path(part)) for part in (glob, glob.partition("/")[2]))
-    return clean_name(glob) if has_path else printable(glob).strip()
+    return without_account(clean_name(glob) if has_path else printable(glob).strip())

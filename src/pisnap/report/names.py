@@ -5,6 +5,7 @@ import hmac
 import re
 from collections.abc import Mapping
 
+from pisnap.facts.private import without_account
 from pisnap.facts.text import clean_name
 from pisnap.ledger.filters import shown_glob
 from pisnap.report.dto.spend import NO_MODEL_NAME
@@ -44,6 +45,7 @@ class Names:
         """A provider, a local model or a fine-tune that the user set up may carry any name."""
         if not name:
             return NO_MODEL_NAME
+        name = without_account(name)  # an extension's files may name a model too
         return name if not self._redact or is_public_model(name) else self.of("model", name)
 
     def model_filter(self, glob: str) -> str:

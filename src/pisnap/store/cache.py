@@ -15,6 +15,8 @@ from typing import NamedTuple
 import msgspec
 from xxhash import xxh3_64_digest
 
+from pisnap.errors import FileError, reason
+
 FILE_NAME = "facts.sqlite"
 
 # Waiting longer for another run would cost more than the cache saves.
@@ -99,7 +101,9 @@ class LogCache:
                 database.executemany("DELETE FROM logs WHERE path = ?", gone)
 
     def _connect(self) -> sqlite3.Connection:
-        return sqlite3.connect(self._file, timeout=_LOCK_TIMEOUT_SECONDS)
+        database = sqlite3.connect(self._file, timeout=_LOCK_TIMEOUT_SECONDS)
+        database.execute("PRAGMA secure_delete = ON")  # a deleted log's names leave no trace
+        return database
 
     @contextmanager
     def _forgiving(self) -> Iterator[None]:
@@ -112,6 +116,19 @@ class LogCache:
             if code in _DAMAGE:
                 with suppress(OSError):
                     self._file.unlink()
+
+
+def clear_cache(folder: Path) -> None:
+    """Delete all that a cache folder holds of any session: its facts, and the last reports."""
+    try:
+        for file in [
+            *folder.glob(f"{FILE_NAME}*"),
+            *folder.glob("last/*"),
+            *folder.glob("snapshots/*"),
+        ]:
+            file.unlink(missing_ok=True)
+    except OSError as error:
+        raise FileError(f"cannot clear the cache in {folder}: {reason(error)}") from None
 
 
 def make_private_folder(folder: Path) -> None:

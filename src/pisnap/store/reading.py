@@ -15,6 +15,7 @@ import msgspec
 
 from pisnap.extensions.kankaku.reader import INTERACTIVE_TOOLS
 from pisnap.facts.log import Log
+from pisnap.facts.private import remove_private
 from pisnap.facts.problems import unreadable
 from pisnap.sources import registry
 from pisnap.sources.discovery import Unit
@@ -102,6 +103,7 @@ def _read_batch(source: str, interactive_tools: Sequence[str], batch: _Batch) ->
             log = registry.source(source).read(unit, interactive_tools)
         except OSError as error:
             log = Log(None, [unreadable(error)])
+        remove_private(source, log)
         encoded[position] = _encode(log)
     return encoded
 

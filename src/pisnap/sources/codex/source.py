@@ -8,9 +8,9 @@ from msgspec.structs import replace
 
 from pisnap.facts.history import LogFile, Producer
 from pisnap.facts.log import Checkpoint, Kind, Log
-from pisnap.sources.base import Search, Source
+from pisnap.sources.base import Source
 from pisnap.sources.codex.parser import parse
-from pisnap.sources.codex.threads import add_names, ids_in_name
+from pisnap.sources.codex.threads import ids_in_name
 from pisnap.sources.discovery import Unit
 from pisnap.sources.lines import opening_lines
 from pisnap.sources.linking import set_launcher
@@ -33,9 +33,6 @@ class CodexSource(Source):
 
     def read(self, unit: Unit, interactive_tools: Collection[str]) -> Log:
         return parse(unit.path, unit.size)
-
-    def annotate(self, search: Search) -> None:
-        add_names(search.sessions(), self.homes(search.locations), search.problems)
 
     def link_further(self, files: list[LogFile]) -> None:
         # A base is known by the last id in its file's name. Of its backups, the longest has it all.

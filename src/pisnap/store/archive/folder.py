@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 import msgspec
 
 from pisnap.errors import FileError, reason
+from pisnap.facts.private import remove_private
 from pisnap.facts.problems import Located
 from pisnap.sources import registry
 from pisnap.store.archive.conversion import from_json, to_json
@@ -96,7 +97,10 @@ class ArchiveFolder:
         files = self._files[key]
         for state in latest_states(files, problems):
             try:
-                yield state._replace(value=from_json(key.kind, state.value))
+                value = from_json(key.kind, state.value)
+                if key.kind == LOG.name:  # release 0.2 stored more
+                    remove_private(value.source, value.log)
+                yield state._replace(value=value)
             except ValueError as error:
                 path = next(file.path for file in files if file.state == state.name)
                 problems.append(refused(path, f"it does not follow its format: {error}"))

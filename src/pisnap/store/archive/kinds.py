@@ -40,7 +40,7 @@ class ArchivedReflog(Record):
 
 class Forgotten(Record):
     session: str
-    logs: list[str]  # the digests of its logs' keys
+    logs: list[str]  # the digests of its logs' keys, and of its subagents' ids
 
 
 class FactKind(NamedTuple, Generic[T]):
