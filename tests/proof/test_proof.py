@@ -112,7 +112,7 @@ def test_diff_notices_changes_that_are_not_figures(cli, logs, sessions):
     [
         ("--max-cost 4.25", 0, "ok    cost: $4.25, limit $4.25"),
         ("--max-cost 4.249999999", 1, "FAIL  cost: $4.25, limit $4.249999999"),
-        ("--max-cost 0 --month 2026-10", 0, "ok    cost: $0.00, limit $0.00"),
+        ("--max-cost 0 --month 2026-10 --allow-empty", 0, "ok    cost: $0.00, limit $0.00"),
         ("--max-cost $1.25 --project shop", 0, "ok    cost: $1.25, limit $1.25"),
         ("--max-unpriced 7", 0, "ok    unpriced usage: 7 tokens, limit 7 (ollama/qwen3-coder:30b)"),
         ("--max-unpriced 0", 1, "FAIL  unpriced usage: 7 tokens, limit 0 (ollama/qwen3-coder:30b)"),

@@ -58,6 +58,14 @@ def test_days_are_local_unless_a_zone_is_configured(cli, autumn, monkeypatch):
     assert [row[2] for row in rows(cli, "monthly", "--tz=local")] == [7]
 
 
+@pytest.mark.parametrize("view", ["tui", "tui global", "tui history"])
+def test_a_view_has_one_zone_throughout(cli, autumn, monkeypatch, view):
+    monkeypatch.setenv("TZ", "Asia/Tokyo")
+    shown = cli.output(*view.split())
+    assert (b"Asia/Tokyo" in shown, b"UTC" in shown) == (True, False)
+    assert shown == cli.output(*view.split(), "--tz=Asia/Tokyo")
+
+
 @pytest.mark.parametrize("view", ["daily", "weekly", "monthly", "tui", "tui global"])
 def test_a_view_fits_80_columns(cli, monkeypatch, view):
     monkeypatch.setenv("COLUMNS", "80")

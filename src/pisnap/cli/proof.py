@@ -161,9 +161,10 @@ def diff(before: Path, after: Path, format: str, tolerance: Decimal | None) -> i
     "--max-unpriced",
     type=click.IntRange(min=0),
     metavar="TOKENS",
-    help="Fail if more tokens have no price; 0 allows none.",
+    help="Fail if more tokens have no price at all. Cost gates accept as many.",
 )
 @click.option("--no-unassigned", is_flag=True, help="Fail if any work belongs to no client.")
+@click.option("--allow-empty", is_flag=True, help="Pass even if a filter or the range has no work.")
 @options.ranges
 @options.filters
 @options.sources
@@ -172,7 +173,8 @@ def diff(before: Path, after: Path, format: str, tolerance: Decimal | None) -> i
 def check(**given: Any) -> int:
     """Test limits, for CI: one line per gate, and exit code 1 if any is exceeded.
 
-    Each client's `budget` in pisnap.toml is a gate too.
+    Each client's `budget` in pisnap.toml is a gate too. A gate also fails on what it cannot see:
+    a hosted model with no price, logs that hide usage, or a filter that matches nothing.
 
     \b
     Example:
@@ -187,8 +189,6 @@ def check(**given: Any) -> int:
     gates = pisnap.check(report, limits, job.config)
     for remark in pisnap.mistakes(history, job.query, job.config):
         tell(remark)
-    if not (report.activity.sessions or (report.work and report.work.task_count)):
-        tell("no work matches this range and these filters")
     if not gates and not job.options.strict:
         raise UsageError("nothing to check; give a limit such as --max-cost, or a client's budget")
     say(*(f"{'ok  ' if gate.passed else 'FAIL'}  {gate.name}: {gate.detail}" for gate in gates))

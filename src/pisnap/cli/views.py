@@ -59,16 +59,18 @@ def tui(view: str | None, session: str | None, no_pager: bool, **shared: Any) ->
     """Show a report in the terminal.
 
     Without VIEW it shows today, this month and last month, and then this folder's latest session.
-    With a range or a filter and no VIEW, it is `global`.
+    With a range or a filter and no VIEW, it is `global`. Days and times are those of this machine's
+    zone, unless --tz or pisnap.toml names one.
 
     \b
     Example:
       pisnap tui global --preset 7
     """
     given = options.Options(**shared)
+    given = replace(given, timezone=in_own_zone(replace(given, scope=None)).options.timezone)
     top = ""
     if view is None and _asks_for_all_sessions(given):
-        report = _report(in_own_zone(given).options, "global")
+        report = _report(given, "global")
     elif view is None:
         report = _current_or_overview(given)
         top = "" if given.has_range else _recent(given)

@@ -31,6 +31,17 @@ Language = Literal["en", "de", "es", "fr", "ja"]
 # from before the term lacks it, so its default must leave every amount as it was.
 EVIDENCE: Final = object()
 
+# Standards, algorithms and models that are spelled like tickets. A name that is also a likely key
+# of a project is listed with its numbers.
+_NO_TICKETS = (
+    r"(?:UTF|UCS|ASCII|LATIN|WINDOWS|ISO|IEC|IEEE|ANSI|ECMA|RFC|PEP|PSR|JSR|CVE|CWE|FIPS|WCAG|HTTP"
+    r"|TLS|SSL|OAUTH|SHA\d?|AES|RSA|CRC|HMAC|X86|MPEG|COVID|UTC|GMT|[AL]?GPL|GPT|CHATGPT"
+    r"|GLM|QWEN\d?|H26[45])-\d"
+    r"|(?:(?:CLAUDE|OPUS|SONNET|HAIKU|GEMINI|GEMMA|GROK|LLAMA)-\d|MD-5|BASE-(?:32|58|64)"
+    r"|CP-(?:437|125\d)|BSD-[23]|MPL-2|APACHE-2|SOC-2|RS-(?:232|485))(?!\d)"
+)
+_TICKETS = rf"(?<![A-Z])(?!{_NO_TICKETS})[A-Z][A-Z0-9]+-\d+"
+
 _USUAL_LOCALES = {"en": "en_US", "de": "de_DE", "es": "es_ES", "fr": "fr_FR", "ja": "ja_JP"}
 
 
@@ -156,7 +167,7 @@ class Client(Party):
     itemise: Annotated[Literal["project", "branch", "ticket", "session", "person"], Lower] = (
         "project"
     )
-    tickets: Annotated[Text, AfterValidator(_pattern)] = r"[A-Z][A-Z0-9]+-\d+"
+    tickets: Annotated[Text, AfterValidator(_pattern)] = _TICKETS
     no_charge: tuple[NoCharge, ...] = ()
     adjustments: Annotated[tuple[Adjustment, ...], EVIDENCE] = ()
     _digits: int | None = None

@@ -12,6 +12,7 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from pisnap.config import Config
+from pisnap.config.doubts import doubts
 from pisnap.errors import UsageError, reason
 from pisnap.textfiles import read_small
 
@@ -22,7 +23,11 @@ def read_config(path: Path) -> Config:
     try:
         text = re.sub(r"\r\n?", "\n", read_small(path, MAX_CONFIG_BYTES).decode())
         places = {"home": os.path.expanduser("~"), "folder": os.path.abspath(path.parent)}
-        return Config.model_validate(tomllib.loads(text, parse_float=Decimal), context=places)
+        typed = tomllib.loads(text, parse_float=Decimal)
+        config = Config.model_validate(typed, context=places)
+        if doubtful := list(doubts(typed)):
+            raise UsageError(f"{path}: {'; '.join(doubtful[:3])}")
+        return config
     except OSError as error:
         raise UsageError(f"cannot read {path}: {reason(error)}") from None
     except UnicodeDecodeError:

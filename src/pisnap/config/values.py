@@ -28,13 +28,13 @@ class Section(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", validate_by_name=True, defer_build=True)
 
 
-def _spelled(value: object) -> str:
+def spelled(value: object) -> str:
     is_plain = isinstance(value, Decimal) and abs(value.adjusted()) < 30
     return (f"{value:f}" if is_plain else str(value)).strip()
 
 
 def _number(value: object) -> Decimal:
-    text = _spelled(value)
+    text = spelled(value)
     if re.fullmatch(r"[0-9]{1,12}(\.[0-9]{1,9})?", text):
         return Decimal(text)
     if found := re.fullmatch(r"(\d+),(\d+)", text):
@@ -46,13 +46,13 @@ def _number(value: object) -> Decimal:
 
 
 def _signed(value: object) -> Decimal:
-    text = _spelled(value)
+    text = spelled(value)
     size = _number(text[1:] if text.startswith(("+", "-", "−")) else text)
     return -size if text.startswith(("-", "−")) else size
 
 
 def _without_percent_sign(value: object) -> str:
-    return _spelled(value).removesuffix("%")
+    return spelled(value).removesuffix("%")
 
 
 def _day(value: object) -> date:

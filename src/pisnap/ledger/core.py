@@ -128,6 +128,13 @@ class Ledger:
             return filter.keeps_work(attribution)
         return self.keeps_folder(filter, problem.project)
 
+    def may_concern(self, filter: Filter, found: Located) -> bool:
+        """Whether it does, or lies in a file of which too little is known to rule that out."""
+        if self._attributor.of_place(found.path, found.problem.at or 0):
+            return self.concerns(filter, found)
+        by_folder = Filter(filter.period, projects=filter.projects, client=filter.client)
+        return self.concerns(by_folder if found.problem.project else Filter(filter.period), found)
+
     def _git_branches_of(self, session: Session) -> Sequence[Checkout]:
         return timeline(self.stretches[session], self._reflog_of(session.id, session.folder))
 

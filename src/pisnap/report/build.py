@@ -28,6 +28,7 @@ from pisnap.report.figures import grouped, total_spend, usage
 from pisnap.report.resolve import open_ledger, resolve
 from pisnap.report.sections import activity, answers, breakdowns, coverage, sessions, work
 from pisnap.report.sections.statement import statement
+from pisnap.report.sections.unseen import unseen
 from pisnap.report.withheld import as_sent
 
 
@@ -105,6 +106,7 @@ def _for_issuer(basis: Basis, counts: StepCounts, common: dict[str, Any]) -> dic
         "findings": answers.findings(basis),
         "what_if": answers.what_if(basis),
         "budgets": answers.budgets(basis),
+        "unseen": unseen(basis),
         "previous": answers.previous(basis),
         "clients": breakdowns.clients(basis),
         "work": time,

@@ -38,6 +38,7 @@ from pisnap.report.dto.spend import (
     Share,
     SourceRow,
     Unlogged,
+    Unseen,
     WhatIf,
 )
 from pisnap.report.dto.statement import Statement
@@ -131,6 +132,7 @@ class Report(Model):
     findings: Annotated[tuple[Finding, ...] | None, Since(2)] = None
     what_if: Annotated[tuple[WhatIf, ...] | None, Since(2)] = None
     budgets: Annotated[tuple[Budget, ...] | None, Since(2)] = None
+    unseen: Annotated[tuple[Unseen, ...] | None, Since(3)] = None
 
     @property
     def agents_read(self) -> str:

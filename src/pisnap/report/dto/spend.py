@@ -121,6 +121,22 @@ class Unlogged(Model):
     cost: Dollars
 
 
+class Unseen(Model):
+    """What may be missing from the report's cost, a `client`'s budget or the budget of a `month`.
+
+    `unpricedTokens` are those of hosted `models`. `unlogged` is the estimated cost that no request
+    shows, `faults` are diagnostics' codes, and `filters` have a value that matches nothing.
+    """
+
+    client: str | None
+    month: str | None
+    unpriced_tokens: Count
+    models: tuple[str, ...]
+    unlogged: Dollars
+    faults: tuple[str, ...]
+    filters: tuple[str, ...]
+
+
 class Speed(Model):
     """Of the `timed` finished generations, `recorded` logged a duration; the rest are inferred."""
 

@@ -99,6 +99,14 @@ def _what_if_row(basis: Basis, source: str, target: str) -> WhatIf:
     )
 
 
+def budget_month(basis: Basis) -> Period | None:
+    """The days that monthly budgets are held against."""
+    last = basis.period.last or (basis.days_with_data() or (None, None))[1]
+    if last is None or basis.ledger.focus:
+        return None
+    return Period(basis.period.zone, last.replace(day=1), last)
+
+
 def budgets(basis: Basis) -> tuple[Budget, ...]:
     """Each budget against the range's last month, under no filter but the client's."""
     config, client = basis.config, basis.query.client
@@ -108,11 +116,9 @@ def budgets(basis: Basis) -> tuple[Budget, ...]:
     limits = {
         key: limit for key, limit in limits.items() if limit is not None and client in (None, key)
     }
-    if not limits or basis.ledger.focus:
+    if not (limits and (period := budget_month(basis)) and (last := period.last)):
         return ()
-    if not (last := basis.period.last or (basis.days_with_data() or (None, None))[1]):
-        return ()
-    month = Filter(Period(basis.period.zone, last.replace(day=1), last), client=client)
+    month = Filter(period, client=client)
     spend, length = select(basis.ledger, month).spend, last_of_month(last).day
     # A range that ends within the month says how far that has come. Otherwise its spend must.
     days = last.day
