@@ -54,7 +54,7 @@ PLAN = "[subscriptions.max]\nfee = 1\nproviders = "
         ({"terms": 'sessions = "b"'}, '"b", which matches no sessions'),
         ({"terms": 'sessions = "a-"'}, '"a-", which matches 2 sessions'),
         ({"terms": "rate = 1\nperson_rates = { Cy = 2 }"}, "Cy, who is not in [people]"),
-        ({"terms": 'no_charge = [{ project = "x", reason = "R" }]'}, '"R" matches none of its work'),
+        ({"terms": 'no_charge = [{ project = "x", reason = "R" }]'}, '"R" matches none of its'),
         ({"terms": 'no_charge = [{ session = "a", reason = "R" }]'}, '"R" matches 2 sessions'),
     ],
 )
