@@ -9,7 +9,7 @@ a report's recorded options, its printed command and the browser's URLs all foll
 import re
 from calendar import monthrange
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field, fields
+from dataclasses import InitVar, dataclass, field, fields
 from datetime import UTC, date, datetime, time, timedelta
 from typing import Any, Final, Literal, NamedTuple
 
@@ -125,9 +125,15 @@ class Query(Choices):
     last: date | None = _row(
         None, "--to", "DAY", "The last day, included.", parse=date.fromisoformat)
     preset: int | None = None  # this many days, ending on the latest day in the data
+    month: InitVar[str | date | None] = None  # "2026-11" or any day of it; sets `first` and `last`
     # fmt: on
 
-    def __post_init__(self) -> None:
+    def __post_init__(self, month: str | date | None) -> None:
+        if month is not None:
+            if self.first or self.last:
+                raise UsageError("give a month, or else the first and the last day")
+            object.__setattr__(self, "first", first := first_of_month(month))
+            object.__setattr__(self, "last", last_of_month(first))
         days = [day for day in (self.first, self.last) if day]
         if self.preset is not None and (days or self.preset < 1):
             raise UsageError("a preset is a number of days, and excludes other dates")
@@ -207,6 +213,13 @@ def split_what_if(typed: str) -> tuple[str, str]:
     return source, target
 
 
+def first_of_month(month: str | date) -> date:
+    """The first day of a month that is written as YYYY-MM, or given by any of its days."""
+    if isinstance(month, date):
+        return date(month.year, month.month, 1)
+    return _parse_day(month, "%Y-%m", "a month of the form YYYY-MM")
+
+
 def last_of_month(day: date) -> date:
     return day.replace(day=monthrange(day.year, day.month)[1])
 
@@ -216,7 +229,7 @@ def parse_range(
 ) -> tuple[date | None, date | None]:
     """The first and the last day of a range as it was typed. Days beat a month."""
     if month and not (first or last):
-        day = _parse_day(month, "%Y-%m", "a month of the form YYYY-MM")
+        day = first_of_month(month)
         return day, last_of_month(day)
     start, end = (
         _parse_day(text, "%Y-%m-%d", "a day of the form YYYY-MM-DD") if text else None
