@@ -265,6 +265,24 @@ def test_an_edited_revision_fails(cli, logs, revision):
     assert cli("verify", "saved.json").code == 1
 
 
+@pytest.mark.parametrize(
+    ("revision", "parent", "code"), [(2, None, 0), (2, "another", 1), (3, None, 1)]
+)
+def test_only_an_earlier_release_could_leave_out_a_forks_parent(
+    cli, logs, sessions, revision, parent, code
+):
+    fork = logs[0].fork("2026-11-04T09:00")
+    fork.turn((7, 0, 0, 0))
+    write(sessions, fork)
+    report = at_revision(pisnap.parse_report(cli.output("json", "session", fork.id)), revision)
+    saved = json.loads(pisnap.render_json(report))
+    assert saved["sessions"][0]["forkedFrom"] == logs[0].id
+    saved["sessions"][0]["forkedFrom"] = parent
+    Path("saved.json").write_text(json.dumps(saved))
+    cli.output("render", "saved.json", "-o", "saved.html")
+    assert [cli("verify", file).code for _, file in KINDS] == [code, code]
+
+
 def test_json_that_lacks_a_key_of_its_revision_fails(cli, logs):
     report = cli.json(*NOVEMBER)
     del report["totals"]["tokens"]["estimated"]

@@ -28,7 +28,7 @@ from pisnap.report.dto.statement import Statement
 from pisnap.report.resolve import open_ledger
 from pisnap.report.saved import (
     DamagedReport,
-    at_revision,
+    forms_at,
     is_page,
     parse_unedited,
     revision_of,
@@ -200,9 +200,9 @@ class SavedPage:
         # A page does not state its revision. At most one gives its fingerprint.
         table = price_table_of(page)
         for revision in range(REVISION, 0, -1):
-            expected = at_revision(rebuild(revision), revision)
-            if fingerprint(with_table_name(expected, table)) == stated(page, "fingerprint"):
-                return self._judge_text(expected, rebuilt)
+            for expected in forms_at(rebuild(revision), revision):
+                if fingerprint(with_table_name(expected, table)) == stated(page, "fingerprint"):
+                    return self._judge_text(expected, rebuilt)
         hints = _hints(with_table_name(rebuilt, table), rebuilt, may_be_older=True)
         return Verdict(False, _DIFFERS, hints + _rows_apart(page, fresh))
 

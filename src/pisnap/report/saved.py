@@ -105,10 +105,23 @@ def with_table_name(report: Report, name: str | None) -> Report:
     return report.model_copy(update={"prices": report.prices.model_copy(update={"table": name})})
 
 
+def forms_at(report: Report, revision: int) -> Iterator[Report]:
+    """What a release of this revision could have written for the same figures.
+
+    Up to 0.2, a report on one session named a fork's parent only if it had cause to read that log.
+    """
+    yield (report := at_revision(report, revision))
+    is_one_session = report.target in ("current", "session")
+    if revision <= 2 and is_one_session and any(row.forked_from for row in report.sessions):
+        rows = tuple(row.model_copy(update={"forked_from": None}) for row in report.sessions)
+        yield report.model_copy(update={"sessions": rows})
+
+
 def shaped_like(saved: Report, rebuilt: Report) -> Report:
     """What a saved report must equal if its figures still hold."""
     table = saved.prices.table if saved.prices else None
-    return with_table_name(at_revision(rebuilt, revision_of(saved)), table)
+    forms = list(forms_at(with_table_name(rebuilt, table), revision_of(saved)))
+    return next((form for form in forms if form.sessions == saved.sessions), forms[0])
 
 
 @cache
