@@ -832,3 +832,21 @@ def test_a_client_under_a_new_key_is_not_billed_again(cli, month):
 def test_a_reference_that_may_end_in_a_short_year_is_refused(cli, month):
     result = close(cli, "--reference=17/26")
     assert (result.code, "write that as 2026" in result.err) == (2, True)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "fault"),
+    [
+        ('"retainerHours": "2"', '"retainerHours": "1"', "The billed time"),
+        ('"input": "7"', '"input": "5"', "the prices of anthropic/"),
+        (r'("tokens": 1000000,\s+"cost": )"7[.0]*"(?=\s+}\s+]\s+},)', r'\1"6"', "the prices of"),
+    ],
+)
+def test_a_figure_beside_the_lines_must_be_that_of_the_evidence(cli, sessions, old, new, fault):
+    price = '[[prices]]\nmodel = "*"\nfrom = 2026-01-01\ninput = 7\noutput = 9\noverride = true\n'
+    terms("rate = 60\nretainer = { fee = 100, hours = 2 }", beta=price)
+    work(sessions, "2026-11-02T09:00")
+    closed(cli)
+    forge("statement.json", old, new)
+    result = cli("verify", str(ACME))
+    assert (result.code, fault in result.text) == (1, True)

@@ -7,10 +7,12 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import date, datetime, timedelta
 from itertools import pairwise
+from operator import attrgetter
 from pathlib import Path
 
 from pydantic import ValidationError
 
+from pisnap.billing.billable import BILLED
 from pisnap.billing.lines import charges
 from pisnap.billing.time import RoundedTime, units_of
 from pisnap.books.evidence import SCHEMA, EvidenceRequest, StatementEvidence
@@ -127,6 +129,7 @@ def _faults(
     yield from _amount_faults(report, bill, evidence)
     yield from _item_faults(bill, evidence)
     yield from _model_faults(report, evidence)
+    yield from _cost_faults(report, evidence)
     yield from _row_faults(report, bill, evidence)
     if not is_intact(files[PAGE]):
         yield f"{PAGE} was edited after it was made"
@@ -161,8 +164,10 @@ def _amount_faults(report: Report, bill: Statement, evidence: StatementEvidence)
             yield f"The statement's `{name}` is {shown} when worked out from the evidence"
     billed_ms = sum(unit.billed_ms for unit in units) if client.bills_time else None
     rounding = client.rounding if client.bills_time else None
-    if (time.billed_ms, time.kind, dict(time.rounding or ())) != (
+    included = client.retainer.hours if client.retainer else None
+    if (time.billed_ms, time.retainer_hours, time.kind, dict(time.rounding or ())) != (
         billed_ms,
+        included,
         client.time,
         dict(rounding or ()),
     ):
@@ -230,6 +235,24 @@ def _model_faults(report: Report, evidence: StatementEvidence) -> Iterator[str]:
         shown[model.name] += model.usage.tokens.total
     if used != shown or used.total() != report.totals.tokens.total:
         yield "The tokens of the models are not those of the evidence"
+
+
+def _cost_faults(report: Report, evidence: StatementEvidence) -> Iterator[str]:
+    """The tables of models and of prices show what is billed, and more only for unbilled usage."""
+    billed, shown = Counter[tuple[object, ...]](), Counter[tuple[object, ...]]()
+    prices_in = attrgetter(*BUCKETS)
+    for request in evidence.requests:
+        billed[request.model,] += nanos(request.cost)
+        if request.price is not None and request.price < len(evidence.prices):
+            billed[request.model, prices_in(evidence.prices[request.price])] += nanos(request.cost)
+    for model in report.models:
+        shown[model.name,] += nanos(model.usage.cost.effective)
+    for row in report.prices.used if report.prices else ():
+        shown[row.model, prices_in(row)] += nanos(row.cost)
+    unbilled = {request.model for request in evidence.requests if request.billing not in BILLED}
+    wrong = {key[0] for key in billed - shown} | ({key[0] for key in shown - billed} - unbilled)
+    for name in sorted(map(str, wrong)):
+        yield f"The cost or the prices of {name} are not those of the evidence"
 
 
 def _row_faults(report: Report, bill: Statement, evidence: StatementEvidence) -> Iterator[str]:
