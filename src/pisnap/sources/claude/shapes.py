@@ -54,13 +54,13 @@ class ClaudeMessage(Struct, gc=False):
     usage: ClaudeUsage | None = None
 
 
-class OfferedTool(Shape):
+class SentTool(Shape):
     name: str = ""
 
 
 class Sent(Struct, gc=False):
     model: str = ""
-    tools: list[OfferedTool] | None = None
+    tools: list[SentTool] | None = None
     betas: list[str] | None = None
 
 
