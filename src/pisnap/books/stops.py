@@ -14,7 +14,7 @@ from pisnap.ledger.core import Ledger
 from pisnap.query import Query
 from pisnap.report.build import build_report
 from pisnap.report.dto.report import Report
-from pisnap.report.gates import Limits, check
+from pisnap.report.gates import exceeded_budgets
 
 
 class Review(NamedTuple):
@@ -41,9 +41,8 @@ def _damaged_logs(review: Review) -> Iterator[str]:
 
 
 def _over_budget(review: Review) -> Iterator[str]:
-    for gate in check(build_report(review.ledger, review.query), Limits(), review.config):
-        if not gate.passed:
-            yield f"{gate.name}: {gate.detail}"
+    for gate in exceeded_budgets(build_report(review.ledger, review.query), review.config):
+        yield f"{gate.name}: {gate.detail}"
 
 
 STOPS = (
