@@ -24,6 +24,10 @@ def home(tmp_path_factory, monkeypatch):
         monkeypatch.setenv(name, str(home))
     monkeypatch.setenv("XDG_CACHE_HOME", str(home / "cache"))
     monkeypatch.setenv("XDG_CONFIG_HOME", str(home / "config"))
+    monkeypatch.setenv("XDG_DATA_HOME", str(home / "data"))
+    # As after a first run, which says on standard error where the facts are kept.
+    (home / "data/pisnap/archive").mkdir(parents=True)
+    (home / "data/pisnap/archive/README.txt").touch()
     (home / "work").mkdir()
     monkeypatch.chdir(home / "work")
     return home

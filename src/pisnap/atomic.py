@@ -4,15 +4,18 @@ import os
 import stat
 from collections.abc import Iterable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from pisnap.errors import FileError, reason
 
 
-def write_whole(path: Path, chunks: Iterable[bytes]) -> None:
+def write_whole(path: Path, chunks: Iterable[bytes], *, is_private: bool = False) -> None:
     draft = path.with_name(f".pisnap-{os.urandom(8).hex()}.tmp")
     try:
-        with draft.open("xb") as file:
+        with open(
+            draft, "xb", opener=partial(os.open, mode=0o600 if is_private else 0o666)
+        ) as file:
             _copy_permissions(path, draft)
             file.writelines(chunks)
             file.flush()

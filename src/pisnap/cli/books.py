@@ -11,7 +11,7 @@ import click
 import pisnap
 from pisnap.cli import options
 from pisnap.cli.output import check_outside_logs, say, tell
-from pisnap.errors import UsageError
+from pisnap.errors import FileError, UsageError
 
 if TYPE_CHECKING:
     from pisnap.cli.job import Job
@@ -25,16 +25,16 @@ if TYPE_CHECKING:
 @options.strict
 @options.running
 def archive(person: str | None, formerly: str | None, forget: str | None, **shared: Any) -> None:
-    """Save the facts of the logs in the folder of --archive, or else of pisnap.toml.
+    """Save the facts of the logs in your data folder, and in any archive named or configured.
 
     An archive holds no prompt or output. Copying one into another merges them.
 
     \b
     Example:
-      pisnap archive --source all --archive ~/pisnap-archive --person Ann
+      pisnap archive --archive ~/team-archive --person Ann
     """
     from pisnap.cli.job import Job
-    from pisnap.cli.places import hints_at_unread, locations_of, names_logs, usual_locations
+    from pisnap.cli.places import usual_locations
     from pisnap.facts.text import printable
     from pisnap.store.archive.corrections import rename_person
 
@@ -42,47 +42,75 @@ def archive(person: str | None, formerly: str | None, forget: str | None, **shar
     config = job.config
     if given.demo:
         _check_apart_from_own(given)
-    folders = given.archives or ([Path(config.archive)] if config.archive else [])
-    if len(folders) != 1:
-        raise UsageError("name one archive: with --archive DIR, or as `archive` in pisnap.toml")
+    folder = _destination(job)
     if person is not None and not (person := printable(person).strip()):
         raise UsageError("--person cannot be empty")
     if formerly is not None and not person:
         raise UsageError("--formerly needs the new name: --person NAME")
-    [folder] = folders
+    if person and not folder:
+        raise UsageError("--person needs an archive to share: --archive DIR")
     if forget is not None:
-        say(f"Forgot session {pisnap.forget(folder, forget)}.")
-        say("Its log counts for as long as it exists, and so does what a fork copied of it.")
+        _forget(forget, folder, is_demo=given.demo)
         return
     # The folders in `logs` hold other people's work, which --person must neither name nor copy.
     own = config.model_copy(update={"logs": ()}) if person else config
-    logs = locations_of(replace(given, archives=()), own, keeps_all=True)
-    check_outside_logs(
-        folder / "log", replace(logs, archives=(), kept_archive=None), usual_locations()
-    )
+    logs = job.locations_with(replace(given, archives=()), own, keeps_all=True)
+    if folder:
+        inputs = replace(logs, archives=(), kept_archive=None)
+        check_outside_logs(folder / "log", inputs, usual_locations())
     job.locations = replace(logs, kept_archive=folder)
-    if person:
+    if person and folder:
         job.reading = replace(job.reading, person_of=lambda path: config.person_of(path) or person)
         if formerly is not None:
             rename_person(folder, formerly, person)
     _save_and_sum_up(job, folder, person)
-    if not (given.sources or names_logs(given)):
-        for hint in hints_at_unread(logs):
-            tell(f"not archived: {hint}")
 
 
-def _save_and_sum_up(job: "Job", folder: Path, person: str | None) -> None:
+def _destination(job: "Job") -> Path | None:
+    """The archive to save in besides the data folder's, if there is one."""
+    given, setting = job.options, job.config.archive
+    if len(given.archives) > 1:
+        raise UsageError("name one archive: with --archive DIR, or as `archive` in pisnap.toml")
+    if not given.archives and (given.no_archive or setting is False):
+        why = "--no-archive" if given.no_archive else f"`archive = false` in {job.config_file}"
+        raise UsageError(f"{why} keeps nothing; remove it, or name an archive with --archive DIR")
+    return given.archives[0] if given.archives else Path(setting) if setting else None
+
+
+def _forget(session: str, folder: Path | None, *, is_demo: bool) -> None:
+    from pisnap.cli.places import data_archive
+
+    forgotten, errors = set(), []
+    of_homes = [] if is_demo else sorted(filter(Path.is_dir, data_archive().glob("*")))
+    for archive in filter(None, [folder, *of_homes]):
+        try:
+            forgotten.add(pisnap.forget(archive, session))
+        except FileError as error:
+            errors.append(error)
+    if failed := [error for error in errors if str(error).startswith("cannot ")]:
+        raise failed[0]
+    if not forgotten:
+        raise errors[0] if errors else FileError("nothing has been archived yet")
+    say(*(f"Forgot session {id}." for id in sorted(forgotten)))
+    say("Its log counts for as long as it exists, and so does what a fork copied of it.")
+
+
+def _save_and_sum_up(job: "Job", folder: Path | None, person: str | None) -> None:
     """Loading saves the logs. Say what the archive now holds, and what may be a surprise."""
     from pisnap.formats import plural
     from pisnap.sources.registry import TITLES
     from pisnap.store.archive.folder import ArchiveFolder
 
-    held = ArchiveFolder(folder, job.reading.cache, []).sources()
-    history = job.load()
+    held = ArchiveFolder(folder, job.reading.cache, []).sources() if folder else set()
+    history = job.read()
+    if history.unarchived:
+        raise FileError(history.unarchived[0])
+    job.vetted(history)
     present = [file for file in history.files if not file.is_archived]
     gone = len(history.files) - len(present)
+    folder = folder or job.locations.data_archive
     say(f"{folder} holds {plural(len(history.files), 'log')}; {gone:,} of them are only there.")
-    for source in sorted({file.producer.name for file in present} - held) if held else ():
+    for source in sorted({file.producer.name for file in history.files} - held) if held else ():
         say(f"Added {TITLES[source]}, which it did not hold before.")
     named = (file.path for file in present if person and job.reading.person_of(file.path) == person)
     for owner, count in Counter(history.owners.get(path, "") for path in named).items():
@@ -136,10 +164,10 @@ def close(
       pisnap close --month last --output books
     """
     from pisnap.cli.job import Job
-    from pisnap.cli.places import locations_of, usual_locations
+    from pisnap.cli.places import usual_locations
 
     job = Job(options.Options(**shared))
-    job.locations = locations_of(job.options, job.config, keeps_all=True)
+    job.locations = job.locations_with(job.options, job.config, keeps_all=True)
     query = job.query
     check_outside_logs(output / "month", job.locations, usual_locations())
     assert query.first  # as --month is required

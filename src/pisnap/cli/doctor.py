@@ -23,19 +23,19 @@ if TYPE_CHECKING:
 def doctor(**shared: Any) -> None:
     """Show where pisnap looks, what it finds, and each file or line that it skips."""
     from pisnap.cli.job import Job
-    from pisnap.cli.places import hints_at_unread, unread_sources
+    from pisnap.cli.places import left_out
     from pisnap.ledger.inventory import Inventory
     from pisnap.report.advice import last_seen
 
     job = Job(options.Options(**shared))
     _section("Looking in", _places(job))
-    _section("Not read; name them with --agent-dir", map(str, job.locations.unread_homes))
-    _section("Other agents", hints_at_unread(job.locations))
-    agents = [*job.locations.sources(), *unread_sources(job.locations)]
-    _section("Warnings", filter(None, (registry.source(name).warning for name in agents)))
+    if not (job.options.names_logs or job.options.sources):
+        _section("Not read, as `sources` in pisnap.toml leaves them out", left_out(job.locations))
+    _section("Archive", _archive(job))
     _section("Configuration", _configuration(job))
     _section("Cache", [str(job.reading.cache or "off")])
     history = job.read()
+    _section("Not archived", history.unarchived)
     _section("Found", _findings(history))
     _section("Last seen", last_seen(Inventory(history, job.config), job.config))
     _section("Left aside, as they hold no sessions", history.ignored)
@@ -68,6 +68,23 @@ def _places(job: "Job") -> Iterable[str]:
     yield from (place(file, "work log") for file in locations.worklogs)
     if locations.discover:
         yield f"each session's working directory (work logs in {locations.kankaku_dir})"
+
+
+def _archive(job: "Job") -> Iterable[str]:
+    from pisnap.cli.job import HOW_TO_KEEP_NOTHING
+
+    locations = job.locations
+    if locations.data_archive:
+        yield f"the facts are kept in {locations.data_archive}"
+        yield HOW_TO_KEEP_NOTHING
+    elif job.options.names_logs:
+        yield "nothing is kept of logs that an option names"
+    else:
+        yield "off"
+        sources = map(registry.source, locations.sources())
+        yield from (
+            source.warning for source in sources if source.warning and source.has_logs(locations)
+        )
 
 
 def _configuration(job: "Job") -> Iterable[str]:

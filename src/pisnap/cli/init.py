@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterator
-from dataclasses import replace
 from itertools import combinations
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -29,7 +28,6 @@ def init(**shared: Any) -> None:
     """
     from pisnap.cli.job import CONFIG_NAME, Job
     from pisnap.cli.machine import local_zone
-    from pisnap.cli.places import unread_sources
     from pisnap.config.starter import Survey, starter_config
     from pisnap.facts.history import History
     from pisnap.sources.git import main_folder
@@ -40,9 +38,12 @@ def init(**shared: Any) -> None:
         raise UsageError(f"{path} already exists; edit it, or move it away first")
     given = options.Options(**shared)
     job, is_usual = Job(given), not any(shared.values())
-    if is_usual and (others := unread_sources(job.locations)):
-        job = Job(replace(given, sources=(*job.locations.sources(), *others)))
-    named = [*given.agent_dirs, *given.session_dirs, *(folder for _, folder in given.homes)]
+    named = [
+        *given.logs,
+        *given.agent_dirs,
+        *given.session_dirs,
+        *(folder for _, folder in given.homes),
+    ]
     logs = list(map(_from_here, named))
     if is_usual and (named := [path for path in sorted(Path().glob("logs/*")) if path.is_dir()]):
         job.locations, logs = with_folders(job.locations, named), ["./logs/*"]

@@ -3,7 +3,7 @@
 import os
 import platform
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from datetime import date, datetime
 from functools import cached_property
@@ -13,23 +13,30 @@ import platformdirs
 
 import pisnap
 from pisnap.assets import asset_folder
+from pisnap.atomic import write_whole
 from pisnap.cli.machine import available_cores, cache_folder, local_zone
 from pisnap.cli.monitor import Monitor
 from pisnap.cli.options import Options
 from pisnap.cli.output import check_output, tell
-from pisnap.cli.places import hints_at_unread, locations_of, usual_locations
+from pisnap.cli.places import data_archive, left_out, locations_of, usual_locations
 from pisnap.cli.queries import check_options, id_or_path, is_word, query_of, zone_name
-from pisnap.errors import FileError, NoLogs, PisnapError
+from pisnap.errors import FileError, PisnapError
 from pisnap.facts.history import Scope
 from pisnap.facts.problems import NOT_DAMAGE
 from pisnap.query import Target
 from pisnap.sources.locations import Locations
 from pisnap.sources.registry import DEFAULT
 from pisnap.store.reading import Reading
+from pisnap.textfiles import read_small
 from pisnap.zones import zone
 
 CONFIG_NAME = "pisnap.toml"
 _MOST_PROBLEMS_SHOWN = 20
+_SURVEY_COMMENT = (
+    "# The agents whose logs are read. `pisnap doctor` names any others that it finds."
+)
+ARCHIVE_NOTICE = "README.txt"  # in the data folder's archive, once the user has been told of it
+HOW_TO_KEEP_NOTHING = "to keep nothing, use --no-archive or put archive = false in pisnap.toml"
 
 
 class Job:
@@ -40,11 +47,22 @@ class Job:
         self.options = options
         self.session = session
         self.query = query_of(options, target, self.today)
-        self._has_named_homes = False
 
     @cached_property
     def locations(self) -> Locations:
-        return locations_of(self.options, self._file_config)
+        return self.locations_with(self.options, self._file_config)
+
+    def locations_with(
+        self, options: Options, config: "pisnap.Config | None", *, keeps_all: bool = False
+    ) -> Locations:
+        return locations_of(options, config, keeps_all=keeps_all, is_surveyed=self._is_surveyed)
+
+    @cached_property
+    def _is_surveyed(self) -> bool:
+        """Whether `sources` is what 0.2's `init` found, which nobody need have chosen."""
+        if not (self.config_file and self.config.sources):
+            return False
+        return _SURVEY_COMMENT in read_small(self.config_file).decode()
 
     def today(self) -> date:
         """In the report's zone."""
@@ -102,7 +120,7 @@ class Job:
 
     def load(self) -> "pisnap.History":
         """What the target needs."""
-        self._name_unread_homes()
+        self._point_out_unread()
         self._point_out_other_today()
         if self.session is not None:
             return self.load_session(id_or_path(self.session), "tree")
@@ -149,13 +167,28 @@ class Job:
         if self.options.strict and is_damaged:
             raise PisnapError("--strict: the logs are damaged, so nothing was written")
 
-    def _name_unread_homes(self) -> None:
-        if (homes := self.locations.unread_homes) and not self._has_named_homes:
-            self._has_named_homes = True
+    def _point_out_unread(self) -> None:
+        is_narrowed = self.options.names_logs or self.options.sources
+        if self._is_surveyed and not is_narrowed and (titles := list(left_out(self.locations))):
             tell(
-                f"not read: the sessions in {', '.join(map(str, homes))}; "
-                "to include them, name every agent directory with --agent-dir"
+                f"not read: the logs of {' and '.join(titles)}. To read every agent, delete the "
+                f"`sources` line that `pisnap init` wrote in {self.config_file}; to leave them out "
+                "without this remark, delete the comment above it"
             )
+
+    def _announce_archive(self, history: "pisnap.History") -> None:
+        """Say where the facts are, the first time that any are kept."""
+        folder = data_archive()
+        is_kept = any(os.path.isdir(home.archive) for home in history.kept_homes)
+        if is_kept and not (history.unarchived or os.path.exists(folder / ARCHIVE_NOTICE)):
+            notice = (
+                f"the facts of your logs (no prompt or output) are kept in {folder}, "
+                f"so that they outlive the logs; {HOW_TO_KEEP_NOTHING}"
+            )
+            tell(notice)
+            with suppress(FileError):
+                text = os.fsencode(f"pisnap: {notice}\n")
+                write_whole(folder / ARCHIVE_NOTICE, [text], is_private=True)
 
     def _point_out_other_today(self) -> None:
         options = self.options
@@ -183,14 +216,14 @@ class Job:
         for file in options.worklogs:
             if not file.is_file():
                 raise FileError(f"no such work log: {file}")
-        try:
-            with self.monitor.stage("loading the logs"):
-                yield
-        except NoLogs as error:
-            raise NoLogs("\n".join([*hints_at_unread(self.locations), str(error)])) from None
+        with self.monitor.stage("loading the logs"):
+            yield
 
     def vetted(self, history: "pisnap.History") -> "pisnap.History":
         """Locate all damage on stderr, also outside the range: a torn line may hide its date."""
+        self._announce_archive(history)
+        for failure in history.unarchived[:1]:
+            tell(f"not archived: {failure}")
         problems = pisnap.problems(history)
         for problem in problems[:_MOST_PROBLEMS_SHOWN]:
             tell(problem.describe())

@@ -1,4 +1,4 @@
-"""What this machine offers: processor cores, a cache folder and a time zone."""
+"""What this machine offers: processor cores, folders for pisnap's files and a time zone."""
 
 import os
 from contextlib import suppress
@@ -15,11 +15,18 @@ _MOST_WORKERS = 16
 
 
 def cache_folder() -> Path:
-    # platformdirs reads this variable on some systems only; users set it on others too.
-    override = os.environ.get("XDG_CACHE_HOME", "")
-    if os.path.isabs(override):
-        return Path(override, "pisnap")
-    return platformdirs.user_cache_path("pisnap")
+    return _xdg_folder("XDG_CACHE_HOME") or platformdirs.user_cache_path("pisnap")
+
+
+def data_folder() -> Path:
+    """For what cannot be made again, such as the archive."""
+    return _xdg_folder("XDG_DATA_HOME") or platformdirs.user_data_path("pisnap")
+
+
+def _xdg_folder(variable: str) -> Path | None:
+    # platformdirs reads these variables on some systems only; users set them on others too.
+    named = os.environ.get(variable, "")
+    return Path(named, "pisnap") if os.path.isabs(named) else None
 
 
 def local_zone() -> str:

@@ -22,12 +22,14 @@ class Options(Choices):
     """Every shared option. A command that lacks one gets its default."""
 
     sources: tuple[str, ...] = ()
+    logs: tuple[Path, ...] = ()
     homes: tuple[tuple[str, Path], ...] = ()  # of agents other than Pi, each with its source
     agent_dirs: tuple[Path, ...] = ()
     session_dirs: tuple[Path, ...] = ()
     project_dirs: tuple[Path, ...] = ()
     worklogs: tuple[Path, ...] = ()
     archives: tuple[Path, ...] = ()
+    no_archive: bool = False
     no_discover: bool = False
     demo: bool = False
 
@@ -43,6 +45,12 @@ class Options(Choices):
     no_cache: bool = False
     jobs: int | None = None
     debug: bool = False
+
+    @property
+    def names_logs(self) -> bool:
+        """Whether an option names what to read instead of this machine's logs."""
+        folders = self.logs, self.agent_dirs, self.session_dirs, self.homes, self.archives
+        return any(folders) or self.demo
 
     @property
     def has_range(self) -> bool:
@@ -148,14 +156,18 @@ _SOURCE = click.Choice([*TITLES, "all"], case_sensitive=False)
 
 logs = together(
     _repeatable(
-        "--source", "sources", "AGENT", f"{', '.join(TITLES)} or all. Default: pi.", _SOURCE
+        "--source", "sources", "AGENT", f"{', '.join(TITLES)} or all. Default: all.", _SOURCE
+    ),
+    _repeatable(
+        "--logs", "logs", "PATH", "Read only this home, archive, folder or saved output.", FILE
     ),
     *(_home(source) for source in TITLES if source != DEFAULT),
     _repeatable("--agent-dir", "agent_dirs", "DIR", "A Pi agent directory.", FOLDER),
     _repeatable("--session-dir", "session_dirs", "DIR", "A folder of sessions.", FOLDER),
     _repeatable("--project-dir", "project_dirs", "DIR", "A project with extensions' logs.", FOLDER),
     _repeatable("--worklog", "worklogs", "FILE", "A kankaku work log.", FILE),
-    _repeatable("--archive", "archives", "DIR", "An archive to read as well.", FOLDER),
+    _repeatable("--archive", "archives", "DIR", "An archive to read.", FOLDER),
+    _flag("--no-archive", "Neither read nor keep the default or the configured archive."),
     _flag("--no-discover", "Do not look in the sessions' working directories."),
     _flag("--demo", "Use the sample history that ships with pisnap."),
 )
@@ -165,7 +177,7 @@ sources = together(
 )
 strict = _flag("--strict", "Fail with exit code 1 if any input is damaged.")
 running = together(
-    _flag("--no-cache", "Read every log afresh, and keep nothing."),
+    _flag("--no-cache", "Read every log afresh, and cache nothing."),
     click.option(
         "--jobs",
         type=click.IntRange(min=1),

@@ -1,93 +1,174 @@
-"""Which agents a run reads and where, by its options, its configuration and the environment."""
+"""What a run reads and keeps, by its options, its configuration and the environment.
+
+A run reads either this machine's logs, and keeps their facts, or else what its options name. Named
+logs may be anyone's, and to look at them must not put them on a bill.
+"""
 
 import glob
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pisnap.assets import asset_folder
+from pisnap.cli.machine import data_folder
 from pisnap.cli.options import Options
 from pisnap.cli.output import tell
 from pisnap.errors import FileError, UsageError
 from pisnap.sources import registry
-from pisnap.sources.layouts import with_folders
-from pisnap.sources.locations import Locations
+from pisnap.sources.layouts import holds_anything, with_folders
+from pisnap.sources.locations import Home, Locations
+from pisnap.sources.pi import places as pi_places
+from pisnap.sources.pi.relatives import omp
+from pisnap.store.archive.homes import known_homes
 
 if TYPE_CHECKING:
     from pisnap.config import Config
 
 
+def data_archive() -> Path:
+    return data_folder() / "archive"
+
+
 def locations_of(
-    options: Options, config: "Config | None", *, keeps_all: bool = False
+    options: Options, config: "Config | None", *, keeps_all: bool = False, is_surveyed: bool = False
 ) -> Locations:
-    """What a run reads, and what of that it adds to the configured archive.
+    """What a run reads, and where it keeps that. `archive` and `close` keep all that they read.
 
-    Logs that an option names may be anyone's, and to look at them must not put them on a bill. An
-    archive may be shared, so it gains no agent unasked. `archive` and `close` keep all they read.
+    `is_surveyed` says that `sources` only lists what was once found on this machine.
     """
-    found = _inputs(options, config)
-    if options.demo or not (config and config.archive):
-        return found
-    archive = Path(config.archive)
-    if keeps_all:
-        return replace(found, kept_archive=archive)
-    if names_logs(options) or options.archives or options.worklogs:
-        return replace(found, archives=[*filter(os.path.isdir, [archive]), *found.archives])
-    return replace(found, kept_archive=archive, kept_sources=_expanded(config.sources))
-
-
-def names_logs(options: Options) -> bool:
-    """Whether an option names sessions to read instead of this machine's."""
-    return bool(options.agent_dirs or options.session_dirs or options.homes or options.demo)
-
-
-def _inputs(options: Options, config: "Config | None") -> Locations:
-    """A folder that is named stands in for its agent's usual place, and adds no other agent."""
-    homes: dict[str, list[Path]] = {}
-    for source, folder in options.homes:
-        homes.setdefault(source, []).append(folder)
-    configured = config.sources if config else ()
-    names_pi = bool(options.agent_dirs or options.session_dirs)
-    asked = _expanded(options.sources or ([] if names_pi or homes else configured or ["pi"]))
     if options.demo:
         demo = _demo_locations(_expanded(options.sources or ["all"]))
-        return replace(demo, archives=options.archives)
-    found = pi_locations() if registry.DEFAULT in asked else Locations()
-    if names_pi:
-        agents = Locations.of_agents(*options.agent_dirs, home=Path.home(), cwd=Path.cwd())
-        found = replace(agents, session_dirs=[*agents.session_dirs, *options.session_dirs])
+        return with_folders(replace(demo, archives=options.archives), options.logs)
+    setting = False if options.no_archive else config.archive if config else None
+    configured = () if options.names_logs or not config else config.sources
+    asked = _expanded(options.sources or configured or ["all"])
+    of_logs = list(registry.TITLES) if is_surveyed and not options.sources else asked
+    if options.names_logs:  # --source narrows --logs, but no option that is for one agent
+        of_pi = [registry.DEFAULT] if options.agent_dirs or options.session_dirs else []
+        asked = of_logs = [*asked, *of_pi, *(name for name, _ in options.homes)]
+    known = [] if setting is False or options.names_logs else known_homes(data_archive())
     found = replace(
-        found,
-        homes=homes,
-        archives=options.archives,
+        _named(options) if options.names_logs else _on_this_machine(asked),
         project_dirs=options.project_dirs,
         worklogs=options.worklogs,
         discover=not (options.no_discover or options.project_dirs),
         kankaku_dir=os.environ.get("KANKAKU_DIR", "").strip() or ".kankaku",
-    ).with_usual_homes(asked, os.environ, home=Path.home())
-    if not names_logs(options):
-        found = with_folders(found, list(_log_folders(config)) if config else ())
-    if not options.sources:
+        archived_sources=asked if options.sources else None,
+    )
+    patterns = config.logs if config and not options.names_logs else ()
+    folders = [path for typed in patterns for path in _log_folders(typed, setting, known)]
+    found = _narrowed(with_folders(found, [*options.logs, *folders]), of_logs)
+    if setting is False:
         return found
-    wanted = {*asked, *homes, registry.DEFAULT} if names_pi else {*asked, *homes}
-    homes = {name: list(folders) for name, folders in found.homes.items() if name in wanted}
-    if registry.DEFAULT not in wanted:
+    if keeps_all or not options.names_logs:
+        usual = [home for home in known if home.source in asked and _is_usual(home)]
+        listed = [
+            home
+            for home in known
+            if home.source in of_logs and any(_is_listed(home, typed) for typed in patterns)
+        ]
+        homes: dict[tuple[str, str], Home] = {}
+        for home in (*_homes(found), *usual, *listed):
+            homes.setdefault((home.source, home.path), home)
+        found = replace(
+            found,
+            data_archive=data_archive(),
+            kept_homes=list(homes.values()),
+            restores=not options.names_logs,
+        )
+    if not setting:
+        return found
+    if keeps_all:
+        return replace(found, kept_archive=Path(setting))
+    if options.names_logs or options.worklogs or options.project_dirs:
+        return replace(found, archives=[*filter(os.path.isdir, [Path(setting)]), *found.archives])
+    # It may be shared, so it gains no agent unasked.
+    return replace(found, kept_archive=Path(setting), kept_sources=_expanded(configured))
+
+
+def _on_this_machine(sources: Collection[str]) -> Locations:
+    found = pi_locations() if registry.DEFAULT in sources else Locations()
+    return found.with_usual_homes(sources, os.environ, home=Path.home())
+
+
+def _named(options: Options) -> Locations:
+    for path in options.logs:
+        if not os.path.exists(path):
+            raise FileError(f"no such file or folder: {path} (to see sample logs, try --demo)")
+        if not holds_anything(path):
+            titles = ", ".join(registry.TITLES.values())
+            raise FileError(
+                f"{path} holds no archive, and no log of an agent that is read ({titles})"
+            )
+    homes: dict[str, list[Path]] = {}
+    for source, folder in options.homes:
+        homes.setdefault(source, []).append(folder)
+    agents = Locations.of_agents(*options.agent_dirs, home=Path.home(), cwd=Path.cwd())
+    sessions = [*agents.session_dirs, *options.session_dirs]
+    return replace(agents, session_dirs=sessions, homes=homes, archives=options.archives)
+
+
+def _narrowed(found: Locations, sources: Collection[str]) -> Locations:
+    if registry.DEFAULT not in sources:
         found = replace(found, agent_dirs=(), session_dirs=())
-    return replace(found, homes=homes, archived_sources=wanted)
+    homes = {name: folders for name, folders in found.homes.items() if name in sources}
+    if not homes and registry.DEFAULT not in sources:  # or else Pi would read the loose logs
+        homes = {name: [] for name in sources}
+    return replace(found, homes=homes)
 
 
-def _log_folders(config: "Config") -> Iterator[Path]:
-    """The folders that `logs` names. Without an archive, a missing one would shrink a bill."""
-    for typed in config.logs:
-        matches = [typed] if os.path.isdir(typed) else sorted(glob.glob(typed))
-        if not (folders := list(filter(os.path.isdir, matches))):
-            missing = f"`logs` in pisnap.toml has {typed}, which matches no folder"
-            if not (config.archive and os.path.isdir(config.archive)):
-                raise FileError(missing)
-            tell(f"{missing}; only what was archived counts")
-        yield from map(Path, folders)
+def _homes(found: Locations) -> list[Home]:
+    """The homes that are read. A folder or file of logs outside any is a home by itself."""
+    user, cwd, homes = Path.home(), Path.cwd(), []
+    sessions = list(map(os.path.abspath, found.session_dirs))
+    for agent in found.agent_dirs:
+        own = os.path.abspath(pi_places.session_folder(agent, user, cwd))
+        path = os.path.abspath(agent)
+        if own in sessions:
+            homes.append(Home(registry.DEFAULT, path, (own,)))
+        elif found.is_collected(agent):
+            homes.append(Home(registry.DEFAULT, path))
+        else:  # the environment names other sessions, and may do so for this run alone
+            homes.append(Home(registry.DEFAULT, sessions[0], (path,)))
+    others = [folder for folder in sessions if not any(home.holds(folder) for home in homes)]
+    homes += [Home(registry.DEFAULT, folder) for folder in others]
+    for name, folders in found.homes.items():
+        homes += [Home(name, os.path.abspath(folder)) for folder in (*folders, *found.loose)]
+    return homes
+
+
+def _is_usual(home: Home) -> bool:
+    """Whether a home would be found on this machine if it still held logs."""
+    path, user = Path(home.path), Path.home()
+    if home.source != registry.DEFAULT:
+        usual = registry.source(home.source).usual_homes(os.environ, user)
+        return home.path in map(os.path.abspath, usual)
+    relatives = pi_places.other_homes(os.environ, user, Path.cwd())
+    return path in relatives or omp.is_profile(path, os.environ, user)
+
+
+def _is_listed(home: Home, typed: str) -> bool:
+    """Whether an entry of `logs` names a home, or a folder above it."""
+    pattern, parts = Path(os.path.normpath(typed)).parts, Path(home.path).parts
+    return len(parts) >= len(pattern) and all(
+        part == wanted or (fnmatchcase(part, wanted) and not part.startswith("."))
+        for part, wanted in zip(parts, pattern, strict=False)
+    )
+
+
+def _log_folders(typed: str, archive: str | bool | None, known: Sequence[Home]) -> list[Path]:
+    """The folders that an entry of `logs` names. Without an archive, none would shrink a bill."""
+    matches = [typed] if os.path.isdir(typed) else sorted(glob.glob(typed))
+    if not (folders := [Path(match) for match in matches if os.path.isdir(match)]):
+        missing = f"`logs` in pisnap.toml has {typed}, which matches no folder"
+        is_kept = isinstance(archive, str) and os.path.isdir(archive)
+        if not (is_kept or any(_is_listed(home, typed) for home in known)):
+            raise FileError(missing)
+        tell(f"{missing}; only what was archived counts")
+    return folders
 
 
 def pi_locations() -> Locations:
@@ -95,25 +176,16 @@ def pi_locations() -> Locations:
 
 
 def usual_locations() -> Locations:
-    """Where every agent keeps its logs, whether or not it is read."""
-    return pi_locations().with_usual_homes(registry.TITLES, os.environ, home=Path.home())
+    """Where every agent keeps its logs and pisnap their facts, whether or not they are read."""
+    return replace(_on_this_machine(registry.TITLES), data_archive=data_archive())
 
 
-def unread_sources(locations: Locations) -> list[str]:
-    """The agents that have logs in their usual place, and are not read."""
+def left_out(locations: Locations) -> Iterator[str]:
+    """The titles of the agents that have logs on this machine, and are not read."""
     usual = usual_locations()
-    unread = (name for name in registry.TITLES if name not in locations.sources())
-    return [name for name in unread if registry.source(name).has_logs(usual)]
-
-
-def hints_at_unread(locations: Locations) -> Iterator[str]:
-    unread = unread_sources(locations)
-    both = ", ".join(f'"{name}"' for name in (*locations.sources(), *unread))
-    for name in unread:
-        yield (
-            f"{registry.TITLES[name]} has logs here: read them with --source {name}, "
-            f"or put sources = [{both}] in pisnap.toml"
-        )
+    for name, title in registry.TITLES.items():
+        if name not in locations.sources() and registry.source(name).has_logs(usual):
+            yield title
 
 
 def _expanded(sources: Sequence[str]) -> list[str]:

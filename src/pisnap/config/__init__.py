@@ -4,7 +4,7 @@ import os
 from difflib import get_close_matches
 from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import Field, ValidatorFunctionWrapHandler, WrapValidator
 
 from pisnap.config.clients import Client, Party
 from pisnap.config.prices import Keys, Price, Subscription
@@ -30,6 +30,12 @@ NO_CLIENTS = (
 )
 
 
+def _folder_or_false(value: object, validate: ValidatorFunctionWrapHandler) -> object:
+    if not (value is False or value is None or (isinstance(value, str) and value.strip())):
+        raise ValueError('should be a folder such as "./archive", or false to keep nothing')
+    return validate(value)
+
+
 class Work(Section):
     silence_minutes: Whole = Field(default=10, ge=1, le=1440)
     idle_minutes: Whole = Field(default=10, ge=0, le=1440)
@@ -41,7 +47,7 @@ class Config(Section):
     redact_key: str = ""
     sources: Keys = ()
     logs: Folders = ()
-    archive: Path | None = None
+    archive: Annotated[Path | Literal[False] | None, WrapValidator(_folder_or_false)] = None
     signing_key: Path | None = None
     monthly_budget: Number | None = None  # US dollars of model cost
     issuer: Party = Field(default_factory=Party)

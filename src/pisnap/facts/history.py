@@ -96,6 +96,23 @@ class Sighting(NamedTuple):
     day: str
 
 
+class Archiving(NamedTuple):
+    """A run that archived a home, and the last activity of the logs that were then in it."""
+
+    at: int
+    oldest: int  # of the log that ended first; 0 without logs
+    newest: int
+
+
+class KeptHome(NamedTuple):
+    """A home that was read, with its archive in the user's data folder."""
+
+    source: str
+    path: str
+    archive: str
+    archivings: list[Archiving]  # oldest first; one that differs in none of its days is left out
+
+
 class Focus(NamedTuple):
     """The one session of a `current` or `session` report."""
 
@@ -128,6 +145,8 @@ class History:
     # By folder of logs: the folder that has all that was brought from its machine.
     places: dict[str, str] = field(default_factory=dict)
     sightings: list[Sighting] = field(default_factory=list)
+    kept_homes: list[KeptHome] = field(default_factory=list)
+    unarchived: list[str] = field(default_factory=list)  # why an archive could not be written
     boards: list[TeamBoard] = field(default_factory=list)
     integrations: list[Integration] = field(default_factory=list)
     observations: list[Observation] = field(default_factory=list)
@@ -148,7 +167,7 @@ class History:
         from_side_files = [
             (file.log.side_names, file.log.launching_call, file.log.payer) for file in self.files
         ]
-        return vars(self) | {"files": from_side_files, "integrations": None}
+        return vars(self) | {"files": from_side_files, "integrations": None, "kept_homes": None}
 
 
 def problems(history: History) -> list[Located]:

@@ -29,12 +29,15 @@ class Source(ABC):
     signs: Sequence[str] = ()  # globs, of which one matches in a home and in no other agent's
     log_folders: Sequence[str] = ()  # in a home
     not_sessions: Collection[str] = ()  # the names of folders to leave aside
-    warning = ""  # what `doctor` says to anyone who has its logs
+    warning = ""  # what `doctor` says to anyone who has its logs and no archive
 
     # Where its logs are.
 
     def usual_homes(self, environ: Mapping[str, str], home: Path) -> Sequence[Path]:
-        """Where the agent keeps its files, given the environment and the user's home."""
+        """Where the agent keeps its files, given the environment and the user's home.
+
+        Any but the first is read only if it is there.
+        """
         return ()
 
     def homes(self, locations: Locations) -> list[Path]:

@@ -49,6 +49,11 @@ def with_folders(locations: Locations, paths: Sequence[Path]) -> Locations:
     )
 
 
+def holds_anything(path: Path) -> bool:
+    """Whether a folder or file has a home, an archive, a project's records or any agent's log."""
+    return any(_contents(path, _DEEPEST)) or bool(_agents_in(path)) or holds_logs(path)
+
+
 def _contents(folder: Path, depth: int) -> Iterator[tuple[str, Path]]:
     if kinds := list(_kinds(folder)):
         yield from ((kind, folder) for kind in kinds)

@@ -4,14 +4,25 @@ import os
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import NamedTuple
 
 from pisnap.errors import UsageError
 from pisnap.facts.history import THIS_MACHINE
 from pisnap.facts.paths import is_below, normal_path
 from pisnap.facts.text import printable
 from pisnap.sources import registry
-from pisnap.sources.discovery import holds_logs
 from pisnap.sources.pi import places
+
+
+class Home(NamedTuple):
+    """A folder of one agent's logs, which has an archive of its own in the user's data folder."""
+
+    source: str
+    path: str  # absolute
+    also: tuple[str, ...] = ()  # other folders that count as part of it
+
+    def holds(self, path: str) -> bool:
+        return any(is_below(path, folder) for folder in (self.path, *self.also))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,7 +37,6 @@ class Locations:
     kankaku_dir: str = ".kankaku"  # absolute, or relative to each project
     project_settings: bool = True  # with `agent_dirs`, also read each project's own session folder
     start_dir: Path | None = None  # a project to discover, although no session may name it
-    unread_homes: Sequence[Path] = ()  # other agents' directories, which hold logs and are left out
     # The homes of agents other than Pi, by the name of their source: {"claude": [folder]}.
     homes: Mapping[str, Sequence[Path]] = field(default_factory=dict)
     # Files and folders of logs outside any home. Each log goes to the source that recognises it.
@@ -38,6 +48,10 @@ class Locations:
     # Folders that hold logs or archives from other machines. `kept_archive` takes those in too.
     collected: Sequence[Path] = ()
     archived_sources: Collection[str] | None = None  # which of their agents to read; None for all
+    data_archive: Path | None = None  # in the user's data folder; it has one archive for each home
+    kept_homes: Sequence[Home] = ()  # those to keep there, of which some may have vanished
+    keeps_strays: bool = True  # also keep the logs outside them, such as those in a project
+    restores: bool = True  # whether that archive stands in for what was deleted
 
     def __post_init__(self) -> None:
         if unknown := self.homes.keys() - (registry.TITLES.keys() - {registry.DEFAULT}):
@@ -54,7 +68,10 @@ class Locations:
     ) -> "Locations":
         """These locations, and the usual homes of those other agents that have none yet."""
         missing = set(sources) - {registry.DEFAULT, *self.homes}
-        usual = {name: registry.source(name).usual_homes(environ, home) for name in missing}
+        usual = {}
+        for name in missing:
+            homes = registry.source(name).usual_homes(environ, home)
+            usual[name] = [*homes[:1], *filter(os.path.isdir, homes[1:])]
         return replace(self, homes={**self.homes, **usual})
 
     def inputs(self) -> list[Path]:
@@ -66,7 +83,7 @@ class Locations:
         )
         others = (folder for name in self.homes for folder in registry.source(name).folders(self))
         sessions = *self.session_dirs, *self.loose, *self.nearby_sessions(), *others
-        archives = *self.archives, *filter(None, [self.kept_archive])
+        archives = *self.archives, *filter(None, [self.kept_archive, self.data_archive])
         return [*sessions, *archives, *projects, *in_agents, *in_projects]
 
     def is_collected(self, path: str | Path) -> bool:
@@ -117,23 +134,24 @@ class Locations:
 
     @classmethod
     def like_pi(cls, environ: Mapping[str, str], *, home: Path, cwd: Path) -> "Locations":
-        """Wherever Pi would look if it were started in `cwd` with this environment.
-
-        If that is Pi's default place and has no logs, its relatives' directories are read too.
-        """
+        """Wherever Pi and its relatives would look if started in `cwd` with this environment."""
         named_agent, named_sessions = places.named_places(environ, home, cwd)
         agent = named_agent or home / ".pi" / "agent"
         found = replace(cls.of_agents(agent, home=home, cwd=cwd), start_dir=cwd)
         if named_sessions:  # it overrides all settings
             found = cls(agent_dirs=[agent], session_dirs=[named_sessions], project_settings=False)
-        homes = places.other_homes(environ, home, cwd)
-        others = [home for home in homes if os.path.realpath(home) != os.path.realpath(agent)]
-        if not others:
-            return found
-        own = *found.session_dirs, *found.nearby_sessions()
-        if named_agent or named_sessions or holds_logs(*own):
-            return replace(found, unread_homes=others)
-        return replace(cls.of_agents(agent, *others, home=home, cwd=cwd), start_dir=cwd)
+        others = [
+            other
+            for other in places.other_homes(environ, home, cwd)
+            if places.has_logs(other, home, cwd)
+            and os.path.realpath(other) != os.path.realpath(agent)
+        ]
+        relatives = cls.of_agents(*others, home=home, cwd=cwd)
+        return replace(
+            found,
+            agent_dirs=[*found.agent_dirs, *relatives.agent_dirs],
+            session_dirs=[*found.session_dirs, *relatives.session_dirs],
+        )
 
 
 def distinct(paths: Iterable[Path]) -> list[str]:

@@ -123,6 +123,8 @@ def _with_named_file(locations: Locations, unit: Path, reading: Reading) -> Hist
         # The file may be anyone's, and to look at it must not put it on a bill.
         archives = [*filter(os.path.isdir, [kept]), *locations.archives]
         locations = replace(locations, archives=archives, kept_archive=None)
+    if not any(home.holds(os.path.abspath(file)) for home in locations.kept_homes):
+        locations = replace(locations, keeps_strays=False)
     return _everything(locations, reading, file)
 
 
@@ -160,6 +162,8 @@ def _focused(
         reflogs=whole.reflogs,
         own_reflogs=whole.own_reflogs,
         stamps=whole.stamps,
+        kept_homes=whole.kept_homes,
+        unarchived=whole.unarchived,
     )
 
 
@@ -179,6 +183,5 @@ def _no_logs(locations: Locations, problems: Sequence[Located] = ()) -> NoLogs:
         for folder in dict.fromkeys((*folders, *others))
     ]
     lines += [found.describe() for found in problems[:_MOST_PROBLEMS_SHOWN]]
-    flags = [f"--{name}-dir" for name in locations.homes] or ["--agent-dir", "--session-dir"]
-    lines.append(f"Name a folder with {' or '.join(flags)}, or try --demo.")
+    lines.append("Name a folder with --logs, or try --demo.")
     return NoLogs("\n".join(lines))

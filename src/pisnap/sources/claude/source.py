@@ -37,8 +37,8 @@ class ClaudeSource(Source):
     signs = ("projects/*/*.jsonl*",)
     log_folders = ("projects",)
     warning = (
-        "Claude Code deletes its logs after 30 days, which shrinks a bill; "
-        "set `archive` in pisnap.toml, or raise `cleanupPeriodDays` in its settings.json"
+        "Claude Code deletes its logs after 30 days, which shrinks a bill, and no archive is kept; "
+        "keep one, or raise `cleanupPeriodDays` in its settings.json"
     )
 
     def usual_homes(self, environ: Mapping[str, str], home: Path) -> list[Path]:
@@ -46,7 +46,7 @@ class ClaudeSource(Source):
             return [Path(os.path.expanduser(named))]
         # Some releases of 2025 kept their files in the configuration folder.
         former = Path(environ.get("XDG_CONFIG_HOME") or home / ".config", "claude")
-        return [home / ".claude", former] if (former / "projects").is_dir() else [home / ".claude"]
+        return [home / ".claude", former]
 
     def is_log(self, name: str) -> bool:
         return is_log_name(name.replace(".jsonl.record", ".jsonl"))

@@ -28,18 +28,18 @@ def named_places(
 
 
 def other_homes(environ: Mapping[str, str], home: Path, cwd: Path) -> list[Path]:
-    """The agent directories of Pi's relatives that hold logs."""
+    """Where the agent directories of Pi's relatives would be."""
     homes = [
         *omp.homes(environ, home),
         home / ".gentle-shell" / "agent",
         _folder(environ.get("GENTLE_PI_AGENT_HOME"), home, cwd),
         home / ".prime" / "agent",
     ]
-    return [
-        agent
-        for agent in dict.fromkeys(filter(None, homes))
-        if holds_logs(session_folder(agent, home, cwd), *(agent / name for name in _MORE_LOGS))
-    ]
+    return list(dict.fromkeys(filter(None, homes)))
+
+
+def has_logs(agent: Path, home: Path, cwd: Path) -> bool:
+    return holds_logs(session_folder(agent, home, cwd), *(agent / name for name in _MORE_LOGS))
 
 
 def session_folder(agent: Path, home: Path, cwd: Path) -> Path:

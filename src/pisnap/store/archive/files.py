@@ -28,6 +28,7 @@ from pisnap.textfiles import open_regular
 T = TypeVar("T")
 
 SUFFIX = ".json.gz"
+DAMAGED = "its content is damaged"
 
 _FORMAT = "pisnap.archive/"
 _NAME = re.compile(r"([a-z]+)-([0-9a-f]{16})-([0-9a-f]{16})")
@@ -97,7 +98,7 @@ def latest_states(files: Sequence[StateFile], problems: list[Located]) -> list[S
             try:
                 pending.append(State(state.depth + 1, name, changed(state.value, document.facts)))
             except _DAMAGE:
-                problems.append(refused(file.path, "its content is damaged"))
+                problems.append(refused(file.path, DAMAGED))
         if len(pending) == known:
             latest.append(state)
     missing = "it builds on a file that is missing or cannot be read"
@@ -105,14 +106,25 @@ def latest_states(files: Sequence[StateFile], problems: list[Located]) -> list[S
     return oldest_first(latest)
 
 
-def write_state(folder: Path, key: ArchiveKey, plain: Any, earlier: State[Any] | None) -> StateFile:
+def write_state(
+    folder: Path,
+    key: ArchiveKey,
+    plain: Any,
+    earlier: State[Any] | None,
+    *,
+    is_private: bool = False,
+) -> StateFile:
     """Add the file of a state. Two runs that write the same one do no harm."""
     document = format.Document(f"{_FORMAT}{format.lowest_format(key.kind, plain)}", facts=plain)
     if earlier:
         as_read = msgspec.json.decode(msgspec.json.encode(plain))  # with lists for its tuples
         document.extends, document.facts = earlier.name, change(earlier.value, as_read)
     name = _digest(data := msgspec.json.encode(document) + b"\n")
-    _write(path := folder / key.kind / f"{key.kind}-{key.digest}-{name}{SUFFIX}", data)
+    _write(
+        path := folder / key.kind / f"{key.kind}-{key.digest}-{name}{SUFFIX}",
+        data,
+        is_private=is_private,
+    )
     return StateFile(str(path), name)
 
 
@@ -158,12 +170,15 @@ def changed(old: Any, changes: dict[str, Any]) -> Any:
     raise ValueError
 
 
-def _write(path: Path, data: bytes) -> None:
+def _write(path: Path, data: bytes, *, is_private: bool = False) -> None:
     try:
+        if is_private and not path.parent.is_dir():
+            for folder in reversed([above for above in path.parents if not above.is_dir()]):
+                folder.mkdir(mode=0o700, exist_ok=True)
         path.parent.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise FileError(f"cannot write {path.parent}: {reason(error)}") from None
-    write_whole(path, [gzip.compress(data, compresslevel=6, mtime=0)])
+    write_whole(path, [gzip.compress(data, compresslevel=6, mtime=0)], is_private=is_private)
 
 
 def _read(file: StateFile, problems: list[Located]) -> format.Document | None:
@@ -171,7 +186,7 @@ def _read(file: StateFile, problems: list[Located]) -> format.Document | None:
         try:
             return msgspec.json.decode(data, type=format.Document)
         except _DAMAGE as error:
-            problems.append(refused(file.path, f"its content is damaged: {error}"))
+            problems.append(refused(file.path, f"{DAMAGED}: {error}"))
     return None
 
 
@@ -189,7 +204,7 @@ def _content(file: StateFile, problems: list[Located]) -> bytes | None:
             raise ValueError
         return data
     except (*_DAMAGE, gzip.BadGzipFile):
-        problems.append(refused(file.path, "its content is damaged"))
+        problems.append(refused(file.path, DAMAGED))
     except OSError as error:
         problems.append(Located(file.path, unreadable(error)))
     return None

@@ -1,11 +1,14 @@
 """One archive's folder: the latest states under each key, read through the cache."""
 
-from collections.abc import Container, Iterator
-from functools import cache
+import os
+from collections.abc import Container, Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from functools import cache, reduce
 from pathlib import Path
 from typing import Any, TypeVar
 
 import msgspec
+from xxhash import xxh3_128_digest
 
 from pisnap.errors import FileError, reason
 from pisnap.facts.private import remove_private
@@ -13,12 +16,14 @@ from pisnap.facts.problems import Located
 from pisnap.sources import registry
 from pisnap.store.archive.conversion import from_json, to_json
 from pisnap.store.archive.files import (
+    DAMAGED,
     ArchiveKey,
     State,
     StateFile,
     copy_files,
     find_files,
     latest_states,
+    oldest_first,
     refused,
     write_state,
 )
@@ -27,16 +32,37 @@ from pisnap.store.cache import Key, LogCache
 
 T = TypeVar("T")
 
+_MARK_BYTES = 16
+
 
 class ArchiveFolder:
-    def __init__(self, path: Path, cache_folder: Path | None, problems: list[Located]) -> None:
-        self.path = path
+    """With `may_fail`, a write that fails only sets `failure`, and no other is tried.
+
+    `live` has logs as they were just read. The files of one that has not changed since it was
+    settled, and which have not changed either, are not read.
+    """
+
+    def __init__(
+        self,
+        path: Path,
+        cache_folder: Path | None,
+        problems: list[Located],
+        *,
+        is_private: bool = False,
+        may_fail: bool = False,
+        live: Mapping[ArchiveKey, object] | None = None,
+    ) -> None:
+        self.path, self.failure = path, ""
+        self._is_private, self._may_fail, self._live = is_private, may_fail, live or {}
+        self._cache = LogCache(cache_folder) if cache_folder else None
         self._files = find_files(path, problems)
         self._states: dict[ArchiveKey, list[State[Any]]] = {}
         for key in [key for key in self._files if key.kind not in KINDS]:
             why = "this pisnap does not know its kind; upgrade pisnap"
             problems += [refused(file.path, why) for file in self._files.pop(key)]
-        self._read(LogCache(cache_folder) if cache_folder else None, problems)
+        self._settled = self._settled_before()
+        self._has_settled_more = False
+        self._read(self._cache, problems)
 
     def of_kind(self, kind: FactKind[T]) -> Iterator[tuple[ArchiveKey, State[T]]]:
         """Each latest state of this kind. A key has several if its facts went different ways."""
@@ -53,45 +79,113 @@ class ArchiveFolder:
         has_extensions = any(any(self.of_kind(kind)) for kind in OF_PI)
         return sources | {registry.DEFAULT} if has_extensions else sources
 
+    def is_settled(self, key: ArchiveKey) -> bool:
+        return key in self._settled
+
+    def settle(self, key: ArchiveKey) -> None:
+        """Note that a key's files hold its live log, and nothing more."""
+        if self._cache and not self.failure and (mark := self._mark(key)):
+            self._settled[key], self._has_settled_more = mark, True
+
+    def remember_settled(self) -> None:
+        if self._cache and self._has_settled_more:
+            self._cache.store([(self._settled_key(), b"".join(self._settled.values()))])
+
+    def save(self, kind: FactKind[T], live: Mapping[ArchiveKey, T]) -> None:
+        """Add a state for each fact that has anything new."""
+        for key, value in live.items():
+            own = oldest_first(self.states(key))
+            whole = reduce(kind.merge, [*(state.value for state in own), value])
+            if not own or msgspec.to_builtins(whole) != msgspec.to_builtins(own[-1].value):
+                self.add(key, whole, own[-1] if own else None)
+
     def add(self, key: ArchiveKey, value: object, after: State[Any] | None) -> None:
         """Add a state that builds on the one given, or else stands by itself."""
         files = self._files.setdefault(key, [])
         stored = latest_states(files, []) if after else []
         earlier = next((state for state in stored if after and state.name == after.name), None)
-        files.append(file := write_state(self.path, key, to_json(key.kind, value), earlier))
+        name = ""
+        if not self.failure:
+            with self._writing():
+                plain = to_json(key.kind, value)
+                file = write_state(self.path, key, plain, earlier, is_private=self._is_private)
+                files.append(file)
+                name = file.state
         others = [state for state in self.states(key) if not (earlier and state is after)]
-        self._states[key] = [*others, State(earlier.depth + 1 if earlier else 0, file.state, value)]
+        self._states[key] = [*others, State(earlier.depth + 1 if earlier else 0, name, value)]
 
     def copy_from(self, other: "ArchiveFolder", *, but: Container[ArchiveKey]) -> None:
         """Add the files that only another archive has, unless they are damaged."""
         for key, files in other._files.items():
             own = self._files.get(key, [])
-            if key not in but and (added := copy_files(files, own, self.path / key.kind)):
-                self._files[key] = [*own, *added]
-                self._states[key] = list(self._decoded(key, []))
+            with self._writing():
+                if key not in but and (added := copy_files(files, own, self.path / key.kind)):
+                    self._files[key] = [*own, *added]
+                    self._states[key] = list(self._decoded(key, []))
 
     def remove(self, key: ArchiveKey) -> None:
         self._states.pop(key, None)
         for file in self._files.pop(key, ()):
-            try:
-                Path(file.path).unlink(missing_ok=True)
-            except OSError as error:
-                raise FileError(f"cannot remove {file.path}: {reason(error)}") from None
+            with self._writing():
+                try:
+                    Path(file.path).unlink(missing_ok=True)
+                except OSError as error:
+                    raise FileError(f"cannot remove {file.path}: {reason(error)}") from None
+
+    @contextmanager
+    def _writing(self) -> Iterator[None]:
+        try:
+            yield
+        except FileError as error:
+            if not self._may_fail:
+                raise
+            self.failure = self.failure or str(error)
+
+    def _settled_before(self) -> dict[ArchiveKey, bytes]:
+        if not (self._cache and self._live):
+            return {}
+        data = dict(self._cache.fetch([self._settled_key()])).get(0, b"")
+        known = {data[at : at + _MARK_BYTES] for at in range(0, len(data), _MARK_BYTES)}
+        return {key: mark for key in self._live if known and (mark := self._mark(key)) in known}
+
+    def _settled_key(self) -> Key:
+        return Key.of(os.path.abspath(self.path), "", "settled")
+
+    def _mark(self, key: ArchiveKey) -> bytes:
+        """A digest of a live log and the state of its files; empty if it has none."""
+        try:
+            files = sorted({(file.path, *_status(file.path)) for file in self._files.get(key, ())})
+        except OSError:
+            return b""
+        log = msgspec.msgpack.encode(self._live[key])
+        return xxh3_128_digest(ascii(files).encode() + log) if files else b""
 
     def _read(self, cache: LogCache | None, problems: list[Located]) -> None:
-        keys = sorted(self._files)
+        keys = sorted(self._files.keys() - self._settled.keys())
         cache_keys = [_cache_key(self._files[key]) for key in keys] if cache else []
         cached, fresh = dict(cache.fetch(cache_keys)) if cache else {}, []
         for position, key in enumerate(keys):
             if position in cached:
                 self._states[key] = _cache_decoder(key.kind).decode(cached.pop(position))
                 continue
-            known = len(problems)
-            states = self._states[key] = list(self._decoded(key, problems))
-            if cache and len(problems) == known and all(file.stamp for file in self._files[key]):
+            damage: list[Located] = []
+            states = self._states[key] = list(self._decoded(key, damage))
+            if key in self._live:  # the log is saved anew, so nothing is missing
+                self._discard(key, damage)
+            else:
+                problems += damage
+            if cache and not damage and all(file.stamp for file in self._files[key]):
                 fresh.append((cache_keys[position], msgspec.msgpack.encode(states)))
         if cache:
             cache.store(fresh)
+
+    def _discard(self, key: ArchiveKey, damage: list[Located]) -> None:
+        """Remove the files that are beyond repair, which would be reported once the log is gone."""
+        lost = {found.path for found in damage if found.problem.detail.startswith(DAMAGED)}
+        self._files[key] = [file for file in self._files[key] if file.path not in lost]
+        for path in lost:
+            with suppress(OSError):
+                os.unlink(path)
 
     def _decoded(self, key: ArchiveKey, problems: list[Located]) -> Iterator[State[Any]]:
         files = self._files[key]
@@ -104,6 +198,32 @@ class ArchiveFolder:
             except ValueError as error:
                 path = next(file.path for file in files if file.state == state.name)
                 problems.append(refused(path, f"it does not follow its format: {error}"))
+
+
+def stored_states(
+    archives: Iterable[ArchiveFolder], kind: FactKind[T]
+) -> dict[ArchiveKey, list[State[T]]]:
+    stored: dict[ArchiveKey, list[State[T]]] = {}
+    for archive in archives:
+        for key, state in archive.of_kind(kind):
+            stored.setdefault(key, []).append(state)
+    return stored
+
+
+def merged_states(
+    archives: Iterable[ArchiveFolder], kind: FactKind[T], live: Mapping[ArchiveKey, T]
+) -> dict[ArchiveKey, T]:
+    """For each key, its stored states and the one that was just read, merged."""
+    stored, merged = stored_states(archives, kind), {}
+    for key in sorted({*stored, *live}):
+        values = [state.value for state in oldest_first(stored.get(key, ()))]
+        merged[key] = reduce(kind.merge, [*values, live[key]] if key in live else values)
+    return merged
+
+
+def _status(path: str) -> tuple[int, int, int]:
+    status = os.stat(path)
+    return status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
 def _cache_key(files: list[StateFile]) -> Key:

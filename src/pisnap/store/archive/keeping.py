@@ -7,7 +7,6 @@ from functools import reduce
 from pathlib import Path
 from typing import TypeVar
 
-import msgspec
 from msgspec.structs import replace
 
 from pisnap.errors import FileError
@@ -19,8 +18,9 @@ from pisnap.sources.base import Read
 from pisnap.sources.discovery import Unit, original_path
 from pisnap.sources.locations import Locations
 from pisnap.store.archive import kinds, logs
-from pisnap.store.archive.files import ArchiveKey, State, oldest_first, refused
-from pisnap.store.archive.folder import ArchiveFolder
+from pisnap.store.archive.files import ArchiveKey, State, refused
+from pisnap.store.archive.folder import ArchiveFolder, merged_states, stored_states
+from pisnap.store.archive.homes import HomeArchives
 from pisnap.store.archive.kinds import ArchivedLog, ArchivedReflog, ArchivedWorklog, FactKind
 from pisnap.store.reading import Reading
 
@@ -37,15 +37,17 @@ class Archives:
                 raise FileError(f"no such archive: {path}")
         paths = [*filter(None, [locations.kept_archive]), *locations.archives]
         distinct = {os.path.realpath(path): path for path in paths}.values()
-        self._all = [ArchiveFolder(path, reading.cache, history.problems) for path in distinct]
+        self._all = [
+            ArchiveFolder(path, reading.cache, history.problems, may_fail=True) for path in distinct
+        ]
+        self._homes = HomeArchives(locations, reading, history)
+        self._of_homes: set[str] = set()  # the paths of the logs in them, deleted or not
         self._kept = self._all[0] if locations.kept_archive else None
         self._kept_sources = set(registry.TITLES)
         if self._kept and locations.kept_sources is not None and (held := self._kept.sources()):
             self._kept_sources = {*held, *locations.kept_sources}
 
-        notes = self._merged(kinds.FORGOTTEN, {}).values()
-        self._forgotten_sessions = {note.session for note in notes}
-        self._forgotten = {ArchiveKey(kinds.LOG.name, key) for note in notes for key in note.logs}
+        self._forgotten = logs.ForgottenLogs(self._merged(kinds.FORGOTTEN, {}).values())
         seen = self._merged(kinds.SIGHTING, {}).values()
         here = {sighting.person for sighting in seen if sighting.machine == reading.machine}
         # The people who archive on other machines only.
@@ -59,8 +61,12 @@ class Archives:
 
     def with_logs(self, read: dict[str, Read]) -> dict[str, Read]:
         """Save the logs that were read. Return each in its fullest state, with those now gone."""
-        if not self._all:
+        read = self._homes.with_logs(read)
+        self._homes.add_saved_runs()
+        units = [unit for pairs in read.values() for unit, _ in pairs]
+        if not (self._all or self._homes.earlier or any(unit.is_archived for unit in units)):
             return read
+        self._of_homes = {unit.path for unit in units}
         history, live = self._history, logs.by_key(read, self._reading.person_of)
         runs = ((run.note.run, run) for run in history.saved_runs)
         history.saved_runs = self._exchange(kinds.SAVED_RUN, runs)
@@ -78,10 +84,11 @@ class Archives:
 
     def add_side_logs(self) -> None:
         """Save the history's facts other than logs, and add to it those that are gone."""
+        self._homes.add_side_logs()
         if not self._all:
             return
         history = self._history
-        present = [file for file in history.files if not file.is_archived]
+        present = [file for file in history.files if file.path in self._of_homes]
         saved = [file for file in present if self._keeps(file.producer.name, file.path)]
         self._add_worklogs()
         self._add_reflogs(present, saved)
@@ -102,6 +109,7 @@ class Archives:
             state.value.person for states in self._stored(kinds.LOG).values() for state in states
         }
         history.sightings = [seen for seen in sightings if seen.person in people or not seen.person]
+        history.unarchived += [archive.failure for archive in self._all if archive.failure]
 
     def _keeps(self, source: str, path: str = "") -> bool:
         """Whether this run saves an agent's file. One in a collected folder was asked for."""
@@ -112,24 +120,29 @@ class Archives:
 
         The folder's name also replaces a stored one, but not where several people's logs are.
         """
-        kept.copy_from(other, but=self._forgotten)
+        kept.copy_from(other, but=self._forgotten.keys)
         stored = [(key, state.value) for key, state in other.of_kind(kinds.LOG)]
         is_shared = len({log.person for _, log in stored} - {""}) > 1
         for key, log in stored:
             person = self._reading.person_of(_path_in(other.path, log))
-            if person and key not in self._forgotten and not (is_shared and log.person):
+            if person and key not in self._forgotten.keys and not (is_shared and log.person):
                 logs.save(kept, key, replace(log, person=person), former_name=log.person)
 
     def _save_logs(self, archive: ArchiveFolder, live: logs.LiveLogs) -> None:
-        for key in self._forgotten:  # a copy of the archive may have brought it back
+        for key in self._forgotten.keys:  # a copy of the archive may have brought it back
             archive.remove(key)
         saved = {
             key: log
             for key, (unit, log) in live.items()
-            if self._keeps(log.source, unit.path) and not self._is_forgotten(key, log)
+            if self._keeps(log.source, unit.path) and not self._forgotten.has(key, log)
         }
         for key, log in saved.items():
-            logs.save(archive, key, log, self._colleagues)
+            for version in (*self._earlier(*live[key]), log):
+                logs.save(archive, key, version, self._colleagues)
+
+    def _earlier(self, unit: Unit, live: ArchivedLog) -> list[ArchivedLog]:
+        """The states from before a log was rewritten, which its home's archive has."""
+        return [replace(live, log=log) for log in self._homes.earlier.get(unit.path, ())]
 
     def _fullest(self, live: logs.LiveLogs) -> Iterator[tuple[Unit, ArchivedLog]]:
         """Each version of each log that counts. One that has no file is given a path."""
@@ -138,6 +151,10 @@ class Archives:
         for key in sorted({*live, *stored}):
             unit, present = live.get(key, (None, None))
             states = [state for state in stored.get(key, ()) if self._is_wanted(key, state.value)]
+            if unit and present:
+                if unit.is_archived and self._forgotten.has(key, present):
+                    continue
+                states += [State(0, "", log) for log in self._earlier(unit, present)]
             versions, stamp = logs.versions(states, present), repr([state.name for state in states])
             # The file that is still there stands for its own state, or else for a fuller one.
             own = [log for log in versions if present and log.log.steps is present.log.steps]
@@ -146,6 +163,8 @@ class Archives:
                     self._history.stamps.append((unit.path, unit.name, stamp))
                     yield unit._replace(version=version), log
                     continue
+                if unit and key not in folders:  # an earlier state, which lies beside the log
+                    folders[key] = os.path.join(unit.path[: -len(unit.name)], "+")
                 path = _path_in(folders[key], log)
                 while path in taken:  # as two people's logs, or a log and its backup, may be
                     path = os.path.join(folders[key], "+", os.path.relpath(path, folders[key]))
@@ -159,11 +178,9 @@ class Archives:
             self._history.problems.append(refused(self._folders(kinds.LOG)[key], why))
             return False
         asked = self._locations.archived_sources
-        return (asked is None or archived.source in asked) and not self._is_forgotten(key, archived)
-
-    def _is_forgotten(self, key: ArchiveKey, archived: ArchivedLog) -> bool:
-        ids = archived.log.header and archived.log.header.id, archived.log.launcher
-        return key in self._forgotten or not self._forgotten_sessions.isdisjoint(ids)
+        return (asked is None or archived.source in asked) and not self._forgotten.has(
+            key, archived
+        )
 
     def _add_worklogs(self) -> None:
         """A work log's key is its first record, so one that was cut at the top gets a new key."""
@@ -189,7 +206,7 @@ class Archives:
             records = merged.records
             if key not in live:
                 history.problems += [Located(path, problem, True) for problem in merged.problems]
-                records = [old for old in records if old.session not in self._forgotten_sessions]
+                records = [old for old in records if old.session not in self._forgotten.sessions]
             history.worklogs.append(Worklog(path, records, merged.remnants))
 
     def _owner(self, worklog: Worklog, stored_name: str) -> str:
@@ -245,27 +262,14 @@ class Archives:
         return list(self._merged(kind, live).values())
 
     def _save(self, kind: FactKind[T], live: Mapping[ArchiveKey, T]) -> None:
-        if archive := self._kept:
-            for key, value in live.items():
-                own = oldest_first(archive.states(key))
-                whole = reduce(kind.merge, [*(state.value for state in own), value])
-                if not own or msgspec.to_builtins(whole) != msgspec.to_builtins(own[-1].value):
-                    archive.add(key, whole, own[-1] if own else None)
+        if self._kept:
+            self._kept.save(kind, live)
 
     def _merged(self, kind: FactKind[T], live: Mapping[ArchiveKey, T]) -> dict[ArchiveKey, T]:
-        """For each key, its stored states and the one that was just read, merged."""
-        stored, merged = self._stored(kind), {}
-        for key in sorted({*stored, *live}):
-            values = [state.value for state in oldest_first(stored.get(key, ()))]
-            merged[key] = reduce(kind.merge, [*values, live[key]] if key in live else values)
-        return merged
+        return merged_states(self._all, kind, live)
 
     def _stored(self, kind: FactKind[T]) -> dict[ArchiveKey, list[State[T]]]:
-        stored: dict[ArchiveKey, list[State[T]]] = {}
-        for archive in self._all:
-            for key, state in archive.of_kind(kind):
-                stored.setdefault(key, []).append(state)
-        return stored
+        return stored_states(self._all, kind)
 
     def _folders(self, kind: FactKind[T]) -> dict[ArchiveKey, str]:
         """For each key, the folder of an archive that has it. A lost file is placed in there."""

@@ -1,7 +1,7 @@
 """The logs in an archive: their keys, whose they are, and which of their states count."""
 
 from collections import defaultdict
-from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Container, Iterable, Iterator, Mapping, Sequence
 from pathlib import PurePath
 
 from msgspec.structs import replace
@@ -12,7 +12,7 @@ from pisnap.sources.base import Read
 from pisnap.sources.discovery import Unit, original_path
 from pisnap.store.archive.files import ArchiveKey, State, oldest_first
 from pisnap.store.archive.folder import ArchiveFolder
-from pisnap.store.archive.kinds import LOG, ArchivedLog
+from pisnap.store.archive.kinds import LOG, ArchivedLog, Forgotten
 
 # Logs refer to each other by at most this many of the last parts of a path.
 _PARTS_THAT_NAME = 3
@@ -32,20 +32,32 @@ def by_key(read: Mapping[str, Read], person_of: Callable[[str], str]) -> LiveLog
                 )
                 person = person_of(unit.path)
                 live = ArchivedLog(source, unit.name, above, log, person, unit.is_expected)
-                alike[_identity(live)].append((unit, live))
+                alike[identity(source, unit.name, log)].append((unit, live))
     return {
-        ArchiveKey.of(LOG.name, *identity, nth): pair
-        for identity, pairs in alike.items()
+        ArchiveKey.of(LOG.name, *shared, nth): pair
+        for shared, pairs in alike.items()
         for nth, pair in enumerate(
             sorted(pairs, key=lambda pair: (-pair[1].log.size, pair[1].name))
         )
     }
 
 
-def _identity(live: ArchivedLog) -> tuple[str, ...]:
+def identity(source: str, name: str, log: Log) -> tuple[str, ...]:
     """What a log's key is made from. Stored archives depend on it, so it never changes."""
-    header, name = live.log.header, original_path(live.name).rpartition("/")[2]
-    return (live.source, name, header.id, header.cwd) if header else (live.source, live.name)
+    header, file_name = log.header, original_path(name).rpartition("/")[2]
+    return (source, file_name, header.id, header.cwd) if header else (source, name)
+
+
+class ForgottenLogs:
+    """What the notes of `--forget` keep out of an archive."""
+
+    def __init__(self, notes: Collection[Forgotten]) -> None:
+        self.sessions = {note.session for note in notes}
+        self.keys = {ArchiveKey(LOG.name, digest) for note in notes for digest in note.logs}
+
+    def has(self, key: ArchiveKey, archived: ArchivedLog) -> bool:
+        ids = archived.log.header and archived.log.header.id, archived.log.launcher
+        return key in self.keys or not self.sessions.isdisjoint(ids)
 
 
 def save(
@@ -64,7 +76,7 @@ def save(
 
     def is_continued(old: ArchivedLog) -> bool:
         is_own = old.person in own if live.person else old.person not in colleagues
-        return is_own and _holds_all(live.log, old.log)
+        return is_own and holds_all(live.log, old.log)
 
     states = oldest_first(archive.states(key))[::-1]
     if live.person and _is_anothers(live, states, own):
@@ -165,10 +177,10 @@ def _replaces(state: ArchivedLog, other: ArchivedLog) -> bool:
     is_handed_over = state.person and other.person not in ("", state.person)
     if is_handed_over and state.log.steps != other.log.steps:
         return False
-    return _holds_all(state.log, other.log)
+    return holds_all(state.log, other.log)
 
 
-def _holds_all(log: Log, other: Log) -> bool:
+def holds_all(log: Log, other: Log) -> bool:
     """Whether a log has every step of another, and no less spend."""
     if log.steps == other.steps and log.requests == other.requests:
         return True

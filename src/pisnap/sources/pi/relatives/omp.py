@@ -35,11 +35,22 @@ class _TaskDetails(Shape):
 
 def homes(environ: Mapping[str, str], home: Path) -> list[Path]:
     """The agent directories that it may use, with those of all its profiles."""
-    root = home / (environ.get("PI_CONFIG_DIR") or ".omp")
-    found = [root / "agent", *sorted(root.glob("profiles/*/agent"))]
-    if data := environ.get("XDG_DATA_HOME"):
-        found += [Path(data, "omp"), *sorted(Path(data, "omp").glob("profiles/*"))]
-    return found
+    return [
+        agent
+        for root, inner in _roots(environ, home)
+        for agent in (root / inner, *sorted(root.glob(str(Path("profiles/*", inner)))))
+    ]
+
+
+def is_profile(agent: Path, environ: Mapping[str, str], home: Path) -> bool:
+    """Whether an agent directory lies where a profile's would, even if it is gone."""
+    return any(agent.is_relative_to(root / "profiles") for root, _ in _roots(environ, home))
+
+
+def _roots(environ: Mapping[str, str], home: Path) -> list[tuple[Path, str]]:
+    """Each folder that it may use, with the name of the agent directory in that."""
+    roots = [(home / (environ.get("PI_CONFIG_DIR") or ".omp"), "agent")]
+    return [*roots, (Path(data, "omp"), "")] if (data := environ.get("XDG_DATA_HOME")) else roots
 
 
 def skill_name(details: Raw) -> str:

@@ -1,0 +1,373 @@
+"""The archive in the user's data folder: an ordinary one for each home, with a note on that home.
+
+It stands in for what was deleted. What it gives back lies where it lay, and names no person, so
+the rest of a run, a configured archive included, treats it like a log that is still there.
+"""
+
+import os
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path, PurePath
+from time import time
+from typing import TypeVar
+from urllib.parse import quote, unquote_to_bytes
+
+import msgspec
+from msgspec.structs import replace
+from xxhash import xxh3_64_hexdigest
+
+from pisnap.atomic import write_whole
+from pisnap.errors import FileError
+from pisnap.extensions.integrations.reader import read_extension_logs
+from pisnap.facts.extensions import Worklog
+from pisnap.facts.history import Archiving, History, KeptHome
+from pisnap.facts.integration import Observation
+from pisnap.facts.log import Log
+from pisnap.facts.paths import is_below
+from pisnap.facts.problems import Located
+from pisnap.sources import registry
+from pisnap.sources.base import Read
+from pisnap.sources.discovery import Unit
+from pisnap.sources.locations import Home, Locations
+from pisnap.store.archive import kinds, logs
+from pisnap.store.archive.files import ArchiveKey
+from pisnap.store.archive.folder import ArchiveFolder, merged_states
+from pisnap.store.archive.kinds import ArchivedLog, ArchivedReflog, ArchivedWorklog, FactKind
+from pisnap.store.reading import Reading
+from pisnap.textfiles import read_small
+
+T = TypeVar("T")
+
+NOTE = "home.json"
+_DAY = 86_400_000
+
+
+class _Note(msgspec.Struct):
+    source: str
+    home: str
+    archivings: list[Archiving] = []
+
+
+def folder_of(root: Path, home: Home) -> Path:
+    """The folder of a home's archive."""
+    digest = xxh3_64_hexdigest(os.fsencode(_portable(home.path)))
+    return root / f"{home.source}-{digest}"
+
+
+def known_homes(root: Path) -> list[Home]:
+    """The homes that have an archive, whether or not they are still there."""
+    notes = filter(None, (_read_note(file.parent) for file in sorted(root.glob(f"*/{NOTE}"))))
+    return [
+        Home(note.source, _local(note.home)) for note in notes if note.source in registry.TITLES
+    ]
+
+
+class HomeArchives:
+    """The archives of the homes that a run reads."""
+
+    def __init__(self, locations: Locations, reading: Reading, history: History) -> None:
+        self._locations, self._reading, self._history = locations, reading, history
+        self._archives: dict[Home, ArchiveFolder] = {}
+        self._logs: defaultdict[Home, list[Log]] = defaultdict(list)
+        self._by_path: dict[str, Home] = {}
+        self._taken: set[str] = set()  # the paths of logs
+        self._alive: defaultdict[object, list[Log]] = defaultdict(list)  # by identity
+        # Work logs, reflogs and logs outside a home are found through the sessions' projects.
+        self._discovers = locations.discover
+        # By path: the earlier states of a log that was rewritten.
+        self.earlier: dict[str, list[Log]] = {}
+
+    def with_logs(self, read: dict[str, Read]) -> dict[str, Read]:
+        """Save the logs that were read. Return each in its fullest state, with those now gone."""
+        if not (root := self._locations.data_archive):
+            return read
+        found, fullest = self._by_home(read), {}
+        for source, pairs in read.items():
+            for unit, log in pairs:
+                self._taken.add(unit.path)
+                self._alive[logs.identity(source, unit.name, log)].append(log)
+        gone: defaultdict[str, Read] = defaultdict(list)
+        for home in self._locations.kept_homes:
+            self._logs[home] = [log for _, log in found[home]]
+            for unit, log in self._exchange_logs(home, folder_of(root, home), found[home]):
+                fullest[unit.path] = log
+                if unit.is_archived:
+                    gone[home.source].append((unit, log))
+                    self._logs[home].append(log)
+                    self._by_path[unit.path] = home
+        if not self._locations.restores:
+            return read
+        return {
+            name: [(unit, fullest.get(unit.path, log)) for unit, log in read.get(name, ())]
+            + gone[name]
+            for name in registry.TITLES
+            if name in read or gone[name]
+        }
+
+    def add_saved_runs(self) -> None:
+        if self._archives:
+            history = self._history
+            sessions = self._homes_by(lambda log: [log.header.id] if log.header else [])
+            runs = ((run.note.run, run, sessions[run.launcher]) for run in history.saved_runs)
+            history.saved_runs = self._exchange(kinds.SAVED_RUN, runs, history.saved_runs)
+
+    def add_side_logs(self) -> None:
+        """Save each other fact with the homes that led to it, and add those that are gone."""
+        if not self._archives:
+            return
+        history = self._history
+        boards = (
+            (board.key, replace(board, path=""), self._around(registry.DEFAULT, board.path))
+            for board in history.boards
+        )
+        known = self._exchange(kinds.BOARD, boards, history.boards)
+        paths = {board.key: board.path for board in history.boards}
+        history.boards = [replace(board, path=paths.get(board.key, "")) for board in known]
+        history.boards.sort(key=lambda board: board.key)
+        self._add_observations()
+        if self._discovers:
+            self._add_project_logs()
+        for home, archive in self._archives.items():
+            self._sum_up(home, archive)
+
+    def _by_home(self, read: Mapping[str, Read]) -> defaultdict[Home, Read]:
+        """Each log with the home that holds it or, if it is in a project, that works there."""
+        found: defaultdict[Home, Read] = defaultdict(list)
+        for source, pairs in read.items():
+            outside = []
+            for pair in pairs:
+                if around := self._around(source, pair[0].path):
+                    found[around[0]].append(pair)
+                elif self._discovers and self._locations.keeps_strays:
+                    outside.append(pair)
+            own = [home for home in self._locations.kept_homes if home.source == source]
+            projects = {
+                log.header.cwd: home
+                for home in (reversed(own) if outside else ())
+                for _, log in found[home]
+                if log.header and log.header.cwd
+            }
+            for unit, log in outside if own else ():
+                above = (projects.get(folder.as_posix()) for folder in PurePath(unit.path).parents)
+                found[next(filter(None, above), own[0])].append((unit, log))
+        self._by_path = {unit.path: home for home in found for unit, _ in found[home]}
+        return found
+
+    def _around(self, source: str, path: str) -> list[Home]:
+        """The innermost home that holds a path, if any does."""
+        around = [
+            (len(folder), home)
+            for home in self._locations.kept_homes
+            for folder in (home.path, *home.also)
+            if home.source == source and is_below(path, folder)
+        ]
+        return [max(around)[1]] if around else []
+
+    def _exchange_logs(self, home: Home, folder: Path, found: Read) -> Iterator[tuple[Unit, Log]]:
+        """Save a home's logs, and give those of which its archive has more, or the only trace."""
+        live = {
+            key: (unit, replace(log, folders=_portable(unit.path[: -len(unit.name)])))
+            for key, (unit, log) in logs.by_key({home.source: found}, lambda path: "").items()
+        }
+        archive = self._archives[home] = ArchiveFolder(
+            folder,
+            self._reading.cache,
+            self._history.problems if self._locations.restores else [],
+            is_private=True,
+            may_fail=True,
+            live={key: log for key, (_, log) in live.items()},
+        )
+        forgotten = logs.ForgottenLogs(merged_states([archive], kinds.FORGOTTEN, {}).values())
+        for key, (unit, log) in live.items():
+            if not (archive.is_settled(key) or forgotten.has(key, log)):
+                logs.save(archive, key, log)
+                versions = logs.versions(archive.states(key), log)
+                if versions == [log]:
+                    archive.settle(key)
+                else:
+                    own = [version for version in versions if version.log.steps is log.log.steps]
+                    yield self._standing(archive, key, unit, (own or versions)[0], versions)
+        archive.remember_settled()
+        for key in sorted({key for key, _ in archive.of_kind(kinds.LOG)} - live.keys()):
+            *_, last = versions = logs.versions(archive.states(key), None)
+            if not forgotten.has(key, last) and (path := self._place_of(home, last)):
+                unit = Unit(path, last.name, 0, "", last.is_expected, True)
+                yield self._standing(archive, key, unit, last, versions)
+
+    def _standing(
+        self,
+        archive: ArchiveFolder,
+        key: ArchiveKey,
+        unit: Unit,
+        main: ArchivedLog,
+        versions: Sequence[ArchivedLog],
+    ) -> tuple[Unit, Log]:
+        """A unit with the version that stands for it. Any others are noted as earlier."""
+        stamp = repr([state.name for state in archive.states(key)])
+        self._history.stamps.append((unit.path, unit.name, stamp))
+        if self._locations.restores and len(versions) > 1:
+            self.earlier[unit.path] = [version.log for version in versions if version is not main]
+        return unit, main.log
+
+    def _place_of(self, home: Home, archived: ArchivedLog) -> str | None:
+        """The path of a log that was not read, unless it has only moved or is not looked for."""
+        root = _local(archived.folders)
+        path = os.path.normpath(root + archived.name)
+        namesakes = self._alive[logs.identity(archived.source, archived.name, archived.log)]
+        if any(logs.holds_all(log, archived.log) for log in namesakes):
+            return None
+        if not (self._discovers or self._around(home.source, path)):
+            return None
+        if path not in self._taken and os.path.isfile(path) and os.access(path, os.R_OK):
+            return None
+        while path in self._taken:  # another log has taken its place
+            root = os.path.join(root, "+")
+            path = os.path.normpath(root + archived.name)
+        self._taken.add(path)
+        return path
+
+    def _homes_by(self, names: Callable[[Log], Iterable[str]]) -> defaultdict[str, set[Home]]:
+        homes: defaultdict[str, set[Home]] = defaultdict(set)
+        for home, own in self._logs.items():
+            for name in (name for log in own for name in names(log)):
+                homes[name].add(home)
+        return homes
+
+    def _add_observations(self) -> None:
+        history, kind = self._history, kinds.OBSERVATIONS
+        key, agents = (
+            ArchiveKey.of(kind.name, ""),
+            set(map(os.path.abspath, self._locations.agent_dirs)),
+        )
+        for home, archive in self._archives.items():
+            own: list[Observation] = []
+            if history.observations:
+                for agent in agents.intersection((home.path, *home.also)):
+                    read_extension_logs(agent, own, [])
+            archive.save(kind, {key: own} if own else {})
+            known = merged_states([archive], kind, {key: own})[key]
+            if self._locations.restores:
+                history.observations[:0] = known[: len(known) - len(own)]
+
+    def _add_project_logs(self) -> None:
+        history = self._history
+        working: defaultdict[str, set[Home]] = defaultdict(set)
+        for file in history.files:
+            for folder in (file.folder, file.header.cwd, *file.log.folders.values()):
+                working[folder].update(filter(None, [self._by_path.get(file.path)]))
+        of_pi = [home for home in self._archives if home.source == registry.DEFAULT]
+
+        def homes(path: str, projects: Iterable[str]) -> Sequence[Home]:
+            there = [home for home in of_pi if any(home in working[name] for name in projects)]
+            return self._around(registry.DEFAULT, path) or there or of_pi[:1]
+
+        runs = []
+        for run in history.umbra_runs:
+            stored = replace(run, folder=os.path.basename(run.folder))
+            identity = run.started, run.project, stored.folder
+            runs.append((identity, stored, homes(run.folder, [run.project])))
+        live = [run for _, run, _ in runs]
+        lost = [run for run in self._exchange(kinds.UMBRA_RUN, runs, live) if run not in live]
+        history.umbra_runs += lost
+        history.umbra_runs.sort(
+            key=lambda run: (run.started or 0, run.project, os.path.basename(run.folder))
+        )
+        if not self._locations.worklogs:
+            self._add_worklogs(homes)
+        for record in (record for worklog in history.worklogs for record in worklog.records):
+            working[record.project] = working[record.project] or set(of_pi[:1])
+        reflogs = (
+            (folder, ArchivedReflog(folder, checkouts), working[folder])
+            for folder, checkouts in history.reflogs.items()
+        )
+        for reflog in self._exchange(kinds.REFLOG, reflogs, []):
+            history.reflogs[reflog.folder] = reflog.checkouts
+        history.reflogs = dict(sorted(history.reflogs.items()))
+
+    def _add_worklogs(self, homes: Callable[[str, Iterable[str]], Sequence[Home]]) -> None:
+        history, kind = self._history, kinds.WORKLOG
+        live, paths = {}, {}
+        for path, records, remnants in sorted(history.worklogs, key=lambda log: len(log.records)):
+            if records:
+                paths[key := ArchiveKey.of(kind.name, records[0].id)] = path
+                faults = [found.problem for found in history.problems if found.path == path]
+                live[key] = ArchivedWorklog(records, remnants, faults)
+        for key, worklog in live.items():
+            for home in homes(paths[key], {record.project for record in worklog.records}):
+                self._archives[home].save(kind, {key: worklog})
+        if not self._locations.restores:
+            return
+        archives = self._archives.values()
+        forgotten = logs.ForgottenLogs(merged_states(archives, kinds.FORGOTTEN, {}).values())
+        held = {
+            key: home
+            for home, archive in self._archives.items()
+            for key, _ in archive.of_kind(kind)
+        }
+        by_path = {worklog.path: worklog for worklog in history.worklogs}
+        for key, known in merged_states(archives, kind, live).items():
+            records = known.records
+            if not (path := paths.get(key, "")):
+                path = os.path.join(held[key].path, key.digest, "worklog.jsonl")
+                history.problems += [Located(path, problem, True) for problem in known.problems]
+                records = [old for old in records if old.session not in forgotten.sessions]
+            by_path[path] = Worklog(path, records, known.remnants)
+        history.worklogs = list(by_path.values())
+
+    def _exchange(
+        self,
+        kind: FactKind[T],
+        found: Iterable[tuple[object, T, Iterable[Home]]],
+        otherwise: list[T],
+    ) -> list[T]:
+        """Save facts, each given with its identity and its homes, and return all of their kind."""
+        live = {}
+        for identity, value, homes in found:
+            live[key := ArchiveKey.of(kind.name, identity)] = value
+            for home in homes:
+                self._archives[home].save(kind, {key: value})
+        if not self._locations.restores:
+            return otherwise
+        return list(merged_states(self._archives.values(), kind, live).values())
+
+    def _sum_up(self, home: Home, archive: ArchiveFolder) -> None:
+        """Note this archiving beside the facts, and tell the history how it went."""
+        note = _read_note(archive.path) or _Note(home.source, _portable(home.path))
+        files = (file for file in self._history.files if self._by_path.get(file.path) == home)
+        ends = [max(file.log.steps.at, default=0) for file in files if not file.is_archived]
+        ends = list(filter(None, ends))
+        now = Archiving(int(time() * 1000), min(ends, default=0), max(ends, default=0))
+        days = [[at // _DAY for at in archiving] for archiving in (*note.archivings[-1:], now)]
+        if os.path.isdir(archive.path) and not archive.failure and days[:-1] != days[-1:]:
+            note.archivings.append(now)
+            try:
+                write_whole(archive.path / NOTE, [msgspec.json.encode(note)], is_private=True)
+            except FileError as error:
+                archive.failure = str(error)
+        self._history.unarchived += filter(None, [archive.failure])
+        archivings = note.archivings if self._locations.restores else [now]
+        self._history.kept_homes.append(
+            KeptHome(home.source, home.path, str(archive.path), archivings)
+        )
+
+
+def _read_note(folder: Path) -> _Note | None:
+    with suppress(OSError, ValueError):
+        return msgspec.json.decode(read_small(folder / NOTE), type=_Note)
+    return None
+
+
+def _portable(path: str) -> str:
+    """A relative spelling of a path, which still holds when the user's own folder has moved."""
+    absolute, home = Path(os.path.abspath(path)), Path(os.path.abspath(Path.home()))
+    if absolute.is_relative_to(home):
+        spelt = f"~/{absolute.relative_to(home).as_posix()}"
+    else:
+        spelt = f"@{absolute.as_posix()}"
+    return quote(os.fsencode(spelt), safe="/~@: ")
+
+
+def _local(portable: str) -> str:
+    spelt = os.fsdecode(unquote_to_bytes(portable))
+    return os.path.abspath(Path.home() / spelt[2:] if spelt.startswith("~") else spelt[1:])
