@@ -32,7 +32,7 @@ class Claude:
         self.id, self.cwd, self.agent, self.lines = id, cwd, agent, []
 
     def add(self, type, at, **fields):
-        parent = self.lines[-1]["uuid"] if self.lines else None
+        parent = next((line["uuid"] for line in reversed(self.lines) if "uuid" in line), None)
         line = {"parentUuid": parent, "uuid": f"{self.id}-{self.agent}-{len(self.lines)}"}
         line |= {"type": type, "timestamp": stamp(at), "sessionId": self.id, "cwd": self.cwd}
         line |= {"isSidechain": True, "agentId": self.agent} if self.agent else {}
@@ -49,6 +49,18 @@ class Claude:
 
     def turn(self, at, output, took=10):
         return self.prompt(at).answer(at + took, output)
+
+    def route(self, credential):
+        self.lines.append({"type": "api-request-route", "credential": credential})
+        return self
+
+    def asked(self, at, output, *, is_login):
+        """A turn whose request is logged with its features, unless `is_login` is None."""
+        id, betas = f"request-{self.agent}-{at}", ["oauth-2025-04-20"] if is_login else []
+        if is_login is not None:
+            self.lines.append({"type": "api-request", "id": id, "params": {"betas": betas}})
+        self.turn(at, output).lines[-1]["requestRef"] = id
+        return self
 
     def save(self, home):
         name = f"{self.id}/subagents/agent-{self.agent}" if self.agent else self.id

@@ -709,7 +709,7 @@ def test_every_honest_folder_verifies(cli, steps, acme, top):
     world = agency.Agency().play(steps)
     world.write(Path("logs/ann/sessions"), Path("logs/ann"))
     # Bob works across both ends of the month, and across midnight, in each of the zones.
-    claude = Claude("bob", "/home/dev/acme")
+    claude = Claude("bob", "/home/dev/acme").route("login" if "subscription" in top else "key")
     for minutes in (1994, 2339, 2759, 4874, 5219, 5699, 45_194, 45_539, 46_019):
         claude.prompt(minutes * 60, gitBranch="AB-1").answer(minutes * 60 + 200, 12_345)
     claude.save(Path("logs/bob/.claude"))
@@ -737,7 +737,7 @@ def test_every_kind_of_log_gives_a_folder_that_verifies(cli, logs):
     whole = cli.json("statement", "--client=all", *logs)
     months = {day["date"][:7] for day in whole["days"]}
     for month in sorted(months):
-        closed(cli, *logs, "--force", month=month)
+        closed(cli, *logs, "--force", "--accept=unpriced", month=month)
     for name in issued():
         result = cli("verify", f"books/{name}")
         assert result.code == 0, result.text

@@ -111,12 +111,6 @@ def test_a_retainer_for_months_without_work(cli):
     assert "billed for 10 months without" in warnings(cli, "--from=2026-01-01", "--to=2026-11-30")
 
 
-def test_unpriced_usage_that_takes_no_share_of_a_fee(cli, sessions):
-    write(sessions, task("2026-11-04", 1, model="anthropic/brand-new"))
-    agree("", f'{PLAN}"anthropic"')
-    assert "1,000 unpriced tokens take no share of the fee for 2026-11" in warnings(cli)
-
-
 def test_logs_that_are_nobodys(cli):
     agree("rate = 60", '[people]\nAnn = "~/.pi/agent/sessions/Ann"')
     assert "acme: logs outside [people] count as another person's time" in warnings(cli)

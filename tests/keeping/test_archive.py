@@ -187,7 +187,7 @@ def test_a_forgotten_session_does_not_come_back(cli, sessions):
         (lambda data: data[:-9], "damaged"),
         (lambda data: b"", "damaged"),
         (lambda data: gzip.compress(gzip.decompress(data).replace(b"100", b"900")), "damaged"),
-        (lambda data: gzip.compress(b'{"format": "pisnap.archive/2"}'), "upgrade pisnap"),
+        (lambda data: gzip.compress(b'{"format": "pisnap.archive/99"}'), "upgrade pisnap"),
     ],
 )
 def test_a_damaged_or_newer_file_is_named(cli, sessions, spoil, said):

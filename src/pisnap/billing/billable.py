@@ -36,6 +36,7 @@ class FeeShare(NamedTuple):
     name: str
     month: str
     nanos: int
+    currency: str | None = None  # the client's own, if it is in that and not in US dollars
 
 
 class Billable(NamedTuple):

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import date, timedelta
 from decimal import ROUND_HALF_UP, Decimal, localcontext
+from operator import attrgetter
 from typing import Literal, NamedTuple
 
 from pisnap.apportion import apportion
@@ -126,8 +127,12 @@ class _Lines:
                 yield line
 
     def subscriptions(self) -> Iterator[Charge]:
-        for name, month, nanos in (share for share in self.billable.shares if share.nanos):
-            line = self._in_dollars("subscription", nanos, month)
+        for name, month, nanos, currency in filter(attrgetter("nanos"), self.billable.shares):
+            if currency:
+                amount = half_up(Decimal(nanos) / NANOS_PER_DOLLAR, self.client.digits)
+                line = self._charge("subscription", "once", Decimal(1), amount, month)
+            else:
+                line = self._in_dollars("subscription", nanos, month)
             line.text = name
             yield line
 

@@ -6,14 +6,16 @@ from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
 from pisnap.config import Config
+from pisnap.config.prices import all_plans
 from pisnap.facts.tally import Tally, total
 from pisnap.ledger.spend import Spend
+from pisnap.prices.table import is_local
 
 # "zero" is a logged cost of zero: a local model, a plan, or a model that the agent cannot price.
 Way = Literal["plan", "metered", "zero", "unknown"]
 
 _ONLY_SOLD_AS_PLAN = re.compile(
-    r"openai-codex|github-copilot|google-(?:ai-ultra|antigravity|gemini-cli)"
+    r"openai-codex|github-copilot|google-ai-ultra"
     r"|kimi-(?:for-)?coding|.+-(?:coding|token)-plan(?:-.+)?"
 )
 
@@ -21,6 +23,7 @@ _ONLY_SOLD_AS_PLAN = re.compile(
 class Payment(NamedTuple):
     way: Way
     plan: str | None = None  # the key of the subscription that covers it, if one does
+    has_fee: bool = False  # whether that has a fee to share
 
 
 class Channel(NamedTuple):
@@ -28,6 +31,7 @@ class Channel(NamedTuple):
 
     source: str
     provider: str
+    title: str  # the agent's
 
 
 def payment_of(spend: Spend, config: Config) -> Payment:
@@ -36,20 +40,28 @@ def payment_of(spend: Spend, config: Config) -> Payment:
     is_metered = payer in ("key", "cloud")
     # Another maker's plan is used with a key, but the agent's own maker's never is.
     if not (is_metered and provider in source.own_providers):
-        for key, plan in config.subscriptions.items():
+        for key, plan in all_plans(config.subscriptions, config.providers):
             if plan.covers(provider, source.name, spend.stretch.attribution.person, spend.day):
-                return Payment("plan", key)
+                return Payment("plan", key, has_fee=plan.fee is not None)
     if payer == "plan":
         return Payment("plan")
     is_said_to_be_metered = config.providers.get(provider) == "metered"
-    if not (is_metered or is_said_to_be_metered) and _ONLY_SOLD_AS_PLAN.fullmatch(provider):
+    if not (is_metered or is_said_to_be_metered) and is_only_a_plan(provider):
         return Payment("plan")
-    has_cost = spend.tally.cost and not spend.tally.from_table
-    if is_metered or has_cost or not spend.tally.tokens:
+    if is_metered or spend.tally.cost or not spend.tally.tokens:
         return Payment("metered")
-    if source.logs_costs:
+    if source.logs_costs or is_local(spend.action.model):
         return Payment("zero")
     return Payment("metered" if is_said_to_be_metered else "unknown")
+
+
+def is_only_a_plan(provider: str) -> bool:
+    return bool(_ONLY_SOLD_AS_PLAN.fullmatch(provider.lower()))
+
+
+def lacks_price(spend: Spend) -> bool:
+    """Whether some of these tokens have no price, although somebody sold them."""
+    return bool(spend.tally.tokens_without_cost) and not is_local(spend.action.model)
 
 
 def uncovered(spends: Iterable[Spend], config: Config, way: Way) -> dict[Channel, Tally]:
@@ -57,5 +69,6 @@ def uncovered(spends: Iterable[Spend], config: Config, way: Way) -> dict[Channel
     found: defaultdict[Channel, list[Tally]] = defaultdict(list)
     for spend in spends:
         if spend.tally.tokens and payment_of(spend, config) == Payment(way):
-            found[Channel(spend.stretch.source.name, spend.provider.lower())].append(spend.tally)
+            source = spend.stretch.source
+            found[Channel(source.name, spend.provider.lower(), source.title)].append(spend.tally)
     return {channel: total(found[channel]) for channel in sorted(found)}

@@ -6,6 +6,7 @@ from datetime import date
 from pathlib import Path
 from typing import NamedTuple
 
+from pisnap.billing.doubts import check_payers
 from pisnap.books import shelf
 from pisnap.books.audit import audit_files
 from pisnap.books.evidence import evidence_of
@@ -22,7 +23,7 @@ from pisnap.report.advice import advise, last_seen
 from pisnap.report.build import build_report
 from pisnap.report.diff import diff
 from pisnap.report.dto.report import REVISION, Report
-from pisnap.report.resolve import open_ledger, resolve
+from pisnap.report.resolve import filter_of, open_ledger, resolve
 from pisnap.report.saved import revision_of, shaped_like
 
 # The issuer's page. One that is not for a single client also shows that all were considered.
@@ -94,6 +95,8 @@ class _Month:
         seen = list(last_seen(self._ledger.inventory, self._config, self._query.last))
         plan = self._plan(fresh)
         has_news = bool(plan.new) or not (self._was_closed or self._closing.client)
+        for key, _ in plan.new:
+            check_payers(self._ledger, filter_of(replace(self._query, client=key), self._config))
         if has_news:
             review = Review(self._history, self._ledger, self._config, whose, list(fresh.values()))
             stops = find_stops(review, self._closing.accept, force=self._closing.force)
@@ -173,7 +176,7 @@ class _Month:
         options = like.report.options if like else None
         named = (options.reference, options.replaces) if options else (None, None)
         revision = revision_of(like.report) if like else REVISION
-        return build_report(self._ledger, self._query_of(key, *named), revision)
+        return build_report(self._ledger, self._query_of(key, *named), revision, may_guess=True)
 
     def _issue(self, key: str, reference: str, old: Issued | None) -> tuple[Report, Files]:
         bill = old and old.report.statement
@@ -181,7 +184,7 @@ class _Month:
         if bill and bill.currency != self._config.client(key).currency:
             raise UsageError(f"{key} was billed in {bill.currency}, and a correction must be too")
         query, signing_key = self._query_of(key, reference, replaces), self._config.signing_key
-        report = build_report(self._ledger, query)
+        report = build_report(self._ledger, query, may_guess=True)  # the stops have passed
         basis = resolve(self._ledger, query, is_billed=True)
         evidence = evidence_of(basis, self._config.client(key), is_signed=bool(signing_key))
         return report, files_to_send(report, evidence, Path(signing_key) if signing_key else None)

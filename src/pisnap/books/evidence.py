@@ -74,6 +74,7 @@ class EvidenceShare(Model):
     name: str
     month: str = Field(pattern=r"^\d{4}-(0[1-9]|1[0-2])$")
     cost: Dollars
+    currency: str | None = None  # the statement's, if `cost` is in that and not in US dollars
 
 
 class StatementEvidence(Model):
@@ -96,7 +97,8 @@ class StatementEvidence(Model):
             for request in self.requests
         ]
         shares = [
-            FeeShare(share.name, share.month, nanos(share.cost)) for share in self.subscriptions
+            FeeShare(share.name, share.month, nanos(share.cost), share.currency)
+            for share in self.subscriptions
         ]
         return Billable(first, last, stints, used, shares)
 
@@ -119,8 +121,8 @@ def evidence_of(basis: Basis, client: Client, *, is_signed: bool) -> StatementEv
         digits=client.digits,
         prices=tuple(EvidencePrice(**prices_of(rate)) for rate in rates),
         subscriptions=tuple(
-            EvidenceShare(name=name, month=month, cost=dollars(cost))
-            for name, month, cost in billable.shares
+            EvidenceShare(name=name, month=month, cost=dollars(cost), currency=currency)
+            for name, month, cost, currency in billable.shares
         ),
         time=tuple(
             EvidenceTime(

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from markupsafe import Markup
 
-from pisnap.billing.usage import is_on_plan
+from pisnap.billing.payers import payment_of
 from pisnap.books.folder import PAGE
 from pisnap.books.shelf import Issued
 from pisnap.errors import UsageError
@@ -65,12 +65,19 @@ def _row(basis: Basis, issued: Issued, bill: Statement, month: str) -> Row:
     has_logs = sum(spend.tally.tokens for spend in own) >= issued.report.totals.tokens.total
     if (client := config.clients.get(key)) is None or not has_logs:
         return Row(*named, bill, None, None, has_unpriced=False)
-    metered = [spend for spend in own if not is_on_plan(spend, config)]
-    fees = sum((line.quantity for line in bill.lines if line.kind == "subscription"), Decimal(0))
-    cost = dollars(sum(spend.tally.effective for spend in metered))
-    cost += fees * 100 / (100 + client.folded_markup)
+    metered = [spend for spend in own if payment_of(spend, config).way != "plan"]
     rate = client.exchange.get(month) if isinstance(client.exchange, dict) else client.exchange
     rate = Decimal(1) if bill.currency == "USD" else rate
     revenue = rounded(bill.net / rate, 2) if rate else None
     has_unpriced = any(spend.tally.tokens_without_cost for spend in metered)
+    fees = Decimal(0)
+    for line in (line for line in bill.lines if line.kind == "subscription"):
+        if line.measure == "dollars":
+            fees += line.quantity
+        elif rate:
+            fees += line.amount / rate
+        else:
+            return Row(*named, bill, revenue, None, has_unpriced)
+    cost = dollars(sum(spend.tally.effective for spend in metered))
+    cost += fees * 100 / (100 + client.folded_markup)
     return Row(*named, bill, revenue, rounded(cost, 2), has_unpriced)

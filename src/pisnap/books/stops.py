@@ -4,8 +4,10 @@ To add one, write a function that yields its causes, and give it a row in `STOPS
 """
 
 from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
+from pisnap.billing.doubts import PRICES_REMEDY, Unpriced, shifted_fees, unbilled_for_want_of_price
 from pisnap.config import Config
 from pisnap.errors import UsageError
 from pisnap.facts.history import History
@@ -15,6 +17,7 @@ from pisnap.query import Query
 from pisnap.report.build import build_report
 from pisnap.report.dto.report import Report
 from pisnap.report.gates import exceeded_budgets
+from pisnap.report.resolve import filter_of
 
 
 class Review(NamedTuple):
@@ -29,7 +32,7 @@ class Review(NamedTuple):
 
 class Stop(NamedTuple):
     name: str
-    causes: Callable[[Review], Iterator[str]]
+    causes: Callable[[Review], Iterator[str]]  # what follows an empty line in one is to be pasted
     remedy: str
     is_forced: bool = False  # whether --force accepts it
 
@@ -38,6 +41,14 @@ def _damaged_logs(review: Review) -> Iterator[str]:
     for found in review.ledger.problems:
         if found.problem.code is Code.UNREADABLE_FILE:
             yield found.describe()
+
+
+def _unpriced(review: Review) -> Iterator[str]:
+    ledger, causes = review.ledger, list[Unpriced]()
+    for report in review.statements:
+        filter = filter_of(replace(review.query, client=report.options.client), review.config)
+        causes += (*shifted_fees(ledger, filter), *unbilled_for_want_of_price(ledger, filter))
+    return ("\n\n".join((cause, *entries)) for cause, entries in dict.fromkeys(causes))
 
 
 def _over_budget(review: Review) -> Iterator[str]:
@@ -52,6 +63,7 @@ STOPS = (
         "Make each file readable, or restore it from a copy.",
         is_forced=True,
     ),
+    Stop("unpriced", _unpriced, PRICES_REMEDY),
     Stop(
         "over-budget",
         _over_budget,
@@ -79,7 +91,8 @@ def find_stops(review: Review, accept: Collection[str], *, force: bool) -> Findi
     """Every stop that applies, so that one run shows all that there is to do."""
     findings = Findings([], [])
     for stop in STOPS:
-        causes = list(stop.causes(review))
+        found = list(stop.causes(review))
+        causes = [cause.partition("\n\n")[0] for cause in found]
         if (more := len(causes) - _MOST_CAUSES_SHOWN) > 0:
             causes[_MOST_CAUSES_SHOWN:] = [f"and {more:,} more"]
         if stop.name in accept:
@@ -91,5 +104,9 @@ def find_stops(review: Review, accept: Collection[str], *, force: bool) -> Findi
         elif causes:
             findings.refusals.extend(f"FAIL  {stop.name}: {cause}" for cause in causes)
             findings.refusals.append(f"      {stop.remedy}")
+            to_paste = (part for cause in found for part in cause.split("\n\n")[1:])
+            findings.refusals.extend(
+                f"      {line}" for part in dict.fromkeys(to_paste) for line in part.split("\n")
+            )
             findings.refusals.append(f"      To close all the same, add --accept {stop.name}")
     return findings

@@ -105,16 +105,19 @@ def _current_or_overview(given: options.Options) -> "Report":
 
 
 def _recent(given: options.Options) -> str:
-    from pisnap.render.terminal.screen import render_periods
+    from pisnap.query import last_of_month
+    from pisnap.render.terminal.screen import render_recent
+    from pisnap.report.build import periods_of
+    from pisnap.report.resolve import open_ledger, resolve
 
     job = in_own_zone(replace(given, scope=None))
     today = job.today()
     first = (today.replace(day=1) - timedelta(days=1)).replace(day=1)
-    days = pisnap.periods(
-        job.read(), "day", replace(job.query, first=first, last=today), job.config
-    )
+    query = replace(job.query, first=first, last=last_of_month(today))
+    basis = resolve(open_ledger(job.read(), query, job.config), query)
+    days, months = periods_of(basis, "day"), periods_of(basis, "month")
     width, colour = screen()
-    return render_periods(days, today, width=width, colour=colour) + "\n"
+    return render_recent(days, months, today, width=width, colour=colour) + "\n"
 
 
 def _show(top: str, report: "Report", view: str | None, *, may_page: bool) -> None:

@@ -9,19 +9,23 @@ from pydantic import AfterValidator, Field, model_validator
 
 from pisnap.config.prices import Dated
 from pisnap.config.values import (
+    Currency,
     Day,
+    ExchangeRates,
     Glob,
     Lines,
     Lower,
     Number,
     Percent,
     ProjectGlobs,
+    Rate,
     Section,
     Signed,
     SignedPercent,
     Text,
     Texts,
     Whole,
+    check_exchange,
     one_or_table,
 )
 
@@ -45,15 +49,6 @@ _TICKETS = rf"(?<![A-Z])(?!{_NO_TICKETS})[A-Z][A-Z0-9]+-\d+"
 _USUAL_LOCALES = {"en": "en_US", "de": "de_DE", "es": "es_ES", "fr": "fr_FR", "ja": "ja_JP"}
 
 
-# Babel takes a while to import, and most runs have no client.
-def _currency(code: str) -> str:
-    from babel.numbers import is_currency
-
-    if not is_currency(code.strip().upper()):
-        raise ValueError(f'{code!r} is not a currency code such as "EUR" or "USD"')
-    return code.strip().upper()
-
-
 def _locale(name: str) -> str:
     from babel import Locale, UnknownLocaleError
 
@@ -61,12 +56,6 @@ def _locale(name: str) -> str:
         return str(Locale.parse(name.strip().replace("-", "_")))
     except (ValueError, UnknownLocaleError):
         raise ValueError(f'{name!r} is not a locale such as "de_DE" or "en_GB"') from None
-
-
-def _month(text: str) -> str:
-    if not re.fullmatch(r"\d{4}-(0[1-9]|1[0-2])", text):
-        raise ValueError('a month is written like "2026-11"')
-    return text
 
 
 def _pattern(text: str) -> str:
@@ -77,17 +66,11 @@ def _pattern(text: str) -> str:
     return text
 
 
-Rate = Annotated[Number, Field(le=10**8)]
-Exchange = Annotated[Rate, Field(gt=0)]
 Locale = Annotated[str, AfterValidator(_locale)]
 # One hourly rate, or one from each of some days on.
 HourlyRate = Annotated[
     Decimal | dict[date, Decimal],
     one_or_table(Rate, Annotated[dict[Day, Rate], Field(min_length=1)]),
-]
-ExchangeRates = Annotated[
-    Decimal | dict[str, Decimal],
-    one_or_table(Exchange, dict[Annotated[str, AfterValidator(_month)], Exchange]),
 ]
 
 
@@ -145,7 +128,7 @@ class Client(Party):
     projects: ProjectGlobs = ()
     sessions: Texts = ()
     labels: Texts = ()
-    currency: Annotated[str, AfterValidator(_currency), EVIDENCE] = "USD"
+    currency: Annotated[Currency, EVIDENCE] = "USD"
     locale: Locale | None = None
     language: Annotated[Language, Lower] = "en"
     rate: Annotated[HourlyRate | None, EVIDENCE] = None
@@ -161,7 +144,7 @@ class Client(Party):
     budget: Number | None = None  # US dollars of model cost, in the range that is checked
     monthly_budget: Number | None = None
     bill_subscriptions: bool = False
-    bill_estimates: bool = False
+    bill_estimates: bool | None = None  # unset, it goes by who paid
     show_sessions: bool = False
     show_cards: bool = False
     itemise: Annotated[Literal["project", "branch", "ticket", "session", "person"], Lower] = (
@@ -174,9 +157,7 @@ class Client(Party):
 
     @model_validator(mode="after")
     def _dollars_need_no_exchange(self) -> Self:
-        rates = self.exchange.values() if isinstance(self.exchange, dict) else [self.exchange]
-        if self.currency == "USD" and any(rate != 1 for rate in rates):
-            raise ValueError("has exchange rates, but its currency is USD; set `currency`")
+        check_exchange(self.currency, self.exchange)
         return self
 
     @model_validator(mode="after")

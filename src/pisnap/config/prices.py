@@ -1,11 +1,27 @@
 """What model usage costs the issuer, by pisnap.toml: prices and subscriptions."""
 
+from collections.abc import Iterator, Mapping
 from datetime import date
+from fractions import Fraction
+from functools import cache
 from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
-from pisnap.config.values import Day, Listed, Lower, Number, Section, Text, Texts, Whole
+from pisnap.config.values import (
+    Currency,
+    Day,
+    ExchangeRates,
+    Listed,
+    Lower,
+    Number,
+    Rate,
+    Section,
+    Text,
+    Texts,
+    Whole,
+    check_exchange,
+)
 
 PerMillion = Annotated[Number, Field(le=10**4)]
 Keys = Annotated[tuple[Annotated[Text, Lower], ...], Listed]
@@ -42,13 +58,30 @@ class Price(Dated):
 
 
 class Subscription(Dated):
-    """A plan with a fee in US dollars for each calendar month."""
+    """A plan with a fee for each calendar month."""
 
     name: Text | None = None
-    fee: Annotated[Number, Field(le=10**8)]
+    fee: Rate | None  # None only for a plan from [providers]
+    currency: Currency = "USD"
+    exchange: ExchangeRates = {}
     providers: Keys = Field(min_length=1)
     sources: Keys = ()
     people: Texts = ()
+
+    @model_validator(mode="after")
+    def _dollars_need_no_exchange(self) -> Self:
+        check_exchange(self.currency, self.exchange)
+        return self
+
+    def dollars(self, month: str) -> Fraction | None:
+        """A month's fee in US dollars, if that is known."""
+        rate = self.exchange.get(month) if isinstance(self.exchange, dict) else self.exchange
+        per_dollar = 1 if self.currency == "USD" else rate
+        return (
+            Fraction(self.fee) / Fraction(per_dollar)
+            if per_dollar and self.fee is not None
+            else None
+        )
 
     def covers(self, provider: str, source: str, person: str, day: date) -> bool:
         return (
@@ -57,3 +90,18 @@ class Subscription(Dated):
             and (not self.sources or source in self.sources)
             and (not self.people or person in self.people)
         )
+
+
+def all_plans(
+    subscriptions: Mapping[str, Subscription], providers: Mapping[str, str]
+) -> Iterator[tuple[str, Subscription]]:
+    """Each plan with its key. A `subscription` under [providers] is one with no fee, and last."""
+    yield from subscriptions.items()
+    for name, way in providers.items():
+        if name and way == "subscription":
+            yield name, _without_fee(name)
+
+
+@cache
+def _without_fee(provider: str) -> Subscription:
+    return Subscription(fee=None, providers=(provider,))

@@ -147,6 +147,27 @@ def _folder_or_login(typed: str, info: ValidationInfo) -> str:
     return typed.casefold() if re.fullmatch(r"~[^/\\]+", typed) else _folder(typed, info)
 
 
+# Babel takes a while to import, and most runs have no client.
+def _currency(code: str) -> str:
+    from babel.numbers import is_currency
+
+    if not is_currency(code.strip().upper()):
+        raise ValueError(f'{code!r} is not a currency code such as "EUR" or "USD"')
+    return code.strip().upper()
+
+
+def _month(text: str) -> str:
+    if not re.fullmatch(r"\d{4}-(0[1-9]|1[0-2])", text):
+        raise ValueError('a month is written like "2026-11"')
+    return text
+
+
+def check_exchange(currency: str, exchange: Decimal | dict[str, Decimal]) -> None:
+    rates = exchange.values() if isinstance(exchange, dict) else [exchange]
+    if currency == "USD" and any(rate != 1 for rate in rates):
+        raise ValueError("has exchange rates, but its currency is USD; set `currency`")
+
+
 Listed = BeforeValidator(_listed)
 Lower = BeforeValidator(_lower)
 Number = Annotated[Decimal, BeforeValidator(_number)]
@@ -170,3 +191,10 @@ ProjectGlobs = Annotated[
 Path = Annotated[str, AfterValidator(_folder)]
 Folders = Annotated[tuple[Path, ...], Listed]
 Belongings = Annotated[tuple[Annotated[str, AfterValidator(_folder_or_login)], ...], Listed]
+Currency = Annotated[str, AfterValidator(_currency)]
+Rate = Annotated[Number, Field(le=10**8)]
+Exchange = Annotated[Rate, Field(gt=0)]
+ExchangeRates = Annotated[
+    Decimal | dict[str, Decimal],
+    one_or_table(Exchange, dict[Annotated[str, AfterValidator(_month)], Exchange]),
+]

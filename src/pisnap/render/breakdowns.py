@@ -6,6 +6,7 @@ from operator import attrgetter
 from typing import Any, NamedTuple
 
 from pisnap import formats
+from pisnap.render import words
 from pisnap.report.dto.report import Report
 from pisnap.report.views import Amount, amount, bounded
 
@@ -100,6 +101,10 @@ def _projects(rows: Rows) -> str:
     return ", ".join(names[:_MOST_NAMES]) + (f" and {more} more" if more > 0 else "")
 
 
+def _paid(rows: Rows) -> str:
+    return words.paid_total(*(row.paid for row in rows))
+
+
 # fmt: off
 BREAKDOWNS = {
     "clients": Breakdown(
@@ -111,6 +116,9 @@ BREAKDOWNS = {
                 "Work time", "",
                 lambda rows: formats.hours(sum(row.work_ms for row in rows)),
                 lambda report: formats.hours(report.work.work_ms) if report.work else None),
+            Detail(
+                "Paid", "", _paid,
+                lambda report: words.paid_total(report.paid) if report.paid else None),
         ),
         key=attrgetter("key"), nameless="Assigned to no client",
         if_empty="No client’s work was logged."),

@@ -4,6 +4,8 @@ import re
 from collections.abc import Callable
 from decimal import Decimal
 
+from pisnap import formats
+from pisnap.report.dto.base import Paid
 from pisnap.report.dto.spend import Prices, Unlogged
 
 _WORDS = {
@@ -95,3 +97,34 @@ def unlogged(spend: Unlogged, usd: Callable[[Decimal], str]) -> str:
 
 def _spelled_out(code: str) -> str:
     return re.sub(r"(?<=[a-z])(?=[A-Z])|-", " ", code).capitalize()
+
+
+def paid_total(*parts: Paid | None) -> str:
+    """The sum of what was paid, for a table's cell. What is not known never reads as nothing."""
+    if None in parts:
+        return "–"
+    totals = [part.total for part in parts if part]
+    return "unknown" if None in totals else formats.money(sum(filter(None, totals), Decimal(0)))
+
+
+def paid(amounts: Paid) -> str:
+    """What was paid and for what, or else what is known of that."""
+    metered, fees = (
+        None if amount is None else f"{formats.money(amount)} {what}"
+        for amount, what in ((amounts.metered, "by the token"), (amounts.fees, "in plans’ fees"))
+    )
+    if amounts.total and amounts.metered and amounts.fees:
+        return f"Paid: {formats.money(amounts.total)}, of which {metered} and {fees}."
+    if amounts.total is not None:
+        return f"Paid: {fees if amounts.fees else metered}."
+    known = metered if amounts.metered else fees if amounts.fees else None
+    return f"Paid: {f'at least {known}' if known else 'unknown'}. {why_unknown(amounts)}"
+
+
+def why_unknown(*parts: Paid | None) -> str:
+    reasons = []
+    if any(part and part.fees is None for part in parts):
+        reasons.append("A plan’s fee in dollars is not known; see [subscriptions] in pisnap.toml.")
+    if any(part and part.metered is None for part in parts):
+        reasons.append("Some usage has no known payer or no price.")
+    return " ".join(reasons)

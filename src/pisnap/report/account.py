@@ -10,8 +10,9 @@ from weakref import WeakKeyDictionary
 
 from pisnap import formats
 from pisnap.billing.billable import Billable, Stint, Treatment, Used
+from pisnap.billing.fees import fee_shares
 from pisnap.billing.stints import Claim, attended, claims_of, shared, stints_of
-from pisnap.billing.usage import fee_shares, treatment, waiver_of, waiver_of_spend, waives
+from pisnap.billing.usage import treatment, waiver_of, waiver_of_spend, waives
 from pisnap.config.clients import Client, NoCharge
 from pisnap.facts.instants import MINUTE_MS
 from pisnap.facts.text import clean_name

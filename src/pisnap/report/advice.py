@@ -8,10 +8,12 @@ from datetime import date
 
 from pisnap import formats
 from pisnap.billing.billable import Treatment, month_of
+from pisnap.billing.payers import is_only_a_plan, payment_of, uncovered
 from pisnap.billing.time import units_of
-from pisnap.billing.usage import by_plan, treatment, waiver_of
+from pisnap.billing.usage import treatment, waiver_of
 from pisnap.config import Config
 from pisnap.errors import UsageError
+from pisnap.facts.history import Producer
 from pisnap.facts.instants import MINUTE_MS, Span
 from pisnap.facts.paths import is_below
 from pisnap.facts.tally import Tally
@@ -56,7 +58,7 @@ def advise(ledger: Ledger, query: Query, statements: Sequence[Report]) -> Iterat
     for key, remark in _on_clients(basis, [query.client] if query.client else basis.config.clients):
         yield f"{basis.names.of('client', key)}: {remark}"
     yield from _foreign_labels(basis, query.client)
-    yield from _unpriced_on_plans(basis)
+    yield from _plans_across_agents(basis)
     try:
         shares = clients(basis)
     except UsageError as conflict:  # between other clients, so these statements stand
@@ -71,13 +73,23 @@ def advise(ledger: Ledger, query: Query, statements: Sequence[Report]) -> Iterat
             yield f"overlap between clients, {fate}counted for each: {both}"
 
 
-def _unpriced_on_plans(basis: Basis) -> Iterator[str]:
-    """Unpriced tokens that get no share of a fee, as the rest of their month has costs."""
-    for (month, key), tally in sorted(by_plan(basis.config, basis.selection.spend).items()):
-        if tally.effective and tally.tokens_without_cost:
+def _plans_across_agents(basis: Basis) -> Iterator[str]:
+    """A fee without `sources` that covers several agents, of which one may have used a key."""
+    config, agents = basis.config, defaultdict[str, set[Producer]](set)
+    for spend in basis.selection.spend:
+        _, key, has_fee = payment_of(spend, config)
+        if (
+            key
+            and has_fee
+            and not (config.subscriptions[key].sources or is_only_a_plan(spend.provider))
+        ):
+            agents[key].add(spend.stretch.source)
+    for key, covered in sorted(agents.items()):
+        if len(covered) > 1:
+            titles = " and ".join(sorted(agent.title for agent in covered))
             yield (
-                f"subscriptions.{key}: {tally.tokens_without_cost:,} unpriced tokens take no "
-                f"share of the fee for {month_of(month)}; [[prices]] can price them"
+                f"subscriptions.{key} covers {titles}; if one of them was paid by the token, "
+                "list the others in its `sources`"
             )
 
 
@@ -93,7 +105,9 @@ def _about_one(report: Report) -> Iterator[str]:
         fate = "" if statement.total else ", so the statement is empty"
         yield f"no work in this range{fate}; check the dates and `projects`"
     asked = report.options
-    fixed = sorted({line.kind for line in statement.lines if line.measure == "once"})
+    fixed = sorted(
+        {line.kind for line in statement.lines if line.measure == "once"} - {"subscription"}
+    )
     if fixed and (asked.projects or asked.branches or asked.people or asked.sessions):
         yield f"a filter leaves out some work, but each {' and '.join(fixed)} is billed in full"
 
@@ -139,6 +153,7 @@ def _on_clients(basis: Basis, keys: Collection[str]) -> Remarks:
     yield from _held_by_several(basis, parts)
     yield from _silences(basis, parts)
     yield from _beyond_retainers(basis, parts)
+    yield from _plans_without_fee(basis, keys)
     yield from _estimates_left_off(basis, keys)
     yield from _unpriced(basis, keys)
     yield from _inherited_but_not_billed(basis, keys)
@@ -192,11 +207,34 @@ def _beyond_retainers(basis: Basis, parts: dict[str, list[Task]]) -> Remarks:
                 yield key, f"{beyond} is not billed, as no `rate` is set"
 
 
+def _plans_without_fee(basis: Basis, keys: Collection[str]) -> Remarks:
+    config = basis.config
+    for key in sorted(keys):
+        own = (spend for spend in basis.selection.spend if key in spend.stretch.attribution.clients)
+        free = (
+            spend
+            for spend in own
+            if treatment(spend, config.clients[key], config) == "subscription"
+        )
+        for channel in uncovered(free, config, "plan"):
+            terms = f'providers = ["{channel.provider}"] and sources = ["{channel.source}"]'
+            yield (
+                key,
+                (
+                    f"a plan in {channel.title} is not charged; to share its fee, "
+                    f"add [subscriptions.NAME] with its `fee`, {terms}"
+                ),
+            )
+
+
 def _estimates_left_off(basis: Basis, keys: Collection[str]) -> Remarks:
-    left_off = {key for key in keys if not basis.config.clients[key].bill_estimates}
-    for key, cost in _sums(basis, left_off, {"estimate"}, lambda tally: tally.from_table):
+    unset = {key for key in keys if basis.config.clients[key].bill_estimates is None}
+    for key, cost in _sums(basis, unset, {"unpriced"}, lambda tally: tally.from_table):
         estimate = f"an estimated {formats.money(dollars(cost))} at list prices"
-        yield key, f"{estimate} is left off; `bill_estimates = true` bills it"
+        yield (
+            key,
+            f"{estimate} is left off; `bill_estimates = true` bills it",
+        )
 
 
 def _unpriced(basis: Basis, keys: Collection[str]) -> Remarks:

@@ -5,6 +5,7 @@ from datetime import date, timedelta
 from decimal import Decimal
 from typing import Any
 
+from pisnap.billing.doubts import check_statement
 from pisnap.config import Config
 from pisnap.extensions.boards.section import boards
 from pisnap.extensions.integrations.section import integrations
@@ -19,14 +20,16 @@ from pisnap.ledger.step_counts import StepCounts
 from pisnap.ledger.tasks import add_up
 from pisnap.query import FILTERS, Query, Spelling, last_of_month, split_what_if
 from pisnap.report.basis import Basis
+from pisnap.report.dto.base import Paid
 from pisnap.report.dto.periods import SCHEMA as PERIODS_SCHEMA
 from pisnap.report.dto.periods import PeriodRow, Periods, Unit
 from pisnap.report.dto.report import REVISION, SCHEMA, Options, Range, Report
 from pisnap.report.dto.spend import Reconciliation
 from pisnap.report.dto.statement import Replaced
 from pisnap.report.figures import grouped, total_spend, usage
-from pisnap.report.resolve import open_ledger, resolve
+from pisnap.report.resolve import filter_for, open_ledger, resolve
 from pisnap.report.sections import activity, answers, breakdowns, coverage, sessions, work
+from pisnap.report.sections.paid import is_whole, paid, whole_months
 from pisnap.report.sections.statement import statement
 from pisnap.report.sections.unseen import unseen
 from pisnap.report.withheld import as_sent
@@ -38,8 +41,15 @@ def project(history: History, query: Query | None = None, config: Config | None 
     return build_report(open_ledger(history, query, config or Config()), query)
 
 
-def build_report(ledger: Ledger, query: Query, revision: int = REVISION) -> Report:
-    """With `revision`, a statement withholds only what one of that revision did."""
+def build_report(
+    ledger: Ledger, query: Query, revision: int = REVISION, *, may_guess: bool = False
+) -> Report:
+    """With `revision`, a statement withholds only what one of that revision did.
+
+    A statement for which a payer or a price is missing is a UsageError, unless it `may_guess`.
+    """
+    if query.target == "statement" and not may_guess:
+        check_statement(ledger, filter_for(ledger, query))
     return as_sent(
         whole_report(ledger, query), ledger.config.clients.get(query.client or ""), revision
     )
@@ -108,6 +118,7 @@ def _for_issuer(basis: Basis, counts: StepCounts, common: dict[str, Any]) -> dic
         "budgets": answers.budgets(basis),
         "unseen": unseen(basis),
         "previous": answers.previous(basis),
+        "paid": paid(basis, basis.selection.spend, whole_months(basis)),
         "clients": breakdowns.clients(basis),
         "work": time,
         "evidence": coverage.evidence(
@@ -198,18 +209,32 @@ def periods(
 ) -> Periods:
     """The figures of `project` for the same query, by day, week or month."""
     query = query or Query()
-    basis = resolve(open_ledger(history, query, config or Config()), query)
-    period, is_timed = basis.period, not query.models
+    return periods_of(resolve(open_ledger(history, query, config or Config()), query), unit)
+
+
+def periods_of(basis: Basis, unit: Unit) -> Periods:
+    period, is_timed, months = basis.period, not basis.query.models, whole_months(basis)
     spend = grouped(basis.selection.spend, lambda spend: _around(spend.day, unit))
     parts = grouped(basis.parts, lambda part: _around(period.day(part.start), unit))
+
+    def paid_in(first: date, last: date) -> Paid | None:
+        ends = max(first, period.first or first), min(last, period.last or last)
+        is_known = unit == "month" and is_whole(*ends) and not basis.ledger.focus
+        return paid(basis, spend.get((first, last), ()), [first]) if is_known else None
+
+    payments = {span: paid_in(*span) for span in {*spend, *parts}}
+    for span in {_around(month, "month") for month in months} - payments.keys():
+        if (idle := paid_in(*span)) and idle.fees != 0:  # a fee is due without work too
+            payments[span] = idle
     rows = tuple(
         PeriodRow(
             first=max(first, period.first or first),
             last=min(last, period.last or last),
             usage=usage(total_spend(spend.get((first, last), ()))),
             work_ms=add_up(parts.get((first, last), ())).work_ms if is_timed else None,
+            paid=payments[first, last],
         )
-        for first, last in sorted({*spend, *parts})
+        for first, last in sorted(payments)
     )
     return Periods(
         schema_id=PERIODS_SCHEMA,
@@ -218,6 +243,7 @@ def periods(
         rows=rows,
         totals=usage(basis.selection.tally),
         work_ms=sum(row.work_ms or 0 for row in rows) if is_timed else None,
+        paid=paid(basis, basis.selection.spend, months),
         prices=coverage.prices(basis),
         diagnostics=coverage.diagnostics(basis),
     )

@@ -34,10 +34,7 @@ def open_ledger(history: History, query: Query, config: Config) -> Ledger:
 def resolve(ledger: Ledger, query: Query, *, is_billed: bool = False) -> Basis:
     """The basis of a query's report. With `is_billed`, its spend is as the client is billed."""
     client = ledger.config.client(query.client) if query.client else None
-    filter = filter_of(query, ledger.config)
-    if query.preset and (last := _latest_day(ledger, query, replace(filter, models=()))):
-        first = max(last - (query.preset - 1) * DAY, EARLIEST_DAY)
-        filter = replace(filter, period=Period(filter.period.zone, first, last))
+    filter = filter_for(ledger, query)
     basis = _answer(ledger, query, filter)
     if client is None:
         return basis
@@ -54,6 +51,15 @@ def resolve(ledger: Ledger, query: Query, *, is_billed: bool = False) -> Basis:
             ledger.parts(Filter(filter.period)) if is_shared else basis.parts
         )
     return replace(basis, selection=as_billed(basis.selection, client, ledger.config))
+
+
+def filter_for(ledger: Ledger, query: Query) -> Filter:
+    """A query's filter, with a preset turned into days."""
+    filter = filter_of(query, ledger.config)
+    if query.preset and (last := _latest_day(ledger, query, replace(filter, models=()))):
+        first = max(last - (query.preset - 1) * DAY, EARLIEST_DAY)
+        return replace(filter, period=Period(filter.period.zone, first, last))
+    return filter
 
 
 def filter_of(query: Query, config: Config) -> Filter:

@@ -39,9 +39,16 @@ def render_terminal(report: Report, *, width: int, colour: bool, as_ledger: bool
     return "".join(f"{line.rstrip()}\n" for line in _stacked(blocks))
 
 
-def render_periods(periods: Periods, today: date | None = None, *, width: int, colour: bool) -> str:
-    """With `today`, only that day, its month and the one before are shown."""
-    table = spend.recent(periods, today) if today else spend.periods(periods)
+def render_periods(periods: Periods, *, width: int, colour: bool) -> str:
+    return _narrow(spend.periods(periods), width, colour)
+
+
+def render_recent(days: Periods, months: Periods, today: date, *, width: int, colour: bool) -> str:
+    """Today, its month and the one before."""
+    return _narrow(spend.recent(days, months, today), width, colour)
+
+
+def _narrow(table: RenderableType, width: int, colour: bool) -> str:
     lines = _lines(table, max(min(width, _NARROWEST_PANE), _NARROWEST), colour)
     return "".join(f"{line.rstrip()}\n" for line in lines)
 

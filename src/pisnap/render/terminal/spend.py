@@ -33,6 +33,7 @@ from pisnap.report.dto.sessions import SHORT_ID_LENGTH, SessionRow
 _MOST_ROWS = 8
 _MOST_CLIENTS = 50
 _FIGURES = TextColumn("Work time", is_minor=True), TextColumn("Tokens"), TextColumn("Cost")
+_PAID = TextColumn("Paid")
 
 
 def breakdowns(report: Report) -> list[RenderableType | None]:
@@ -116,16 +117,20 @@ def periods(table: Periods) -> RenderableType:
     if not table.rows:
         return nothing(title, "No work was logged in this range.")
     rows = [_period_row(_period_label(row, table), [row], table) for row in table.rows]
-    columns = TextColumn(table.unit.capitalize(), "name"), *_FIGURES
-    return section(
-        title,
-        TextTable(columns, rows, _period_row("Total", table.rows, table)),
-        *_period_notices(table),
-    )
+    total = _period_row("Total", table.rows, table)
+    columns = [TextColumn(table.unit.capitalize(), "name"), *_FIGURES]
+    if any(row.paid for row in table.rows):
+        columns.append(_PAID)
+        rows = [
+            (*cells, words.paid_total(row.paid))
+            for cells, row in zip(rows, table.rows, strict=True)
+        ]
+        total = (*total, words.paid_total(table.paid))
+    return section(title, TextTable(columns, rows, total), *_period_notices(table))
 
 
-def recent(days: Periods, today: date) -> RenderableType:
-    """`days` begin with the month before today's."""
+def recent(days: Periods, months: Periods, today: date) -> RenderableType:
+    """Both tables are of today's month and the one before."""
     this = today.replace(day=1)
     last = this - timedelta(days=1)
     spans = (
@@ -133,12 +138,16 @@ def recent(days: Periods, today: date) -> RenderableType:
         (f"This month, {formats.MONTHS[this.month - 1]}", this, today),
         (f"Last month, {formats.MONTHS[last.month - 1]}", last.replace(day=1), last),
     )
-    rows = [
-        _period_row(label, [row for row in days.rows if first <= row.first <= end], days)
-        for label, first, end in spans
+    paid = [
+        words.paid_total(*(row.paid for row in months.rows if row.first == first))
+        for _, first, _ in spans[1:]
     ]
-    table = TextTable((TextColumn("", "name"), *_FIGURES), rows)
-    return section(f"All work, in {days.timezone}", table, *_period_notices(days))
+    rows = [
+        (*_period_row(label, [row for row in days.rows if first <= row.first <= end], days), due)
+        for (label, first, end), due in zip(spans, ["", *paid], strict=True)
+    ]
+    table = TextTable((TextColumn("", "name"), *_FIGURES, _PAID), rows)
+    return section(f"All work, in {days.timezone}", table, *_period_notices(months))
 
 
 def _period_label(row: PeriodRow, table: Periods) -> str:
@@ -156,5 +165,7 @@ def _period_notices(table: Periods) -> Iterator[RenderableType]:
         yield styled(f"~ {words.estimate(table.prices, formats.money)}", NOTICE)
     if unpriced := table.totals.tokens.without_cost:
         yield styled(f"* {formats.number(unpriced)} tokens are unpriced, and in no cost.", NOTICE)
+    if why := words.why_unknown(*(row.paid for row in table.rows)):
+        yield styled(f"What was paid is unknown. {why}", NOTICE)
     for diagnostic in table.diagnostics:
         yield styled(f"{diagnostic.message} ({formats.number(diagnostic.count)}×)", NOTICE)

@@ -137,6 +137,8 @@ def _notices(report: Report) -> Iterator[RenderableType]:
         f"{diagnostic.message} ({formats.number(diagnostic.count)}×)"
         for diagnostic in report.diagnostics
     ]
+    if report.paid:
+        yield Text(words.paid(report.paid))
     if before := report.previous:
         _, days, spent = answers.trend(before)
         yield muted(f"The period before, {days}, cost {usd(spent)}.")

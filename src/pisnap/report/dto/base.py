@@ -104,6 +104,18 @@ class Coverage(Model):
     cache_write_1h: Count = Field(alias="cacheWrite1h")
 
 
+class Paid(Model):
+    """US dollars that the issuer paid. A figure is null, and never zero, where it is not known.
+
+    `metered` is unknown if some usage has no known payer or no price, and `fees` if a plan was
+    used whose fee, or share of it, is not known.
+    """
+
+    metered: Dollars | None
+    fees: Dollars | None
+    total: Dollars | None
+
+
 class Usage(Model):
     tokens: Tokens
     cost: Cost

@@ -5,7 +5,7 @@ from typing import Final, Literal
 
 from pydantic import Field
 
-from pisnap.report.dto.base import Count, Model, Usage
+from pisnap.report.dto.base import Count, Model, Paid, Usage
 from pisnap.report.dto.report import Diagnostic
 from pisnap.report.dto.spend import Prices
 
@@ -20,10 +20,14 @@ class PeriodRow(Model):
     last: datetime.date = Field(alias="to")
     usage: Usage
     work_ms: Count | None
+    paid: Paid | None = None  # for a whole month
 
 
 class Periods(Model):
-    """A row for each period with any work. Weeks begin on Monday; the range may cut a period."""
+    """A row for each period with any work or fee.
+
+    Weeks begin on Monday; the range may cut a period.
+    """
 
     schema_id: Literal["pisnap.periods/1"] = Field(alias="schema")
     unit: Unit
@@ -31,5 +35,6 @@ class Periods(Model):
     rows: tuple[PeriodRow, ...]
     totals: Usage
     work_ms: Count | None
+    paid: Paid | None = None  # if the range is of whole months
     prices: Prices | None
     diagnostics: tuple[Diagnostic, ...]

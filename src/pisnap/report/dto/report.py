@@ -19,7 +19,7 @@ from pisnap.report.dto.activity import (
     Skill,
     Tool,
 )
-from pisnap.report.dto.base import Count, Instant, Model, Since, Usage
+from pisnap.report.dto.base import Count, Instant, Model, Paid, Since, Usage
 from pisnap.report.dto.sessions import OtherSessions, SessionDetail, SessionRow
 from pisnap.report.dto.spend import (
     BranchRow,
@@ -133,6 +133,7 @@ class Report(Model):
     what_if: Annotated[tuple[WhatIf, ...] | None, Since(2)] = None
     budgets: Annotated[tuple[Budget, ...] | None, Since(2)] = None
     unseen: Annotated[tuple[Unseen, ...] | None, Since(3)] = None
+    paid: Annotated[Paid | None, Since(3)] = None  # for whole months, and never on a statement
 
     @property
     def agents_read(self) -> str:

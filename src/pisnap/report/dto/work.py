@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from pisnap.report.dto.base import Count, Dollars, Instant, Model, Usage
+from pisnap.report.dto.base import Count, Dollars, Instant, Model, Paid, Since, Usage
 
 # In `people`, the name for logs that are assigned to nobody.
 NOBODY = "(unassigned)"
@@ -107,6 +107,7 @@ class ClientRow(Model):
     projects: tuple[str, ...]
     work_ms: Count | None
     usage: Usage
+    paid: Annotated[Paid | None, Since(3)] = None
 
 
 class Clients(Model):

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from itertools import compress
 from operator import attrgetter
 
-from pisnap.billing.usage import subscription_of
+from pisnap.billing.payers import payment_of
 from pisnap.facts.log import NO_MODEL, CacheMiss, Kind
 from pisnap.facts.tally import Tally, total
 from pisnap.ledger import waste
@@ -41,6 +41,7 @@ from pisnap.report.figures import (
     usage,
 )
 from pisnap.report.names import PUBLIC_THINKING_LEVELS
+from pisnap.report.sections.paid import paid_by_group
 
 
 def projects(basis: Basis) -> tuple[Project, ...]:
@@ -116,7 +117,8 @@ def models_and_purposes(basis: Basis) -> tuple[tuple[ModelRow, ...], tuple[Purpo
     on_plan = {
         spend.action.model
         for spend in basis.selection.spend
-        if subscription_of(spend, basis.config)
+        if (payment := payment_of(spend, basis.config)).way == "plan"
+        and (payment.has_fee or spend.action.model != NO_MODEL)
     }
     models = []
     for model, tally in sums(0):
@@ -126,9 +128,7 @@ def models_and_purposes(basis: Basis) -> tuple[tuple[ModelRow, ...], tuple[Purpo
                 name=basis.names.model(model),
                 usage=usage(tally),
                 cost_percent=percent(tally.effective, whole),
-                billing="subscription"
-                if model in on_plan or basis.config.is_subscription(model)
-                else "metered",
+                billing="subscription" if model in on_plan else "metered",
                 generations=sum(row.generations for row in responses),
                 generation_usage=usage(tallies.get((model, Kind.GENERATION), Tally())),
                 thinking=_thinking(basis, responses),
@@ -248,6 +248,8 @@ def clients(basis: Basis) -> Clients | None:
     for key, own in parts.items():
         projects[key].update(part.attribution.project for part in own)
 
+    keys = sorted(projects, key=lambda key: (key is None, key))
+    payments = paid_by_group(basis, [spend.get(key, ()) for key in keys])
     rows = tuple(
         ClientRow(
             key=names.optional("client", key),
@@ -255,8 +257,9 @@ def clients(basis: Basis) -> Clients | None:
             projects=tuple(sorted(set(map(names.project, projects[key])))),
             work_ms=add_up(parts.get(key, ())).work_ms if is_timed else None,
             usage=usage(total_spend(spend.get(key, ()))),
+            paid=paid,
         )
-        for key in sorted(projects, key=lambda key: (key is None, key))
+        for key, paid in zip(keys, payments, strict=True)
     )
     assigned = add_up([part for part in basis.parts if part.attribution.clients]).work_ms
     separately = sum(row.work_ms or 0 for row in rows if row.key)

@@ -3,7 +3,7 @@
 from collections import Counter
 from typing import Literal
 
-from pisnap.billing.usage import is_on_plan
+from pisnap.billing.payers import payment_of
 from pisnap.facts.problems import EXPLANATIONS, Code
 from pisnap.prices.table import shipped_table
 from pisnap.report.basis import Basis
@@ -99,7 +99,7 @@ def _pricing(basis: Basis) -> Pricing:
     estimated = sum(
         row.tally.cost - row.tally.provider_cost
         for row in basis.selection.spend
-        if is_on_plan(row, basis.config)
+        if payment_of(row, basis.config).way == "plan"
     )
     listed = tally.provider_list_cost
     return Pricing(

@@ -17,7 +17,10 @@ from msgspec import Meta, Struct
 # for any member. A value is the last part, as in "log.log.problems.*.code.new-code".
 # Format 1 is release 0.2's. That release skips fields that it does not know but refuses a higher
 # number, so a file states the lowest format that has all that it holds.
-ADDITIONS: Mapping[int, Sequence[str]] = {1: (), 2: ["log.log.actions.*.payer"]}
+ADDITIONS: Mapping[int, Sequence[str]] = {
+    1: (),
+    2: ["log.log.actions.*.payer", "log.log.summaries.*.*.action.payer"],
+}
 
 END_OF_INSTANTS = 221_845_392_000_000  # the year 9000
 _UNSAFE = "\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ufdd0-\ufdef\ufeff\ufffe\uffff"

@@ -1,0 +1,124 @@
+"""What a statement cannot decide by itself: who paid, and what unpriced usage cost.
+
+Each message ends in the lines for pisnap.toml that settle it.
+"""
+
+import glob
+import json
+import re
+from collections.abc import Container, Iterable, Iterator, Sequence
+from decimal import Decimal
+from itertools import chain, count
+from typing import NamedTuple
+
+from pisnap import formats
+from pisnap.billing.billable import month_of
+from pisnap.billing.fees import portions
+from pisnap.billing.payers import Channel, Payment, lacks_price, payment_of, uncovered
+from pisnap.billing.usage import bills_list_prices, charged_spend
+from pisnap.errors import UsageError
+from pisnap.facts.tally import NANOS_PER_DOLLAR
+from pisnap.ledger.core import Ledger
+from pisnap.ledger.filters import Filter
+from pisnap.ledger.spend import Spend
+
+PRICES_REMEDY = "Add the prices to pisnap.toml, in US dollars per million tokens:"
+
+
+class Unpriced(NamedTuple):
+    cause: str
+    entries: tuple[str, ...]  # of [[prices]], one for each model
+
+
+def check_statement(ledger: Ledger, filter: Filter) -> None:
+    """Raise UsageError if an amount of the filter's client would rest on a guess."""
+    check_payers(ledger, filter)
+    if shifted := list(shifted_fees(ledger, filter)):
+        entries = dict.fromkeys(entry for found in shifted for entry in found.entries)
+        raise UsageError("\n".join([*(found.cause for found in shifted), PRICES_REMEDY, *entries]))
+
+
+def check_payers(ledger: Ledger, filter: Filter) -> None:
+    """Raise UsageError if a dollar or more of a client's usage has no known payer."""
+    key, config = filter.client or "", ledger.config
+    if config.client(key).bill_estimates is not None:
+        return
+    listed = (spend for spend in charged_spend(ledger, filter) if spend.tally.from_table)
+    unknown = uncovered(listed, config, "unknown")
+    nanos = sum(tally.from_table for tally in unknown.values())
+    if nanos < NANOS_PER_DOLLAR:
+        return
+    cost = formats.money(Decimal(nanos) / NANOS_PER_DOLLAR)
+    lines = [
+        f"{key}: the logs of {_titles(unknown)} do not show who paid for {cost} of usage at list "
+        "prices. Add one of these to pisnap.toml.",
+        "If a plan paid, share its fee:",
+        *(_subscription(channel, config.subscriptions) for channel in unknown),
+        f"If you paid by the token, bill it, under [clients.{_toml_key(key)}]:",
+        "  bill_estimates = true  # or false, to leave it off the bill",
+    ]
+    raise UsageError("\n".join(lines))
+
+
+def _subscription(channel: Channel, taken: Container[str]) -> str:
+    """The section that would cover some usage, under a key that is not taken."""
+    stem = f"{channel.source}-{channel.provider}"
+    keys = chain([stem], (f"{stem}-{number}" for number in count(2)))
+    key = next(key for key in keys if key not in taken)
+    return (
+        f"  [subscriptions.{_toml_key(key)}]\n"
+        '  fee = "..."  # US dollars a month\n'
+        f"  providers = [{_quoted(channel.provider)}]\n"
+        f"  sources = [{_quoted(channel.source)}]"
+    )
+
+
+def shifted_fees(ledger: Ledger, filter: Filter) -> Iterator[Unpriced]:
+    """A message for each fee of which a client's share cannot be known without a price."""
+    if not ledger.config.subscriptions:
+        return
+    for portion in portions(ledger, filter.period.zone, charged_spend(ledger, filter)):
+        if portion.unpriced:
+            fee = f"the fee of subscriptions.{portion.key} for {month_of(portion.month)}"
+            yield _asking_for_prices(portion.unpriced, f"so others would pay their part of {fee}")
+
+
+def unbilled_for_want_of_price(ledger: Ledger, filter: Filter) -> Iterator[Unpriced]:
+    """A message on a client's usage that would be billed, or asked about, if it had a price."""
+    key, config = filter.client or "", ledger.config
+    client, unpriced = config.client(key), []
+    for spend in (spend for spend in charged_spend(ledger, filter) if lacks_price(spend)):
+        payment = payment_of(spend, config)
+        if payment.way == "metered" and spend.stretch.source.logs_costs:
+            payment = Payment("zero")  # these requests' own cost, whatever their neighbours'
+        is_open = payment.way == "unknown" and client.bill_estimates is None
+        if is_open or bills_list_prices(payment, client):
+            unpriced.append(spend)
+    if unpriced:
+        yield _asking_for_prices(unpriced, f"so {key} would not be billed for them")
+
+
+def _asking_for_prices(spends: Sequence[Spend], consequence: str) -> Unpriced:
+    tokens = sum(spend.tally.tokens_without_cost for spend in spends)
+    first = min(spend.day for spend in spends).replace(day=1)
+    models = sorted({spend.action.model for spend in spends})
+    names = ", ".join(model or "no named model" for model in models)
+    entries = (
+        f"[[prices]]\nmodel = {_quoted(glob.escape(model))}\nfrom = {first}\n"
+        + "\n".join(f'{name} = "..."' for name in ("input", "output", "cache_read", "cache_write"))
+        for model in models
+        if model
+    )
+    return Unpriced(f"{tokens:,} tokens of {names} have no price, {consequence}", tuple(entries))
+
+
+def _titles(channels: Iterable[Channel]) -> str:
+    return " and ".join(dict.fromkeys(channel.title for channel in channels))
+
+
+def _toml_key(key: str) -> str:
+    return key if re.fullmatch(r"[A-Za-z0-9_-]+", key) else _quoted(key)
+
+
+def _quoted(text: str) -> str:
+    return json.dumps(text, ensure_ascii=False)

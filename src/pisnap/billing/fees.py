@@ -1,0 +1,94 @@
+"""Sharing each subscription's monthly fee among the usage that it covered."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from datetime import date
+from fractions import Fraction
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
+from zoneinfo import ZoneInfo
+
+from pisnap.billing.billable import FeeShare, month_of
+from pisnap.billing.payers import payment_of
+from pisnap.billing.usage import charged_spend
+from pisnap.config import Config
+from pisnap.errors import UsageError
+from pisnap.facts.tally import NANOS_PER_DOLLAR, total
+from pisnap.ledger.core import Ledger
+from pisnap.ledger.filters import Filter
+from pisnap.ledger.periods import Period
+from pisnap.ledger.selection import select
+from pisnap.ledger.spend import Spend
+from pisnap.query import last_of_month
+
+# The usage that each fee pays for, by a month's first day and the subscription's key.
+Covered = dict[tuple[date, str], list[Spend]]
+
+# Every client's share needs the same usage, so it is kept for as long as its ledger is.
+_MONTHS: WeakKeyDictionary[Ledger, dict[tuple[ZoneInfo, date], Covered]] = WeakKeyDictionary()
+
+
+class Portion(NamedTuple):
+    """How much of one month's fee falls on some usage."""
+
+    month: date
+    key: str
+    fraction: Fraction
+    unpriced: list[Spend]  # anyone's, for want of whose price the fraction is not the true one
+
+
+def portions(ledger: Ledger, zone: ZoneInfo, spends: Iterable[Spend]) -> Iterator[Portion]:
+    """By effective cost, or by tokens if nothing in the month has a cost."""
+    for (month, key), covered in sorted(_by_fee(ledger.config, spends).items()):
+        everyone = _of_everyone(ledger, zone, month)[month, key]
+        own, whole = (total([spend.tally for spend in part]) for part in (covered, everyone))
+        if not whole.effective:
+            yield Portion(month, key, Fraction(own.tokens, whole.tokens or 1), [])
+            continue
+        is_shared = 0 < own.tokens < whole.tokens
+        unpriced = [spend for spend in everyone if is_shared and spend.tally.tokens_without_cost]
+        yield Portion(month, key, Fraction(own.effective, whole.effective), unpriced)
+
+
+def fee_shares(ledger: Ledger, filter: Filter) -> Iterator[FeeShare]:
+    """A client's shares. A fee in the client's own currency is not taken through dollars."""
+    config, period = ledger.config, filter.period
+    if not config.subscriptions:
+        return
+    client = config.client(filter.client or "")
+    for month, key, fraction, _ in portions(ledger, period.zone, charged_spend(ledger, filter)):
+        plan = config.subscriptions[key]
+        first = max(month, plan.first or month)
+        last = min(last_of_month(month), plan.last or date.max)
+        if (period.first or first) > first or (period.last or last) < last:
+            raise UsageError(
+                f"the fee of subscriptions.{key} is shared by a whole month's usage, and this "
+                f"range holds only a part of {month_of(month)}; use --month"
+            )
+        currency = plan.currency if plan.currency == client.currency != "USD" else None
+        fee = Fraction(plan.fee or 0) if currency else plan.dollars(month_of(month))
+        if fee is None:
+            raise UsageError(
+                f"subscriptions.{key}.exchange has no rate for {month_of(month)}; "
+                f'add "{month_of(month)}" = the number of {plan.currency} per US dollar'
+            )
+        fee *= (100 + Fraction(client.folded_markup)) / 100
+        nanos = round(fee * fraction * NANOS_PER_DOLLAR)
+        yield FeeShare(plan.name or key, month_of(month), nanos, currency)
+
+
+def _of_everyone(ledger: Ledger, zone: ZoneInfo, month: date) -> Covered:
+    known = _MONTHS.setdefault(ledger, {})
+    if (zone, month) not in known:
+        everyone = select(ledger, Filter(Period(zone, month, last_of_month(month))))
+        known[zone, month] = _by_fee(ledger.config, everyone.spend)
+    return known[zone, month]
+
+
+def _by_fee(config: Config, spends: Iterable[Spend]) -> Covered:
+    covered: Covered = defaultdict(list)
+    for spend in spends:
+        payment = payment_of(spend, config)
+        if payment.plan and payment.has_fee:
+            covered[spend.day.replace(day=1), payment.plan].append(spend)
+    return covered

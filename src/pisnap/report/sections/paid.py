@@ -1,0 +1,101 @@
+"""What the issuer paid in whole months: metered usage, and the fees of plans."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import date
+from fractions import Fraction
+
+from pisnap.apportion import apportion
+from pisnap.billing.billable import month_of
+from pisnap.billing.fees import portions
+from pisnap.billing.payers import lacks_price, payment_of
+from pisnap.facts.tally import NANOS_PER_DOLLAR
+from pisnap.ledger.periods import DAY
+from pisnap.ledger.spend import Spend
+from pisnap.query import last_of_month
+from pisnap.report.basis import Basis
+from pisnap.report.dto.base import Paid
+from pisnap.report.figures import dollars
+
+
+def whole_months(basis: Basis) -> list[date]:
+    """The first days of the range's months; none if it cuts one. An open end goes by the work."""
+    period, days = basis.period, [spend.day for spend in basis.selection.spend]
+    days += (period.day(part.start) for part in basis.parts)
+    days += filter(None, (period.first, period.last))
+    if basis.ledger.focus or not days or not is_whole(period.first, period.last):
+        return []
+    months = [min(days).replace(day=1)]
+    while last_of_month(months[-1]) < max(days):
+        months.append(last_of_month(months[-1]) + DAY)
+    return months
+
+
+def is_whole(first: date | None, last: date | None) -> bool:
+    return (not first or first.day == 1) and (not last or last == last_of_month(last))
+
+
+def paid(basis: Basis, spends: Sequence[Spend], months: Sequence[date]) -> Paid | None:
+    """For all of a report's spend in these months. Only a filter leaves out an unused plan."""
+    if not months:
+        return None
+    fees = _fees(basis, spends, () if basis.query.filters else months)
+    return _paid(_metered(basis, spends), None if fees is None else round(fees))
+
+
+def paid_by_group(basis: Basis, groups: Sequence[Sequence[Spend]]) -> list[Paid | None]:
+    """For each part of a report's spend. The shares of a fee add up to it exactly."""
+    if not whole_months(basis):
+        return [None] * len(groups)
+    exact = [_fees(basis, spends, ()) for spends in groups]
+    weights = [round(fees or 0) for fees in exact]
+    shares = apportion(round(sum(filter(None, exact))), weights) if any(weights) else weights
+    return [
+        _paid(_metered(basis, spends), None if fees is None else share)
+        for spends, fees, share in zip(groups, exact, shares, strict=True)
+    ]
+
+
+def _paid(metered: int | None, fees: int | None) -> Paid:
+    both = None if metered is None or fees is None else metered + fees
+    amounts = {"metered": metered, "fees": fees, "total": both}
+    return Paid(**{name: None if n is None else dollars(n) for name, n in amounts.items()})
+
+
+def _metered(basis: Basis, spends: Iterable[Spend]) -> int | None:
+    """None if any of it has no price, or may have been paid for in another way."""
+    config, nanos = basis.config, 0
+    for spend in spends:
+        way = payment_of(spend, config).way
+        if way == "plan":
+            continue
+        # A price of the issuer's own, or `bill_estimates`, says that it was paid by the token.
+        clients = (config.clients[key] for key in spend.stretch.attribution.clients)
+        is_guess = way != "metered" and spend.tally.from_table
+        if lacks_price(spend) or (is_guess and not any(terms.bill_estimates for terms in clients)):
+            return None
+        nanos += spend.tally.effective
+    return nanos
+
+
+def _fees(basis: Basis, spends: Sequence[Spend], months: Sequence[date]) -> Fraction | None:
+    """Nano-dollars: the shares of these spends, or every whole fee of `months` if any are given."""
+    payments = (payment_of(spend, basis.config) for spend in spends if spend.tally.tokens)
+    if any(payment.way == "plan" and not payment.has_fee for payment in payments):
+        return None
+    fees = list(_whole_fees(basis, months) if months else _shares(basis, spends))
+    if None in fees:
+        return None
+    return sum(filter(None, fees), Fraction(0)) * NANOS_PER_DOLLAR
+
+
+def _whole_fees(basis: Basis, months: Sequence[date]) -> Iterator[Fraction | None]:
+    for plan in basis.config.subscriptions.values():
+        for month in months if plan.fee else ():
+            if (plan.first or month) <= last_of_month(month) and month <= (plan.last or month):
+                yield plan.dollars(month_of(month))
+
+
+def _shares(basis: Basis, spends: Sequence[Spend]) -> Iterator[Fraction | None]:
+    for month, key, fraction, unpriced in portions(basis.ledger, basis.period.zone, spends):
+        fee = basis.config.subscriptions[key].dollars(month_of(month))
+        yield None if fee is None or unpriced else fee * fraction
