@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field, ValidatorFunctionWrapHandler, WrapValidator
 
-from pisnap.config.clients import Client, Party
+from pisnap.config.clients import Client, PartyDetails
 from pisnap.config.prices import Keys, Price, Subscription
 from pisnap.config.values import (
     Belongings,
@@ -50,7 +50,7 @@ class Config(Section):
     archive: Annotated[Path | Literal[False] | None, WrapValidator(_folder_or_false)] = None
     signing_key: Path | None = None
     monthly_budget: Number | None = None  # US dollars of model cost
-    issuer: Party = Field(default_factory=Party)
+    issuer: PartyDetails = Field(default_factory=PartyDetails)
     providers: dict[
         Annotated[str, Lower], Annotated[Literal["metered", "subscription"], Lower]
     ] = {}

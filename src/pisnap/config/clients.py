@@ -74,7 +74,7 @@ HourlyRate = Annotated[
 ]
 
 
-class Party(Section):
+class PartyDetails(Section):
     name: Text | None = None
     address: Lines = ()
     tax_id: Text | None = None
@@ -124,7 +124,7 @@ class Adjustment(Section):
         return self
 
 
-class Client(Party):
+class Client(PartyDetails):
     projects: ProjectGlobs = ()
     sessions: Texts = ()
     labels: Texts = ()

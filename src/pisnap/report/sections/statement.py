@@ -8,7 +8,7 @@ from typing import Any
 from pisnap.billing.billable import BILLED, Billable
 from pisnap.billing.lines import Charge, charges, items_of, sum_of
 from pisnap.billing.time import RoundedTime, units_of
-from pisnap.config.clients import Client, Party
+from pisnap.config.clients import Client, PartyDetails
 from pisnap.extensions.boards.section import delivered
 from pisnap.report.account import Account
 from pisnap.report.basis import Basis
@@ -149,8 +149,8 @@ def _no_charge(basis: Basis, account: Account) -> Iterator[dto.NoCharge]:
             yield dto.NoCharge(reason=reason, work_ms=work_ms, tokens=tokens)
 
 
-def _party(basis: Basis, name: str | None, party: Party) -> dto.Party:
-    shown = Party() if basis.query.redact else party
+def _party(basis: Basis, name: str | None, party: PartyDetails) -> dto.Party:
+    shown = PartyDetails() if basis.query.redact else party
     return dto.Party(name=name, address=shown.address, tax_id=shown.tax_id)
 
 
