@@ -30,7 +30,9 @@ def doctor(**shared: Any) -> None:
     job = Job(options.Options(**shared))
     _section("Looking in", _places(job))
     if not (job.options.names_logs or job.options.sources):
-        _section("Not read, as `sources` in pisnap.toml leaves them out", left_out(job.locations))
+        _section(
+            "Not read, as `sources` in pisnap.toml leaves them out", left_out(job.config.sources)
+        )
     _section("Archive", _archive(job))
     _section("Configuration", _configuration(job))
     _section("Cache", [str(job.reading.cache or "off")])

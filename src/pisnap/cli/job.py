@@ -169,7 +169,11 @@ class Job:
 
     def _point_out_unread(self) -> None:
         is_narrowed = self.options.names_logs or self.options.sources
-        if self._is_surveyed and not is_narrowed and (titles := list(left_out(self.locations))):
+        if (
+            self._is_surveyed
+            and not is_narrowed
+            and (titles := list(left_out(self.config.sources)))
+        ):
             tell(
                 f"not read: the logs of {' and '.join(titles)}. To read every agent, delete the "
                 f"`sources` line that `pisnap init` wrote in {self.config_file}; to leave them out "

@@ -180,11 +180,11 @@ def usual_locations() -> Locations:
     return replace(_on_this_machine(registry.TITLES), data_archive=data_archive())
 
 
-def left_out(locations: Locations) -> Iterator[str]:
-    """The titles of the agents that have logs on this machine, and are not read."""
+def left_out(sources: Sequence[str]) -> Iterator[str]:
+    """The titles of the agents that have logs on this machine, and that `sources` leaves out."""
     usual = usual_locations()
     for name, title in registry.TITLES.items():
-        if name not in locations.sources() and registry.source(name).has_logs(usual):
+        if name not in _expanded(sources or ["all"]) and registry.source(name).has_logs(usual):
             yield title
 
 
