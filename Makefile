@@ -5,7 +5,7 @@ NODE_ARCH := $(if $(filter aarch64,$(shell uname -m)),arm64,x64)
 QUICK := tests/rules tests/accounting tests/reading/test_keys.py tests/reading/test_corpus.py \
 	tests/billing/test_terms.py tests/billing/test_statements.py tests/reports/test_golden.py
 
-.PHONY: demo test quick lowest lint lint-js accept browser pi packages prices pins bench
+.PHONY: demo test quick lowest lint lint-js accept browser pi claude packages prices pins bench
 
 demo: .venv/run.stamp
 	$(BIN)/pisnap snapshot global --demo --output demo.html
@@ -45,6 +45,12 @@ pi: .tools/pi/stamp
 .tools/pi/stamp: Makefile
 	npm install --prefix .tools/pi --ignore-scripts --no-save --no-package-lock --loglevel error \
 		@earendil-works/pi-coding-agent@1.10.0 @biomejs/biome@2.6.11 node-linux-$(NODE_ARCH)@22.24.0
+	touch $@
+
+claude: .tools/claude/stamp
+.tools/claude/stamp: Makefile
+	npm install --prefix .tools/claude --ignore-scripts --no-save --no-package-lock --loglevel error \
+		@anthropic-ai/claude-code@2.1.358
 	touch $@
 
 packages: .venv/dev.stamp

@@ -1,7 +1,7 @@
 #!/bin/sh
 # Installs pisnap from a wheel, an sdist and a git URL (the last commit), each into a clean
 # environment, and checks that it writes the golden demo report from outside the checkout
-# and holds the Pi package.
+# and holds the Pi package and the plugin for Claude Code.
 set -eu
 checkout=$PWD
 python=$checkout/$1
@@ -18,5 +18,6 @@ for source in dist/*.whl dist/*.tar.gz "git+file://$checkout"; do
     XDG_CACHE_HOME=$scratch/cache env/bin/pisnap snapshot global --demo --no-open -o demo.html
     cmp demo.html "$checkout/golden/expected/demo-global.html"
     diff -r "$(env/bin/pisnap pi-package)" "$checkout/src/pisnap/pi_package"
+    diff -r "$(env/bin/pisnap claude-plugin)" "$checkout/src/pisnap/claude_plugin"
     echo "ok: ${source%%:*}"
 done

@@ -43,6 +43,7 @@ def test_the_command_reference_is_the_help_text():
     reference = "".join(
         f"\n## {name}\n\n```\n{command.get_help(click.Context(command, root, name))}\n```\n"
         for name, command in commands.commands.items()
+        if not command.hidden
     )
     introduction = text_of("commands.md").partition("\n## ")[0]
     if os.environ.get("PISNAP_ACCEPT"):

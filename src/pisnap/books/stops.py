@@ -11,13 +11,19 @@ from pisnap.billing.doubts import PRICES_REMEDY, Unpriced, shifted_fees, unbille
 from pisnap.config import Config
 from pisnap.errors import UsageError
 from pisnap.facts.history import History
-from pisnap.facts.problems import Code
+from pisnap.facts.problems import ARCHIVE_GONE, PLACEHOLDER, Code
 from pisnap.ledger.core import Ledger
+from pisnap.ledger.intervals import subtract
+from pisnap.ledger.periods import Period
 from pisnap.query import Query
 from pisnap.report.build import build_report
 from pisnap.report.dto.report import Report
 from pisnap.report.gates import exceeded_budgets
 from pisnap.report.resolve import filter_of
+from pisnap.sources.registry import TITLES
+from pisnap.zones import zone
+
+_ELSEWHERE = ARCHIVE_GONE, PLACEHOLDER
 
 
 class Review(NamedTuple):
@@ -39,7 +45,7 @@ class Stop(NamedTuple):
 
 def _damaged_logs(review: Review) -> Iterator[str]:
     for found in review.ledger.problems:
-        if found.problem.code is Code.UNREADABLE_FILE:
+        if found.problem.code is Code.UNREADABLE_FILE and found.problem.detail not in _ELSEWHERE:
             yield found.describe()
 
 
@@ -51,6 +57,25 @@ def _unpriced(review: Review) -> Iterator[str]:
     return ("\n\n".join((cause, *entries)) for cause, entries in dict.fromkeys(causes))
 
 
+def _deleted_logs(review: Review) -> Iterator[str]:
+    query = review.query
+    month = Period(zone(query.timezone or review.config.timezone), query.first, query.last)
+    for watch in review.history.watches:
+        whose = f"{watch.person}'s " if watch.person else ""
+        for start, end in subtract((month.start, min(month.end, watch.spans[-1][1])), watch.spans):
+            yield (
+                f"{TITLES[watch.source]} may have deleted its logs of {month.day(start)} to "
+                f"{month.day(end - 1)} from {whose}{watch.home} before they were archived"
+            )
+
+
+def _missing_archive(review: Review) -> Iterator[str]:
+    for found in review.ledger.problems:
+        if found.problem.detail in _ELSEWHERE:
+            yield f"{found.path}: {found.problem.detail}"
+    yield from review.history.unarchived
+
+
 def _over_budget(review: Review) -> Iterator[str]:
     for gate in exceeded_budgets(build_report(review.ledger, review.query), review.config):
         yield f"{gate.name}: {gate.detail}"
@@ -60,10 +85,23 @@ STOPS = (
     Stop(
         "damaged-logs",
         _damaged_logs,
-        "Make each file readable, or restore it from a copy.",
+        "Make each file readable, or restore it. `pisnap archive` mends an archive from the logs.",
         is_forced=True,
     ),
     Stop("unpriced", _unpriced, PRICES_REMEDY),
+    Stop(
+        "deleted-logs",
+        _deleted_logs,
+        "Any work of those days is not billed. Restore their logs from a backup, or bill them as "
+        "an adjustment. `pisnap doctor` shows how to archive after every session.",
+    ),
+    Stop(
+        "missing-archive",
+        _missing_archive,
+        "Connect its drive, make it writable, or fetch its files (`git lfs pull`, `git annex get`, "
+        "or keep the folder downloaded). If it has moved, correct `archive` in pisnap.toml; if it "
+        "is lost, `pisnap archive --archive DIR` starts it again.",
+    ),
     Stop(
         "over-budget",
         _over_budget,
@@ -91,7 +129,7 @@ def find_stops(review: Review, accept: Collection[str], *, force: bool) -> Findi
     """Every stop that applies, so that one run shows all that there is to do."""
     findings = Findings([], [])
     for stop in STOPS:
-        found = list(stop.causes(review))
+        found = list(dict.fromkeys(stop.causes(review)))
         causes = [cause.partition("\n\n")[0] for cause in found]
         if (more := len(causes) - _MOST_CAUSES_SHOWN) > 0:
             causes[_MOST_CAUSES_SHOWN:] = [f"and {more:,} more"]

@@ -35,6 +35,7 @@ def archive(person: str | None, formerly: str | None, forget: str | None, **shar
     """
     from pisnap.cli.job import Job
     from pisnap.cli.places import usual_locations
+    from pisnap.facts.problems import ARCHIVE_GONE
     from pisnap.facts.text import printable
     from pisnap.store.archive.corrections import rename_person
 
@@ -58,7 +59,12 @@ def archive(person: str | None, formerly: str | None, forget: str | None, **shar
     if folder:
         inputs = replace(logs, archives=(), kept_archive=None)
         check_outside_logs(folder / "log", inputs, usual_locations())
-    job.locations = replace(logs, kept_archive=folder)
+    if logs.lost_archives and not given.archives:
+        raise FileError(
+            f"{folder}: {ARCHIVE_GONE}. Connect its drive or, to start it again, "
+            f"run `pisnap archive --archive {shlex.quote(str(folder))}`"
+        )
+    job.locations = replace(logs, kept_archive=folder, lost_archives=())
     if person and folder:
         job.reading = replace(job.reading, person_of=lambda path: config.person_of(path) or person)
         if formerly is not None:

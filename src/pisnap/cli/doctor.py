@@ -8,6 +8,7 @@ import click
 
 import pisnap
 from pisnap.cli import options
+from pisnap.cli.hooks import install_hints
 from pisnap.cli.output import say
 from pisnap.sources import registry
 
@@ -79,6 +80,7 @@ def _archive(job: "Job") -> Iterable[str]:
     if locations.data_archive:
         yield f"the facts are kept in {locations.data_archive}"
         yield HOW_TO_KEEP_NOTHING
+        yield from install_hints(locations)
     elif job.options.names_logs:
         yield "nothing is kept of logs that an option names"
     else:

@@ -1,4 +1,4 @@
-"""The commands that set pisnap up: `init` and `pi-package`."""
+"""`pisnap init`."""
 
 import os
 from collections.abc import Iterator
@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from pisnap.assets import asset_folder
 from pisnap.cli import options
 from pisnap.cli.output import say, tell, write_output
 from pisnap.errors import FileError, UsageError
@@ -104,14 +103,3 @@ def _from_here(folder: str | Path) -> str:
     path = Path(os.path.abspath(folder))
     is_below = path.is_relative_to(Path.cwd())
     return f"./{path.relative_to(Path.cwd()).as_posix()}" if is_below else path.as_posix()
-
-
-@click.command("pi-package", short_help="Print the folder of the package for Pi.")
-def pi_package() -> None:
-    """Print the folder of the package that adds /pisnap to Pi and measures work time.
-
-    \b
-    Example:
-      pi install "$(pisnap pi-package)"
-    """
-    say(str(asset_folder("pi_package")))

@@ -18,7 +18,13 @@ from pisnap.cli.machine import available_cores, cache_folder, local_zone
 from pisnap.cli.monitor import Monitor
 from pisnap.cli.options import Options
 from pisnap.cli.output import check_output, tell
-from pisnap.cli.places import data_archive, left_out, locations_of, usual_locations
+from pisnap.cli.places import (
+    data_archive,
+    left_out,
+    locations_of,
+    remember_archive,
+    usual_locations,
+)
 from pisnap.cli.queries import check_options, id_or_path, is_word, query_of, zone_name
 from pisnap.errors import FileError, PisnapError
 from pisnap.facts.history import Scope
@@ -103,7 +109,7 @@ class Job:
             jobs=options.jobs or available_cores(),
             on_progress=self.monitor.on_progress,
         )
-        if self.locations.kept_archive:
+        if self.locations.kept_archive or self.locations.data_archive:
             whose = self.config.person_of
             reading = replace(reading, person_of=whose, machine=platform.node(), today=self.today())
         if not options.demo and (named := os.environ.get("KANKAKU_INTERACTIVE_TOOLS")):
@@ -222,6 +228,8 @@ class Job:
                 raise FileError(f"no such work log: {file}")
         with self.monitor.stage("loading the logs"):
             yield
+        if (kept := self.locations.kept_archive) and self.config.archive:
+            remember_archive(kept)
 
     def vetted(self, history: "pisnap.History") -> "pisnap.History":
         """Locate all damage on stderr, also outside the range: a torn line may hide its date."""

@@ -5,8 +5,10 @@ logs may be anyone's, and to look at them must not put them on a bill.
 """
 
 import glob
+import hashlib
 import os
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -18,10 +20,12 @@ from pisnap.cli.options import Options
 from pisnap.cli.output import tell
 from pisnap.errors import FileError, UsageError
 from pisnap.sources import registry
+from pisnap.sources.discovery import holds_logs
 from pisnap.sources.layouts import holds_anything, with_folders
 from pisnap.sources.locations import Home, Locations
 from pisnap.sources.pi import places as pi_places
 from pisnap.sources.pi.relatives import omp
+from pisnap.store.archive.files import SUFFIX
 from pisnap.store.archive.homes import known_homes
 
 if TYPE_CHECKING:
@@ -81,12 +85,33 @@ def locations_of(
         )
     if not setting:
         return found
+    if _mark_of(setting).exists() and not _holds_files(setting):  # to make it anew would hide that
+        return replace(found, lost_archives=[Path(setting)])
     if keeps_all:
         return replace(found, kept_archive=Path(setting))
     if options.names_logs or options.worklogs or options.project_dirs:
         return replace(found, archives=[*filter(os.path.isdir, [Path(setting)]), *found.archives])
     # It may be shared, so it gains no agent unasked.
     return replace(found, kept_archive=Path(setting), kept_sources=_expanded(configured))
+
+
+def remember_archive(folder: Path) -> None:
+    """Note that an archive is there, so that a later run can tell a lost one from a new one."""
+    if not (mark := _mark_of(folder)).exists() and _holds_files(folder):
+        with suppress(OSError):
+            data_folder().mkdir(mode=0o700, parents=True, exist_ok=True)
+            mark.parent.mkdir(mode=0o700, exist_ok=True)
+            mark.touch(mode=0o600)
+
+
+def _mark_of(archive: str | Path) -> Path:
+    digest = hashlib.sha256(os.fsencode(os.path.abspath(archive))).hexdigest()[:16]
+    return data_folder() / "known-archives" / digest
+
+
+def _holds_files(archive: str | Path) -> bool:
+    """Whether a folder has an archive's files. A drive that is not mounted may leave it empty."""
+    return holds_logs(Path(archive), is_log=lambda name: SUFFIX in name)
 
 
 def _on_this_machine(sources: Collection[str]) -> Locations:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, Protocol
 
 from pisnap.facts.extensions import TeamBoard, UmbraRun, Worklog
+from pisnap.facts.instants import Span
 from pisnap.facts.integration import Integration, Observation
 from pisnap.facts.log import Header, Log, RunNote
 from pisnap.facts.problems import Located
@@ -96,21 +97,30 @@ class Sighting(NamedTuple):
     day: str
 
 
-class Archiving(NamedTuple):
-    """A run that archived a home, and the last activity of the logs that were then in it."""
-
-    at: int
-    oldest: int  # of the log that ended first; 0 without logs
-    newest: int
-
-
 class KeptHome(NamedTuple):
     """A home that was read, with its archive in the user's data folder."""
 
     source: str
     path: str
     archive: str
-    archivings: list[Archiving]  # oldest first; one that differs in none of its days is left out
+
+
+class Retention(NamedTuple):
+    """How an agent deletes the logs in one home."""
+
+    days: int  # after a log was last written to
+    since: int  # when the agent was first started there; 0 if that is not known
+
+
+class Watch(NamedTuple):
+    """What was seen of a home whose agent deletes its logs."""
+
+    source: str
+    home: str
+    person: str
+    spans: list[Span]  # the times of which no log was lost, in order; never empty
+    oldest: int  # the end of the oldest log that was there at the last look
+    day: int  # the start of the day of that look
 
 
 class Focus(NamedTuple):
@@ -147,6 +157,7 @@ class History:
     sightings: list[Sighting] = field(default_factory=list)
     kept_homes: list[KeptHome] = field(default_factory=list)
     unarchived: list[str] = field(default_factory=list)  # why an archive could not be written
+    watches: list[Watch] = field(default_factory=list)
     boards: list[TeamBoard] = field(default_factory=list)
     integrations: list[Integration] = field(default_factory=list)
     observations: list[Observation] = field(default_factory=list)

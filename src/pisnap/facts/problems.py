@@ -70,6 +70,11 @@ class Problem(Struct, array_like=True, gc=False):
     until: int | None = None  # a skipped file may reach over many days
 
 
+# The details of an `unreadable-file` that is part of an archive and is elsewhere, not damaged.
+ARCHIVE_GONE = "this archive was here before, and is gone or empty"
+PLACEHOLDER = "it is only a placeholder for an archive's file"
+
+
 def unreadable(error: OSError) -> Problem:
     return Problem(Code.UNREADABLE_FILE, detail=reason(error))
 

@@ -1,5 +1,6 @@
 // pisnap's extension for Pi. Every figure in a report comes from the `pisnap` program.
 
+import { archiveAtEnd } from "./archive.js";
 import { addCommand } from "./command.js";
 import { recordPermissions } from "./permissions.js";
 import { timePrompts } from "./prompts.js";
@@ -11,4 +12,5 @@ export default function pisnap(pi) {
   recordPermissions(pi);
   recordSurroundings(pi);
   addCommand(pi);
+  archiveAtEnd(pi);
 }

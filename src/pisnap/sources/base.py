@@ -9,7 +9,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 
-from pisnap.facts.history import History, LogFile, Producer
+from pisnap.facts.history import History, LogFile, Producer, Retention
 from pisnap.facts.log import Log
 from pisnap.facts.paths import is_below
 from pisnap.facts.problems import Located
@@ -49,6 +49,10 @@ class Source(ABC):
 
     def has_logs(self, locations: Locations) -> bool:
         return holds_logs(*self.folders(locations), is_log=self.is_log)
+
+    def retention(self, home: Path) -> Retention | None:
+        """How the agent deletes this home's logs, if it does."""
+        return None
 
     # Recognising what a user names.
 

@@ -42,6 +42,7 @@ class Locations:
     # Files and folders of logs outside any home. Each log goes to the source that recognises it.
     loose: Sequence[Path] = ()
     archives: Sequence[Path] = ()  # to read as well
+    lost_archives: Sequence[Path] = ()  # that should be read, and have gone
     kept_archive: Path | None = None  # to read, and to keep up to date
     # The agents to add to it, beside those that it holds. All, if this is None or it holds none.
     kept_sources: Collection[str] | None = None

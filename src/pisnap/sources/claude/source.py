@@ -1,12 +1,13 @@
 """Claude Code as a source."""
 
+import math
 import os
 from collections.abc import Collection, Mapping
 from pathlib import Path
 
 from msgspec.structs import replace
 
-from pisnap.facts.history import LogFile, Producer
+from pisnap.facts.history import LogFile, Producer, Retention
 from pisnap.facts.instants import parse_instant
 from pisnap.facts.log import Log
 from pisnap.facts.problems import Code, Located
@@ -32,6 +33,17 @@ class _Launch(Shape):
     tool_use_id: str = ""
 
 
+class _Settings(Shape):
+    cleanup_period_days: float = 0
+
+
+class _Installation(Shape):
+    first_start_time: str = ""
+
+
+_DAYS_KEPT = 30
+
+
 class ClaudeSource(Source):
     producer = Producer("claude", TITLES["claude"], own_providers=("anthropic",))
     signs = ("projects/*/*.jsonl*",)
@@ -47,6 +59,16 @@ class ClaudeSource(Source):
         # Some releases of 2025 kept their files in the configuration folder.
         former = Path(environ.get("XDG_CONFIG_HOME") or home / ".config", "claude")
         return [home / ".claude", former]
+
+    def retention(self, home: Path) -> Retention:
+        settings = _beside(str(home / "settings.json"), _Settings, [])
+        days = settings.cleanup_period_days if settings else 0
+        # The default home has this file beside it, and any other has it inside.
+        folders = [home.parent, home] if home.name == ".claude" else [home]
+        found = (_beside(str(folder / ".claude.json"), _Installation, []) for folder in folders)
+        starts = (parse_instant(record.first_start_time) for record in found if record)
+        since = min(filter(None, starts), default=0)
+        return Retention(int(days) if 1 <= days < math.inf else _DAYS_KEPT, since)
 
     def is_log(self, name: str) -> bool:
         return is_log_name(name.replace(".jsonl.record", ".jsonl"))

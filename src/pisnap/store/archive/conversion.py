@@ -286,5 +286,7 @@ _CONVERSIONS = {
     ),
     kinds.FOLDER.name: _Conversion(str, str),
     kinds.SIGHTING.name: _pair(history.Sighting, format.StoredSighting),
+    kinds.WATCH.name: _pair(history.Watch, format.StoredWatch),
+    kinds.MENDED.name: _Conversion(list, list),
     kinds.FORGOTTEN.name: _pair(kinds.Forgotten, format.StoredForgotten),
 }

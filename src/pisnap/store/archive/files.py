@@ -19,7 +19,7 @@ import msgspec
 
 from pisnap.atomic import write_whole
 from pisnap.errors import FileError, reason
-from pisnap.facts.problems import Code, Located, Problem, unreadable
+from pisnap.facts.problems import PLACEHOLDER, Code, Located, Problem, unreadable
 from pisnap.facts.text import clean_name
 from pisnap.sources.discovery import Discovery
 from pisnap.store.archive import format
@@ -32,6 +32,13 @@ DAMAGED = "its content is damaged"
 
 _FORMAT = "pisnap.archive/"
 _NAME = re.compile(r"([a-z]+)-([0-9a-f]{16})-([0-9a-f]{16})")
+# What iCloud, Nextcloud and odrive add to the name of a file that they have not fetched.
+_UNFETCHED = tuple(SUFFIX + ending for ending in (".icloud", ".nextcloud", ".cloud"))
+# What git-lfs and git-annex leave in one.
+_POINTER = re.compile(rb"version https://git-lfs|[./]*(git/)?annex/objects/")
+_OFFLINE = 0x1000 | 0x400000  # Windows' attributes of a file that OneDrive has not fetched
+_DATALESS = 0x40000000  # the same flag of macOS
+ORPHANED = "it builds on a file that is missing or cannot be read"
 _LARGEST = 2**30
 _DAMAGE = (ValueError, TypeError, KeyError, AttributeError, EOFError, RecursionError, zlib.error)
 
@@ -70,13 +77,18 @@ def find_files(folder: Path, problems: list[Located]) -> dict[ArchiveKey, list[S
     """The files at any depth, so that archives may also lie side by side in one folder."""
 
     def is_own(name: str) -> bool:
-        return name.endswith(SUFFIX) and not os.path.basename(name).startswith(".")
+        is_hidden = os.path.basename(name).startswith(".")
+        return name.endswith(_UNFETCHED) or (name.endswith(SUFFIX) and not is_hidden)
 
     discovery, files = Discovery((".git",), is_own), defaultdict(list)
     discovery.add_tree(folder)
-    problems += discovery.problems
+    for found in discovery.problems:  # git-annex leaves a link that leads nowhere
+        is_link = found.path.endswith(SUFFIX) and os.path.islink(found.path)
+        problems.append(refused(found.path, PLACEHOLDER) if is_link else found)
     for file in sorted(discovery.files):
-        if name := _NAME.match(os.path.basename(file.path)):
+        if file.path.endswith(_UNFETCHED):
+            problems.append(refused(file.path, PLACEHOLDER))
+        elif name := _NAME.match(os.path.basename(file.path)):
             files[ArchiveKey(name[1], name[2])].append(StateFile(file.path, name[3], file.stamp))
         else:
             problems.append(refused(file.path, "its name is not that of an archive's file"))
@@ -101,9 +113,17 @@ def latest_states(files: Sequence[StateFile], problems: list[Located]) -> list[S
                 problems.append(refused(file.path, DAMAGED))
         if len(pending) == known:
             latest.append(state)
-    missing = "it builds on a file that is missing or cannot be read"
-    problems += [refused(file.path, missing) for file, _ in documents.values()]
+    problems += [refused(file.path, ORPHANED) for file, _ in documents.values()]
     return oldest_first(latest)
+
+
+def stated_size(file: StateFile) -> int:
+    """The size that a log had by a file that holds a change to it, or 0 if that does not say."""
+    document = _read(file, [])
+    match document.facts if document else None:
+        case {"change": {"log": {"change": {"size": {"set": int(size)}}}}}:
+            return size
+    return 0
 
 
 def write_state(
@@ -204,10 +224,25 @@ def _content(file: StateFile, problems: list[Located]) -> bytes | None:
             raise ValueError
         return data
     except (*_DAMAGE, gzip.BadGzipFile):
-        problems.append(refused(file.path, DAMAGED))
+        problem = refused(file.path, DAMAGED)
     except OSError as error:
-        problems.append(Located(file.path, unreadable(error)))
+        problem = Located(file.path, unreadable(error))
+    problems.append(refused(file.path, PLACEHOLDER) if _is_placeholder(file.path) else problem)
     return None
+
+
+def _is_placeholder(path: str) -> bool:
+    """Whether a file that cannot be read stands for one that a syncing tool has not fetched."""
+    try:
+        status = os.stat(path)
+        attributes, flags = getattr(status, "st_file_attributes", 0), getattr(status, "st_flags", 0)
+        if attributes & _OFFLINE or flags & _DATALESS:
+            return True
+        with open_regular(path) as file:
+            start = file.read(64)
+    except OSError:
+        return False
+    return not start.strip(b"\0") or bool(_POINTER.match(start))
 
 
 def _blocks(file: gzip.GzipFile) -> Iterator[bytes]:

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Container, Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from functools import cache, reduce
 from pathlib import Path
 from typing import Any, TypeVar
@@ -12,11 +12,12 @@ from xxhash import xxh3_128_digest
 
 from pisnap.errors import FileError, reason
 from pisnap.facts.private import remove_private
-from pisnap.facts.problems import Located
+from pisnap.facts.problems import PLACEHOLDER, Located
 from pisnap.sources import registry
 from pisnap.store.archive.conversion import from_json, to_json
 from pisnap.store.archive.files import (
     DAMAGED,
+    ORPHANED,
     ArchiveKey,
     State,
     StateFile,
@@ -25,9 +26,10 @@ from pisnap.store.archive.files import (
     latest_states,
     oldest_first,
     refused,
+    stated_size,
     write_state,
 )
-from pisnap.store.archive.kinds import KINDS, LOG, OF_PI, FactKind
+from pisnap.store.archive.kinds import KINDS, LOG, MENDED, OF_PI, FactKind
 from pisnap.store.cache import Key, LogCache
 
 T = TypeVar("T")
@@ -55,6 +57,7 @@ class ArchiveFolder:
         self.path, self.failure = path, ""
         self._is_private, self._may_fail, self._live = is_private, may_fail, live or {}
         self._cache = LogCache(cache_folder) if cache_folder else None
+        self._problems, known = problems, len(problems)
         self._files = find_files(path, problems)
         self._states: dict[ArchiveKey, list[State[Any]]] = {}
         for key in [key for key in self._files if key.kind not in KINDS]:
@@ -63,6 +66,8 @@ class ArchiveFolder:
         self._settled = self._settled_before()
         self._has_settled_more = False
         self._read(self._cache, problems)
+        self._broken: dict[str, Located] = {}
+        self._sort_out(problems[known:])
 
     def of_kind(self, kind: FactKind[T]) -> Iterator[tuple[ArchiveKey, State[T]]]:
         """Each latest state of this kind. A key has several if its facts went different ways."""
@@ -84,7 +89,7 @@ class ArchiveFolder:
 
     def settle(self, key: ArchiveKey) -> None:
         """Note that a key's files hold its live log, and nothing more."""
-        if self._cache and not self.failure and (mark := self._mark(key)):
+        if self._cache and not (self.failure or self._broken) and (mark := self._mark(key)):
             self._settled[key], self._has_settled_more = mark, True
 
     def remember_settled(self) -> None:
@@ -98,6 +103,7 @@ class ArchiveFolder:
             whole = reduce(kind.merge, [*(state.value for state in own), value])
             if not own or msgspec.to_builtins(whole) != msgspec.to_builtins(own[-1].value):
                 self.add(key, whole, own[-1] if own else None)
+            self.mend(key)
 
     def add(self, key: ArchiveKey, value: object, after: State[Any] | None) -> None:
         """Add a state that builds on the one given, or else stands by itself."""
@@ -113,6 +119,41 @@ class ArchiveFolder:
                 name = file.state
         others = [state for state in self.states(key) if not (earlier and state is after)]
         self._states[key] = [*others, State(earlier.depth + 1 if earlier else 0, name, value)]
+
+    @property
+    def is_broken(self) -> bool:
+        return bool(self._broken)
+
+    def mend(self, key: ArchiveKey, log_size: int | None = None) -> None:
+        """Note that a key's broken files no longer matter, as its facts were just saved whole.
+
+        They stay, in case what they lack comes back. One that tells of a longer log still matters.
+        """
+        broken = [file for file in self._files.get(key, ()) if file.path in self._broken]
+        if log_size is not None and any(stated_size(file) > log_size for file in broken):
+            return
+        rewritten = {state.name for state in self.states(key)}
+        if names := sorted({file.state for file in broken} - rewritten):
+            self.add(ArchiveKey.of(MENDED.name, names), names, None)
+        self._excuse(broken)
+
+    def _sort_out(self, faults: list[Located]) -> None:
+        """Find the broken files, and withdraw the problems that were mended or have a cause."""
+        waiting = [found.path for found in faults if found.problem.detail == PLACEHOLDER]
+        for found in faults:
+            subject = os.path.basename(found.path).rpartition("-")[0]
+            if found.problem.detail == ORPHANED and any(subject in path for path in waiting):
+                self._problems.remove(found)
+            elif found.problem.detail.startswith((DAMAGED, ORPHANED)):
+                self._broken[found.path] = found
+        if mended := {name for _, note in self.of_kind(MENDED) for name in note.value}:
+            files = (file for files in self._files.values() for file in files)
+            self._excuse(file for file in files if file.state in mended)
+
+    def _excuse(self, files: Iterable[StateFile]) -> None:
+        for file in files:
+            if found := self._broken.pop(file.path, None):
+                self._problems.remove(found)
 
     def copy_from(self, other: "ArchiveFolder", *, but: Container[ArchiveKey]) -> None:
         """Add the files that only another archive has, unless they are damaged."""
@@ -170,22 +211,11 @@ class ArchiveFolder:
                 continue
             damage: list[Located] = []
             states = self._states[key] = list(self._decoded(key, damage))
-            if key in self._live:  # the log is saved anew, so nothing is missing
-                self._discard(key, damage)
-            else:
-                problems += damage
+            problems += damage
             if cache and not damage and all(file.stamp for file in self._files[key]):
                 fresh.append((cache_keys[position], msgspec.msgpack.encode(states)))
         if cache:
             cache.store(fresh)
-
-    def _discard(self, key: ArchiveKey, damage: list[Located]) -> None:
-        """Remove the files that are beyond repair, which would be reported once the log is gone."""
-        lost = {found.path for found in damage if found.problem.detail.startswith(DAMAGED)}
-        self._files[key] = [file for file in self._files[key] if file.path not in lost]
-        for path in lost:
-            with suppress(OSError):
-                os.unlink(path)
 
     def _decoded(self, key: ArchiveKey, problems: list[Located]) -> Iterator[State[Any]]:
         files = self._files[key]

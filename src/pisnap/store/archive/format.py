@@ -19,7 +19,7 @@ from msgspec import Meta, Struct
 # number, so a file states the lowest format that has all that it holds.
 ADDITIONS: Mapping[int, Sequence[str]] = {
     1: (),
-    2: ["log.log.actions.*.payer", "log.log.summaries.*.*.action.payer"],
+    2: ["log.log.actions.*.payer", "log.log.summaries.*.*.action.payer", "watch", "mended"],
 }
 
 END_OF_INSTANTS = 221_845_392_000_000  # the year 9000
@@ -484,6 +484,15 @@ class StoredSighting(_Row):
     day: Text
 
 
+class StoredWatch(_Object):
+    source: Text
+    home: str
+    person: Text
+    spans: Annotated[list[tuple[Number, Number]], Meta(min_length=1)]
+    oldest: Number
+    day: Number
+
+
 class StoredForgotten(_Object):
     session: Text
     logs: list[Text]
@@ -499,6 +508,8 @@ SHAPES: Mapping[str, Any] = {
     "observations": list[StoredObservation],
     "folder": str,
     "seen": StoredSighting,
+    "watch": StoredWatch,
+    "mended": list[Text],
     "forgotten": StoredForgotten,
 }
 

@@ -9,7 +9,6 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path, PurePath
-from time import time
 from typing import TypeVar
 from urllib.parse import quote, unquote_to_bytes
 
@@ -21,7 +20,7 @@ from pisnap.atomic import write_whole
 from pisnap.errors import FileError
 from pisnap.extensions.integrations.reader import read_extension_logs
 from pisnap.facts.extensions import Worklog
-from pisnap.facts.history import Archiving, History, KeptHome
+from pisnap.facts.history import History, KeptHome, Watch
 from pisnap.facts.integration import Observation
 from pisnap.facts.log import Log
 from pisnap.facts.paths import is_below
@@ -40,13 +39,11 @@ from pisnap.textfiles import read_small
 T = TypeVar("T")
 
 NOTE = "home.json"
-_DAY = 86_400_000
 
 
 class _Note(msgspec.Struct):
     source: str
     home: str
-    archivings: list[Archiving] = []
 
 
 def folder_of(root: Path, home: Home) -> Path:
@@ -130,6 +127,18 @@ class HomeArchives:
             self._add_project_logs()
         for home, archive in self._archives.items():
             self._sum_up(home, archive)
+
+    def with_earlier(self, live: Mapping[ArchiveKey, Watch]) -> dict[ArchiveKey, Watch]:
+        """Save each home's watch. Return them with what earlier runs saw of those homes."""
+        kind, watches = kinds.WATCH, dict(live)
+        keys, only = {watch.home: key for key, watch in live.items()}, ArchiveKey.of(kind.name)
+        for home, archive in self._archives.items():
+            key = keys.get(home.path) or ArchiveKey.of(kind.name, (home.source, home.path))
+            if now := live.get(key):
+                archive.save(kind, {only: now._replace(home="", person="")})
+            if self._locations.restores and (known := merged_states([archive], kind, {}).get(only)):
+                watches[key] = known._replace(home=home.path, person=now.person if now else "")
+        return watches
 
     def _by_home(self, read: Mapping[str, Read]) -> defaultdict[Home, Read]:
         """Each log with the home that holds it or, if it is in a project, that works there."""
@@ -332,24 +341,15 @@ class HomeArchives:
         return list(merged_states(self._archives.values(), kind, live).values())
 
     def _sum_up(self, home: Home, archive: ArchiveFolder) -> None:
-        """Note this archiving beside the facts, and tell the history how it went."""
-        note = _read_note(archive.path) or _Note(home.source, _portable(home.path))
-        files = (file for file in self._history.files if self._by_path.get(file.path) == home)
-        ends = [max(file.log.steps.at, default=0) for file in files if not file.is_archived]
-        ends = list(filter(None, ends))
-        now = Archiving(int(time() * 1000), min(ends, default=0), max(ends, default=0))
-        days = [[at // _DAY for at in archiving] for archiving in (*note.archivings[-1:], now)]
-        if os.path.isdir(archive.path) and not archive.failure and days[:-1] != days[-1:]:
-            note.archivings.append(now)
+        """Note beside the facts whose they are, and tell the history how it went."""
+        if os.path.isdir(archive.path) and not (archive.failure or _read_note(archive.path)):
+            note = msgspec.json.encode(_Note(home.source, _portable(home.path)))
             try:
-                write_whole(archive.path / NOTE, [msgspec.json.encode(note)], is_private=True)
+                write_whole(archive.path / NOTE, [note], is_private=True)
             except FileError as error:
                 archive.failure = str(error)
         self._history.unarchived += filter(None, [archive.failure])
-        archivings = note.archivings if self._locations.restores else [now]
-        self._history.kept_homes.append(
-            KeptHome(home.source, home.path, str(archive.path), archivings)
-        )
+        self._history.kept_homes.append(KeptHome(home.source, home.path, str(archive.path)))
 
 
 def _read_note(folder: Path) -> _Note | None:

@@ -12,12 +12,12 @@ from msgspec.structs import replace
 from pisnap.errors import FileError
 from pisnap.facts.extensions import Worklog
 from pisnap.facts.history import Checkout, History, LogFile, Sighting
-from pisnap.facts.problems import Located, Problem
+from pisnap.facts.problems import ARCHIVE_GONE, Located, Problem
 from pisnap.sources import registry
 from pisnap.sources.base import Read
 from pisnap.sources.discovery import Unit, original_path
 from pisnap.sources.locations import Locations
-from pisnap.store.archive import kinds, logs
+from pisnap.store.archive import kinds, logs, watches
 from pisnap.store.archive.files import ArchiveKey, State, refused
 from pisnap.store.archive.folder import ArchiveFolder, merged_states, stored_states
 from pisnap.store.archive.homes import HomeArchives
@@ -35,6 +35,7 @@ class Archives:
         for path in locations.archives:
             if not os.path.isdir(path):
                 raise FileError(f"no such archive: {path}")
+        history.problems += [refused(str(path), ARCHIVE_GONE) for path in locations.lost_archives]
         paths = [*filter(None, [locations.kept_archive]), *locations.archives]
         distinct = {os.path.realpath(path): path for path in paths}.values()
         self._all = [
@@ -84,6 +85,7 @@ class Archives:
 
     def add_side_logs(self) -> None:
         """Save the history's facts other than logs, and add to it those that are gone."""
+        self._add_watches()
         self._homes.add_side_logs()
         if not self._all:
             return
@@ -181,6 +183,26 @@ class Archives:
         return (asked is None or archived.source in asked) and not self._forgotten.has(
             key, archived
         )
+
+    def _add_watches(self) -> None:
+        """Save what was seen of the homes that lose logs. An archive of 0.2 has only sightings."""
+        history, reading, kind = self._history, self._reading, kinds.WATCH
+        found = watches.present_watches(history, self._locations, reading.today)
+        live = self._homes.with_earlier(_by_key(kind, found))
+        stored = self._merged(kind, {}).values()
+        for seen in self._merged(kinds.SIGHTING, {}).values():
+            for key, watch in live.items():
+                is_first = all(old.person != watch.person for old in stored)
+                if is_first and (seen.person, seen.machine) == (watch.person, reading.machine):
+                    gone = (file for file in history.files if file.path not in self._of_homes)
+                    own = (
+                        file for file in gone if history.owners.get(file.path, "") == seen.person
+                    )
+                    live[key] = watches.with_earlier_logs(watch, own, seen.day)
+        self._save(kind, {key: watch for key, watch in live.items() if self._keeps(watch.source)})
+        asked = self._locations.archived_sources or registry.TITLES
+        watched = self._merged(kind, live).values()
+        history.watches = [watch for watch in watched if watch.source in asked]
 
     def _add_worklogs(self) -> None:
         """A work log's key is its first record, so one that was cut at the top gets a new key."""

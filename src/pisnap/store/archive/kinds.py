@@ -8,10 +8,11 @@ from msgspec.structs import replace
 
 from pisnap.facts.columns import Record
 from pisnap.facts.extensions import Remnant, TeamBoard, UmbraRun, WorkRecord
-from pisnap.facts.history import Checkout, SavedRun, Sighting
+from pisnap.facts.history import Checkout, SavedRun, Sighting, Watch
 from pisnap.facts.integration import Observation
 from pisnap.facts.log import Log
 from pisnap.facts.problems import Problem
+from pisnap.store.archive import watches
 
 T = TypeVar("T")
 
@@ -103,9 +104,12 @@ SAVED_RUN = FactKind[SavedRun]("run", SavedRun)
 OBSERVATIONS = FactKind[list[Observation]]("observations", list[Observation], _merged_observations)
 FOLDER = FactKind[str]("folder", str)
 SIGHTING = FactKind[Sighting]("seen", Sighting, max)
+WATCH = FactKind[Watch]("watch", Watch, watches.merged)
+# The names of broken states whose facts were saved again.
+MENDED = FactKind[list[str]]("mended", list[str])
 FORGOTTEN = FactKind[Forgotten]("forgotten", Forgotten, _merged_forgotten)
 
 # What Pi's extensions leave. It counts as Pi's where an archive keeps only some agents.
 OF_PI: tuple[FactKind[Any], ...] = WORKLOG, BOARD, UMBRA_RUN, SAVED_RUN, OBSERVATIONS, FOLDER
-_ALL: tuple[FactKind[Any], ...] = LOG, REFLOG, SIGHTING, FORGOTTEN, *OF_PI
+_ALL: tuple[FactKind[Any], ...] = LOG, REFLOG, SIGHTING, WATCH, MENDED, FORGOTTEN, *OF_PI
 KINDS = {kind.name: kind for kind in _ALL}

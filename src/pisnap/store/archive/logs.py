@@ -87,6 +87,8 @@ def save(
             archive.add(key, live, earlier)
     elif not any(_replaces(state.value, live) for state in states):
         archive.add(key, live, None)
+    if archive.is_broken and all(holds_all(live.log, state.value.log) for state in states):
+        archive.mend(key, live.log.size)
 
 
 def versions(states: Sequence[State[ArchivedLog]], live: ArchivedLog | None) -> list[ArchivedLog]:
