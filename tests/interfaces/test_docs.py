@@ -12,8 +12,8 @@ import pytest
 
 import pisnap
 from pisnap.cli.main import pisnap as commands
-from pisnap.config import Config, Work
-from pisnap.config.clients import Adjustment, Client, NoCharge, Retainer, Rounding
+from pisnap.config import Config, WorkLimits
+from pisnap.config.clients import Adjustment, Client, NoChargeRule, Retainer, RoundingRule
 from pisnap.config.prices import Price, Subscription
 from pisnap.extensions import integrations
 from pisnap.facts.problems import EXPLANATIONS
@@ -126,8 +126,8 @@ def test_the_example_configuration_is_valid():
 @pytest.mark.parametrize(
     ("page", "names"),
     [
-        ("configuration.md", keys(Config, Work, Client, Rounding, Price, Subscription)),
-        ("configuration.md", keys(Retainer, NoCharge, Adjustment)),
+        ("configuration.md", keys(Config, WorkLimits, Client, RoundingRule, Price, Subscription)),
+        ("configuration.md", keys(Retainer, NoChargeRule, Adjustment)),
         ("data.md", [*keys(pisnap.Report), *pisnap.__all__]),
         ("sources.md", [*EXPLANATIONS, *(one.key for one in integrations.REGISTRY)]),
     ],

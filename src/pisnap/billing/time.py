@@ -7,7 +7,7 @@ from datetime import date
 from decimal import Decimal
 
 from pisnap.billing.billable import Stint, month_of
-from pisnap.config.clients import Client, Rounding
+from pisnap.config.clients import Client, RoundingRule
 from pisnap.errors import UsageError
 from pisnap.facts.instants import HOUR_MS, MINUTE_MS
 
@@ -70,7 +70,7 @@ def rate_on(day: date, key: str, client: Client, person: str = "") -> Decimal | 
     return None
 
 
-def _rounded(ms: int, rounding: Rounding) -> int:
+def _rounded(ms: int, rounding: RoundingRule) -> int:
     step = rounding.minutes * MINUTE_MS
     push = {"up": step - 1, "nearest": step // 2, "down": 0}[rounding.mode]
     return (ms + push) // step * step

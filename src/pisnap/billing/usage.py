@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from pisnap.billing.billable import Treatment
 from pisnap.billing.payers import Payment, payment_of
 from pisnap.config import Config
-from pisnap.config.clients import Client, NoCharge
+from pisnap.config.clients import Client, NoChargeRule
 from pisnap.facts.tally import Tally, flat_tally
 from pisnap.ledger.core import Ledger
 from pisnap.ledger.filters import Filter, matches_branch
@@ -19,7 +19,7 @@ from pisnap.ledger.selection import Excerpt, Selection, select
 from pisnap.ledger.spend import Spend
 
 
-def waives(rule: NoCharge, whose: Attribution, git_branch: str, day: date) -> bool:
+def waives(rule: NoChargeRule, whose: Attribution, git_branch: str, day: date) -> bool:
     return (
         rule.holds_on(day)
         and whose.session.id.startswith(rule.session or "")
@@ -28,7 +28,9 @@ def waives(rule: NoCharge, whose: Attribution, git_branch: str, day: date) -> bo
     )
 
 
-def waiver_of(client: Client, whose: Attribution, git_branch: str, day: date) -> NoCharge | None:
+def waiver_of(
+    client: Client, whose: Attribution, git_branch: str, day: date
+) -> NoChargeRule | None:
     """The first rule that fits. Work with no known branch may have been on any rule's."""
     for rule in client.no_charge:
         if waives(rule, whose, git_branch, day):
@@ -41,7 +43,7 @@ def waiver_of(client: Client, whose: Attribution, git_branch: str, day: date) ->
     return None
 
 
-def waiver_of_spend(client: Client, spend: Spend) -> NoCharge | None:
+def waiver_of_spend(client: Client, spend: Spend) -> NoChargeRule | None:
     return waiver_of(client, spend.stretch.attribution, spend.stretch.git_branch.name, spend.day)
 
 

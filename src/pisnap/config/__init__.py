@@ -36,7 +36,7 @@ def _folder_or_false(value: object, validate: ValidatorFunctionWrapHandler) -> o
     return validate(value)
 
 
-class Work(Section):
+class WorkLimits(Section):
     silence_minutes: Whole = Field(default=10, ge=1, le=1440)
     idle_minutes: Whole = Field(default=10, ge=0, le=1440)
 
@@ -54,7 +54,7 @@ class Config(Section):
     providers: dict[
         Annotated[str, Lower], Annotated[Literal["metered", "subscription"], Lower]
     ] = {}
-    work: Work = Field(default_factory=Work)
+    work: WorkLimits = Field(default_factory=WorkLimits)
     people: dict[Text, Belongings] = {}
     emails: dict[Text, Text] = {}  # by person, for a timesheet
     worktrees: dict[MainFolder, Globs] = {}

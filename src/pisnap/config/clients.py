@@ -81,7 +81,7 @@ class PartyDetails(Section):
     notes: Lines = ()
 
 
-class Rounding(Section):
+class RoundingRule(Section):
     minutes: Whole = Field(ge=1, le=1440)
     mode: Annotated[Literal["up", "down", "nearest"], Lower]
     per: Annotated[Literal["task", "day", "period"], Lower]
@@ -94,7 +94,7 @@ class Retainer(Section):
     hours: Annotated[Number, Field(le=10**5)]
 
 
-class NoCharge(Dated):
+class NoChargeRule(Dated):
     """Work that is shown and not billed. All the conditions that are given must hold."""
 
     reason: Text
@@ -135,7 +135,7 @@ class Client(PartyDetails):
     person_rates: Annotated[dict[Text, HourlyRate], EVIDENCE] = {}
     time: Annotated[Literal["agent", "attended"], Lower, EVIDENCE] = "agent"
     retainer: Annotated[Retainer | None, EVIDENCE] = None
-    rounding: Annotated[Rounding | None, EVIDENCE] = None
+    rounding: Annotated[RoundingRule | None, EVIDENCE] = None
     exchange: Annotated[ExchangeRates, EVIDENCE] = {}
     markup_percent: Annotated[Percent, EVIDENCE] = Decimal(0)
     markup: Annotated[Literal["shown", "folded"], Lower] = "shown"
@@ -151,7 +151,7 @@ class Client(PartyDetails):
         "project"
     )
     tickets: Annotated[Text, AfterValidator(_pattern)] = _TICKETS
-    no_charge: tuple[NoCharge, ...] = ()
+    no_charge: tuple[NoChargeRule, ...] = ()
     adjustments: Annotated[tuple[Adjustment, ...], EVIDENCE] = ()
     _digits: int | None = None
 

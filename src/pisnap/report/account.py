@@ -13,7 +13,7 @@ from pisnap.billing.billable import Billable, Stint, Treatment, Used
 from pisnap.billing.fees import fee_shares
 from pisnap.billing.stints import Claim, attended, claims_of, shared, stints_of
 from pisnap.billing.usage import treatment, waiver_of, waiver_of_spend, waives
-from pisnap.config.clients import Client, NoCharge
+from pisnap.config.clients import Client, NoChargeRule
 from pisnap.facts.instants import MINUTE_MS
 from pisnap.facts.text import clean_name
 from pisnap.ledger.core import Ledger
@@ -67,7 +67,7 @@ class Account:
         """The time that would be charged if there were no other client."""
         return self._time([part for part in self._parts if not self.waiver(part)])
 
-    def free_time(self) -> dict[NoCharge, int]:
+    def free_time(self) -> dict[NoChargeRule, int]:
         """By how much each rule shortens the time, after the rules before it."""
         times = dict.fromkeys(self.client.no_charge, 0)
         waived = grouped(self._parts, self.waiver)
@@ -82,7 +82,7 @@ class Account:
         free = [part for part in self._parts if self.waiver(part)]
         return stints_of(free, self._basis.period, self._names)
 
-    def waiver(self, work: Task | Spend) -> NoCharge | None:
+    def waiver(self, work: Task | Spend) -> NoChargeRule | None:
         if isinstance(work, Spend):
             return waiver_of_spend(self.client, work)
         day = self._basis.period.day(work.start)
@@ -163,13 +163,13 @@ def _claimed_by(key: str, attending: Sequence[str], ledger: Ledger, days: Period
 def on_unknown_branches(basis: Basis, parts: Mapping[str, list[Task]]) -> Iterator[tuple[str, str]]:
     """For each client and rule, a remark on the work that is free only as it has no branch."""
 
-    def doubt(key: str, whose: Attribution, git_branch: str, day: date) -> NoCharge | None:
+    def doubt(key: str, whose: Attribution, git_branch: str, day: date) -> NoChargeRule | None:
         rule = waiver_of(basis.config.clients[key], whose, git_branch, day)
         return None if rule is None or waives(rule, whose, git_branch, day) else rule
 
-    sessions: defaultdict[tuple[str, NoCharge], set[str]] = defaultdict(set)
-    time: defaultdict[tuple[str, NoCharge], list[Task]] = defaultdict(list)
-    tokens = Counter[tuple[str, NoCharge]]()
+    sessions: defaultdict[tuple[str, NoChargeRule], set[str]] = defaultdict(set)
+    time: defaultdict[tuple[str, NoChargeRule], list[Task]] = defaultdict(list)
+    tokens = Counter[tuple[str, NoChargeRule]]()
     for key, own in parts.items():
         for part in own:
             if rule := doubt(key, part.attribution, part.git_branch, basis.period.day(part.start)):
