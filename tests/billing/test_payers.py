@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 from decimal import Decimal
 
 import pytest
@@ -9,7 +10,7 @@ import pytest
 from pisnap.sources.claude.parser import parse
 from tests.agent_logs import ACME, DAY, SHOP, Claude, Codex
 from tests.contracts import task
-from tests.support import by, configure, write
+from tests.support import ROOT, by, configure, write
 
 OCTOBER = "--month", "2026-10"
 DOLLARS_3 = 200_000  # output tokens of Sonnet 4.5, at $15 a million
@@ -238,3 +239,33 @@ def test_monthly_has_the_fee_of_a_month_without_work(cli, home):
     months = json.loads(cli.output("monthly", "--json"))
     assert [figures(row["paid"])[2] for row in months["rows"]] == [200, 200, 3]
     assert figures(months["paid"]) == (3, 400, 403)
+
+
+def test_an_archive_of_0_2_gains_the_payer_from_its_logs_and_keeps_it(cli):
+    saved = ROOT / "tests" / "released" / "0.2-archives" / "claude"
+    archive = shutil.copytree(saved / "archive", "archive")
+    before = cli.json("global", "--archive", archive)
+    assert before["paid"]["metered"] is None
+    cli.output("archive", "--archive", archive, "--claude-dir", saved / "logs")
+    after = cli.json("global", "--archive", archive)
+    assert after["totals"] == before["totals"]
+    assert after["paid"]["metered"] == after["totals"]["cost"]["effective"]  # all on a key
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_an_archive_without_payers_does_not_hide_one_with_them(cli, home, order):
+    log = Claude("a").turn(0, DOLLARS_3)
+    for archive in ("without", "with"):
+        log.save(home / "logs")
+        cli.output("archive", "--archive", archive, "--claude-dir", home / "logs")
+        log.route("key")
+    archives = ["--archive=without", "--archive=with"][::order]
+    assert figures(cli.json("global", *archives)["paid"]) == (3, 0, 3)
+
+
+def test_a_fee_without_sources_that_covers_two_agents_is_pointed_out(cli, home, sessions):
+    work(home, "a", ACME, "login")
+    write(sessions, task("2026-10-05T09:00", 5, 7, SHOP, model="anthropic/claude-sonnet-4-5"))
+    agree(PLAN)
+    advice = cli("csv", "statement", "--all-clients", *OCTOBER, "-o", "-").err
+    assert "subscriptions.max covers Claude Code and Pi" in advice

@@ -62,9 +62,6 @@ class Config(Section):
     prices: tuple[Price, ...] = ()
     subscriptions: dict[Text, Subscription] = {}
 
-    def is_subscription(self, model: str) -> bool:
-        return self.providers.get(model.partition("/")[0].lower()) == "subscription"
-
     def client(self, key: str) -> Client:
         if key in self.clients:
             return self.clients[key]
