@@ -3,12 +3,12 @@
 Each request has a number of input tokens of its own, by which it can be found in any output.
 """
 
-import shutil
 from collections import defaultdict
 from dataclasses import dataclass, field
 
 from hypothesis import strategies as st
 
+from tests.support import start_afresh
 from tools.pilog import Log, ms
 from tools.worklog import work_record, write_worklog
 
@@ -54,7 +54,7 @@ class Agency:
 
     def write(self, sessions, project, deleted=()):
         """Write all logs but the deleted ones, and return those that were kept."""
-        shutil.rmtree(sessions, ignore_errors=True)
+        start_afresh(sessions)
         logs = self.sessions + self.subagents
         kept = [log for number, log in enumerate(logs) if number not in deleted]
         for log in kept:

@@ -1,11 +1,11 @@
 """Generated histories, with the truth about them kept apart from anything pisnap does."""
 
-import shutil
 from copy import deepcopy
 from dataclasses import dataclass, field
 
 from hypothesis import strategies as st
 
+from tests.support import start_afresh
 from tools.pilog import GPT, LOCAL, PRICES, SONNET, Log, ms, usage
 
 ACTIONS = (
@@ -38,7 +38,7 @@ class World:
         return self
 
     def write(self, sessions):
-        shutil.rmtree(sessions, ignore_errors=True)
+        start_afresh(sessions)
         return [log.write(sessions) for log in self.logs + self.children]
 
     def _act(self, action, log, dice):

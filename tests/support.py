@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import os
+import shutil
 import subprocess
 import sys
 from decimal import Decimal
@@ -88,6 +89,12 @@ def expected(name):
 
 def write(folder, *logs):
     return [log.write(folder) for log in logs]
+
+
+def start_afresh(sessions):
+    """Remove some logs as if they had never been there: the data folder forgets them too."""
+    for folder in (sessions, *Path.home().glob("data/pisnap/archive/*/")):
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 def cost(usage):

@@ -1,6 +1,5 @@
 """Any mix of terms, against a reckoning that goes minute by minute."""
 
-import shutil
 from collections import Counter
 from datetime import date, timedelta
 from decimal import Decimal
@@ -12,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.contracts import API, MINUTE, PEOPLE, SHOP, WEB, agree, bill, task
-from tests.support import write
+from tests.support import start_afresh, write
 from tools.pilog import GPT, SONNET, ms
 
 EVE = date(2026, 10, 31)  # minutes count from its start
@@ -158,7 +157,7 @@ def write_terms(terms):
 
 @given(jobs, terms)
 def test_any_mix_of_terms_is_billed_as_reckoned(cli, sessions, jobs, terms):
-    shutil.rmtree(sessions)
+    start_afresh(sessions)
     for number, job in enumerate(jobs):
         start, id = ms(str(EVE)) + job.start * MINUTE, f"{'free' * job.is_free}{number}"
         options = {"model": job.model, "id": id, "by": job.person}
@@ -184,7 +183,7 @@ def test_any_mix_of_terms_is_billed_as_reckoned(cli, sessions, jobs, terms):
 
 @given(jobs, terms)
 def test_other_work_changes_a_statement_only_by_its_share(cli, sessions, jobs, terms):
-    shutil.rmtree(sessions)
+    start_afresh(sessions)
     write_terms(terms)
     outputs = []
     write(sessions, task("2026-09-01", 1))

@@ -31,8 +31,8 @@ def read(cli, *options):
     return {row["name"]: tokens(row["usage"]) for row in cli.json("global", *options)["sources"]}
 
 
-def test_other_agents_are_read_only_when_asked_for(cli, home, agents):
-    assert tokens(cli.json("global")["totals"]) == 1
+def test_every_agent_is_read_unless_that_is_narrowed(cli, home, agents):
+    assert read(cli) == {"pi": 1, "claude": 1_000_000, "codex": 100}
     assert read(cli, "--source", "codex") == {"codex": 100}
     assert read(cli, "--source", "all") == {"pi": 1, "claude": 1_000_000, "codex": 100}
     assert read(cli, "--claude-dir", home / ".claude") == {"claude": 1_000_000}
@@ -63,17 +63,9 @@ def test_a_repeated_home_a_backup_and_a_compressed_twin_add_nothing(cli, home, a
         assert together[section] == alone[section]
 
 
-@pytest.mark.parametrize("command", [("doctor",), ("json", "global")])
-def test_without_logs_of_pi_the_others_are_pointed_out(cli, sessions, agents, command):
-    shutil.rmtree(sessions)
-    result = cli(*command)
-    said = result.out.decode() + result.err
-    assert "--source claude" in said
-    assert "--source codex" in said
-
-
-def test_doctor_warns_that_claude_code_deletes_logs(cli, agents):
-    assert b"cleanupPeriodDays" in cli.output("doctor")
+def test_doctor_warns_that_claude_code_deletes_logs_only_if_nothing_is_kept(cli, agents):
+    assert b"cleanupPeriodDays" not in cli.output("doctor")
+    assert b"cleanupPeriodDays" in cli.output("doctor", "--no-archive")
 
 
 def test_init_asks_for_the_agents_that_it_finds(cli, agents):

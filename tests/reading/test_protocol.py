@@ -86,6 +86,7 @@ def test_only_the_session_that_changed_is_read_again(cli, database):
 def test_the_cache_drops_a_deleted_session_and_keeps_those_of_an_unread_database(
     cli, database, home
 ):
+    configure("archive = false")
     total(cli)
     cli.json("history", scenario("forks"))
     assert cached(home) == {"first", "second", "a%2Fchild"}

@@ -133,12 +133,11 @@ def test_a_torn_compressed_log_keeps_what_was_readable(cli, sessions, suffix, pa
         assert (tokens(report["totals"]), codes(report)) == (5, wanted)
 
 
-def test_another_home_is_read_if_there_is_nothing_else_and_otherwise_named(cli, home, sessions):
+def test_a_relatives_home_is_read_with_or_without_pis(cli, home, sessions):
     session(2, id="omp").write(home / ".omp" / "agent" / "sessions")
     assert rows(cli) == {"omp": 2}
     session(1, id="pi").write(sessions)
-    assert rows(cli) == {"pi": 1}
-    assert ".omp" in cli("json", "global").err
+    assert rows(cli) == {"omp": 2, "pi": 1}
     assert ".omp" in cli("doctor").text
 
 

@@ -30,7 +30,7 @@ from pisnap.sources.base import Read
 from pisnap.sources.discovery import Unit
 from pisnap.sources.locations import Home, Locations
 from pisnap.store.archive import kinds, logs
-from pisnap.store.archive.files import ArchiveKey
+from pisnap.store.archive.files import ArchiveKey, State
 from pisnap.store.archive.folder import ArchiveFolder, merged_states
 from pisnap.store.archive.kinds import ArchivedLog, ArchivedReflog, ArchivedWorklog, FactKind
 from pisnap.store.reading import Reading
@@ -191,18 +191,29 @@ class HomeArchives:
         for key, (unit, log) in live.items():
             if not (archive.is_settled(key) or forgotten.has(key, log)):
                 logs.save(archive, key, log)
-                versions = logs.versions(archive.states(key), log)
-                if versions == [log]:
+                if logs.versions(archive.states(key), log) == [log]:
                     archive.settle(key)
                 else:
+                    versions = logs.versions(self._states(archive, key), log)
                     own = [version for version in versions if version.log.steps is log.log.steps]
                     yield self._standing(archive, key, unit, (own or versions)[0], versions)
         archive.remember_settled()
         for key in sorted({key for key, _ in archive.of_kind(kinds.LOG)} - live.keys()):
-            *_, last = versions = logs.versions(archive.states(key), None)
+            if not (versions := logs.versions(self._states(archive, key), None)):
+                continue
+            last = versions[-1]
             if not forgotten.has(key, last) and (path := self._place_of(home, last)):
                 unit = Unit(path, last.name, 0, "", last.is_expected, True)
                 yield self._standing(archive, key, unit, last, versions)
+
+    def _states(self, archive: ArchiveFolder, key: ArchiveKey) -> list[State[ArchivedLog]]:
+        """A log's states, but none of a file that is still there and was not looked for."""
+
+        def is_passed_over(archived: ArchivedLog) -> bool:
+            path = os.path.normpath(_local(archived.folders) + archived.name)
+            return path not in self._taken and os.path.isfile(path) and os.access(path, os.R_OK)
+
+        return [state for state in archive.states(key) if not is_passed_over(state.value)]
 
     def _standing(
         self,
@@ -227,8 +238,6 @@ class HomeArchives:
         if any(logs.holds_all(log, archived.log) for log in namesakes):
             return None
         if not (self._discovers or self._around(home.source, path)):
-            return None
-        if path not in self._taken and os.path.isfile(path) and os.access(path, os.R_OK):
             return None
         while path in self._taken:  # another log has taken its place
             root = os.path.join(root, "+")
