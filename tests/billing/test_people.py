@@ -131,7 +131,7 @@ def test_a_stale_copy_of_work_in_anothers_home_takes_nothing(cli, author, other,
     log = work(f"logs/{other.lower()}", f"/home/{author.lower()}/acme")
     (go_on(log, 24 * 60, goes_on) if goes_on else log).write(Path("logs", author.lower()))
     assert by_person(cli) == {author: 10 + goes_on}
-    assert f"what they share is {author}'s work" in cli("json", *STATEMENT).err
+    assert f"what they share is the work of {author}" in cli("json", *STATEMENT).err
 
 
 def test_a_login_is_known_from_a_persons_other_sessions(cli):
@@ -158,3 +158,45 @@ def test_a_handover_divides_the_work_although_its_author_ran_two_sessions(cli):
     work("logs/ann", "/home/ann/acme-web", minutes=7)
     go_on(work("logs/ann", "/home/ann/acme"), 24 * 60, 5).write(Path("logs/bob"))
     assert by_person(cli) == {"Ann": 10, "Bob": 5}
+
+
+@pytest.mark.parametrize("is_archived", [False, True])
+def test_a_colleagues_copy_takes_nothing_from_this_machines_unnamed_logs(
+    cli, sessions, is_archived
+):
+    work(sessions, "/home/ann/acme", "2026-11-01T09:00", 1)
+    work("bob", "/home/bob/acme", "2026-11-20T09:00", 7)
+    go_on(work("bob", "/home/ann/acme"), 24 * 60, 5).write(sessions)
+    if is_archived:
+        archive(cli, "bob", "logs/bob", "--person=Bob")
+    else:
+        shutil.move("bob", "logs/bob")
+    configure(f'{LOGS}{ACME}itemise = "person"\n[people]\nBob = "./logs/bob"')
+    billed = items(cli.json(*STATEMENT)["statement"])
+    assert {name == "Bob": minutes for name, minutes, _ in billed} == {False: 16, True: 7}
+
+
+def test_ones_own_archive_among_the_collected_names_this_machine(cli, sessions):
+    log = work(sessions, "/p/acme")
+    cli.output("archive", "--archive=logs/ann", "--person=Ann")
+    go_on(log, 24 * 60, 5).write(sessions)
+    work(sessions, "/p/acme-web", "2026-11-20T09:00", 1)
+    configure(f'{LOGS}{ACME}itemise = "person"')
+    assert items(cli.json(*STATEMENT)["statement"]) == [("Ann", 16, "16.00")]
+
+
+@pytest.mark.parametrize("option", ["--logs", "--session-dir"])
+def test_folders_that_options_name_may_be_different_homes(cli, option):
+    for login in ("ann", "bob"):
+        work(login, f"/home/{login}/acme")
+    configure(ACME)
+    assert "[people]" in cli("json", *STATEMENT, f"{option}=ann", f"{option}=bob").err
+
+
+def test_a_collected_folder_that_is_gone_is_still_not_this_machines(cli, sessions):
+    work(sessions, "/home/ann/acme")
+    work("logs/bob", "/home/bob/acme")
+    configure(LOGS + ACME)
+    cli.output("json", "global")
+    shutil.rmtree("logs/bob")
+    assert choices(cli, LOGS + ACME) == [10, 20]

@@ -223,12 +223,8 @@ def test_copied_logs_are_seen_by_folder_and_not_on_the_machine_that_reads_them(c
     assert "last archived" not in said
 
 
-@pytest.mark.parametrize(
-    ("machine", "wanted"),
-    [("desk", [("Bob", 15, "15.00")]), ("laptop", [("Ann", 10, "10.00"), ("Bob", 5, "5.00")])],
-    ids=["renamed", "handed over"],
-)
-def test_a_log_that_grows_under_another_name_in_one_archive(cli, monkeypatch, machine, wanted):
+@pytest.mark.parametrize("machine", ["desk", "laptop"])
+def test_a_log_that_grows_under_another_name_in_one_archive(cli, monkeypatch, machine):
     log = task("2026-11-02", 10)
     for person, node in (("Ann", "desk"), ("Bob", machine)):
         monkeypatch.setattr("platform.node", lambda node=node: node)
@@ -236,4 +232,4 @@ def test_a_log_that_grows_under_another_name_in_one_archive(cli, monkeypatch, ma
         cli.output("archive", "--session-dir=own", "--archive=logs/team", "--person", person)
         go_on(log, 24 * 60, 5)
     configure(f'{LOGS}{ACME}itemise = "person"')
-    assert items(acme(cli)) == wanted
+    assert items(acme(cli)) == [("Ann", 10, "10.00"), ("Bob", 5, "5.00")]

@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 
 from pisnap.config import Config
 from pisnap.config.prices import all_plans
+from pisnap.errors import UsageError
 from pisnap.facts.tally import Tally, total
 from pisnap.ledger.spend import Spend
 from pisnap.prices.table import is_local
@@ -41,7 +42,10 @@ def payment_of(spend: Spend, config: Config) -> Payment:
     # Another maker's plan is used with a key, but the agent's own maker's never is.
     if not (is_metered and provider in source.own_providers):
         for key, plan in all_plans(config.subscriptions, config.providers):
-            if plan.covers(provider, source.name, spend.stretch.attribution.person, spend.day):
+            # One ChatGPT plan serves Pi and Codex, and only Pi has a provider's name for it.
+            is_shared = payer == "plan" and provider == "openai" and source.name in plan.sources
+            named = "openai-codex" if is_shared and provider not in plan.providers else provider
+            if plan.covers(named, source.name, spend.stretch.attribution.person, spend.day):
                 return Payment("plan", key, has_fee=plan.fee is not None)
     if payer == "plan":
         return Payment("plan")
@@ -62,6 +66,19 @@ def is_only_a_plan(provider: str) -> bool:
 def lacks_price(spend: Spend) -> bool:
     """Whether some of these tokens have no price, although somebody sold them."""
     return bool(spend.tally.tokens_without_cost) and not is_local(spend.action.model)
+
+
+def require_fees(spends: Iterable[Spend], config: Config) -> None:
+    """Stop at usage of a subscription whose fee has not been typed in, as `init` leaves it."""
+    blank = {
+        key for key, plan in config.subscriptions.items() if "fee" not in plan.model_fields_set
+    }
+    for spend in spends if blank else ():
+        if (key := payment_of(spend, config).plan) in blank:
+            raise UsageError(
+                f"subscriptions.{key}.fee is missing; add what the plan costs a month, "
+                'as in fee = "200", or fee = "0" to charge nobody for it'
+            )
 
 
 def uncovered(spends: Iterable[Spend], config: Config, way: Way) -> dict[Channel, Tally]:

@@ -94,13 +94,12 @@ def session_ended(agent: str) -> None:
 
 def _own_config() -> "Config":
     """The user's settings. A file in the session's folder may be anyone's, so it is not read."""
-    import platformdirs
-
+    from pisnap.cli.machine import usual_config
     from pisnap.config import Config
     from pisnap.config.file import read_config
     from pisnap.textfiles import read_small
 
-    if not (path := platformdirs.user_config_path("pisnap") / "pisnap.toml").exists():
+    if not ((path := usual_config()) and path.exists()):
         return Config()
     try:
         return read_config(path)

@@ -9,74 +9,127 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from pisnap.cli import options
+from pisnap.cli.hooks import install_hints
+from pisnap.cli.machine import CONFIG_NAME, local_zone, remember_config
 from pisnap.cli.output import say, tell, write_output
 from pisnap.errors import FileError, UsageError
-from pisnap.sources.registry import DEFAULT, TITLES
 
 if TYPE_CHECKING:
     from pisnap import History
-    from pisnap.config.starter import Survey
+    from pisnap.cli.job import Job
+    from pisnap.config.starter import Plan, Survey
+
+_PLAN_NAMES = {"anthropic": "Claude", "openai": "ChatGPT", "openai-codex": "ChatGPT"}
 
 
 @click.command(short_help="Write a first pisnap.toml.")
 @options.logs
 def init(**shared: Any) -> None:
-    """Write a commented pisnap.toml with a client for each project in your logs.
+    """Write a pisnap.toml with the clients and the plans that your logs show.
 
+    Type in your name, the rates and the fees. From then on, pisnap finds the file from any folder.
     An existing file is never overwritten.
     """
-    from pisnap.cli.job import CONFIG_NAME, Job
-    from pisnap.cli.machine import local_zone
-    from pisnap.config.starter import Survey, starter_config
+    from pisnap.cli.job import Job
+    from pisnap.config import Config
+    from pisnap.config.starter import starter_config
     from pisnap.facts.history import History
-    from pisnap.sources.git import main_folder
-    from pisnap.sources.layouts import with_folders
 
     path = Path(CONFIG_NAME)
-    if path.exists() or path.is_symlink():
+    if os.path.lexists(path):
         raise UsageError(f"{path} already exists; edit it, or move it away first")
-    given = options.Options(**shared)
-    job, is_usual = Job(given), not any(shared.values())
-    named = [
-        *given.logs,
-        *given.agent_dirs,
-        *given.session_dirs,
-        *(folder for _, folder in given.homes),
-    ]
+    job = Job(given := options.Options(**shared))
+    homes = (folder for _, folder in given.homes)
+    named = *given.logs, *given.agent_dirs, *given.session_dirs, *homes, *given.archives
     logs = list(map(_from_here, named))
-    if is_usual and (named := [path for path in sorted(Path().glob("logs/*")) if path.is_dir()]):
-        job.locations, logs = with_folders(job.locations, named), ["./logs/*"]
+    if not given.names_logs and any(folder.is_dir() for folder in Path().glob("logs/*")):
+        logs = ["./logs/*"]
+    # Read as the new file will. Of another that applies here, only a wish to keep nothing holds.
+    archive = False if job.config.archive is False else None
+    job.locations = job.locations_with(given, Config(logs=tuple(logs), archive=archive))
     job.check_output(path, ".toml")
     try:
         history = job.load()
     except FileError as nothing_found:
-        if not is_usual:
+        if given.names_logs:
             raise
         tell(*str(nothing_found).split("\n"))
         history = History()
+    survey = _survey(job, history, logs)
+    write_output(path, [starter_config(survey).encode()])
+    say(*_next_steps(job, path.absolute(), survey))
 
-    projects, people = _projects(history), _people(history)
-    lacks_costs = any(any(file.log.requests.tally_column("unpriced")) for file in history.files)
-    survey = Survey(job.locations.sources(), logs, people, lacks_costs)
-    folders = job.locations.project_folders(projects)
+
+def _survey(job: "Job", history: "History", logs: list[str]) -> "Survey":
+    from pisnap.config.grouping import is_too_wide, proposed_clients
+    from pisnap.config.starter import Survey
+    from pisnap.facts.paths import normal_path
+    from pisnap.sources.git import main_folder
+
+    projects, home = _projects(history), normal_path(os.path.realpath(Path.home()))
     mains = {
-        folder.as_posix(): main.as_posix() for folder in folders if (main := main_folder(folder))
+        folder.as_posix(): main.as_posix()
+        for folder in job.locations.project_folders(projects)
+        if (main := main_folder(folder)) and not is_too_wide(main.as_posix(), home)
     }
-    write_output(path, [starter_config(projects, mains, survey, local_zone()).encode()])
-    say(*_next_steps(path, survey, has_clients=bool(projects)))
+    proposal = proposed_clients(projects, mains, home)
+    sources = () if "all" in job.options.sources else job.options.sources
+    return Survey(local_zone(), logs, sources, _people(history), proposal, mains, *_plans(history))
 
 
-def _next_steps(path: Path, survey: "Survey", *, has_clients: bool) -> Iterator[str]:
-    if others := [name for name in survey.sources if name != DEFAULT]:
-        titles = " and ".join(TITLES[name] for name in others)
-        yield f"Found the logs of {titles}. `sources` in {path} says which agents are read."
-    if survey.lacks_costs:
-        yield "Some usage has no logged cost. To bill it, set `bill_estimates` or [subscriptions]."
-    if not has_clients:
-        yield f"Wrote {path}, without clients, as no project was found. Add them by hand."
-        return
-    yield f"Wrote {path}. Set your name and each client's rate, then make a statement:"
-    yield "  pisnap snapshot statement --client KEY --month YYYY-MM --output statement.html"
+def _next_steps(job: "Job", path: Path, survey: "Survey") -> Iterator[str]:
+    from pisnap.config.starter import client_keys
+
+    keys = client_keys(survey.proposal)
+    yield f"Wrote {path}."
+    if not job.options.demo and (usual := remember_config(path)) != path:
+        yield f"It applies in this folder. Elsewhere, {usual or 'no file'} does."
+    yield f"  Clients: {', '.join(keys) or 'none found; add them by hand'}"
+    if survey.plans:
+        yield f"  Plans: {', '.join(plan.name for plan in survey.plans)}"
+    if survey.people:
+        yield f"  People: {', '.join(survey.people)}"
+    if survey.possible_plans:
+        yield "  Some logs do not show who paid: choose a subscription or `bill_estimates` there."
+    if keys:
+        fees = " and each plan's fee" if survey.plans else ""
+        yield ""
+        yield f"Type in your name{',' if fees else ' and'} each client's rate{fees}. Then:"
+        month = "--month last --output"
+        yield f"  pisnap snapshot statement --client {keys[0]} {month} {keys[0]}.html"
+        yield f"  pisnap close {month} books"
+    if hints := list(install_hints(job.locations)):
+        yield from ("", *hints)
+
+
+def _plans(history: "History") -> tuple[list["Plan"], list["Plan"]]:
+    """The plans that the logs show, and those that may have paid where the logs do not say."""
+    from pisnap.billing.payers import uncovered
+    from pisnap.config import Config
+    from pisnap.config.starter import Plan
+    from pisnap.ledger.selection import select
+    from pisnap.query import Query
+    from pisnap.report.resolve import filter_of, open_ledger
+
+    config, query = Config(), Query()
+    spend = select(open_ledger(history, query, config), filter_of(query, config)).spend
+    shown = {channel[:2] for channel in uncovered(spend, config, "plan")}
+    unknown = {channel[:2] for channel in uncovered(spend, config, "unknown")} - shown
+
+    def plans(channels: set[tuple[str, str]]) -> list[Plan]:
+        """One fee pays for a plan, whichever agents use it."""
+        sources: dict[str, list[str]] = {}
+        for source, provider in sorted(channels):
+            is_shared = (source, provider) == ("codex", "openai") and any(
+                other == "openai-codex" for _, other in channels
+            )
+            sources.setdefault("openai-codex" if is_shared else provider, []).append(source)
+        return [
+            Plan(f"{_PLAN_NAMES.get(provider, provider)} plan", [provider], agents)
+            for provider, agents in sources.items()
+        ]
+
+    return plans(shown), plans(unknown)
 
 
 def _projects(history: "History") -> set[str]:

@@ -9,12 +9,10 @@ from datetime import date, datetime
 from functools import cached_property
 from pathlib import Path
 
-import platformdirs
-
 import pisnap
 from pisnap.assets import asset_folder
 from pisnap.atomic import write_whole
-from pisnap.cli.machine import available_cores, cache_folder, local_zone
+from pisnap.cli.machine import CONFIG_NAME, available_cores, cache_folder, local_zone, usual_config
 from pisnap.cli.monitor import Monitor
 from pisnap.cli.options import Options
 from pisnap.cli.output import check_output, tell
@@ -36,7 +34,6 @@ from pisnap.store.reading import Reading
 from pisnap.textfiles import read_small
 from pisnap.zones import zone
 
-CONFIG_NAME = "pisnap.toml"
 _MOST_PROBLEMS_SHOWN = 20
 _SURVEY_COMMENT = (
     "# The agents whose logs are read. `pisnap doctor` names any others that it finds."
@@ -86,8 +83,7 @@ class Job:
             return self.options.config
         if self.options.demo:
             return asset_folder("demo") / CONFIG_NAME
-        candidates = Path(CONFIG_NAME), platformdirs.user_config_path("pisnap") / CONFIG_NAME
-        return next((path for path in candidates if os.path.lexists(path)), None)
+        return Path(CONFIG_NAME) if os.path.lexists(CONFIG_NAME) else usual_config()
 
     @cached_property
     def _file_config(self) -> "pisnap.Config | None":

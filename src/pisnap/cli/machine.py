@@ -6,9 +6,13 @@ from pathlib import Path
 
 import platformdirs
 
-from pisnap.errors import UsageError
+from pisnap.atomic import write_whole
+from pisnap.errors import FileError, UsageError
+from pisnap.textfiles import read_small
 from pisnap.zones import zone
 
+CONFIG_NAME = "pisnap.toml"
+_POINTER_NAME = "default.txt"  # in the configuration folder: the path of the file that `init` wrote
 _CGROUP = Path("/sys/fs/cgroup")
 # Beyond this, the disk and the merge in the parent are the limit.
 _MOST_WORKERS = 16
@@ -27,6 +31,26 @@ def _xdg_folder(variable: str) -> Path | None:
     # platformdirs reads these variables on some systems only; users set them on others too.
     named = os.environ.get(variable, "")
     return Path(named, "pisnap") if os.path.isabs(named) else None
+
+
+def usual_config() -> Path | None:
+    """The file that applies in a folder that has none: the user's own, or else that of `init`."""
+    folder = platformdirs.user_config_path("pisnap")
+    if os.path.lexists(folder / CONFIG_NAME):
+        return folder / CONFIG_NAME
+    with suppress(OSError):
+        named = os.fsdecode(read_small(folder / _POINTER_NAME, 2**16)).rstrip("\r\n")
+        return Path(named) if os.path.isfile(named) else None
+    return None
+
+
+def remember_config(path: Path) -> Path | None:
+    """Make this the usual file, unless there is one. Return the one that now is."""
+    if usual_config() is None:
+        with suppress(OSError, FileError):
+            folder = platformdirs.user_config_path("pisnap", ensure_exists=True)
+            write_whole(folder / _POINTER_NAME, [os.fsencode(path), b"\n"])
+    return usual_config()
 
 
 def local_zone() -> str:

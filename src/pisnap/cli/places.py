@@ -133,7 +133,10 @@ def _named(options: Options) -> Locations:
         homes.setdefault(source, []).append(folder)
     agents = Locations.of_agents(*options.agent_dirs, home=Path.home(), cwd=Path.cwd())
     sessions = [*agents.session_dirs, *options.session_dirs]
-    return replace(agents, session_dirs=sessions, homes=homes, archives=options.archives)
+    named = [*sessions, *(folder for _, folder in options.homes)]
+    return replace(
+        agents, session_dirs=sessions, homes=homes, archives=options.archives, named=named
+    )
 
 
 def _narrowed(found: Locations, sources: Collection[str]) -> Locations:

@@ -61,7 +61,7 @@ class Subscription(Dated):
     """A plan with a fee for each calendar month."""
 
     name: Text | None = None
-    fee: Rate | None  # None only for a plan from [providers]
+    fee: Rate | None = None  # None for a plan from [providers], and until it is typed in
     currency: Currency = "USD"
     exchange: ExchangeRates = {}
     providers: Keys = Field(min_length=1)

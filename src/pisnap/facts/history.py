@@ -154,6 +154,7 @@ class History:
     owners: dict[str, str] = field(default_factory=dict)  # by path: the person an archive names
     # By folder of logs: the folder that has all that was brought from its machine.
     places: dict[str, str] = field(default_factory=dict)
+    archives: list[str] = field(default_factory=list)  # those folders that are archives
     sightings: list[Sighting] = field(default_factory=list)
     kept_homes: list[KeptHome] = field(default_factory=list)
     unarchived: list[str] = field(default_factory=list)  # why an archive could not be written

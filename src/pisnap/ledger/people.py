@@ -41,7 +41,7 @@ class Home:
 
 def homes_of(history: History, owner: Callable[[LogFile], str]) -> dict[LogFile, Home]:
     """The home of each session's log."""
-    found = {file: _origin(file, history.places) for file in history.files if not file.launcher}
+    found = {file: _origin(file, history) for file in history.files if not file.launcher}
     own_logins = {origin.login for origin in found.values() if origin.is_own} - {""}
     logins: defaultdict[str, Counter[str]] = defaultdict(Counter)
     for origin in found.values():
@@ -51,14 +51,14 @@ def homes_of(history: History, owner: Callable[[LogFile], str]) -> dict[LogFile,
     by_key = {THIS_MACHINE: Home(min(own_logins, default="me"), is_this_machine=True)}
     homes: dict[LogFile, Home] = {}
     tenants: defaultdict[str, set[tuple[str, str]]] = defaultdict(set)
-    for file, (_, place, login, is_own) in found.items():
+    for file, (root, place, login, is_own) in found.items():
         login = login or max(logins[place], key=logins[place].__getitem__, default="")
         key = THIS_MACHINE if is_own or login in own_logins else login or place
         home = homes[file] = by_key.get(key) or by_key.setdefault(key, Home(basename(key)))
         home.logins.update(filter(None, [login]))
         home.places.add(place)
         home.agents.add(file.producer.name)
-        home.has_archive |= file.is_archived and place != THIS_MACHINE
+        home.has_archive |= root in history.archives and place != THIS_MACHINE
         tenants[place].add((key, owner(file)))
 
     unnamed = [(file, homes[file], found[file]) for file in homes if not owner(file)]
@@ -81,11 +81,12 @@ class _LogOrigin(NamedTuple):
     is_own: bool  # it is this machine's, and not just in an archive that may be shared
 
 
-def _origin(file: LogFile, places: Mapping[str, str]) -> _LogOrigin:
+def _origin(file: LogFile, history: History) -> _LogOrigin:
+    places = history.places
     root = max((root for root in places if file.path.startswith(root + sep)), key=len, default="")
     root = file.path if file.path in places else root
     place = places.get(root, THIS_MACHINE)
-    is_own = place == THIS_MACHINE and not (file.is_archived and root)
+    is_own = place == THIS_MACHINE and root not in history.archives
     return _LogOrigin(root, place, login_in(file.folder), is_own)
 
 
@@ -109,7 +110,8 @@ class People:
         self._named = cache(lambda path: config.person_of(path) or history.owners.get(path, ""))
         self._by_project: defaultdict[str, set[str]] = defaultdict(set)
         self._implied: dict[str, str] = {}  # by path, for logs that no folder or archive names
-        if not (config.people or history.owners):
+        self._has_names = bool(config.people or history.owners)
+        if not self._has_names:
             return
         for file in history.files:
             if person := config.person_with_login(login_in(file.root.folder)):
@@ -117,7 +119,9 @@ class People:
         known = [file for file in self._homes if (file.header.started or 0) < until]
         self._name_this_machine(known)
         for file in known:
-            if person := self._owner(file.path):
+            person = self._owner(file.path)
+            # A copy of another's session does not show that its holder works in that project.
+            if person and self._shared.get(_session(file), [person])[0] == person:
                 self._by_project[project_of(file.folder)].add(person)
 
     def of_project(self, project: str) -> frozenset[str]:
@@ -129,8 +133,9 @@ class People:
         The last matters for logs that lie in a project, and in nobody's folder. Their time
         would otherwise be added to that of the person who was running them.
         """
-        if person := next(filter(None, map(self._owner, paths)), None):
-            return person
+        for path in paths if self._has_names else ():
+            if (person := self._owner(path)) or path in self._began_unnamed:
+                return person
         candidates = self._by_project.get(project, ())
         return min(candidates) if len(candidates) == 1 else ""
 
@@ -140,7 +145,7 @@ class People:
         That is the order given, except for two people's logs of one session. What both hold is
         the work of whoever began it.
         """
-        if not self._by_project:
+        if not self._has_names:
             return files
         places: dict[tuple[str, str], int] = {}
         for place, file in enumerate(files):
@@ -156,7 +161,7 @@ class People:
 
     def holders(self, session: Session) -> Sequence[str]:
         """The people who have a session's log, if several do, beginning with its author."""
-        return self._shared.get((session.id, session.folder), ()) if self._by_project else ()
+        return self._shared.get((session.id, session.folder), ()) if self._has_names else ()
 
     @cached_property
     def has_several_homes(self) -> bool:
@@ -202,8 +207,7 @@ class People:
 
     def _name_this_machine(self, known: Iterable[LogFile]) -> None:
         """One machine is one person: where its named logs are all one person's, so are the rest."""
-        places = self._history.places
-        origins = {file: _origin(file, places) for file in self._homes}
+        origins = {file: _origin(file, self._history) for file in self._homes}
         own = [file for file in known if origins[file].is_own]
         named = [file for file in own if self._owner(file.path)]
         if len(names := {self._owner(file.path) for file in named}) != 1:
@@ -220,6 +224,12 @@ class People:
         for file, home in self._homes.items():
             if home.is_this_machine and origins[file].place == THIS_MACHINE:
                 self._implied.setdefault(file.path, *names)
+
+    @cached_property
+    def _began_unnamed(self) -> set[str]:
+        """The paths of unnamed logs of which someone with a name has only a copy."""
+        shared = (file for file in self._history.files if _session(file) in self._shared)
+        return {file.path for file in shared if not self._shared[_session(file)][0]}
 
     @cached_property
     def _shared(self) -> dict[tuple[str, str], list[str]]:

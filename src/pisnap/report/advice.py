@@ -151,6 +151,7 @@ def _on_clients(basis: Basis, keys: Collection[str]) -> Remarks:
     yield from _outside_people(parts)
     yield from on_unknown_branches(basis, parts)
     yield from _held_by_several(basis, parts)
+    yield from _without_rates(basis, parts)
     yield from _silences(basis, parts)
     yield from _beyond_retainers(basis, parts)
     yield from _plans_without_fee(basis, keys)
@@ -166,13 +167,23 @@ def _outside_people(parts: dict[str, list[Task]]) -> Remarks:
             yield key, "logs outside [people] count as another person's time"
 
 
+def _without_rates(basis: Basis, parts: dict[str, list[Task]]) -> Remarks:
+    """A client that says which time is billed, as `init` writes it, was meant to have a rate."""
+    for key, own in parts.items():
+        terms = basis.config.clients[key]
+        if own and "time" in terms.model_fields_set and not terms.bills_time:
+            yield key, "no `rate` is set, so no time is billed; if that is meant, delete `time`"
+
+
 def _held_by_several(basis: Basis, parts: dict[str, list[Task]]) -> Remarks:
     for key, own in parts.items():
         for session in dict.fromkeys(part.attribution.session for part in own):
             if holders := basis.ledger.people.holders(session):
-                names = [basis.names.optional("person", name) or "nobody" for name in holders]
-                held = f"session {basis.names.session_id(session.id)} is in the logs of"
-                yield key, f"{held} {' and '.join(names)}; what they share is {names[0]}'s work"
+                shown = (basis.names.optional("person", name) for name in holders)
+                names = [name or "no named person" for name in shown]
+                held = f"{basis.names.session_id(session.id)} is in the logs of"
+                fate = f"what they share is the work of {names[0]}"
+                yield key, f"session {held} {' and '.join(names)}; {fate}"
 
 
 def _silences(basis: Basis, parts: dict[str, list[Task]]) -> Remarks:

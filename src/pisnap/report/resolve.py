@@ -3,6 +3,7 @@
 from dataclasses import replace
 from datetime import date
 
+from pisnap.billing.payers import require_fees
 from pisnap.billing.usage import as_billed
 from pisnap.config import Config
 from pisnap.errors import UsageError
@@ -44,6 +45,7 @@ def resolve(ledger: Ledger, query: Query, *, is_billed: bool = False) -> Basis:
         sole_client(whose.clients, whose.project)
     if not is_billed:
         return basis
+    require_fees(basis.selection.spend, ledger.config)
     if client.bills_time and ledger.people.has_several_homes:
         # Attended minutes are shared with the other clients of the same person.
         is_shared = client.time == "attended"

@@ -48,6 +48,7 @@ class Locations:
     kept_sources: Collection[str] | None = None
     # Folders that hold logs or archives from other machines. `kept_archive` takes those in too.
     collected: Sequence[Path] = ()
+    named: Sequence[Path] = ()  # the folders above that a user named, and that may be anyone's
     archived_sources: Collection[str] | None = None  # which of their agents to read; None for all
     data_archive: Path | None = None  # in the user's data folder; it has one archive for each home
     kept_homes: Sequence[Home] = ()  # those to keep there, of which some may have vanished
@@ -95,13 +96,19 @@ class Locations:
     def places(self) -> dict[str, str]:
         """For each folder of logs, the folder that has all that was brought from its machine.
 
-        What was not collected is this machine's, and so is a lone archive that stands in for it.
+        What was found is this machine's. So is a lone named folder, and a lone archive beside it.
         """
         homes = (folder for folders in self.homes.values() for folder in folders)
-        kept = [self.kept_archive] if self.kept_archive else []
-        roots = *self.agent_dirs, *self.session_dirs, *self.loose, *homes, *self.archives, *kept
-        named = [archive for archive in self.archives if not self.is_collected(archive)]
-        brought = {*filter(self.is_collected, roots), *(named if named[1:] else ())} - {*kept}
+        roots = *self.agent_dirs, *self.session_dirs, *self.loose, *homes, *self.all_archives()
+        archives = [archive for archive in self.archives if not self.is_collected(archive)]
+        vanished = (
+            Path(home.path)
+            for home in self.kept_homes
+            if not any(home.holds(os.path.abspath(root)) for root in roots)
+        )
+        brought = {*filter(self.is_collected, roots), *vanished}
+        brought.update(*(folders for folders in (self.named, archives) if folders[1:]))
+        brought -= {self.kept_archive}
         tops = {
             os.path.abspath(root): os.path.abspath(root) if root in self.archives else _above(root)
             for root in brought
@@ -111,6 +118,10 @@ class Locations:
         for root in tops:
             places[root] = min((top for top in tops.values() if is_below(root, top)), key=len)
         return places
+
+    def all_archives(self) -> list[Path]:
+        """Those that may be shared, which the one in the data folder is not."""
+        return [*self.archives, *filter(None, [self.kept_archive])]
 
     def nearby_sessions(self) -> list[Path]:
         """The session folders of the start folder's own settings."""

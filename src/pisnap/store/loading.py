@@ -85,6 +85,7 @@ def sessions_with_id(
 def _everything(locations: Locations, reading: Reading, named: Path | None = None) -> History:
     """Read every source. Archives take in the logs before linking, and give back those now gone."""
     history = History(places=locations.places())
+    history.archives = list(map(os.path.abspath, locations.all_archives()))
     archives, read = Archives(locations, reading, history), {}
     reader = reader_of(str(named), locations) if named else None
     for name in locations.sources():
@@ -158,6 +159,7 @@ def _focused(
         saved_runs=whole.saved_runs,
         owners=whole.owners,
         places=whole.places,
+        archives=whole.archives,
         integrations=whole.integrations,
         reflogs=whole.reflogs,
         own_reflogs=whole.own_reflogs,

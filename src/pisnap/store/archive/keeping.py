@@ -2,8 +2,8 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import reduce
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import cache, reduce
 from pathlib import Path
 from typing import TypeVar
 
@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from pisnap.errors import FileError
 from pisnap.facts.extensions import Worklog
 from pisnap.facts.history import Checkout, History, LogFile, Sighting
+from pisnap.facts.instants import END_OF_TIME
 from pisnap.facts.problems import ARCHIVE_GONE, Located, Problem
 from pisnap.sources import registry
 from pisnap.sources.base import Read
@@ -149,7 +150,7 @@ class Archives:
     def _fullest(self, live: logs.LiveLogs) -> Iterator[tuple[Unit, ArchivedLog]]:
         """Each version of each log that counts. One that has no file is given a path."""
         stored, folders = self._stored(kinds.LOG), self._folders(kinds.LOG)
-        taken: set[str] = set()
+        taken, is_copy = set[str](), self._colleagues_copies(live, stored)
         for key in sorted({*live, *stored}):
             unit, present = live.get(key, (None, None))
             states = [state for state in stored.get(key, ()) if self._is_wanted(key, state.value)]
@@ -157,7 +158,10 @@ class Archives:
                 if unit.is_archived and self._forgotten.has(key, present):
                     continue
                 states += [State(0, "", log) for log in self._earlier(unit, present)]
-            versions, stamp = logs.versions(states, present), repr([state.name for state in states])
+            stamp = repr([state.name for state in states])
+            theirs = [state for state in states if is_copy(key, state.value)]
+            ours = [state for state in states if not is_copy(key, state.value)]
+            versions = [*logs.versions(theirs, None), *logs.versions(ours, present)]
             # The file that is still there stands for its own state, or else for a fuller one.
             own = [log for log in versions if present and log.log.steps is present.log.steps]
             for version, log in enumerate(versions):
@@ -173,6 +177,39 @@ class Archives:
                 taken.add(path)
                 self._history.stamps.append((path, log.name, stamp))
                 yield Unit(path, log.name, 0, stamp, log.is_expected, True, version), log
+
+    def _colleagues_copies(
+        self, live: logs.LiveLogs, stored: Mapping[ArchiveKey, list[State[ArchivedLog]]]
+    ) -> Callable[[ArchiveKey, ArchivedLog], bool]:
+        """A test for a colleague's state of an unnamed log here, which must not give it a name.
+
+        One's own archive may be collected too, but it has all that began here before its state.
+        """
+        is_collected = self._locations.is_collected
+        if not any(is_collected(archive.path) for archive in self._all):
+            return lambda key, log: False
+        here = {
+            key: log
+            for key, (unit, log) in live.items()
+            if log.log.header and not (log.person or is_collected(unit.path))
+        }
+
+        @cache
+        def first_lacking(person: str, source: str) -> int:
+            starts = (
+                min(log.log.steps.at, default=END_OF_TIME)
+                for key, log in here.items()
+                if log.source == source
+                and all(state.value.person != person for state in stored.get(key, ()))
+            )
+            return min(starts, default=END_OF_TIME)
+
+        def is_copy(key: ArchiveKey, log: ArchivedLog) -> bool:
+            if not (log.person and key in here):
+                return False
+            return first_lacking(log.person, log.source) < max(log.log.steps.at, default=0)
+
+        return is_copy
 
     def _is_wanted(self, key: ArchiveKey, archived: ArchivedLog) -> bool:
         if archived.source not in registry.TITLES:
