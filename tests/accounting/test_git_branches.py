@@ -19,7 +19,7 @@ from tests.contracts import (
     needs_git,
     task,
 )
-from tests.support import cost, table, write
+from tests.support import configure, cost, table, write
 from tools.worklog import work_record, write_worklog
 
 pytestmark = needs_git
@@ -112,8 +112,9 @@ def test_each_worktree_has_its_own_branch_and_init_makes_them_one_project(cli, w
     assert branches(cli) == {"main": 7, "fix": 8}
     cli.output("init")
     assert list(tomllib.loads(Path("pisnap.toml").read_text("utf-8"))["clients"]) == ["acme-api"]
+    configure(Path("pisnap.toml").read_text("utf-8").replace('# rate = "90"', 'rate = "60"'))
     statement = cli.json("statement", "--client", "acme-api", *NOVEMBER)["statement"]
-    assert items(statement) == [("acme-api", 35, "15.00")]
+    assert items(statement) == [("acme-api", 35, "50.00")]
 
 
 def test_reading_a_repository_starts_no_program(cli, worked, monkeypatch):

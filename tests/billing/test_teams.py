@@ -171,6 +171,7 @@ def test_an_archive_that_is_named_as_an_option_is_not_taken_in(cli, sessions):
     work("theirs", "/home/ann/api", count=10)
     cli.output("archive", "--session-dir=theirs", "--archive=other")
     configure('archive = "./own"')
+    assert tokens(cli.json("global")["totals"]) == 1
     assert tokens(cli.json("global", "--archive=other")["totals"]) == 11
     assert tokens(cli.json("global")["totals"]) == 1
 

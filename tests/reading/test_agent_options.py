@@ -140,8 +140,8 @@ def test_only_tokens_that_no_table_prices_are_called_unpriced(cli, agents):
 def test_work_before_a_resume_in_another_clients_folder_is_not_called_unbilled(cli):
     home = CORPUS / "claude" / "days-and-projects"
     assert cli("init", "--claude-dir", home).code == 0
-    said = cli("csv", "statement", "--all-clients", "--month=2026-11").err
-    assert ("is left off" in said, "missing session" in said) == (True, False)
+    done = cli("csv", "statement", "--all-clients", "--month=2026-11")
+    assert (done.code, "missing session" in done.err) == (0, False)
 
 
 def test_init_says_how_usage_without_a_cost_is_billed(cli, home):
@@ -151,5 +151,5 @@ def test_init_says_how_usage_without_a_cost_is_billed(cli, home):
     text = file.read_text()
     file.write_text(text.replace("# bill_estimates", "bill_estimates"))
     assert cli.json(*bill)["statement"]["total"] == "15.00"  # a million at $15
-    file.write_text(re.sub(r"# (\[subscriptions|fee|providers =)", r"\1", text))
+    file.write_text(re.sub(r"# (\[subscriptions|fee|providers =|sources =)", r"\1", text))
     assert cli.json(*bill)["statement"]["total"] == "200.00"
