@@ -39,7 +39,7 @@ def archive(person: str | None, formerly: str | None, forget: str | None, **shar
     from pisnap.facts.text import printable
     from pisnap.store.archive.corrections import rename_person
 
-    job = Job(given := options.Options(**shared))
+    job = Job(given := options.GivenOptions(**shared))
     config = job.config
     if given.demo:
         _check_apart_from_own(given)
@@ -127,7 +127,7 @@ def _save_and_sum_up(job: "Job", folder: Path | None, person: str | None) -> Non
             )
 
 
-def _check_apart_from_own(given: options.Options) -> None:
+def _check_apart_from_own(given: options.GivenOptions) -> None:
     """Keep the sample out of the configured archive, where its work would be billed."""
     from pisnap.cli.job import Job
 
@@ -172,7 +172,7 @@ def close(
     from pisnap.cli.job import Job
     from pisnap.cli.places import usual_locations
 
-    job = Job(options.Options(**shared))
+    job = Job(options.GivenOptions(**shared))
     job.locations = job.locations_with(job.options, job.config, keeps_all=True)
     query = job.query
     check_outside_logs(output / "month", job.locations, usual_locations())

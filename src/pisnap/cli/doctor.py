@@ -28,7 +28,7 @@ def doctor(**shared: Any) -> None:
     from pisnap.ledger.inventory import Inventory
     from pisnap.report.advice import last_seen
 
-    job = Job(options.Options(**shared))
+    job = Job(options.GivenOptions(**shared))
     _section("Looking in", _places(job))
     if not (job.options.names_logs or job.options.sources):
         _section(

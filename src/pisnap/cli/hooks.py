@@ -76,7 +76,7 @@ def session_ended(agent: str) -> None:
     """Archive an agent's logs in the data folder. Installed plugins run this, so its name stays."""
     import pisnap
     from pisnap.cli.machine import data_folder
-    from pisnap.cli.options import Options
+    from pisnap.cli.options import GivenOptions
     from pisnap.cli.places import locations_of
     from pisnap.errors import NoLogs
     from pisnap.store.reading import Reading
@@ -88,7 +88,7 @@ def session_ended(agent: str) -> None:
         os.nice(10)
     with _turn(data_folder() / "locks", agent) as is_needed, suppress(NoLogs):
         if is_needed:
-            locations = locations_of(Options(sources=(agent,)), None)
+            locations = locations_of(GivenOptions(sources=(agent,)), None)
             pisnap.load(locations, reading=Reading(today=datetime.now(UTC).date()))
 
 

@@ -38,7 +38,7 @@ def init(**shared: Any) -> None:
     path = Path(CONFIG_NAME)
     if os.path.lexists(path):
         raise UsageError(f"{path} already exists; edit it, or move it away first")
-    job = Job(given := options.Options(**shared))
+    job = Job(given := options.GivenOptions(**shared))
     homes = (folder for _, folder in given.homes)
     named = *given.logs, *given.agent_dirs, *given.session_dirs, *homes, *given.archives
     logs = list(map(_from_here, named))

@@ -14,7 +14,7 @@ from pisnap.assets import asset_folder
 from pisnap.atomic import write_whole
 from pisnap.cli.machine import CONFIG_NAME, available_cores, cache_folder, local_zone, usual_config
 from pisnap.cli.monitor import Monitor
-from pisnap.cli.options import Options
+from pisnap.cli.options import GivenOptions
 from pisnap.cli.output import check_output, tell
 from pisnap.cli.places import (
     data_archive,
@@ -45,7 +45,9 @@ HOW_TO_KEEP_NOTHING = "to keep nothing, use --no-archive or put archive = false 
 class Job:
     """Making one checks the options; logs are read only by `load`."""
 
-    def __init__(self, options: Options, target: Target = "global", session: str | None = None):
+    def __init__(
+        self, options: GivenOptions, target: Target = "global", session: str | None = None
+    ):
         check_options(options, target, session)
         self.options = options
         self.session = session
@@ -56,7 +58,7 @@ class Job:
         return self.locations_with(self.options, self._file_config)
 
     def locations_with(
-        self, options: Options, config: "pisnap.Config | None", *, keeps_all: bool = False
+        self, options: GivenOptions, config: "pisnap.Config | None", *, keeps_all: bool = False
     ) -> Locations:
         return locations_of(options, config, keeps_all=keeps_all, is_surveyed=self._is_surveyed)
 

@@ -18,7 +18,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 
 @dataclass(frozen=True, kw_only=True)
-class Options(Choices):
+class GivenOptions(Choices):
     """Every shared option. A command that lacks one gets its default."""
 
     sources: tuple[str, ...] = ()

@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING
 
 from pisnap.assets import asset_folder
 from pisnap.cli.machine import data_folder
-from pisnap.cli.options import Options
+from pisnap.cli.options import GivenOptions
 from pisnap.cli.output import tell
 from pisnap.errors import FileError, UsageError
 from pisnap.sources import registry
@@ -37,7 +37,11 @@ def data_archive() -> Path:
 
 
 def locations_of(
-    options: Options, config: "Config | None", *, keeps_all: bool = False, is_surveyed: bool = False
+    options: GivenOptions,
+    config: "Config | None",
+    *,
+    keeps_all: bool = False,
+    is_surveyed: bool = False,
 ) -> Locations:
     """What a run reads, and where it keeps that. `archive` and `close` keep all that they read.
 
@@ -119,7 +123,7 @@ def _on_this_machine(sources: Collection[str]) -> Locations:
     return found.with_usual_homes(sources, os.environ, home=Path.home())
 
 
-def _named(options: Options) -> Locations:
+def _named(options: GivenOptions) -> Locations:
     for path in options.logs:
         if not os.path.exists(path):
             raise FileError(f"no such file or folder: {path} (to see sample logs, try --demo)")

@@ -89,7 +89,7 @@ def verify(file: Path, session: str | None, signer: Path | None, **shared: Any) 
         raise UsageError("--signer applies to a folder from `pisnap close`")
     if file.suffix.lower() == ".csv":
         raise UsageError("only a page or a JSON report can be verified, not a CSV table")
-    data, given = _read(file), options.Options(**shared)
+    data, given = _read(file), options.GivenOptions(**shared)
     job = Job(given)
     with _naming(file):
         needed = set(sources_in(data)) - set(job.locations.sources())
@@ -183,7 +183,7 @@ def check(**given: Any) -> int:
     from pisnap.cli.job import Job
 
     limits = pisnap.Limits(**{name: given.pop(name) for name in vars(pisnap.Limits())})
-    job = Job(options.Options(**given))
+    job = Job(options.GivenOptions(**given))
     history = job.load()
     report = job.project(history)
     gates = pisnap.check(report, limits, job.config)

@@ -7,14 +7,14 @@ from pathlib import Path
 from typing import Any
 
 from pisnap.cli.machine import local_zone
-from pisnap.cli.options import Options
+from pisnap.cli.options import GivenOptions
 from pisnap.errors import UsageError
 from pisnap.query import FIELDS, Query, Target, as_dates, parse_range
 from pisnap.sources.discovery import is_log_name
 from pisnap.zones import zone
 
 
-def check_options(options: Options, target: Target, session: str | None) -> None:
+def check_options(options: GivenOptions, target: Target, session: str | None) -> None:
     if target == "session" and not session:
         raise UsageError("`session` needs an id, a prefix of one, or a file: session ID")
     if target == "statement" and session is not None:
@@ -39,7 +39,7 @@ def zone_name(typed: str | None) -> str | None:
     return local_zone() if typed.strip().lower() == "local" else zone(typed).key
 
 
-def query_of(options: Options, target: Target, today: Callable[[], date]) -> Query:
+def query_of(options: GivenOptions, target: Target, today: Callable[[], date]) -> Query:
     days = ("today", "today") if options.today else (options.first, options.last)
     # The clock, and so the configured zone, is needed only for a word.
     typed = (as_dates(text, today()) if is_word(text) else text for text in (options.month, *days))

@@ -116,7 +116,7 @@ def csv(table: str, output: Path | None, all_clients: bool, **shared: Any) -> No
     from pisnap.cli import statements
     from pisnap.cli.job import Job
 
-    given = options.Options(**shared)
+    given = options.GivenOptions(**shared)
     if all_clients and (given.client or table not in ("statement", "timesheet")):
         raise UsageError("--all-clients goes with `statement`, and not with --client")
     job = Job(given, "statement" if table == "statement" and not all_clients else "history")
@@ -153,7 +153,7 @@ def _rendered(
     from pisnap.cli.job import Job
     from pisnap.cli.reuse import cache_templates, reuse_or_make
 
-    job = Job(options.Options(**shared), "global" if all_clients else target, session)
+    job = Job(options.GivenOptions(**shared), "global" if all_clients else target, session)
     is_page, cache = extension == ".html", job.reading.cache
 
     def render(report: "pisnap.Report") -> bytes:

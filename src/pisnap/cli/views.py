@@ -66,7 +66,7 @@ def tui(view: str | None, session: str | None, no_pager: bool, **shared: Any) ->
     Example:
       pisnap tui global --preset 7
     """
-    given = options.Options(**shared)
+    given = options.GivenOptions(**shared)
     given = replace(given, timezone=in_own_zone(replace(given, scope=None)).options.timezone)
     top = ""
     if view is None and _asks_for_all_sessions(given):
@@ -80,20 +80,20 @@ def tui(view: str | None, session: str | None, no_pager: bool, **shared: Any) ->
     _show(top, report, view, may_page=not no_pager)
 
 
-def _asks_for_all_sessions(given: options.Options) -> bool:
+def _asks_for_all_sessions(given: options.GivenOptions) -> bool:
     """Whether a range, a filter or --what-if asks about more than the latest session."""
     filters = given.filters.keys() - {"models"}
     return not given.scope and bool(given.has_range or given.what_if or filters)
 
 
-def _report(given: options.Options, target: "Target", session: str | None = None) -> "Report":
+def _report(given: options.GivenOptions, target: "Target", session: str | None = None) -> "Report":
     from pisnap.cli.job import Job
 
     job = Job(given, target, session)
     return job.report(job.load())
 
 
-def _current_or_overview(given: options.Options) -> "Report":
+def _current_or_overview(given: options.GivenOptions) -> "Report":
     try:
         return _report(given, "current")
     except FileError:
@@ -104,7 +104,7 @@ def _current_or_overview(given: options.Options) -> "Report":
     return report
 
 
-def _recent(given: options.Options) -> str:
+def _recent(given: options.GivenOptions) -> str:
     from pisnap.query import last_of_month
     from pisnap.render.terminal.screen import render_recent
     from pisnap.report.build import periods_of
@@ -134,7 +134,7 @@ def _show(top: str, report: "Report", view: str | None, *, may_page: bool) -> No
         emit([text.encode()])
 
 
-def in_own_zone(given: options.Options) -> "Job":
+def in_own_zone(given: options.GivenOptions) -> "Job":
     """A job whose days are those of this machine, unless a zone is given or configured."""
     from pisnap.cli.job import Job
 
@@ -162,7 +162,7 @@ def _glance_command(name: str, unit: "Unit") -> click.Command:
     @options.strict
     @options.running
     def command(as_json: bool, **shared: Any) -> None:
-        job = in_own_zone(options.Options(**shared))
+        job = in_own_zone(options.GivenOptions(**shared))
         history = job.load()
         periods = pisnap.periods(history, unit, job.query, job.config)
         if not periods.rows:
@@ -212,7 +212,7 @@ def ui(no_open: bool, **shared: Any) -> None:
         if not no_open:  # some browsers' commands return only when the window is closed
             threading.Thread(target=open_browser, args=[url], daemon=True).start()
 
-    logs = _warmed_logs(options.Options(**shared))
+    logs = _warmed_logs(options.GivenOptions(**shared))
     gc.enable()  # it is off for the sake of short runs
     with suppress(KeyboardInterrupt):
         # SIGINT too, which a shell turns off for what it starts in the background.
@@ -221,7 +221,7 @@ def ui(no_open: bool, **shared: Any) -> None:
         serve(logs, announce, warn=lambda message: tell(*message.split("\n")))
 
 
-def _warmed_logs(given: options.Options) -> "Logs":
+def _warmed_logs(given: options.GivenOptions) -> "Logs":
     """Fail now if nothing can be served, and fill the cache while it is still safe to fork."""
     from pisnap.cli.job import Job
     from pisnap.ui.reports import Logs
