@@ -114,6 +114,7 @@ def test_a_work_log_that_loses_its_start_keeps_its_time(cli, sessions, tmp_path)
     records = [work_record(start + n * 600_000, start + n * 600_000 + 60_000) for n in range(3)]
     for part, minutes in ((records[:2], 2), (records[1:], 3), ([], 3)):
         write_worklog(tmp_path, part)
+        cli.output("archive", project)
         assert int(cli.json("global", project)["work"]["workMs"]) == minutes * 60_000
 
 
@@ -122,7 +123,8 @@ def test_the_option_only_reads(cli, sessions):
     cli.output("archive", *ALONE)
     before = stored()
     write(sessions, session(20, at="2026-11-03T08:00"))
-    assert total(cli, *ALONE) == 120
+    assert total(cli, *ALONE) == 100
+    assert total(cli, *ALONE, "--logs", sessions) == 120
     assert stored() == before
 
 
@@ -185,7 +187,7 @@ def test_a_forgotten_session_does_not_come_back(cli, sessions):
     ("spoil", "said"),
     [
         (lambda data: data[:-9], "damaged"),
-        (lambda data: b"", "damaged"),
+        (lambda data: b"", "placeholder"),
         (lambda data: gzip.compress(gzip.decompress(data).replace(b"100", b"900")), "damaged"),
         (lambda data: gzip.compress(b'{"format": "pisnap.archive/99"}'), "upgrade pisnap"),
     ],
@@ -197,11 +199,11 @@ def test_a_damaged_or_newer_file_is_named(cli, sessions, spoil, said):
     path.unlink()
     [path] = write(sessions, session(20, at="2026-11-03T08:00"))
     file.write_bytes(spoil(file.read_bytes()))
-    result = cli("json", "global", *ALONE)
+    result = cli("json", "global", *ALONE, "--logs", sessions)
     assert file.name in result.err
     assert said in result.err
     assert tokens(json.loads(result.out)["totals"]) == 20
-    assert cli("json", "global", *ALONE, "--strict").code != 0
+    assert cli("json", "global", *ALONE, "--logs", sessions, "--strict").code == 1
 
 
 def test_a_damaged_file_is_mended_while_its_log_exists(cli, sessions):

@@ -54,7 +54,7 @@ def save(cli, monkeypatch):
         "--agent-dir=other",
         "--claude-dir=claude",
         "--codex-dir=codex",
-        "--archive=empty",
+        "--logs=other",
         "--worklog=.kankaku/worklog.jsonl",
     ],
 )
@@ -69,7 +69,6 @@ def test_named_inputs_are_read_beside_the_archive_and_keep_nothing(cli, sessions
     Claude("theirs").turn(0, 1000).save(Path("claude"))
     Codex(0).turn(1, 1000).save(Path("codex"))
     write_worklog(Path(), [work_record("2026-11-05T09:00", "2026-11-05T09:10")])
-    Path("empty").mkdir()
     assert total(cli, option) == 2000
     assert files() == before
 

@@ -70,7 +70,8 @@ def test_a_repeat_run_reads_nothing_and_an_append_one_file(run, family, sessions
 
 
 @posix_only
-def test_a_rewrite_at_the_same_size_and_time_is_noticed(run, family, sessions):
+def test_a_rewrite_at_the_same_size_and_time_is_noticed(run, family, sessions, configure):
+    configure("archive = false")
     path = sessions / family[1].path
     before = path.stat()
     while path.stat().st_ctime_ns == before.st_ctime_ns:
@@ -87,8 +88,10 @@ def test_a_file_changed_this_very_moment_is_not_trusted(run, family, sessions, m
 
 
 def test_a_parent_that_vanishes_moves_or_returns_moves_ownership(
-    run, family, sessions, cli, database
+    run, family, sessions, cli, database, configure
 ):
+    configure("archive = false")
+
     def shop():
         return tokens(cli.json("global", "--project", "shop")["totals"])
 
