@@ -245,11 +245,12 @@ def test_an_archive_of_0_2_gains_the_payer_from_its_logs_and_keeps_it(cli):
     saved = ROOT / "tests" / "released" / "0.2-archives" / "claude"
     archive = shutil.copytree(saved / "archive", "archive")
     before = cli.json("global", "--archive", archive)
-    assert before["paid"]["metered"] is None
+    on_a_key = "global", "--archive", archive, "--session", "698412ff"
+    assert cli.json(*on_a_key)["paid"]["metered"] is None
     cli.output("archive", "--archive", archive, "--claude-dir", saved / "logs")
-    after = cli.json("global", "--archive", archive)
-    assert after["totals"] == before["totals"]
-    assert after["paid"]["metered"] == after["totals"]["cost"]["effective"]  # all on a key
+    assert cli.json("global", "--archive", archive)["totals"] == before["totals"]
+    after = cli.json(*on_a_key)
+    assert after["paid"]["metered"] == after["totals"]["cost"]["effective"]
 
 
 @pytest.mark.parametrize("order", [1, -1])

@@ -117,7 +117,7 @@ def _rival_copies(
     """
     rivals: dict[str, ArchivedLog] = {}
     for log in counted if len(states) > 1 else ():
-        alike = [state for state in states if state.value.log.steps == log.log.steps]
+        alike = [state for state in states if _has_same_steps(state.value.log, log.log)]
         deepest = max((state.depth for state in alike), default=0)
         for state in alike:
             if state.depth == deepest and state.value.person not in ("", log.person):
@@ -130,7 +130,7 @@ def _is_anothers(
 ) -> bool:
     """Whether a log is only a copy of one that is stored under someone else's name."""
     others = (state.value for state in states if state.value.person not in own_names)
-    return any(other.log.steps == live.log.steps for other in others)
+    return any(_has_same_steps(other.log, live.log) for other in others)
 
 
 def _with_what_is_gone(live: ArchivedLog, earlier: ArchivedLog) -> ArchivedLog:
@@ -177,9 +177,21 @@ def _replaces(state: ArchivedLog, other: ArchivedLog) -> bool:
     After a handover the first person's state stays, as only it shows which work was theirs.
     """
     is_handed_over = state.person and other.person not in ("", state.person)
-    if is_handed_over and state.log.steps != other.log.steps:
+    if is_handed_over and not _has_same_steps(state.log, other.log):
+        return False
+    # Release 0.2 stored the same requests without their payers.
+    if _has_payers(other.log) and not _has_payers(state.log) and holds_all(other.log, state.log):
         return False
     return holds_all(state.log, other.log)
+
+
+def _has_payers(log: Log) -> bool:
+    return any(action.payer for action in log.actions)
+
+
+def _has_same_steps(log: Log, other: Log) -> bool:
+    """Actions are not compared, as a release that knows more of them numbers them otherwise."""
+    return log.steps.key == other.steps.key and log.steps.at == other.steps.at
 
 
 def holds_all(log: Log, other: Log) -> bool:
