@@ -3,7 +3,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from hypothesis import HealthCheck, settings
+from hypothesis import HealthCheck, Phase, settings
 
 from tests.support import Cli, require
 
@@ -55,9 +55,12 @@ def browser():
         yield playwright.chromium.launch(executable_path=path)
 
 
-# Seeded and quick by default; `--hypothesis-profile fuzz` searches at random for much longer.
+# Seeded and quick by default; `--hypothesis-profile fuzz` searches at random for much longer,
+# and shrinks what it finds, which can take many minutes.
 _PATIENT = {"deadline": None, "database": None, "suppress_health_check": list(HealthCheck)}
-settings.register_profile("seeded", max_examples=40, derandomize=True, **_PATIENT)
+settings.register_profile(
+    "seeded", max_examples=40, derandomize=True, phases=[Phase.explicit, Phase.generate], **_PATIENT
+)
 settings.register_profile(
     "fuzz", max_examples=int(os.environ.get("EXAMPLES", "3000")), derandomize=False, **_PATIENT
 )

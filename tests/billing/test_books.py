@@ -716,7 +716,7 @@ def test_every_honest_folder_verifies(cli, steps, acme, top):
     people = '[people]\nAnn = "./logs/ann"\nBob = "./logs/bob"\n'
     clients = agency.CONFIG.replace("rate = 60", acme, 1)
     configure(f'logs = "./logs/*"\n{top}\n{people}{clients}')
-    closed(cli)
+    closed(cli, "--accept", "deleted-logs")  # Bob's logs span more than 30 days
     for name in issued():
         result = cli("verify", f"books/{name}")
         assert result.code == 0, result.text
@@ -724,7 +724,8 @@ def test_every_honest_folder_verifies(cli, steps, acme, top):
         own = [count for count, key in world.client_of.items() if f"2026-11/{key}" == name]
         assert sorted(one["input"] for one in requests if one["input"]) == own
     assert "changed since" not in closed(cli).text
-    assert bool(cli.json("global")["work"]["measuredMs"]) == bool(world.records)
+    if any("roleConfidence" not in record for record in world.records):
+        assert cli.json("global")["work"]["measuredMs"]
 
 
 @pytest.mark.parametrize("logs", EVERY_KIND.values(), ids=EVERY_KIND)

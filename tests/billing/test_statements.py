@@ -178,8 +178,9 @@ def test_quantity_times_rate_is_the_amount_and_the_amounts_are_the_total(
 ):
     (currency, digits), (rate, exchange, percent, tax) = money, terms
     statement = bill(
-        f'currency = "{currency}"\nrate = {rate}\nmarkup_percent = {percent}\nmarkup = "{markup}"\n'
-        f'tax_percent = {tax}\nexchange = {{ "2026-11" = {1 if currency == "USD" else exchange} }}'
+        f'currency = "{currency}"\nrate = {rate}0\nmarkup_percent = "{percent}%"\n'
+        f'markup = "{markup}"\ntax_percent = "{tax}%"\n'
+        f'exchange = {{ "2026-11" = {1 if currency == "USD" else exchange} }}'
     )
     for line in statement["lines"]:
         product = Decimal(line["quantity"]) * Decimal(line["rate"])
