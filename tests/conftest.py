@@ -18,6 +18,7 @@ def home(tmp_path_factory, monkeypatch):
         if name.startswith(("PI_", "KANKAKU_", "XDG_", "CLAUDE_", "CODEX_")) or name in (
             "DISPLAY",
             "BROWSER",
+            "CI",
         ):
             monkeypatch.delenv(name)
     for name in ("HOME", "USERPROFILE"):

@@ -1,7 +1,7 @@
 """Exact, reproducible reports from the logs of coding agents: Pi, Claude Code and Codex.
 
-    history = pisnap.load(pisnap.Locations(session_dirs=[Path("sessions")]))
-    report = pisnap.project(history, pisnap.Query(preset=30))
+    workspace = pisnap.Workspace()
+    report = pisnap.project(workspace.load(), pisnap.Query(month="2026-11"), workspace.config)
     page = pisnap.render_html(report)
 
 The names in `__all__` are the Python API; every module below this one is private.
@@ -33,6 +33,7 @@ _HOMES = {
     "store.archive.corrections": ("forget",),
     "store.loading": ("load", "load_current", "load_session"),
     "store.reading": ("Reading",),
+    "workspace.core": ("Workspace",),
 }
 
 if TYPE_CHECKING:
@@ -57,6 +58,7 @@ if TYPE_CHECKING:
     from pisnap.store.archive.corrections import forget
     from pisnap.store.loading import load, load_current, load_session
     from pisnap.store.reading import Reading
+    from pisnap.workspace.core import Workspace
 else:
 
     def __getattr__(name: str) -> object:
@@ -78,6 +80,7 @@ __all__ = [
     "Reading",
     "Report",
     "UsageError",
+    "Workspace",
     "advice",
     "audit",
     "check",

@@ -12,8 +12,8 @@ import pytest
 
 import pisnap
 from pisnap.cli import monitor
-from pisnap.cli.machine import available_cores
 from pisnap.cli.main import main
+from pisnap.workspace.machine import available_cores
 from tests.support import SCENARIOS, scenario
 
 ARGUMENTS = ["json", "history", *map(scenario, SCENARIOS), "--no-cache"]

@@ -8,7 +8,6 @@ from contextlib import suppress
 from datetime import date, datetime, timedelta
 from itertools import pairwise
 from operator import attrgetter
-from pathlib import Path
 
 from pydantic import ValidationError
 
@@ -34,6 +33,7 @@ from pisnap.books.verify import Verdict, lines_of
 from pisnap.config.clients import Client
 from pisnap.errors import FileError, UsageError
 from pisnap.facts.instants import to_instant
+from pisnap.facts.paths import AnyPath, as_path
 from pisnap.prices.rates import BUCKETS
 from pisnap.render.html import render_html
 from pisnap.render.seal import is_intact, stated
@@ -52,12 +52,12 @@ _PDF_LIMIT = f"The text of {PDF} was not compared; its total was."
 _LIMIT = "This shows that the amounts follow from the evidence, not that the logs were honest."
 
 
-def audit(folder: Path, signer: bytes | None = None) -> Verdict:
+def audit(folder: AnyPath, signer: bytes | None = None) -> Verdict:
     """Whether the files are intact, and every amount follows from the evidence.
 
     `signer` is the public key, as in a `.pub` file, that must have signed the folder.
     """
-    files = read_folder(folder)
+    files = read_folder(as_path(folder))
     if MANIFEST not in files and EVIDENCE not in files:
         raise UsageError(f"{folder} is not a closed statement; name a client's own folder")
     if signer is not None and not re.match(rb"\s*(ssh|ecdsa|sk)-\S+ \S+[^\n]*\s*$", signer):

@@ -17,7 +17,8 @@ from pisnap.books.stops import Review, check_names, find_stops
 from pisnap.config import NO_CLIENTS, Config
 from pisnap.errors import UsageError
 from pisnap.facts.history import History
-from pisnap.query import Query, last_of_month
+from pisnap.facts.paths import as_path
+from pisnap.query import Query, first_of_month, last_of_month
 from pisnap.render.diff import as_summary
 from pisnap.report.advice import advise, last_seen
 from pisnap.report.build import build_report
@@ -42,6 +43,8 @@ class Closing:
     force: bool = False  # accept `damaged-logs` and `over-budget`
 
     def __post_init__(self) -> None:
+        object.__setattr__(self, "month", first_of_month(self.month))  # both may be strings
+        object.__setattr__(self, "books", as_path(self.books))
         if isinstance(self.accept, str):
             object.__setattr__(self, "accept", (self.accept,))
         check_names(self.accept)

@@ -34,10 +34,10 @@ def archive(person: str | None, formerly: str | None, forget: str | None, **shar
       pisnap archive --archive ~/team-archive --person Ann
     """
     from pisnap.cli.job import Job
-    from pisnap.cli.places import usual_locations
     from pisnap.facts.problems import ARCHIVE_GONE
     from pisnap.facts.text import printable
     from pisnap.store.archive.corrections import rename_person
+    from pisnap.workspace.places import usual_locations
 
     job = Job(given := options.GivenOptions(**shared))
     config = job.config
@@ -55,7 +55,7 @@ def archive(person: str | None, formerly: str | None, forget: str | None, **shar
         return
     # The folders in `logs` hold other people's work, which --person must neither name nor copy.
     own = config.model_copy(update={"logs": ()}) if person else config
-    logs = job.locations_with(replace(given, archives=()), own, keeps_all=True)
+    logs = job.workspace.locations_with(replace(given, archives=()), own, keeps_all=True)
     if folder:
         inputs = replace(logs, archives=(), kept_archive=None)
         check_outside_logs(folder / "log", inputs, usual_locations())
@@ -84,7 +84,7 @@ def _destination(job: "Job") -> Path | None:
 
 
 def _forget(session: str, folder: Path | None, *, is_demo: bool) -> None:
-    from pisnap.cli.places import data_archive
+    from pisnap.workspace.places import data_archive
 
     forgotten, errors = set(), []
     of_homes = [] if is_demo else sorted(filter(Path.is_dir, data_archive().glob("*")))
@@ -170,10 +170,10 @@ def close(
       pisnap close --month last --output books
     """
     from pisnap.cli.job import Job
-    from pisnap.cli.places import usual_locations
+    from pisnap.workspace.places import usual_locations
 
     job = Job(options.GivenOptions(**shared))
-    job.locations = job.locations_with(job.options, job.config, keeps_all=True)
+    job.locations = job.workspace.locations_with(job.options, job.config, keeps_all=True)
     query = job.query
     check_outside_logs(output / "month", job.locations, usual_locations())
     assert query.first  # as --month is required

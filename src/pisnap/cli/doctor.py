@@ -24,9 +24,9 @@ if TYPE_CHECKING:
 def doctor(**shared: Any) -> None:
     """Show where pisnap looks, what it finds, and each file or line that it skips."""
     from pisnap.cli.job import Job
-    from pisnap.cli.places import left_out
     from pisnap.ledger.inventory import Inventory
     from pisnap.report.advice import last_seen
+    from pisnap.workspace.places import left_out
 
     job = Job(options.GivenOptions(**shared))
     _section("Looking in", _places(job))

@@ -55,9 +55,9 @@ def claude_plugin() -> None:
 
 def install_hints(locations: "Locations") -> Iterator[str]:
     """The command for each agent that has logs on this machine and does not archive them itself."""
-    from pisnap.cli.places import usual_locations
     from pisnap.sources import registry
     from pisnap.textfiles import read_small
+    from pisnap.workspace.places import usual_locations
 
     usual = usual_locations()
     homes = {"pi": usual.agent_dirs[0], "claude": usual.homes["claude"][0]}
@@ -75,11 +75,11 @@ def install_hints(locations: "Locations") -> Iterator[str]:
 def session_ended(agent: str) -> None:
     """Archive an agent's logs in the data folder. Installed plugins run this, so its name stays."""
     import pisnap
-    from pisnap.cli.machine import data_folder
-    from pisnap.cli.options import GivenOptions
-    from pisnap.cli.places import locations_of
     from pisnap.errors import NoLogs
     from pisnap.store.reading import Reading
+    from pisnap.workspace.inputs import Inputs
+    from pisnap.workspace.machine import data_folder
+    from pisnap.workspace.places import locations_of
 
     config = _own_config()
     if config.archive is False or (config.sources and not {agent, "all"} & {*config.sources}):
@@ -88,16 +88,16 @@ def session_ended(agent: str) -> None:
         os.nice(10)
     with _turn(data_folder() / "locks", agent) as is_needed, suppress(NoLogs):
         if is_needed:
-            locations = locations_of(GivenOptions(sources=(agent,)), None)
+            locations = locations_of(Inputs(sources=(agent,)), None)
             pisnap.load(locations, reading=Reading(today=datetime.now(UTC).date()))
 
 
 def _own_config() -> "Config":
     """The user's settings. A file in the session's folder may be anyone's, so it is not read."""
-    from pisnap.cli.machine import usual_config
     from pisnap.config import Config
     from pisnap.config.file import read_config
     from pisnap.textfiles import read_small
+    from pisnap.workspace.machine import usual_config
 
     if not ((path := usual_config()) and path.exists()):
         return Config()

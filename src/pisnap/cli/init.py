@@ -10,9 +10,9 @@ import click
 
 from pisnap.cli import options
 from pisnap.cli.hooks import install_hints
-from pisnap.cli.machine import CONFIG_NAME, local_zone, remember_config
 from pisnap.cli.output import say, tell, write_output
 from pisnap.errors import FileError, UsageError
+from pisnap.workspace.machine import CONFIG_NAME, local_zone, remember_config
 
 if TYPE_CHECKING:
     from pisnap import History
@@ -46,7 +46,7 @@ def init(**shared: Any) -> None:
         logs = ["./logs/*"]
     # Read as the new file will. Of another that applies here, only a wish to keep nothing holds.
     archive = False if job.config.archive is False else None
-    job.locations = job.locations_with(given, Config(logs=tuple(logs), archive=archive))
+    job.locations = job.workspace.locations_with(given, Config(logs=tuple(logs), archive=archive))
     job.check_output(path, ".toml")
     try:
         history = job.load()

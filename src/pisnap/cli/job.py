@@ -1,7 +1,6 @@
 """One run's options, resolved against the environment into what the Python API takes."""
 
 import os
-import platform
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
@@ -10,19 +9,10 @@ from functools import cached_property
 from pathlib import Path
 
 import pisnap
-from pisnap.assets import asset_folder
 from pisnap.atomic import write_whole
-from pisnap.cli.machine import CONFIG_NAME, available_cores, cache_folder, local_zone, usual_config
 from pisnap.cli.monitor import Monitor
 from pisnap.cli.options import GivenOptions
 from pisnap.cli.output import check_output, tell
-from pisnap.cli.places import (
-    data_archive,
-    left_out,
-    locations_of,
-    remember_archive,
-    usual_locations,
-)
 from pisnap.cli.queries import check_options, id_or_path, is_word, query_of, zone_name
 from pisnap.errors import FileError, PisnapError
 from pisnap.facts.history import Scope
@@ -31,13 +21,17 @@ from pisnap.query import Target
 from pisnap.sources.locations import Locations
 from pisnap.sources.registry import DEFAULT
 from pisnap.store.reading import Reading
-from pisnap.textfiles import read_small
+from pisnap.workspace.core import Workspace
+from pisnap.workspace.machine import local_zone
+from pisnap.workspace.places import (
+    data_archive,
+    left_out,
+    remember_archive,
+    usual_locations,
+)
 from pisnap.zones import zone
 
 _MOST_PROBLEMS_SHOWN = 20
-_SURVEY_COMMENT = (
-    "# The agents whose logs are read. `pisnap doctor` names any others that it finds."
-)
 ARCHIVE_NOTICE = "README.txt"  # in the data folder's archive, once the user has been told of it
 HOW_TO_KEEP_NOTHING = "to keep nothing, use --no-archive or put archive = false in pisnap.toml"
 
@@ -51,27 +45,16 @@ class Job:
         check_options(options, target, session)
         self.options = options
         self.session = session
+        self.workspace = Workspace.of(options, tell)
         self.query = query_of(options, target, self.today)
 
     @cached_property
     def locations(self) -> Locations:
-        return self.locations_with(self.options, self._file_config)
-
-    def locations_with(
-        self, options: GivenOptions, config: "pisnap.Config | None", *, keeps_all: bool = False
-    ) -> Locations:
-        return locations_of(options, config, keeps_all=keeps_all, is_surveyed=self._is_surveyed)
-
-    @cached_property
-    def _is_surveyed(self) -> bool:
-        """Whether `sources` is what 0.2's `init` found, which nobody need have chosen."""
-        if not (self.config_file and self.config.sources):
-            return False
-        return _SURVEY_COMMENT in read_small(self.config_file).decode()
+        return self.workspace.locations()
 
     def today(self) -> date:
         """In the report's zone."""
-        configured = self._file_config.timezone if self._file_config else "UTC"
+        configured = self.workspace.file_config.timezone if self.workspace.file_config else "UTC"
         return datetime.now(zone(zone_name(self.options.timezone) or configured)).date()
 
     @property
@@ -79,21 +62,13 @@ class Job:
         """Whether a time zone was given or configured."""
         return bool(self.options.timezone) or "timezone" in self.config.model_fields_set
 
-    @cached_property
+    @property
     def config_file(self) -> Path | None:
-        if self.options.config:
-            return self.options.config
-        if self.options.demo:
-            return asset_folder("demo") / CONFIG_NAME
-        return Path(CONFIG_NAME) if os.path.lexists(CONFIG_NAME) else usual_config()
-
-    @cached_property
-    def _file_config(self) -> "pisnap.Config | None":
-        return pisnap.read_config(self.config_file) if self.config_file else None
+        return self.workspace.config_file
 
     @cached_property
     def config(self) -> "pisnap.Config":
-        return self._file_config or pisnap.Config()
+        return self.workspace.config_for(self.query)
 
     @cached_property
     def monitor(self) -> Monitor:
@@ -101,18 +76,8 @@ class Job:
 
     @cached_property
     def reading(self) -> Reading:
-        options = self.options
-        reading = Reading(
-            cache=None if options.no_cache or options.demo else cache_folder(),
-            jobs=options.jobs or available_cores(),
-            on_progress=self.monitor.on_progress,
-        )
-        if self.locations.kept_archive or self.locations.data_archive:
-            whose = self.config.person_of
-            reading = replace(reading, person_of=whose, machine=platform.node(), today=self.today())
-        if not options.demo and (named := os.environ.get("KANKAKU_INTERACTIVE_TOOLS")):
-            reading = replace(reading, interactive_tools=sorted(named.replace(",", " ").split()))
-        return reading
+        reading = self.workspace.reading(self.locations, self.today)
+        return replace(reading, on_progress=self.monitor.on_progress)
 
     def check_output(self, path: Path | None, extension: str) -> None:
         check_output(path, extension, self.locations, usual_locations())
@@ -174,7 +139,7 @@ class Job:
     def _point_out_unread(self) -> None:
         is_narrowed = self.options.names_logs or self.options.sources
         if (
-            self._is_surveyed
+            self.workspace.is_surveyed
             and not is_narrowed
             and (titles := list(left_out(self.config.sources)))
         ):

@@ -13,25 +13,14 @@ import click
 
 from pisnap.query import FIELDS, FILTERS, PRESETS, THEMES, Choices
 from pisnap.sources.registry import DEFAULT, TITLES
+from pisnap.workspace.inputs import Inputs
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 
 @dataclass(frozen=True, kw_only=True)
-class GivenOptions(Choices):
+class GivenOptions(Choices, Inputs):
     """Every shared option. A command that lacks one gets its default."""
-
-    sources: tuple[str, ...] = ()
-    logs: tuple[Path, ...] = ()
-    homes: tuple[tuple[str, Path], ...] = ()  # of agents other than Pi, each with its source
-    agent_dirs: tuple[Path, ...] = ()
-    session_dirs: tuple[Path, ...] = ()
-    project_dirs: tuple[Path, ...] = ()
-    worklogs: tuple[Path, ...] = ()
-    archives: tuple[Path, ...] = ()
-    no_archive: bool = False
-    no_discover: bool = False
-    demo: bool = False
 
     preset: str | None = None
     first: str | None = None
@@ -40,17 +29,8 @@ class GivenOptions(Choices):
     today: bool = False
     scope: Literal["active", "tree"] | None = None
 
-    config: Path | None = None
     strict: bool = False
-    no_cache: bool = False
-    jobs: int | None = None
     debug: bool = False
-
-    @property
-    def names_logs(self) -> bool:
-        """Whether an option names what to read instead of this machine's logs."""
-        folders = self.logs, self.agent_dirs, self.session_dirs, self.homes, self.archives
-        return any(folders) or self.demo
 
     @property
     def has_range(self) -> bool:

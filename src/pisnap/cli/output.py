@@ -117,8 +117,8 @@ def open_browser(url: str) -> None:
 
 def _write_to_cache(page: bytes, name: str) -> Path:
     # These are slow to import, and `--help` needs this module.
-    from pisnap.cli.machine import cache_folder
     from pisnap.store.cache import make_private_folder
+    from pisnap.workspace.machine import cache_folder
 
     path = cache_folder() / "snapshots" / name
     try:

@@ -37,7 +37,7 @@ def render(
       pisnap render november.json --output november.html
     """
     from pisnap.cli.output import check_output, deliver_page
-    from pisnap.cli.places import usual_locations
+    from pisnap.workspace.places import usual_locations
 
     check_output(output, ".html", usual_locations())
     report = _open_report(file)
@@ -82,6 +82,7 @@ def verify(file: Path, session: str | None, signer: Path | None, **shared: Any) 
     from pisnap.books.verify import sources_in
     from pisnap.cli.job import Job
     from pisnap.cli.queries import id_or_path
+    from pisnap.workspace.secret import existing_secret
 
     if file.is_dir():
         return _judged(file, pisnap.audit(file, _read(signer) if signer else None))
@@ -99,7 +100,9 @@ def verify(file: Path, session: str | None, signer: Path | None, **shared: Any) 
         verdict = pisnap.verify(
             data,
             job.locations,
-            job.config,
+            job.config.model_copy(
+                update={"redact_key": job.config.redact_key or existing_secret()}
+            ),
             filters=job.query,
             session=session and id_or_path(session),
             reading=job.reading,

@@ -6,11 +6,11 @@ from datetime import date
 from pathlib import Path
 from typing import Any
 
-from pisnap.cli.machine import local_zone
 from pisnap.cli.options import GivenOptions
 from pisnap.errors import UsageError
 from pisnap.query import FIELDS, Query, Target, as_dates, parse_range
 from pisnap.sources.discovery import is_log_name
+from pisnap.workspace.machine import local_zone
 from pisnap.zones import zone
 
 

@@ -6,9 +6,9 @@ from pathlib import Path
 import pisnap
 from pisnap.cli.job import Job
 from pisnap.cli.output import STDOUT, check_outside_logs, tell
-from pisnap.cli.places import usual_locations
 from pisnap.errors import UsageError
 from pisnap.query import Target
+from pisnap.workspace.places import usual_locations
 
 
 def with_advice(job: Job) -> list["pisnap.Report"]:

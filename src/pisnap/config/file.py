@@ -5,7 +5,6 @@ import re
 import tomllib
 from decimal import Decimal
 from difflib import get_close_matches
-from pathlib import Path
 from typing import Any, get_args
 
 from pydantic import BaseModel, ValidationError
@@ -14,12 +13,14 @@ from pydantic_core import ErrorDetails
 from pisnap.config import Config
 from pisnap.config.doubts import doubts
 from pisnap.errors import UsageError, reason
+from pisnap.facts.paths import AnyPath, as_path
 from pisnap.textfiles import read_small
 
 MAX_CONFIG_BYTES = 2**20
 
 
-def read_config(path: Path) -> Config:
+def read_config(path: AnyPath) -> Config:
+    path = as_path(path)
     try:
         text = re.sub(r"\r\n?", "\n", read_small(path, MAX_CONFIG_BYTES).decode())
         places = {"home": os.path.expanduser("~"), "folder": os.path.abspath(path.parent)}

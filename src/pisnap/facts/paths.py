@@ -3,7 +3,11 @@
 import os
 import re
 import unicodedata
+from collections.abc import Iterable
 from functools import lru_cache
+from pathlib import Path
+
+AnyPath = str | os.PathLike[str]
 
 _SEPARATORS = re.compile(r"[/\\]+")
 _DRIVE = re.compile(r"[a-z]:(?:/|$)")
@@ -12,6 +16,16 @@ _ABOVE_HOMES = r"[A-Z]:|(?:/mnt|/cygdrive)?/[a-z]|/var|/usr|/export|/Volumes/[^/
 _HOME = re.compile(rf"(?:/root|(?:{_ABOVE_HOMES})?/(?:home|Users)/[^/]+)(?=/|$)")
 # The logins of containers and cloud machines, which are the same for every person.
 _ANYONE = re.compile("root|admin|codespace|coder|ec2-user|node|runner|ubuntu|user|vscode")
+
+
+def as_path(given: AnyPath) -> Path:
+    """A path that a program gave, with `~` expanded."""
+    return Path(os.path.expanduser(given))
+
+
+def as_paths(given: AnyPath | Iterable[AnyPath]) -> list[Path]:
+    """One path or several. A lone string must not be taken for its letters."""
+    return [as_path(given)] if isinstance(given, str | os.PathLike) else list(map(as_path, given))
 
 
 @lru_cache(maxsize=4096)

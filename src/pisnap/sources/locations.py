@@ -3,12 +3,13 @@
 import os
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 from pisnap.errors import UsageError
 from pisnap.facts.history import THIS_MACHINE
-from pisnap.facts.paths import is_below, normal_path
+from pisnap.facts.paths import as_path, as_paths, is_below, normal_path
 from pisnap.facts.text import printable
 from pisnap.sources import registry
 from pisnap.sources.pi import places
@@ -56,6 +57,12 @@ class Locations:
     restores: bool = True  # whether that archive stands in for what was deleted
 
     def __post_init__(self) -> None:
+        settle = partial(object.__setattr__, self)  # a program may give its paths as strings
+        for name in ("agent_dirs", "session_dirs", "project_dirs", "worklogs", "loose", "archives"):
+            settle(name, as_paths(getattr(self, name)))
+        for name in ("start_dir", "kept_archive"):
+            settle(name, getattr(self, name) and as_path(getattr(self, name)))
+        settle("homes", {source: as_paths(folders) for source, folders in self.homes.items()})
         if unknown := self.homes.keys() - (registry.TITLES.keys() - {registry.DEFAULT}):
             raise UsageError(f"`homes` names no other agent that pisnap reads: {min(unknown)!r}")
 

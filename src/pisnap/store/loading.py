@@ -52,6 +52,8 @@ def load_session(
 
     With `until`, the active branch is the one that was active at that moment.
     """
+    if isinstance(session, str) and is_log_name(session):
+        session = Path(os.path.expanduser(session))
     if isinstance(session, Path):
         whole = _with_named_file(locations, session, reading or Reading())
         chosen = choose.by_path(whole.files, session)

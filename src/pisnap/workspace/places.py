@@ -7,7 +7,7 @@ logs may be anyone's, and to look at them must not put them on a bill.
 import glob
 import hashlib
 import os
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from fnmatch import fnmatchcase
@@ -15,9 +15,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pisnap.assets import asset_folder
-from pisnap.cli.machine import data_folder
-from pisnap.cli.options import GivenOptions
-from pisnap.cli.output import tell
 from pisnap.errors import FileError, UsageError
 from pisnap.sources import registry
 from pisnap.sources.discovery import holds_logs
@@ -27,6 +24,8 @@ from pisnap.sources.pi import places as pi_places
 from pisnap.sources.pi.relatives import omp
 from pisnap.store.archive.files import SUFFIX
 from pisnap.store.archive.homes import known_homes
+from pisnap.workspace.inputs import Inputs
+from pisnap.workspace.machine import data_folder
 
 if TYPE_CHECKING:
     from pisnap.config import Config
@@ -37,11 +36,12 @@ def data_archive() -> Path:
 
 
 def locations_of(
-    options: GivenOptions,
+    options: Inputs,
     config: "Config | None",
     *,
     keeps_all: bool = False,
     is_surveyed: bool = False,
+    tell: Callable[[str], object] = lambda remark: None,
 ) -> Locations:
     """What a run reads, and where it keeps that. `archive` and `close` keep all that they read.
 
@@ -67,7 +67,7 @@ def locations_of(
         archived_sources=asked if options.sources else None,
     )
     patterns = config.logs if config and not options.names_logs else ()
-    folders = [path for typed in patterns for path in _log_folders(typed, setting, known)]
+    folders = [path for typed in patterns for path in _log_folders(typed, setting, known, tell)]
     found = _narrowed(with_folders(found, [*options.logs, *folders]), of_logs)
     if setting is False:
         return found
@@ -123,7 +123,7 @@ def _on_this_machine(sources: Collection[str]) -> Locations:
     return found.with_usual_homes(sources, os.environ, home=Path.home())
 
 
-def _named(options: GivenOptions) -> Locations:
+def _named(options: Inputs) -> Locations:
     for path in options.logs:
         if not os.path.exists(path):
             raise FileError(f"no such file or folder: {path} (to see sample logs, try --demo)")
@@ -191,7 +191,9 @@ def _is_listed(home: Home, typed: str) -> bool:
     )
 
 
-def _log_folders(typed: str, archive: str | bool | None, known: Sequence[Home]) -> list[Path]:
+def _log_folders(
+    typed: str, archive: str | bool | None, known: Sequence[Home], tell: Callable[[str], object]
+) -> list[Path]:
     """The folders that an entry of `logs` names. Without an archive, none would shrink a bill."""
     matches = [typed] if os.path.isdir(typed) else sorted(glob.glob(typed))
     if not (folders := [Path(match) for match in matches if os.path.isdir(match)]):

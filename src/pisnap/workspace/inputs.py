@@ -1,0 +1,29 @@
+"""The options that say what to read, and how. It imports little, as `--help` needs it."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass(frozen=True, kw_only=True)
+class Inputs:
+    sources: tuple[str, ...] = ()
+    logs: tuple[Path, ...] = ()
+    homes: tuple[tuple[str, Path], ...] = ()  # of agents other than Pi, each with its source
+    agent_dirs: tuple[Path, ...] = ()
+    session_dirs: tuple[Path, ...] = ()
+    project_dirs: tuple[Path, ...] = ()
+    worklogs: tuple[Path, ...] = ()
+    archives: tuple[Path, ...] = ()
+    no_archive: bool = False
+    no_discover: bool = False
+    demo: bool = False
+
+    config: Path | None = None
+    no_cache: bool = False
+    jobs: int | None = None
+
+    @property
+    def names_logs(self) -> bool:
+        """Whether an option names what to read instead of this machine's logs."""
+        folders = self.logs, self.agent_dirs, self.session_dirs, self.homes, self.archives
+        return any(folders) or self.demo
