@@ -267,14 +267,13 @@ def _by_claim(logs: Mapping[str, LogFile], habits: Callable[[str], _Habits]) -> 
     that ends first was handed over.
     """
     shortest, longest = min(logs.values(), key=_end), max(logs.values(), key=_end)
-    common = min(shortest.log.steps.at, default=0), _end(shortest)
 
     def doubts(person: str) -> tuple[bool, bool, bool, int]:
         last, turns = logs[person].log.steps.rows - 1, longest.log.turns
         return (
             login_in(shortest.folder) not in habits(person).logins,
             any(a <= last < b for a, b in zip(turns.first_step, turns.last_step, strict=True)),
-            _meet(habits(person).busy, [common]),
+            _meet(habits(person).busy, _turns(shortest)),
             _end(logs[person]),
         )
 
@@ -290,7 +289,9 @@ def _end(file: LogFile) -> int:
 
 
 def _turns(file: LogFile) -> Iterable[Span]:
-    return zip(file.log.turns.start, file.log.turns.end, strict=True)
+    """The turns that a log did not inherit, as a fork's copy of a turn is no other work."""
+    turns = zip(file.log.turns.start, file.log.turns.end, strict=True)
+    return (turn for turn in turns if turn[0] >= file.header.born)
 
 
 def _meet(spans: Sequence[Span], others: Iterable[Span]) -> bool:

@@ -98,7 +98,11 @@ def versions(states: Sequence[State[ArchivedLog]], live: ArchivedLog | None) -> 
     counted: list[ArchivedLog] = []
     for log in [*(state.value for state in oldest_first(states)), *filter(None, [live])]:
         replaced = [earlier for earlier in counted if _replaces(log, earlier)]
-        if replaced or not any(_replaces(earlier, log) for earlier in counted):
+        if not replaced and any(_replaces(earlier, log) for earlier in counted):
+            counted = [
+                _with_what_is_gone(old, log) if _replaces(old, log) else old for old in counted
+            ]
+        else:
             for earlier in replaced:
                 log = _with_what_is_gone(log, earlier)
             counted = [*(old for old in counted if not any(old is gone for gone in replaced)), log]
