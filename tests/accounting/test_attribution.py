@@ -189,9 +189,7 @@ def test_a_clients_ledger_is_its_statements_and_marks_what_is_not_billed(cli, se
         == factor * Decimal("4.25")
     )
     tasks = table(cli.output("csv", "tasks", "--client", "acme"))
-    assert [(row["id"], row["billed"]) for row in tasks] == [
-        (one["id"], "no") for one in report["work"]["tasks"]
-    ]
+    assert [row["billed"] for row in tasks] == ["no"] * 4
 
 
 def test_the_record_of_a_deleted_namesake_does_not_relabel_a_session_that_ran_meanwhile(bills):

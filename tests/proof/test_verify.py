@@ -98,9 +98,11 @@ def test_verify_names_the_day_project_and_model_that_differ(cli, logs, sessions,
 def test_verify_says_when_logs_are_missing(cli, logs, sessions):
     cli.output("json", *NOVEMBER, "-o", file := "saved.json")
     (sessions / logs[1].path).unlink()
-    some = cli("verify", file)
+    assert cli("verify", file).code == 0  # the archive stands in
+    some = cli("verify", file, "--no-archive")
     shutil.rmtree(sessions)
-    for result, clue in ((some, logs[1].id), (cli("verify", file), str(sessions))):
+    none = cli("verify", file, "--no-archive")
+    for result, clue in ((some, logs[1].id), (none, str(sessions))):
         assert result.code == 1
         assert "logs are missing" in result.text
         assert clue in result.text
@@ -236,7 +238,7 @@ def test_the_period_before_must_still_be_in_the_logs(cli, logs, sessions, comman
     [path] = write(sessions, october)
     cli.output(command, *NOVEMBER, "-o", file)
     path.unlink()
-    assert cli("verify", file).code == 1
+    assert cli("verify", file, "--no-archive").code == 1
 
 
 def test_a_failed_page_lists_whole_rows(cli, hour):
