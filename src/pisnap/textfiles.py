@@ -26,6 +26,10 @@ MAX_RECORD_BYTES = 16 * 2**20
 _BATCH_BYTES = 2**18
 _FIRST_BATCH_BYTES = 2**12  # many callers want only a header
 _EXPANDED_BYTES = 2**15  # corruption takes the block that it is in with it
+# What a compressed file may expand to: a fixed allowance, and more for each byte read of it.
+# Lines count too, as a short one takes as long to parse as a long one.
+_FREE_BYTES, _BYTES_PER_BYTE = 64 * 2**20, 200
+_FREE_LINES, _LINES_PER_BYTE = 100_000, 1
 
 # Stands for a line over the limit. No JSON text holds a raw NUL.
 OVERSIZED = b"\0oversized"
@@ -47,7 +51,20 @@ def read_log_batches(file: BinaryIO, size: int) -> Iterator[list[bytes]]:
         yield from read_batches(file, size)
         return
     with gzip.GzipFile(fileobj=file) if name.endswith(".gz") else zstd.ZstdFile(file) as expanded:
-        yield from _expanded_batches(expanded)
+        yield from _expanded_batches(expanded, file)
+
+
+def expanded_blocks(expanded: BufferedIOBase, packed: BinaryIO) -> Iterator[bytes]:
+    """What a compressed file holds. One that expands far more than real ones do is refused."""
+    size = lines = 0
+    # `read` would drop the bytes that it had gathered when it met a fault.
+    while block := expanded.read1(_EXPANDED_BYTES):
+        size, lines, used = size + len(block), lines + block.count(b"\n"), packed.tell()
+        if size > _FREE_BYTES + _BYTES_PER_BYTE * used:
+            raise OSError(errno.EFBIG, f"Expands to over {_BYTES_PER_BYTE} times its size")
+        if lines > _FREE_LINES + _LINES_PER_BYTE * used:
+            raise OSError(errno.EFBIG, "Expands to more lines than it has bytes")
+        yield block
 
 
 def open_regular(path: str | os.PathLike[str]) -> BinaryIO:
@@ -79,15 +96,13 @@ def read_batches(file: BinaryIO, size: int) -> Iterator[list[bytes]]:
     return _batches(_blocks(file, size))
 
 
-def _expanded_batches(expanded: BufferedIOBase) -> Iterator[list[bytes]]:
+def _expanded_batches(expanded: BufferedIOBase, packed: BinaryIO) -> Iterator[list[bytes]]:
     is_broken = False
 
     def blocks() -> Iterator[bytes]:
         nonlocal is_broken
         try:
-            # `read` would drop the bytes that it had gathered when it met a fault.
-            while block := expanded.read1(_EXPANDED_BYTES):
-                yield block
+            yield from expanded_blocks(expanded, packed)
         except _COMPRESSION_FAULTS:
             is_broken = True
 

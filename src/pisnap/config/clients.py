@@ -1,6 +1,5 @@
 """The billing terms in pisnap.toml."""
 
-import re
 from datetime import date
 from decimal import Decimal
 from typing import Annotated, Any, Final, Literal, Self
@@ -8,6 +7,7 @@ from typing import Annotated, Any, Final, Literal, Self
 from pydantic import AfterValidator, Field, model_validator
 
 from pisnap.config.prices import Dated
+from pisnap.config.tickets import USUAL_PATTERN, checked_pattern
 from pisnap.config.values import (
     Currency,
     Day,
@@ -35,17 +35,6 @@ Language = Literal["en", "de", "es", "fr", "ja"]
 # from before the term lacks it, so its default must leave every amount as it was.
 EVIDENCE: Final = object()
 
-# Standards, algorithms and models that are spelled like tickets. A name that is also a likely key
-# of a project is listed with its numbers.
-_NO_TICKETS = (
-    r"(?:UTF|UCS|ASCII|LATIN|WINDOWS|ISO|IEC|IEEE|ANSI|ECMA|RFC|PEP|PSR|JSR|CVE|CWE|FIPS|WCAG|HTTP"
-    r"|TLS|SSL|OAUTH|SHA\d?|AES|RSA|CRC|HMAC|X86|MPEG|COVID|UTC|GMT|[AL]?GPL|GPT|CHATGPT"
-    r"|GLM|QWEN\d?|H26[45])-\d"
-    r"|(?:(?:CLAUDE|OPUS|SONNET|HAIKU|GEMINI|GEMMA|GROK|LLAMA)-\d|MD-5|BASE-(?:32|58|64)"
-    r"|CP-(?:437|125\d)|BSD-[23]|MPL-2|APACHE-2|SOC-2|RS-(?:232|485))(?!\d)"
-)
-_TICKETS = rf"(?<![A-Z])(?!{_NO_TICKETS})[A-Z][A-Z0-9]+-\d+"
-
 _USUAL_LOCALES = {"en": "en_US", "de": "de_DE", "es": "es_ES", "fr": "fr_FR", "ja": "ja_JP"}
 
 
@@ -56,14 +45,6 @@ def _locale(name: str) -> str:
         return str(Locale.parse(name.strip().replace("-", "_")))
     except (ValueError, UnknownLocaleError):
         raise ValueError(f'{name!r} is not a locale such as "de_DE" or "en_GB"') from None
-
-
-def _pattern(text: str) -> str:
-    try:
-        re.compile(text)
-    except (re.error, OverflowError, RecursionError) as error:
-        raise ValueError(f"is not a regular expression ({error})") from None
-    return text
 
 
 Locale = Annotated[str, AfterValidator(_locale)]
@@ -150,7 +131,7 @@ class Client(PartyDetails):
     itemise: Annotated[Literal["project", "branch", "ticket", "session", "person"], Lower] = (
         "project"
     )
-    tickets: Annotated[Text, AfterValidator(_pattern)] = _TICKETS
+    tickets: Annotated[Text, AfterValidator(checked_pattern)] = USUAL_PATTERN
     no_charge: tuple[NoChargeRule, ...] = ()
     adjustments: Annotated[tuple[Adjustment, ...], EVIDENCE] = ()
     _digits: int | None = None

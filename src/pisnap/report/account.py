@@ -1,6 +1,5 @@
 """A client's work in a report, named and sorted into what is charged and what is not."""
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -14,6 +13,7 @@ from pisnap.billing.fees import fee_shares
 from pisnap.billing.stints import Claim, attended, claims_of, shared, stints_of
 from pisnap.billing.usage import treatment, waiver_of, waiver_of_spend, waives
 from pisnap.config.clients import Client, NoChargeRule
+from pisnap.config.tickets import first_ticket
 from pisnap.facts.instants import MINUTE_MS
 from pisnap.facts.text import clean_name
 from pisnap.ledger.core import Ledger
@@ -134,8 +134,8 @@ class Account:
                 or names.session_id(whose.session.id)[:SHORT_ID_LENGTH]
             )
         texts = git_branch, title, whose.hub_task
-        tickets = (found[0] for text in texts for found in re.finditer(self.client.tickets, text))
-        return names.optional("ticket", clean_name(next(filter(None, tickets), ""))) or ""
+        ticket = first_ticket(self.client.tickets, texts)
+        return names.optional("ticket", clean_name(ticket)) or ""
 
 
 def _claims(ledger: Ledger, period: Period) -> dict[str, list[Claim]]:

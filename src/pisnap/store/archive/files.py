@@ -9,7 +9,7 @@ import os
 import re
 import zlib
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from itertools import compress, count
 from operator import ne
 from pathlib import Path
@@ -23,7 +23,7 @@ from pisnap.facts.problems import PLACEHOLDER, Code, Located, Problem, unreadabl
 from pisnap.facts.text import clean_name
 from pisnap.sources.discovery import Discovery
 from pisnap.store.archive import format
-from pisnap.textfiles import open_regular
+from pisnap.textfiles import expanded_blocks, open_regular
 
 T = TypeVar("T")
 
@@ -39,7 +39,6 @@ _POINTER = re.compile(rb"version https://git-lfs|[./]*(git/)?annex/objects/")
 _OFFLINE = 0x1000 | 0x400000  # Windows' attributes of a file that OneDrive has not fetched
 _DATALESS = 0x40000000  # the same flag of macOS
 ORPHANED = "it builds on a file that is missing or cannot be read"
-_LARGEST = 2**30
 _DAMAGE = (ValueError, TypeError, KeyError, AttributeError, EOFError, RecursionError, zlib.error)
 
 
@@ -214,7 +213,7 @@ def _content(file: StateFile, problems: list[Located]) -> bytes | None:
     """A file's JSON, if that is of a known format and is what its name says."""
     try:
         with open_regular(file.path) as packed, gzip.GzipFile(fileobj=packed) as unpacked:
-            data = b"".join(_blocks(unpacked))
+            data = b"".join(expanded_blocks(unpacked, packed))
         stated = re.match(rb'\s*\{\s*"format"\s*:\s*"pisnap\.archive/(\d{1,6})"', data)
         if stated and (number := int(stated[1])) not in format.ADDITIONS:
             why = f"this pisnap does not know its format, {_FORMAT}{number}; upgrade pisnap"
@@ -243,13 +242,6 @@ def _is_placeholder(path: str) -> bool:
     except OSError:
         return False
     return not start.strip(b"\0") or bool(_POINTER.match(start))
-
-
-def _blocks(file: gzip.GzipFile) -> Iterator[bytes]:
-    while block := file.read(2**20):
-        if file.tell() > _LARGEST:
-            raise ValueError
-        yield block
 
 
 def _digest(data: bytes) -> str:
