@@ -9,9 +9,11 @@ from pathlib import Path
 
 from pisnap.errors import FileError, reason
 
+DRAFTS = ".pisnap-*.tmp"  # which a kill may leave behind
+
 
 def write_whole(path: Path, chunks: Iterable[bytes], *, is_private: bool = False) -> None:
-    draft = path.with_name(f".pisnap-{os.urandom(8).hex()}.tmp")
+    draft = path.with_name(DRAFTS.replace("*", os.urandom(8).hex()))
     try:
         with open(
             draft, "xb", opener=partial(os.open, mode=0o600 if is_private else 0o666)

@@ -129,6 +129,9 @@ class Query(Choices):
     # fmt: on
 
     def __post_init__(self, month: str | date | None) -> None:
+        for row in FIELDS.values():
+            if row.is_repeatable and isinstance(value := getattr(self, row.name), str):
+                object.__setattr__(self, row.name, (value,))  # or each letter would be a filter
         if month is not None:
             if self.first or self.last:
                 raise UsageError("give a month, or else the first and the last day")

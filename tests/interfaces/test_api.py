@@ -7,7 +7,9 @@ import pydantic
 import pytest
 
 import pisnap
-from tests.support import CORPUS, scenario
+from tests.agent_logs import DAY, Claude
+from tests.contracts import task
+from tests.support import CORPUS, configure, scenario, write
 from tools.pilog import Log
 
 LOCATIONS = pisnap.Locations(session_dirs=[CORPUS / "pi" / "forks" / "sessions"])
@@ -57,3 +59,39 @@ def test_verify_diff_gates_advice_and_problems_need_no_command_line(sessions):
     nothing = pisnap.project(history, pisnap.Query(projects=("shop",)))
     assert pisnap.diff(report, nothing).changes[0].delta == -3
     assert "unassigned to any client" in pisnap.advice(history, pisnap.Query(), config)[-1]
+
+
+@pytest.mark.parametrize("config", [None, "pisnap.toml", pisnap.Config(timezone="Asia/Tokyo")])
+def test_a_workspace_has_every_agent_and_the_archive(cli, home, sessions, config):
+    configure('timezone = "Asia/Tokyo"')
+    write(sessions, task("2026-10-31T20:00", 5, 4), task("2026-11-30T20:00", 5, 9))
+    log = Claude("c1").turn(3 * DAY, 20).save(home / ".claude")
+    expected = cli.output("json", "global", "--month=2026-11", "--no-archive")
+    pisnap.Workspace(config).load()
+    log.unlink()
+    workspace = pisnap.Workspace(config)
+    report = pisnap.project(workspace.load(), pisnap.Query(month="2026-11"), workspace.config)
+    assert report.totals.cost.total == 4
+    assert pisnap.render_json(report) == expected
+
+
+def test_a_workspace_reads_named_logs_alone_and_keeps_nothing(home, sessions):
+    write(sessions, task("2026-11-03", 5, 4))
+    write(home / "theirs", task("2026-11-04", 5, 9))
+    assert pisnap.project(pisnap.Workspace(logs="~/theirs").load()).totals.cost.total == 9
+    assert not list((home / "data").rglob("*.gz"))
+
+
+def test_paths_and_filters_may_be_strings(home, sessions):
+    [path] = write(sessions, log := task("2026-11-03", 5, 4, "/p/shop"))
+    here = pisnap.Locations.like_pi({}, home=str(home), cwd=".")
+    kept = pisnap.Locations(session_dirs=str(sessions), kept_archive="kept")
+    for history, target in (
+        (pisnap.load(kept, reading=pisnap.Reading(cache="cache")), "global"),
+        (pisnap.load(pisnap.Locations(archives=["kept"])), "global"),
+        (pisnap.load_session(here, str(path)), "session"),
+        (pisnap.load_current(here, "/p/shop"), "current"),
+    ):
+        query = pisnap.Query(target=target, projects="shop")
+        assert pisnap.project(history, query).totals.cost.total == 4
+    assert pisnap.forget("kept", log.id) == log.id

@@ -4,6 +4,7 @@ import os
 import re
 import subprocess
 import sys
+from decimal import Decimal
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -17,6 +18,7 @@ from pisnap.config.clients import Adjustment, Client, NoChargeRule, Retainer, Ro
 from pisnap.config.prices import Price, Subscription
 from pisnap.extensions import integrations
 from pisnap.facts.problems import EXPLANATIONS
+from tests.agent_logs import DAY, Claude
 from tests.contracts import items, task
 from tests.manual import DOCS, blocks, keys, text_of
 from tests.support import ROOT, configure
@@ -112,10 +114,12 @@ def test_the_workflow_passes_until_a_closed_month_changes():
     assert "| totals | cost | $3.00 | $6.00 | +$3.00 |" in Path("summary.md").read_text()
 
 
-def test_the_python_example_runs(capsys):
-    work(Path("sessions"))
+def test_the_python_example_prints_logged_and_estimated_cost(capsys, home, sessions):
+    work(sessions)
+    work(sessions, start="2026-12-01")
+    Claude("c1").turn(3 * DAY, 100_000).save(home / ".claude")  # at $15 a million
     exec(blocks("data.md", "python")[0])
-    assert capsys.readouterr().out == "3.000000000\n"
+    assert Decimal(capsys.readouterr().out) == Decimal("4.50")
 
 
 def test_the_example_configuration_is_valid():

@@ -11,8 +11,10 @@ import pytest
 
 from pisnap.store.archive import folder as archive_folder
 from tests.agent_logs import ACME, Claude, Codex, stamp
+from tests.contracts import Repository, needs_git
 from tests.support import configure, tokens
 from tools.pilog import Log
+from tools.worklog import work_record, write_worklog
 
 ALL = {"pi": 1, "claude": 20, "codex": 300}
 
@@ -154,6 +156,27 @@ def test_a_named_project_or_work_log_is_not_kept(cli, logs, project, option, set
     named = project if option == "--project-dir" else project / ".kankaku/worklog.jsonl"
     assert cli.output("json", "history", option, named) != before
     assert cli.output("json", "history") == before
+
+
+@needs_git
+@pytest.mark.parametrize("option", ["--project-dir", "--worklog"])
+def test_a_named_project_or_work_log_adds_no_file(cli, home, logs, data, option):
+    Repository(project := home / "theirs")
+    record = work_record("2026-11-04T09:00", "2026-11-04T09:05", project=str(project))
+    worklog = write_worklog(project, [record])
+    cli.output("json", "history")
+    before = sorted(data.rglob("*"))
+    cli.output("json", "history", option, project if option == "--project-dir" else worklog)
+    assert sorted(data.rglob("*")) == before
+
+
+def test_another_person_for_one_run_renames_nothing(cli, home, sessions, logs, project):
+    pi(sessions, cwd=str(project), at=-2)
+    cli.output("archive", "--archive=team", "--person=Ann")
+    before = {path: path.read_bytes() for path in home.rglob("*.gz")}
+    cli.output("json", "history", "--person=Bob")
+    cli.output("archive", "--archive=team", "--person=Bob")
+    assert {path: path.read_bytes() for path in home.rglob("*.gz")} == before
 
 
 def test_a_shared_archive_gains_an_agent_and_its_older_facts_only_when_asked(cli, logs):

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 @click.command(short_help="Save the facts of the logs, so that they outlive them.")
 @click.option("--person", metavar="NAME", help="Record that these logs are this person's.")
 @click.option("--formerly", metavar="NAME", help="Give --person all that is stored under NAME.")
-@click.option("--forget", metavar="ID", help="Take this session out of the archive, for good.")
+@click.option("--forget", metavar="ID", help="Take this session out of the archives and the cache.")
 @options.sources
 @options.strict
 @options.running
@@ -43,6 +43,10 @@ def archive(person: str | None, formerly: str | None, forget: str | None, **shar
     config = job.config
     if given.demo:
         _check_apart_from_own(given)
+    if forget is not None:
+        say(f"Forgot session {job.workspace.forget(forget)}.")
+        say("Its log counts for as long as it exists, and so does what a fork copied of it.")
+        return
     folder = _destination(job)
     if person is not None and not (person := printable(person).strip()):
         raise UsageError("--person cannot be empty")
@@ -50,9 +54,6 @@ def archive(person: str | None, formerly: str | None, forget: str | None, **shar
         raise UsageError("--formerly needs the new name: --person NAME")
     if person and not folder:
         raise UsageError("--person needs an archive to share: --archive DIR")
-    if forget is not None:
-        _forget(forget, folder, is_demo=given.demo)
-        return
     # The folders in `logs` hold other people's work, which --person must neither name nor copy.
     own = config.model_copy(update={"logs": ()}) if person else config
     logs = job.workspace.locations_with(replace(given, archives=()), own, keeps_all=True)
@@ -81,24 +82,6 @@ def _destination(job: "Job") -> Path | None:
         why = "--no-archive" if given.no_archive else f"`archive = false` in {job.config_file}"
         raise UsageError(f"{why} keeps nothing; remove it, or name an archive with --archive DIR")
     return given.archives[0] if given.archives else Path(setting) if setting else None
-
-
-def _forget(session: str, folder: Path | None, *, is_demo: bool) -> None:
-    from pisnap.workspace.places import data_archive
-
-    forgotten, errors = set(), []
-    of_homes = [] if is_demo else sorted(filter(Path.is_dir, data_archive().glob("*")))
-    for archive in filter(None, [folder, *of_homes]):
-        try:
-            forgotten.add(pisnap.forget(archive, session))
-        except FileError as error:
-            errors.append(error)
-    if failed := [error for error in errors if str(error).startswith("cannot ")]:
-        raise failed[0]
-    if not forgotten:
-        raise errors[0] if errors else FileError("nothing has been archived yet")
-    say(*(f"Forgot session {id}." for id in sorted(forgotten)))
-    say("Its log counts for as long as it exists, and so does what a fork copied of it.")
 
 
 def _save_and_sum_up(job: "Job", folder: Path | None, person: str | None) -> None:

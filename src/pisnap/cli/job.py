@@ -26,7 +26,6 @@ from pisnap.workspace.machine import local_zone
 from pisnap.workspace.places import (
     data_archive,
     left_out,
-    remember_archive,
     usual_locations,
 )
 from pisnap.zones import zone
@@ -127,7 +126,7 @@ class Job:
 
     def inputs(self, history: "pisnap.History") -> object | None:
         """All that this job's report depends on, or None if the logs' state is uncertain."""
-        settings = self.config.model_dump_json() if self.config_file else None
+        settings = self.config.model_dump_json() if self.config_file or self.query.redact else None
         state = history.state()
         return state and (state, self.query, settings, self.reading.interactive_tools)
 
@@ -178,7 +177,8 @@ class Job:
     @contextmanager
     def _reading(self) -> Iterator[None]:
         options = self.options
-        if self.config_file or options.client:  # a mistake there should not wait for a long read
+        # A mistake in the configuration should not wait for a long read.
+        if self.config_file or options.client or options.redact:
             config = self.config
             if options.client:
                 config.client(options.client)
@@ -191,8 +191,7 @@ class Job:
                 raise FileError(f"no such work log: {file}")
         with self.monitor.stage("loading the logs"):
             yield
-        if (kept := self.locations.kept_archive) and self.config.archive:
-            remember_archive(kept)
+        self.workspace.note_kept(self.locations)
 
     def vetted(self, history: "pisnap.History") -> "pisnap.History":
         """Locate all damage on stderr, also outside the range: a torn line may hide its date."""

@@ -1,7 +1,7 @@
 """The commands that work on saved reports, and the gates for CI."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from decimal import Decimal
 from pathlib import Path
@@ -96,13 +96,14 @@ def verify(file: Path, session: str | None, signer: Path | None, **shared: Any) 
         needed = set(sources_in(data)) - set(job.locations.sources())
     if needed and not (given.sources or given.homes or given.agent_dirs or given.session_dirs):
         job = Job(replace(given, sources=(*job.locations.sources(), *needed)))
+    config = job.config
+    with suppress(FileError):  # only a redacted file needs the secret, and its verdict says so
+        config = config.model_copy(update={"redact_key": config.redact_key or existing_secret()})
     with _naming(file), job.monitor.stage("verifying"):
         verdict = pisnap.verify(
             data,
             job.locations,
-            job.config.model_copy(
-                update={"redact_key": job.config.redact_key or existing_secret()}
-            ),
+            config,
             filters=job.query,
             session=session and id_or_path(session),
             reading=job.reading,

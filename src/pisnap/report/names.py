@@ -5,6 +5,7 @@ import hmac
 import re
 from collections.abc import Mapping
 
+from pisnap.errors import UsageError
 from pisnap.facts.private import without_account
 from pisnap.facts.text import clean_name
 from pisnap.ledger.filters import shown_glob
@@ -18,6 +19,11 @@ class Names:
 
     def __init__(self, projects: Mapping[str, str], *, redact: bool, key: str) -> None:
         """`projects` has the name of each project's folder."""
+        if redact and not key:
+            raise UsageError(
+                "redacting needs a secret, or a guess at a name could be confirmed: set "
+                "`redact_key` in the configuration, or use pisnap.Workspace().config_for(query)"
+            )
         self._projects = projects
         self._redact = redact
         self._key = key.encode()

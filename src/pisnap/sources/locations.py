@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from pisnap.errors import UsageError
 from pisnap.facts.history import THIS_MACHINE
-from pisnap.facts.paths import as_path, as_paths, is_below, normal_path
+from pisnap.facts.paths import AnyPath, as_path, as_paths, is_below, normal_path
 from pisnap.facts.text import printable
 from pisnap.sources import registry
 from pisnap.sources.pi import places
@@ -58,7 +58,8 @@ class Locations:
 
     def __post_init__(self) -> None:
         settle = partial(object.__setattr__, self)  # a program may give its paths as strings
-        for name in ("agent_dirs", "session_dirs", "project_dirs", "worklogs", "loose", "archives"):
+        folders = "agent_dirs", "session_dirs", "project_dirs", "archives", "collected"
+        for name in (*folders, "worklogs", "loose"):
             settle(name, as_paths(getattr(self, name)))
         for name in ("start_dir", "kept_archive"):
             settle(name, getattr(self, name) and as_path(getattr(self, name)))
@@ -146,14 +147,16 @@ class Locations:
         return [*self.project_dirs, *map(Path, sorted(usable) if self.discover else ())]
 
     @classmethod
-    def of_agents(cls, *agent_dirs: Path, home: Path, cwd: Path) -> "Locations":
+    def of_agents(cls, *agent_dirs: AnyPath, home: AnyPath, cwd: AnyPath) -> "Locations":
         """Agent directories, each with the session folder that its own settings name."""
-        folders = [places.session_folder(agent, home, cwd) for agent in agent_dirs]
-        return cls(agent_dirs=agent_dirs, session_dirs=folders)
+        agents, home, cwd = as_paths(agent_dirs), as_path(home), as_path(cwd)
+        folders = [places.session_folder(agent, home, cwd) for agent in agents]
+        return cls(agent_dirs=agents, session_dirs=folders)
 
     @classmethod
-    def like_pi(cls, environ: Mapping[str, str], *, home: Path, cwd: Path) -> "Locations":
+    def like_pi(cls, environ: Mapping[str, str], *, home: AnyPath, cwd: AnyPath) -> "Locations":
         """Wherever Pi and its relatives would look if started in `cwd` with this environment."""
+        home, cwd = as_path(home), as_path(cwd)
         named_agent, named_sessions = places.named_places(environ, home, cwd)
         agent = named_agent or home / ".pi" / "agent"
         found = replace(cls.of_agents(agent, home=home, cwd=cwd), start_dir=cwd)

@@ -38,13 +38,19 @@ def with_id(files: Sequence[LogFile], wanted: str) -> dict[tuple[str, str], list
 def by_id(files: Sequence[LogFile], wanted: str) -> list[LogFile]:
     matches = sorted(with_id(files, wanted).items())
     if not matches:
-        raise FileError(
-            f"no session's log has the id {wanted!r}; `pisnap json history` lists the ids"
-        )
+        raise _unknown(wanted)
     if len(matches) > 1:
         names = [logs[0].path if id == wanted else id for (id, _), logs in matches]
         raise _ambiguous(f"{wanted!r} matches", names)
     return matches[0][1]
+
+
+def whole_id(files: Sequence[LogFile], wanted: str) -> str:
+    """The one id that is or starts with this, however many logs have it."""
+    ids = sorted({id for id, _ in with_id(files, wanted)})
+    if len(ids) != 1:
+        raise _ambiguous(f"{wanted!r} matches", ids) if ids else _unknown(wanted)
+    return ids[0]
 
 
 def latest(files: Sequence[LogFile], cwd: Path | None) -> list[LogFile]:
@@ -88,6 +94,10 @@ def _is_same(unit: str, path: Path) -> bool:
         return os.path.samefile(unit, path)
     except OSError:  # a part of a file has no inode of its own
         return os.path.realpath(unit) == os.path.realpath(path)
+
+
+def _unknown(wanted: str) -> FileError:
+    return FileError(f"no session's log has the id {wanted!r}; `pisnap json history` lists the ids")
 
 
 def _ambiguous(subject: str, names: Sequence[str]) -> UsageError:

@@ -13,6 +13,7 @@ from pisnap.extensions.kankaku.reader import add_worklogs
 from pisnap.facts.history import Focus, History, LogFile, Scope
 from pisnap.facts.instants import END_OF_TIME, to_instant
 from pisnap.facts.log import Log
+from pisnap.facts.paths import AnyPath, as_path
 from pisnap.facts.problems import Located
 from pisnap.sources import registry
 from pisnap.sources.base import Search, log_files, problems_in, reader_of
@@ -53,7 +54,7 @@ def load_session(
     With `until`, the active branch is the one that was active at that moment.
     """
     if isinstance(session, str) and is_log_name(session):
-        session = Path(os.path.expanduser(session))
+        session = as_path(session)
     if isinstance(session, Path):
         whole = _with_named_file(locations, session, reading or Reading())
         chosen = choose.by_path(whole.files, session)
@@ -65,7 +66,7 @@ def load_session(
 
 def load_current(
     locations: Locations,
-    cwd: Path | None,
+    cwd: AnyPath | None,
     *,
     scope: Scope = "active",
     until: datetime | None = None,
@@ -73,7 +74,9 @@ def load_current(
 ) -> History:
     """Read the latest session of a working directory, or of any if `cwd` is None."""
     whole = _with_sessions(locations, reading)
-    return _focused(whole, choose.latest(whole.files, cwd), locations, scope, until)
+    return _focused(
+        whole, choose.latest(whole.files, as_path(cwd) if cwd else None), locations, scope, until
+    )
 
 
 def sessions_with_id(

@@ -15,6 +15,7 @@ import msgspec
 
 from pisnap.extensions.kankaku.reader import INTERACTIVE_TOOLS
 from pisnap.facts.log import Log
+from pisnap.facts.paths import as_path
 from pisnap.facts.private import remove_private
 from pisnap.facts.problems import unreadable
 from pisnap.sources import registry
@@ -55,6 +56,9 @@ class Reading:
     person_of: Callable[[str], str] = lambda path: ""
     machine: str = ""
     today: date | None = None
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "cache", self.cache and as_path(self.cache))  # it may be a string
 
 
 def read_logs(source: str, units: Sequence[Unit], reading: Reading) -> list[Log]:

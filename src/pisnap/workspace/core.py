@@ -3,6 +3,7 @@
 import os
 import platform
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import replace
 from datetime import date, datetime
 from functools import cached_property
@@ -10,14 +11,17 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from pisnap.assets import asset_folder
+from pisnap.errors import FileError, NoLogs
 from pisnap.facts.paths import AnyPath, as_path, as_paths
-from pisnap.sources.locations import Locations
+from pisnap.facts.problems import ARCHIVE_GONE
+from pisnap.sources.locations import Locations, distinct
+from pisnap.store.cache import clear_cache
 from pisnap.store.loading import load
 from pisnap.store.reading import Reading
 from pisnap.textfiles import read_small
 from pisnap.workspace.inputs import Inputs
 from pisnap.workspace.machine import CONFIG_NAME, available_cores, cache_folder, usual_config
-from pisnap.workspace.places import locations_of
+from pisnap.workspace.places import data_archive, locations_of, remember_archive
 from pisnap.zones import zone
 
 if TYPE_CHECKING:
@@ -31,11 +35,14 @@ _SURVEY_COMMENT = (
 
 
 class Workspace:
-    """What the command line would read if it were run here. Each argument is as its option."""
+    """What the command line would read if it were run here. Each argument is as its option.
+
+    `config` may also be a `Config`, in place of any file.
+    """
 
     def __init__(
         self,
-        config: AnyPath | None = None,
+        config: "AnyPath | Config | None" = None,
         *,
         logs: AnyPath | Iterable[AnyPath] = (),
         sources: str | Iterable[str] = (),
@@ -45,8 +52,10 @@ class Workspace:
         on_remark: Callable[[str], object] = lambda remark: None,
     ) -> None:
         self._on_remark = on_remark
+        path = as_path(config) if isinstance(config, str | os.PathLike) else None
+        self._given_config = None if isinstance(config, str | os.PathLike) else config
         self.options = Inputs(
-            config=None if config is None else as_path(config),
+            config=path,
             logs=tuple(as_paths(logs)),
             sources=(sources,) if isinstance(sources, str) else tuple(sources),
             no_archive=no_archive,
@@ -64,11 +73,39 @@ class Workspace:
     def load(self) -> "History":
         """Every session. Like a command, this keeps the archives up to date."""
         locations = self.locations()
-        return load(locations, reading=self.reading(locations))
+        history = load(locations, reading=self.reading(locations))
+        self.note_kept(locations)
+        return history
+
+    def note_kept(self, locations: Locations) -> None:
+        """After a load, remember a configured archive, so that its loss will be noticed."""
+        if locations.kept_archive and self.config.archive:
+            remember_archive(locations.kept_archive)
+
+    def forget(self, session: str) -> str:
+        """Take a session out of the cache and of each archive that is kept. Return its id."""
+        from pisnap.store.archive.corrections import forget_in
+
+        options, folders, lost = self.options, list(self.options.archives), list[Path]()
+        if not options.demo:
+            own = self.locations_with(replace(options, archives=()), self.file_config)
+            if own.data_archive:  # so that it knows the session's latest subagents
+                with suppress(NoLogs):
+                    load(replace(own, kept_archive=None), reading=self.reading(own))
+            configured = [Path(self.config.archive)] if self.config.archive else []
+            folders += filter(Path.is_dir, [*configured, *sorted(data_archive().glob("*"))])
+            lost += own.lost_archives
+        try:
+            id = forget_in([Path(folder) for folder in distinct(folders)], session)
+        finally:
+            clear_cache(cache_folder())
+        if lost:
+            raise FileError(f"{lost[0]}: {ARCHIVE_GONE}. Connect it, and forget {id} again")
+        return id
 
     @cached_property
     def config_file(self) -> Path | None:
-        if self.options.config:
+        if self.options.config or self._given_config:
             return self.options.config
         if self.options.demo:
             return asset_folder("demo") / CONFIG_NAME
@@ -77,7 +114,7 @@ class Workspace:
     @cached_property
     def file_config(self) -> "Config | None":
         if not self.config_file:
-            return None
+            return self._given_config
         from pisnap.config.file import read_config  # slow to import
 
         return read_config(self.config_file)
@@ -113,8 +150,10 @@ class Workspace:
             options, config, keeps_all=keeps_all, is_surveyed=self.is_surveyed, tell=self._on_remark
         )
 
-    def reading(self, locations: Locations, today: Callable[[], date] | None = None) -> Reading:
-        options = self.options
+    def reading(
+        self, locations: Locations | None = None, today: Callable[[], date] | None = None
+    ) -> Reading:
+        options, locations = self.options, locations or self.locations()
         reading = Reading(
             cache=None if options.no_cache or options.demo else cache_folder(),
             jobs=options.jobs or available_cores(),

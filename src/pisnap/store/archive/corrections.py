@@ -1,39 +1,97 @@
 """Changing what an archive holds, on purpose: forgetting a session, and renaming a person."""
 
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 from msgspec.structs import replace
 
-from pisnap.errors import UsageError
+from pisnap.atomic import DRAFTS
+from pisnap.errors import FileError, NoLogs, UsageError, reason
+from pisnap.facts.history import History, LogFile
+from pisnap.facts.paths import AnyPath, as_path
+from pisnap.facts.problems import Located
 from pisnap.sources.locations import Locations
+from pisnap.store import choose
 from pisnap.store.archive import kinds
 from pisnap.store.archive.files import ArchiveKey, State
-from pisnap.store.archive.folder import ArchiveFolder
-from pisnap.store.loading import load_session
+from pisnap.store.archive.folder import ArchiveFolder, notes_in
+from pisnap.store.archive.forgotten import ForgottenSessions, digest_of
+from pisnap.store.archive.homes import NOTE
+from pisnap.store.loading import load
 
 
-def forget(folder: Path, session: str) -> str:
+def forget(folder: AnyPath, session: str) -> str:
     """Remove a session and its subagents, by its id or the start of that, and return the id.
 
     A note stays behind, so that neither its log nor a copy of the archive brings it back.
     """
-    if not session.strip():
+    return forget_in([as_path(folder)], session)
+
+
+def forget_in(folders: Sequence[Path], session: str) -> str:
+    """Forget one session in all these archives. One that fails does not hold up the others."""
+    if not (session := session.strip()):
         raise UsageError("name the session to forget by its id, or the start of that")
-    history = load_session(Locations(archives=[folder]), session)
-    chosen = history.focus.files if history.focus else []
-    family = {(file.name, file.header.id) for file in history.files if file.root in chosen}
-    archive, id = ArchiveFolder(folder, None, []), chosen[0].header.id
-    gone = {
-        key
+    try:
+        history = load(Locations(archives=folders, discover=False))
+    except NoLogs:
+        history = History()
+    unread: list[Located] = []
+    archives = [
+        ArchiveFolder(folder, None, unread, is_private=(folder / NOTE).exists(), may_fail=True)
+        for folder in folders
+    ]
+    is_repeated = session in ForgottenSessions(notes_in(archives))
+    id = session if is_repeated else choose.whole_id(history.files, session)
+    family = [file for file in history.files if id in _ids_above(file)]
+    others = [file for file in history.files if id not in _ids_above(file)]
+    ids = {file.header.id for file in family} - {file.header.id for file in others}
+    names = {(file.name, file.header.id) for file in family}
+    keys = {
+        key.digest
+        for archive in archives
         for key, (_, _, stored) in archive.of_kind(kinds.LOG)
-        if stored.log.header and (stored.name, stored.log.header.id) in family
+        if stored.log.header and (stored.name, stored.log.header.id) in names
     }
-    note = kinds.Forgotten(id, sorted(key.digest for key in gone))
-    archive.add(ArchiveKey.of(kinds.FORGOTTEN.name, id), note, None)
-    for key in gone:
-        archive.remove(key)
+    note = kinds.Forgotten(digest_of(id), sorted({*keys, *map(digest_of, ids - {id})}))
+    for archive in archives:
+        archive.save(kinds.FORGOTTEN, {(key := ArchiveKey.of(kinds.FORGOTTEN.name, id)): note})
+        archive.rewrite(key)
+        archive.erase(ForgottenSessions(notes_in([archive])))
+        _remove_side_traces(archive, _folders_of(family) - _folders_of(others))
+    failures = [archive.failure for archive in archives if archive.failure]
+    failures += [found.describe() for found in unread if Path(found.path).exists()]
+    if failures:
+        advice = f"some of session {id} may be left. Mend or delete these, and forget it again:"
+        raise FileError("\n".join([advice, *failures]))
     return id
+
+
+def _ids_above(file: LogFile | None) -> Iterator[str]:
+    while file:
+        yield file.header.id
+        file = file.launcher
+
+
+def _folders_of(files: Sequence[LogFile]) -> set[str]:
+    return {folder for file in files for folder in (file.folder, *file.log.folders.values())}
+
+
+def _remove_side_traces(archive: ArchiveFolder, own_folders: set[str]) -> None:
+    """Remove what may tell of a session although no latest state names it."""
+    worklogs = (state.value for _, state in archive.of_kind(kinds.WORKLOG))
+    unused = own_folders - {record.project for worklog in worklogs for record in worklog.records}
+    for key, state in list(archive.of_kind(kinds.REFLOG)):
+        if state.value.folder in unused:
+            archive.remove(key)
+    for key, _ in list(archive.of_kind(kinds.BOARD)):  # a card may have changed owners
+        archive.rewrite(key)
+    try:
+        for draft in archive.path.rglob(DRAFTS):
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        archive.failure = archive.failure or f"cannot remove {error.filename}: {reason(error)}"
 
 
 def rename_person(folder: Path, old: str, new: str) -> None:

@@ -1,7 +1,7 @@
 """One archive's folder: the latest states under each key, read through the cache."""
 
 import os
-from collections.abc import Container, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cache, reduce
 from pathlib import Path
@@ -29,7 +29,8 @@ from pisnap.store.archive.files import (
     stated_size,
     write_state,
 )
-from pisnap.store.archive.kinds import KINDS, LOG, MENDED, OF_PI, FactKind
+from pisnap.store.archive.forgotten import ForgottenSessions
+from pisnap.store.archive.kinds import FORGOTTEN, KINDS, LOG, MENDED, OF_PI, FactKind, Forgotten
 from pisnap.store.cache import Key, LogCache
 
 T = TypeVar("T")
@@ -68,6 +69,8 @@ class ArchiveFolder:
         self._read(self._cache, problems)
         self._broken: dict[str, Located] = {}
         self._sort_out(problems[known:])
+        self._forgotten = ForgottenSessions()
+        self._hidden: set[ArchiveKey] = set()  # the keys whose files have more than their states
 
     def of_kind(self, kind: FactKind[T]) -> Iterator[tuple[ArchiveKey, State[T]]]:
         """Each latest state of this kind. A key has several if its facts went different ways."""
@@ -101,6 +104,9 @@ class ArchiveFolder:
         for key, value in live.items():
             own = oldest_first(self.states(key))
             whole = reduce(kind.merge, [*(state.value for state in own), value])
+            if (left := self._forgotten.left_of(whole)) is None:
+                continue
+            whole = left
             if not own or msgspec.to_builtins(whole) != msgspec.to_builtins(own[-1].value):
                 self.add(key, whole, own[-1] if own else None)
             self.mend(key)
@@ -155,18 +161,58 @@ class ArchiveFolder:
             if found := self._broken.pop(file.path, None):
                 self._problems.remove(found)
 
-    def copy_from(self, other: "ArchiveFolder", *, but: Container[ArchiveKey]) -> None:
-        """Add the files that only another archive has, unless they are damaged."""
+    def copy_from(self, other: "ArchiveFolder") -> None:
+        """Add the files that only another archive has, unless they are damaged or hidden."""
         for key, files in other._files.items():
+            if key in other._hidden:
+                for state in oldest_first(other.states(key)):
+                    self.save(KINDS[key.kind], {key: state.value})
+                continue
             own = self._files.get(key, [])
             with self._writing():
-                if key not in but and (added := copy_files(files, own, self.path / key.kind)):
+                if added := copy_files(files, own, self.path / key.kind):
                     self._files[key] = [*own, *added]
                     self._states[key] = list(self._decoded(key, []))
 
+    def hide(self, forgotten: ForgottenSessions) -> None:
+        """From now on, neither give nor save anything of these sessions."""
+        self._forgotten = forgotten
+        for key in self._files if forgotten else ():
+            states = self.states(key)
+            left = [state._replace(value=forgotten.left_of(state.value)) for state in states]
+            if forgotten.has_key(key) or left != states:
+                self._hidden.add(key)
+                is_all = key.kind == LOG.name
+                self._states[key] = [] if is_all else [state for state in left if state.value]
+
+    def erase(self, forgotten: ForgottenSessions) -> None:
+        """Hide these sessions, and take them out of the files."""
+        self.hide(forgotten)
+        for key in sorted(self._hidden):
+            self.rewrite(key)
+
+    def rewrite(self, key: ArchiveKey) -> None:
+        """Replace a key's files, and so its earlier states, by one of what it has now.
+
+        Files that cannot be read may have others' facts, so their key waits until they can.
+        """
+        old, unread = self._files.get(key, []), {found.path for found in self._problems}
+        if key.kind != LOG.name and any(file.path in unread for file in old):
+            return
+        values = [state.value for state in oldest_first(self._states.pop(key, []))]
+        self._files[key] = []
+        if values:
+            self.add(key, reduce(KINDS[key.kind].merge, values), None)
+        if not self.failure:
+            new = {os.path.abspath(file.path) for file in self._files[key]}
+            self._unlink(file for file in old if os.path.abspath(file.path) not in new)
+
     def remove(self, key: ArchiveKey) -> None:
         self._states.pop(key, None)
-        for file in self._files.pop(key, ()):
+        self._unlink(self._files.pop(key, ()))
+
+    def _unlink(self, files: Iterable[StateFile]) -> None:
+        for file in files:
             with self._writing():
                 try:
                     Path(file.path).unlink(missing_ok=True)
@@ -249,6 +295,10 @@ def merged_states(
         values = [state.value for state in oldest_first(stored.get(key, ()))]
         merged[key] = reduce(kind.merge, [*values, live[key]] if key in live else values)
     return merged
+
+
+def notes_in(archives: Iterable[ArchiveFolder]) -> list[Forgotten]:
+    return list(merged_states(archives, FORGOTTEN, {}).values())
 
 
 def _status(path: str) -> tuple[int, int, int]:

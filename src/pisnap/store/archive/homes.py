@@ -31,7 +31,8 @@ from pisnap.sources.discovery import Unit
 from pisnap.sources.locations import Home, Locations
 from pisnap.store.archive import kinds, logs
 from pisnap.store.archive.files import ArchiveKey, State
-from pisnap.store.archive.folder import ArchiveFolder, merged_states
+from pisnap.store.archive.folder import ArchiveFolder, merged_states, notes_in
+from pisnap.store.archive.forgotten import ForgottenSessions
 from pisnap.store.archive.kinds import ArchivedLog, ArchivedReflog, ArchivedWorklog, FactKind
 from pisnap.store.reading import Reading
 from pisnap.textfiles import read_small
@@ -66,6 +67,11 @@ class HomeArchives:
     def __init__(self, locations: Locations, reading: Reading, history: History) -> None:
         self._locations, self._reading, self._history = locations, reading, history
         self._archives: dict[Home, ArchiveFolder] = {}
+        root = locations.data_archive
+        noted = root.glob(f"*/{kinds.FORGOTTEN.name}") if root else ()
+        # Of every home, as a session's work records may be kept with another.
+        self.notes = notes_in(ArchiveFolder(folder, None, []) for folder in noted)
+        self._forgotten = ForgottenSessions(self.notes)
         self._logs: defaultdict[Home, list[Log]] = defaultdict(list)
         self._by_path: dict[str, Home] = {}
         self._taken: set[str] = set()  # the paths of logs
@@ -187,9 +193,9 @@ class HomeArchives:
             may_fail=True,
             live={key: log for key, (_, log) in live.items()},
         )
-        forgotten = logs.ForgottenLogs(merged_states([archive], kinds.FORGOTTEN, {}).values())
+        archive.erase(self._forgotten)  # a backup may have brought one back
         for key, (unit, log) in live.items():
-            if not (archive.is_settled(key) or forgotten.has(key, log)):
+            if not (archive.is_settled(key) or self._forgotten.has_log(key, log)):
                 logs.save(archive, key, log)
                 if logs.versions(archive.states(key), log) == [log]:
                     archive.settle(key)
@@ -202,7 +208,7 @@ class HomeArchives:
             if not (versions := logs.versions(self._states(archive, key), None)):
                 continue
             last = versions[-1]
-            if not forgotten.has(key, last) and (path := self._place_of(home, last)):
+            if path := self._place_of(home, last):
                 unit = Unit(path, last.name, 0, "", last.is_expected, True)
                 yield self._standing(archive, key, unit, last, versions)
 
@@ -271,7 +277,7 @@ class HomeArchives:
     def _add_project_logs(self) -> None:
         history = self._history
         working: defaultdict[str, set[Home]] = defaultdict(set)
-        for file in history.files:
+        for file in (file for file in history.files if file.root.header.id not in self._forgotten):
             for folder in (file.folder, file.header.cwd, *file.log.folders.values()):
                 working[folder].update(filter(None, [self._by_path.get(file.path)]))
         of_pi = [home for home in self._archives if home.source == registry.DEFAULT]
@@ -293,8 +299,9 @@ class HomeArchives:
         )
         if not self._locations.worklogs:
             self._add_worklogs(homes)
-        for record in (record for worklog in history.worklogs for record in worklog.records):
-            working[record.project] = working[record.project] or set(of_pi[:1])
+            for record in (record for worklog in history.worklogs for record in worklog.records):
+                if record.session not in self._forgotten:
+                    working[record.project] = working[record.project] or set(of_pi[:1])
         reflogs = (
             (folder, ArchivedReflog(folder, checkouts), working[folder])
             for folder, checkouts in history.reflogs.items()
@@ -317,7 +324,6 @@ class HomeArchives:
         if not self._locations.restores:
             return
         archives = self._archives.values()
-        forgotten = logs.ForgottenLogs(merged_states(archives, kinds.FORGOTTEN, {}).values())
         held = {
             key: home
             for home, archive in self._archives.items()
@@ -325,12 +331,10 @@ class HomeArchives:
         }
         by_path = {worklog.path: worklog for worklog in history.worklogs}
         for key, known in merged_states(archives, kind, live).items():
-            records = known.records
             if not (path := paths.get(key, "")):
                 path = os.path.join(held[key].path, key.digest, "worklog.jsonl")
                 history.problems += [Located(path, problem, True) for problem in known.problems]
-                records = [old for old in records if old.session not in forgotten.sessions]
-            by_path[path] = Worklog(path, records, known.remnants)
+            by_path[path] = Worklog(path, known.records, known.remnants)
         history.worklogs = list(by_path.values())
 
     def _exchange(

@@ -20,7 +20,8 @@ from pisnap.sources.discovery import Unit, original_path
 from pisnap.sources.locations import Locations
 from pisnap.store.archive import kinds, logs, watches
 from pisnap.store.archive.files import ArchiveKey, State, refused
-from pisnap.store.archive.folder import ArchiveFolder, merged_states, stored_states
+from pisnap.store.archive.folder import ArchiveFolder, merged_states, notes_in, stored_states
+from pisnap.store.archive.forgotten import ForgottenSessions
 from pisnap.store.archive.homes import HomeArchives
 from pisnap.store.archive.kinds import ArchivedLog, ArchivedReflog, ArchivedWorklog, FactKind
 from pisnap.store.reading import Reading
@@ -49,7 +50,9 @@ class Archives:
         if self._kept and locations.kept_sources is not None and (held := self._kept.sources()):
             self._kept_sources = {*held, *locations.kept_sources}
 
-        self._forgotten = logs.ForgottenLogs(self._merged(kinds.FORGOTTEN, {}).values())
+        self._forgotten = ForgottenSessions([*notes_in(self._all), *self._homes.notes])
+        for archive in self._all:  # a copy may have brought a session back
+            (archive.erase if archive is self._kept else archive.hide)(self._forgotten)
         seen = self._merged(kinds.SIGHTING, {}).values()
         here = {sighting.person for sighting in seen if sighting.machine == reading.machine}
         # The people who archive on other machines only.
@@ -123,21 +126,19 @@ class Archives:
 
         The folder's name also replaces a stored one, but not where several people's logs are.
         """
-        kept.copy_from(other, but=self._forgotten.keys)
+        kept.copy_from(other)
         stored = [(key, state.value) for key, state in other.of_kind(kinds.LOG)]
         is_shared = len({log.person for _, log in stored} - {""}) > 1
         for key, log in stored:
             person = self._reading.person_of(_path_in(other.path, log))
-            if person and key not in self._forgotten.keys and not (is_shared and log.person):
+            if person and not (is_shared and log.person):
                 logs.save(kept, key, replace(log, person=person), former_name=log.person)
 
     def _save_logs(self, archive: ArchiveFolder, live: logs.LiveLogs) -> None:
-        for key in self._forgotten.keys:  # a copy of the archive may have brought it back
-            archive.remove(key)
         saved = {
             key: log
             for key, (unit, log) in live.items()
-            if self._keeps(log.source, unit.path) and not self._forgotten.has(key, log)
+            if self._keeps(log.source, unit.path) and not self._forgotten.has_log(key, log)
         }
         for key, log in saved.items():
             for version in (*self._earlier(*live[key]), log):
@@ -155,7 +156,7 @@ class Archives:
             unit, present = live.get(key, (None, None))
             states = [state for state in stored.get(key, ()) if self._is_wanted(key, state.value)]
             if unit and present:
-                if unit.is_archived and self._forgotten.has(key, present):
+                if unit.is_archived and self._forgotten.has_log(key, present):
                     continue
                 states += [State(0, "", log) for log in self._earlier(unit, present)]
             stamp = repr([state.name for state in states])
@@ -217,9 +218,7 @@ class Archives:
             self._history.problems.append(refused(self._folders(kinds.LOG)[key], why))
             return False
         asked = self._locations.archived_sources
-        return (asked is None or archived.source in asked) and not self._forgotten.has(
-            key, archived
-        )
+        return asked is None or archived.source in asked
 
     def _add_watches(self) -> None:
         """Save what was seen of the homes that lose logs. An archive of 0.2 has only sightings."""
@@ -262,11 +261,9 @@ class Archives:
         for key, merged in self._merged(kind, live).items():
             path = paths.get(key) or os.path.join(folders[key], key.digest, "worklog.jsonl")
             history.owners |= {path: merged.person} if merged.person else {}
-            records = merged.records
             if key not in live:
                 history.problems += [Located(path, problem, True) for problem in merged.problems]
-                records = [old for old in records if old.session not in self._forgotten.sessions]
-            history.worklogs.append(Worklog(path, records, merged.remnants))
+            history.worklogs.append(Worklog(path, merged.records, merged.remnants))
 
     def _owner(self, worklog: Worklog, stored_name: str) -> str:
         """Whose a work log is. A colleague's archived sessions can lead a run to theirs."""

@@ -40,7 +40,7 @@ class ArchivedReflog(Record):
 
 
 class Forgotten(Record):
-    session: str
+    session: str  # the digest of its id
     logs: list[str]  # the digests of its logs' keys, and of its subagents' ids
 
 

@@ -1,7 +1,7 @@
 """The logs in an archive: their keys, whose they are, and which of their states count."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Container, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from pathlib import PurePath
 
 from msgspec.structs import replace
@@ -12,7 +12,7 @@ from pisnap.sources.base import Read
 from pisnap.sources.discovery import Unit, original_path
 from pisnap.store.archive.files import ArchiveKey, State, oldest_first
 from pisnap.store.archive.folder import ArchiveFolder
-from pisnap.store.archive.kinds import LOG, ArchivedLog, Forgotten
+from pisnap.store.archive.kinds import LOG, ArchivedLog
 
 # Logs refer to each other by at most this many of the last parts of a path.
 _PARTS_THAT_NAME = 3
@@ -46,18 +46,6 @@ def identity(source: str, name: str, log: Log) -> tuple[str, ...]:
     """What a log's key is made from. Stored archives depend on it, so it never changes."""
     header, file_name = log.header, original_path(name).rpartition("/")[2]
     return (source, file_name, header.id, header.cwd) if header else (source, name)
-
-
-class ForgottenLogs:
-    """What the notes of `--forget` keep out of an archive."""
-
-    def __init__(self, notes: Collection[Forgotten]) -> None:
-        self.sessions = {note.session for note in notes}
-        self.keys = {ArchiveKey(LOG.name, digest) for note in notes for digest in note.logs}
-
-    def has(self, key: ArchiveKey, archived: ArchivedLog) -> bool:
-        ids = archived.log.header and archived.log.header.id, archived.log.launcher
-        return key in self.keys or not self.sessions.isdisjoint(ids)
 
 
 def save(

@@ -1,0 +1,157 @@
+"""What `archive --forget` leaves on the disk."""
+
+import gzip
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+
+from pisnap.store.archive import kinds
+from pisnap.store.archive.files import ArchiveKey
+from pisnap.store.archive.folder import ArchiveFolder
+from tests.contracts import Repository, go_on, needs_git, task
+from tests.support import CORPUS, configure, write
+from tools.worklog import work_record, write_worklog
+
+ID = "aaaa1111-0000-4000-8000-000000000000"
+TEAM = 'archive = "team"'
+
+
+@pytest.fixture
+def secret(home, sessions):
+    """The files of a session with two earlier states, beside another in the same work log."""
+    shop = home / "shop"
+    write(sessions, other := task("2026-11-03T09:00", 5, 4, shop))
+    log = task("2026-11-04T09:00", 5, 1, shop, id=ID, name="SECRET-NAME")
+    own = work_record("2026-11-04T09:00", "2026-11-04T09:05", sessionId=ID, project=str(shop))
+    kept = work_record(
+        "2026-11-03T09:00", "2026-11-03T09:07", sessionId=other.id, project=str(shop)
+    )
+    paths = [*write(sessions, log), write_worklog(shop, [own | {"client": "SECRET-LABEL"}, kept])]
+    for path in paths:
+        os.utime(path, (0, 0))  # old enough to be cached
+    return log, paths
+
+
+def traces(home, *words):
+    """The files in the archives and the cache that hold any of these words."""
+    folders = "work/team", "data", "cache"
+    files = (path for name in folders for path in (home / name).rglob("*") if path.is_file())
+    return [
+        path
+        for path in files
+        for data in [(gzip.decompress if path.suffix == ".gz" else bytes)(path.read_bytes())]
+        if any(word.encode() in data for word in words or (ID, "SECRET"))
+    ]
+
+
+def spent(cli, *options):
+    return float(cli.json("global", *options)["totals"]["cost"]["total"])
+
+
+def test_nothing_is_left_and_nothing_else_is_lost(cli, home, sessions, secret):
+    configure(TEAM)
+    log, paths = secret
+    cli.output("json", "history")
+    go_on(log, 1, 5, 1)
+    write(sessions, log)
+    cli.output("snapshot", "history", "--no-open")
+    Path("team/log/.pisnap-00.tmp").write_text(ID)
+    cli.output("archive", "--forget", "aaaa1111")
+    assert traces(home) == []
+    assert not [path for path in (home / "data").rglob("*.gz") if path.stat().st_mode & 0o077]
+    files = sorted(home.rglob("*.gz"))
+    cli.output("json", "history", "--no-cache")
+    assert sorted(home.rglob("*.gz")) == files
+    for path in paths:
+        path.unlink()
+    assert spent(cli) == 4
+    assert cli.json("history")["work"]["workMs"] == 7 * 60_000
+    assert len(cli.json("history")["work"]["tasks"]) == 1
+    assert traces(home) == []
+
+
+@pytest.mark.parametrize("folder", ["work/team", "data"])
+def test_a_copy_that_is_merged_in_is_cleaned(cli, home, secret, folder):
+    configure(TEAM)
+    cli.output("archive")
+    shutil.copytree(home / folder, "copy")
+    cli.output("archive", "--forget", ID)
+    for path in secret[1]:
+        path.unlink()
+    shutil.copytree("copy", home / folder, dirs_exist_ok=True)
+    assert spent(cli, "--no-cache") == 4
+    assert traces(home) == []
+
+
+def test_a_collected_archive_does_not_bring_it_back(cli, home, secret):
+    cli.output("archive", "--archive=logs/ann")
+    configure(f'{TEAM}\nlogs = ["logs/*"]')
+    cli.output("archive", "--forget", ID)
+    for path in secret[1]:
+        path.unlink()
+    assert spent(cli, "--no-cache") == 4
+    assert traces(home) == []
+
+
+def test_it_stays_out_of_archives_that_are_made_later(cli, home, secret):
+    cli.output("archive", "--forget", ID)
+    cli.output("archive", "--archive=team", "--no-cache")
+    assert traces(home) == []
+    assert spent(cli, "--archive=team") == 4
+
+
+def test_what_an_earlier_release_left_is_removed(cli, home, secret):
+    cli.output("archive", "--archive=team")
+    archive, key = ArchiveFolder(Path("team"), None, []), ArchiveKey.of("forgotten", ID)
+    archive.add(key, kinds.Forgotten(ID, []), None)
+    cli.output("archive", "--archive=team", "--forget", ID)
+    assert traces(home) == []
+
+
+def test_a_prefix_must_mean_one_session_in_all_archives(cli, home, secret):
+    write(Path("theirs"), task("2026-11-05", 5, 2, id=ID.replace("1111", "2222")))
+    cli.output("archive", "--logs=theirs", "--archive=team", "--no-archive")
+    assert cli("archive", "--archive=team", "--forget=aaaa").code == 2
+    assert spent(cli, "--archive=team") == 2
+
+
+def test_a_file_that_cannot_be_read_is_named_and_kept(cli, home, secret):
+    cli.output("archive", "--archive=team")
+    [file] = Path("team/worklog").iterdir()
+    file.write_bytes(b"")
+    result = cli("archive", "--archive=team", "--forget", ID)
+    assert (result.code, file.name in result.err, file.exists()) == (3, True, True)
+    assert traces(home) == []
+
+
+@needs_git
+def test_the_branches_of_a_project_go_with_its_only_session(cli, home, sessions):
+    configure(TEAM)
+    Repository(home / "SECRET")
+    write(sessions, task("2026-11-04", 5, 1, home / "SECRET", id=ID), task("2026-11-03", 5, 4))
+    cli.output("archive")
+    assert "reflog" in {path.parent.name for path in traces(home)}
+    cli.output("archive", "--forget", ID)
+    cli.output("archive", "--no-cache")
+    assert traces(home) == []
+
+
+@pytest.mark.parametrize(
+    ("scenario", "folder"),
+    [
+        ("pi/subagents-async", ".pi/agent"),
+        ("pi/subagents-foreground", ".pi/agent"),
+        ("claude/subagents", ".claude"),
+        ("codex/subagents", ".codex"),
+    ],
+)
+def test_subagents_go_with_their_session(cli, home, scenario, folder):
+    shutil.copytree(CORPUS / scenario, home / folder)
+    ids = [row["id"] for row in cli.json("history")["sessions"]]
+    for id in ids:
+        cli.output("archive", "--forget", id)
+    cli.output("archive", "--no-cache")
+    assert traces(home, *ids) == []
+    assert not list((home / "data").rglob("log-*"))
