@@ -99,3 +99,16 @@ def test_a_file_that_cannot_be_read_may_be_anyones(cli, sessions):
     (sessions / "lost.jsonl.gz").write_bytes(b"\x1f\x8b\x08 torn")
     for options in ((), ("--project=acme-api",), ("--session=mine",), ("--month=2026-11",)):
         assert verdicts(cli, "--max-cost=5", *options) == ["FAIL  cost"], options
+
+
+def test_a_budget_fails_for_a_client_that_never_matched_but_not_for_an_idle_one(cli, sessions):
+    write(sessions, task("2026-11-02T09:00", 5, 90), task("2026-10-02T09:00", 5, 1, SHOP))
+    budgets = "budget = 5\nmonthly_budget = 5\n"
+    agree(f'{budgets}[clients.shop]\nprojects = "shop"\n{budgets}', projects='"amce-*"')
+    assert verdicts(cli, "--month=2026-11") == [
+        "FAIL  budget of acme",
+        "ok    budget of shop",
+        "FAIL  monthly budget of acme",
+        "ok    monthly budget of shop",
+    ]
+    assert cli("check", "--month=2026-11", "--allow-empty").code == 0

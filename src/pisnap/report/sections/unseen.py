@@ -37,14 +37,16 @@ def unseen(basis: Basis) -> tuple[Unseen, ...]:
     clients = {key: terms for key, terms in config.clients.items() if filter.client in (None, key)}
     for key, terms in clients.items():
         if terms.budget is not None:
-            rows.append(_row(basis, select(basis.ledger, replace(filter, client=key)), key, None))
+            selection = select(basis.ledger, replace(filter, client=key))
+            rows.append(_row(basis, selection, key, None, _never_worked(basis, selection, key)))
     monthly = {None: config.monthly_budget} | {
         key: terms.monthly_budget for key, terms in clients.items()
     }
     for whose, limit in monthly.items():
         if limit is not None and (days := budget_month(basis)):
             selection = select(basis.ledger, Filter(days, client=whose or filter.client))
-            rows.append(_row(basis, selection, whose, f"{days.first:%Y-%m}"))
+            unmatched = _never_worked(basis, selection, whose)
+            rows.append(_row(basis, selection, whose, f"{days.first:%Y-%m}", unmatched))
     return tuple(
         row for row in rows if row.unpriced_tokens or row.unlogged or row.faults or row.filters
     )
@@ -82,6 +84,15 @@ def _row(
         faults=tuple(code.value for code in HIDES_USAGE if code in codes),
         filters=tuple(filters),
     )
+
+
+def _never_worked(basis: Basis, selection: Selection, client: str | None) -> tuple[str, ...]:
+    """The setting to blame if a client, idle in a selection, had no work before it either."""
+    if client is None or selection.excerpts:
+        return ()
+    so_far = Filter(Period(basis.period.zone, None, basis.period.last), client=client)
+    has_work = select(basis.ledger, so_far).excerpts or basis.ledger.parts(so_far)
+    return () if has_work else ("projects",)
 
 
 def _unmatched(basis: Basis) -> Iterator[str]:
