@@ -122,7 +122,7 @@ def type_in(**values):
     for key, typed in values.items():
         places = [at for at, line in enumerate(lines) if line.startswith(f"# {key} = ")]
         for at, value in zip(places, typed, strict=True):
-            lines[at] = f'{key} = "{value}"'
+            lines[at] = f"{key} = true" if value is True else f'{key} = "{value}"'
     file.write_text("\n".join(lines), "utf-8")
 
 
@@ -177,3 +177,17 @@ def test_a_plan_that_two_agents_use_has_one_fee_and_covers_no_key(cli, home, ses
     assert cli.json("statement", "--client=acme-api", "--month=2026-10")["statement"]["total"] == (
         "27.00"
     )
+
+
+@pytest.mark.parametrize(
+    ("typed", "total"), [({"fee": [200]}, "204.00"), ({"bill_estimates": [True]}, "13.00")]
+)
+def test_where_no_log_shows_a_plan_one_line_settles_it(cli, home, sessions, typed, total):
+    Claude("a").turn(0, 600_000).save(home / ".claude")  # $9 at list prices
+    write(sessions, task("2026-10-05", 1, 4))
+    cli.output("init")
+    command = "statement", "--client=acme-api", "--month=2026-10"
+    stop = cli("json", *command)
+    assert (stop.code, "under [subscriptions.claude]" in stop.err) == (2, True)
+    type_in(**typed)
+    assert cli.json(*command)["statement"]["total"] == total

@@ -14,8 +14,9 @@ from typing import NamedTuple
 from pisnap import formats
 from pisnap.billing.billable import month_of
 from pisnap.billing.fees import portions
-from pisnap.billing.payers import Channel, Payment, lacks_price, payment_of, uncovered
+from pisnap.billing.payers import Channel, Payment, lacks_price, payment_of, plans_covering, uncovered
 from pisnap.billing.usage import bills_list_prices, charged_spend
+from pisnap.config import Config
 from pisnap.errors import UsageError
 from pisnap.facts.tally import NANOS_PER_DOLLAR
 from pisnap.ledger.core import Ledger
@@ -43,7 +44,7 @@ def check_payers(ledger: Ledger, filter: Filter) -> None:
     key, config = filter.client or "", ledger.config
     if config.client(key).bill_estimates is not None:
         return
-    listed = (spend for spend in charged_spend(ledger, filter) if spend.tally.from_table)
+    listed = [spend for spend in charged_spend(ledger, filter) if spend.tally.from_table]
     unknown = uncovered(listed, config, "unknown")
     nanos = sum(tally.from_table for tally in unknown.values())
     if nanos < NANOS_PER_DOLLAR:
@@ -53,11 +54,20 @@ def check_payers(ledger: Ledger, filter: Filter) -> None:
         f"{key}: the logs of {_titles(unknown)} do not show who paid for {cost} of usage at list "
         "prices. Add one of these to pisnap.toml.",
         "If a plan paid, share its fee:",
-        *(_subscription(channel, config.subscriptions) for channel in unknown),
+        *(_fee_for(channel, listed, config) for channel in unknown),
         f"If you paid by the token, bill it, under [clients.{_toml_key(key)}]:",
         "  bill_estimates = true  # or false, to leave it off the bill",
     ]
     raise UsageError("\n".join(lines))
+
+
+def _fee_for(channel: Channel, spends: Sequence[Spend], config: Config) -> str:
+    """The fee that a proposed subscription lacks, or else a new subscription."""
+    for spend in spends:
+        if channel in uncovered([spend], config, "unknown"):
+            for key, _ in plans_covering(spend, config):
+                return f'  fee = "..."  # US dollars a month, under [subscriptions.{_toml_key(key)}]'
+    return _subscription(channel, config.subscriptions)
 
 
 def _subscription(channel: Channel, taken: Container[str]) -> str:

@@ -2,11 +2,11 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple
 
 from pisnap.config import Config
-from pisnap.config.prices import all_plans
+from pisnap.config.prices import Subscription, all_plans
 from pisnap.errors import UsageError
 from pisnap.facts.tally import Tally, total
 from pisnap.ledger.spend import Spend
@@ -15,6 +15,7 @@ from pisnap.prices.table import is_local
 # "zero" is a logged cost of zero: a local model, a plan, or a model that the agent cannot price.
 Way = Literal["plan", "metered", "zero", "unknown"]
 
+_METERED = "key", "cloud"
 _ONLY_SOLD_AS_PLAN = re.compile(
     r"openai-codex|github-copilot|google-ai-ultra"
     r"|kimi-(?:for-)?coding|.+-(?:coding|token)-plan(?:-.+)?"
@@ -37,26 +38,40 @@ class Channel(NamedTuple):
 
 def payment_of(spend: Spend, config: Config) -> Payment:
     """How these requests were paid for. The first rule that fits applies."""
+    way = _way_without_plans(spend, config)
+    for key, plan in plans_covering(spend, config):
+        # Where no log shows a plan, `init` proposes one, and typing in its fee accepts that.
+        if way != "unknown" or not plan.is_blank:
+            return Payment("plan", key, has_fee=plan.fee is not None)
+    return Payment(way)
+
+
+def plans_covering(spend: Spend, config: Config) -> Iterator[tuple[str, Subscription]]:
     payer, provider, source = spend.payer, spend.provider.lower(), spend.stretch.source
-    is_metered = payer in ("key", "cloud")
     # Another maker's plan is used with a key, but the agent's own maker's never is.
-    if not (is_metered and provider in source.own_providers):
-        for key, plan in all_plans(config.subscriptions, config.providers):
-            # One ChatGPT plan serves Pi and Codex, and only Pi has a provider's name for it.
-            is_shared = payer == "plan" and provider == "openai" and source.name in plan.sources
-            named = "openai-codex" if is_shared and provider not in plan.providers else provider
-            if plan.covers(named, source.name, spend.stretch.attribution.person, spend.day):
-                return Payment("plan", key, has_fee=plan.fee is not None)
-    if payer == "plan":
-        return Payment("plan")
-    is_said_to_be_metered = config.providers.get(provider) == "metered"
-    if not (is_metered or is_said_to_be_metered) and is_only_a_plan(provider):
-        return Payment("plan")
-    if is_metered or spend.tally.cost or not spend.tally.tokens:
-        return Payment("metered")
-    if source.logs_costs or is_local(spend.action.model):
-        return Payment("zero")
-    return Payment("metered" if is_said_to_be_metered else "unknown")
+    if payer in _METERED and provider in source.own_providers:
+        return
+    for key, plan in all_plans(config.subscriptions, config.providers):
+        # One ChatGPT plan serves Pi and Codex, and only Pi has a provider's name for it.
+        is_shared = payer == "plan" and provider == "openai" and source.name in plan.sources
+        named = "openai-codex" if is_shared and provider not in plan.providers else provider
+        if plan.covers(named, source.name, spend.stretch.attribution.person, spend.day):
+            yield key, plan
+
+
+def _way_without_plans(spend: Spend, config: Config) -> Way:
+    if spend.payer == "plan":
+        return "plan"
+    if spend.payer in _METERED:
+        return "metered"
+    is_said_to_be_metered = config.providers.get(spend.provider.lower()) == "metered"
+    if not is_said_to_be_metered and is_only_a_plan(spend.provider):
+        return "plan"
+    if spend.tally.cost or not spend.tally.tokens:
+        return "metered"
+    if spend.stretch.source.logs_costs or is_local(spend.action.model):
+        return "zero"
+    return "metered" if is_said_to_be_metered else "unknown"
 
 
 def is_only_a_plan(provider: str) -> bool:
@@ -70,9 +85,7 @@ def lacks_price(spend: Spend) -> bool:
 
 def require_fees(spends: Iterable[Spend], config: Config) -> None:
     """Stop at usage of a subscription whose fee has not been typed in, as `init` leaves it."""
-    blank = {
-        key for key, plan in config.subscriptions.items() if "fee" not in plan.model_fields_set
-    }
+    blank = {key for key, plan in config.subscriptions.items() if plan.is_blank}
     for spend in spends if blank else ():
         if (key := payment_of(spend, config).plan) in blank:
             raise UsageError(

@@ -73,6 +73,11 @@ class Subscription(Dated):
         check_exchange(self.currency, self.exchange)
         return self
 
+    @property
+    def is_blank(self) -> bool:
+        """Whether its fee has yet to be typed in, as `init` leaves it."""
+        return "fee" not in self.model_fields_set
+
     def dollars(self, month: str) -> Fraction | None:
         """A month's fee in US dollars, if that is known."""
         rate = self.exchange.get(month) if isinstance(self.exchange, dict) else self.exchange

@@ -17,11 +17,12 @@ _ISSUER = """\
 """
 _PLANS = """\
 # The plans that your logs show. Each fee is shared among the clients by their use of the plan.
+# It counts as paid in every month, unless you add the plan's `from` and `to`, as in 2026-01-31.
 """
 _FEE = '# fee = "200"  # US dollars a month\n'
 _UNKNOWN = """\
-# Some logs do not show how their usage was paid for. If on a plan, fill in the subscription below.
-# If by the token, give the clients `bill_estimates`.
+# Some logs do not show how their usage was paid for. If on a plan, type in its fee below.
+# If by the token, leave the fee out and give the clients `bill_estimates`.
 """
 _CLIENTS = """\
 # Each client gets a statement. Join or delete them as you bill; `projects` takes globs such as
@@ -97,18 +98,16 @@ def _paragraphs(survey: Survey) -> Iterator[str]:
 def _subscriptions(shown: Sequence[Plan], possible: Sequence[Plan]) -> Iterator[str]:
     plans = [*shown, *possible]
     keys = _keys([plan.name.removesuffix(" plan") for plan in plans])
+    headings = {0: _PLANS, len(shown): _UNKNOWN}
     for position, (key, plan) in enumerate(zip(keys, plans, strict=True)):
         rows = [
+            headings.get(position, ""),
             f"[subscriptions.{key}]\n",
             f"name = {_quoted(plan.name)}\n",
             f"providers = {_listed(plan.providers)}\n",
             f"sources = {_listed(plan.sources)}\n",
         ]
-        if position < len(shown):
-            yield "".join([_PLANS if position == 0 else "", *rows, _FEE])
-        else:
-            heading = _UNKNOWN if position == len(shown) else ""
-            yield "".join([heading, *(f"# {row}" for row in rows), _FEE])
+        yield "".join([*rows, _FEE])
 
 
 def _keys(names: Collection[str]) -> list[str]:
