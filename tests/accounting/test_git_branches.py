@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from tests.agent_logs import Claude
+from tests.agent_logs import Claude, Codex
 from tests.contracts import (
     NOVEMBER,
     PEOPLE,
@@ -180,6 +181,24 @@ def test_work_with_no_known_branch_is_not_billed_while_a_rule_may_cover_it(cli, 
     for narrowed in ('not_on_branch = ["gone"]', 'project = "acme-web"', "to = 2026-10-31"):
         agree(rule.format(f", {narrowed}"))
         assert bill(cli)["total"] == "35.00"
+
+
+def test_work_that_its_log_places_outside_git_is_billed(cli, home):
+    def claude(id, at, cwd, branch):
+        log = Claude(id, cwd).turn(at, 1, took=600)
+        log.lines = [line | {"gitBranch": branch} for line in log.lines]
+        log.save(home / ".claude")
+
+    claude("plain", 0, "/p/acme-texts", "HEAD")
+    Codex(1000, "/p/acme-plans").turn(1000, 1, took=120).save(home / ".codex")
+    claude("later", 2000, "/p/acme-texts", "warranty/1")  # after `git init`
+    claude("rebasing", 3000, "/p/acme-texts", "HEAD")
+    Claude("silent", "/p/acme-old").turn(4000, 1, took=600).save(home / ".claude")
+    agree('rate = 60\nno_charge = [{ branch = "warranty/*", reason = "Warranty" }]')
+    assert bill(cli, "--month=2026-10")["total"] == "12.00"
+    for agent in (".claude", ".codex"):
+        shutil.rmtree(home / agent)
+    assert bill(cli, "--month=2026-10")["total"] == "12.00"
 
 
 def test_one_branch_can_be_gated(cli, worked):

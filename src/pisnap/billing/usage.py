@@ -35,7 +35,7 @@ def waiver_of(
     for rule in client.no_charge:
         if waives(rule, whose, git_branch, day):
             return rule
-    for rule in () if git_branch else client.no_charge:
+    for rule in () if git_branch or whose.session.is_outside_git else client.no_charge:
         is_ruled_out = whose.session.id.startswith(rule.not_on_branch)
         named = (rule.branch or "").removeprefix("refs/heads/")  # a glob matches its own text
         if not is_ruled_out and waives(rule, whose, named, day):

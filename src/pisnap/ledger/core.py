@@ -14,7 +14,7 @@ from pisnap.facts.problems import Code, Located
 from pisnap.ledger.attribution import Attributor
 from pisnap.ledger.filters import Filter
 from pisnap.ledger.focus import FocusedSession, cut_at_branches
-from pisnap.ledger.git_branches import parts_on_git_branches, timeline
+from pisnap.ledger.git_branches import outside_git, parts_on_git_branches, timeline
 from pisnap.ledger.inferred import infer_tasks, turns_in
 from pisnap.ledger.intervals import overlap, union
 from pisnap.ledger.inventory import Inventory
@@ -61,6 +61,8 @@ class Ledger:
         self.stretches: defaultdict[Session, list[Stretch]] = defaultdict(list)
         for stretch in sorted(stretches, key=lambda stretch: stretch.file.launcher is not None):
             self.stretches[stretch.attribution.session].append(stretch)
+        for session in outside_git(self.stretches):
+            session.is_outside_git = True
         self._measured_in: defaultdict[Session, list[Task]] = defaultdict(list)
         for task in self.measured:
             self._measured_in[task.attribution.session].append(task)

@@ -56,6 +56,28 @@ def _logged_or_inferred(
             rest = rest[len(piece) :]
 
 
+def outside_git(stretches: Mapping[Session, Sequence[Stretch]]) -> Iterator[Session]:
+    """The sessions whose logs say that they had no branch, in a project that had none before.
+
+    A log says the same of a detached HEAD, as in the middle of a rebase. Today's folder is no
+    evidence: its repository may have been removed.
+    """
+    branched: dict[str, int] = {}  # since when each project has had a branch
+    for session, own in stretches.items():
+        if times := [stretch.first for stretch in own if stretch.git_branch.name]:
+            branched[session.project] = min(*times, branched.get(session.project, END_OF_TIME))
+    for session, own in stretches.items():
+        if own and all(map(_says_no_branch, own)):
+            began = min(stretch.first for stretch in own)
+            if began < branched.get(session.project, END_OF_TIME):
+                yield session
+
+
+def _says_no_branch(stretch: Stretch) -> bool:
+    logged, branch = stretch.file.log.git_branches.values(), stretch.git_branch
+    return not branch.name and (branch.is_recorded or (bool(logged) and not any(logged)))
+
+
 def timeline(stretches: Iterable[Stretch], reflog: Sequence[Checkout]) -> Sequence[Checkout]:
     """When a session was on which branch. Its own logs decide, if they name any."""
     own = [stretch for stretch in stretches if not (stretch.is_copy or stretch.file.launcher)]

@@ -32,6 +32,7 @@ class Session:
     clients: Clients  # by that folder; labels can give parts of it to others
     files: list[LogFile] = field(default_factory=list)
     subagents: list[LogFile] = field(default_factory=list)
+    is_outside_git: bool = False  # so it has no branch, rather than an unknown one
 
     @property
     def started(self) -> int | None:

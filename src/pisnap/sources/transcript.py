@@ -30,7 +30,7 @@ def key_of(*fields: object, is_paid: bool = False) -> int:
 
 class Workplace(NamedTuple):
     folder: str
-    git_branch: str = ""
+    git_branch: str | None = None  # empty if the log says that there is none
 
 
 class Call(Struct, gc=False):
@@ -137,8 +137,9 @@ class _Writer:
     def _move(self, place: Workplace, step: int) -> None:
         if self._place is None or place.folder != self._place.folder:
             self.folders[step] = place.folder
-        if place.git_branch != (self._place.git_branch if self._place else ""):
-            self.git_branches[step] = place.git_branch
+        branch, last = place.git_branch, next(reversed(self.git_branches.values()), None)
+        if (branch or "") != last and not (branch is None and last is None):
+            self.git_branches[step] = branch or ""
         self._place = place
 
     def _response(self, response: Response) -> tuple[int, int]:

@@ -38,7 +38,7 @@ class Provenance:
         """Take in a line of the conversation, before its event is added."""
         if (line.cwd, line.git_branch) != self._where:
             self._where = line.cwd, line.git_branch
-            branch = "" if line.git_branch == "HEAD" else clean_name(line.git_branch or "")
+            branch = "" if line.git_branch == "HEAD" else clean_name(line.git_branch or "") or None
             folder = _started_in(line.cwd, self._folders) if line.cwd else self.place.folder
             self.place = Workplace(folder, branch)
         if line.session_id != self.session and line.session_id:

@@ -338,7 +338,9 @@ class _CodexParser:
     def _place_in(self, folder: str) -> Workplace:
         """Only the header names a git branch, so that holds in its folder and for its own turns."""
         git, is_own = self._meta.git, folder == self._header.cwd and not self._turn.replayed_at
-        return Workplace(folder, clean_name(git.branch or "") if git and is_own else "")
+        if not is_own:
+            return Workplace(folder)
+        return Workplace(folder, (clean_name(git.branch or "") or None) if git else "")
 
     def _named(self, model: str) -> str:
         return model_name(self._provider, model, self._is_on_plan)
