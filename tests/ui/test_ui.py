@@ -230,7 +230,7 @@ def test_it_opens_the_url_collects_garbage_and_never_forks(cli, monkeypatch, opt
 
     def serve(logs, on_ready, warn):
         before = set(threading.enumerate())
-        on_ready("http://url/")
+        on_ready("http://url/", "http://once/")
         for thread in set(threading.enumerate()) - before:
             thread.join()
         seen.append((gc.isenabled(), logs.reading.jobs))
@@ -243,7 +243,7 @@ def test_it_opens_the_url_collects_garbage_and_never_forks(cli, monkeypatch, opt
         assert cli("ui", "--demo", "--jobs", "4", *options).text == "http://url/\n"
     finally:
         gc.enable()
-    assert (opened, seen) == (["http://url/"] * opens, [(True, 1)])
+    assert (opened, seen) == (["http://once/"] * opens, [(True, 1)])
 
 
 @pytest.mark.parametrize("arguments", ["--help", "ui --help", "--demo"])

@@ -6,12 +6,15 @@ from http.client import HTTPResponse
 from urllib.parse import quote
 
 import pytest
+from werkzeug.test import Client
 
+from pisnap.ui.app import App
 from pisnap.ui.guard import Guard, Refusal
 from tests.serving import PATIENCE_SECONDS, Reply, serving
 from tools.pilog import Log
 
 ECHO = "ECHO"
+LOCAL = {"base_url": "http://127.0.0.1:1", "environ_base": {"REMOTE_ADDR": "127.0.0.1"}}
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs a second loopback address")
 
 
@@ -171,3 +174,11 @@ def test_the_token_is_new_each_run_and_is_neither_logged_nor_stored(demo, sessio
     assert server.token != demo.token
     stored = [path.read_bytes() for path in home.rglob("*") if path.is_file()]
     assert not any(server.token.encode() in data for data in (said, *stored, *downloads))
+
+
+def test_the_link_for_the_browser_works_once():
+    guard = Guard(1, "token", "ticket")
+    app = App(guard, None, print)
+    first, second = (Client(app).get("/ticket/", **LOCAL) for _ in range(2))
+    assert (first.status_code, first.location) == (303, "http://127.0.0.1:1/token/")
+    assert (second.status_code, b"token" in second.data) == (404, False)

@@ -206,11 +206,11 @@ def ui(no_open: bool, **shared: Any) -> None:
     """
     from pisnap.ui.server import serve
 
-    def announce(url: str) -> None:
+    def announce(url: str, for_browser: str) -> None:
         tell("serving to this machine only; press Ctrl-C to stop")
         say(url)
         if not no_open:  # some browsers' commands return only when the window is closed
-            threading.Thread(target=open_browser, args=[url], daemon=True).start()
+            threading.Thread(target=open_browser, args=[for_browser], daemon=True).start()
 
     logs = _warmed_logs(options.GivenOptions(**shared))
     gc.enable()  # it is off for the sake of short runs

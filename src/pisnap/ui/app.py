@@ -40,7 +40,10 @@ class App:
     def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
         try:
             # A page holds the token, so whoever is not admitted never gets one.
-            response = self._admitted(self.guard.admit(environ), Request(environ))
+            if (path := self.guard.admit(environ)) is None:
+                response = Response(status=303, headers={"Location": self.guard.url})
+            else:
+                response = self._admitted(path, Request(environ))
         except Exception as error:
             response = _refuse(self._refusal(error))
         response.headers.update(HEADERS)

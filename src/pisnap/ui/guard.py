@@ -44,10 +44,12 @@ def not_found(cause: str = "") -> Refusal:
     return Refusal(404, "There is no such page.", cause)
 
 
-@dataclass(frozen=True)
+@dataclass
 class Guard:
     port: int
     token: str = field(repr=False)
+    # Other users can read a browser's command line, so that gets a token that works only once.
+    ticket: str | None = field(default=None, repr=False)
 
     @property
     def host(self) -> str:
@@ -61,8 +63,15 @@ class Guard:
     def url(self) -> str:
         return f"http://{self.host}{self.root}"
 
-    def admit(self, environ: WSGIEnvironment) -> str:
-        """The path after the token, or else a Refusal. No forwarding header is ever read."""
+    @property
+    def ticket_url(self) -> str:
+        return f"http://{self.host}/{self.ticket}/"
+
+    def admit(self, environ: WSGIEnvironment) -> str | None:
+        """The path after the token, None for the ticket, or else a Refusal.
+
+        No forwarding header is ever read.
+        """
         if environ.get("REMOTE_ADDR") != LOOPBACK:
             raise Refusal(403, "Only this machine is served.")
         # A site that points its own name at this address still sends that name.
@@ -74,6 +83,9 @@ class Guard:
             raise Refusal(405, "Only GET and HEAD are served.")
         # WSGI hands over the path's bytes as Latin-1.
         token, _, path = environ["PATH_INFO"].encode("latin-1")[1:].partition(b"/")
+        if self.ticket and hmac.compare_digest(token, self.ticket.encode()):
+            self.ticket = None
+            return None
         if not hmac.compare_digest(token, self.token.encode()):
             raise not_found()
         return str(path.decode("utf-8", "replace"))

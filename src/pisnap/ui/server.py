@@ -37,12 +37,12 @@ class _Channel(HTTPChannel):
     error_task_class = _Malformed
 
 
-def serve(logs: Logs, on_ready: Callable[[str], None], warn: Callable[[str], None]) -> None:
-    """Serve until a KeyboardInterrupt. `on_ready` gets the URL once it can be opened."""
+def serve(logs: Logs, on_ready: Callable[[str, str], None], warn: Callable[[str], None]) -> None:
+    """Serve until a KeyboardInterrupt. `on_ready` gets the URL, and one that leads there once."""
     # Its messages hold the path of the request, and so the token.
     logging.getLogger("waitress").setLevel(logging.CRITICAL + 1)
     with socket.create_server((LOOPBACK, 0)) as listener:
-        guard = Guard(listener.getsockname()[1], secrets.token_urlsafe(24))
+        guard = Guard(listener.getsockname()[1], secrets.token_urlsafe(24), secrets.token_urlsafe(24))
         server = create_server(
             App(guard, logs, warn),
             sockets=[listener],
@@ -56,5 +56,5 @@ def serve(logs: Logs, on_ready: Callable[[str], None], warn: Callable[[str], Non
         )
         assert isinstance(server, BaseWSGIServer)  # as there is one socket
         server.channel_class = _Channel
-        on_ready(guard.url)
+        on_ready(guard.url, guard.ticket_url)
         server.run()
