@@ -1,5 +1,6 @@
 """`close` stops, by name, where a statement could be wrong."""
 
+import gzip
 import json
 import shutil
 from datetime import date
@@ -51,6 +52,24 @@ def test_all_stops_show_at_once_and_each_is_accepted_by_itself(cli, home, sessio
     assert "--accept deleted-logs: Claude Code may have deleted" in overview().text
     assert "2026-11-01 to 2026-11-10" in overview().text
     assert "--force despite over-budget" in overview().text
+
+
+def test_a_torn_compressed_log_stops_its_own_month_only(cli, sessions):
+    def tear(start):
+        log = Log(start, "/home/dev/acme-api")
+        log.turn((1000, 0, 0, 0))
+        log.write(sessions)
+        plain = sessions / log.path
+        Path(f"{plain}.gz").write_bytes(gzip.compress(plain.read_bytes())[:-40])
+        plain.unlink()
+
+    terms()
+    work(sessions, "2026-11-02T09:00")
+    tear("2026-12-05")
+    assert stops(cli) == set()
+    shutil.rmtree("books")
+    tear("2026-11-05")
+    assert stops(cli) == {"damaged-logs"}
 
 
 def test_a_mistyped_stop_is_refused(cli):

@@ -24,6 +24,7 @@ from pisnap.sources.registry import TITLES
 from pisnap.zones import zone
 
 _ELSEWHERE = ARCHIVE_GONE, PLACEHOLDER
+_CUT_SHORT = Code.BROKEN_COMPRESSION, Code.OVERSIZED_LINE
 
 
 class Review(NamedTuple):
@@ -44,8 +45,11 @@ class Stop(NamedTuple):
 
 
 def _damaged_logs(review: Review) -> Iterator[str]:
-    for found in review.ledger.problems:
-        if found.problem.code is Code.UNREADABLE_FILE and found.problem.detail not in _ELSEWHERE:
+    ledger, month = review.ledger, filter_of(review.query, review.config)
+    for found in ledger.problems:
+        code, detail = found.problem.code, found.problem.detail
+        is_cut = code in _CUT_SHORT and ledger.may_concern(month, found)
+        if is_cut or (code is Code.UNREADABLE_FILE and detail not in _ELSEWHERE):
             yield found.describe()
 
 
