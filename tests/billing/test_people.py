@@ -61,6 +61,12 @@ def test_unnamed_homes_that_work_at_once_stop_a_statement(cli, folders, is_archi
     assert choices(cli, LOGS + ACME) == [10, 20]
 
 
+def test_one_login_that_has_a_name_on_only_one_of_two_machines(cli, sessions):
+    work("logs/laptop", "/home/bob/acme-api")
+    work(sessions, "/home/bob/acme-web")
+    assert choices(cli, f'{LOGS}{ACME}[people]\nBob = "./logs/laptop"\n') == [10, 20]
+
+
 def test_the_stop_holds_for_close_and_spares_other_reports(cli):
     work("logs/ann", "/home/ann/acme")
     work("logs/bob", "/home/bob/acme")

@@ -165,10 +165,11 @@ class People:
 
     @cached_property
     def has_several_homes(self) -> bool:
-        return len(set(self._homes.values())) > 1
+        """Whether the logs come from several homes, or from one login in several places."""
+        return sum(len(home.places) for home in set(self._homes.values())) > 1
 
     def require_names(self, parts: Iterable[Task]) -> None:
-        """Stop where time would count once that is perhaps two people's, and so counts twice."""
+        """Stop where parallel work may be one person's or two people's."""
         busy: defaultdict[tuple[str, Home, bool], list[Span]] = defaultdict(list)
         for part in parts:
             files = part.attribution.session.files
@@ -180,8 +181,10 @@ class People:
             person, home, is_named, spans = first
             other_person, other, is_other_named, other_spans = second
             is_open = person == other_person and not (is_named and is_other_named)
-            if is_open and home.may_differ(other) and _meet(spans, other_spans):
-                raise UsageError(self._question(person, home, other))
+            # One login on two machines, of which only one has a name.
+            is_split = home is other and len(home.places) > 1 and bool(person) != bool(other_person)
+            if (is_split or (is_open and home.may_differ(other))) and _meet(spans, other_spans):
+                raise UsageError(self._question(person or other_person, home, other))
 
     def _question(self, person: str, home: Home, other: Home) -> str:
         present = {name: list(folders) for name, folders in self._config.people.items()}
@@ -189,8 +192,9 @@ class People:
         name = person or min(apart, default=home.name)
         folders = [*present.get(name, ()), *(path for paths in apart.values() for path in paths)]
         where = "in place of the [people] in" if present else "at the end of"
+        both = f"{home.name} in two places" if home is other else f"{home.name} and {other.name}"
         return (
-            f"the logs of {home.name} and {other.name} show work at the same time, and nothing "
+            f"the logs of {both} show work at the same time, and nothing "
             f"says whether that is one person's. Put one of these {where} pisnap.toml.\n\n"
             "# One person, whose parallel work counts once:\n"
             f"{people_table(present | {name: folders})}\n"
