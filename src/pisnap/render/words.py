@@ -124,7 +124,7 @@ def paid(amounts: Paid) -> str:
 def why_unknown(*parts: Paid | None) -> str:
     reasons = []
     if any(part and part.fees is None for part in parts):
-        reasons.append("A plan’s fee in dollars is not known; see [subscriptions] in pisnap.toml.")
+        reasons.append("A plan’s fee in dollars is not in pisnap.toml, which `pisnap init` starts.")
     if any(part and part.metered is None for part in parts):
         reasons.append("Some usage has no known payer or no price.")
     return " ".join(reasons)
