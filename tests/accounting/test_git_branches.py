@@ -6,7 +6,6 @@ from pathlib import Path
 
 import pytest
 
-from tests.agent_logs import Claude
 from tests.agent_logs import Claude, Codex
 from tests.contracts import (
     NOVEMBER,

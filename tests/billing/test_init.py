@@ -70,6 +70,11 @@ def test_ones_own_folders_get_no_client():
     assert clients("acme", *own) == {"acme": "acme"}
 
 
+def test_a_home_and_a_containers_folder_are_listed_as_left_out():
+    proposal = proposed_clients([HOME, "/workspace", f"{HOME}/acme"], {}, HOME)
+    assert proposal.left_out == [HOME, "/workspace"]
+
+
 def test_a_windows_folder_is_one_however_it_is_spelled():
     assert len(proposed_clients(["C:/work/acme", "C:/Work/acme"], {}, HOME).clients) == 1
 

@@ -14,7 +14,14 @@ from typing import NamedTuple
 from pisnap import formats
 from pisnap.billing.billable import month_of
 from pisnap.billing.fees import portions
-from pisnap.billing.payers import Channel, Payment, lacks_price, payment_of, plans_covering, uncovered
+from pisnap.billing.payers import (
+    Channel,
+    Payment,
+    lacks_price,
+    payment_of,
+    plans_covering,
+    uncovered,
+)
 from pisnap.billing.usage import bills_list_prices, charged_spend
 from pisnap.config import Config
 from pisnap.errors import UsageError
@@ -66,7 +73,9 @@ def _fee_for(channel: Channel, spends: Sequence[Spend], config: Config) -> str:
     for spend in spends:
         if channel in uncovered([spend], config, "unknown"):
             for key, _ in plans_covering(spend, config):
-                return f'  fee = "..."  # US dollars a month, under [subscriptions.{_toml_key(key)}]'
+                return (
+                    f'  fee = "..."  # US dollars a month, under [subscriptions.{_toml_key(key)}]'
+                )
     return _subscription(channel, config.subscriptions)
 
 

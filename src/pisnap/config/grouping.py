@@ -66,7 +66,11 @@ def proposed_clients(folders: Collection[str], mains: Mapping[str, str], home: s
     ]
     clients = _joined_by_name(by_folder, _repositories(rest))
     billed = [path for _, paths in clients for path in paths]
-    left = [path for path in usable if not any(is_inside(path, folder) for folder in billed)]
+    unclaimed = [
+        *usable,
+        *(p for p in projects if p and is_too_wide(p, home) and printable(p) == p),
+    ]
+    left = sorted(p for p in unclaimed if not any(is_inside(p, folder) for folder in billed))
     return Proposal(sorted(clients, key=lambda client: client[1]), left)
 
 

@@ -42,7 +42,9 @@ def serve(logs: Logs, on_ready: Callable[[str, str], None], warn: Callable[[str]
     # Its messages hold the path of the request, and so the token.
     logging.getLogger("waitress").setLevel(logging.CRITICAL + 1)
     with socket.create_server((LOOPBACK, 0)) as listener:
-        guard = Guard(listener.getsockname()[1], secrets.token_urlsafe(24), secrets.token_urlsafe(24))
+        guard = Guard(
+            listener.getsockname()[1], secrets.token_urlsafe(24), secrets.token_urlsafe(24)
+        )
         server = create_server(
             App(guard, logs, warn),
             sockets=[listener],
