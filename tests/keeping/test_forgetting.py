@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+import pisnap
 from pisnap.store.archive import kinds
 from pisnap.store.archive.files import ArchiveKey
 from pisnap.store.archive.folder import ArchiveFolder
@@ -108,6 +109,15 @@ def test_what_an_earlier_release_left_is_removed(cli, home, secret):
     archive.add(key, kinds.Forgotten(ID, []), None)
     cli.output("archive", "--archive=team", "--forget", ID)
     assert traces(home) == []
+
+
+def test_forgetting_again_reaches_the_subagents_in_other_archives(cli, home):
+    shutil.copytree(CORPUS / "pi/subagents-foreground", home / ".pi/agent")
+    [session] = cli.json("history")["sessions"]
+    cli.output("archive", "--archive=team")
+    pisnap.forget("team", session["id"])
+    cli.output("archive", "--archive=team", "--forget", session["id"])
+    assert not list(home.rglob("log-*"))
 
 
 def test_a_prefix_must_mean_one_session_in_all_archives(cli, home, secret):

@@ -46,15 +46,7 @@ def forget_in(folders: Sequence[Path], session: str) -> str:
     id = session if is_repeated else choose.whole_id(history.files, session)
     family = [file for file in history.files if id in _ids_above(file)]
     others = [file for file in history.files if id not in _ids_above(file)]
-    ids = {file.header.id for file in family} - {file.header.id for file in others}
-    names = {(file.name, file.header.id) for file in family}
-    keys = {
-        key.digest
-        for archive in archives
-        for key, (_, _, stored) in archive.of_kind(kinds.LOG)
-        if stored.log.header and (stored.name, stored.log.header.id) in names
-    }
-    note = kinds.Forgotten(digest_of(id), sorted({*keys, *map(digest_of, ids - {id})}))
+    note = _note(id, family, others, archives)
     for archive in archives:
         archive.save(kinds.FORGOTTEN, {(key := ArchiveKey.of(kinds.FORGOTTEN.name, id)): note})
         archive.rewrite(key)
@@ -66,6 +58,26 @@ def forget_in(folders: Sequence[Path], session: str) -> str:
         advice = f"some of session {id} may be left. Mend or delete these, and forget it again:"
         raise FileError("\n".join([advice, *failures]))
     return id
+
+
+def _note(
+    id: str,
+    family: Sequence[LogFile],
+    others: Sequence[LogFile],
+    archives: Sequence[ArchiveFolder],
+) -> kinds.Forgotten:
+    """An earlier note hides its logs from the family, although another archive may have them."""
+    earlier = (note for note in notes_in(archives) if note.session in (id, digest_of(id)))
+    keys, ids = {digest for note in earlier for digest in note.logs}, set()
+    names = {(file.name, file.header.id) for file in family}
+    for archive in archives:
+        for key, (_, _, stored) in archive.of_kind(kinds.LOG):
+            header = stored.log.header
+            if header and (key.digest in keys or (stored.name, header.id) in names):
+                keys.add(key.digest)
+                ids.add(header.id)
+    ids -= {id, *(file.header.id for file in others)}  # a fork's subagent may have the same id
+    return kinds.Forgotten(digest_of(id), sorted({*keys, *map(digest_of, ids)}))
 
 
 def _ids_above(file: LogFile | None) -> Iterator[str]:
