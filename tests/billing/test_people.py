@@ -67,6 +67,15 @@ def test_one_login_that_has_a_name_on_only_one_of_two_machines(cli, sessions):
     assert choices(cli, f'{LOGS}{ACME}[people]\nBob = "./logs/laptop"\n') == [10, 20]
 
 
+def test_the_folders_in_people_are_read_and_kept(cli, sessions):
+    work(sessions, "/home/ann/acme")
+    work("logs/bob", "/home/bob/acme")
+    configure(f'{ACME}[people]\nAnn = "~/.pi"\nBob = "./logs/bob"\nCyd = "./logs/none"\n')
+    assert minutes_billed(cli) == 20
+    shutil.rmtree("logs")
+    assert minutes_billed(cli) == 20
+
+
 def test_the_stop_holds_for_close_and_spares_other_reports(cli):
     work("logs/ann", "/home/ann/acme")
     work("logs/bob", "/home/bob/acme")

@@ -54,8 +54,8 @@ def archive(person: str | None, formerly: str | None, forget: str | None, **shar
         raise UsageError("--formerly needs the new name: --person NAME")
     if person and not folder:
         raise UsageError("--person needs an archive to share: --archive DIR")
-    # The folders in `logs` hold other people's work, which --person must neither name nor copy.
-    own = config.model_copy(update={"logs": ()}) if person else config
+    # `logs` and [people] hold other people's work, which --person must neither name nor copy.
+    own = config.model_copy(update={"logs": (), "people": {}}) if person else config
     logs = job.workspace.locations_with(replace(given, archives=()), own, keeps_all=True)
     if folder:
         inputs = replace(logs, archives=(), kept_archive=None)

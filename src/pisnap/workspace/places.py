@@ -68,6 +68,10 @@ def locations_of(
     )
     patterns = config.logs if config and not options.names_logs else ()
     folders = [path for typed in patterns for path in _log_folders(typed, setting, known, tell)]
+    if config and config.people and not options.names_logs:
+        further = _only_in_people(config, found, folders)
+        patterns = (*patterns, *further)
+        folders += filter(holds_anything, filter(os.path.isdir, map(Path, further)))
     found = _narrowed(with_folders(found, [*options.logs, *folders]), of_logs)
     if setting is False:
         return found
@@ -189,6 +193,20 @@ def _is_listed(home: Home, typed: str) -> bool:
         part == wanted or (fnmatchcase(part, wanted) and not part.startswith("."))
         for part, wanted in zip(parts, pattern, strict=False)
     )
+
+
+def _only_in_people(config: "Config", found: Locations, logs: Sequence[Path]) -> list[str]:
+    """The folders in [people] that neither hold nor lie in one that is read anyway."""
+    homes = (folder for folders in found.homes.values() for folder in folders)
+    places = *found.agent_dirs, *found.session_dirs, *homes, *logs, config.archive
+    read = [Path(os.path.realpath(place)) for place in places if place]
+    typed = (folder for folders in config.people.values() for folder in folders)
+    real = {folder: Path(os.path.realpath(folder)) for folder in typed if folder[0] != "~"}
+    return [
+        folder
+        for folder, path in real.items()
+        if not any(path.is_relative_to(other) or other.is_relative_to(path) for other in read)
+    ]
 
 
 def _log_folders(
