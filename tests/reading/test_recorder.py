@@ -95,6 +95,17 @@ def test_a_prompt_that_kankaku_also_measured_counts_once(cli, sessions):
     assert tasks(cli, "--project-dir", ".") == [("measured", 40, 6, 34), ("measured", 3, 0, 3)]
 
 
+def test_a_recorded_sleep_is_no_work_though_kankakus_clock_ran_on(cli, sessions):
+    log = Log()
+    start = begin(log)
+    note(log, "wait", 50 * MINUTE, start=log.now, end=log.now + 50 * MINUTE)
+    log.reply()
+    settle(log, start, 60)
+    write_worklog(Path(), [work_record(start, log.now, 0, sessionId=log.id, project=log.cwd)])
+    write(sessions, log)
+    assert tasks(cli, "--project-dir", ".") == [("measured", 60, 50, 10)]
+
+
 def test_prompts_without_an_entry_stay_inferred_and_keep_their_waits(cli, sessions):
     log = Log()
     log.turn(took_ms=2 * MINUTE)

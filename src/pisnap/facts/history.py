@@ -21,6 +21,7 @@ class Producer(NamedTuple):
     name: str
     title: str
     has_work_records: bool = False  # kankaku can measure its sessions
+    has_one_clock: bool = False  # its subagents run in its process, and are timed as part of it
     has_exact_copies: bool = False  # a copied step keeps its time and its counts
     logs_costs: bool = False  # so a request without one was logged as costing nothing
     own_providers: tuple[str, ...] = ()  # its maker's

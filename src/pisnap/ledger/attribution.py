@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from pisnap.config import Config
 from pisnap.facts.history import History, LogFile, Origin
-from pisnap.facts.paths import flattened
+from pisnap.facts.paths import flattened, is_inside
 from pisnap.ledger.client_rules import ClientRules
 from pisnap.ledger.git_branches import cut_at_values, on_git_branches
 from pisnap.ledger.labels import Label, LabelChange, Labels, cut_at_changes, in_force
@@ -70,7 +70,7 @@ class Attributor:
         if origin is None:
             return session, session.clients, self._labels.of_file(file)
         if is_copy or folder:
-            return session, session.clients, ()
+            return session, session.clients, () if is_copy else self._labels.of_origin(origin)
         return *self._inherited_from(origin, file), self._labels.of_origin(origin)
 
     def of_record(self, record: Labelling, file: LogFile | None, path: str) -> Attribution:
@@ -80,6 +80,9 @@ class Attributor:
             session = self._session(record.session or "unknown", record.folder)
         else:
             session = self.session_of(file)
+            # A log that names its folders may have been resumed in another.
+            around = (path for path in file.log.folders.values() if is_inside(record.folder, path))
+            session = self._session(session.id, max(around, key=len, default=session.folder))
             label = label.otherwise(self._labels.at_launch(file, record.at))
         whose = self._by_hand(self._attribution(file, session, session.clients, label, path))
         return replace(whose, project=self.project_of(label.folder)) if label.folder else whose

@@ -46,7 +46,7 @@ class Labels:
 
     def of_record(self, record: Labelling, file: LogFile | None) -> Label:
         """A record's own label, without what its log's launcher adds."""
-        has_moved = file and record.folder != file.header.cwd
+        has_moved = file and not file.log.folders and record.folder != file.header.cwd
         clients = self._rules.of_labels(record.labels)
         return Label(clients, record.folder if has_moved else "", record.hub_task)
 
@@ -66,6 +66,8 @@ class Labels:
         return min((at[step] for step in steps), default=END_OF_TIME)
 
     def _of_file(self, file: LogFile) -> Sequence[LabelChange]:
+        if file.launcher and not file.is_run:  # a further part of that log
+            return self.of_file(file.launcher)
         own = self._changes(self._timer.labels_in(file), file)
         return list(self._of_subagent(file, own)) if file.is_subagent else own
 

@@ -15,6 +15,7 @@ from pisnap.facts.log import PAID, SKILL, Action, CacheMiss, Header, Kind, Log, 
 from pisnap.facts.problems import Problem
 from pisnap.facts.tally import Tally
 from pisnap.sources.builder import LogBuilder, missed_tokens
+from pisnap.sources.stopwatch import Stopwatch
 from pisnap.sources.turns import Stop
 
 _encode = msgspec.msgpack.Encoder().encode
@@ -73,7 +74,6 @@ class Result(Event):
     call: Call | None = None
     has_failed: bool = False
     duration_ms: int | None = None
-    wait_ms: int = 0  # for the user, since the call
     nested: Sequence[tuple[str, bool]] = ()  # the tools that it called, and whether each failed
 
 
@@ -89,10 +89,19 @@ class Naming(Event):
     name: str = ""
 
 
-def to_log(events: Iterable[Event], header: Header, problems: list[Problem], size: int) -> Log:
+def to_log(
+    events: Iterable[Event],
+    header: Header,
+    problems: list[Problem],
+    size: int,
+    watch: Stopwatch | None = None,
+) -> Log:
     writer = _Writer()
     for event in events:
         writer.add(event)
+    if watch:
+        watch.end_turn()
+        writer.log.turns.explain(watch.waits, watch.worked)
     log = writer.log.build(header, problems, size)
     log.folders, log.git_branches = writer.folders, writer.git_branches
     log.unlogged = writer.unlogged
@@ -168,10 +177,7 @@ class _Writer:
 
     def _result(self, result: Result) -> int:
         log, call = self.log, result.call or Call("", "", 0)
-        if result.wait_ms:
-            log.turns.answer(result.wait_ms, result.at)
-        else:
-            log.turns.activity(result.at)
+        log.turns.activity(result.at)
         for tool, has_failed in result.nested:
             nested = Action(Kind.TOOL, call.model, tool, _status(has_failed), is_nested=True)
             log.calls.append([result.step, log.action(nested), 0])

@@ -1,6 +1,7 @@
 """Cutting a log's steps into turns, from which work time is worked out."""
 
-from collections.abc import Sized
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence, Sized
 from typing import Literal
 
 from msgspec import Struct
@@ -99,6 +100,19 @@ class TurnTracker:
             gaps.add((since, until if is_wait else min(until, start), is_wait))
         self.gaps += [(row, *gap) for gap in sorted(gaps) if gap[0] < gap[1]]
 
+    def explain(self, waits: Sequence[Span], worked: Sequence[Span]) -> None:
+        """After the last step: add these waits, and take the known work out of the silences."""
+        worked, waits = sorted(worked), sorted(waits)
+        gaps = [
+            (row, *part, is_wait)
+            for row, start, end, is_wait in self.gaps
+            for part in _outside(worked, start, end)
+            if part[1] - part[0] > SHORTEST_PAUSE_MS
+        ]
+        for row, turn in enumerate(self._turns if waits else ()):
+            gaps += [(row, *wait, True) for wait in _inside(waits, turn.start, turn.end)]
+        self.gaps = sorted(gaps, key=lambda gap: gap[0])
+
     def compaction(self, at: int) -> None:
         """A compaction is part of a turn only if the turn is still going."""
         turn = self._turn
@@ -139,6 +153,24 @@ class TurnTracker:
         self._turn = _TrackedTurn(step, step, start, start, is_prompted)
         self._turns.append(self._turn)
         return self._turn
+
+
+def _inside(spans: Sequence[Span], start: int, end: int) -> Iterator[Span]:
+    """The parts of sorted spans that lie in this time."""
+    for position in range(bisect_right(spans, start, key=lambda span: span[1]), len(spans)):
+        since, until = spans[position]
+        if since >= end:
+            return
+        if max(since, start) < min(until, end):
+            yield max(since, start), min(until, end)
+
+
+def _outside(spans: Sequence[Span], start: int, end: int) -> Iterator[Span]:
+    """The parts of this time that lie in none of some sorted spans. They may be empty."""
+    for since, until in _inside(spans, start, end):
+        yield start, since
+        start = until
+    yield start, end
 
 
 def _is_within(turn: _TrackedTurn, start: int, end: int) -> bool:

@@ -60,7 +60,7 @@ class WorklogTimer:
 
     def tasks(self, attribute: Attribute, days: Period) -> tuple[list[Task], list[Task]]:
         """The measured tasks; and orphans and uncertain records, which are in no total."""
-        waiting = WaitFinder(days)
+        waiting, recorded_waits = WaitFinder(days), cache(_recorded_waits)
 
         def task(family: Family, path: str) -> Task:
             head = family.head
@@ -70,7 +70,9 @@ class WorklogTimer:
             task = Task(head.start, 0, 0, whose, head.status, measurement=family)
             spans = union((record.start, record.end) for record in family.records)
             task.set_times(spans, spans)
-            task.unplaced_ms = min(head.waiting_ms, task.wall_ms)
+            # kankaku's clock runs on while the machine sleeps, and pisnap's extension records that.
+            recorded = overlap(recorded_waits(file), (head.start, head.end)) if file else []
+            task.unplaced_ms = min(max(head.waiting_ms, length(recorded)), task.wall_ms)
             if task.unplaced_ms:
                 ends = [at for record in family.records for at in (record.start, record.end)]
                 waiting.place(task, ends, file)
@@ -97,10 +99,12 @@ class WorklogTimer:
 
     def _times_covered(self, file: LogFile, is_inherited: bool) -> list[Span]:
         cwd = file.header.cwd
-        records = [*self._measuring(self._index.of_file(file)), *self._unnamed[cwd]]
+        records = self._measuring(self._index.of_file(file))
+        records += self._unnamed[cwd] if _is_pis(file) else []
         if is_inherited:  # it was recorded under the id of the session that it came from
             origin = file.origin or Origin()
-            records += self._measuring(self._index.of_origin(origin)) + self._logless[cwd]
+            records += self._measuring(self._index.of_origin(origin))
+            records += self._logless[cwd] if _is_pis(file) or not origin.id else []
         return _times(records)
 
     def _measuring(self, records: Sequence[WorkRecord | Remnant]) -> list[WorkRecord]:
@@ -110,6 +114,11 @@ class WorklogTimer:
             for record in records
             if isinstance(record, WorkRecord) and record.id in self._placed
         ]
+
+
+def _is_pis(file: LogFile) -> bool:
+    """Whether a record can be of this log without naming its session, as only Pi's can."""
+    return file.producer.name == "pi"
 
 
 def _labelling(record: WorkRecord | Remnant) -> Labelling:
@@ -151,9 +160,10 @@ class _LogFinder:
                 ("file", id, cwd, path_ending(file.path, 1)),
                 ("session", id, cwd),
                 ("id", id),
-                ("folder", cwd),
             ):
                 self._files[clue].append(file)
+            if _is_pis(file):
+                self._files["folder", cwd].append(file)
         self._turns = cache(self._own_turns)
 
     def log_of(self, record: WorkRecord | Remnant) -> LogFile | None:
@@ -248,6 +258,12 @@ class WaitFinder:
 
 def _questions(file: LogFile) -> list[Span]:
     return union((start, end) for _, start, end, is_wait in file.log.gaps.sliced() if is_wait)
+
+
+def _recorded_waits(file: LogFile) -> list[Span]:
+    """The waits in the prompts that the log itself timed."""
+    is_timed, gaps = file.log.turns.is_timed, file.log.gaps.sliced()
+    return union((start, end) for turn, start, end, is_wait in gaps if is_wait and is_timed[turn])
 
 
 def _wait_during(task: Task, spans: Sequence[Span]) -> None:

@@ -16,6 +16,7 @@ from pisnap.sources.claude.shapes import Attachment, ClaudeBlock, ClaudeLine, Cl
 from pisnap.sources.claude.tools import ClaudeCalls
 from pisnap.sources.lenient import text_in
 from pisnap.sources.lines import LineReader
+from pisnap.sources.stopwatch import CLOCK_SLACK_MS
 from pisnap.sources.transcript import (
     Compaction,
     Ending,
@@ -76,7 +77,8 @@ class _ClaudeParser:
         self._last_prompt = 0  # likewise
         self._totals: list[tuple[Event, RunningTotal]] = []
         self._command: Prompt | None = None  # a prompt only if a response follows
-        self._asked_at = self._turn_began = 0
+        self._waits = self._tools.waits
+        self._asked_at = 0
         self._model = NO_MODEL
         self._offer: Offer | None = None
         self._agent = ""
@@ -102,7 +104,7 @@ class _ClaudeParser:
         header = provenance.header(os.path.basename(path).partition(".")[0])
         if provenance.agent_id == MODEL_CALLS:
             header.id = f"{MODEL_CALLS}-{clean_name(provenance.session)}"
-        log = to_log(self._events, header, lines.problems, size)
+        log = to_log(self._events, header, lines.problems, size, self._waits.watch)
         log.running_totals = [replace(total, step=event.step) for event, total in self._totals]
         if provenance.agent_id:
             log.launcher = clean_name(provenance.session)
@@ -203,6 +205,7 @@ class _ClaudeParser:
 
     def _user(self, line: ClaudeLine, message: ClaudeMessage, at: int) -> None:
         self._asked_at, place, content = at, self._provenance.place, message.content or ""
+        self._waits.see_mode(line)
         if model := self._asked.get(line.parent_uuid):
             self._asked[line.uuid] = model
             self._credentials.pass_on(line.parent_uuid, line.uuid)
@@ -217,6 +220,7 @@ class _ClaudeParser:
             self._interrupt(key, at)
         elif content.startswith("<task-notification>"):
             self._notices += self._tools.runs_in_notice(content)
+            self._waits.wake(at)
         elif content.startswith("<command-"):
             self._rename(content, key, at)
             name = _COMMAND.search(content)
@@ -239,10 +243,11 @@ class _ClaudeParser:
         self._events.append(prompt)
         self._command = None
         if prompt.begins_turn:
-            self._last_prompt, self._turn_began = len(self._events), prompt.at
-            self._tools.begin_turn()
+            self._last_prompt = len(self._events)
+            self._waits.begin_turn(prompt.at)
 
     def _interrupt(self, key: int, at: int) -> None:
+        self._waits.interrupt(at)
         last = self._events[-1] if self._events else None
         if type(last) is Response and not last.calls:
             last.action = replace(last.action, status="aborted")
@@ -257,8 +262,14 @@ class _ClaudeParser:
         elif line.subtype == "local_command":
             self._rename(text_in(line.content), key_of(line.uuid or at), at)
         elif line.subtype == "turn_duration" and line.duration_ms is not None:
-            self._tools.end_turn(at - (self._turn_began or at) - round(line.duration_ms))
-            self._turn_began = 0
+            self._end_turn(key_of(line.uuid or at), at, round(line.duration_ms))
+
+    def _end_turn(self, key: int, at: int, duration_ms: int) -> None:
+        """The program's clock runs on after the last answer, while its hooks do."""
+        last = self._events[-1] if self._events else None
+        is_timed = self._waits.end_turn(at, duration_ms)
+        if is_timed and type(last) is Response and at - last.at > CLOCK_SLACK_MS:
+            self._events.append(Ending(key, at, self._provenance.place, stop=last.stop))
 
     def _rename(self, command: str, key: int, at: int) -> None:
         if (named := _RENAME.search(command[:2000])) and (name := clean_name(named[1])):
@@ -294,9 +305,8 @@ class _ClaudeParser:
             self._events.append(response)
 
     def _bookkeeping(self, line: ClaudeLine, at: int) -> None:
-        if line.type == "call-started" and at:
-            self._tools.start(line, at)
-        elif line.type == "api-request":
+        self._waits.see_start(line, at)
+        if line.type == "api-request":
             self._credentials.see_request(line.id, line.params)
         elif line.type == "api-request-route":
             self._credentials.see_route(line)

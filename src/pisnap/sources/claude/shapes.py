@@ -44,6 +44,7 @@ class ClaudeBlock(Struct, gc=False):
     input: Raw = NOTHING
     tool_use_id: str = ""
     is_error: bool | None = None
+    content: Raw = NOTHING
 
 
 class ClaudeMessage(Struct, gc=False):
@@ -102,6 +103,7 @@ class ClaudeLine(DatedLine, rename="camel"):
     uuid: str | None = None
     parent_uuid: str | None = None
     session_id: str = ""
+    version: Raw = NOTHING
     cwd: str | None = None
     git_branch: str | None = None
     is_sidechain: bool | None = None
@@ -125,6 +127,8 @@ class ClaudeLine(DatedLine, rename="camel"):
     is_compact_summary: bool | None = None
     tool_use_result: Raw = NOTHING
     permission_decision: Permission | None = None
+    permission_mode: str | None = None
+    tool_denial_kind: str | None = None
 
     # system, attachment, api-request-shape, call-started
     subtype: str = ""
@@ -132,6 +136,10 @@ class ClaudeLine(DatedLine, rename="camel"):
     attachment: Attachment | None = None
     shape: Sent | None = None
     tool_use_id: str | None = None
+
+    # progress
+    data: Raw = NOTHING
+    parent_call: str | None = field(default=None, name="parentToolUseID")
 
     # api-request, api-request-route
     id: str | None = None

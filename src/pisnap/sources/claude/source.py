@@ -45,7 +45,13 @@ _DAYS_KEPT = 30
 
 
 class ClaudeSource(Source):
-    producer = Producer("claude", TITLES["claude"], own_providers=("anthropic",))
+    producer = Producer(
+        "claude",
+        TITLES["claude"],
+        has_work_records=True,
+        has_one_clock=True,
+        own_providers=("anthropic",),
+    )
     signs = ("projects/*/*.jsonl*",)
     log_folders = ("projects",)
     warning = (

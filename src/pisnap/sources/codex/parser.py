@@ -23,6 +23,7 @@ from pisnap.sources.codex.shapes import (
     tally_of,
 )
 from pisnap.sources.codex.threads import header_of, ids_in_name, role_of, time_in
+from pisnap.sources.codex.waits import CodexWaits
 from pisnap.sources.lenient import text_in
 from pisnap.sources.lines import LineReader
 from pisnap.sources.transcript import (
@@ -112,6 +113,7 @@ class _CodexParser:
         self._header, self._role = header_of(meta, at), role_of(meta)
         self._events: list[Event] = []
         self._tools = tools.CodexCalls()
+        self._waits = CodexWaits()
         self._turn = _CodexTurn()
         self._turns = [self._turn]
         self._has_turn_events = self._is_reviewing = False
@@ -137,7 +139,7 @@ class _CodexParser:
         if self._events:
             # A thread that lay idle until after a month was closed is not that month's.
             header.started = max(header.started or 0, min(event.at for event in self._events))
-        log = to_log(self._events, header, problems, size)
+        log = to_log(self._events, header, problems, size, self._waits.watch)
         (log.agent, log.launcher), log.checkpoints = self._role, self._checkpoints
         log.alias = header.id if log.agent else ""
         if base := self._meta.history_base:
@@ -156,6 +158,7 @@ class _CodexParser:
             self._begin_turn(payload, at)
             return
         at = self._turn.replayed_at or at or 1
+        self._waits.take(kind, payload, at)
         if kind == "turn_context":
             self._context(payload, line.ordinal)
         elif kind == "token_usage_record":
@@ -214,6 +217,7 @@ class _CodexParser:
             self._turn.replayed_at, header.born = made, header.started or 0
         self._tools.end_turn()
         self._asked_at = at = self._turn.replayed_at or at or 1
+        self._waits.begin_turn(at)
         self._add(Prompt(self._key("turn"), at, self._place, is_typed=False))
 
     def _prompt(self, at: int) -> None:

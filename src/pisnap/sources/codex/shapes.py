@@ -53,6 +53,7 @@ class Settings(Struct, gc=False):
 
 
 class CodexItem(Struct, gc=False):
+    duration: Raw = NOTHING
     type: str = ""
     id: str = ""
     status: str | None = None
@@ -78,6 +79,7 @@ class Payload(CodexItem):
     cwd: str | None = None
     model: str | None = None
     effort: str | None = None
+    approval_policy: Raw = NOTHING
     duration_ms: Annotated[float, Meta(ge=0, le=1e12)] | None = None
     error: Raw = NOTHING
     thread_settings: Settings | None = None
@@ -96,6 +98,9 @@ class Payload(CodexItem):
     name: str | None = None
     call_id: str | None = None
     output: Raw = NOTHING
+    arguments: Raw = NOTHING
+    input: Raw = NOTHING
+    started_at_ms: Raw = NOTHING
 
 
 class CodexLine(DatedLine):

@@ -12,7 +12,6 @@ OUTPUTS = ("function_call_output", "custom_tool_call_output")
 NESTED = {"CommandExecution": "exec_command", "FileChange": "apply_patch", "McpToolCall": "mcp"}
 
 _SCRIPT_TOOL = "exec"
-_QUESTION_TOOL = "request_user_input"
 _FAILURE = re.compile(
     rb'(?:"|\[\s*\{[^}]{0,40}"text":\s*")'
     rb"(?:Script failed|unsupported (?:custom tool )?call|apply_patch verification failed"
@@ -51,8 +50,6 @@ class CodexCalls:
         result.has_failed = id in self._failed or _tells_of_failure(bytes(payload.output))
         if call.tool == _SCRIPT_TOOL:
             result.nested, self._nested = self._nested, []
-        elif call.tool == _QUESTION_TOOL:
-            result.wait_ms = max(result.at - call.at, 0)
         return True
 
     def end_turn(self) -> None:
