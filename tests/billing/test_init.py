@@ -152,7 +152,13 @@ def test_the_readme_leads_to_right_statements_in_three_commands(cli, home, sessi
     for command in (look, close):
         assert "subscriptions.c" in (stop := cli(*command)).err
         assert stop.code
-    type_in(name=["Studio"], fee=[200, 20], rate=[120, 60])
+    type_in(name=["Example Studio"], fee=[200, 20], rate=[120, 60])
+    [shown] = blocks("../README.md", "toml")
+    typed = tomllib.loads(Path("pisnap.toml").read_text("utf-8").replace("/dev/", "/ann/"))
+    example = tomllib.loads(shown)
+    assert example.pop("issuer") == typed["issuer"]
+    for table, entries in example.items():
+        assert all(terms.items() <= typed[table][key].items() for key, terms in entries.items())
     assert cli(*look).code == 0
     cli.output(*close)
 
@@ -168,6 +174,9 @@ def test_the_readme_leads_to_right_statements_in_three_commands(cli, home, sessi
     folders = [folder for folder in Path("books/2026-10").iterdir() if folder.is_dir()]
     assert {folder.name for folder in folders} == {"acme", "shop"}
     assert "197.00" in Path("acme.html").read_text("utf-8")
+    assert all(cli("verify", folder).code == 0 for folder in folders)
+    monkeypatch.chdir(home)
+    assert "$227.00" in cli("monthly").text  # both fees, and $7 on Pi's key
 
 
 def test_a_plan_that_two_agents_use_has_one_fee_and_covers_no_key(cli, home, sessions):
