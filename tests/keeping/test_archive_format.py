@@ -25,6 +25,8 @@ FORMAT_1 = Path(__file__).with_name("archive-format-1.txt")
 
 def paths(info, at, *, as_stored=False):
     """Every field and listed value below a type, in order, spelt as in `format.ADDITIONS`."""
+    if at.endswith(".nested"):  # such logs are stored one by one
+        return
     yield at
     below = []
     match info:

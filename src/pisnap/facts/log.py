@@ -5,6 +5,7 @@ when the cache has them.
 """
 
 from bisect import bisect_left, bisect_right
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from enum import StrEnum
 from itertools import pairwise
@@ -61,6 +62,7 @@ class Action(Struct, array_like=True, frozen=True, cache_hash=True, gc=False):
     is_nested: bool = False  # a call that another tool made, which has no result of its own
     is_partial: bool = False  # a request whose final counts were never logged
     payer: Payer = ""
+    id_reuse: Literal["", "possible", "seen"] = ""  # whether other requests may have its id
 
 
 class Steps(Table):
@@ -114,6 +116,13 @@ class Requests(Table):
 
     def tally_columns(self) -> list[Sequence[int]]:
         return [self.column(position) for position in range(4, len(self.packed))]
+
+    def tokens_by_step(self) -> Counter[int]:
+        tokens = Counter[int]()
+        counts = map(self.tally_column, ("input", "output", "cache_read", "cache_write"))
+        for step, *each in zip(self.step, *counts, strict=True):
+            tokens[step] += sum(each)
+        return tokens
 
     def tally(self, row: int) -> Tally:
         return Tally(*(column[row] for column in self.tally_columns()))
@@ -265,6 +274,9 @@ class Log(Record):
     base: Base | None = None
     checkpoints: list[Checkpoint] = []
     running_totals: list[RunningTotal] = []
+    # Other logs that its file holds, each by what it adds to the file's stem to make its name.
+    # A search takes them out, and from then on they are logs like any other.
+    nested: "dict[str, Log]" = {}
 
     # From the files around it, and so not in the cache.
     side_names: list[tuple[int, str]] = []  # its session's, each with its time

@@ -1,6 +1,6 @@
 """Counting each step once: of the logs that hold it, the one with the best claim owns it."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from enum import IntEnum
 from itertools import groupby, repeat
@@ -191,22 +191,14 @@ def _prefer_fuller_copies(ranked: Sequence[Holding], copied: dict[LogFile, bytea
     for file in dict.fromkeys(claim.file for claim in ranked if claim.file in copied):
         if not file.producer.has_exact_copies:
             keys, flags = file.log.steps.key, copied[file]
-            for step, tokens in _tokens_by_step(file).items():
+            for step, tokens in file.log.requests.tokens_by_step().items():
                 if flags[step] and keys[step] & PAID and tokens > fullest.get(keys[step], (0,))[0]:
                     fullest[keys[step]] = tokens, file, step
     for file in dict.fromkeys(claim.file for claim in ranked) if fullest else ():
         if fullest.keys().isdisjoint(keys := file.log.steps.key):
             continue
         flags = copied.setdefault(file, bytearray(file.log.steps.rows))
-        for step, tokens in _tokens_by_step(file).items():
+        for step, tokens in file.log.requests.tokens_by_step().items():
             most, holder, at = fullest.get(keys[step], (0, file, step))
             if tokens < most and not flags[step]:
                 flags[step], copied[holder][at] = True, False
-
-
-def _tokens_by_step(file: LogFile) -> Counter[int]:
-    requests, tokens = file.log.requests, Counter[int]()
-    counts = map(requests.tally_column, ("input", "output", "cache_read", "cache_write"))
-    for step, *each in zip(requests.step, *counts, strict=True):
-        tokens[step] += sum(each)
-    return tokens

@@ -143,7 +143,10 @@ class Search(Discovery):
         files, self._files_read = self.files[self._files_read :], len(self.files)
         own = filter(self._is_own, files)
         units = [unit for file in own for unit in self._source.units_in(file, self.problems)]
-        self._read += zip(units, self._fetch(units), strict=True)
+        for unit, log in zip(units, self._fetch(units), strict=True):
+            self._read.append((unit, log))
+            self._read += [(unit.for_nested(name), inner) for name, inner in log.nested.items()]
+            log.nested = {}
         return self._read
 
     def sessions(self) -> list[LogFile]:

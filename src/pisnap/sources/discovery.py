@@ -66,6 +66,11 @@ class Unit(NamedTuple):
         path, name = os.path.join(self.path, leaf), f"{self.name}/{leaf}"
         return self._replace(path=path, name=name, size=max(size, 1), stamp=stamp, part=part)
 
+    def for_nested(self, ending: str) -> "Unit":
+        """The unit of a log that was read out of this one's, as if it had a file of its own."""
+        path, name = (original_path(each).removesuffix(".jsonl") for each in (self.path, self.name))
+        return self._replace(path=path + ending.replace("/", os.sep), name=name + ending)
+
 
 @dataclass
 class Discovery:

@@ -77,8 +77,13 @@ def _kinds(folder: Path) -> Iterator[str]:
     if any(os.path.isdir(folder / name) for name in _IN_PROJECT):
         yield _PROJECT
     homes = [name for name in registry.TITLES if registry.source(name).is_home(folder)]
-    # Pi's only sign is a folder called `sessions`, which other agents have too.
-    yield from [name for name in homes if name != registry.DEFAULT] or homes
+    # Pi's only sign is a folder called `sessions`, which other agents and CI jobs have too.
+    if others := [name for name in homes if name != registry.DEFAULT]:
+        yield from others
+    elif homes:
+        first = min(folder.glob("sessions/*.jsonl"), default=None)
+        is_pis = first is None or agent_of(str(first)) in (None, registry.DEFAULT)
+        yield registry.DEFAULT if is_pis else _SESSIONS
 
 
 def _agents_in(path: Path) -> set[str]:

@@ -137,6 +137,12 @@ def stated_times(entries: Sequence[Any]) -> list[int]:
     ]
 
 
+def time_of(entry: DatedLine) -> int:
+    """The time that one entry states, or 0 if it has none that can be."""
+    [at] = stated_times([entry])
+    return at if 0 < at < END_OF_TIME else 0
+
+
 def opening_lines(path: str) -> Iterator[dict[str, Any]]:
     """The JSON objects that a file starts with, for telling whose it is."""
     with suppress(OSError), open_regular(path) as file:

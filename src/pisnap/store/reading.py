@@ -107,7 +107,8 @@ def _read_batch(source: str, interactive_tools: Sequence[str], batch: _Batch) ->
             log = registry.source(source).read(unit, interactive_tools)
         except OSError as error:
             log = Log(None, [unreadable(error)])
-        remove_private(source, log)
+        for each in (log, *log.nested.values()):
+            remove_private(source, each)
         encoded[position] = _encode(log)
     return encoded
 

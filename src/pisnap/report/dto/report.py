@@ -144,5 +144,6 @@ class Report(Model):
     @property
     def is_lower_bound(self) -> bool:
         return bool(self.unlogged) or any(
-            diagnostic.code == "partial-usage" for diagnostic in self.diagnostics
+            diagnostic.code in ("partial-usage", "missing-subagent")
+            for diagnostic in self.diagnostics
         )

@@ -2,20 +2,23 @@
 
 import os
 import re
+from typing import Any
 
 from msgspec.structs import replace
 
 from pisnap.facts.log import NO_MODEL, Action, Kind, Log, Offer, RunningTotal, RunNote
-from pisnap.facts.problems import Code
+from pisnap.facts.problems import Code, Problem
 from pisnap.facts.tally import Tally, total
 from pisnap.facts.text import clean_name
 from pisnap.sources.claude import usage as usages
 from pisnap.sources.claude.credentials import Credentials
 from pisnap.sources.claude.forks import Provenance
+from pisnap.sources.claude.repeated_ids import ResponseKeys
 from pisnap.sources.claude.shapes import Attachment, ClaudeBlock, ClaudeLine, ClaudeMessage
+from pisnap.sources.claude.subagents import line_within, stand_in_name
 from pisnap.sources.claude.tools import ClaudeCalls
 from pisnap.sources.lenient import text_in
-from pisnap.sources.lines import LineReader
+from pisnap.sources.lines import LineReader, time_of
 from pisnap.sources.stopwatch import CLOCK_SLACK_MS
 from pisnap.sources.transcript import (
     Compaction,
@@ -43,11 +46,23 @@ _RENAME = re.compile(r"<command-name>/rename<.*?<command-args>([^<]+)</command-a
 _STATUSES = {"max_tokens": "cut-off", "model_context_window_exceeded": "cut-off"}
 
 
-def parse(path: str, size: int) -> Log:
+def parse(path: str, size: int) -> Log | None:
+    """None if the file is no log, but the saved output of `claude -p`."""
     with open_regular(path) as file:
-        return _ClaudeParser(LineReader(file, size, ClaudeLine, _LINE_START, _is_read)).parse(
-            path, size
-        )
+        lines = LineReader(file, size, ClaudeLine, _LINE_START, _is_read)
+        parser, subagents = ClaudeParser(lines), dict[str, ClaudeParser]()
+        for line, at in lines:
+            if line.output_session and not (line.session_id or parser.events):
+                return None
+            parser.take(line, at)
+            if line.type == "progress" and (inner := line_within(line)):
+                if (agent := inner.agent_id or "") not in subagents:
+                    subagents[agent] = ClaudeParser(lines)
+                subagents[agent].take(inner, time_of(inner) or at)
+    log = parser.log(os.path.basename(path).partition(".")[0], lines.problems, size)
+    stand_ins = ((agent, each.log("", [], 0)) for agent, each in subagents.items())
+    log.nested = {stand_in_name(agent): each for agent, each in stand_ins if each.requests.rows}
+    return log
 
 
 def _is_read(line: ClaudeLine) -> bool:
@@ -65,13 +80,14 @@ def _main_text(blocks: list[ClaudeBlock]) -> str:
     return (own or texts or [""])[-1]
 
 
-class _ClaudeParser:
-    def __init__(self, lines: LineReader[ClaudeLine]) -> None:
+class ClaudeParser:
+    def __init__(self, lines: LineReader[Any]) -> None:
         self._lines = lines
         self._events: list[Event] = []
         self._provenance = Provenance(self._events)
         self._tools = ClaudeCalls()
         self._credentials = Credentials()
+        self._keys = ResponseKeys()
         self._responses: dict[int, Response] = {}
         self._before: dict[str | None, int] = {}  # how many events there were after each line
         self._last_prompt = 0  # likewise
@@ -85,26 +101,33 @@ class _ClaudeParser:
         self._notices: list[RunNote] = []  # no work in themselves, so the next response has them
         self._asked: dict[str | None, str] = {}  # in a model call: the model, by each line's id
 
-    def parse(self, path: str, size: int) -> Log:
-        lines, provenance, before = self._lines, self._provenance, self._before
-        for line, at in lines:
-            if at:
-                provenance.see_time(line, at)
-            if line.type not in _CONVERSATION:
-                self._bookkeeping(line, at)
-            elif line.uuid is None or line.uuid not in before or line.type == "assistant":
-                provenance.see(line)
-                self._conversation(line, at)
-                provenance.see_marks(line)
-                before[line.uuid] = len(self._events)
+    @property
+    def events(self) -> list[Event]:
+        return self._events
+
+    def take(self, line: ClaudeLine, at: int) -> None:
+        provenance, before = self._provenance, self._before
+        if at:
+            provenance.see_time(line, at)
+        if line.type not in _CONVERSATION:
+            self._bookkeeping(line, at)
+        elif line.uuid is None or line.uuid not in before or line.type == "assistant":
+            provenance.see(line)
+            self._conversation(line, at)
+            provenance.see_marks(line)
+            before[line.uuid] = len(self._events)
+
+    def log(self, fallback_id: str, problems: list[Problem], size: int) -> Log:
         if not self._events:
-            return Log(None, lines.problems, size)
+            return Log(None, problems, size)
+        provenance = self._provenance
+        self._keys.mark(self._responses.values())
         self._fill_in()
         self._credentials.settle()
-        header = provenance.header(os.path.basename(path).partition(".")[0])
+        header = provenance.header(fallback_id)
         if provenance.agent_id == MODEL_CALLS:
             header.id = f"{MODEL_CALLS}-{clean_name(provenance.session)}"
-        log = to_log(self._events, header, lines.problems, size, self._waits.watch)
+        log = to_log(self._events, header, problems, size, self._waits.watch)
         log.running_totals = [replace(total, step=event.step) for event, total in self._totals]
         if provenance.agent_id:
             log.launcher = clean_name(provenance.session)
@@ -128,7 +151,7 @@ class _ClaudeParser:
 
     def _assistant(self, line: ClaudeLine, message: ClaudeMessage, at: int) -> None:
         """Take in one of a response's lines. The response gets the largest counts and last time."""
-        key = key_of(message.id or line.uuid or at, line.request_ref, is_paid=True)
+        key = self._keys.key(line, message, at, self._last_prompt, self._asked_at)
         if (response := self._responses.get(key)) is None:
             response = self._responses[key] = self._new_response(line, message, key, at)
         elif at > response.at:

@@ -24,7 +24,7 @@ def find_unlogged(files: Sequence[LogFile]) -> None:
             for step, rise, span in _rises(file):
                 for member in (file, *(child for child in below[file].values() if child.launcher)):
                     _subtract_requests(rise, member, span)
-                if left := _left_over(rise):
+                if left := left_over(rise):
                     file.log.unlogged[step] = left
 
 
@@ -39,11 +39,11 @@ def _rises(file: LogFile) -> Iterator[tuple[int, _Sums, tuple[int, int]]]:
         if is_carried_over:
             before = _carried_over(file, total)
         if before and before.since == total.since:
-            rise = _sums(total.by_model)
-            rise.subtract(_sums(before.by_model))
+            rise = sums(total.by_model)
+            rise.subtract(sums(before.by_model))
             yield step, rise, (start, end)
         elif not is_carried_over or _began_anew(file, total):
-            yield step, _sums(total.by_model), (max(start, total.since), end)
+            yield step, sums(total.by_model), (max(start, total.since), end)
         before, start = total, max(end, start)
 
 
@@ -63,7 +63,7 @@ def _began_anew(fork: LogFile, total: RunningTotal) -> bool:
     return all(not total.since <= at < fork.header.born for at in fork.log.steps.at)
 
 
-def _sums(by_model: Mapping[str, Tally]) -> _Sums:
+def sums(by_model: Mapping[str, Tally]) -> _Sums:
     return Counter({(f, model): getattr(t, f) for model, t in by_model.items() for f in _FIELDS})
 
 
@@ -86,7 +86,7 @@ def _repeated_steps(file: LogFile) -> int:
     return len(list(takewhile(known.__contains__, file.log.steps.key)))
 
 
-def _left_over(rise: _Sums) -> dict[str, Tally]:
+def left_over(rise: _Sums) -> dict[str, Tally]:
     """What is left for each model. The total files a fallback under the model that was asked."""
     surplus: Counter[str] = Counter()
     for (name, _), count in rise.items():

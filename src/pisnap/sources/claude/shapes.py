@@ -103,6 +103,7 @@ class ClaudeLine(DatedLine, rename="camel"):
     uuid: str | None = None
     parent_uuid: str | None = None
     session_id: str = ""
+    output_session: Raw = field(default=NOTHING, name="session_id")  # as saved output spells it
     version: Raw = NOTHING
     cwd: str | None = None
     git_branch: str | None = None

@@ -7,20 +7,26 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from pisnap.facts.history import LogFile, Producer, Retention
+from pisnap.facts.history import History, LogFile, Producer, Retention
 from pisnap.facts.instants import parse_instant
 from pisnap.facts.log import Log
 from pisnap.facts.problems import Code, Located
 from pisnap.facts.text import clean_name
 from pisnap.sources.base import Search, Source
+from pisnap.sources.claude import cowork, output
 from pisnap.sources.claude.forks import date_copied_subagent, link_forks
+from pisnap.sources.claude.output_repeats import without_logged_output
 from pisnap.sources.claude.parser import parse
+from pisnap.sources.claude.repeated_ids import part_requests
 from pisnap.sources.claude.running_totals import find_unlogged
+from pisnap.sources.claude.subagents import missing_subagents, without_needless_stand_ins
 from pisnap.sources.discovery import Unit, is_log_name, original_path
 from pisnap.sources.lenient import S, Shape, read_record
 from pisnap.sources.lines import opening_lines
 from pisnap.sources.linking import Enclosures, set_launcher
+from pisnap.sources.locations import Locations
 from pisnap.sources.registry import TITLES
+from pisnap.sources.saved_output import undated_output
 
 
 class _Title(Shape):
@@ -52,7 +58,7 @@ class ClaudeSource(Source):
         has_one_clock=True,
         own_providers=("anthropic",),
     )
-    signs = ("projects/*/*.jsonl*",)
+    signs = ("projects/*/*.jsonl*", *cowork.SIGNS)
     log_folders = ("projects",)
     warning = (
         "Claude Code deletes its logs after 30 days, which shrinks a bill, and no archive is kept; "
@@ -61,10 +67,14 @@ class ClaudeSource(Source):
 
     def usual_homes(self, environ: Mapping[str, str], home: Path) -> list[Path]:
         if named := environ.get("CLAUDE_CONFIG_DIR", "").strip():
-            return [Path(os.path.expanduser(named))]
+            return [Path(os.path.expanduser(named)), *cowork.homes(environ, home)]
         # Some releases of 2025 kept their files in the configuration folder.
         former = Path(environ.get("XDG_CONFIG_HOME") or home / ".config", "claude")
-        return [home / ".claude", former]
+        return [home / ".claude", former, *cowork.homes(environ, home)]
+
+    def folders(self, locations: Locations) -> list[Path]:
+        of_tasks = (folder for home in self.homes(locations) for folder in cowork.log_folders(home))
+        return [*super().folders(locations), *of_tasks]
 
     def retention(self, home: Path) -> Retention:
         settings = _beside(str(home / "settings.json"), _Settings, [])
@@ -80,10 +90,19 @@ class ClaudeSource(Source):
         return is_log_name(name.replace(".jsonl.record", ".jsonl"))
 
     def recognises(self, path: str) -> bool:
-        return any("parentUuid" in line or "leafUuid" in line for line in opening_lines(path))
+        return any(
+            "parentUuid" in line or "leafUuid" in line or output.is_output_line(line)
+            for line in opening_lines(path)
+        )
+
+    def find(self, search: Search) -> None:
+        super().find(search)
+        for home in self.homes(search.locations):
+            for file in cowork.lone_outputs(home):
+                search.add_path(file)
 
     def read(self, unit: Unit, interactive_tools: Collection[str]) -> Log:
-        return parse(unit.path, unit.size)
+        return parse(unit.path, unit.size) or output.parse(unit.path, unit.size)
 
     def annotate(self, search: Search) -> None:
         files, problems = search.sessions(), search.problems
@@ -98,8 +117,14 @@ class ClaudeSource(Source):
                 launch = _beside(f"{stem}.meta.json", _Launch, problems)
                 log.launching_call = clean_name(launch.tool_use_id) if launch else ""
 
+    def link(self, files: list[LogFile], history: History) -> None:
+        part_requests(files)
+        files[:] = without_logged_output(without_needless_stand_ins(files))
+        super().link(files, history)
+        history.problems += [*missing_subagents(files), *undated_output(files)]
+
     def link_further(self, files: list[LogFile]) -> None:
-        link_forks(files)
+        link_forks([file for file in files if not file.log.relayed])
         _name_children(files)
         sessions = Enclosures([file for file in files if not file.log.launcher])
         for file in files:

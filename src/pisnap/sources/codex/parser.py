@@ -42,6 +42,8 @@ from pisnap.textfiles import open_regular
 _LINE_START = re.compile(r'\{\s*"timestamp"\s*:\s*"[^"]{1,40}"\s*,\s*"(?:ordinal|type)"')
 _BARE_FOLDER = re.compile(r"<cwd>([^<]{1,4096})</cwd>")
 _COUNTED = ("session_meta", "turn_context", "token_usage_record", "token_count", "task_started")
+# Codex copies another agent's session into turns with such ids, all dated by the import.
+_IMPORTED = "external-import-turn"
 _RUN_STATUSES = {"started": "running", "completed": "succeeded", "interrupted": "interrupted"}
 
 
@@ -90,6 +92,7 @@ class _CodexTurn:
     id: str = ""  # empty unless it is the same in every copy
     before: tuple[int, Counts | None] = 0, None  # the number of turns, and the running total
     replayed_at: int = 0  # when it really began, if it is an ancestor's
+    is_imported: bool = False
     has_record: bool = False
     has_prompt: bool = False
     has_ended: bool = False
@@ -131,6 +134,8 @@ class _CodexParser:
 
     def log(self, size: int) -> Log:
         header, problems = self._header, self._lines.problems
+        if not self._events and any(turn.is_imported for turn in self._turns):
+            return Log(None, problems, size)
         if self._has_answers and not (self._has_counts or self._has_turn_events):
             problems.append(Problem(Code.PARTIAL_USAGE, at=header.started))
         header.cwd = header.cwd or self._place.folder
@@ -212,6 +217,7 @@ class _CodexParser:
         self._turn = _CodexTurn(
             payload.turn_id or "" if made else "", (len(self._turns), self._total)
         )
+        self._turn.is_imported = (payload.turn_id or "").startswith(_IMPORTED)
         self._turns.append(self._turn)
         if header.parent and 0 < made < (header.started or 0):
             self._turn.replayed_at, header.born = made, header.started or 0
@@ -354,5 +360,6 @@ class _CodexParser:
         return key_of(self._turn.id or self._turn.before, *fields)
 
     def _add(self, event: Event) -> None:
-        self._events.append(event)
-        self._turn.events.append(event)
+        if not self._turn.is_imported:
+            self._events.append(event)
+            self._turn.events.append(event)

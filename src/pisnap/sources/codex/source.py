@@ -6,15 +6,19 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from pisnap.facts.history import LogFile, Producer
+from pisnap.facts.history import History, LogFile, Producer
 from pisnap.facts.log import Checkpoint, Kind, Log
 from pisnap.sources.base import Source
+from pisnap.sources.codex import output
 from pisnap.sources.codex.parser import parse
 from pisnap.sources.codex.threads import ids_in_name
 from pisnap.sources.discovery import Unit
 from pisnap.sources.lines import opening_lines
 from pisnap.sources.linking import set_launcher
 from pisnap.sources.registry import TITLES
+from pisnap.sources.saved_output import undated_output
+
+_FIRST_LINES = ("session_meta", output.FIRST_LINE)
 
 
 class CodexSource(Source):
@@ -29,10 +33,16 @@ class CodexSource(Source):
     def recognises(self, path: str) -> bool:
         # The first releases' lines have no such type, so only the name tells their files.
         is_named = os.path.basename(path).startswith("rollout-") and bool(ids_in_name(path))
-        return is_named or any(line.get("type") == "session_meta" for line in opening_lines(path))
+        return is_named or any(line.get("type") in _FIRST_LINES for line in opening_lines(path))
 
     def read(self, unit: Unit, interactive_tools: Collection[str]) -> Log:
-        return parse(unit.path, unit.size)
+        log = parse(unit.path, unit.size)
+        return log if log.header else output.parse(unit.path, unit.size) or log
+
+    def link(self, files: list[LogFile], history: History) -> None:
+        files[:] = output.counted_once(files)
+        super().link(files, history)
+        history.problems += undated_output(files)
 
     def link_further(self, files: list[LogFile]) -> None:
         # A base is known by the last id in its file's name. Of its backups, the longest has it all.

@@ -138,6 +138,8 @@ def _stored_log(
     requests: log.Requests, misses: dict[int, Any], rollups: dict[int, Any], **fields: Any
 ) -> format.StoredLog:
     """Cuts the requests into a table for each action, each with its own misses and rollups."""
+    if fields.pop("nested"):
+        raise TypeError("nested logs are stored one by one")
     columns = {name: requests.column(position) for position, name in enumerate(requests.names())}
     tables: dict[int, Any] = {}
     rows = range(0)

@@ -19,7 +19,14 @@ from msgspec import Meta, Struct
 # number, so a file states the lowest format that has all that it holds.
 ADDITIONS: Mapping[int, Sequence[str]] = {
     1: (),
-    2: ["log.log.actions.*.payer", "log.log.summaries.*.*.action.payer", "watch", "mended"],
+    2: [
+        "log.log.actions.*.payer",
+        "log.log.actions.*.id_reuse",
+        "log.log.summaries.*.*.action.id_reuse",
+        "log.log.summaries.*.*.action.payer",
+        "watch",
+        "mended",
+    ],
 }
 
 END_OF_INSTANTS = 221_845_392_000_000  # the year 9000
@@ -135,6 +142,7 @@ class StoredAction(_Object):
     is_nested: bool = False
     is_partial: bool = False
     payer: Literal["", "plan", "key", "cloud", "token"] = ""
+    id_reuse: Literal["", "possible", "seen"] = ""
 
 
 class StoredHeader(_Object):

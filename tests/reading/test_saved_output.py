@@ -1,0 +1,195 @@
+"""The saved output of `claude -p --output-format stream-json` and of `codex exec --json`.
+
+The server that the corpus's runs talked to billed its nth request 1000n fresh, 100n cached and 10n
+written tokens, and 50n of output. Codex made requests 8 to 10: 1000n with 100n cached, and 10n out.
+"""
+
+import json
+import shutil
+
+import pytest
+
+from tests.agent_logs import ACME, PRIVATE, Claude, save, stamp, uuid7
+from tests.support import CORPUS, codes
+
+OUTPUT = CORPUS / "output"
+SONNET, HAIKU = "claude-sonnet-4-5", "claude-haiku-4-5"
+
+
+@pytest.fixture
+def report(cli):
+    return lambda *paths: cli.json("history", *(part for p in paths for part in ("--logs", p)))
+
+
+def counts(report):
+    tokens = report["totals"]["tokens"]
+    return [tokens[name] for name in ("input", "output", "cacheRead", "cacheWrite")]
+
+
+def of_claude(*requests):
+    return [each * sum(requests) for each in (1000, 50, 100, 10)]
+
+
+def of_codex(*requests):
+    return [each * sum(requests) for each in (900, 10, 100, 0)]
+
+
+def lines_of(name):
+    return list(map(json.loads, (OUTPUT / name).read_text("utf-8").splitlines()))
+
+
+def days(report):
+    return [day["date"] for day in report["days"] if day["usage"]["tokens"]["output"]]
+
+
+@pytest.mark.parametrize(
+    ("names", "expected"),
+    [
+        ("claude-first", of_claude(1, 2, 3, 4)),
+        ("claude-resumed", of_claude(5, 6)),
+        ("claude-forked", of_claude(7)),
+        ("claude-first claude-resumed claude-forked", of_claude(*range(8))),
+        ("codex-first", of_codex(8, 9)),
+        ("codex-resumed codex-first", of_codex(8, 9, 10)),
+    ],
+)
+def test_real_output_has_what_the_server_billed(report, tmp_path, names, expected):
+    paths = [OUTPUT / f"{name}.jsonl" for name in names.split()]
+    found = report(*paths)
+    assert (counts(found), codes(found), days(found)) == (expected, {}, ["2026-12-31"])
+    assert PRIVATE not in json.dumps(found)
+    joined = tmp_path / "job.log"
+    joined.write_bytes(b"".join(path.read_bytes() for path in paths))
+    assert counts(report(joined)) == counts(report(joined, *paths)) == expected
+
+
+def test_output_changes_nothing_beside_its_logs(report):
+    logs = OUTPUT / "claude", OUTPUT / "codex"
+    assert report(*logs, *sorted(OUTPUT.glob("*.jsonl"))) == report(*logs)
+
+
+@pytest.mark.parametrize("kept", range(3, 14))
+def test_output_makes_up_for_a_log_that_was_cut_short(report, tmp_path, kept):
+    home = shutil.copytree(OUTPUT / "claude", tmp_path / "claude")
+    session, fork = sorted(home.glob("projects/job/*.jsonl"))
+    fork.unlink()
+    save(session, session.read_text("utf-8").splitlines()[:kept])
+    found = report(home, OUTPUT / "claude-first.jsonl", OUTPUT / "claude-resumed.jsonl")
+    assert counts(found) == of_claude(*range(7))
+
+
+def test_codex_output_makes_up_for_a_log_that_lacks_the_last_run(report, tmp_path):
+    lines = lines_of("codex/sessions/rollout-job.jsonl")
+    end = next(
+        row for row, line in enumerate(lines) if line["payload"].get("type") == "task_complete"
+    )
+    log = save(tmp_path / "rollout.jsonl", lines[: end + 1])
+    assert counts(report(log, OUTPUT / "codex-resumed.jsonl")) == of_codex(8, 9, 10)
+
+
+def as_older(name):
+    """Without what older releases do not write: times, and the usage since the last result."""
+    newer = "timestamp", "written_at", "model_usage_since_last_result"
+    return [{key: line[key] for key in line if key not in newer} for line in lines_of(name)]
+
+
+def test_a_total_that_a_run_carried_over_is_not_counted_again(report, tmp_path):
+    first, resumed = (
+        save(tmp_path / name, as_older(name))
+        for name in ("claude-first.jsonl", "claude-resumed.jsonl")
+    )
+    assert counts(report(first)) == of_claude(1, 2, 3, 4)
+    assert counts(report(resumed)) == of_claude(5, 6)
+    assert counts(report(first, resumed)) == of_claude(*range(7))
+    assert report(first, resumed, OUTPUT / "claude") == report(OUTPUT / "claude")
+
+
+def answer(id, sent, **fields):
+    message = {"id": id, "model": SONNET, "usage": {"input_tokens": sent, "output_tokens": 1}}
+    return {"type": "assistant", "session_id": "s", "message": message} | fields
+
+
+def result(sent, output, totals=None, **fields):
+    line = {
+        "type": "result",
+        "session_id": "s",
+        "usage": {"input_tokens": sent, "output_tokens": output},
+    }
+    by_model = {
+        model: {"inputTokens": pair[0], "outputTokens": pair[1]}
+        for model, pair in (totals or {}).items()
+    }
+    return line | {"modelUsage": by_model} | fields
+
+
+START = {"type": "system", "subtype": "init", "session_id": "s", "cwd": ACME, "model": SONNET}
+TASK = {"type": "tool_use", "id": "t", "name": "Task"}
+
+
+@pytest.mark.parametrize(
+    ("lines", "expected"),
+    [
+        ([answer("a", 10), result(10, 70)], [10, 70]),
+        ([answer("a", 10), result(10, 70, {SONNET: (10, 70), HAIKU: (5, 3)})], [15, 73]),
+        ([answer("a", 10), result(10, 70, {"an-alias": (10, 70)})], [10, 70]),
+        ([result(10, 70, {SONNET: (14, 72), HAIKU: (5, 3)})], [19, 75]),
+        ([answer("relay", 10), answer("relay", 20, request_id="r"), result(30, 70)], [30, 70]),
+        (
+            [
+                *(answer("a", 10), result(10, 70, {SONNET: (10, 70)})),
+                *(answer("b", 20), result(20, 80, {SONNET: (30, 150)})),
+                *(START, answer("c", 40), result(40, 5, {SONNET: (40, 5)})),
+            ],
+            [70, 155],
+        ),
+    ],
+)
+def test_each_result_completes_its_turn(report, tmp_path, lines, expected):
+    found = report(save(tmp_path / "out.json", [START, *lines]))
+    assert counts(found)[:2] == expected
+    assert codes(found) == {"undated-entry": 1}
+    assert days(found) == ["1970-01-01"]
+
+
+def test_a_run_that_was_killed_is_a_lower_bound(report, tmp_path):
+    claude = save(tmp_path / "a.jsonl", [START, answer("a", 10, timestamp=stamp(0))])
+    codex = [{"type": "thread.started", "thread_id": uuid7(0)}, {"type": "turn.started"}]
+    assert codes(report(claude, save(tmp_path / "b.jsonl", codex))) == {"partial-usage": 2}
+
+
+def test_a_request_id_gives_the_time_and_the_result_the_duration(report, tmp_path):
+    """A public log has this id on a line of 2026-08-20T10:21:56Z."""
+    lines = [START, answer("a", 10, request_id="req_011CeDqKmUijDCCz6qAREdCL")]
+    found = report(save(tmp_path / "a.jsonl", [*lines, result(10, 70, duration_ms=45_000)]))
+    assert (days(found), codes(found)) == (["2026-08-20"], {})
+    assert found["work"]["workMs"] == 45_000
+
+
+def test_a_resumed_run_with_a_subagent_adds_nothing_of_the_run_before(report, tmp_path):
+    log = Claude("s").turn(0, 500).save(tmp_path / "home")
+    call = answer("b", 20, timestamp=stamp(900))
+    call["message"]["content"] = [TASK]
+    told = {"content": [{"type": "tool_result", "tool_use_id": "t"}]}
+    lines = [START, call, {"type": "user", "session_id": "s", "message": told}]
+    output = save(tmp_path / "a.jsonl", [*lines, result(20, 80, {SONNET: (27, 580)})])
+    assert counts(report(output))[:2] == [27, 580]
+    assert counts(report(output, log))[:2] == [20, 580]
+
+
+def test_output_in_a_folder_called_sessions_is_not_taken_for_pis(report, tmp_path):
+    save(tmp_path / "ci" / "sessions" / "run.jsonl", lines_of("codex-first.jsonl"))
+    assert counts(report(tmp_path / "ci")) == of_codex(8, 9)
+
+
+def test_codex_output_has_no_model_and_so_no_cost(report):
+    totals = report(OUTPUT / "codex-first.jsonl")["totals"]
+    assert totals["tokens"]["unpriced"] == sum(of_codex(8, 9))
+    assert totals["tokens"]["estimated"] == 0
+
+
+def test_an_archive_of_output_gives_the_same_report(cli, report, tmp_path):
+    paths = sorted(OUTPUT.glob("*.jsonl"))
+    cli.output(
+        "archive", "--archive", tmp_path / "kept", *(x for p in paths for x in ("--logs", p))
+    )
+    assert report(tmp_path / "kept") == report(tmp_path / "kept", *paths) == report(*paths)
