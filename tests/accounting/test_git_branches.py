@@ -91,6 +91,42 @@ def test_a_rebase_can_check_out_a_branch(cli, worked):
     assert branches(cli) == {"main": 5, "topic": 2}
 
 
+def expire(repository, *moves):
+    """Drop entries from the middle of the reflog, as `git gc` does."""
+    path = repository.folder / ".git" / "logs" / "HEAD"
+    lines = path.read_bytes().splitlines(keepends=True)
+    path.write_bytes(b"".join(line for line in lines if not line.strip().endswith(moves)))
+
+
+@pytest.mark.parametrize("is_last", [False, True])
+def test_an_expired_checkout_leaves_no_branch_until_one_is_sure(cli, worked, is_last):
+    worked.git("2026-11-01", "switch", "-c", "one")
+    worked.git("2026-11-03", "switch", "-c", "two")
+    worked.commit("2026-11-05")
+    if not is_last:
+        worked.git("2026-11-07", "switch", "main")
+    expire(worked, b"one to two")
+    assert branches(cli) == {"(no known branch)": 3, "two": 4}
+
+
+def test_an_archive_fills_a_gap_as_far_as_it_saw(cli, worked):
+    worked.git("2026-11-01", "switch", "-c", "one")
+    worked.git("2026-11-03", "switch", "-c", "two")
+    assert branches(cli) == {"one": 1, "two": 6}
+    worked.git("2026-11-05", "switch", "-c", "three")
+    worked.git("2026-11-07", "switch", "main")
+    expire(worked, b"one to two", b"two to three")
+    assert branches(cli) == branches(cli) == {"one": 1, "(no known branch)": 6}
+
+
+def test_a_gap_takes_nothing_from_an_archive_that_saw_it_all(cli, worked):
+    for day, name in (("01", "one"), ("03", "two"), ("05", "three")):
+        worked.git(f"2026-11-{day}", "switch", "-c", name)
+    before = cli.output("json", "global")
+    expire(worked, b"one to two")
+    assert cli.output("json", "global") == before
+
+
 def test_a_rebase_that_is_under_way_changes_nothing(cli, worked):
     worked.commit("2026-10-02")
     worked.git("2026-12-01", "rebase", "--exec", "false", "HEAD~1", check=False)

@@ -20,10 +20,11 @@ from pisnap.ledger.spend import Spend
 
 
 def waives(rule: NoChargeRule, whose: Attribution, git_branch: str, day: date) -> bool:
+    folders = whose.project, whose.session.folder  # a rule may name one worktree
     return (
         rule.holds_on(day)
         and whose.session.id.startswith(rule.session or "")
-        and (rule.project is None or matches_project(rule.project, whose.project))
+        and (rule.project is None or any(matches_project(rule.project, at) for at in folders))
         and (rule.branch is None or matches_branch(rule.branch, git_branch))
     )
 

@@ -64,14 +64,10 @@ def _survey(job: "Job", history: "History", logs: list[str]) -> "Survey":
     from pisnap.config.grouping import is_too_wide, proposed_clients
     from pisnap.config.starter import Survey
     from pisnap.facts.paths import normal_path
-    from pisnap.sources.git import main_folder
 
-    projects, home = _projects(history), normal_path(os.path.realpath(Path.home()))
-    mains = {
-        folder.as_posix(): main.as_posix()
-        for folder in job.locations.project_folders(projects)
-        if (main := main_folder(folder)) and not is_too_wide(main.as_posix(), home)
-    }
+    projects, mains = _projects(history)
+    home = normal_path(os.path.realpath(Path.home()))
+    mains = {folder: main for folder, main in mains.items() if not is_too_wide(main, home)}
     proposal = proposed_clients(projects, mains, home)
     sources = () if "all" in job.options.sources else job.options.sources
     return Survey(local_zone(), logs, sources, _people(history), proposal, mains, *_plans(history))
@@ -132,11 +128,25 @@ def _plans(history: "History") -> tuple[list["Plan"], list["Plan"]]:
     return plans(shown), plans(unknown)
 
 
-def _projects(history: "History") -> set[str]:
-    projects = {file.folder for file in history.files if not file.launcher}
-    projects.update(folder for file in history.files for folder in file.log.folders.values())
-    projects.update(record.project for log in history.worklogs for record in log.records)
-    return projects
+def _projects(history: "History") -> tuple[set[str], dict[str, str]]:
+    """The projects in the logs, and the main folder of each that is in a git repository."""
+    from pisnap.config import Config
+    from pisnap.ledger.client_rules import ClientRules
+    from pisnap.ledger.worktrees import Worktrees
+
+    folders = {file.folder for file in history.files if not file.launcher}
+    folders.update(folder for file in history.files for folder in file.log.folders.values())
+    folders.update(record.project for log in history.worklogs for record in log.records)
+    project_of, trees = ClientRules(Config(), history).project_of, Worktrees(history.worktrees)
+    projects, mains = set(), {}
+    for folder, id in (visit for visit in history.visits() if visit[0] in folders):
+        project = project_of(folder, id)
+        if tops := trees.around(folder, id):
+            # A worktree's subfolder is listed, so that it is no project of its own.
+            project = project if folder == tops[0] else folder
+            mains[project] = project_of(tops[1])
+        projects.add(project)
+    return projects, mains
 
 
 def _people(history: "History") -> dict[str, list[str]]:

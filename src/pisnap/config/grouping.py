@@ -9,7 +9,14 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
-from pisnap.facts.paths import is_inside, login_in, split_home
+from pisnap.facts.paths import (
+    ignores_case,
+    is_inside,
+    login_in,
+    one_spelling,
+    plain_path,
+    split_home,
+)
 from pisnap.facts.text import printable
 
 
@@ -54,8 +61,7 @@ def proposed_clients(folders: Collection[str], mains: Mapping[str, str], home: s
     """`mains` has the main folder of the repository that a folder is in, where that is known."""
     projects = {mains.get(folder, folder) for folder in folders}
     usable = sorted(p for p in projects if not is_too_wide(p, home) and printable(p) == p)
-    # Windows ignores case, and so do `projects` there.
-    usable = sorted({p.lower() if p[1:2] == ":" else p: p for p in usable}.values())
+    usable = sorted(set(map(one_spelling(usable), usable)))
     outermost = _outermost(usable, set(mains.values()))
     by_folder = _below_clients_folders(outermost, home)
     taken = [path for paths in by_folder.values() for path in paths]
@@ -76,7 +82,7 @@ def proposed_clients(folders: Collection[str], mains: Mapping[str, str], home: s
 
 def is_too_wide(folder: str, home: str) -> bool:
     """A session started here says nothing about a client, and its subfolders are everyone's."""
-    return bool(_SYSTEM.fullmatch(folder)) or not _below_home(folder, home)
+    return bool(_SYSTEM.fullmatch(plain_path(folder))) or not _below_home(folder, home)
 
 
 def _below_home(folder: str, home: str) -> list[str]:
@@ -92,9 +98,12 @@ def _is_personal(folder: str, home: str) -> bool:
 
 def _outermost(folders: Sequence[str], repositories: Collection[str]) -> list[str]:
     """A folder such as ~/code holds projects; a repository's subfolders are part of it."""
+    plain = {folder: plain_path(folder) for folder in folders}
+    compared = {key: path.lower() if ignores_case(path) else path for key, path in plain.items()}
 
     def inside(folder: str) -> list[str]:
-        return [path for path in folders if path.startswith(f"{folder}/")]
+        start = f"{compared[folder]}/"
+        return [path for path in folders if compared[path].startswith(start)]
 
     def is_shelf(folder: str) -> bool:
         held = inside(folder)

@@ -19,7 +19,7 @@ from pydantic import (
 )
 
 from pisnap.errors import UsageError
-from pisnap.facts.paths import is_absolute, normal_path
+from pisnap.facts.paths import is_absolute, normal_path, plain_path
 from pisnap.facts.text import printable
 from pisnap.zones import zone
 
@@ -96,7 +96,8 @@ def _path(typed: str, info: ValidationInfo) -> str:
     if first == "~" and "home" in places:
         return os.path.join(places["home"], *rest)
     if first in (".", "..") and "folder" in places:
-        return os.path.normpath(os.path.join(places["folder"], first, *rest))
+        alone = "/." if normal_path(typed.strip()).endswith("/.") else ""  # without its subfolders
+        return os.path.normpath(os.path.join(places["folder"], first, *rest)) + alone
     return typed.strip()
 
 
@@ -112,8 +113,8 @@ def one_or_table(single: Any, table: Any) -> BeforeValidator:
 
 
 def _main_folder(typed: str, info: ValidationInfo) -> str:
-    path = normal_path(_path(typed, info))
-    if not is_absolute(path):
+    path = normal_path(_path(typed, info)).removesuffix("/.")
+    if not is_absolute(plain_path(path)):
         raise ValueError('name the main folder by its path, such as "~/acme-api"')
     return path
 
@@ -133,6 +134,9 @@ def link_target(glob: str) -> str:
         return f"!{link_target(glob[1:])}"
     if not os.path.isabs(glob):
         return glob
+    if normal_path(glob).endswith("/."):
+        folder = glob.rstrip("/\\")[:-2]
+        return link_target(folder) + glob[len(folder) :]
     plain = re.split(r"[*?\[]", glob, maxsplit=1)[0]
     folder = plain if plain == glob else os.path.dirname(plain)
     real = os.path.realpath(folder)

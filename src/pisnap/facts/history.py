@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, Protocol
 
 from pisnap.facts.extensions import TeamBoard, UmbraRun, Worklog
-from pisnap.facts.instants import Span
+from pisnap.facts.instants import END_OF_TIME, Span
 from pisnap.facts.integration import Integration, Observation
 from pisnap.facts.log import Header, Log, RunNote
 from pisnap.facts.problems import Located
@@ -81,6 +81,18 @@ class Checkout(NamedTuple):
 
     at: int
     git_branch: str
+
+
+class Worktree(NamedTuple):
+    """A git working tree, and the sessions that ran in it. Its folder may later be another's."""
+
+    folder: str
+    main: str  # its repository's main working tree; empty for a folder outside git
+    sessions: list[str]
+
+    @property
+    def is_linked(self) -> bool:
+        return self.main not in ("", self.folder)
 
 
 class SavedRun(NamedTuple):
@@ -166,12 +178,24 @@ class History:
     reflogs: dict[str, list[Checkout]] = field(default_factory=dict)  # by folder
     # By a session's id and folder, where an archive knows which clone in that folder it ran in.
     own_reflogs: dict[tuple[str, str], list[Checkout]] = field(default_factory=dict)
+    worktrees: list[Worktree] = field(default_factory=list)
     named_folders: list[str] = field(default_factory=list)
     ignored: list[str] = field(default_factory=list)  # folders of logs that are not sessions
     stamps: list[tuple[str, str, str]] = field(default_factory=list)  # path, name and stamp
 
     def reflog_of(self, session: str, folder: str) -> Sequence[Checkout]:
         return self.own_reflogs.get((session, folder)) or self.reflogs.get(folder, ())
+
+    def visits(self) -> list[tuple[str, str]]:
+        """Each folder in which there was work, with its session's id, the earliest first."""
+        seen = [
+            (file.header.started or END_OF_TIME, folder, file.root.header.id)
+            for file in self.files
+            for folder in (file.folder, *file.log.folders.values())
+        ]
+        records = (record for worklog in self.worklogs for record in worklog.records)
+        seen += [(record.start, record.project, record.session or "") for record in records]
+        return list(dict.fromkeys((folder, id) for _, folder, id in sorted(seen)))
 
     def state(self) -> object | None:
         """A small value that is equal only for equal histories, or None if there is none."""

@@ -28,7 +28,7 @@ class _Whereabouts(NamedTuple):
 
 class Attributor:
     def __init__(self, history: History, config: Config, timer: Timer, until: int) -> None:
-        self.rules = ClientRules(config)
+        self.rules = ClientRules(config, history)
         self.project_of = self.rules.project_of
         self.sessions: dict[tuple[str, str], Session] = {}
         self._labels = Labels(timer, self.rules)
@@ -142,7 +142,7 @@ class Attributor:
 
     def _session(self, id: str, folder: str) -> Session:
         if (id, folder) not in self.sessions:
-            project = self.project_of(folder)
+            project = self.project_of(folder, id)
             clients = self.rules.of_session(id) or self.rules.of_project(project)
             self.sessions[id, folder] = Session(id, folder, project, clients)
         return self.sessions[id, folder]

@@ -7,19 +7,22 @@ from functools import cache
 
 from pisnap.config import Config
 from pisnap.errors import UsageError
-from pisnap.facts.paths import flattened, is_absolute, normal_path
+from pisnap.facts.history import History
+from pisnap.facts.paths import flattened, is_absolute, normal_path, one_spelling
 from pisnap.ledger.model import NOBODY, Clients
-from pisnap.ledger.projects import GlobIndex, worktree_rule
+from pisnap.ledger.projects import EXACTLY, GlobIndex, matches_project, worktree_rule
+from pisnap.ledger.worktrees import Worktrees
 
 
 class ClientRules:
-    def __init__(self, config: Config) -> None:
+    def __init__(self, config: Config, history: History) -> None:
         clients, self._worktrees = config.clients, config.worktrees
-        self.project_of = worktree_rule(config.worktrees)
         typed = [(glob, key) for key, client in clients.items() for glob in client.projects]
         self._globs = [(normal_path(glob), key) for glob, key in typed if glob[0] != "!"]
         self._excluded = [(normal_path(glob[1:]), key) for glob, key in typed if glob[0] == "!"]
         self._index, self._exclusions = GlobIndex(self._globs), GlobIndex(self._excluded)
+        self._listed_as = worktree_rule(config.worktrees)
+        self._in_main = cache(Worktrees(history.worktrees).in_main)
         self._by_session: defaultdict[str, set[str]] = defaultdict(set)
         self._by_label: defaultdict[str, set[str]] = defaultdict(set)
         for key, client in clients.items():
@@ -30,6 +33,27 @@ class ClientRules:
         self._id_lengths = sorted({len(start) for start in self._by_session}, reverse=True)
         self.of_project = cache(self._of_project)
         self.of_flattened = cache(self._of_flattened)
+        self._counted_as = cache(self._count_as)
+        # The earliest spelling names a project, so later work renames none.
+        seen = (self._counted_as(at, self._in_main(at, id)) for at, id in history.visits())
+        self._spelled = cache(one_spelling(seen))
+
+    def project_of(self, folder: str, session: str | None = None) -> str:
+        """The project that a working directory counts as, for the session with this id."""
+        return self._spelled(self._counted_as(folder, self._in_main(folder, session)))
+
+    def _count_as(self, folder: str, in_main: str) -> str:
+        """`[worktrees]` decides first, then a client's glob for the worktree, and then git."""
+        if (listed := self._listed_as(folder)) != folder or folder == in_main:
+            return listed
+        clients = self.of_project(main := self._listed_as(in_main))
+
+        def singling_out(globs: list[tuple[str, str]]) -> set[str]:
+            own = ((glob, key) for glob, key in globs if matches_project(glob, folder))
+            return {key for glob, key in own if not matches_project(glob, in_main)}
+
+        claimed = singling_out(self._globs) & self.of_project(folder)
+        return folder if claimed - clients or singling_out(self._excluded) & clients else main
 
     def of_folder(self, folder: str) -> Clients:
         """The clients of the project that a working directory counts as."""
@@ -37,7 +61,8 @@ class ClientRules:
 
     def named_folders(self) -> list[str]:
         """The folders that a client's `projects` spell out in full."""
-        return [glob for glob, _ in self._globs if is_absolute(glob) and not set("*?") & set(glob)]
+        globs = (glob.removesuffix(EXACTLY) for glob, _ in self._globs)
+        return [glob for glob in globs if is_absolute(glob) and not set("*?") & set(glob)]
 
     def of_labels(self, labels: Iterable[str]) -> Clients | None:
         """None without a label; nobody for the label of a client that is not configured."""
@@ -60,7 +85,8 @@ class ClientRules:
         """
 
         def fits(glob: str) -> bool:
-            return folder == flattened(glob) or fnmatchcase(folder, flattened(glob))
+            flat = flattened(glob.removesuffix(EXACTLY))
+            return folder == flat or fnmatchcase(folder, flat)
 
         # A worktree's clients are its main folder's. "" stands for a main folder that has none.
         globs = self._globs + [

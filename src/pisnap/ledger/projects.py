@@ -5,8 +5,17 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping
 from fnmatch import fnmatchcase
 from functools import cache, lru_cache
+from itertools import starmap
 
-from pisnap.facts.paths import is_absolute, normal_path, split_home
+from pisnap.facts.paths import (
+    ignores_case,
+    is_absolute,
+    normal_path,
+    one_spelling,
+    plain_path,
+    split_home,
+    without_share_mark,
+)
 from pisnap.facts.text import clean_name
 
 EXACTLY = "/."  # after a name in a filter: that one alone, with no wildcard and no subfolder
@@ -20,8 +29,19 @@ def matches_project(glob: str, path: str) -> bool:
     A glob that is not absolute may start at any folder in the path.
     """
     glob = normal_path(glob)
-    if _has_drive(path):
-        glob, path = glob.lower(), path.lower()
+    is_caseless = ignores_case(plain_path(glob)) or ignores_case(plain_path(path))
+    pairs = set(zip(_spellings(glob), _spellings(path), strict=True))
+    if is_caseless:
+        pairs = {(glob.lower(), path.lower()) for glob, path in pairs}
+    return any(starmap(_matches, pairs))
+
+
+def _spellings(normal: str) -> tuple[str, str]:
+    """A path as it was written, which a glob such as `/mnt/*/app` needs, and its plain form."""
+    return without_share_mark(normal), without_share_mark(plain_path(normal))
+
+
+def _matches(glob: str, path: str) -> bool:
     if glob.endswith(EXACTLY):
         own = f"{path.rstrip('/') if path else UNKNOWN_PROJECT}{EXACTLY}"
         return own == glob or (not is_absolute(glob) and own.endswith(f"/{glob}"))
@@ -39,13 +59,14 @@ class GlobIndex:
         """Each glob comes with the name that a match should give."""
         self._by_start: defaultdict[str, list[tuple[str, str]]] = defaultdict(list)
         for glob, name in globs:
-            start = re.split(r"[*?\[]", normal_path(glob), maxsplit=1)[0]
-            self._by_start[start.lower()].append((glob, name))
+            for spelled in set(_spellings(normal_path(glob))):
+                start = re.split(r"[*?\[]", spelled.removesuffix(EXACTLY), maxsplit=1)[0]
+                self._by_start[start.lower()].append((glob, name))
         self._lengths = {len(start) for start in self._by_start}
 
     def matching(self, path: str) -> set[str]:
-        folders = path.lower().split("/")
-        tails = {"/".join(folders[position:]) + "/" for position in range(len(folders))}
+        spellings = (spelled.lower().split("/") for spelled in set(_spellings(path)))
+        tails = {"/".join(parts[at:]) + "/" for parts in spellings for at in range(len(parts))}
         starts = {tail[:length] for tail in tails for length in self._lengths}
         near = (pair for start in starts for pair in self._by_start.get(start, ()))
         return {name for glob, name in near if matches_project(glob, path)}
@@ -55,10 +76,11 @@ def worktree_rule(worktrees: Mapping[str, Iterable[str]]) -> Callable[[str], str
     """The project that a folder counts as: the first that lists it as a worktree, or itself."""
     index = GlobIndex((glob, main) for main, globs in worktrees.items() for glob in globs)
     order = {main: position for position, main in enumerate(worktrees)}
+    spelled = one_spelling(worktrees)
 
     @cache
     def project_of(folder: str) -> str:
-        mains = () if folder in worktrees else index.matching(folder)
+        mains = () if spelled(folder) in worktrees else index.matching(folder)
         return min(mains, key=order.__getitem__, default=folder)
 
     return project_of
@@ -70,9 +92,9 @@ def shareable_glob(glob: str, paths: Collection[str]) -> str:
     A report states its filters, and must not give away a home directory in doing so.
     """
     glob = normal_path(glob)
-    if not is_absolute(glob):
+    if not is_absolute(plain := plain_path(glob)):
         return glob
-    parts = _components(glob)[_has_drive(glob) :] or ["*"]
+    parts = _components(plain)[_has_drive(plain) :] or ["*"]
     wanted = [matches_project(glob, path) for path in paths]
     endings = ["/".join(parts[-length:]) for length in range(1, len(parts) + 1)]
     endings = [end for end in endings if end != "."] or [glob]
@@ -82,7 +104,7 @@ def shareable_glob(glob: str, paths: Collection[str]) -> str:
 
 def project_names(paths: Iterable[str]) -> dict[str, str]:
     """Name each project by the shortest ending of its path that no other project has."""
-    components = {path: _components(path) for path in sorted(set(paths))}
+    components = {path: _components(plain_path(path)) for path in sorted(set(paths))}
     endings = Counter(
         tuple(parts[start:]) for parts in components.values() for start in range(len(parts))
     )
@@ -105,13 +127,14 @@ def shared_names(
     Folders of one name are checkouts of one repository if no home or person has two of them.
     """
     namesakes: defaultdict[str, list[str]] = defaultdict(list)
-    for path in sorted(set(paths)):
-        namesakes[split_home(path)[1].rpartition("/")[2]].append(path)
+    split = {path: split_home(plain_path(path)) for path in sorted(set(paths))}
+    for path, (_, rest) in split.items():
+        namesakes[rest.rpartition("/")[2]].append(path)
     stand_ins = {}
     for name, group in namesakes.items():
-        is_one = len({(split_home(path)[0], people_in(path)) for path in group}) == len(group)
+        is_one = len({(split[path][0].lower(), people_in(path)) for path in group}) == len(group)
         for path in group:
-            home, rest = split_home(path)
+            home, rest = split[path]
             stand_ins[path] = (
                 "/(home folder)" if home and not rest else f"/{name}" if is_one and name else rest
             )

@@ -94,7 +94,7 @@ def unmatched_settings(ledger: Ledger, client: str | None = None) -> Iterator[st
         for glob in own_terms.projects
     )
     index = GlobIndex(globs)
-    projects = {session.project for session in ledger.sessions} - {""}
+    projects = {at for session in ledger.sessions for at in (session.project, session.folder) if at}
     matched = {glob for project in projects for glob in index.matching(project)}
     ids = _session_ids(ledger)
     for key, own_terms in terms.items():

@@ -1,6 +1,7 @@
 """Where the logs are."""
 
 import os
+import unicodedata
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -9,7 +10,7 @@ from typing import NamedTuple
 
 from pisnap.errors import UsageError
 from pisnap.facts.history import THIS_MACHINE
-from pisnap.facts.paths import AnyPath, as_path, as_paths, is_below, normal_path
+from pisnap.facts.paths import AnyPath, as_path, as_paths, is_below, normal_path, plain_path
 from pisnap.facts.text import printable
 from pisnap.sources import registry
 from pisnap.sources.pi import places
@@ -142,9 +143,8 @@ class Locations:
 
     def project_folders(self, cwds: Iterable[str]) -> list[Path]:
         """The folders that were named, and the sessions' own unless discovery is off."""
-        # A path from another system is relative here, and must not be looked up.
-        usable = {cwd for cwd in cwds if os.path.isabs(cwd) and printable(cwd) == cwd}
-        return [*self.project_dirs, *map(Path, sorted(usable) if self.discover else ())]
+        found = (path for cwd in sorted(set(cwds)) for path in on_disk(cwd))
+        return [*self.project_dirs, *(found if self.discover else ())]
 
     @classmethod
     def of_agents(cls, *agent_dirs: AnyPath, home: AnyPath, cwd: AnyPath) -> "Locations":
@@ -174,6 +174,23 @@ class Locations:
             agent_dirs=[*found.agent_dirs, *relatives.agent_dirs],
             session_dirs=[*found.session_dirs, *relatives.session_dirs],
         )
+
+
+def on_disk(normal: str) -> list[Path]:
+    """The folders that a normal path may mean here. Linux tells `é` from `e` with an accent."""
+    spelled = normal if os.path.isabs(normal) and normal[:2] != "//" else plain_path(normal)
+    # A path from another system is relative here, and one on a share would reach the network.
+    if not os.path.isabs(spelled) or spelled.startswith("//") or printable(spelled) != spelled:
+        return []
+    if spelled.isascii():
+        return [Path(spelled)]
+    found = [Path()]
+    for part in Path(spelled).parts:
+        names = dict.fromkeys((part, unicodedata.normalize("NFD", part)))
+        found = [above / name for above in found for name in names if os.path.isdir(above / name)]
+        # A Mac finds one folder under both names.
+        found = found[:1] if found[1:] and found[0].samefile(found[1]) else found
+    return found or [Path(spelled)]
 
 
 def distinct(paths: Iterable[Path]) -> list[str]:

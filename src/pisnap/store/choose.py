@@ -6,7 +6,7 @@ from pathlib import Path
 
 from pisnap.errors import FileError, UsageError
 from pisnap.facts.history import LogFile
-from pisnap.facts.paths import normal_path
+from pisnap.facts.paths import normal_path, one_spelling
 from pisnap.sources import registry
 
 _MAX_CANDIDATES_SHOWN = 5
@@ -55,11 +55,12 @@ def whole_id(files: Sequence[LogFile], wanted: str) -> str:
 
 def latest(files: Sequence[LogFile], cwd: Path | None) -> list[LogFile]:
     """The session last written to in `cwd` (in any folder if None), subagents aside."""
-    folders = {normal_path(str(cwd)), normal_path(os.path.realpath(cwd))} if cwd else None
+    folders = {normal_path(str(cwd)), normal_path(os.path.realpath(cwd))} if cwd else set()
+    spelled = one_spelling(sorted(folders))
     candidates = [
         file
         for file in files
-        if (folders is None or not folders.isdisjoint(_own_folders(file)))
+        if (cwd is None or not folders.isdisjoint(map(spelled, _own_folders(file))))
         and not registry.source(file.producer.name).is_delegated(file)
     ]
     if not candidates:

@@ -18,7 +18,7 @@ from pisnap.facts.problems import Located
 from pisnap.sources import registry
 from pisnap.sources.base import Search, log_files, problems_in, reader_of
 from pisnap.sources.discovery import Unit, enclosing_files, is_log_name, original_path
-from pisnap.sources.git import add_reflogs
+from pisnap.sources.git import add_repositories
 from pisnap.sources.locations import Locations
 from pisnap.store import choose
 from pisnap.store.archive.files import SUFFIX
@@ -107,7 +107,7 @@ def _everything(locations: Locations, reading: Reading, named: Path | None = Non
         history.files += files
     history.files.sort(key=lambda file: file.seniority)
     add_worklogs(history, locations)
-    add_reflogs(history, locations)
+    add_repositories(history, locations)
     add_boards(history, locations)
     archives.add_side_logs()
     return history
@@ -168,6 +168,7 @@ def _focused(
         integrations=whole.integrations,
         reflogs=whole.reflogs,
         own_reflogs=whole.own_reflogs,
+        worktrees=whole.worktrees,
         stamps=whole.stamps,
         kept_homes=whole.kept_homes,
         unarchived=whole.unarchived,

@@ -282,6 +282,7 @@ _CONVERSIONS = {
         format.StoredReflog,
         checkouts=_list(_pair(history.Checkout, format.StoredCheckout)),
     ),
+    kinds.WORKTREE.name: _pair(history.Worktree, format.StoredWorktree),
     kinds.SAVED_RUN.name: _pair(history.SavedRun, format.StoredSavedRun, note=_RUN_NOTE),
     kinds.OBSERVATIONS.name: _list(
         _pair(Observation, format.StoredObservation, counts=_Conversion(dict, dict))

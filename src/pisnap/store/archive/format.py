@@ -26,6 +26,7 @@ ADDITIONS: Mapping[int, Sequence[str]] = {
         "log.log.summaries.*.*.action.payer",
         "watch",
         "mended",
+        "worktree",
     ],
 }
 
@@ -475,6 +476,12 @@ class StoredReflog(_Object):
     sessions: list[Text] = []
 
 
+class StoredWorktree(_Object):
+    folder: str
+    main: str
+    sessions: list[Text]
+
+
 class StoredSavedRun(_Row):
     launcher: Text
     note: StoredRunNote
@@ -512,6 +519,7 @@ SHAPES: Mapping[str, Any] = {
     "board": StoredBoard,
     "umbra": StoredUmbraRun,
     "reflog": StoredReflog,
+    "worktree": StoredWorktree,
     "run": StoredSavedRun,
     "observations": list[StoredObservation],
     "folder": str,

@@ -20,7 +20,7 @@ from pisnap.atomic import write_whole
 from pisnap.errors import FileError
 from pisnap.extensions.integrations.reader import read_extension_logs
 from pisnap.facts.extensions import Worklog
-from pisnap.facts.history import History, KeptHome, Watch
+from pisnap.facts.history import History, KeptHome, Watch, Worktree
 from pisnap.facts.integration import Observation
 from pisnap.facts.log import Log
 from pisnap.facts.paths import is_below
@@ -29,7 +29,7 @@ from pisnap.sources import registry
 from pisnap.sources.base import Read
 from pisnap.sources.discovery import Unit
 from pisnap.sources.locations import Home, Locations
-from pisnap.store.archive import kinds, logs
+from pisnap.store.archive import kinds, logs, worktrees
 from pisnap.store.archive.files import ArchiveKey, State
 from pisnap.store.archive.folder import ArchiveFolder, merged_states, notes_in
 from pisnap.store.archive.forgotten import ForgottenSessions
@@ -133,6 +133,21 @@ class HomeArchives:
             self._add_project_logs()
         for home, archive in self._archives.items():
             self._sum_up(home, archive)
+
+    def with_worktrees(self, stored: Sequence[Worktree]) -> list[Worktree]:
+        """Save the history's worktrees. Return them with those kept here, and those given."""
+        kind, history = kinds.WORKTREE, self._history
+        archives = self._archives if self._discovers else {}
+        own = merged_states(archives.values(), kind, {}).values()
+        trees = worktrees.with_stored(history.worktrees, [*stored, *own])
+        timed = {record.session or "" for log in history.worklogs for record in log.records}
+        for home, archive in archives.items():
+            ids = {log.header.id for log in self._logs[home] if log.header}
+            ids |= timed if home.source == registry.DEFAULT else set()
+            archive.save(kind, worktrees.to_keep(trees, ids))
+        return (
+            trees if self._locations.restores else worktrees.with_stored(history.worktrees, stored)
+        )
 
     def with_earlier(self, live: Mapping[ArchiveKey, Watch]) -> dict[ArchiveKey, Watch]:
         """Save each home's watch. Return them with what earlier runs saw of those homes."""

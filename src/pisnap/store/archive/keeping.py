@@ -18,7 +18,7 @@ from pisnap.sources import registry
 from pisnap.sources.base import Read
 from pisnap.sources.discovery import Unit, original_path
 from pisnap.sources.locations import Locations
-from pisnap.store.archive import kinds, logs, watches
+from pisnap.store.archive import kinds, logs, watches, worktrees
 from pisnap.store.archive.files import ArchiveKey, State, refused
 from pisnap.store.archive.folder import ArchiveFolder, merged_states, notes_in, stored_states
 from pisnap.store.archive.forgotten import ForgottenSessions
@@ -90,6 +90,8 @@ class Archives:
     def add_side_logs(self) -> None:
         """Save the history's facts other than logs, and add to it those that are gone."""
         self._add_watches()
+        stored = list(self._merged(kinds.WORKTREE, {}).values())
+        self._history.worktrees = self._homes.with_worktrees(stored)
         self._homes.add_side_logs()
         if not self._all:
             return
@@ -98,6 +100,10 @@ class Archives:
         saved = [file for file in present if self._keeps(file.producer.name, file.path)]
         self._add_worklogs()
         self._add_reflogs(present, saved)
+        ids = {file.root.header.id for file in saved}
+        if self._keeps(registry.DEFAULT):
+            ids.update(record.session or "" for log in history.worklogs for record in log.records)
+        self._save(kinds.WORKTREE, worktrees.to_keep(history.worktrees, ids))
         boards = ((board.key, replace(board, path="")) for board in history.boards)
         history.boards = sorted(self._exchange(kinds.BOARD, boards), key=lambda board: board.key)
         runs = (replace(run, folder=os.path.basename(run.folder)) for run in history.umbra_runs)

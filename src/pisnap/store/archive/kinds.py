@@ -2,13 +2,14 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
+from itertools import pairwise
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from msgspec.structs import replace
 
 from pisnap.facts.columns import Record
 from pisnap.facts.extensions import Remnant, TeamBoard, UmbraRun, WorkRecord
-from pisnap.facts.history import Checkout, SavedRun, Sighting, Watch
+from pisnap.facts.history import Checkout, SavedRun, Sighting, Watch, Worktree
 from pisnap.facts.integration import Observation
 from pisnap.facts.log import Log
 from pisnap.facts.problems import Problem
@@ -79,10 +80,23 @@ def _merged_board(old: TeamBoard, new: TeamBoard) -> TeamBoard:
 
 def _merged_reflog(old: ArchivedReflog, new: ArchivedReflog) -> ArchivedReflog:
     """The new checkouts, and the old ones that git has since let expire."""
-    times = {checkout.at for checkout in new.checkouts}
+    last = max((checkout.at for checkout in old.checkouts), default=0)
+    # Where the new one knows no branch, the old one stands, if it also saw that time end.
+    known = {checkout.at for checkout in old.checkouts if checkout.at < last}
+    gaps = {at for at, name in dict(new.checkouts).items() if not name and at in known}
+    later = [checkout for checkout in new.checkouts if checkout.at not in gaps]
+    times = {checkout.at for checkout in later}
     earlier = [checkout for checkout in old.checkouts if checkout.at not in times]
-    checkouts = sorted([*earlier, *new.checkouts], key=lambda checkout: checkout.at)
+    for gap, end in pairwise(new.checkouts):
+        is_open = not gap.git_branch and gap.at < last < end.at
+        if is_open and earlier[-1].git_branch != end.git_branch:
+            earlier[-1] = Checkout(last, "")  # more checkouts may have followed, and expired
+    checkouts = sorted([*earlier, *later], key=lambda checkout: checkout.at)
     return ArchivedReflog(new.folder, checkouts, list(dict.fromkeys(old.sessions + new.sessions)))
+
+
+def _merged_worktree(old: Worktree, new: Worktree) -> Worktree:
+    return new._replace(sessions=list(dict.fromkeys(old.sessions + new.sessions)))
 
 
 def _merged_observations(old: list[Observation], new: list[Observation]) -> list[Observation]:
@@ -99,6 +113,7 @@ LOG = FactKind[ArchivedLog]("log", ArchivedLog)
 WORKLOG = FactKind[ArchivedWorklog]("worklog", ArchivedWorklog, _merged_worklog)
 BOARD = FactKind[TeamBoard]("board", TeamBoard, _merged_board)
 REFLOG = FactKind[ArchivedReflog]("reflog", ArchivedReflog, _merged_reflog)
+WORKTREE = FactKind[Worktree]("worktree", Worktree, _merged_worktree)
 UMBRA_RUN = FactKind[UmbraRun]("umbra", UmbraRun)
 SAVED_RUN = FactKind[SavedRun]("run", SavedRun)
 OBSERVATIONS = FactKind[list[Observation]]("observations", list[Observation], _merged_observations)
@@ -111,5 +126,5 @@ FORGOTTEN = FactKind[Forgotten]("forgotten", Forgotten, _merged_forgotten)
 
 # What Pi's extensions leave. It counts as Pi's where an archive keeps only some agents.
 OF_PI: tuple[FactKind[Any], ...] = WORKLOG, BOARD, UMBRA_RUN, SAVED_RUN, OBSERVATIONS, FOLDER
-_ALL: tuple[FactKind[Any], ...] = LOG, REFLOG, SIGHTING, WATCH, MENDED, FORGOTTEN, *OF_PI
+_ALL: tuple[FactKind[Any], ...] = LOG, REFLOG, WORKTREE, SIGHTING, WATCH, MENDED, FORGOTTEN, *OF_PI
 KINDS = {kind.name: kind for kind in _ALL}

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from pisnap.facts.history import LogFile
 from pisnap.facts.log import Log
+from pisnap.facts.paths import without_share_mark
 from pisnap.sources.base import Read
 from pisnap.sources.discovery import Unit, original_path
 from pisnap.store.archive.files import ArchiveKey, State, oldest_first
@@ -45,7 +46,9 @@ def by_key(read: Mapping[str, Read], person_of: Callable[[str], str]) -> LiveLog
 def identity(source: str, name: str, log: Log) -> tuple[str, ...]:
     """What a log's key is made from. Stored archives depend on it, so it never changes."""
     header, file_name = log.header, original_path(name).rpartition("/")[2]
-    return (source, file_name, header.id, header.cwd) if header else (source, name)
+    if header is None:
+        return source, name
+    return source, file_name, header.id, without_share_mark(header.cwd)
 
 
 def save(
