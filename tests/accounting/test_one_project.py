@@ -1,5 +1,6 @@
 """One project, however its folder is spelled, and in whichever of its worktrees work was done."""
 
+import json
 import shutil
 import tomllib
 import unicodedata
@@ -7,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from pisnap.facts.log import Header, Log
+from pisnap import Locations, load
 from pisnap.store.archive.logs import identity
 from tests.contracts import NOVEMBER, Repository, agree, bill, items, minutes, needs_git, task
 from tests.support import configure, cost, write
@@ -58,9 +59,10 @@ def test_letter_case_counts_on_linux(cli, sessions):
     assert projects(cli) == {"acme": 1, "Acme": 2}
 
 
-def test_a_log_from_a_share_keeps_the_key_that_0_2_archived_it_under():
-    log = Log(Header(id="one", cwd="//nas/work", started=0, born=0))
-    assert identity("pi", "a.jsonl", log) == ("pi", "a.jsonl", "one", "/nas/work")
+def test_a_log_from_a_share_keeps_the_key_that_0_2_archived_it_under(sessions):
+    work(sessions, 1, 1, r"\\nas\work")
+    [file] = load(Locations(session_dirs=[sessions])).files
+    assert identity("pi", file.name, file.log) == ("pi", "1.jsonl", file.header.id, "/nas/work")
 
 
 @pytest.mark.parametrize(
@@ -78,7 +80,7 @@ def test_a_log_from_a_share_keeps_the_key_that_0_2_archived_it_under():
 def test_no_spelling_shows_a_home(cli, sessions, top):
     for day, below in enumerate(("", "/app", "/old/app"), 1):
         work(sessions, day, 1, top + below)
-    agree(projects=f"'{top}'")
+    agree("rate = 60", projects=f"'{top}'")
     assert sorted(name for name, *_ in items(bill(cli))) == ["(home folder)", "app", "old/app"]
     assert "annika" not in cli("json", "global", "--project", f"{top}/old").out
 
@@ -143,6 +145,14 @@ class TestWorktrees:
     def test_one_that_was_only_deleted_needs_no_archive(self, cli, acme, tree):
         shutil.rmtree(tree)
         assert projects(cli, "--no-archive") == {"acme-api": 3}
+
+    def test_forgetting_its_session_leaves_no_trace_of_one(self, cli, acme, sessions, home):
+        cli.output("archive")
+        assert list(home.rglob("worktree-*.json.gz"))
+        header = json.loads((sessions / "logs" / "2.jsonl").read_bytes().splitlines()[0])
+        cli.output("archive", "--forget", header["id"])
+        cli.output("archive")
+        assert not list(home.rglob("worktree-*.json.gz"))
 
     def test_a_folder_that_is_used_again_moves_no_work(self, cli, acme, tree, sessions):
         assert projects(cli) == {"acme-api": 3}

@@ -8,7 +8,7 @@ from typing import Any, TypeVar, cast
 from msgspec.structs import replace
 
 from pisnap.facts.extensions import TeamBoard, WorkRecord
-from pisnap.facts.history import SavedRun
+from pisnap.facts.history import SavedRun, Worktree
 from pisnap.store.archive.files import ArchiveKey
 from pisnap.store.archive.kinds import LOG, ArchivedLog, ArchivedReflog, ArchivedWorklog, Forgotten
 
@@ -62,6 +62,9 @@ class ForgottenSessions:
             case ArchivedReflog(sessions=[_, *_]):
                 sessions = [id for id in fact.sessions if id not in self]
                 return replace(fact, sessions=sessions) if sessions else None
+            case Worktree():
+                sessions = [id for id in fact.sessions if id not in self]
+                return fact._replace(sessions=sessions) if sessions else None
             case TeamBoard():
                 cards = [
                     replace(card, owner_session=None) if card.owner_session in self else card
