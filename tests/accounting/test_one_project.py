@@ -82,7 +82,7 @@ def test_no_spelling_shows_a_home(cli, sessions, top):
         work(sessions, day, 1, top + below)
     agree("rate = 60", projects=f"'{top}'")
     assert sorted(name for name, *_ in items(bill(cli))) == ["(home folder)", "app", "old/app"]
-    assert "annika" not in cli("json", "global", "--project", f"{top}/old").out
+    assert b"annika" not in cli("json", "global", "--project", f"{top}/old").out
 
 
 @pytest.mark.parametrize(
