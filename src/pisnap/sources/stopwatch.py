@@ -13,6 +13,7 @@ from typing import Literal
 from msgspec import Struct
 
 from pisnap.facts.instants import Span
+from pisnap.sources.turns import SHORTEST_PAUSE_MS
 
 # Clocks that are read at different places in a program differ by less.
 CLOCK_SLACK_MS = 2000
@@ -70,18 +71,23 @@ class Stopwatch:
 
     def end_turn(self) -> None:
         """End a turn whose duration was not logged."""
-        if any(map(_is_telling, self._calls)):
+        if self._calls and any(map(_is_telling, self._calls)):
             for part in self._slices():
                 self._keep(part, is_believed=part.is_timed)
         self._calls = []
 
     def end_timed_turn(self, turn: Span, duration_ms: int, *, includes_waits: bool) -> None:
         """End a turn with its duration. What that leaves out goes to the likeliest wait."""
+        elapsed = turn[1] - turn[0]
+        is_plain = elapsed <= SHORTEST_PAUSE_MS and elapsed - duration_ms < CLOCK_SLACK_MS
+        if is_plain and not any(map(_is_telling, self._calls)):
+            self._calls = []
+            return
         slices = [part for part in self._slices(*turn) if turn[0] <= part.start < turn[1]]
         for part in slices:
             if part.asked is Asked.PROBABLY and not includes_waits:
                 part.wait_ms = 0
-        missing = turn[1] - turn[0] - duration_ms - sum(part.wait_ms for part in slices)
+        missing = elapsed - duration_ms - sum(part.wait_ms for part in slices)
         for part in sorted(slices, key=lambda part: (part.asked, -part.ms)):
             if missing >= CLOCK_SLACK_MS:
                 added = min(missing, part.ms - part.wait_ms)

@@ -328,7 +328,8 @@ class ClaudeParser:
             self._events.append(response)
 
     def _bookkeeping(self, line: ClaudeLine, at: int) -> None:
-        self._waits.see_start(line, at)
+        if line.tool_use_id or line.parent_call:
+            self._waits.see_start(line, at)
         if line.type == "api-request":
             self._credentials.see_request(line.id, line.params)
         elif line.type == "api-request-route":

@@ -12,6 +12,8 @@ from pisnap.sources.stopwatch import Asked, CallTime, Stopwatch
 _QUESTION_TOOLS = ("request_user_input", "request_permissions")
 _EDITS = ("apply_patch", "FileChange")
 _END_EVENTS = ("exec_command_end", "mcp_tool_call_end")
+_TURN_ENDS = ("task_complete", "turn_aborted")
+_KINDS = {*tools.CALLS, *tools.OUTPUTS, *_END_EVENTS, *_TURN_ENDS, "item_completed", "turn_context"}
 _ESCALATION = re.compile(rb'require_escalated|with_escalated_permissions\\":\s*true')
 _TEXT = rb'(?:"|\[\s*\{[^}]{0,40}"text":\s*")'
 _REFUSAL = re.compile(
@@ -42,6 +44,8 @@ class CodexWaits:
         self._began, self._open, self._escalated = at, {}, set()
 
     def take(self, kind: str, payload: Payload, at: int) -> None:
+        if kind not in _KINDS:
+            return
         if kind in tools.CALLS:
             self._call(payload, at)
         elif kind in tools.OUTPUTS:
@@ -52,7 +56,7 @@ class CodexWaits:
             _see_end(call, payload, at)
         elif kind == "turn_context" and bytes(payload.approval_policy):
             self._policy = text_in(payload.approval_policy)
-        elif kind in ("task_complete", "turn_aborted"):
+        elif kind in _TURN_ENDS:
             self._end_turn(payload, at)
 
     def _call(self, payload: Payload, at: int) -> None:
@@ -112,7 +116,7 @@ def _see_end(call: CallTime, item: CodexItem, at: int) -> None:
     call.ended = at
     if item.status == "declined":
         call.asked = Asked.YES if call.asked is Asked.PERHAPS else call.asked
-    elif took := decode_record(bytes(item.duration), _Duration):
+    elif item.duration and (took := decode_record(bytes(item.duration), _Duration)):
         ms = took.secs * 1000 + took.nanos // 10**6
         call.started, call.is_timed = max(at - ms, call.at), True
 
