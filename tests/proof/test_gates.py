@@ -5,7 +5,7 @@ from decimal import Decimal
 import pytest
 
 import pisnap
-from pisnap.prices.table import is_local
+from pisnap.prices.names import is_local
 from tests.contracts import SHOP, agree, task
 from tests.support import configure, write
 from tools.pilog import LOCAL

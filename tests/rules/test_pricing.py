@@ -10,6 +10,7 @@ from pisnap.ledger.model import Stretch
 from pisnap.ledger.pricing import Pricer
 from pisnap.ledger.spend import spend_in
 from pisnap.prices.rates import Rate
+from pisnap.prices.table import shipped_table
 from tests.rules.values import UTC_DAYS, log_file, whose
 
 CENT = 10**7
@@ -29,7 +30,7 @@ def cents(prices, *tallies, apart=1):
     steps = [(step, step * apart) for step in range(len(tallies))]
     file = log_file("a", steps, model="own/model", tallies=tallies)
     stretch = Stretch(file, range(len(steps)), whose(), is_copy=False)
-    pricer = Pricer(prices)
+    pricer = Pricer(prices, shipped_table())
     pieces = (p for spend in spend_in(stretch, Filter(UTC_DAYS)) for p in pricer.priced(spend))
     each = (request.tally for piece in pieces for request in piece.each())
     return [None if tally.tokens_without_cost else tally.effective / CENT for tally in each]

@@ -119,16 +119,25 @@ def unbilled_for_want_of_price(ledger: Ledger, filter: Filter) -> Iterator[Unpri
 
 def _asking_for_prices(spends: Sequence[Spend], consequence: str) -> Unpriced:
     tokens = sum(spend.tally.tokens_without_cost for spend in spends)
-    first = min(spend.day for spend in spends).replace(day=1)
     models = sorted({spend.action.model for spend in spends})
     names = ", ".join(model or "no named model" for model in models)
-    entries = (
+    return Unpriced(
+        f"{tokens:,} tokens of {names} have no price, {consequence}", price_entries(spends)
+    )
+
+
+def price_entries(spends: Sequence[Spend]) -> tuple[str, ...]:
+    """The [[prices]] to fill in for this usage, one for each model."""
+    models = sorted({spend.action.model for spend in spends})
+    first = min(spend.day for spend in spends).replace(day=1)
+    searching = {spend.action.model for spend in spends if spend.tally.searches}
+    return tuple(
         f"[[prices]]\nmodel = {_quoted(glob.escape(model))}\nfrom = {first}\n"
         + "\n".join(f'{name} = "..."' for name in ("input", "output", "cache_read", "cache_write"))
+        + '\nsearch = "..."  # US dollars for one web search' * (model in searching)
         for model in models
         if model
     )
-    return Unpriced(f"{tokens:,} tokens of {names} have no price, {consequence}", tuple(entries))
 
 
 def _titles(channels: Iterable[Channel]) -> str:

@@ -10,7 +10,7 @@ from pisnap.config.prices import Subscription, all_plans
 from pisnap.errors import UsageError
 from pisnap.facts.tally import Tally, total
 from pisnap.ledger.spend import Spend
-from pisnap.prices.table import is_local
+from pisnap.prices.names import is_local
 
 # "zero" is a logged cost of zero: a local model, a plan, or a model that the agent cannot price.
 Way = Literal["plan", "metered", "zero", "unknown"]

@@ -115,5 +115,11 @@ def _folded(request: Spend, factor: Decimal) -> Spend:
     money = ("cost", "replaced", "estimated", "from_table")
     raised = {name: round(getattr(old, name) * factor) for name in money}
     flat = flat_tally(old.input, old.output, old.cache_read, old.cache_write, old.cost)
-    tally = replace(flat, records=old.records, estimated_tokens=old.estimated_tokens, **raised)
+    tally = replace(
+        flat,
+        records=old.records,
+        searches=old.searches,
+        estimated_tokens=old.estimated_tokens,
+        **raised,
+    )
     return replace(request, tally=tally, rate=request.rate and request.rate.times(factor))

@@ -34,7 +34,7 @@ from pisnap.config.clients import Client
 from pisnap.errors import FileError, UsageError
 from pisnap.facts.instants import to_instant
 from pisnap.facts.paths import AnyPath, as_path
-from pisnap.prices.rates import BUCKETS
+from pisnap.prices.rates import BUCKETS, CHARGED
 from pisnap.render.html import render_html
 from pisnap.render.seal import is_intact, stated
 from pisnap.report.dto.report import Report
@@ -245,10 +245,12 @@ def _cost_faults(report: Report, evidence: StatementEvidence) -> Iterator[str]:
         billed[request.model,] += nanos(request.cost)
         if request.price is not None and request.price < len(evidence.prices):
             billed[request.model, prices_in(evidence.prices[request.price])] += nanos(request.cost)
+            billed[request.model, evidence.prices[request.price].search] += request.searches
     for model in report.models:
         shown[model.name,] += nanos(model.usage.cost.effective)
     for row in report.prices.used if report.prices else ():
         shown[row.model, prices_in(row)] += nanos(row.cost)
+        shown[row.model, row.search] += row.searches
     unbilled = {request.model for request in evidence.requests if request.billing not in BILLED}
     wrong = {key[0] for key in billed - shown} | ({key[0] for key in shown - billed} - unbilled)
     for name in sorted(map(str, wrong)):
@@ -287,7 +289,9 @@ def _is_priced_right(request: EvidenceRequest, evidence: StatementEvidence) -> b
         return request.billing == "usage" or not request.cost
     if request.price is None or request.price >= len(evidence.prices):
         return False
-    counts = [getattr(request, name) for name in BUCKETS]
+    counts = [getattr(request, name) for name in CHARGED]
     expected = evidence.prices[request.price].as_rate().cost(*counts)
     # A price is stated to the nano-dollar per million tokens, and a cost to the nano-dollar.
-    return abs(request.cost - dollars(expected)) <= dollars(10 + sum(counts) // 10**6)
+    return abs(request.cost - dollars(expected)) <= dollars(
+        10 + request.searches + sum(counts) // 10**6
+    )

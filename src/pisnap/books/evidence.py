@@ -2,6 +2,7 @@
 
 import datetime
 from collections.abc import Iterator, Mapping
+from decimal import Decimal
 from itertools import compress
 from typing import Any, Final, Literal
 
@@ -11,7 +12,7 @@ from pisnap.billing.billable import BILLED, Billable, FeeShare, Stint, Treatment
 from pisnap.config.clients import Client
 from pisnap.facts.instants import to_datetime, to_instant
 from pisnap.ledger.spend import Spend
-from pisnap.prices.rates import BUCKETS, Rate
+from pisnap.prices.rates import BUCKETS, CHARGED, Rate
 from pisnap.report.account import Account
 from pisnap.report.basis import Basis
 from pisnap.report.dto.base import Count, Dollars, Instant, Model, Number
@@ -28,9 +29,10 @@ class EvidencePrice(Model):
     cache_read: Number | None
     cache_write: Number | None
     cache_write_1h: Number | None = Field(alias="cacheWrite1h")
+    search: Number = Decimal(0)  # for one web search; release 0.2 wrote none
 
     def as_rate(self) -> Rate:
-        prices = (getattr(self, name) for name in BUCKETS)
+        prices = (getattr(self, name) for name in (*BUCKETS, "search"))
         exact: list[Any] = [None if price is None else nanos(price) for price in prices]
         return Rate(*exact)
 
@@ -50,6 +52,7 @@ class EvidenceRequest(Model):
     cache_read: Count
     cache_write: Count
     cache_write_1h: Count = Field(alias="cacheWrite1h")
+    searches: Count = 0
     billing: Treatment
     price: Count | None
     cost: Dollars
@@ -119,7 +122,10 @@ def evidence_of(basis: Basis, client: Client, *, is_signed: bool) -> StatementEv
         is_signed=is_signed,
         terms=_terms(client, basis, aliases),
         digits=client.digits,
-        prices=tuple(EvidencePrice(**prices_of(rate)) for rate in rates),
+        prices=tuple(
+            EvidencePrice(**prices_of(rate), search=dollars(rate.search).normalize())
+            for rate in rates
+        ),
         subscriptions=tuple(
             EvidenceShare(name=name, month=month, cost=dollars(cost), currency=currency)
             for name, month, cost, currency in billable.shares
@@ -196,7 +202,7 @@ def _request(
         date=request.day,
         item=account.item_of(request),
         model=basis.names.model(request.action.model),
-        **{name: getattr(logged, name) for name in BUCKETS},
+        **{name: getattr(logged, name) for name in CHARGED},
         billing=billing,
         price=rates.setdefault(rate, len(rates)) if rate else None,
         cost=dollars(tally.effective if billing in BILLED else 0),

@@ -41,6 +41,7 @@ def doctor(**shared: Any) -> None:
     _section("Not archived", history.unarchived)
     _section("Found", _findings(history))
     _section("Last seen", last_seen(Inventory(history, job.config), job.config))
+    _section("Prices", _prices(job, history))
     _section("Left aside, as they hold no sessions", history.ignored)
     _section("Problems", [found.describe() for found in pisnap.problems(history)] or ["none"])
     _section("Settings that match nothing", pisnap.mistakes(history, job.query, job.config))
@@ -96,6 +97,13 @@ def _configuration(job: "Job") -> Iterable[str]:
     yield str(job.config_file or "no pisnap.toml here or in your config folder; defaults apply")
     yield f"time zone {config.timezone}, theme {config.theme}"
     yield f"clients: {', '.join(config.clients) or 'none'}"
+
+
+def _prices(job: "Job", history: "History") -> Iterable[str]:
+    from pisnap.report.price_list import price_check
+    from pisnap.report.resolve import open_ledger
+
+    return price_check(open_ledger(history, job.query, job.config), job.query, job.today())
 
 
 def _findings(history: "History") -> Iterable[str]:

@@ -128,7 +128,8 @@ class Job:
         """All that this job's report depends on, or None if the logs' state is uncertain."""
         settings = self.config.model_dump_json() if self.config_file or self.query.redact else None
         state = history.state()
-        return state and (state, self.query, settings, self.reading.interactive_tools)
+        table = repr(self.config.table) if self.config.price_table else None
+        return state and (state, self.query, settings, table, self.reading.interactive_tools)
 
     def enforce_strict(self, history: "pisnap.History") -> None:
         is_damaged = any(found.problem.code not in NOT_DAMAGE for found in pisnap.problems(history))

@@ -12,7 +12,7 @@ from typing import NoReturn, get_args
 
 import click
 
-from pisnap.cli import books, doctor, hooks, init, proof, reports, views
+from pisnap.cli import books, doctor, hooks, init, prices, proof, reports, views
 from pisnap.cli.output import tell
 from pisnap.errors import FileError, PisnapError, UsageError, reason
 from pisnap.query import Target
@@ -63,7 +63,14 @@ for command in (
     *(views.daily, views.weekly, views.monthly, views.tui, views.ui),
     *(proof.render, proof.verify, proof.diff, proof.check),
     *(books.archive, books.close),
-    *(init.init, doctor.doctor, hooks.pi_package, hooks.claude_plugin, hooks.session_ended),
+    *(
+        init.init,
+        doctor.doctor,
+        prices.prices,
+        hooks.pi_package,
+        hooks.claude_plugin,
+        hooks.session_ended,
+    ),
 ):
     pisnap.add_command(command)
 

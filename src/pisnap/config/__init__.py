@@ -2,9 +2,9 @@
 
 import os
 from difflib import get_close_matches
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import Field, ValidatorFunctionWrapHandler, WrapValidator
+from pydantic import Field, ValidatorFunctionWrapHandler, WrapValidator, model_validator
 
 from pisnap.config.clients import Client, PartyDetails
 from pisnap.config.prices import Keys, Price, Subscription
@@ -23,6 +23,7 @@ from pisnap.config.values import (
 )
 from pisnap.errors import UsageError
 from pisnap.facts.paths import is_below
+from pisnap.prices.table import PriceTable, read_table, shipped_table
 
 NO_CLIENTS = (
     "no client is configured; run pisnap beside your pisnap.toml, name it with --config, "
@@ -60,7 +61,23 @@ class Config(Section):
     worktrees: dict[MainFolder, Globs] = {}
     clients: dict[Text, Client] = {}
     prices: tuple[Price, ...] = ()
+    price_table: Path | None = None
     subscriptions: dict[Text, Subscription] = {}
+
+    _table: PriceTable | None = None
+
+    @model_validator(mode="after")
+    def _read_table(self) -> Self:
+        try:
+            self._table = read_table(self.price_table) if self.price_table else None
+        except ValueError as error:
+            raise ValueError(f"price_table: {error}") from None
+        return self
+
+    @property
+    def table(self) -> PriceTable:
+        """The list prices: those that `price_table` names, or else pisnap's own."""
+        return self._table or shipped_table()
 
     def client(self, key: str) -> Client:
         if key in self.clients:

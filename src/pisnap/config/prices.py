@@ -53,6 +53,7 @@ class Price(Dated):
     cache_read: PerMillion | None = None
     cache_write: PerMillion | None = None
     cache_write_1h: PerMillion | None = None
+    search: Annotated[Number, Field(le=1)] | None = None  # US dollars for one web search
     above: Whole = 0  # only for requests with more prompt tokens than this
     override: bool = False
 

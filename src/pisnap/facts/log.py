@@ -235,7 +235,9 @@ class RunningTotal(Record):
 
     step: int  # the last before it
     since: int  # when the count began; a fork may carry it on
-    by_model: dict[str, Tally]  # `cost` holds fees that are not for tokens
+    # `cost` holds the fees that are not for tokens. `provider_list_cost` is what the agent makes
+    # of it all by its own price list, if that has every model.
+    by_model: dict[str, Tally]
 
 
 class Checkpoint(Record):

@@ -41,9 +41,11 @@ class Tally(Struct, array_like=True, gc=False):
     unpriced: int = 0
     unpriced_tokens: int = 0
 
+    searches: int = 0  # of the web, for each of which the provider charges a fee
+
     # No log has these. The ledger sets them where it prices requests.
     estimated: int = 0
-    from_table: int = 0  # the part of `estimated` that is from the shipped table
+    from_table: int = 0  # the part of `estimated` that is from the price table
     replaced: int = 0  # the part of `cost` that `estimated` stands in for
     estimated_tokens: int = 0  # the part of `unpriced_tokens` that `estimated` is for
 

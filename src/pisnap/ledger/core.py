@@ -30,7 +30,7 @@ from pisnap.ledger.tasks import Task, Timer, cut_into_days, in_order
 class Ledger:
     def __init__(self, history: History, config: Config, period: Period, timer: Timer) -> None:
         """Nothing after the period's end may change what the ledger says of the time before."""
-        self.config, self.pricing = config, Pricer(config.prices)
+        self.config, self.pricing = config, Pricer(config.prices, config.table)
         self.inventory = Inventory(history, config)
         self.extension_facts: ExtensionFacts = history
         self.problems = history.problems

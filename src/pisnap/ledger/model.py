@@ -11,6 +11,7 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from pisnap.facts.history import LogFile, Producer
+from pisnap.facts.tally import Tally
 from pisnap.ledger.periods import Period
 
 # The keys of the clients that some work matches. More than one is an error in the configuration.
@@ -47,6 +48,14 @@ class Session:
         """The id of the session that it is a fork of, if that one's log was read."""
         parent = self.files[0].parent if self.files else None
         return parent.header.id if parent else None
+
+    def running_total(self) -> tuple[int, dict[str, Tally]] | None:
+        """The time of its agent's last total, and that by model. A fork's holds its parent's."""
+        log = self.files[0].log if self.files and not self.is_fork else None
+        if not (log and log.running_totals):
+            return None
+        last = log.running_totals[-1]
+        return log.steps.at[last.step], last.by_model
 
     def has_log_before(self, end: int) -> bool:
         return bool(self.files) and (self.started or 0) < end

@@ -3,23 +3,24 @@
 from collections.abc import Iterator, Sequence
 from datetime import date
 from functools import cache
-from itertools import groupby
+from itertools import compress, groupby
 
 from pisnap.config.prices import Price
 from pisnap.facts.log import Kind
-from pisnap.facts.tally import Tally
+from pisnap.facts.tally import NANOS_PER_DOLLAR, Tally
 from pisnap.ledger.filters import matches_model
 from pisnap.ledger.spend import Spend
-from pisnap.prices.rates import BUCKETS, Rate, in_force, per_million
-from pisnap.prices.table import shipped_table
+from pisnap.prices.rates import CHARGED, Rate, in_force, per_million
+from pisnap.prices.table import PriceTable
 
 
 class Pricer:
-    def __init__(self, prices: Sequence[Price]) -> None:
+    def __init__(self, prices: Sequence[Price], table: PriceTable) -> None:
+        self.table = table
         # Of the prices in force the one that began last wins, then the highest tier, then the last.
         self._prices = sorted(prices, key=lambda price: (price.first, price.above))[::-1]
         self._configured = cache(self._configured_rates)
-        self._listed = cache(lambda model, services: shipped_table().rates(model, services))
+        self._listed = cache(table.rates)
 
     def priced(self, spend: Spend) -> Iterator[Spend]:
         """A spend cut wherever the rate of its requests changes, each piece at its rate."""
@@ -54,18 +55,22 @@ class Pricer:
 
     def estimate(self, model: str, day: date, at: int, tally: Tally) -> int | None:
         """The cost of the sum of many requests, if the model has a price."""
-        rate = in_force([*self._configured(model, day)[0], *self._listed(model, ())], at, 0)
-        return rate.cost(*(getattr(tally, name) for name in BUCKETS)) if rate else None
+        rate = self.standard_rate(model, day, at)
+        return rate.cost(*(getattr(tally, name) for name in CHARGED)) if rate else None
+
+    def standard_rate(self, model: str, day: date, at: int) -> Rate | None:
+        """A model's rate for a short prompt and no special service."""
+        return in_force([*self._configured(model, day)[0], *self._listed(model, ())], at, 0)
 
     def cost_as(self, model: str, spend: Spend) -> int | None:
         """What a spend's requests would cost at this model's rates, if it has any."""
         if "/" not in model:
             is_own = self._listed(f"{spend.provider}/{model}", ())
-            vendor = None if is_own else shipped_table().provider_of(model)
+            vendor = None if is_own else self.table.provider_of(model)
             model = f"{vendor or spend.provider}/{model}"
         rates, cost = [*self._configured(model, spend.day)[0], *self._listed(model, ())], 0
-        for at, *counts in zip(spend.times(), *spend.fields(*BUCKETS), strict=True):
-            input, _, read, write, _ = counts
+        for at, *counts in zip(spend.times(), *spend.fields(*CHARGED), strict=True):
+            input, _, read, write, *_ = counts
             prompt = 0 if spend.action.kind is Kind.SUBAGENT else input + read + write
             if (rate := in_force(rates, at, prompt)) is None:
                 return None
@@ -79,7 +84,9 @@ class Pricer:
             for price in self._prices
             if price.holds_on(day) and matches_model((price.model,), model)
         ]
-        return list(map(_rate, prices)), [_rate(price) for price in prices if price.override]
+        search = next((rate.search for rate in self._listed(model, ())), 0) if prices else 0
+        rates = [_rate(price, search) for price in prices]
+        return rates, list(compress(rates, (price.override for price in prices)))
 
 
 def _sole_rate(spend: Spend, rates: Sequence[Rate]) -> Rate | None:
@@ -96,9 +103,10 @@ def _sole_rate(spend: Spend, rates: Sequence[Rate]) -> Rate | None:
     return rate if is_sole and rate and rate.covers(tally.cache_read, tally.cache_write) else None
 
 
-def _rate(price: Price) -> Rate:
+def _rate(price: Price, listed_search: int) -> Rate:
     write_1h = price.cache_write if price.cache_write_1h is None else price.cache_write_1h
     cached = (price.cache_read, price.cache_write, write_1h)
     read, write, hour = (None if dollars is None else per_million(dollars) for dollars in cached)
     input, output = per_million(price.input), per_million(price.output)
-    return Rate(input, output, read, write, hour, above=price.above, is_configured=True)
+    search = listed_search if price.search is None else round(price.search * NANOS_PER_DOLLAR)
+    return Rate(input, output, read, write, hour, search, above=price.above, is_configured=True)

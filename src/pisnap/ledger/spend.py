@@ -12,7 +12,7 @@ from pisnap.facts.tally import Tally
 from pisnap.ledger.filters import Filter
 from pisnap.ledger.model import Stretch
 from pisnap.ledger.periods import Period
-from pisnap.prices.rates import BUCKETS, Rate
+from pisnap.prices.rates import CHARGED, Rate
 
 
 class Spend(Struct, gc=False):
@@ -65,7 +65,7 @@ class Spend(Struct, gc=False):
 
     def effective_costs(self) -> Sequence[int]:
         return (
-            list(map(self.rate.cost, *self.fields(*BUCKETS))) if self.rate else self.logged_costs()
+            list(map(self.rate.cost, *self.fields(*CHARGED))) if self.rate else self.logged_costs()
         )
 
     def times(self) -> Sequence[int]:

@@ -1,1 +1,1 @@
-"""Prices of tokens: what a rate is, and the table that ships with pisnap."""
+"""Prices of tokens: what a rate is, and the tables of list prices."""

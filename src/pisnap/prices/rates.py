@@ -2,26 +2,31 @@
 
 from collections.abc import Iterable
 from decimal import Decimal
+from typing import Annotated
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 from msgspec.structs import replace
 
 from pisnap.facts.instants import DAY_MS, MINUTE_MS
 from pisnap.facts.tally import NANOS_PER_DOLLAR
 
 BUCKETS = ("input", "output", "cache_read", "cache_write", "cache_write_1h")
+# The fields of a tally that `Rate.cost` takes.
+CHARGED = (*BUCKETS, "searches")
 
 _MILLION = 10**6
+_Nanos = Annotated[int, Meta(ge=0, le=10**13)]
 
 
 class Rate(Struct, frozen=True, omit_defaults=True, cache_hash=True):
     """Nano-dollars per million tokens. A bucket that is None has no price."""
 
-    input: int
-    output: int
-    cache_read: int | None
-    cache_write: int | None
-    cache_write_1h: int | None
+    input: _Nanos
+    output: _Nanos
+    cache_read: _Nanos | None
+    cache_write: _Nanos | None
+    cache_write_1h: _Nanos | None
+    search: _Nanos = 0  # for each web search, not per million
 
     # The requests that it is for.
     above: int = 0  # those with more prompt tokens than this
@@ -44,13 +49,15 @@ class Rate(Struct, frozen=True, omit_defaults=True, cache_hash=True):
         lacks_read, lacks_write = self.cache_read is None, self.cache_write is None
         return not ((cache_read and lacks_read) or (cache_write and lacks_write))
 
-    def cost(self, input: int, output: int, read: int, write: int, write_1h: int) -> int:
+    def cost(
+        self, input: int, output: int, read: int, write: int, write_1h: int, searches: int = 0
+    ) -> int:
         """One request's cost in nano-dollars, halves rounded up. `write_1h` is part of `write`."""
         write_1h = min(write_1h, write)
         exact = input * self.input + output * self.output + read * (self.cache_read or 0)
         exact += (write - write_1h) * (self.cache_write or 0)
         exact += write_1h * (self.cache_write_1h or 0)
-        return (exact + _MILLION // 2) // _MILLION
+        return (exact + _MILLION // 2) // _MILLION + searches * self.search
 
     def with_cache_as_input(self) -> "Rate":
         """For tokens that another model cached: where it has no such price, they are input."""
@@ -64,7 +71,7 @@ class Rate(Struct, frozen=True, omit_defaults=True, cache_hash=True):
         )
 
     def times(self, factor: Decimal) -> "Rate":
-        prices = ((name, getattr(self, name)) for name in BUCKETS)
+        prices = ((name, getattr(self, name)) for name in (*BUCKETS, "search"))
         return replace(self, **{name: price and round(price * factor) for name, price in prices})
 
 

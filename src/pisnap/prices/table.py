@@ -1,29 +1,20 @@
-"""The list prices that ship with pisnap. `make prices` writes table.json from genai-prices."""
+"""A table of list prices: the one that ships with pisnap, or a newer one that a user exported."""
 
-import re
+from datetime import date
 from decimal import Decimal
 from functools import cache
 from importlib.resources import files
+from typing import Annotated, Literal
 
 import msgspec
+from msgspec.structs import replace
 
+from pisnap.errors import reason
+from pisnap.prices.names import ANY_DATE, listed_names
 from pisnap.prices.rates import Rate
+from pisnap.textfiles import read_small
 
-# Stands for a snapshot's date at the end of a name, where every snapshot has the same price.
-ANY_DATE = "-DATE"
-
-_DATE = re.compile(r"[-@]20\d\d-?[01]\d-?[0-3]\d$")
-_LOCAL_PROVIDER = re.compile(
-    r"oss|jan|gpt4all|sglang|(ollama|lm[-_ ]?studio|llama[-_.]?(cpp|server|swap|file)|vllm|o?mlx"
-    r"|kobold).*|.*local.*"
-)
-
-
-def is_local(model: str) -> bool:
-    """Whether a `provider/model` runs on the user's own hardware: free, rather than unpriced."""
-    provider, _, name = model.lower().partition("/")
-    is_hosted = "cloud" in provider or name.endswith((":cloud", "-cloud"))  # as Ollama sells them
-    return bool(name and _LOCAL_PROVIDER.fullmatch(provider)) and not is_hosted
+_MAX_TABLE_BYTES = 2**23
 
 
 class ListedModel(msgspec.Struct):
@@ -32,13 +23,22 @@ class ListedModel(msgspec.Struct):
 
 
 class Vendor(msgspec.Struct):
-    providers: list[str]  # as logs name it
-    surcharges: dict[str, Decimal]  # factors, by service
+    providers: Annotated[list[str], msgspec.Meta(min_length=1)]  # as logs name it
+    surcharges: dict[str, Decimal]  # factors on the prices of tokens, by service
     models: list[ListedModel]
+
+    def __post_init__(self) -> None:
+        if not all(factor.is_finite() and 0 < factor < 100 for factor in self.surcharges.values()):
+            raise ValueError("a surcharge is out of range")
+
+    def model(self, name: str) -> ListedModel | None:
+        return next((listed for listed in self.models if name in listed.names), None)
 
 
 class PriceTable(msgspec.Struct):
-    name: str
+    format: Literal["pisnap.prices/1"]
+    name: Annotated[str, msgspec.Meta(pattern=r"\A[\w ,.+-]{1,80}\Z")]
+    issued: date
     vendors: list[Vendor]
 
     def provider_of(self, name: str) -> str | None:
@@ -48,22 +48,42 @@ class PriceTable(msgspec.Struct):
             (candidate for candidate in providers if self.rates(f"{candidate}/{name}", ())), None
         )
 
+    def listed_as(self, model: str) -> str | None:
+        """The `provider/model` whose prices a logged one gets."""
+        found = self._find(model)
+        return found and found[0]
+
     def rates(self, model: str, services: tuple[str, ...]) -> list[Rate]:
         """The rates of a `provider/model`. None is guessed from a similar name."""
-        provider, _, name = model.lower().partition("/")
-        for wanted in (name, _DATE.sub(ANY_DATE, name)):
-            for vendor in (vendor for vendor in self.vendors if provider in vendor.providers):
-                if listing := next(
-                    (listed for listed in vendor.models if wanted in listed.names), None
-                ):
-                    rates = [rate for rate in listing.rates if rate.service in ("", *services)]
-                    for service in vendor.surcharges.keys() & services:
-                        rates = [rate.times(vendor.surcharges[service]) for rate in rates]
-                    return rates
-        return []
+        if not (found := self._find(model)):
+            return []
+        _, vendor, listing = found
+        rates = [rate for rate in listing.rates if rate.service in ("", *services)]
+        for service in sorted(vendor.surcharges.keys() & services):
+            factor = vendor.surcharges[service]
+            rates = [replace(rate.times(factor), search=rate.search) for rate in rates]
+        return rates
+
+    def _find(self, model: str) -> tuple[str, Vendor, ListedModel] | None:
+        for provider, name in listed_names(model):
+            for vendor in self.vendors:
+                if provider in vendor.providers and (listing := vendor.model(name)):
+                    return f"{provider}/{name.removesuffix(ANY_DATE)}", vendor, listing
+        return None
 
 
 @cache
 def shipped_table() -> PriceTable:
     data = files("pisnap.prices").joinpath("table.json").read_bytes()
     return msgspec.json.decode(data, type=PriceTable)
+
+
+def read_table(path: str) -> PriceTable:
+    """The table in a file. Raises ValueError, with the reason and the remedy."""
+    try:
+        return msgspec.json.decode(read_small(path, _MAX_TABLE_BYTES), type=PriceTable)
+    except OSError as error:
+        fault = f"cannot read {path}: {reason(error)}"
+    except (ValueError, RecursionError) as error:
+        fault = f"{path} is not a price table ({ascii(str(error))[1:-1][:200]})"
+    raise ValueError(f"{fault}; write it with `pisnap prices --export`")

@@ -90,6 +90,9 @@ def estimate(prices: Prices, usd: Callable[[Decimal], str]) -> str:
 
 def unlogged(spend: Unlogged, usd: Callable[[Decimal], str]) -> str:
     """A sentence on the spend that only an agent's own running total shows."""
+    if not spend.tokens:
+        fees = f" (about {usd(spend.cost)})" if spend.cost else ""
+        return f"The agent made web searches{fees} in no logged request. They are not added."
     cost = f" ({'at least' if spend.unpriced_tokens else 'about'} {usd(spend.cost)})"
     more = f"{spend.tokens:,} tokens{cost if spend.cost else ''}"
     return f"The agent’s own running total shows {more} in no logged request. They are not added."

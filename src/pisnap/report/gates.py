@@ -8,7 +8,7 @@ from typing import NamedTuple
 from pisnap import formats
 from pisnap.config import NO_CLIENTS, Config
 from pisnap.errors import UsageError
-from pisnap.prices.table import is_local
+from pisnap.prices.names import is_local
 from pisnap.report.dto.base import Usage
 from pisnap.report.dto.report import Report
 from pisnap.report.dto.spend import Unseen

@@ -207,6 +207,8 @@ class PriceRow(Model):
     cache_write_1h: Number | None = Field(alias="cacheWrite1h")
     tokens: Count
     cost: Dollars
+    searches: Annotated[Count, Since(3)] = 0  # of the web, which `cost` includes
+    search: Annotated[Number | None, Since(3)] = None  # US dollars for one, if there were any
 
 
 class Prices(Model):

@@ -5,7 +5,6 @@ from typing import Literal
 
 from pisnap.billing.payers import payment_of
 from pisnap.facts.problems import EXPLANATIONS, Code
-from pisnap.prices.table import shipped_table
 from pisnap.report.basis import Basis
 from pisnap.report.dto.activity import Activity, Agents, Environment, Tool
 from pisnap.report.dto.report import Diagnostic
@@ -123,13 +122,15 @@ def prices(basis: Basis) -> Prices:
             above=rate.above or None,
             **prices_of(rate),
             tokens=(tally := total_spend(spends)).tokens,
+            searches=tally.searches,
+            search=dollars(rate.search).normalize() if tally.searches else None,
             cost=dollars(tally.estimated),
         )
         for (model, rate, services), spends in by_rate.items()
         if rate
     ]
     return Prices(
-        table=shipped_table().name if any(row.source == "table" for row in rows) else None,
+        table=basis.config.table.name if any(row.source == "table" for row in rows) else None,
         from_table=dollars(whole.from_table),
         from_configuration=dollars(whole.estimated - whole.from_table),
         replaced=dollars(whole.replaced),

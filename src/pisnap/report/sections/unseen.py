@@ -8,7 +8,7 @@ from pisnap.facts.problems import Code
 from pisnap.ledger.filters import Filter
 from pisnap.ledger.periods import Period
 from pisnap.ledger.selection import Selection, select
-from pisnap.prices.table import is_local
+from pisnap.prices.names import is_local
 from pisnap.query import FILTERS
 from pisnap.report.basis import Basis
 from pisnap.report.dto.spend import Unseen

@@ -341,7 +341,7 @@ class ClaudeParser:
             by_model: dict[str, list[Tally]] = {}
             for model, usage in line.model_usage.items():
                 by_model.setdefault(usages.model_name(model), []).append(
-                    usages.running_tally(usage)
+                    usages.running_tally(usage, is_guessed=bool(line.has_unknown_model_cost))
                 )
             last = next(
                 (event for event in reversed(self._events) if type(event) is not Naming), None

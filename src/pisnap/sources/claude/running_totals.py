@@ -8,6 +8,7 @@ from pisnap.facts.history import LogFile
 from pisnap.facts.instants import END_OF_TIME
 from pisnap.facts.log import RunningTotal
 from pisnap.facts.tally import Tally
+from pisnap.sources.claude.usage import SEARCH_NANOS
 
 _FIELDS = ("input", "output", "cache_read", "cache_write", "cache_write_1h", "cost")
 
@@ -24,7 +25,10 @@ def find_unlogged(files: Sequence[LogFile]) -> None:
             for step, rise, span in _rises(file):
                 for member in (file, *(child for child in below[file].values() if child.launcher)):
                     _subtract_requests(rise, member, span)
-                if left := left_over(rise):
+                left = left_over(rise)
+                for model, known in file.log.unlogged.get(step, {}).items():
+                    left.setdefault(model, Tally()).searches = known.searches
+                if left:
                     file.log.unlogged[step] = left
 
 
@@ -70,10 +74,16 @@ def sums(by_model: Mapping[str, Tally]) -> _Sums:
 def _subtract_requests(rise: _Sums, file: LogFile, span: tuple[int, int]) -> None:
     log = file.log
     columns = {name: log.requests.tally_column(name) for name in _FIELDS if name != "cost"}
-    first = _repeated_steps(file)
+    first, searches = _repeated_steps(file), log.requests.tally_column("searches")
     for ordered in log.in_time_order():
         steps = range(max(ordered.start, first), max(ordered.stop, first))
-        for action, rows in log.requests.within(log.between(steps, *span)):
+        steps = log.between(steps, *span)
+        for step in filter(steps.__contains__, log.unlogged):
+            for model, tally in log.unlogged[step].items():
+                rise["cost", model] -= tally.searches * SEARCH_NANOS
+        for action, rows in log.requests.within(steps):
+            fees = sum(searches[rows.start : rows.stop]) * SEARCH_NANOS
+            rise["cost", log.actions[action].model] -= fees
             for name, column in columns.items():
                 rise[name, log.actions[action].model] -= sum(column[rows.start : rows.stop])
 

@@ -7,6 +7,8 @@ from msgspec import Meta, Raw, Struct, field
 from pisnap.sources.lenient import NOTHING, Count, Milliseconds, Shape
 from pisnap.sources.lines import DatedLine
 
+Searches = Annotated[int, Meta(ge=0, le=10**6)]
+
 
 class CacheCreation(Struct, gc=False):
     ephemeral_1h_input_tokens: Count | None = None
@@ -16,6 +18,10 @@ class OutputDetails(Struct, gc=False):
     thinking_tokens: Count | None = None
 
 
+class ServerToolUse(Struct, gc=False):
+    web_search_requests: Searches | None = None
+
+
 class Counts(Struct, gc=False):
     input_tokens: Count | None = None
     output_tokens: Count | None = None
@@ -23,6 +29,7 @@ class Counts(Struct, gc=False):
     cache_creation_input_tokens: Count | None = None
     cache_creation: CacheCreation | None = None
     output_tokens_details: OutputDetails | None = None
+    server_tool_use: ServerToolUse | None = None
 
 
 class Iteration(Counts):
@@ -88,7 +95,12 @@ class ModelUsage(Shape):
     cache_read_input_tokens: Count = 0
     cache_creation_input_tokens: Count = 0
     hour_tokens: Count = field(default=0, name="cacheCreationEphemeral1hInputTokens")
-    web_search_requests: Annotated[int, Meta(ge=0, le=10**9)] = 0
+    web_search_requests: Searches = 0
+    cost: Annotated[float, Meta(ge=0, le=1e6)] = field(default=0, name="costUSD")
+
+
+class SearchResult(Shape):
+    search_count: Searches = 0
 
 
 class Fork(Shape):
@@ -149,4 +161,5 @@ class ClaudeLine(DatedLine, rename="camel"):
 
     # cost-state
     start_time: Annotated[int, Meta(ge=0, le=2**62)] = 0
+    has_unknown_model_cost: bool | None = None
     model_usage: dict[str, ModelUsage] | None = None

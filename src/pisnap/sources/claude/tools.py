@@ -8,6 +8,7 @@ from msgspec import Struct
 from pisnap.facts.log import RunNote
 from pisnap.facts.text import clean_name
 from pisnap.sources.claude.shapes import ClaudeBlock, ClaudeLine
+from pisnap.sources.claude.usage import unlogged_searches
 from pisnap.sources.claude.waits import AGENT_TOOLS, ClaudeWaits
 from pisnap.sources.lenient import Milliseconds, Shape, decode_loosely
 from pisnap.sources.transcript import Call, Response, Result, Workplace, key_of
@@ -61,6 +62,8 @@ class ClaudeCalls:
         # A name that did not work may be any text.
         if call.tool == "Skill" and not result.has_failed:
             result.skill = subject
+        elif call.tool == "WebSearch":
+            result.unlogged = unlogged_searches(line.tool_use_result, call.model)
         elif call.tool in AGENT_TOOLS:
             self._add_run(result, line, block.tool_use_id, "" if result.has_failed else subject)
         return result

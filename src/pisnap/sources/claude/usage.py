@@ -3,16 +3,19 @@
 from collections.abc import Iterator
 from functools import lru_cache
 
+from msgspec import Raw
+
 from pisnap.facts.log import NO_MODEL, Action, Kind
 from pisnap.facts.tally import Tally, flat_tally, to_nanos
 from pisnap.facts.text import clean_name
-from pisnap.sources.claude.shapes import ClaudeLine, ClaudeUsage, Counts, ModelUsage
+from pisnap.sources.claude.shapes import ClaudeLine, ClaudeUsage, Counts, ModelUsage, SearchResult
+from pisnap.sources.lenient import decode_loosely
 
 # A stream opens with a small made-up output count, which some versions never replace.
 _LARGEST_PLACEHOLDER = 32
 # The price table has rows for the long prompts that Claude Code prices without a surcharge.
 _LONG_PROMPT_TOKENS = 200_000
-_SEARCH_NANOS = 10_000_000
+SEARCH_NANOS = 10_000_000
 
 
 @lru_cache(maxsize=256)
@@ -36,6 +39,8 @@ def tally_of(counts: Counts, dollars: float | None = None) -> Tally:
         tally.with_cache_write_1h = 1
     if details and details.thinking_tokens is not None:
         tally.reasoning, tally.with_reasoning = details.thinking_tokens, 1
+    if counts.server_tool_use:
+        tally.searches = counts.server_tool_use.web_search_requests or 0
     return tally
 
 
@@ -71,12 +76,20 @@ def further_requests(usage: ClaudeUsage, model: str) -> Iterator[tuple[Action, T
             yield Action(kind, name, status=status, services=services), tally
 
 
-def running_tally(usage: ModelUsage) -> Tally:
+def unlogged_searches(result: Raw, model: str) -> dict[str, Tally] | None:
+    """The searches of a `WebSearch` call. They are made in a request that is never logged."""
+    found = decode_loosely(result, SearchResult)
+    is_charged = found and found.search_count and "claude" in model
+    return {model: Tally(searches=found.search_count)} if found and is_charged else None
+
+
+def running_tally(usage: ModelUsage, *, is_guessed: bool) -> Tally:
     return Tally(
         input=usage.input_tokens,
         output=usage.output_tokens,
         cache_read=usage.cache_read_input_tokens,
         cache_write=usage.cache_creation_input_tokens,
         cache_write_1h=usage.hour_tokens,
-        cost=usage.web_search_requests * _SEARCH_NANOS,
+        cost=usage.web_search_requests * SEARCH_NANOS,
+        provider_list_cost=0 if is_guessed else to_nanos(usage.cost),
     )

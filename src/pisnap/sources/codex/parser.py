@@ -17,8 +17,10 @@ from pisnap.sources.codex.shapes import (
     Info,
     Payload,
     counts_of,
+    is_paid_search,
     model_name,
     payer_of,
+    services_of,
     skipped,
     tally_of,
 )
@@ -124,7 +126,8 @@ class _CodexParser:
         self._place = self._place_in(self._header.cwd)
         self._provider, self._model, self._effort = meta.model_provider or "openai", "", ""
         self._is_on_plan = bool(text_in(meta.creator_account_id))
-        self._services: tuple[str, ...] = ()
+        self._tier: str | None = None
+        self._searches = 0  # made within the request whose counts come next
         self._asked_at = 0
         self._total: Counts | None = None
         self._keys: set[int] = set()
@@ -180,11 +183,12 @@ class _CodexParser:
                 self._asked_at = at
         elif kind in ("task_complete", "turn_aborted"):
             self._end_turn(payload, at)
+        elif kind == "web_search_call":
+            self._searches += is_paid_search(payload)
         elif kind == "compacted":
             self._compaction(payload, at)
         elif kind == "thread_settings_applied" and (settings := payload.thread_settings):
-            tier = settings.service_tier
-            self._services = (tier,) if tier in ("priority", "flex") else ()
+            self._tier = settings.service_tier
             self._provider = settings.model_provider_id or self._provider
         elif line.type == "event_msg":
             self._item(payload.item or payload if kind == "item_completed" else payload, at)
@@ -296,6 +300,7 @@ class _CodexParser:
 
     def _request(self, key: int, counts: Counts, model: str, at: int) -> Response | None:
         tally = tally_of(counts)
+        tally.searches, self._searches = self._searches, 0
         if not tally.tokens or key in self._keys:
             return None
         self._keys.add(key)
@@ -304,7 +309,7 @@ class _CodexParser:
             self._named(model or self._model),
             status="ok",
             thinking=self._effort,
-            services=self._services,
+            services=services_of(self._tier, model or self._model),
             payer=payer_of(self._provider),
         )
         response = Response(key, at, self._place, action=action, tally=tally)

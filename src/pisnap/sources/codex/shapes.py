@@ -9,7 +9,7 @@ from msgspec import Meta, Raw, Struct
 from pisnap.facts.log import NO_MODEL, Payer
 from pisnap.facts.tally import Tally, flat_tally
 from pisnap.facts.text import clean_name
-from pisnap.sources.lenient import NOTHING, Count
+from pisnap.sources.lenient import NOTHING, Count, decode_loosely
 from pisnap.sources.lines import DatedLine
 
 Counts = tuple[int, ...]
@@ -17,6 +17,8 @@ Counts = tuple[int, ...]
 _OPENAI_MODEL = re.compile(r"gpt-\d|o\d|codex-")
 _LOCAL_PROVIDER = re.compile(r"oss|ollama.*|lm-?studio|.*local.*", re.IGNORECASE)
 _CLOUD_PROVIDER = re.compile(r"azure|bedrock|vertex", re.IGNORECASE)
+_SERVICES = {"priority": "priority", "fast": "priority", "flex": "flex", "ultrafast": "ultrafast"}
+_NOT_OFFERED = {("priority", "gpt-5.4-mini")}
 
 
 class CodexUsage(Struct, gc=False, frozen=True):
@@ -50,6 +52,10 @@ class HistoryBase(Struct, gc=False):
 class Settings(Struct, gc=False):
     service_tier: str | None = None
     model_provider_id: str | None = None
+
+
+class SearchAction(Struct, gc=False):
+    type: str = "search"
 
 
 class CodexItem(Struct, gc=False):
@@ -101,6 +107,7 @@ class Payload(CodexItem):
     arguments: Raw = NOTHING
     input: Raw = NOTHING
     started_at_ms: Raw = NOTHING
+    action: Raw = NOTHING
 
 
 class CodexLine(DatedLine):
@@ -120,6 +127,17 @@ def model_name(provider: str, model: str, is_on_plan: bool) -> str:
     if _OPENAI_MODEL.match(model) and not _LOCAL_PROVIDER.fullmatch(provider):
         provider = "openai-codex" if is_on_plan else "openai"  # as Pi calls the two
     return f"{clean_name(provider)}/{clean_name(model)}"
+
+
+def services_of(tier: str | None, model: str) -> tuple[str, ...]:
+    """The tier that is logged is the setting, which Codex sends only for a model that offers it."""
+    service = _SERVICES.get(tier or "")
+    return (service,) if service and (service, model) not in _NOT_OFFERED else ()
+
+
+def is_paid_search(call: Payload) -> bool:
+    """Whether a `web_search_call` searched. Opening a page that was found is free."""
+    return (decode_loosely(call.action, SearchAction) or SearchAction()).type == "search"
 
 
 def payer_of(provider: str) -> Payer:

@@ -27,6 +27,12 @@ ADDITIONS: Mapping[int, Sequence[str]] = {
         "watch",
         "mended",
         "worktree",
+        "log.log.requests.*.searches",
+        "log.log.unlogged.*.*.searches",
+        "log.log.running_totals.*.by_model.*.searches",
+        "log.log.runs.*.*.reported.searches",
+        "log.log.summaries.*.*.tally.searches",
+        "run.note.reported.searches",
     ],
 }
 
@@ -116,6 +122,7 @@ class StoredTally(_Object):
     provider_list_cost: Money = 0
     unpriced: Number = 0
     unpriced_tokens: Number = 0
+    searches: Number = 0
 
 
 class StoredAction(_Object):
@@ -263,6 +270,7 @@ class StoredRequests(StoredTable):
     unpriced_tokens: Amounts = []
     misses: dict[Number, StoredCacheMiss] = {}  # by row of this table
     rollups: dict[Number, StoredRollup] = {}
+    searches: Amounts = []
 
 
 class StoredCalls(StoredTable):
