@@ -83,7 +83,7 @@ def unlogged_searches(result: Raw, model: str) -> dict[str, Tally] | None:
     return {model: Tally(searches=found.search_count)} if found and is_charged else None
 
 
-def running_tally(usage: ModelUsage, *, is_guessed: bool) -> Tally:
+def running_tally(usage: ModelUsage, *, is_guessed: bool = False) -> Tally:
     return Tally(
         input=usage.input_tokens,
         output=usage.output_tokens,
