@@ -127,7 +127,7 @@ def paid(amounts: Paid) -> str:
 def why_unknown(*parts: Paid | None) -> str:
     reasons = []
     if any(part and part.fees is None for part in parts):
-        reasons.append("A plan’s fee in dollars is not in pisnap.toml, which `pisnap init` starts.")
+        reasons.append("A plan lacks its `fee` or `exchange` in pisnap.toml; see `pisnap init`.")
     if any(part and part.metered is None for part in parts):
         reasons.append("Some usage has no known payer or no price.")
     return " ".join(reasons)
