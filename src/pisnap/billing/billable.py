@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from datetime import date
 from typing import Final, Literal, NamedTuple
 
-Treatment = Literal["usage", "estimate", "subscription", "unpriced", "no-charge"]
+Treatment = Literal["usage", "estimate", "subscription", "unpriced", "no-charge", "included"]
 # The treatments whose cost is on a line of its own kind.
 BILLED: Final = ("usage", "estimate")
 

@@ -49,8 +49,10 @@ def waiver_of_spend(client: Client, spend: Spend) -> NoChargeRule | None:
 
 
 def charged_spend(ledger: Ledger, filter: Filter) -> list[Spend]:
-    """The spend of the filter's client that no rule waives, at list prices."""
+    """The spend of the filter's client that its terms do not waive or include, at list prices."""
     client = ledger.config.client(filter.client or "")
+    if client.usage == "included":
+        return []
     return [spend for spend in select(ledger, filter).spend if not waiver_of_spend(client, spend)]
 
 
@@ -65,13 +67,13 @@ def as_billed(selection: Selection, client: Client, config: Config) -> Selection
     """A client's selection as its statement has it.
 
     Copies go, as they may be of another client's work. So do the table's estimates, unless they
-    are billed, and the list price of what a shared fee pays for. A folded markup raises every
-    cost and price, so that no figure gives it away.
+    are billed, and the list price of what a shared fee pays for or the terms include. A folded
+    markup raises every cost and price, so that no figure gives it away.
     """
 
     def billed(spend: Spend) -> Iterable[Spend]:
         payment = payment_of(spend, config)
-        if payment.has_fee:
+        if payment.has_fee or client.usage == "included":
             return map(_without_cost, spend.each())
         if spend.tally.from_table and not (
             client.bill_estimates or bills_list_prices(payment, client)
@@ -95,6 +97,8 @@ def treatment(spend: Spend, client: Client, config: Config) -> Treatment:
     """The kind of line that has the cost of a spend, or why none does."""
     if waiver_of_spend(client, spend):
         return "no-charge"
+    if client.usage == "included":
+        return "included"
     payment = payment_of(spend, config)
     is_listed = bills_list_prices(payment, client)
     if payment.way == "plan" and not is_listed:

@@ -81,7 +81,7 @@ class _Month:
         self._issued = shelf.issued_in(closing.books)
         in_month = (issued for issued in self._issued if issued.folder.parent == self._folder)
         self._latest = {issued.report.options.client or "": issued for issued in in_month}
-        self._config = _with_issued_digits(config, self._latest)
+        self._config = _with_issued_digits(config.in_month(first), self._latest)
         self._ledger = open_ledger(history, self._query, self._config)
         self._former_keys = sorted(self._latest.keys() - config.clients.keys())
         self._was_closed = any(self._folder.glob(f"{_OVERVIEW}.*html"))

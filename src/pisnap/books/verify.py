@@ -106,9 +106,9 @@ def verify(
             on_load(history)
             for key in keys:
                 keyed = config.model_copy(update={"redact_key": key})
-                whole = whole_report(open_ledger(history, query, keyed), query)
+                whole = whole_report(ledger := open_ledger(history, query, keyed), query)
                 verdict = saved.judge(
-                    partial(as_sent, whole, config.clients.get(query.client or ""))
+                    partial(as_sent, whole, ledger.config.clients.get(query.client or ""))
                 )
                 if verdict.holds or verdict.is_unchecked:
                     return _remarking(verdict, _UNKEYED) if key == _NO_KEY else verdict

@@ -1,6 +1,7 @@
 """pisnap.toml. A file is valid as a whole or refused: a guessed value must not reach an invoice."""
 
 import os
+from datetime import date
 from difflib import get_close_matches
 from typing import Annotated, Literal, Self
 
@@ -87,6 +88,11 @@ class Config(Section):
         close = get_close_matches(key.lower(), self.clients, n=1)
         hint = f"did you mean {close[0]}?" if close else f"choose from {', '.join(self.clients)}"
         raise UsageError(f"no client {key!r} in the configuration; {hint}")
+
+    def in_month(self, day: date) -> Self:
+        """With each client's terms as they are in this day's month."""
+        clients = {key: client.in_month(day) for key, client in self.clients.items()}
+        return self.model_copy(update={"clients": clients})
 
     def person_of(self, log: str) -> str:
         """Whose log this is, by the deepest folder that holds it; "" if nobody's."""

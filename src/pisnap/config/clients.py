@@ -35,6 +35,7 @@ Language = Literal["en", "de", "es", "fr", "ja"]
 # from before the term lacks it, so its default must leave every amount as it was.
 EVIDENCE: Final = object()
 
+_IN_CURRENCY = "rate", "person_rates", "retainer", "exchange"
 _USUAL_LOCALES = {"en": "en_US", "de": "de_DE", "es": "es_ES", "fr": "fr_FR", "ja": "ja_JP"}
 
 
@@ -105,10 +106,9 @@ class Adjustment(Section):
         return self
 
 
-class Client(PartyDetails):
-    projects: ProjectGlobs = ()
-    sessions: Texts = ()
-    labels: Texts = ()
+class Terms(PartyDetails):
+    """All that a client can agree anew from a month on."""
+
     currency: Annotated[Currency, EVIDENCE] = "USD"
     locale: Locale | None = None
     language: Annotated[Language, Lower] = "en"
@@ -124,6 +124,7 @@ class Client(PartyDetails):
     tax_label: Annotated[Text, EVIDENCE] = "Tax"
     budget: Number | None = None  # US dollars of model cost, in the range that is checked
     monthly_budget: Number | None = None
+    usage: Annotated[Literal["billed", "included"], Lower] = "billed"
     bill_subscriptions: bool = False
     bill_estimates: bool | None = None  # unset, it goes by who paid
     show_sessions: bool = False
@@ -132,6 +133,56 @@ class Client(PartyDetails):
         "project"
     )
     tickets: Annotated[Text, AfterValidator(checked_pattern)] = USUAL_PATTERN
+
+
+class Change(Terms):
+    """The terms that it sets hold from its month on. `false` ends one, as TOML has no null."""
+
+    first: Day = Field(alias="from")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _as_typed(cls, typed: object) -> object:
+        if not isinstance(typed, dict):
+            return typed
+        if "to" in typed:
+            raise ValueError("takes no `to`: it holds until another change sets the same term")
+        for name in sorted(typed.keys() & Client.model_fields.keys() - Terms.model_fields.keys()):
+            if name != "first":
+                raise ValueError(f"`{name}` cannot be changed by month; put it under the client")
+        ended = (name for name in _MAY_END if typed.get(name) is False)
+        return typed | dict.fromkeys(ended)
+
+    @model_validator(mode="after")
+    def _changes_a_month(self) -> Self:
+        if self.first.day != 1:
+            raise ValueError(
+                f"`from` must be the first day of a month, such as {self.first.replace(day=1)}; "
+                "only `rate` and `person_rates` take a table of any days"
+            )
+        if not self.terms:
+            raise ValueError('changes nothing; add a term, such as rate = "100"')
+        return self
+
+    @property
+    def terms(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in self.model_fields_set - {"first"}}
+
+
+_MAY_END = [
+    name
+    for name, field in Terms.model_fields.items()
+    if field.default is None and name != "bill_estimates"  # whose `false` is a value
+]
+
+
+class Client(Terms, Dated):
+    """Whose work is the client's, and its terms until the first change. Bill by `in_month`."""
+
+    projects: ProjectGlobs = ()
+    sessions: Texts = ()
+    labels: Texts = ()
+    changes: tuple[Change, ...] = ()
     no_charge: tuple[NoChargeRule, ...] = ()
     adjustments: Annotated[tuple[Adjustment, ...], EVIDENCE] = ()
     _digits: int | None = None
@@ -143,11 +194,46 @@ class Client(PartyDetails):
 
     @model_validator(mode="after")
     def _hours_need_a_rate(self) -> Self:
-        if self.rate is None and any(
-            adjustment.hours is not None for adjustment in self.adjustments
-        ):
-            raise ValueError("has an adjustment in `hours`, but no `rate` to price them")
+        for adjustment in self.adjustments:
+            if adjustment.hours is not None and self.in_month(adjustment.day).rate is None:
+                raise ValueError("has an adjustment in `hours`, but no `rate` to price them")
         return self
+
+    @model_validator(mode="after")
+    def _changes_fit(self) -> Self:
+        terms = self
+        for change in sorted(self.changes, key=lambda change: change.first):
+            if sum(other.first == change.first for other in self.changes) > 1:
+                raise ValueError(f"has two changes from {change.first}; make them one")
+            before, terms = terms, terms.model_copy(update=change.terms)
+            kept = [x for x in _IN_CURRENCY if x not in change.terms and getattr(before, x)]
+            if kept and terms.currency != before.currency:
+                raise ValueError(
+                    f"changes to {terms.currency} from {change.first}, but its `{kept[0]}` is "
+                    f"for {before.currency}; set that in the change too"
+                )
+            check_exchange(terms.currency, terms.exchange)
+        return self
+
+    def in_month(self, day: date) -> Self:
+        """The terms in force in this day's month, with no changes left.
+
+        Outside the contract there is no retainer.
+        """
+        month = day.replace(day=1)
+        terms: dict[str, Any] = {}
+        for change in sorted(self.changes, key=lambda change: change.first):
+            terms |= change.terms if change.first <= month else {}
+        if not self.covers_month(day):
+            terms["retainer"] = None
+        if self.changes and terms.get("rate", self.rate) is None:  # so these are other months'
+            terms["adjustments"] = tuple(x for x in self.adjustments if x.hours is None)
+        return self.model_copy(update=terms | {"changes": ()}) if terms or self.changes else self
+
+    def covers_month(self, day: date) -> bool:
+        """Whether the contract runs on any day of this day's month."""
+        month = day.replace(day=1)
+        return (self.first or month).replace(day=1) <= month <= (self.last or month)
 
     @property
     def bills_time(self) -> bool:

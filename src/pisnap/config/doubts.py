@@ -21,8 +21,7 @@ def doubts(typed: Mapping[str, Any]) -> Iterator[str]:
     yield from _in_table({"monthly_budget": typed.get("monthly_budget", "")}, "", "USD")
     for kind in ("subscriptions", "clients"):
         for key, table in typed.get(kind, {}).items():
-            currency = str(table.get("currency", "USD")).strip().upper()
-            yield from _in_table(table, f"{kind}.{key}.", currency)
+            yield from _in_table(table, f"{kind}.{key}.", "USD")
     for number, price in enumerate(typed.get("prices", ()), start=1):
         if choice := _thousands(spelled(price.get("above", ""))):
             yield f"prices.{number}.above: {choice}"
@@ -30,6 +29,8 @@ def doubts(typed: Mapping[str, Any]) -> Iterator[str]:
 
 def _in_table(table: Any, place: str, currency: str, term: str = "") -> Iterator[str]:
     """`term` is the key of the term that this table spells out, as by person or by date."""
+    if isinstance(table, dict) and not term:
+        currency = str(table.get("currency", currency)).strip().upper()
     for key, value in table.items() if isinstance(table, dict) else enumerate(table, start=1):
         own = term or (key if key in _TERMS else "")
         if isinstance(value, dict | list):

@@ -17,6 +17,7 @@ from pisnap.facts.paths import AnyPath, as_path
 from pisnap.textfiles import read_small
 
 MAX_CONFIG_BYTES = 2**20
+_LISTS = "changes", "no_charge", "adjustments", "prices"
 
 
 def read_config(path: AnyPath) -> Config:
@@ -70,7 +71,7 @@ def _explain(error: ErrorDetails) -> str:
         return f"unknown key {key} ({hint})"
     if error["type"] == "missing":
         return f"{key} is missing"
-    if error["type"] == "tuple_type" and last in ("no_charge", "adjustments", "prices"):
+    if error["type"] == "tuple_type" and last in _LISTS:
         return f"{key} is a list; give each entry the heading [[{key}]], with two brackets"
     if error["type"] == "model_type":
         return f"{key} should be a table; its keys are {', '.join(_keys_at(list(location)))}"

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from datetime import date
 from functools import cache
 from itertools import chain
 
@@ -40,6 +41,11 @@ class Ledger:
         self._attributor = Attributor(history, config, timer, period.end)
         self.client_rules = self._attributor.rules
         self.people = self._attributor.people
+        # From here on, `config` has the terms of the period's last month.
+        self.terms_day = period.last or max(
+            period.day(self.inventory.last_written), period.first or date.min
+        )
+        self.dated_clients, self.config = config.clients, config.in_month(self.terms_day)
         holdings = settle_ownership(self.people.in_order_of_claim(history.files))
         stretches = [
             stretch for holding in holdings for stretch in self._attributor.stretches(holding)

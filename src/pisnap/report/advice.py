@@ -152,6 +152,7 @@ def _on_clients(basis: Basis, keys: Collection[str]) -> Remarks:
     yield from on_unknown_branches(basis, parts)
     yield from _held_by_several(basis, parts)
     yield from _without_rates(basis, parts)
+    yield from _outside_contracts(basis, parts)
     yield from _silences(basis, parts)
     yield from _beyond_retainers(basis, parts)
     yield from _plans_without_fee(basis, keys)
@@ -173,6 +174,15 @@ def _without_rates(basis: Basis, parts: dict[str, list[Task]]) -> Remarks:
         terms = basis.config.clients[key]
         if own and "time" in terms.model_fields_set and not terms.bills_time:
             yield key, "no `rate` is set, so no time is billed; if that is meant, delete `time`"
+
+
+def _outside_contracts(basis: Basis, parts: dict[str, list[Task]]) -> Remarks:
+    for key, own in parts.items():
+        days = {basis.period.day(part.start) for part in own}
+        if outside := sorted(day for day in days if not basis.config.clients[key].holds_on(day)):
+            when = str(outside[0]) + (f" to {outside[-1]}" if outside[1:] else "")
+            fate = "is billed all the same; a `no_charge` rule can waive it"
+            yield key, f"the work of {when} is outside the contract's `from` and `to`, and {fate}"
 
 
 def _held_by_several(basis: Basis, parts: dict[str, list[Task]]) -> Remarks:

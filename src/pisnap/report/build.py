@@ -20,6 +20,7 @@ from pisnap.ledger.step_counts import StepCounts
 from pisnap.ledger.tasks import add_up
 from pisnap.query import FILTERS, Query, Spelling, last_of_month, split_what_if
 from pisnap.report.basis import Basis
+from pisnap.report.changes import on_statement, require_same_terms
 from pisnap.report.dto.base import Paid
 from pisnap.report.dto.periods import SCHEMA as PERIODS_SCHEMA
 from pisnap.report.dto.periods import PeriodRow, Periods, Unit
@@ -59,6 +60,8 @@ def whole_report(ledger: Ledger, query: Query) -> Report:
     """A report before a client's terms withhold anything. It is not for sending."""
     is_statement = query.target == "statement"
     basis = resolve(ledger, query, is_billed=is_statement)
+    if is_statement:
+        require_same_terms(basis, on_statement)
     counts = StepCounts(basis.selection)
     sections = _common_sections(basis, counts)
     sections |= _for_client(basis) if is_statement else _for_issuer(basis, counts, sections)

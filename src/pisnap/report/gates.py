@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from datetime import date
 from decimal import Decimal
 from typing import NamedTuple
 
@@ -75,7 +76,7 @@ def _cost_gates(report: Report, limits: Limits, config: Config) -> Iterator[_Cos
         yield gate("cost", report.totals, limits.max_cost, None)
 
     spent = {row.key: row.usage for row in report.clients.rows} if report.clients else {}
-    for key, terms in config.clients.items():
+    for key, terms in config.in_month(report.range.last or date.min).clients.items():
         if terms.budget is not None and client in (None, key):
             usage = report.totals if client else spent.get(key)
             yield gate(f"budget of {key}", usage, terms.budget, key)

@@ -45,7 +45,8 @@ def resolve(ledger: Ledger, query: Query, *, is_billed: bool = False) -> Basis:
         sole_client(whose.clients, whose.project)
     if not is_billed:
         return basis
-    require_fees(basis.selection.spend, ledger.config)
+    if client.usage == "billed":
+        require_fees(basis.selection.spend, ledger.config)
     if client.bills_time and ledger.people.has_several_homes:
         # Attended minutes are shared with the other clients of the same person.
         is_shared = client.time == "attended"

@@ -15,6 +15,7 @@ from pisnap.ledger.spend import Spend, in_log_order
 from pisnap.query import Query, last_of_month
 from pisnap.report.account import Account
 from pisnap.report.basis import Basis
+from pisnap.report.changes import on_rows, on_time, require_same_terms
 from pisnap.report.dto.report import Report
 from pisnap.report.figures import dollars, grouped
 from pisnap.report.resolve import resolve
@@ -28,6 +29,8 @@ def table_rows(table: str, ledger: Ledger, query: Query) -> Iterable[object]:
     if table == "timesheet":
         return timesheet(ledger, query)
     basis = resolve(ledger, query, is_billed=table in ("ledger", "tasks"))
+    if query.client:
+        require_same_terms(basis, on_rows)
     tables: dict[str, Callable[[Basis], Iterable[object]]] = {
         "ledger": _requests,
         "days": breakdowns.days,
@@ -98,7 +101,8 @@ def _tasks(basis: Basis) -> Iterator[object]:
         return task_rows(basis, basis.parts, with_costs=True)
     account = Account(basis, basis.config.client(basis.query.client))
     # A work log's own cost would give away a folded markup, or a subscription's list price.
-    with_costs = not (account.client.folded_markup or basis.config.subscriptions)
+    terms = account.client
+    with_costs = terms.usage == "billed" and not (terms.folded_markup or basis.config.subscriptions)
     rows = [
         SimpleNamespace(**vars(row), billed=is_charged and account.client.bills_time)
         for is_charged, parts in grouped(basis.parts, lambda part: not account.waiver(part)).items()
@@ -113,6 +117,7 @@ def timesheet(ledger: Ledger, query: Query) -> list[SimpleNamespace]:
     fixed = replace(query, first=whole.period.first, last=whole.period.last, preset=None)
     for key in [query.client] if query.client else ledger.config.clients:
         basis, client = resolve(ledger, replace(fixed, client=key)), ledger.config.client(key)
+        require_same_terms(basis, on_time)
         account, name = Account(basis, client), basis.names.client(key, client.name)
         rows += _timesheet_rows(basis, account.stints, name, is_billable=client.bills_time)
         rows += _timesheet_rows(basis, account.free_stints(), name, is_billable=False)
