@@ -20,6 +20,9 @@ _MAKERS = {
 }
 # Providers that sell other makers' models. `gateway` is any server behind Claude Code.
 _HOST = re.compile(r"bedrock|vertex|azure|foundry|openrouter|litellm|gateway")
+_PUBLIC_HOSTS = ("amazon-bedrock", "openrouter", "vercel-ai-gateway")
+# Whatever a user calls the provider, one that puts these before a model is a router.
+_CLOSED_MAKERS = ("anthropic", "openai", "google", "xai")
 _SPELLING = re.compile(
     rf"""
     (?:(?:openrouter|bedrock(?:/converse|/invoke)?|vertex_ai|azure(?:_ai)?)/)?  # LiteLLM's routes
@@ -72,7 +75,7 @@ def listed_names(model: str) -> Iterator[tuple[str, str]]:
         dict.fromkeys(form for name in names for form in (name, _DATE.sub(ANY_DATE, name)))
     )
     providers = [provider]
-    may_be_own = provider in ("gateway", "litellm") and _RUNS_AT_HOME.match(name)
-    if _HOST.search(provider) and not may_be_own:
+    is_host = _HOST.search(provider) or maker in _CLOSED_MAKERS
+    if is_host and (provider in _PUBLIC_HOSTS or not _RUNS_AT_HOME.match(name)):
         providers += [maker] if maker else dict.fromkeys(_MAKERS.values())
     yield from ((provider, name) for provider in providers for name in names)

@@ -148,6 +148,7 @@ class _Session:
         self._latest = times[-1]
         if result and events[first:]:
             self._settle(result, first)
+            _without_repeated_searches(events[first:])
 
     def _times(self, turn: Sequence[tuple[_Line, int]], result: _Line | None) -> list[int]:
         """A time for each line: its own, that in its id, or a neighbour's."""
@@ -233,7 +234,7 @@ def _by_model(model_usage: Mapping[str, ModelUsage] | None) -> _ByModel:
     groups: defaultdict[str, list[Tally]] = defaultdict(list)
     for model, usage in (model_usage or {}).items():
         if (tally := usages.running_tally(usage)).tokens:
-            groups[usages.model_name(model)].append(replace(tally, cost=0))
+            groups[usages.model_name(model)].append(tally)
     return {model: total(tallies) for model, tallies in groups.items()}
 
 
@@ -252,7 +253,8 @@ def _beyond(spent: _ByModel, responses: Sequence[Response]) -> _ByModel:
     rest: Counter[tuple[str, str]] = sums(spent)
     for response in responses:
         for action, tally in ((response.action, response.tally), *response.further):
-            rest.subtract(sums({action.model: tally}))
+            fees = tally.searches * usages.SEARCH_NANOS
+            rest.subtract(sums({action.model: replace(tally, cost=fees)}))
     return left_over(rest)
 
 
@@ -261,12 +263,27 @@ def _raise_to(spent: _ByModel, responses: Sequence[Response]) -> None:
     rest = _beyond(spent, responses)
     for model, last in {response.action.model: response for response in responses}.items():
         if model in rest and last.tally.tokens and not rest[model].prompt_tokens:
-            output = rest.pop(model).output
-            more = Tally(output=output, unpriced_tokens=output)
+            output, searches = rest[model].output, _searches_in(rest.pop(model))
+            more = Tally(output=output, unpriced_tokens=output, searches=searches)
             last.tally = total([last.tally, more])
     responses[-1].further = [*responses[-1].further, *_sums_as_requests(rest)]
     if spent:
         _mark_complete(responses)
+
+
+def _searches_in(running: Tally) -> int:
+    return running.cost // usages.SEARCH_NANOS
+
+
+def _without_repeated_searches(turn: Sequence[Event]) -> None:
+    """Where a turn's result gave the requests behind its searches, those are no longer unlogged."""
+    responses = (event for event in turn if type(event) is Response)
+    if any(
+        response.tally.searches or any(tally.searches for _, tally in response.further)
+        for response in responses
+    ):
+        for event in turn:
+            event.unlogged = None
 
 
 def _mark_complete(responses: Sequence[Response]) -> None:
@@ -277,6 +294,7 @@ def _mark_complete(responses: Sequence[Response]) -> None:
 def _sums_as_requests(by_model: _ByModel) -> Iterator[tuple[Action, Tally]]:
     for model, spent in by_model.items():
         tally = flat_tally(spent.input, spent.output, spent.cache_read, spent.cache_write, 0)
+        tally.searches = _searches_in(spent)
         if hour := min(spent.cache_write_1h, spent.cache_write):
             tally.cache_write_1h, tally.with_cache_write_1h = hour, 1
         yield Action(Kind.SUBAGENT, model), tally
