@@ -9,7 +9,7 @@ import pytest
 
 from pisnap.sources.pi.reader import SessionReader
 from tests.checks import assert_adds_up
-from tests.support import by, codes, cost, tokens, write
+from tests.support import by, codes, configure, cost, tokens, write
 from tools.pilog import HAIKU, LOCAL, Log, usage
 
 
@@ -102,6 +102,7 @@ def test_parallel_sessions_that_begin_alike_are_not_copies(cli, sessions):
 
 @pytest.mark.parametrize("forked", [False, True])
 def test_deleting_a_childs_file_leaves_the_total(cli, sessions, forked):
+    configure("archive = false")
     _, child_file = write(sessions, *delegating(forked))
     assert total(cli) == 107
     child_file.unlink()

@@ -186,10 +186,10 @@ def test_logs_are_found_through_the_sessions_and_never_add_to_their_usage(
     assert (measured(), measured("--no-discover")) == (15, 0)
     assert cli.json("current")["work"]["measuredMs"] == 10 * MINUTE
     Path(".kankaku").rename("moved")
-    assert measured() == 0
+    assert (measured(), measured("--no-archive")) == (15, 0)
     for value in (" moved ", str(Path("moved").absolute())):
         monkeypatch.setenv("KANKAKU_DIR", value)
-        assert measured() == 15
+        assert (measured(), measured("--no-archive")) == (15, 15)
 
 
 def test_time_is_a_union_for_each_person_and_a_sum_over_people(cli):

@@ -433,6 +433,6 @@ def test_verify_names_the_day_of_a_statement_whose_logs_are_gone(bill, cli, sess
     bill("rate = 60")
     cli.output("snapshot", *STATEMENT, "-o", "acme.html")
     next(sessions.rglob("2026-11-03*")).unlink()
-    result = cli("verify", "acme.html")
+    result = cli("verify", "acme.html", "--no-archive")
     assert result.code == 1
     assert "Nov 3, 2026" in result.text.partition("Only from the logs")[0]

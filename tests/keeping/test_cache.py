@@ -70,7 +70,7 @@ def test_a_repeat_run_reads_nothing_and_an_append_one_file(run, family, sessions
 
 
 @posix_only
-def test_a_rewrite_at_the_same_size_and_time_is_noticed(run, family, sessions, configure):
+def test_a_rewrite_at_the_same_size_and_time_is_noticed(run, family, sessions):
     configure("archive = false")
     path = sessions / family[1].path
     before = path.stat()
@@ -87,9 +87,7 @@ def test_a_file_changed_this_very_moment_is_not_trusted(run, family, sessions, m
     assert run()[1] < 2
 
 
-def test_a_parent_that_vanishes_moves_or_returns_moves_ownership(
-    run, family, sessions, cli, database, configure
-):
+def test_a_parent_that_vanishes_moves_or_returns_moves_ownership(run, family, sessions, cli, database):
     configure("archive = false")
 
     def shop():

@@ -87,7 +87,7 @@ def test_a_session_is_current_where_it_was_resumed(cli, home):
 
 
 def test_parallel_work_in_three_agents_is_billed_once(cli, agents):
-    configure(CLIENT)
+    configure(CLIENT + "bill_estimates = false")
     assert cli.json(*STATEMENT)["work"]["workMs"] == 300_000
 
 
@@ -96,7 +96,7 @@ def test_a_statement_bills_estimates_only_if_the_terms_say_so(cli, agents):
         lines = cli.json(*STATEMENT[:-1], "claude")["statement"]["lines"]
         return [Decimal(line["amount"]) for line in lines if line["kind"] == "estimate"]
 
-    configure(CLIENT)
+    configure(CLIENT + "bill_estimates = false")
     assert estimates() == []
     configure(CLIENT + "bill_estimates = true")
     assert estimates() == [15]  # a million output tokens of Sonnet 4.5
@@ -134,7 +134,7 @@ def test_credentials_and_prompt_history_are_never_opened(cli, home, agents):
 def test_only_tokens_that_no_table_prices_are_called_unpriced(cli, agents):
     configure(CLIENT)
     said = cli("json", *STATEMENT).err
-    assert ("`bill_estimates = true` bills it" in said, "unpriced" in said) == (True, False)
+    assert ("bill_estimates = true" in said, "unpriced" in said) == (True, False)
 
 
 def test_work_before_a_resume_in_another_clients_folder_is_not_called_unbilled(cli):

@@ -42,7 +42,7 @@ def row(cli, sessions):
             log.result(details={"rtkCompaction": note})
         log.write(sessions)
         log.fork("2026-11-03").write(sessions)  # copies must not count
-        report = cli.json("global")
+        report = cli.json("global", "--no-archive")
         assert tokens(report["totals"]) > 0
         assert "CANARY" not in str(report)
         found = by("key", report["integrations"])[key]

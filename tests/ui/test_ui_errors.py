@@ -97,7 +97,7 @@ def test_a_typo_in_the_configuration_is_named_without_its_folder(sessions, home)
 def test_a_deleted_session_leads_back_to_the_filtered_list(sessions):
     kept, deleted = worked("2026-11-02T09:00"), worked("2026-11-03T09:00")
     _, file = write(sessions, kept, deleted)
-    with serving() as server:
+    with serving("--no-archive") as server:
         link = server.page("history?month=2026-11").select_one("#sessions-table a")["href"]
         assert server.page(link).select("#ledger-table")
         file.unlink()

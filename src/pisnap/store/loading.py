@@ -53,7 +53,7 @@ def load_session(
 
     With `until`, the active branch is the one that was active at that moment.
     """
-    if isinstance(session, str) and is_log_name(session):
+    if isinstance(session, str) and is_log_name(session) and as_path(session).is_file():
         session = as_path(session)
     if isinstance(session, Path):
         whole = _with_named_file(locations, session, reading or Reading())
