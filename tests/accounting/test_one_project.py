@@ -116,6 +116,15 @@ def test_claude_codes_worktrees_are_known_by_their_paths(cli, sessions):
     assert bill(cli)["total"] == "3.00"
 
 
+def test_a_removed_worktree_of_codex_belongs_to_the_only_project_of_its_name(cli, sessions):
+    work(sessions, 1, 1, "/home/ann/code/acme")
+    work(sessions, 2, 2, "/home/ann/.codex/worktrees/3f9a/acme")
+    agree(projects='"/home/ann/code/acme"')
+    assert bill(cli)["total"] == "3.00"
+    work(sessions, 3, 4, "/home/ann/toys/acme")
+    assert bill(cli)["total"] == "1.00"
+
+
 @needs_git
 class TestWorktrees:
     @pytest.fixture

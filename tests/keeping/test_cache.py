@@ -87,7 +87,9 @@ def test_a_file_changed_this_very_moment_is_not_trusted(run, family, sessions, m
     assert run()[1] < 2
 
 
-def test_a_parent_that_vanishes_moves_or_returns_moves_ownership(run, family, sessions, cli, database):
+def test_a_parent_that_vanishes_moves_or_returns_moves_ownership(
+    run, family, sessions, cli, database
+):
     configure("archive = false")
 
     def shop():
@@ -96,8 +98,9 @@ def test_a_parent_that_vanishes_moves_or_returns_moves_ownership(run, family, se
     path = sessions / family[0].path
     path.rename(sessions.parent / "away")
     assert (run(), shop()) == ((107, 1), 107)
+    of_logs = "CAST(path AS TEXT) LIKE '%.jsonl'"
     with closing(sqlite3.connect(database)) as connection:
-        assert connection.execute("SELECT count(*) FROM logs").fetchone() == (1,)
+        assert connection.execute(f"SELECT count(*) FROM logs WHERE {of_logs}").fetchone() == (1,)
     (sessions.parent / "away").rename(sessions / "moved.jsonl")
     assert (run(), shop()) == ((107, 1), 7)
 

@@ -137,7 +137,7 @@ def _projects(history: "History") -> tuple[set[str], dict[str, str]]:
     folders = {file.folder for file in history.files if not file.launcher}
     folders.update(folder for file in history.files for folder in file.log.folders.values())
     folders.update(record.project for log in history.worklogs for record in log.records)
-    project_of, trees = ClientRules(Config(), history).project_of, Worktrees(history.worktrees)
+    project_of, trees = ClientRules(Config(), history).project_of, Worktrees(history)
     projects, mains = set(), {}
     for folder, id in (visit for visit in history.visits() if visit[0] in folders):
         project = project_of(folder, id)

@@ -22,7 +22,7 @@ class ClientRules:
         self._excluded = [(normal_path(glob[1:]), key) for glob, key in typed if glob[0] == "!"]
         self._index, self._exclusions = GlobIndex(self._globs), GlobIndex(self._excluded)
         self._listed_as = worktree_rule(config.worktrees)
-        self._in_main = cache(Worktrees(history.worktrees).in_main)
+        self._in_main = cache(Worktrees(history).in_main)
         self._by_session: defaultdict[str, set[str]] = defaultdict(set)
         self._by_label: defaultdict[str, set[str]] = defaultdict(set)
         for key, client in clients.items():

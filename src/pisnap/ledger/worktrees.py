@@ -2,19 +2,20 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
-from functools import cache
+from functools import cache, cached_property
 
-from pisnap.facts.history import Worktree
+from pisnap.facts.history import History, Worktree
 from pisnap.facts.paths import one_spelling, split_home
 
 # Claude Code puts its worktrees in the repository, so their paths tell it on any machine.
 _CLAUDE_CODES = re.compile(r"(.+?)(?:/\.claude/worktrees/[^/]+)+(/.*)?")
+# Codex names each of its worktrees after the repository, and soon removes it.
+_CODEXS = re.compile(r".+/\.codex/worktrees/[^/]+/([^/]+)(/.*)?")
 
 
 class Worktrees:
-    def __init__(self, trees: Iterable[Worktree]) -> None:
-        trees = list(trees)
+    def __init__(self, history: History) -> None:
+        self._history, trees = history, history.worktrees
         self._spelled = cache(one_spelling(tree.folder for tree in trees))
         self._by_folder: defaultdict[str, list[Worktree]] = defaultdict(list)
         self._seen = {(tree.folder, tree.main, id) for tree in trees for id in tree.sessions}
@@ -46,4 +47,18 @@ class Worktrees:
             folder = tops[1] + folder.removeprefix(tops[0])
         if (found := _CLAUDE_CODES.fullmatch(folder)) and split_home(found[1])[1]:
             return found[1] + (found[2] or "")
+        if found := _CODEXS.fullmatch(folder):
+            mains = self._by_name.get((split_home(folder)[0], found[1]), ())
+            return min(mains) + (found[2] or "") if len(mains) == 1 else folder
         return folder
+
+    @cached_property
+    def _by_name(self) -> dict[tuple[str, str], set[str]]:
+        """The known repositories and other folders of work, by their home and their name."""
+        folders = {tree.main for tree in self._history.worktrees}
+        folders.update(folder for folder, _ in self._history.visits())
+        named: defaultdict[tuple[str, str], set[str]] = defaultdict(set)
+        for folder in folders:
+            if not _CODEXS.fullmatch(folder):
+                named[split_home(folder)[0], folder.rpartition("/")[2]].add(folder)
+        return named
