@@ -840,7 +840,7 @@ def test_a_reference_that_may_end_in_a_short_year_is_refused(cli, month):
     [
         ('"retainerHours": "2"', '"retainerHours": "1"', "The billed time"),
         ('"input": "7"', '"input": "5"', "the prices of anthropic/"),
-        (r'("tokens": 1000000,\s+"cost": )"7[.0]*"(?=\s+}\s+]\s+},)', r'\1"6"', "the prices of"),
+        (r'("tokens": 1000000,\s+"cost": )"7[.0]*"(?=,\s+"searches")', r'\1"6"', "the prices of"),
     ],
 )
 def test_a_figure_beside_the_lines_must_be_that_of_the_evidence(cli, sessions, old, new, fault):

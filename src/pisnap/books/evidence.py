@@ -6,6 +6,7 @@ from decimal import Decimal
 from itertools import compress
 from typing import Any, Final, Literal
 
+from msgspec.structs import replace
 from pydantic import Field
 
 from pisnap.billing.billable import BILLED, Billable, FeeShare, Stint, Treatment, Used, month_of
@@ -196,6 +197,8 @@ def _request(
 ) -> EvidenceRequest:
     tally, billing = request.tally, account.treatment(request)
     rate = request.rate if billing == "estimate" else None
+    if rate and not tally.searches:  # a fee that is not billed would only show a folded markup
+        rate = replace(rate, search=0)
     logged = request.logged()
     return EvidenceRequest(
         at=to_datetime(request.times()[0]) if account.client.bills_time else None,
