@@ -18,6 +18,7 @@ from itertools import chain, repeat, zip_longest
 from pathlib import Path
 from typing import Any
 
+from tools.claudelog import ClaudeLog
 from tools.pilog import Log
 
 atheris: Any = import_module("atheris")
@@ -69,6 +70,33 @@ def _claude_seeds() -> Iterator[bytes]:
             yield _joined(log, other, *below)
 
 
+def _relayed_seed() -> bytes:
+    """A session behind a relay that repeats its message id, with a subagent in progress lines."""
+    log = ClaudeLog()
+    log.prompt()
+    log.reply(tools=["Agent"])
+    child = log.child()
+    child.prompt()
+    child.reply((200, 20, 0, 0), tools=["Read"])
+    child.result()
+    for line in child.lines:
+        log.add("progress", data={"type": "agent_progress", "agentId": "a", "message": line})
+    log.collect(child)
+    log.reply((300, 30, 0, 0))
+    for line in (*log.lines, *child.lines):
+        if line.pop("requestRef", None):
+            line["message"]["id"] = "relay"
+    fork = log.fork("2026-11-03T09:00")
+    return _NEXT_FILE.join([log.to_bytes(), fork.to_bytes(), b"", child.to_bytes()])
+
+
+def _output_seeds(agent: str) -> Iterator[bytes]:
+    """Each saved output with each other one, and with each log."""
+    outputs = sorted(CORPUS.glob(f"output/{agent}-*.jsonl"))
+    for other in (*outputs, *sorted(CORPUS.glob(f"output/{agent}/**/*.jsonl"))):
+        yield from (_joined(output, other) for output in outputs)
+
+
 def _codex_seeds() -> Iterator[bytes]:
     """Each thread with the next one of its scenario, which is often its fork or its subagent."""
     for scenario in sorted(CORPUS.glob("codex/*/")):
@@ -118,7 +146,18 @@ READERS: dict[str, tuple[list[str], list[Path | bytes]]] = {
         [*CORPUS.glob("umbra/*/**/*.json")],
     ),
     "extensions": ([_PERMISSIONS, "gentle-agents/tasks/t.json"], [_EVENT, _TASK]),
-    "claude": ([f"claude/projects/p/{name}" for name in _CLAUDE_FILES], [*_claude_seeds()]),
+    "claude": (
+        [f"claude/projects/p/{name}" for name in _CLAUDE_FILES],
+        [*_claude_seeds(), _relayed_seed()],
+    ),
+    "claude-output": (
+        [f"claude/projects/p/{name}" for name in _CLAUDE_FILES[:2]],
+        [*_output_seeds("claude")],
+    ),
+    "codex-output": (
+        ["codex/sessions/a.jsonl", "codex/sessions/b.jsonl"],
+        [*_output_seeds("codex")],
+    ),
     "codex": (
         ["codex/sessions/a.jsonl", "codex/sessions/b.jsonl", "codex/session_index.jsonl"],
         [*_codex_seeds()],
@@ -209,7 +248,7 @@ def main() -> None:
     rebuilt = pisnap.parse_report((ROOT / "golden" / "expected" / "subagents.json").read_bytes())
 
     def run_one(data: bytes) -> None:
-        parts = data.split(_NEXT_FILE) if reader in _AGENTS else [data] * len(targets)
+        parts = data.split(_NEXT_FILE) if reader.startswith(_AGENTS) else [data] * len(targets)
         for name, part in zip(targets, chain(parts, repeat(b"")), strict=False):
             (folder / name).write_bytes(part)
         if reader == "archive":

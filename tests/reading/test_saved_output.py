@@ -160,9 +160,9 @@ def test_a_run_that_was_killed_is_a_lower_bound(report, tmp_path):
 def test_a_request_id_gives_the_time_and_the_result_the_duration(report, tmp_path):
     """A public log has this id on a line of 2026-08-20T10:21:56Z."""
     lines = [START, answer("a", 10, request_id="req_011CeDqKmUijDCCz6qAREdCL")]
-    found = report(save(tmp_path / "a.jsonl", [*lines, result(10, 70, duration_ms=45_000)]))
+    found = report(save(tmp_path / "a.jsonl", [*lines, result(10, 70, duration_ms=3_600_000)]))
     assert (days(found), codes(found)) == (["2026-08-20"], {})
-    assert found["work"]["workMs"] == 45_000
+    assert found["work"]["workMs"] == 3_600_000
 
 
 def test_a_resumed_run_with_a_subagent_adds_nothing_of_the_run_before(report, tmp_path):

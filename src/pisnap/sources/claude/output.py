@@ -144,6 +144,9 @@ class _Session:
             said.insert(0, (prompt, times[0]))
         for line, at in said:
             self._parser.take(self._as_logged(line), at)
+        if result and result.duration_ms and times[0] < times[-1]:
+            timing = ClaudeLine("system", subtype="turn_duration", duration_ms=result.duration_ms)
+            self._parser.take(replace(timing, uuid=result.uuid, cwd=self._start.cwd), times[-1])
         self._openings += events[first : first + 1]
         self._latest = times[-1]
         if result and events[first:]:
@@ -183,6 +186,9 @@ class _Session:
             request_id=line.request_id,
             is_api_error_message=bytes(line.error) not in (b"", b"null"),
             is_meta=line.is_synthetic,
+            permission_mode=None
+            if line.audited_at
+            else "dontAsk",  # only Cowork has someone to ask
             tool_use_result=line.tool_use_result,
         )
 
