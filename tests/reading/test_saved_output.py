@@ -6,6 +6,7 @@ written tokens, and 50n of output. Codex made requests 8 to 10: 1000n with 100n 
 
 import json
 import shutil
+from decimal import Decimal
 
 import pytest
 
@@ -76,6 +77,39 @@ def test_output_makes_up_for_a_log_that_was_cut_short(report, tmp_path, kept):
     save(session, session.read_text("utf-8").splitlines()[:kept])
     found = report(home, OUTPUT / "claude-first.jsonl", OUTPUT / "claude-resumed.jsonl")
     assert counts(found) == of_claude(*range(7))
+
+
+@pytest.mark.parametrize("has_request_ids", [False, True])
+@pytest.mark.parametrize("has_subagent", [False, True])
+def test_logs_and_output_of_older_releases_count_once(
+    report, tmp_path, has_request_ids, has_subagent
+):
+    """Their requests have the same keys, and only the user's lines of the output have times."""
+    unwritten = {"requestRef", "requestSessionId", "written_at", "model_usage_since_last_result"}
+    unwritten |= set() if has_request_ids else {"requestId", "request_id"}
+    for path in [*OUTPUT.glob("claude-*"), *OUTPUT.glob("claude/**/*.jsonl")]:
+        lines = [{key: line[key] for key in line.keys() - unwritten} for line in lines_of(path)]
+        for line in lines:
+            if line["type"] == "assistant" and path.parent == OUTPUT:
+                del line["timestamp"]
+        if has_subagent or "subagents" not in path.parts:
+            save(
+                tmp_path / path.name
+                if path.parent == OUTPUT
+                else tmp_path / path.relative_to(OUTPUT),
+                lines,
+            )
+    found = report(tmp_path / "claude", *tmp_path.glob("claude-*"))
+    assert counts(found) == of_claude(*range(8))
+
+
+def test_a_results_searches_are_charged(report, tmp_path):
+    ending = result(1000, 0, {SONNET: (1000, 1), HAIKU: (2000, 0)})
+    ending["modelUsage"][HAIKU]["webSearchRequests"] = 3
+    found = report(
+        save(tmp_path / "a.jsonl", [START, answer("a", 1000, timestamp=stamp(0)), ending])
+    )
+    assert Decimal(found["totals"]["cost"]["effective"]) == Decimal("0.035015")
 
 
 def test_codex_output_makes_up_for_a_log_that_lacks_the_last_run(report, tmp_path):

@@ -192,7 +192,8 @@ def _prefer_fuller_copies(ranked: Sequence[Holding], copied: dict[LogFile, bytea
         if not file.producer.has_exact_copies:
             keys, flags = file.log.steps.key, copied[file]
             for step, tokens in file.log.requests.tokens_by_step().items():
-                if flags[step] and keys[step] & PAID and tokens > fullest.get(keys[step], (0,))[0]:
+                is_rival = flags[step] and step not in file.repeated_steps
+                if is_rival and keys[step] & PAID and tokens > fullest.get(keys[step], (0,))[0]:
                     fullest[keys[step]] = tokens, file, step
     for file in dict.fromkeys(claim.file for claim in ranked) if fullest else ():
         if fullest.keys().isdisjoint(keys := file.log.steps.key):

@@ -20,7 +20,7 @@ from pisnap.sources.claude import usage as usages
 from pisnap.sources.claude.parser import ClaudeParser
 from pisnap.sources.claude.running_totals import left_over, sums
 from pisnap.sources.claude.shapes import ClaudeLine, ClaudeMessage, ClaudeUsage, ModelUsage
-from pisnap.sources.lenient import NOTHING, Milliseconds
+from pisnap.sources.lenient import NOTHING, Count, Milliseconds, Shape, decode_loosely
 from pisnap.sources.lines import DatedLine, LineReader
 from pisnap.sources.saved_output import NO_TIME, as_one_file
 from pisnap.sources.transcript import Compaction, Event, Response, key_of
@@ -63,6 +63,10 @@ class _Line(DatedLine):
     model_usage_since_last_result: dict[str, ModelUsage] | None = None
 
 
+class _AgentResult(Shape):
+    total_tokens: Count = 0
+
+
 def is_output_line(line: Mapping[str, Any]) -> bool:
     return "session_id" in line and line.get("type") in _TYPES
 
@@ -94,6 +98,12 @@ def _time_in(id: str | None) -> int:
     for digit in found[1] if found else ():
         number = number * 58 + _BASE_58.index(digit)
     return number >> 80 if number >> 76 & 0xF == 7 else 0
+
+
+def _delegated_tokens(line: _Line) -> int:
+    """The size of a subagent's last request, if this line is its result."""
+    told = decode_loosely(line.tool_use_result, _AgentResult) if line.tool_use_result else None
+    return told.total_tokens if told else 0
 
 
 def _is_prompt(line: _Line) -> bool:
@@ -133,11 +143,8 @@ class _Session:
     def _end_turn(self, result: _Line | None) -> None:
         events, turn, self._turn = self._parser.events, self._turn, []
         first, times = len(events), self._times(turn, result)
-        said = [
-            pair
-            for pair in zip((line for line, _ in turn), times, strict=True)
-            if pair[0].message or pair[0].subtype == "compact_boundary"
-        ]
+        dated = zip((line for line, _ in turn), times, strict=True)
+        said = [(line, at) for line, at in dated if line is not result and line.subtype != "init"]
         if not (said and _is_prompt(said[0][0])):
             name = f"{self._id} {turn[0][0].uuid or len(self._openings)}"
             prompt = _Line("user", uuid=name, message=ClaudeMessage(content=""))
@@ -150,8 +157,7 @@ class _Session:
         self._openings += events[first : first + 1]
         self._latest = times[-1]
         if result and events[first:]:
-            self._settle(result, first)
-            _without_repeated_searches(events[first:])
+            self._settle(result, first, sum(_delegated_tokens(line) for line, _ in turn))
 
     def _times(self, turn: Sequence[tuple[_Line, int]], result: _Line | None) -> list[int]:
         """A time for each line: its own, that in its id, or a neighbour's."""
@@ -186,14 +192,15 @@ class _Session:
             request_id=line.request_id,
             is_api_error_message=bytes(line.error) not in (b"", b"null"),
             is_meta=line.is_synthetic,
-            permission_mode=None
-            if line.audited_at
-            else "dontAsk",  # only Cowork has someone to ask
+            permission_mode=None if line.audited_at else "dontAsk",  # only Cowork can ask
             tool_use_result=line.tool_use_result,
         )
 
-    def _settle(self, result: _Line, first: int) -> None:
-        """Raise the counts of the turn that began with this event to those of its result."""
+    def _settle(self, result: _Line, first: int, delegated: int) -> None:
+        """Raise the counts of the turn that began with this event to those of its result.
+
+        `delegated` is the size of its subagents' last requests, which have no lines.
+        """
         events = self._parser.events
         turn = events[first:]
         responses = [event for event in turn if type(event) is Response and event.stop != "failed"]
@@ -201,35 +208,33 @@ class _Session:
         before, so_far = self._total, _by_model(result.model_usage)
         self._total = so_far or before
         model = own[-1].action.model if own else self._main_model(so_far)
-        key = key_of(self._id, result.uuid, len(self._openings), is_paid=True)
-        is_blind = not responses
-        if is_blind:
-            action = Action(Kind.GENERATION, model, status="ok")
-            responses = own = [
-                Response(key, self._latest, turn[-1].place, action=action, stop="done")
-            ]
+        key, place = (
+            key_of(self._id, result.uuid, len(self._openings), is_paid=True),
+            turn[-1].place,
+        )
+        hides_requests = any(event.runs or type(event) is Compaction for event in turn)
+        if not responses:
+            action, hides_requests = Action(Kind.GENERATION, model, status="ok"), True
+            responses = own = [Response(key, self._latest, place, action=action, stop="done")]
             events += own
 
         spent = _by_model(result.model_usage_since_last_result) or _rise(before, so_far, responses)
         if not spent and result.usage and (tally := usages.tally_of(result.usage)).tokens:
             _raise_to({model: tally}, own or responses)
-        if spent or not so_far:
-            _raise_to(spent, responses)
-            return
-        # The first total in a file goes on from that of any session that the run resumed.
-        rest = _beyond(so_far, responses)
-        if not any(
-            tally.prompt_tokens
-            for name, tally in rest.items()
-            if name == model or model not in so_far
-        ):
-            _raise_to(so_far, responses)
-        elif is_blind or any(event.runs or type(event) is Compaction for event in turn):
-            action, further = Action(Kind.SUBAGENT, model), list(_sums_as_requests(rest))
-            step = Response(key_of(key, is_paid=True), self._latest, turn[-1].place, action=action)
-            step.further, step.is_aside = further, True
+        # The first total in a file may go on from that of a session that the run resumed.
+        rest = {} if spent else _beyond(so_far, responses)
+        of_model = [tally for name, tally in rest.items() if name == model or model not in so_far]
+        if sum(tally.prompt_tokens for tally in of_model) <= delegated:
+            _raise_to(spent or so_far, responses)
+        elif hides_requests:  # a step of its own, which linking drops if it finds an earlier run
+            step = Response(key_of(key, is_paid=True), self._latest, place, is_aside=True)
+            step.action, step.further = Action(Kind.SUBAGENT, model), list(_as_requests(rest))
             events.append(step)
             _mark_complete(responses)
+        else:
+            return
+        for event in turn if spent or so_far else ():
+            event.unlogged = None  # the total has its searches
 
     def _main_model(self, by_model: _ByModel) -> str:
         named = usages.model_name(self._start.model or "")
@@ -269,27 +274,17 @@ def _raise_to(spent: _ByModel, responses: Sequence[Response]) -> None:
     rest = _beyond(spent, responses)
     for model, last in {response.action.model: response for response in responses}.items():
         if model in rest and last.tally.tokens and not rest[model].prompt_tokens:
-            output, searches = rest[model].output, _searches_in(rest.pop(model))
-            more = Tally(output=output, unpriced_tokens=output, searches=searches)
+            left = rest.pop(model)
+            more = Tally(output=left.output, unpriced_tokens=left.output, searches=_searches(left))
             last.tally = total([last.tally, more])
-    responses[-1].further = [*responses[-1].further, *_sums_as_requests(rest)]
+    responses[-1].further = [*responses[-1].further, *_as_requests(rest)]
     if spent:
         _mark_complete(responses)
 
 
-def _searches_in(running: Tally) -> int:
-    return running.cost // usages.SEARCH_NANOS
-
-
-def _without_repeated_searches(turn: Sequence[Event]) -> None:
-    """Where a turn's result gave the requests behind its searches, those are no longer unlogged."""
-    responses = (event for event in turn if type(event) is Response)
-    if any(
-        response.tally.searches or any(tally.searches for _, tally in response.further)
-        for response in responses
-    ):
-        for event in turn:
-            event.unlogged = None
+def _searches(spent: Tally) -> int:
+    """The only cost in a running total is the fee for searches."""
+    return spent.cost // usages.SEARCH_NANOS
 
 
 def _mark_complete(responses: Sequence[Response]) -> None:
@@ -297,10 +292,10 @@ def _mark_complete(responses: Sequence[Response]) -> None:
         response.action = replace(response.action, is_partial=False)
 
 
-def _sums_as_requests(by_model: _ByModel) -> Iterator[tuple[Action, Tally]]:
+def _as_requests(by_model: _ByModel) -> Iterator[tuple[Action, Tally]]:
     for model, spent in by_model.items():
         tally = flat_tally(spent.input, spent.output, spent.cache_read, spent.cache_write, 0)
-        tally.searches = _searches_in(spent)
+        tally.searches = _searches(spent)
         if hour := min(spent.cache_write_1h, spent.cache_write):
             tally.cache_write_1h, tally.with_cache_write_1h = hour, 1
         yield Action(Kind.SUBAGENT, model), tally

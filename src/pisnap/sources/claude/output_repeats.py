@@ -10,7 +10,7 @@ from itertools import pairwise
 
 from pisnap.facts.history import LogFile
 from pisnap.facts.instants import MINUTE_MS
-from pisnap.facts.log import Kind, Log
+from pisnap.facts.log import PAID, Kind, Log
 from pisnap.sources.claude.repeated_ids import prompt_counts
 
 
@@ -29,6 +29,7 @@ def without_logged_output(files: Sequence[LogFile]) -> list[LogFile]:
         for output in family:
             _mark_repeats(output, logs[session])
         _mark_carried_totals(family, logs[session])
+    _mark_copies(files if outputs else ())
     return [
         file
         for file in files
@@ -55,10 +56,24 @@ def _mark_repeats(output: LogFile, logs: Sequence[LogFile]) -> None:
         if all(at[step] in times or prompt in prompts for step, prompt in sent.items()):
             output.repeated_steps |= set(turn)
             continue
-        sizes = set(sent.values())
+        sizes, ends = set(sent.values()), {at[step] for step in sent}
         for file, step, then, prompt in logged:
-            if start <= then <= end or (start == end and prompt in sizes):
+            is_shown = then in ends or (prompt in sizes and (then <= end or start == end))
+            # A turn's sum also has the requests of subagents that its lines leave out.
+            if is_shown or (file.log.launcher and start <= then <= end):
                 file.repeated_steps |= {step}
+
+
+def _mark_copies(files: Sequence[LogFile]) -> None:
+    """Where an output won a turn, forks' copies lose too, or one with larger counts would count."""
+    won: set[int] = set()
+    for file in files:
+        keys, repeated = file.log.steps.key, file.repeated_steps
+        steps = set(range(len(keys))) - repeated if file.log.relayed else repeated
+        won.update(keys[step] for step in steps if keys[step] & PAID)
+    for file in files:
+        if not (file.log.relayed or won.isdisjoint(keys := file.log.steps.key)):
+            file.repeated_steps |= {step for step, key in enumerate(keys) if key in won}
 
 
 def _mark_carried_totals(outputs: Sequence[LogFile], logs: Sequence[LogFile]) -> None:

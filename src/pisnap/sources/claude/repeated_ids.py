@@ -158,18 +158,31 @@ def _keys_with(log: Log, reuse: str) -> list[int]:
 
 
 def _requests(files: Sequence[LogFile]) -> Iterator[_Request]:
-    """A family is a session with its subagents, and the logs that share a prompt with those."""
-    families: dict[object, LogFile] = {}
+    for file, family in _families(files).items():
+        keys = file.log.steps.key
+        for step, prompt in sorted(prompt_counts(file.log).items()):
+            yield _Request(file, step, keys[step], family, prompt)
+
+
+def _families(files: Sequence[LogFile]) -> dict[LogFile, LogFile]:
+    """For each log, one that stands for all with which it shares a session or some history."""
+    joined = {file: file for file in files}
+
+    def head(file: LogFile) -> LogFile:
+        while joined[file] is not file:
+            file = joined[file]
+        return file
+
+    first_with: dict[object, LogFile] = {}
     for file in files:
-        log, keys = file.log, file.log.steps.key
+        log = file.log
         # A tool's result is no sign of shared history, as its key comes from the message id.
-        own = (
+        history = (
             key
-            for key, action in zip(keys, log.steps.action, strict=True)
+            for key, action in zip(log.steps.key, log.steps.action, strict=True)
             if not key & PAID and log.actions[action].kind is not Kind.TOOL
         )
-        ties = [*filter(None, [log.launcher or file.header.id, file.header.parent]), *own]
-        family = next((families[tie] for tie in ties if tie in families), file)
-        families |= dict.fromkeys(ties, family)
-        for step, prompt in sorted(prompt_counts(log).items()):
-            yield _Request(file, step, keys[step], family, prompt)
+        ties = [*filter(None, [log.launcher or file.header.id, file.header.parent]), *history]
+        for other in dict.fromkeys(first_with.setdefault(tie, file) for tie in ties):
+            joined[head(file)] = head(other)
+    return {file: head(file) for file in files}
