@@ -185,6 +185,12 @@ def test_each_result_completes_its_turn(report, tmp_path, lines, expected):
     assert days(found) == ["1970-01-01"]
 
 
+def test_a_relays_responses_are_told_apart_without_times(report, tmp_path):
+    told = {"type": "user", "session_id": "s", "message": {"content": [{"type": "tool_result"}]}}
+    lines = [START, answer("relay", 10), told, answer("relay", 20)]
+    assert counts(report(save(tmp_path / "a.jsonl", lines)))[:2] == [30, 2]
+
+
 def test_a_run_that_was_killed_is_a_lower_bound(report, tmp_path):
     claude = save(tmp_path / "a.jsonl", [START, answer("a", 10, timestamp=stamp(0))])
     codex = [{"type": "thread.started", "thread_id": uuid7(0)}, {"type": "turn.started"}]

@@ -151,7 +151,7 @@ class ClaudeParser:
 
     def _assistant(self, line: ClaudeLine, message: ClaudeMessage, at: int) -> None:
         """Take in one of a response's lines. The response gets the largest counts and last time."""
-        key = self._keys.key(line, message, at, self._last_prompt, self._asked_at)
+        key = self._keys.key(line, message, at, self._last_prompt)
         if (response := self._responses.get(key)) is None:
             response = self._responses[key] = self._new_response(line, message, key, at)
         elif at > response.at:
@@ -228,6 +228,7 @@ class ClaudeParser:
 
     def _user(self, line: ClaudeLine, message: ClaudeMessage, at: int) -> None:
         self._asked_at, place, content = at, self._provenance.place, message.content or ""
+        self._keys.inputs += 1
         self._waits.see_mode(line)
         if model := self._asked.get(line.parent_uuid):
             self._asked[line.uuid] = model

@@ -30,23 +30,22 @@ class _Line(NamedTuple):
     prompt: PromptCounts
     stop_reason: str | None
     turn: int
-    asked_at: int
+    inputs: int
 
 
 class ResponseKeys:
     """Gives the lines of one response the same key, and those of another a different one."""
 
     def __init__(self) -> None:
+        self.inputs = 0  # the prompts and tools' results so far
         self._latest: dict[int, _Line] = {}  # by the key of the message id
         self._in_lane: dict[tuple[int, object], _Line] = {}
         self._by_uuid: dict[str | None, int] = {}
         self._doubtful: set[int] = set()
         self._repeated: set[int] = set()
 
-    def key(
-        self, line: ClaudeLine, message: ClaudeMessage, at: int, turn: int, asked_at: int
-    ) -> int:
-        """`turn` changes with each prompt, and `asked_at` with each line of the user's."""
+    def key(self, line: ClaudeLine, message: ClaudeMessage, at: int, turn: int) -> int:
+        """`turn` is a number that changes with each prompt."""
         plain = key_of(message.id or line.uuid or at, line.request_ref, is_paid=True)
         if line.request_ref or not message.id:  # the program makes those, one for each request
             return plain
@@ -54,7 +53,9 @@ class ResponseKeys:
         if not (is_random and line.request_id):
             self._doubtful.add(plain)
         lane = plain, line.is_sidechain and (line.agent_id or True)
-        now = _Line(plain, line.request_id, _prompt(message), message.stop_reason, turn, asked_at)
+        now = _Line(
+            plain, line.request_id, _prompt(message), message.stop_reason, turn, self.inputs
+        )
         if earlier := self._in_lane.get(lane) or self._latest.get(plain):
             if line.uuid and line.uuid in self._by_uuid:
                 return self._by_uuid[line.uuid]
@@ -96,7 +97,7 @@ def _is_another(earlier: _Line, line: _Line, is_random: bool) -> bool:
         return True
     has_other_end = bool(line.stop_reason) and line.stop_reason != earlier.stop_reason
     had_ended = bool(earlier.stop_reason) and (has_other_prompt or has_other_end)
-    if earlier.asked_at == line.asked_at:
+    if earlier.inputs == line.inputs:
         return had_ended and has_other_prompt and not is_random
     return had_ended or (has_other_prompt and not is_random)
 
