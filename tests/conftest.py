@@ -47,6 +47,17 @@ def cli(capsysbinary) -> Cli:
     return Cli(capsysbinary)
 
 
+@pytest.fixture
+def no_pdf(monkeypatch):
+    """Closed folders get no PDF, which takes seconds to make."""
+    from pisnap.render.pdf import NoPdf
+
+    def refuse(report):
+        raise NoPdf("not installed")
+
+    monkeypatch.setattr("pisnap.books.folder.render_pdf", refuse)
+
+
 @pytest.fixture(scope="session")
 def browser():
     from playwright.sync_api import sync_playwright

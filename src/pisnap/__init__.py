@@ -15,6 +15,7 @@ _HOMES = {
     "api": ("advice", "export_csv", "mistakes", "statements", "statements_csv"),
     "books.audit": ("audit",),
     "books.closing": ("Closing", "close"),
+    "books.voiding": ("void",),
     "config": ("Config",),
     "config.file": ("read_config",),
     "errors": ("FileError", "PisnapError", "UsageError"),
@@ -41,6 +42,7 @@ if TYPE_CHECKING:
     from pisnap.books.audit import audit
     from pisnap.books.closing import Closing, close
     from pisnap.books.verify import verify
+    from pisnap.books.voiding import void
     from pisnap.config import Config
     from pisnap.config.file import read_config
     from pisnap.errors import FileError, PisnapError, UsageError
@@ -103,4 +105,5 @@ __all__ = [
     "statements",
     "statements_csv",
     "verify",
+    "void",
 ]

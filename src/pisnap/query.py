@@ -11,6 +11,7 @@ from calendar import monthrange
 from collections.abc import Callable, Iterable
 from dataclasses import InitVar, dataclass, field, fields
 from datetime import UTC, date, datetime, time, timedelta
+from decimal import Decimal
 from typing import Any, Final, Literal, NamedTuple
 
 from pisnap.errors import UsageError
@@ -106,6 +107,8 @@ class Choices(Criteria):
         None, "--reference", "TEXT", "The invoice number, for a statement.")
     replaces: str | None = _row(  # as in "2026-041=202.00"
         None, "--replaces", "REF=TOTAL", "The statement that this one corrects.")
+    issued: date | None = _row(
+        None, "--date", "DAY", "The date of issue, for a statement.", parse=date.fromisoformat)
     what_if: tuple[str, ...] = _row(
         (), "--what-if", "FROM=TO", "Price one model's tokens as another's.", pseudonym="filter")
     theme: Literal["light", "dark"] | None = _row(
@@ -125,6 +128,9 @@ class Query(Choices):
     last: date | None = _row(
         None, "--to", "DAY", "The last day, included.", parse=date.fromisoformat)
     preset: int | None = None  # this many days, ending on the latest day in the data
+    # Only `close` sets these two: the second has the month and the amount of each late line.
+    is_draft: bool = False
+    carried: tuple[tuple[str, Decimal], ...] = ()
     month: InitVar[str | date | None] = None  # "2026-11" or any day of it; sets `first` and `last`
     # fmt: on
 
@@ -148,6 +154,8 @@ class Query(Choices):
             raise UsageError("a statement cannot be limited to models, as work time has none")
         if self.reference and self.target != "statement":
             raise UsageError("--reference applies only to one client's `statement`")
+        if self.issued and self.target != "statement":
+            raise UsageError("--date applies only to a `statement`")
         if self.replaces and not (
             self.target == "statement" and _REPLACED.fullmatch(self.replaces)
         ):

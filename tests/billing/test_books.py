@@ -28,7 +28,7 @@ from pisnap.books.shelf import next_reference
 from pisnap.config.clients import Client
 from pisnap.prices import table as price_table
 from pisnap.render.html import render_html
-from pisnap.render.pdf import NoPdf, render_pdf
+from pisnap.render.pdf import render_pdf
 from tests import agency
 from tests.agent_logs import DAY, PRIVATE, Claude
 from tests.contracts import go_on, task
@@ -42,16 +42,7 @@ ACME = NOVEMBER / "acme"
 ISSUER = '[issuer]\nname = "Studio"\n'
 BETA = '[clients.beta]\nprojects = "beta-*"\nrate = 400\n'
 needs_ssh = pytest.mark.skipif(not shutil.which("ssh-keygen"), reason="needs OpenSSH")
-
-
-@pytest.fixture(autouse=True)
-def _no_pdf(monkeypatch):
-    """A PDF takes seconds to make."""
-
-    def refuse(report):
-        raise NoPdf("not installed")
-
-    monkeypatch.setattr(sent_folder, "render_pdf", refuse)
+pytestmark = pytest.mark.usefixtures("no_pdf")
 
 
 def work(folder, start, cwd="/home/dev/acme-api", minutes=10):
@@ -99,7 +90,7 @@ def issued(books="books"):
 
 
 def contents(folder="books"):
-    paths = Path(folder).rglob("*")
+    paths = (path for path in Path(folder).rglob("*") if path.name != ".lock")
     return {one.relative_to(folder): one.is_file() and one.read_bytes() for one in paths}
 
 
@@ -191,14 +182,15 @@ def test_october_is_reproduced_verified_and_corrected_after_every_log_is_gone(cl
     before = contents()
 
     assert "acme: unchanged, 2026-001 for 45.65 USD" in closed(cli, month="2026-10").text
-    closed(cli, month="2026-10", books="again")
+    day = read("books/2026-10/acme")["statement"]["issued"]
+    closed(cli, f"--date={day}", month="2026-10", books="again")
     for client in ("acme", "beta"):
         assert contents(f"again/2026-10/{client}") == contents(f"books/2026-10/{client}")
     assert cli("verify", "books/2026-10/acme/statement.html").code == 0
 
     configure(QUARTER.replace('Ann = "120"', 'Ann = "60"'))
-    assert (close(cli, month="2026-10").code, contents()) == (1, before)
-    closed(cli, "--correct", month="2026-10")
+    assert (close(cli, month="2026-10").code, contents()) == (0, before)
+    closed(cli, "--correct", "--client=acme", month="2026-10")
     assert issued()["2026-10/acme.v2"] == ("2026-007", "34.65")
     replaced = {"reference": "2026-001", "total": "45.65", "difference": "-11.00"}
     assert read("books/2026-10/acme.v2")["statement"]["replaces"] == replaced
@@ -442,22 +434,13 @@ def test_late_work_is_reported_and_only_issued_on_request(cli, month, sessions):
 
 
 @pytest.mark.parametrize("term", ['address = "Street 1"', 'language = "de"', 'notes = "Pay soon"'])
-def test_a_change_to_the_wording_is_a_change(cli, month, term):
+def test_new_wording_is_issued_only_for_a_client_that_is_named(cli, month, term):
     closed(cli)
     terms(f"rate = 60\n{term}")
-    result = close(cli)
-    assert (result.code, "is still 13.00 USD" in result.text) == (1, True)
-
-
-def test_deleted_logs_do_not_shrink_a_closed_statement(cli, month, sessions):
-    closed(cli)
-    shutil.rmtree(next(sessions.glob("*acme*")))
-    result = close(cli)
-    assert (result.code, "If logs were deleted, do not correct it" in result.text) == (1, True)
-    terms(beta=BETA.replace("400", "300"))
-    closed(cli, "--client=beta", "--correct")
-    assert issued()["2026-11/acme"] == ("2026-001", "13.00")
-    assert ["acme", *["unknown"] * 3] in cells(overview("overview-beta"), "margin")
+    assert "is still 13.00 USD" in closed(cli, "--correct").text
+    assert len(issued()) == 2
+    closed(cli, "--correct", "--client=acme")
+    assert issued()["2026-11/acme.v2"] == ("2026-003", "13.00")
 
 
 def test_a_dated_rise_leaves_earlier_months_closed(cli, month):
@@ -567,10 +550,13 @@ def test_a_mistake_in_the_settings_issues_nothing(cli, month, settings, message)
     ("call", "fails_at", "is_correction"),
     [("fsync", 8, False), ("rename", 1, False), ("fsync", 11, True), ("rename", 3, True)],
 )
-def test_a_full_disk_issues_nothing(cli, month, monkeypatch, call, fails_at, is_correction):
+def test_a_full_disk_issues_nothing(
+    cli, month, sessions, monkeypatch, call, fails_at, is_correction
+):
     if is_correction:
         closed(cli)
-        terms("rate = 30", BETA.replace("400", "30"))
+        work(sessions, "2026-11-20T09:00")
+        work(sessions, "2026-11-21T09:00", "/home/dev/beta-shop")
     before, calls, real = contents(), [], getattr(os, call)
 
     def fill_up(*arguments):
@@ -738,7 +724,7 @@ def test_every_kind_of_log_gives_a_folder_that_verifies(cli, logs):
     whole = cli.json("statement", "--client=all", *logs)
     months = {day["date"][:7] for day in whole["days"]}
     for month in sorted(months):
-        closed(cli, *logs, "--force", "--accept=unpriced", month=month)
+        closed(cli, *logs, "--force", "--accept=unpriced", "--accept=deleted-logs", month=month)
     for name in issued():
         result = cli("verify", f"books/{name}")
         assert result.code == 0, result.text
@@ -799,8 +785,8 @@ def test_the_overview_shows_what_is_due_what_it_cost_and_what_is_left_out(cli, m
 def test_a_later_overview_shows_the_correction_and_keeps_a_former_client(cli, month):
     closed(cli)
     terms("rate = 30", beta="")
-    closed(cli, "--correct")
-    assert cells(overview("overview.v2"), "due") == [
+    closed(cli, "--correct", "--client=acme")
+    assert cells(overview("overview-acme"), "due") == [
         ["acme", "2026-003 replaces 2026-001: −5.00 USD", "8.00 USD", "8.00 USD"],
         ["beta", "2026-002", "43.00 USD", "43.00 USD"],
     ]

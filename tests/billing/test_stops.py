@@ -13,10 +13,10 @@ from pisnap.facts.history import Retention, Watch
 from pisnap.facts.instants import DAY_MS
 from pisnap.store.archive.watches import intact, merged
 from tests.agent_logs import DAY, Claude, stamp
-from tests.billing.test_books import _no_pdf, close, closed, issued, overview, terms, work
+from tests.billing.test_books import close, closed, issued, overview, terms, work
 from tools.pilog import Log
 
-__all__ = ["_no_pdf"]
+pytestmark = pytest.mark.usefixtures("no_pdf")
 ESTIMATED = "rate = 60\nbill_estimates = true"
 KEPT = 'archive = "drive/kept"'
 

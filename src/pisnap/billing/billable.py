@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import date
+from decimal import Decimal
 from typing import Final, Literal, NamedTuple
 
 Treatment = Literal["usage", "estimate", "subscription", "unpriced", "no-charge", "included"]
@@ -45,6 +46,7 @@ class Billable(NamedTuple):
     stints: Sequence[Stint]
     used: Sequence[Used]
     shares: Sequence[FeeShare]
+    carried: Sequence[tuple[str, Decimal]] = ()  # the month and the amount of each late line
 
 
 def month_of(day: date) -> str:

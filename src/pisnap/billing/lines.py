@@ -21,7 +21,7 @@ from pisnap.facts.tally import NANOS_PER_DOLLAR
 from pisnap.query import last_of_month
 
 LineKind = Literal[
-    "retainer", "time", "usage", "estimate", "subscription", "markup", "adjustment", "tax"
+    "retainer", "time", "usage", "estimate", "subscription", "markup", "adjustment", "late", "tax"
 ]
 Measure = Literal["hours", "dollars", "amount", "once"]
 
@@ -51,6 +51,7 @@ def charges(
     if models and client.markup_percent and not client.folded_markup:
         found.append(lines.percentage("markup", models, client.markup_percent))
     found += lines.adjustments(found)
+    found += lines.late()
     if client.tax_percent is not None:
         found.append(lines.percentage("tax", found, client.tax_percent))
     return found
@@ -155,6 +156,11 @@ class _Lines:
             line.text, line.days = adjustment.text, (adjustment.day, adjustment.day)
             lines.append(line)
         return lines
+
+    def late(self) -> Iterator[Charge]:
+        """Each has had its own month's markup and adjustments, so only tax is added."""
+        for month, amount in self.billable.carried:
+            yield self._charge("late", "once", Decimal(1), amount, month)
 
     def percentage(self, kind: LineKind, of: Sequence[Charge], percent: Decimal) -> Charge:
         return self._charge(kind, "amount", sum_of(of, self.client), percent / 100)

@@ -112,15 +112,29 @@ def shared(
     """
     kept = []
     for stint in stints:
-        start, end, ms = stint.start, stint.start + stint.ms, stint.ms
-        own = claims.get(stint.person, ())
-        first = bisect_right(own, start, key=lambda claim: claim.end)
-        for claim in own[first : bisect_left(own, end, key=lambda claim: claim.start)]:
-            both = max(start, claim.start), min(end, claim.end)
+        ms = stint.ms
+        for claim, both in _claims_on(stint, claims):
             ms -= both[1] - both[0] - claim.share(client, both)
         if ms:
             kept.append(stint._replace(ms=ms))
     return kept
+
+
+def shared_spans(
+    stint: Stint, client: str, claims: Mapping[str, Sequence[Claim]]
+) -> Iterator[tuple[int, int, int]]:
+    """The spans of a stint of which a client gets a share, each with the number who share it."""
+    met = list(_claims_on(stint, claims))
+    yield from ((*both, len(claim.clients)) for claim, both in met if client in claim.clients)
+    whole = stint.start, stint.start + stint.ms
+    yield from ((*span, 1) for span in subtract(whole, (both for _, both in met)))
+
+
+def _claims_on(stint: Stint, claims: Mapping[str, Sequence[Claim]]) -> Iterator[tuple[Claim, Span]]:
+    start, end, own = stint.start, stint.start + stint.ms, claims.get(stint.person, ())
+    first = bisect_right(own, start, key=lambda claim: claim.end)
+    for claim in own[first : bisect_left(own, end, key=lambda claim: claim.start)]:
+        yield claim, (max(start, claim.start), min(end, claim.end))
 
 
 def _with_short_waits(parts: Sequence[Task], period: Period, idle_ms: int) -> list[Task]:

@@ -6,15 +6,16 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import date, datetime, timedelta
+from decimal import Decimal
 from itertools import pairwise
 from operator import attrgetter
 
 from pydantic import ValidationError
 
 from pisnap.billing.billable import BILLED
-from pisnap.billing.lines import charges
+from pisnap.billing.lines import charges, sum_of
 from pisnap.billing.time import RoundedTime, units_of
-from pisnap.books.evidence import SCHEMA, EvidenceRequest, StatementEvidence
+from pisnap.books.evidence import SCHEMA, EvidenceRequest, LateEvidence, StatementEvidence
 from pisnap.books.folder import (
     EVIDENCE,
     JSON,
@@ -35,9 +36,10 @@ from pisnap.errors import FileError, UsageError
 from pisnap.facts.instants import to_instant
 from pisnap.facts.paths import AnyPath, as_path
 from pisnap.prices.rates import BUCKETS, CHARGED
+from pisnap.query import first_of_month, last_of_month
 from pisnap.render.html import render_html
 from pisnap.render.seal import is_intact, stated
-from pisnap.report.dto.report import Report
+from pisnap.report.dto.report import Range, Report
 from pisnap.report.dto.statement import REMAINDER, Statement
 from pisnap.report.figures import dollars, nanos
 from pisnap.report.saved import DamagedReport, fields_at, parse_json, parse_unedited, revision_of
@@ -130,7 +132,14 @@ def _faults(
     yield from _item_faults(bill, evidence)
     yield from _model_faults(report, evidence)
     yield from _cost_faults(report, evidence)
-    yield from _row_faults(report, bill, evidence)
+    pause = bill.time.idle_minutes if bill.time.kind == "attended" else None
+    yield from _row_faults(report.range, pause, evidence)
+    for late in evidence.late:
+        first, terms = first_of_month(late.month), late.evidence.terms
+        days = Range(first=first, last=last_of_month(first), timezone=late.timezone)
+        yield from _row_faults(days, late.idle_minutes, late.evidence)
+        if terms.get("currency") != bill.currency or first >= (report.range.first or date.min):
+            yield f"The late work of {late.month} is not of an earlier month in this currency"
     if not is_intact(files[PAGE]):
         yield f"{PAGE} was edited after it was made"
     if stated(files[PAGE], "fingerprint") != hashlib.sha256(files[JSON]).hexdigest():
@@ -154,6 +163,7 @@ def _amount_faults(report: Report, bill: Statement, evidence: StatementEvidence)
     client = Client.model_validate(evidence.terms).with_digits(digits)
     key, revision = report.options.client or "", revision_of(report)
     billable = evidence.billable(report.range.first, report.range.last)
+    billable = billable._replace(carried=[_carried(late, key, digits) for late in evidence.late])
     units, time = units_of(billable.stints, key, client), bill.time
     due = amounts(charges(billable, units, key, client), billable, client)
     expected = bill.model_copy(update=due)
@@ -187,6 +197,14 @@ def _amount_faults(report: Report, bill: Statement, evidence: StatementEvidence)
         yield "The time worked is not that of the evidence"
     if (old := bill.replaces) and old.difference != bill.total - old.total:
         yield "The difference from the statement that it replaces is wrong"
+
+
+def _carried(late: LateEvidence, key: str, digits: int) -> tuple[str, Decimal]:
+    first = first_of_month(late.month)
+    client = Client.model_validate(late.evidence.terms).with_digits(digits)
+    billable = late.evidence.billable(first, last_of_month(first))
+    lines = charges(billable, units_of(billable.stints, key, client), key, client)
+    return late.month, sum_of((line for line in lines if line.kind != "tax"), client) - late.billed
 
 
 def _unworded(bill: Statement) -> Statement:
@@ -257,10 +275,12 @@ def _cost_faults(report: Report, evidence: StatementEvidence) -> Iterator[str]:
         yield f"The cost or the prices of {name} are not those of the evidence"
 
 
-def _row_faults(report: Report, bill: Statement, evidence: StatementEvidence) -> Iterator[str]:
-    days, first, last = zone(report.range.timezone), report.range.first, report.range.last
+def _row_faults(
+    period: Range, idle_minutes: int | None, evidence: StatementEvidence
+) -> Iterator[str]:
+    days, first, last = zone(period.timezone), period.first, period.last
     # An attended pause is dated as the work that follows it, so it can begin the day before.
-    pause = timedelta(minutes=min(bill.time.idle_minutes or 0, 1440))
+    pause = timedelta(minutes=min(idle_minutes or 0, 1440))
 
     def is_on(day: date, at: datetime | None, lead: timedelta = timedelta()) -> bool:
         earliest = at.astimezone(days).date() if at else day
@@ -268,7 +288,7 @@ def _row_faults(report: Report, bill: Statement, evidence: StatementEvidence) ->
         return earliest <= day <= latest and (first or day) <= day <= (last or day)
 
     for row in evidence.time:
-        if not is_on(row.date, row.start, pause if bill.time.kind == "attended" else timedelta()):
+        if not is_on(row.date, row.start, pause):
             yield f"The time at {row.start} is not in the period, or not on its day"
     for request in evidence.requests:
         which = f"The request at {request.at}" if request.at else f"A request on {request.date}"

@@ -1,34 +1,37 @@
 """Closing a month: issuing each client's statement once, and correcting it only on request."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from datetime import date
+from dataclasses import dataclass, replace
+from datetime import date, datetime
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, get_args
 
+from pisnap.billing.billable import month_of
 from pisnap.billing.doubts import check_payers
 from pisnap.books import shelf
 from pisnap.books.audit import audit_files
+from pisnap.books.contents import Books, as_sent
 from pisnap.books.evidence import evidence_of
-from pisnap.books.folder import Files, changed_files, files_to_send, read_folder
+from pisnap.books.folder import Files, files_to_send
+from pisnap.books.late import Decision, look_back
+from pisnap.books.month import Month, Today
 from pisnap.books.overview import overview
-from pisnap.books.shelf import Issued
-from pisnap.books.stops import Review, check_names, find_stops
+from pisnap.books.plan import Plan
+from pisnap.books.record import Entry, General, Record, as_typed
+from pisnap.books.shelf import Contents, Issued
+from pisnap.books.stops import Findings, Review, check_names, find_stops
 from pisnap.config import NO_CLIENTS, Config
 from pisnap.errors import UsageError
 from pisnap.facts.history import History
-from pisnap.facts.paths import as_path
-from pisnap.query import Query, first_of_month, last_of_month
-from pisnap.render.diff import as_summary
+from pisnap.query import Query
 from pisnap.report.advice import advise, last_seen
-from pisnap.report.build import build_report
-from pisnap.report.diff import diff
-from pisnap.report.dto.report import REVISION, Report
 from pisnap.report.resolve import filter_of, open_ledger, resolve
-from pisnap.report.saved import revision_of, shaped_like
+from pisnap.sources.registry import TITLES
+from pisnap.zones import zone
 
-# The issuer's page. One that is not for a single client also shows that all were considered.
+# The issuer's page.
 _OVERVIEW = "overview"
+_MOST_PROJECTS_NAMED = 3
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,17 +44,21 @@ class Closing:
     correct: bool = False
     accept: Collection[str] = ()  # the names of the stops to close in spite of
     force: bool = False  # accept `damaged-logs` and `over-budget`
+    issued: date | None = None  # the statements' date, if it is not today
+    draft: bool = False
+    late: Decision | None = None  # what to do with the late work of closed months
+    sources: Collection[str] = ()  # the agents that were read, if not the configuration's
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "month", first_of_month(self.month))  # both may be strings
-        object.__setattr__(self, "books", as_path(self.books))
         if isinstance(self.accept, str):
             object.__setattr__(self, "accept", (self.accept,))
         check_names(self.accept)
+        if self.late not in (None, *get_args(Decision)):
+            raise UsageError(f"late work is carried or waived: {self.late!r} is not carry or waive")
 
 
 class Outcome(NamedTuple):
-    is_closed: bool  # if not, nothing was written
+    is_closed: bool  # if not, nothing was written but a draft
     written: list[Path]
     results: list[str]  # what was issued, or what stands in the way
     advice: list[str]
@@ -59,190 +66,207 @@ class Outcome(NamedTuple):
 
 
 def close(history: History, closing: Closing, config: Config) -> Outcome:
-    """Write a folder for each client that has something to bill, and a page for the issuer."""
-    return _Month(history, closing, config).close()
+    """Write a folder for each client with something to pay, and the issuer's page and record."""
+    if not config.clients:
+        raise UsageError(NO_CLIENTS)
+    if len({shelf.folder_name(key).casefold() for key in config.clients}) < len(config.clients):
+        raise UsageError("two clients' keys give the same folder name; rename one")
+    while True:
+        books = Books(closing.books)
+        run = _Run(history, closing, config, books)
+        outcome, contents = run.prepare()
+        if not contents:
+            return outcome
+        # Locked only now, so that a close which stops leaves no trace. If another has changed the
+        # books in the meantime, this one begins again.
+        with shelf.locked(books.folder):
+            if shelf.stamp(books.folder) == books.stamp:
+                shelf.drop_draft(books.folder, run.month.name, closing.client)
+                shelf.add_to_month(run.folder, contents)
+                return outcome._replace(written=[run.folder / name for name in contents])
 
 
-@dataclass
-class _Plan:
-    new: list[tuple[str, Issued | None]] = field(default_factory=list)  # with what each corrects
-    results: list[str] = field(default_factory=list)
-    is_blocked: bool = False
+class _Made(NamedTuple):
+    issued: Issued
+    files: Files
 
 
-class _Month:
-    def __init__(self, history: History, closing: Closing, config: Config) -> None:
-        if not config.clients:
-            raise UsageError(NO_CLIENTS)
-        first = closing.month.replace(day=1)
-        self._history, self._closing, self._first = history, closing, first
-        self._query = Query(first=first, last=last_of_month(first), timezone=closing.timezone)
-        self._folder = closing.books / first.isoformat()[:7]
-        self._issued = shelf.issued_in(closing.books)
-        in_month = (issued for issued in self._issued if issued.folder.parent == self._folder)
-        self._latest = {issued.report.options.client or "": issued for issued in in_month}
-        self._config = _with_issued_digits(config.in_month(first), self._latest)
-        self._ledger = open_ledger(history, self._query, self._config)
-        self._former_keys = sorted(self._latest.keys() - config.clients.keys())
-        self._was_closed = any(self._folder.glob(f"{_OVERVIEW}.*html"))
+class _Run:
+    def __init__(self, history: History, closing: Closing, config: Config, books: Books) -> None:
+        self._closing, self._books, self._config = closing, books, config
+        name = month_of(closing.month)
+        asked = zone(closing.timezone or config.timezone).key
+        # A month keeps its zone for as long as any of its statements stands.
+        is_free = closing.timezone and not books.standing(name)
+        timezone = asked if is_free else books.timezone(name) or asked
+        self._notes = [] if timezone == asked else [f"{name} stays in its time zone, {timezone}."]
         self._keys = [closing.client] if closing.client else list(config.clients)
-        if len({shelf.folder_name(key).casefold() for key in config.clients}) < len(config.clients):
-            raise UsageError("two clients' keys give the same folder name; rename one")
+        config.client(self._keys[0])
 
-    def close(self) -> Outcome:
-        fresh = {key: self._statement(key, self._latest.get(key)) for key in self._keys}
-        whose = replace(self._query, client=self._closing.client)
+        named = set(closing.sources or config.sources or ["all"])
+        read = {*(TITLES if "all" in named else named), *(f.producer.name for f in history.files)}
+        ledger = open_ledger(history, Query(month=name, timezone=timezone), config)
+        self._today = today = Today(history, config, books, tuple(sorted(read)), ledger)
+        renewed = closing.client if closing.correct else None
+        self.month = Month(today, name, timezone, renewed=renewed)
+        self._back = look_back(today, self.month, self._keys, closing.late)
+        if waivers := [waiver for waiver in self._back.waivers if waiver.month == name]:
+            self.month = Month(today, name, timezone, renewed=renewed, waivers=waivers)
+        may_correct = closing.correct or closing.draft
+        self._plan = Plan(self.month, self._keys, self._back.carries, may_correct=may_correct)
+        self.folder = books.folder / (f"{shelf.DRAFTS}/{name}" if closing.draft else name)
+        self._date = closing.issued or datetime.now(zone(timezone)).date()
+
+    def prepare(self) -> tuple[Outcome, Contents]:
+        """The outcome, and the files and folders that it calls for."""
+        closing, month, back, plan = self._closing, self.month, self._back, self._plan
+        whose, ledger = replace(month.query, client=closing.client), self._today.ledger
         # The results name each client that has nothing to bill, which is no cause for a warning.
-        billed = [report for report in fresh.values() if not _is_empty(report)]
-        advice = list(advise(self._ledger, whose, billed or list(fresh.values())))
-        seen = list(last_seen(self._ledger.inventory, self._config, self._query.last))
-        plan = self._plan(fresh)
-        has_news = bool(plan.new) or not (self._was_closed or self._closing.client)
-        for key, _ in plan.new:
-            check_payers(self._ledger, filter_of(replace(self._query, client=key), self._config))
-        if has_news:
-            review = Review(self._history, self._ledger, self._config, whose, list(fresh.values()))
-            stops = find_stops(review, self._closing.accept, force=self._closing.force)
-            # Nothing accepts billing twice.
-            refusals = [*stops.refusals, *(f"FAIL  {twice}" for twice in self._renamed(fresh))]
-            if refusals:
-                plan.results += [*refusals, "Nothing was written."]
-                plan.is_blocked = True
-            elif not plan.is_blocked:
-                advice += stops.accepted
-        if plan.is_blocked or not has_news:
-            return Outcome(not plan.is_blocked, [], plan.results, advice, seen)
+        payable = list(filter(plan.is_payable, self._keys))
+        advice = list(advise(ledger, whose, list(map(plan.report, payable or self._keys))))
+        seen = list(last_seen(ledger.inventory, self._config, month.query.last))
+        unbilled = [f"Not billed: {remark}" for remark in (*self._unassigned(), *back.unbilled)]
 
-        entries: dict[str, Files | bytes] = {}
-        current = dict(self._latest)
-        for (key, old), reference in zip(plan.new, self._references(), strict=False):
-            name = shelf.folder_name(key, version := old.version + 1 if old else 1)
-            report, files = self._issue(key, reference, old)
-            if not (verdict := audit_files(files)).holds:
-                faults = [f"FAIL  {key}: {verdict.summary}", *(f"  {x}" for x in verdict.details)]
-                faults.append("Nothing was written, as the client could not verify this folder.")
-                return Outcome(False, [], faults, advice, seen)
-            entries[name] = files
-            current[key] = Issued(self._folder / name, version, report)
-            plan.results.append(f"{key}: issued {_named(report)} in {self._folder / name}")
-        page = overview(resolve(self._ledger, self._query), list(current.values()), advice, seen)
-        entries[name := self._overview_name()] = page
-        plan.results.append(f"For you alone: {self._folder / name}")
-        shelf.add_to_month(self._folder, entries)
-        return Outcome(
-            True, [self._folder / entry for entry in entries], plan.results, advice, seen
+        has_news = bool(plan.entered) or not (month.is_whole or closing.client)
+        stops = self._stops(whose) if has_news else Findings([], [])
+        refusals = [*stops.refusals, *back.refusals, *plan.refusals]
+        results = [*self._notes, *plan.results, *refusals]
+        if not closing.draft and (refusals or plan.needs_correction):
+            hint = "; --correct issues a new version beside the old" * plan.needs_correction
+            return Outcome(False, [], [*results, f"Nothing was written{hint}."], advice, seen), {}
+        if not (closing.draft or has_news or back.waivers):
+            return Outcome(True, [], [*results, *unbilled], advice, seen), {}
+
+        if closing.draft:
+            made = {key: self._issue(key, None) for key in (*payable, *plan.issued)}
+        else:
+            numbered = zip(plan.issued, self._references(), strict=False)
+            made = {key: self._issue(key, reference) for key, reference in numbered}
+        if faults := list(_unverified(made)):
+            return Outcome(False, [], faults, advice, seen), {}
+        advice += stops.accepted
+        contents: Contents = {issued.folder.name: files for issued, files in made.values()}
+        shown = {} if closing.draft else {key: row.issued for key, row in month.standing.items()}
+        shown |= {key: issued for key, (issued, _) in made.items()}
+        contents[page := self._overview_name()] = overview(
+            resolve(ledger, month.query),
+            list(filter(None, shown.values())),
+            [*refusals, *advice, *back.results, *back.unbilled],
+            seen,
+            is_draft=closing.draft,
         )
+        results += (f"{key}: {_described(issued)}" for key, (issued, _) in made.items())
+        results += (*back.results, *unbilled, f"For you alone: {self.folder / page}")
+        if closing.draft:
+            results.append("This is a draft: nothing was issued, and no decision was recorded.")
+        else:
+            record = self._record(made, stops.accepted)
+            contents[record.file_name] = record.as_bytes()
+        return Outcome(not refusals, [], results, advice, seen), contents
 
-    def _plan(self, fresh: dict[str, Report]) -> _Plan:
-        plan = _Plan()
-        for key, report in fresh.items():
-            if old := self._latest.get(key):
-                changes = _changes(old.report, report)
-                if damage := changed_files(read_folder(old.folder)):
-                    changes = [f"{old.folder} is not as it was issued", *damage, *changes]
-            elif _is_empty(report):
-                plan.results.append(f"{key}: nothing to bill")
-                continue
-            else:
-                changes = [f"it now has {_total(report)} to bill"] if self._was_closed else []
-            if changes:
-                plan.results += [
-                    f"{key}: changed since it was closed",
-                    *(f"  {x}" for x in changes),
-                ]
-                plan.is_blocked = not self._closing.correct
-            if changes or not old:
-                plan.new.append((key, old))
-            else:
-                plan.results.append(f"{key}: unchanged, {_named(old.report)}")
-        for key in self._former_keys:
-            plan.results.append(
-                f"{key}: no longer in pisnap.toml, so its statement was not checked"
+    def _stops(self, whose: Query) -> Findings:
+        month, today, closing = self.month, self._today, self._closing
+        bills = list(map(month.bill, self._plan.entered))
+        for bill in bills:
+            check_payers(bill.ledger, filter_of(bill.query, bill.ledger.config))
+        gone = {key: month.count_gone(key) for key in self._plan.issued}
+        review = Review(today.history, today.ledger, today.config, whose, bills, gone)
+        return find_stops(review, closing.accept, force=closing.force)
+
+    def _unassigned(self) -> Iterator[str]:
+        work = self.month.work
+        projects = sorted({work.pieces[key].whose.project for key in work.of(None)})
+        if projects:
+            more = len(projects) - _MOST_PROJECTS_NAMED
+            named = ", ".join(projects[:_MOST_PROJECTS_NAMED]) + f" and {more} more" * (more > 0)
+            yield f"work in {named} belongs to no client; to bill it, add it to one's `projects`"
+
+    def _issue(self, key: str, reference: str | None) -> _Made:
+        """A client's folder; with no reference, a draft of it."""
+        plan, bill, row = self._plan, self.month.bill(key), self.month.standing.get(key)
+        old = row.sent if row and key in plan.issued else None
+        if old and old.currency != bill.client.currency:
+            raise UsageError(
+                f"{key} was billed in {old.currency}, and a correction must be too; "
+                f"to bill it in {bill.client.currency}, void {old.reference}"
             )
-        if plan.is_blocked:
-            plan.results.append(
-                "Nothing was replaced; --correct issues a new version beside the old."
+        report = bill.report(
+            reference=reference,
+            replaces=old and f"{old.reference}={old.total}",
+            issued=self._date if reference else None,
+            is_draft=not reference,
+            carried=plan.carried(key),
+        )
+        signing_key = self._config.signing_key if reference else None
+        evidence = evidence_of(bill.basis(), bill.client, is_signed=bool(signing_key))
+        evidence = evidence.model_copy(update={"late": plan.late_evidence(key)})
+        files = files_to_send(report, evidence, Path(signing_key) if signing_key else None)
+        name = self._folder_name(key)
+        return _Made(Issued(self.folder / name, shelf.version_of(name), report), files)
+
+    def _record(self, made: Mapping[str, _Made], accepted: Sequence[str]) -> Record:
+        month, plan, general, entries = self.month, self._plan, list[General](), list[Entry]()
+        for key in plan.entered:
+            if month.general(key) not in general:
+                general.append(month.general(key))
+            entry = Entry(
+                client=key,
+                terms=as_typed(month.terms(key)),
+                digits=month.terms(key).digits,
+                general=general.index(month.general(key)),
+                held=month.fresh(key),
+                statement=as_sent(made[key].issued, month.exchange(key)) if key in made else None,
+                carries=plan.carries(key),
             )
-        return plan
-
-    def _renamed(self, fresh: dict[str, Report]) -> Iterator[str]:
-        """A failure for each new client key whose sessions were billed under a former key."""
-        for old in self._former_keys:
-            issued = self._latest[old].report
-            billed = {row.id for row in issued.sessions}
-            for key in sorted(fresh.keys() - self._latest.keys()):
-                if billed.intersection(row.id for row in fresh[key].sessions):
-                    sent = f"{issued.options.reference} already bills its sessions to {old}"
-                    yield f"{key}: {sent}; if that is the same client, give it that key again"
-
-    def _statement(self, key: str, like: Issued | None) -> Report:
-        options = like.report.options if like else None
-        named = (options.reference, options.replaces) if options else (None, None)
-        revision = revision_of(like.report) if like else REVISION
-        return build_report(self._ledger, self._query_of(key, *named), revision, may_guess=True)
-
-    def _issue(self, key: str, reference: str, old: Issued | None) -> tuple[Report, Files]:
-        bill = old and old.report.statement
-        replaces = f"{old.report.options.reference}={bill.total}" if old and bill else None
-        if bill and bill.currency != self._config.client(key).currency:
-            raise UsageError(f"{key} was billed in {bill.currency}, and a correction must be too")
-        query, signing_key = self._query_of(key, reference, replaces), self._config.signing_key
-        report = build_report(self._ledger, query, may_guess=True)  # the stops have passed
-        basis = resolve(self._ledger, query, is_billed=True)
-        evidence = evidence_of(basis, self._config.client(key), is_signed=bool(signing_key))
-        return report, files_to_send(report, evidence, Path(signing_key) if signing_key else None)
-
-    def _query_of(self, key: str, reference: str | None, replaces: str | None) -> Query:
-        return replace(
-            self._query, target="statement", client=key, reference=reference, replaces=replaces
+            entries.append(entry)
+        seen = month.work.seen if entries else frozenset()
+        return Record(
+            number=self._books.next_number,
+            month=month.name,
+            date=self._date,
+            timezone=month.period.zone.key,
+            is_whole=month.is_whole or not self._closing.client,
+            accepted=tuple(accepted),
+            waivers=tuple(self._back.waivers),
+            costs=(*self._back.costs, *month.costs({*month.closed, *plan.entered})),
+            entries=tuple(entries),
+            other_work=seen.difference(*(entry.held.work for entry in entries)),
+            general=tuple(general),
         )
 
     def _references(self) -> Iterator[str]:
-        taken = [issued.report.options.reference or "" for issued in self._issued]
-        shelf.check_countable(self._closing.reference or "", self._first.year)
-        reference = self._closing.reference or shelf.next_reference(taken, self._first.year)
+        taken = [row.sent.reference for row in self._books.statements]
+        year = self._closing.month.year
+        shelf.check_countable(self._closing.reference or "", year)
+        reference = self._closing.reference or shelf.next_reference(taken, year)
         while True:
             if reference in taken:
                 raise UsageError(f"the reference {reference} is already in {self._closing.books}")
             yield reference
             reference = shelf.following(reference)
 
+    def _folder_name(self, key: str) -> str:
+        """The next version's. A statement that was replaced or voided keeps its folder."""
+        stem, rows = shelf.folder_name(key), () if self._closing.draft else self._books.statements
+        taken = (row.sent.folder for row in rows if row.month == self.month.name)
+        own = (name for name in taken if name.partition(".")[0].casefold() == stem.casefold())
+        return shelf.folder_name(key, max(map(shelf.version_of, own), default=0) + 1)
+
     def _overview_name(self) -> str:
         client = self._closing.client
         stem = f"{_OVERVIEW}-{shelf.folder_name(client)}" if client else _OVERVIEW
-        earlier = len(list(self._folder.glob(f"{stem}.*html")))
+        earlier = 0 if self._closing.draft else len(list(self.folder.glob(f"{stem}.*html")))
         return f"{stem}.v{earlier + 1}.html" if earlier else f"{stem}.html"
 
 
-def _with_issued_digits(config: Config, latest: Mapping[str, Issued]) -> Config:
-    """A closed month keeps its currencies' decimals, whatever the installed Babel says."""
-    clients = dict(config.clients)
-    for key in clients.keys() & latest.keys():
-        if (bill := latest[key].report.statement) and bill.currency == clients[key].currency:
-            clients[key] = clients[key].with_digits(bill.digits)
-    return config.model_copy(update={"clients": clients})
+def _unverified(made: Mapping[str, _Made]) -> Iterator[str]:
+    for key, (_, files) in made.items():
+        if not (verdict := audit_files(files)).holds:
+            yield from (f"FAIL  {key}: {verdict.summary}", *(f"  {x}" for x in verdict.details))
+            yield "Nothing was written, as the client could not verify this folder."
 
 
-def _changes(issued: Report, fresh: Report) -> Sequence[str]:
-    comparison = diff(issued, shaped_like(issued, fresh))
-    if comparison.is_equal():
-        return []
-    before, now = _total(issued), _total(fresh)
-    total = f"is still {now}" if before == now else f"was {before} and is now {now}"
-    changes = [f"The total of {issued.options.reference} {total}.", *as_summary(comparison)]
-    if fresh.totals.tokens.total < issued.totals.tokens.total:
-        changes.append("Some of its work is gone. If logs were deleted, do not correct it.")
-    return changes
-
-
-def _is_empty(report: Report) -> bool:
-    bill = report.statement
-    return not (bill and (bill.days or any(line.amount for line in bill.lines)))
-
-
-def _total(report: Report) -> str:
-    return f"{report.statement.total} {report.statement.currency}" if report.statement else ""
-
-
-def _named(report: Report) -> str:
-    return f"{report.options.reference} for {_total(report)}"
+def _described(issued: Issued) -> str:
+    sent = as_sent(issued)
+    what = f"issued {sent.reference}" if sent.reference else "a draft"
+    return f"{what} for {sent.total} {sent.currency} in {issued.folder}"

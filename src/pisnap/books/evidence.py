@@ -81,6 +81,16 @@ class EvidenceShare(Model):
     currency: str | None = None  # the statement's, if `cost` is in that and not in US dollars
 
 
+class LateEvidence(Model):
+    """A late line's month, whole. The line is what that comes to before tax, less `billed`."""
+
+    month: str = Field(pattern=r"^[1-8]\d{3}-(0[1-9]|1[0-2])$")
+    timezone: str
+    idle_minutes: Count | None
+    billed: Number  # before tax, on the earlier statements of that month's work
+    evidence: "StatementEvidence"
+
+
 class StatementEvidence(Model):
     schema_id: Literal["pisnap.evidence/1"] = Field(alias="schema")
     is_signed: bool
@@ -90,6 +100,7 @@ class StatementEvidence(Model):
     subscriptions: tuple[EvidenceShare, ...]
     time: tuple[EvidenceTime, ...]
     requests: tuple[EvidenceRequest, ...]
+    late: tuple[LateEvidence, ...] = ()
 
     def billable(self, first: datetime.date | None, last: datetime.date | None) -> Billable:
         stints = [

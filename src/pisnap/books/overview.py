@@ -29,7 +29,12 @@ class Row(NamedTuple):
 
 
 def overview(
-    basis: Basis, statements: Sequence[Issued], advice: Sequence[str], seen: Sequence[str]
+    basis: Basis,
+    statements: Sequence[Issued],
+    advice: Sequence[str],
+    seen: Sequence[str],
+    *,
+    is_draft: bool,
 ) -> bytes:
     """`basis` is the whole month's."""
     config, month = basis.config, str(basis.period.first)[:7]
@@ -47,6 +52,7 @@ def overview(
     page = environment().get_template("books/overview.html")
     return page.render(
         month=month,
+        is_draft=is_draft,
         rows=rows,
         due=sorted(due.items()),
         knows_unassigned=shares is not None,
@@ -60,7 +66,10 @@ def overview(
 
 def _row(basis: Basis, issued: Issued, bill: Statement, month: str) -> Row:
     options, config = issued.report.options, basis.config
-    key, named = options.client or "", (options.reference or "", f"{issued.folder.name}/{PAGE}")
+    key, named = (
+        options.client or "",
+        (options.reference or "Draft", f"{issued.folder.name}/{PAGE}"),
+    )
     own = [spend for spend in basis.selection.spend if key in spend.stretch.attribution.clients]
     has_logs = sum(spend.tally.tokens for spend in own) >= issued.report.totals.tokens.total
     if (client := config.clients.get(key)) is None or not has_logs:

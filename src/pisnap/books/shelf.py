@@ -1,23 +1,36 @@
-"""The folder of closed months: what was issued, and adding to that whole or not at all."""
+"""The folder of the books: reading it, locking it, and adding to it whole or not at all."""
 
 import os
 import re
 import shutil
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
+from filelock import FileLock
+from pydantic import ValidationError
+
 from pisnap.books.folder import EVIDENCE, JSON, Files
+from pisnap.books.record import SCHEMA, Record
 from pisnap.errors import FileError, UsageError, reason
 from pisnap.report.dto.report import Report
 from pisnap.report.saved import parse_report
 from pisnap.textfiles import read_small
 
+DRAFTS = "drafts"
+
+_MONTHS = "[0-9][0-9][0-9][0-9]-[0-9][0-9]"
+_RECORD = re.compile(r"record\.\d+\.json")
+_LOCK_SECONDS = 60
 _VERSIONED = re.compile(r"(.*?)(?:\.v(\d{1,6}))?")
 # The counter is the last number, unless that is a year, as in "17/2026" or "017-2026".
 _NUMBERED = re.compile(r"(.*?)(?<!\d)(?!20\d\d[-/.]20)(\d{1,15})((?:[-/.]20\d\d)?\D*)")
 _YEAR = re.compile(r"(?<!\d)20\d\d(?!\d)")
+
+
+Contents = dict[str, Files | bytes]  # folders and files, by name
 
 
 class Issued(NamedTuple):
@@ -31,11 +44,59 @@ def folder_name(client: str, version: int = 1) -> str:
     return name if version == 1 else f"{name}.v{version}"
 
 
+def version_of(folder: str) -> int:
+    return int(((named := _VERSIONED.fullmatch(folder)) and named[2]) or 1)
+
+
+@contextmanager
+def locked(books: Path) -> Iterator[None]:
+    """Keep any other `close` or `void` from writing."""
+    try:
+        books.mkdir(parents=True, exist_ok=True)
+        lock = FileLock(books / ".lock", timeout=_LOCK_SECONDS).acquire()
+    except TimeoutError:
+        raise FileError(f"another pisnap is writing to {books}; try again") from None
+    except OSError as error:
+        raise FileError(f"cannot write {books}: {reason(error)}; nothing was issued") from None
+    with lock:
+        yield
+
+
+def stamp(books: Path) -> frozenset[Path]:
+    """A value that changes with each `close` and `void`."""
+    return frozenset(books.glob(f"{_MONTHS}/record.*.json"))
+
+
+def records_in(books: Path) -> list[Record]:
+    """Every record in the books, in the order in which they were written."""
+    paths = sorted(path for path in stamp(books) if _RECORD.fullmatch(path.name))
+    return sorted(map(_read_record, paths), key=lambda record: record.number)
+
+
+def _read_record(path: Path) -> Record:
+    try:
+        record = Record.model_validate_json(read_small(path, 2**30))
+    except OSError as error:
+        raise FileError(f"cannot open {path}: {reason(error)}") from None
+    except ValidationError as error:
+        faults = error.errors()
+        if any(
+            fault["type"] == "extra_forbidden" or fault["loc"] == ("schema",) for fault in faults
+        ):
+            raise FileError(
+                f"{path} is newer than {SCHEMA}, or was edited; upgrade pisnap"
+            ) from None
+        record = None
+    if record is None or any(entry.general >= len(record.general) for entry in record.entries):
+        raise FileError(f"{path} is damaged; restore it from a backup")
+    return record
+
+
 def issued_in(books: Path) -> list[Issued]:
     """Every statement in the books, by month, with each client's latest version last."""
     found = []
     # A folder that lost its JSON is an error. Overlooking it would hand out its reference again.
-    pattern = "[0-9][0-9][0-9][0-9]-[0-9][0-9]/[!.]*/"
+    pattern = f"{_MONTHS}/[!.]*/"
     folders = {path.parent for name in (JSON, EVIDENCE) for path in books.glob(pattern + name)}
     for path in sorted(folder / JSON for folder in folders):
         try:
@@ -43,8 +104,7 @@ def issued_in(books: Path) -> list[Issued]:
         except (OSError, FileError) as error:
             cause = reason(error) if isinstance(error, OSError) else error
             raise FileError(f"cannot open {path}: {cause}") from None
-        version = (named := _VERSIONED.fullmatch(path.parent.name)) and named[2]
-        found.append(Issued(path.parent, int(version or 1), report))
+        found.append(Issued(path.parent, version_of(path.parent.name), report))
     return sorted(
         found, key=lambda issued: (issued.folder.parent.name, issued.version, issued.folder.name)
     )
@@ -77,7 +137,17 @@ def following(reference: str) -> str:
     return f"{found[1]}{int(found[2]) + 1:0{len(found[2])}d}{found[3]}"
 
 
-def add_to_month(month: Path, entries: Mapping[str, Files | bytes]) -> None:
+def drop_draft(books: Path, month: str, client: str | None) -> None:
+    """Remove a month's draft, or one client's part of it, as a newer one or a close outdates it."""
+    folder = books / DRAFTS / month
+    if client:
+        (folder / f"overview-{folder_name(client)}.html").unlink(missing_ok=True)
+        folder /= folder_name(client)
+    if folder.is_dir():
+        shutil.rmtree(folder)
+
+
+def add_to_month(month: Path, entries: Contents) -> None:
     """Add folders and files, all of them or none. Nothing that is there is replaced."""
     moved: list[Path] = []
     try:

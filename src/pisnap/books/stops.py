@@ -3,21 +3,21 @@
 To add one, write a function that yields its causes, and give it a row in `STOPS`.
 """
 
-from collections.abc import Callable, Collection, Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from pisnap.billing.doubts import PRICES_REMEDY, Unpriced, shifted_fees, unbilled_for_want_of_price
+from pisnap.books.month import Bill
 from pisnap.config import Config
 from pisnap.errors import UsageError
 from pisnap.facts.history import History
 from pisnap.facts.problems import ARCHIVE_GONE, PLACEHOLDER, Code
+from pisnap.formats import plural
 from pisnap.ledger.core import Ledger
 from pisnap.ledger.intervals import subtract
 from pisnap.ledger.periods import Period
 from pisnap.query import Query
 from pisnap.report.build import build_report
-from pisnap.report.dto.report import Report
 from pisnap.report.gates import exceeded_budgets
 from pisnap.report.resolve import filter_of
 from pisnap.sources.registry import TITLES
@@ -34,7 +34,8 @@ class Review(NamedTuple):
     ledger: Ledger
     config: Config
     query: Query  # the month, and the client if only one is closed
-    statements: Sequence[Report]
+    bills: Sequence[Bill]
+    gone: Mapping[str, int]  # by client: the requests of its closed statement that the logs lack
 
 
 class Stop(NamedTuple):
@@ -54,14 +55,17 @@ def _damaged_logs(review: Review) -> Iterator[str]:
 
 
 def _unpriced(review: Review) -> Iterator[str]:
-    ledger, causes = review.ledger, list[Unpriced]()
-    for report in review.statements:
-        filter = filter_of(replace(review.query, client=report.options.client), review.config)
+    causes: list[Unpriced] = []
+    for ledger, query in review.bills:
+        filter = filter_of(query, ledger.config)
         causes += (*shifted_fees(ledger, filter), *unbilled_for_want_of_price(ledger, filter))
     return ("\n\n".join((cause, *entries)) for cause, entries in dict.fromkeys(causes))
 
 
 def _deleted_logs(review: Review) -> Iterator[str]:
+    for key, count in review.gone.items():
+        if count:
+            yield f"the logs no longer have {plural(count, 'request')} of the statement of {key}"
     query = review.query
     month = Period(zone(query.timezone or review.config.timezone), query.first, query.last)
     for watch in review.history.watches:
@@ -96,7 +100,7 @@ STOPS = (
     Stop(
         "deleted-logs",
         _deleted_logs,
-        "Any work of those days is not billed. Restore their logs from a backup, or bill them as "
+        "That work would not be billed. Restore its logs from a backup, or bill it as "
         "an adjustment. `pisnap doctor` shows how to archive after every session.",
     ),
     Stop(

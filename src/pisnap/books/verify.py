@@ -154,6 +154,9 @@ class SavedJson:
             query = recorded_query(report)
         except UsageError as error:
             raise DamagedReport(f"its options were edited: {error}") from None
+        bill = report.statement
+        if bill and (bill.is_draft or any(line.kind == "late" for line in bill.lines)):
+            raise UsageError("a draft or a late line follows from the books; verify its folder")
         sources = tuple(source.name for source in report.sources)
         self.recipe = Recipe(query, options.session, options.scope, sources)
 

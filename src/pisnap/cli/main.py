@@ -62,7 +62,7 @@ for command in (
     *(reports.snapshot, reports.json, reports.csv, reports.schema),
     *(views.daily, views.weekly, views.monthly, views.tui, views.ui),
     *(proof.render, proof.verify, proof.diff, proof.check),
-    *(books.archive, books.close),
+    *(books.archive, books.close, books.void),
     *(
         init.init,
         doctor.doctor,

@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import date, datetime
 from decimal import Decimal
 from pathlib import Path
 from typing import Any, Literal, TypeVar
@@ -77,6 +77,17 @@ class _Timestamp(click.ParamType[datetime]):
             self.fail(f"{value!r} is not a time such as 2026-11-30T17:00", param, ctx)
 
 
+class _Day(click.ParamType[date]):
+    name = "DAY"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> date:
+        try:
+            return date.fromisoformat(str(value).strip())
+        except ValueError:
+            self.fail(f"{value!r} is not a date such as 2026-12-01", param, ctx)
+
+
+DAY = _Day()
 AMOUNT = _Amount()
 THEME = click.Choice(THEMES, case_sensitive=False)
 FILE = UserPath()
@@ -151,9 +162,12 @@ logs = together(
     _flag("--no-discover", "Do not look in the sessions' working directories."),
     _flag("--demo", "Use the sample history that ships with pisnap."),
 )
-sources = together(
-    logs,
-    click.option("--config", type=FILE, metavar="FILE", help="Use this file, not ./pisnap.toml."),
+config = click.option(
+    "--config", type=FILE, metavar="FILE", help="Use this file, not ./pisnap.toml."
+)
+sources = together(logs, config)
+books = click.option(
+    "--books", type=FOLDER, metavar="DIR", help="The books. Default: `books` in pisnap.toml."
 )
 strict = _flag("--strict", "Fail with exit code 1 if any input is damaged.")
 running = together(

@@ -50,6 +50,7 @@ class Config(Section):
     sources: Keys = ()
     logs: Folders = ()
     archive: Annotated[Path | Literal[False] | None, WrapValidator(_folder_or_false)] = None
+    books: Path | None = None
     signing_key: Path | None = None
     monthly_budget: Number | None = None  # US dollars of model cost
     issuer: PartyDetails = Field(default_factory=PartyDetails)
@@ -79,6 +80,12 @@ class Config(Section):
     def table(self) -> PriceTable:
         """The list prices: those that `price_table` names, or else pisnap's own."""
         return self._table or shipped_table()
+
+    def with_table(self, table: PriceTable) -> Self:
+        """These settings with the list prices of a closed month."""
+        pinned = self.model_copy()
+        pinned._table = table
+        return pinned
 
     def client(self, key: str) -> Client:
         if key in self.clients:

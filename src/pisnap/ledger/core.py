@@ -19,6 +19,7 @@ from pisnap.ledger.git_branches import outside_git, parts_on_git_branches, timel
 from pisnap.ledger.inferred import infer_tasks, turns_in
 from pisnap.ledger.intervals import overlap, union
 from pisnap.ledger.inventory import Inventory
+from pisnap.ledger.keys import task_key, without
 from pisnap.ledger.model import Attribution, Session, Stretch
 from pisnap.ledger.ownership import settle_ownership
 from pisnap.ledger.periods import Period
@@ -56,6 +57,7 @@ class Ledger:
         # Whatever the focus, in order of seniority.
         self.sessions_with_logs = [session for session in self.sessions if session.files]
 
+        self._left_out: frozenset[int] = frozenset()
         self.focus: FocusedSession | None = None
         self.all_branches: list[Stretch] = []  # of a focus, whatever its scope
         if history.focus:
@@ -80,6 +82,12 @@ class Ledger:
             for client in session.clients.union(*(piece.attribution.clients for piece in work)):
                 self._sessions_by_client[client].append(session)
 
+    def leave_out(self, keys: frozenset[int]) -> None:
+        """Drop the requests and the tasks that have these keys. Call it before any query."""
+        self._left_out = keys
+        for own in self.stretches.values() if keys else ():
+            own[:] = [rest for stretch in own for rest in without(stretch, keys)]
+
     def sessions_of(self, client: str | None) -> Sequence[Session]:
         """The sessions that are this client's in whole or in part; for None, all."""
         return self._sessions_by_client[client] if client else self.sessions
@@ -94,6 +102,7 @@ class Ledger:
         tasks = (
             replace(task) if task.unplaced_ms or self._timeline(task.attribution.session) else task
             for task in self._tasks(filter)
+            if not (self._left_out and task_key(task) in self._left_out)
         )
         in_days = cut_into_days(tasks, filter.period)
         pieces = parts_on_git_branches(in_days, self._timeline)

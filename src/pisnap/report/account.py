@@ -10,7 +10,7 @@ from weakref import WeakKeyDictionary
 from pisnap import formats
 from pisnap.billing.billable import Billable, Stint, Treatment, Used
 from pisnap.billing.fees import fee_shares
-from pisnap.billing.stints import Claim, attended, claims_of, shared, stints_of
+from pisnap.billing.stints import Claim, attended, claims_of, shared, shared_spans, stints_of
 from pisnap.billing.usage import treatment, waiver_of, waiver_of_spend, waives
 from pisnap.config.clients import Client, NoChargeRule
 from pisnap.config.tickets import first_ticket
@@ -51,6 +51,7 @@ class Account:
             self.stints,
             [Used(*key, nanos) for key, nanos in used.items()],
             [share._replace(name=basis.names.of("plan", share.name)) for share in shares],
+            basis.query.carried,
         )
 
     @cached_property
@@ -66,6 +67,15 @@ class Account:
     def claimed(self) -> list[Stint]:
         """The time that would be charged if there were no other client."""
         return self._time([part for part in self._parts if not self.waiver(part)])
+
+    def attended_spans(self) -> dict[str, list[tuple[int, int, int]]]:
+        """By person, when time is charged as attended, and among how many clients it is shared."""
+        basis, spans = self._basis, defaultdict[str, list[tuple[int, int, int]]](list)
+        if self.client.time == "attended":
+            key, claims = basis.selection.filter.client, _claims(basis.ledger, basis.period)
+            for stint in self.claimed:
+                spans[stint.person] += shared_spans(stint, key or "", claims)
+        return spans
 
     def free_time(self) -> dict[NoChargeRule, int]:
         """By how much each rule shortens the time, after the rules before it."""

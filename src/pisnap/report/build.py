@@ -170,6 +170,7 @@ def _options(basis: Basis) -> Options:
         scope=focus.scope if focus else "tree",
         reference=printable(query.reference).strip() if query.reference else None,
         replaces=query.replaces and printable(query.replaces),
+        issued=query.issued,
         what_if=tuple(
             "=".join(map(basis.names.model_filter, split_what_if(typed))) for typed in query.what_if
         ),

@@ -77,6 +77,7 @@ class Options(Model):
     sessions: Annotated[tuple[str, ...], Since(2)] = ()
     replaces: Annotated[str | None, Since(2)] = None
     what_if: Annotated[tuple[str, ...], Since(2)] = ()
+    issued: Annotated[datetime.date | None, Since(3)] = None
 
 
 class Diagnostic(Model):

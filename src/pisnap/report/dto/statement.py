@@ -30,7 +30,15 @@ class StatementLine(Model):
     """
 
     kind: Literal[
-        "time", "usage", "estimate", "markup", "tax", "retainer", "subscription", "adjustment"
+        "time",
+        "usage",
+        "estimate",
+        "markup",
+        "tax",
+        "retainer",
+        "subscription",
+        "adjustment",
+        "late",
     ]
     description: str
     month: str | None = Field(pattern=r"^\d{4}-(0[1-9]|1[0-2])$")
@@ -147,6 +155,8 @@ class Statement(Model):
     shows_sessions: Annotated[bool, Since(2)] = False
     notes: Annotated[tuple[str, ...], Since(2)] = ()
     replaces: Annotated[Replaced | None, Since(2)] = None
+    issued: Annotated[datetime.date | None, Since(3)] = None
+    is_draft: Annotated[bool, Since(3)] = False
 
     @property
     def net(self) -> Number:

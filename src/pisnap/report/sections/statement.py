@@ -23,6 +23,7 @@ _DESCRIPTIONS = {
     "estimate": "Model usage at estimated prices",
     "subscription": "Share of subscription",
     "markup": "Markup on model usage",
+    "late": "Late work",
 }
 
 
@@ -58,6 +59,8 @@ def statement(basis: Basis) -> dto.Statement:
         no_charge=tuple(_no_charge(basis, account)),
         shows_sessions=client.show_sessions,
         notes=() if basis.query.redact else (*client.notes, *issuer.notes),
+        issued=basis.query.issued,
+        is_draft=basis.query.is_draft,
     )
 
 

@@ -1,0 +1,174 @@
+"""Billed once: the standing statements that hold something which a new one would bill again.
+
+A new kind of billed thing needs a field in `Held` and a rule in `clashes`.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator, Mapping
+from datetime import date
+from decimal import Decimal
+from fractions import Fraction
+from itertools import groupby
+from operator import itemgetter
+from typing import NamedTuple
+
+from pisnap.billing.billable import month_of
+from pisnap.books.month import Month
+from pisnap.books.record import Held
+from pisnap.ledger.filters import Filter
+from pisnap.ledger.intervals import clip
+from pisnap.ledger.keys import is_paid
+from pisnap.ledger.periods import DAY, Period
+from pisnap.ledger.selection import select
+
+# Fractions of a fee are stored rounded, and those of release 0.2 are worked out from an amount.
+_ROUNDING = Decimal("1e-8")
+
+
+class Clash(NamedTuple):
+    client: str  # whose statement would be new
+    month: str  # of the one that stands
+    other: str  # its client
+    reference: str
+    what: str
+
+    def describe(self) -> str:
+        return f"{self.client}: {self.reference} already bills {self.what} to {self.other}"
+
+
+class _Holder(NamedTuple):
+    month: Month
+    key: str
+
+
+def clashes(month: Month, keys: Collection[str]) -> list[Clash]:
+    """What would be billed twice if these clients' parts of a month were billed as they are now."""
+    fresh = {key: month.fresh(key) for key in keys}
+    standing = {
+        _Holder(closed, key): closed.held(key)
+        for closed in (month, *neighbours(month))
+        for key in sorted({*closed.closed, *closed.today.config.clients})
+        if closed.is_billed(key) and not (closed is month and key in keys)
+    }
+    found = [
+        *_same_work(month, fresh, standing),
+        *_same_minutes(month, fresh, standing),
+        *_same_fee(month, fresh, standing),
+        *_same_client(month, fresh, standing),
+    ]
+    firsts = {(key, holder): what for key, holder, what in reversed(found)}
+    return sorted(
+        Clash(key, closed.name, other, closed.reference(other), what)
+        for (key, (closed, other)), what in firsts.items()
+    )
+
+
+def neighbours(month: Month) -> Iterator[Month]:
+    """The months before and after a month, if they are closed."""
+    first, last = month.period.first or date.min, month.period.last or date.max
+    for name in (month_of(first - DAY), month_of(last + DAY)):
+        if zone := month.today.books.timezone(name):
+            yield month.today.closed_month(name, zone)
+
+
+Found = Iterator[tuple[str, _Holder, str]]
+
+
+def _same_work(month: Month, fresh: Mapping[str, Held], standing: Mapping[_Holder, Held]) -> Found:
+    for key, new in fresh.items():
+        for holder, old in standing.items():
+            both = new.work & old.work
+            # A task can run from one month into the next.
+            if both and (holder.month is month or any(map(is_paid, both))):
+                yield key, holder, "its sessions"
+
+
+def _same_minutes(
+    month: Month, fresh: Mapping[str, Held], standing: Mapping[_Holder, Held]
+) -> Found:
+    """Attended time of which the shares would add up to more than the whole."""
+    holders = {_Holder(month, key): held for key, held in fresh.items()} | dict(standing)
+    edges: defaultdict[str, list[tuple[int, _Holder, Fraction]]] = defaultdict(list)
+    for holder, held in holders.items():
+        for attendance in held.attended:
+            own = edges[holder.month.work.person_now(attendance)]
+            for start, end, count in attendance.spans:
+                own += (start, holder, Fraction(1, count)), (end, holder, Fraction(-1, count))
+    for own in edges.values():
+        shares: defaultdict[_Holder, Fraction] = defaultdict(Fraction)
+        for _, changes in groupby(sorted(own, key=itemgetter(0)), itemgetter(0)):
+            for _, holder, change in changes:
+                shares[holder] += change
+                if not shares[holder]:
+                    del shares[holder]
+            if sum(shares.values()) > 1:
+                yield from (
+                    (new.key, old, "some of its attended time")
+                    for new in shares.keys() - standing.keys()
+                    for old in shares.keys() & standing.keys()
+                )
+
+
+def _same_fee(month: Month, fresh: Mapping[str, Held], standing: Mapping[_Holder, Held]) -> Found:
+    """A share that grows, where another's has shrunk or all would add up to more than the fee."""
+    others = {holder: held for holder, held in standing.items() if holder.month is month}
+    whole: Counter[str] = Counter()
+    for held in (*fresh.values(), *others.values()):
+        whole.update(held.fees)
+    for key, new in fresh.items():
+        before = month.held(key).fees if month.is_billed(key) else {}
+        grown = {plan for plan, part in new.fees.items() if part > before.get(plan, 0) + _ROUNDING}
+        plans = month.bill(key).ledger.config.subscriptions
+        for holder, old in others.items() if grown else ():
+            # A plan that these terms lack may be the same one under another key.
+            for plan in sorted(plan for plan in old.fees if plan in grown or plan not in plans):
+                if whole[plan] > 1 + _ROUNDING or _has_shrunk(month, holder.key, plan):
+                    yield key, holder, f"some of its share of subscriptions.{plan}"
+
+
+def _has_shrunk(month: Month, key: str, plan: str) -> bool:
+    if key not in month.today.config.clients or month.count_gone(key):
+        return False
+    return month.fresh(key).fees.get(plan, 0) < month.held(key).fees[plan] - _ROUNDING
+
+
+def _same_client(
+    month: Month, fresh: Mapping[str, Held], standing: Mapping[_Holder, Held]
+) -> Found:
+    """A client under a new key, whose retainer would be due again even without any work."""
+    clients = month.today.config.clients
+    for holder in standing:
+        if holder.month is month and holder.key not in clients and holder.key in month.standing:
+            name = month.standing[holder.key].sent.name
+            terms = month.entries[holder.key][1].terms if holder.key in month.entries else {}
+            for key in fresh.keys() - month.closed:
+                has_its_projects = set(clients[key].projects) & set(terms.get("projects", ()))
+                if clients[key].name == name or has_its_projects:
+                    yield key, holder, "this month"
+
+
+def between_zones(month: Month, keys: Collection[str]) -> Iterator[str]:
+    """A fault for each closed neighbour in another zone, if there is work between their ends."""
+    for other in neighbours(month):
+        before, after = sorted((month, other), key=lambda closed: closed.name)
+        start, end = sorted((before.period.end, after.period.start))
+        if start < end and has_work_within(month, keys, start, end):
+            fate = "in both months" if before.period.end == end else "in neither month"
+            since, until = (f"{month.period.local(at):%Y-%m-%d %H:%M}" for at in (start, end))
+            yield (
+                f"{other.name} was closed in {other.period.zone.key}, so the work from {since} to "
+                f"{until} would be {fate}. Close {month.name} with --tz {other.period.zone.key}, "
+                "and change the zone after a month with no work in those hours."
+            )
+
+
+def has_work_within(month: Month, keys: Collection[str], start: int, end: int) -> bool:
+    """Whether any of these clients has a request or working time between two instants."""
+    today, days = month.today, month.period
+    period = Period(days.zone, days.day(start), days.day(end))
+    for filter in (Filter(period, client=key) for key in keys):
+        times = (at for spend in select(today.ledger, filter).spend for at in spend.times())
+        spans = (span for part in today.ledger.parts(filter) for span in part.spans)
+        if any(start <= at < end for at in times) or clip(spans, (start, end)):
+            return True
+    return False

@@ -1,0 +1,134 @@
+"""What the books hold, from their folders and records alone: statements, costs and decisions."""
+
+from collections.abc import Iterator
+from decimal import Decimal
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from pisnap.books import shelf
+from pisnap.books.record import Carry, Entry, MonthCost, Record, Sent, Waiver
+from pisnap.books.shelf import Issued
+
+Status = Literal["issued", "replaced", "void"]
+
+
+class Posted(NamedTuple):
+    """A statement in the books. It stands while its status is "issued"."""
+
+    month: str
+    client: str
+    sent: Sent
+    status: Status
+    issued: Issued | None  # None if its folder is gone
+    entry: Entry | None  # None if it has no record, as one that release 0.2 closed
+
+
+class Books:
+    def __init__(self, folder: Path) -> None:
+        """Read the books. A folder that does not exist holds empty books."""
+        self.folder = folder
+        self.stamp = shelf.stamp(folder)  # first, so that a close during the reading shows
+        self.records = shelf.records_in(folder)
+        self.voids = {record.void.reference: record for record in self.records if record.void}
+        self.statements = self._statements(shelf.issued_in(folder))  # by month, then by version
+        self.months = sorted({row.month for row in self.statements} | self._recorded_months())
+        self.next_number = max((record.number for record in self.records), default=0) + 1
+
+    def standing(self, month: str) -> dict[str, Posted]:
+        """A month's standing statements, by client."""
+        rows = (row for row in self.statements if row.month == month)
+        return {row.client: row for row in rows if row.status == "issued"}
+
+    def costs(self) -> list[MonthCost]:
+        """The latest figures of each month and client. A month that 0.2 closed may have none."""
+        costs = (cost for record in self.records for cost in record.costs)
+        return list({(cost.month, cost.client): cost for cost in costs}.values())
+
+    def waivers(self, month: str) -> list[Waiver]:
+        waivers = (waiver for record in self.records for waiver in record.waivers)
+        return [waiver for waiver in waivers if waiver.month == month]
+
+    def carries(self, month: str, client: str) -> list[tuple[Posted, Carry]]:
+        """The lines on which a client's late work of a month stands, the fullest last."""
+        found = [
+            (row, carry)
+            for row in self.statements
+            if row.entry and row.status == "issued" and row.client == client
+            for carry in row.entry.carries
+            if carry.month == month
+        ]
+        return sorted(found, key=lambda pair: len(pair[1].held.work))
+
+    def records_of(self, month: str) -> list[Record]:
+        return [record for record in self.records if record.month == month]
+
+    def entries(self, month: str) -> dict[str, tuple[Record, Entry]]:
+        """Each client's latest entry, unless its statement no longer stands."""
+        records, standing = self.records_of(month), self.standing(month)
+        latest = {entry.client: (record, entry) for record in records for entry in record.entries}
+        return {
+            key: (record, entry)
+            for key, (record, entry) in latest.items()
+            if entry.statement == (standing[key].sent if key in standing else None)
+        }
+
+    def is_whole(self, month: str) -> bool:
+        """Whether a month was closed for all clients. Release 0.2 showed that by its overview."""
+        if records := self.records_of(month):
+            return records[-1].is_whole
+        return any((self.folder / month).glob("overview.*html"))
+
+    def timezone(self, month: str) -> str | None:
+        """The zone in which a month was closed."""
+        folders = (row.issued for row in self.statements if row.month == month)
+        zones = [issued.report.range.timezone for issued in folders if issued]
+        return [None, *zones, *(record.timezone for record in self.records_of(month))][-1]
+
+    def _recorded_months(self) -> set[str]:
+        return {record.month for record in self.records}
+
+    def _statements(self, folders: list[Issued]) -> list[Posted]:
+        rows = list(self._found(folders))
+        replaced = {row.sent.replaces for row in rows}
+
+        def status(reference: str) -> Status:
+            if reference in self.voids:
+                return "void"
+            return "replaced" if reference in replaced else "issued"
+
+        return sorted(
+            (row._replace(status=status(row.sent.reference)) for row in rows),
+            key=lambda row: (row.month, shelf.version_of(row.sent.folder), row.sent.folder),
+        )
+
+    def _found(self, folders: list[Issued]) -> Iterator[Posted]:
+        # By reference, so that a copy of a folder is no second statement.
+        by_reference = {issued.report.options.reference: issued for issued in reversed(folders)}
+        for record in self.records:
+            for entry in record.entries:
+                if sent := entry.statement:
+                    issued = by_reference.pop(sent.reference, None)
+                    yield Posted(record.month, entry.client, sent, "issued", issued, entry)
+        for issued in by_reference.values():
+            month, key = issued.folder.parent.name, issued.report.options.client or ""
+            if issued.report.statement:
+                yield Posted(month, key, as_sent(issued), "issued", issued, None)
+
+
+def as_sent(issued: Issued, exchange: Decimal | None = None) -> Sent:
+    """A statement's row in the books. Without `exchange`, its own lines may show the rate."""
+    report, bill = issued.report, issued.report.statement
+    assert bill
+    rates = (line.rate for line in bill.lines if line.measure == "dollars")
+    return Sent(
+        reference=report.options.reference or "",
+        folder=issued.folder.name,
+        name=bill.client.name or report.options.client or "",
+        issued=bill.issued,
+        currency=bill.currency,
+        net=bill.net,
+        tax=bill.total - bill.net,
+        total=bill.total,
+        replaces=bill.replaces.reference if bill.replaces else None,
+        exchange=Decimal(1) if bill.currency == "USD" else exchange or next(rates, None),
+    )

@@ -1,0 +1,196 @@
+"""Looking back at the closed months: work that came late, and all else that no statement bills."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field
+from datetime import date
+from decimal import Decimal
+from itertools import pairwise
+from typing import Literal, NamedTuple
+
+from pisnap.billing.billable import month_of
+from pisnap.billing.doubts import check_statement, unbilled_for_want_of_price
+from pisnap.books.clashes import clashes, has_work_within
+from pisnap.books.evidence import LateEvidence, evidence_of
+from pisnap.books.month import Month, Today
+from pisnap.books.record import Carry, MonthCost, Waiver
+from pisnap.errors import UsageError
+from pisnap.formats import plural
+from pisnap.ledger.periods import DAY
+from pisnap.query import first_of_month, last_of_month
+from pisnap.report.resolve import filter_of
+
+Decision = Literal["carry", "waive"]
+
+
+class Late(NamedTuple):
+    """One client's work that came after its month was closed."""
+
+    work: frozenset[int]
+    amount: Decimal | None  # the month worked out again less what stands, if that tells its worth
+    obstacle: str = ""  # why it cannot be carried
+    lacks_terms: bool = False  # its month's terms cannot price it
+
+
+@dataclass
+class Retrospect:
+    refusals: list[str] = field(default_factory=list)
+    results: list[str] = field(default_factory=list)  # the decisions, once they are recorded
+    unbilled: list[str] = field(default_factory=list)  # what is on no statement, and is no stop
+    carries: dict[str, list[tuple[Carry, LateEvidence]]] = field(default_factory=dict)
+    waivers: list[Waiver] = field(default_factory=list)
+    costs: list[MonthCost] = field(default_factory=list)
+
+
+def look_back(
+    today: Today, closing: Month, keys: Collection[str], decision: Decision | None
+) -> Retrospect:
+    """What these clients' earlier months call for. A closed month's own late work can be waived."""
+    found, books = Retrospect(), today.books
+    earlier = [
+        today.closed_month(name, books.timezone(name) or today.config.timezone)
+        for name in _months(min(books.months, default=closing.name), closing.name)
+    ]
+    for month in earlier:
+        _decide(found, month, closing, keys, decision)
+        found.unbilled += _unbilled(month, keys)
+    if decision == "waive" and closing.name in books.months:
+        own = today.closed_month(closing.name, closing.period.zone.key)
+        _decide(found, own, closing, keys, decision)
+    for before, after in pairwise(earlier):
+        start, end = before.period.end, after.period.start
+        if start < end and has_work_within(after, keys, start, end):
+            found.unbilled.append(
+                f"work between {before.name} and {after.name}, which were closed in different "
+                "time zones, is in neither month; bill it as an adjustment"
+            )
+    return found
+
+
+def _months(first: str, end: str) -> Iterator[str]:
+    day: date = first_of_month(first)
+    while month_of(day) < end:
+        yield month_of(day)
+        day = last_of_month(day) + DAY
+
+
+def _decide(
+    found: Retrospect,
+    month: Month,
+    closing: Month,
+    keys: Collection[str],
+    decision: Decision | None,
+) -> None:
+    lates = {key: _late(month, key, work) for key in keys if (work := month.late(key))}
+    due = [key for key, late in lates.items() if late.amount and not late.obstacle]
+    for clash in clashes(month, due) if due else ():
+        lates[clash.client] = lates[clash.client]._replace(
+            obstacle=f"{clash.reference} already bills {clash.what} to {clash.other}"
+        )
+    for key, late in lates.items():
+        currency = month.closed_terms(key).currency
+        if late.amount and currency != closing.terms(key).currency:
+            late = late._replace(obstacle=late.obstacle or f"that month is billed in {currency}")
+        worth = f"{late.amount} {currency} of " if late.amount and late.amount > 0 else ""
+        what = f"{worth}late work of {month.name} ({_counted(month, late.work)})"
+        if late.amount == 0 or decision == "waive":
+            is_free = late.amount == 0
+            found.waivers.append(
+                Waiver(
+                    month=month.name,
+                    client=key,
+                    is_free=is_free,
+                    amount=late.amount,
+                    currency=currency,
+                    work=late.work,
+                )
+            )
+            found.results.append(f"{key}: {'nothing is due for' if is_free else 'waived'} {what}")
+        elif decision == "carry" and late.amount and not late.obstacle:
+            found.carries.setdefault(key, []).append(_carry(month, key, late.amount))
+            found.results.append(f"{key}: carried {what}")
+        else:
+            found.refusals += _refusal(month, key, what, late)
+    if lates:
+        found.costs += month.costs(month.today.config.clients)
+
+
+def _late(month: Month, key: str, work: frozenset[int]) -> Late:
+    if gone := month.count_gone(key):
+        lack = f"the logs lack {plural(gone, 'request')} that the month had when it was closed"
+        return Late(work, None, lack)
+    if month.lost(key) or month.arrived(key) - work:
+        return Late(work, None, "other work of that month has changed its client too")
+    bill = month.bill(key)
+    filter = filter_of(bill.query, bill.ledger.config)
+    try:
+        check_statement(bill.ledger, filter)
+        unpriced = unbilled_for_want_of_price(bill.ledger, filter)
+        statement = bill.report().statement
+        assert statement
+        amount = statement.net - month.billed_net(key)
+        if (doubt := next(unpriced, None)) and _has_more_unpriced(month, key, work):
+            raise UsageError(doubt.cause)
+    except UsageError as error:
+        cause = str(error).partition("\n")[0].removeprefix(f"{key}: ").partition(". Add")[0]
+        return Late(work, None, f"under that month's terms, {cause}", lacks_terms=True)
+    return Late(work, amount, "the month would now come to less" if amount < 0 else "")
+
+
+def _has_more_unpriced(month: Month, key: str, work: frozenset[int]) -> bool:
+    """Whether late work lacks a price. For the rest of its month that was accepted."""
+    now, before = (month.bill(key, without).report().statement for without in (frozenset(), work))
+    return bool(now and before and now.unpriced_tokens > before.unpriced_tokens)
+
+
+def _carry(month: Month, key: str, amount: Decimal) -> tuple[Carry, LateEvidence]:
+    bill = month.bill(key)
+    is_attended = bill.client.time == "attended" and bill.client.bills_time
+    evidence = LateEvidence(
+        month=month.name,
+        timezone=month.period.zone.key,
+        idle_minutes=bill.ledger.config.work.idle_minutes if is_attended else None,
+        billed=month.billed_net(key),
+        evidence=evidence_of(bill.basis(), bill.client, is_signed=False),
+    )
+    return Carry(month=month.name, amount=amount, held=month.fresh(key)), evidence
+
+
+def _refusal(month: Month, key: str, what: str, late: Late) -> Iterator[str]:
+    yield f"FAIL  {key} has {what} that no statement bills."
+    if late.obstacle:
+        yield f"      It cannot be carried: {late.obstacle}."
+    else:
+        yield "      To bill it on a line of this month's statement, add --late carry"
+    if not month.today.books.carries(month.name, key):
+        options = f"--month {month.name}{f' --client {key}' * late.lacks_terms} --correct"
+        yield f"      To correct that month, first close with {options}"
+    yield "      To leave it unbilled for good, add --late waive"
+
+
+def _unbilled(month: Month, keys: Collection[str]) -> Iterator[str]:
+    """A remark on each client's work that is on no statement, although it did not come late."""
+    billed = frozenset[int]().union(*map(month.held_work, month.closed))
+    for key in keys:
+        if not (work := month.unbilled(key) - month.late(key) - billed):
+            if month.lost(key):
+                yield (
+                    f"{key}: some of its work of {month.name} now has another client, or none; "
+                    f"to bill it so, close with --month {month.name} --correct"
+                )
+            continue
+        if key in month.voided or not (month.is_whole or key in month.closed):
+            how = ""
+        else:
+            how = " --correct" if work & month.arrived(key) else f" --client {key} --correct"
+        yield (
+            f"{key}: work of {month.name} ({_counted(month, work)}) is on no statement; "
+            f"to bill it, close with --month {month.name}{how}"
+        )
+    record = month.first_whole
+    if record and (strays := month.work.of(None) - record.seen):
+        yield f"late work of {month.name} ({_counted(month, strays)}) belongs to no client"
+
+
+def _counted(month: Month, work: Collection[int]) -> str:
+    sessions = {month.work.pieces[key].whose.session for key in work}
+    return f"in {plural(len(sessions), 'session')}"

@@ -1,0 +1,295 @@
+"""A month worked out from today's logs, under the terms by which each client's part was closed.
+
+Whose work is whose is always as today's pisnap.toml says.
+"""
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from decimal import Decimal
+from functools import cache, cached_property
+from typing import Any, NamedTuple
+
+import msgspec
+from pydantic import ValidationError
+
+from pisnap.books.contents import Books
+from pisnap.books.record import General, Held, MonthCost, Record, Waiver, as_typed
+from pisnap.books.unrecorded import Unrecorded
+from pisnap.books.work import Work, cost_of, held_by
+from pisnap.config import Config
+from pisnap.config.clients import Client
+from pisnap.errors import FileError, UsageError
+from pisnap.facts.history import History
+from pisnap.ledger.core import Ledger
+from pisnap.ledger.keys import is_paid
+from pisnap.prices.table import PriceTable
+from pisnap.query import Query, first_of_month
+from pisnap.report.basis import Basis
+from pisnap.report.build import build_report
+from pisnap.report.dto.report import REVISION, Report
+from pisnap.report.resolve import filter_of, open_ledger, resolve
+from pisnap.sources.registry import DEFAULT
+
+_GENERAL = {"theme", "issuer", "providers", "work", "prices", "subscriptions"}
+# A client's settings that are no terms: they say whose work is whose, or when to stop.
+_ALWAYS_TODAYS = ("projects", "sessions", "people", "budget", "monthly_budget")
+
+
+@dataclass
+class Today:
+    """The logs and the settings as they are now, and the books as they stand."""
+
+    history: History
+    config: Config
+    books: Books
+    sources: tuple[str, ...]  # the agents that were read
+    ledger: Ledger  # for the month that is being closed, and so good for any before it
+    _months: dict[str, "Month"] = field(default_factory=dict)
+
+    def closed_month(self, name: str, timezone: str) -> "Month":
+        if name not in self._months:
+            self._months[name] = Month(self, name, timezone)
+        return self._months[name]
+
+    @cached_property
+    def general(self) -> General:
+        return General(
+            settings=as_typed(self.config, _GENERAL),
+            price_table=msgspec.json.decode(msgspec.json.encode(self.config.table)),
+            sources=self.sources,
+        )
+
+
+class Bill(NamedTuple):
+    """What one client's statement is made from."""
+
+    ledger: Ledger
+    query: Query
+
+    @property
+    def key(self) -> str:
+        return self.query.client or ""
+
+    @property
+    def client(self) -> Client:
+        return self.ledger.config.client(self.key)
+
+    def report(self, revision: int = REVISION, **fields: Any) -> Report:
+        """The statement, with these fields of its query. The stops see to any guess in it."""
+        return build_report(self.ledger, replace(self.query, **fields), revision, may_guess=True)
+
+    def basis(self) -> Basis:
+        return resolve(self.ledger, self.query, is_billed=True)
+
+
+class Month:
+    def __init__(
+        self,
+        today: Today,
+        name: str,
+        timezone: str,
+        *,
+        renewed: str | None = None,
+        waivers: Sequence[Waiver] = (),
+    ) -> None:
+        """The client `renewed` has today's terms. `waivers` are those not yet in the books."""
+        self.today, self.name, self.renewed, books = today, name, renewed, today.books
+        self.query = Query(month=name, timezone=timezone)
+        self._config = today.config.in_month(first_of_month(name))
+        self.period = filter_of(self.query, today.config).period
+        self.work = Work(today.ledger, self.period)
+        self.is_whole = books.is_whole(name)
+        self.standing, self.entries = books.standing(name), books.entries(name)
+        self.unrecorded = {
+            key: Unrecorded(row.issued, self.work)
+            for key, row in self.standing.items()
+            if row.issued and not row.entry
+        }
+        self.closed = self.entries.keys() | self.unrecorded.keys()
+        self.voided = {row.client for row in books.statements if row.month == name} - self.closed
+        waivers = [*books.waivers(name), *waivers]
+        self._settled = frozenset[int]().union(*(waiver.work for waiver in waivers))
+        self._waived = frozenset[int]().union(
+            *(waiver.work for waiver in waivers if not waiver.is_free)
+        )
+        self._ledgers: list[tuple[General, frozenset[int], Ledger]] = []
+        self._work_in = cache(lambda ledger: Work(ledger, self.period))
+        self.fresh, self.held = cache(self._fresh), cache(self._held)
+
+    # The terms
+
+    def general(self, key: str | None) -> General:
+        if key == self.renewed or key not in self.entries:
+            return self.today.general
+        record, entry = self.entries[key or ""]
+        return record.general[entry.general]
+
+    def closed_terms(self, key: str) -> Client:
+        """A client's terms as its month was closed, or else today's."""
+        today = self._config.client(key)
+        if key in self.unrecorded:
+            return self.unrecorded[key].terms(today)
+        if key not in self.entries:
+            return today
+        entry = self.entries[key][1]
+        own = {name: value for name, value in vars(today).items() if name in _ALWAYS_TODAYS}
+        own["labels"] = tuple(today.known_as(key))
+        return Client.model_validate(entry.terms).model_copy(update=own).with_digits(entry.digits)
+
+    def terms(self, key: str) -> Client:
+        return self._clients[key]
+
+    def exchange(self, key: str) -> Decimal | None:
+        rate = self.terms(key).exchange
+        return rate.get(self.name) if isinstance(rate, dict) else rate
+
+    def with_todays_terms(self, key: str) -> "Month":
+        return Month(self.today, self.name, self.period.zone.key, renewed=key)
+
+    def has_other_terms(self, key: str) -> bool:
+        """Whether today's terms, prices or agents are not those under which it was closed."""
+        if key not in self.entries:
+            return True
+        record, entry = self.entries[key]
+        terms = set(Client.model_fields).difference(_ALWAYS_TODAYS, ["labels"])
+        was, now = (
+            as_typed(client, terms) for client in (self.closed_terms(key), self._config.client(key))
+        )
+        return was != now or record.general[entry.general] != self.today.general
+
+    @cached_property
+    def _clients(self) -> dict[str, Client]:
+        clients = {key: self.closed_terms(key) for key in self.today.config.clients}
+        if self.renewed:
+            was, now = clients[self.renewed], self._config.client(self.renewed)
+            # A closed month keeps its currency's decimals, whatever the installed Babel says.
+            is_same = was.currency == now.currency
+            clients[self.renewed] = now.with_digits(was.digits) if is_same else now
+        return clients
+
+    def _ledger(self, general: General, without: frozenset[int]) -> Ledger:
+        for known, left_out, ledger in self._ledgers:
+            if (known, left_out) == (general, without):
+                return ledger
+        history, config = self.today.history, self.today.config
+        try:
+            table = msgspec.convert(general.price_table, PriceTable)
+            settings = Config.model_validate(general.settings)
+            update = {name: getattr(settings, name) for name in _GENERAL}
+            config = config.model_copy(update=update | {"clients": self._clients})
+        except (ValidationError, msgspec.ValidationError):
+            raise FileError(f"the terms in a record of {self.name} were edited") from None
+        history = replace(
+            history,
+            files=[file for file in history.files if file.producer.name in general.sources],
+            worklogs=history.worklogs if DEFAULT in general.sources else [],
+        )
+        ledger = open_ledger(history, self.query, config.with_table(table))
+        ledger.leave_out(without)
+        self._ledgers.append((general, without, ledger))
+        return ledger
+
+    def bill(self, key: str, without: frozenset[int] = frozenset()) -> Bill:
+        """A client's month as it is now, less any work that was waived."""
+        ledger = self._ledger(self.general(key), self._waived | without)
+        return Bill(ledger, replace(self.query, target="statement", client=key))
+
+    # What stands, and what has changed since
+
+    def is_billed(self, key: str) -> bool:
+        return key in self.standing or bool(self.today.books.carries(self.name, key))
+
+    def reference(self, key: str) -> str:
+        """The last statement that bills some of a client's month."""
+        carries = self.today.books.carries(self.name, key)
+        return (carries[-1][0] if carries else self.standing[key]).sent.reference
+
+    def billed_net(self, key: str) -> Decimal:
+        """What stands for a client's month before tax, on its own statement and on later ones."""
+        amounts = [carry.amount for _, carry in self.today.books.carries(self.name, key)]
+        if row := self.standing.get(key):
+            amounts.append(row.sent.net)
+            amounts += (-carry.amount for carry in (row.entry.carries if row.entry else ()))
+        return sum(amounts, Decimal(0))
+
+    def held_work(self, key: str) -> frozenset[int]:
+        """The same as `held(key).work`, which can take longer."""
+        return self.unrecorded[key].work if key in self.unrecorded else self.held(key).work
+
+    def _held(self, key: str) -> Held:
+        """What a client's month held when it was closed, or when late work was last carried."""
+        if carries := self.today.books.carries(self.name, key):
+            return carries[-1][1].held
+        if key not in self.unrecorded:
+            return self.entries[key][1].held if key in self.entries else Held()
+        config, folder = self._config, self.unrecorded[key]
+        held = self._holding(self._as_closed(key)) if key in config.clients else Held()
+        fees = folder.fees(config, config.clients.get(key))
+        return Held(work=folder.work, fees=fees, attended=held.attended)
+
+    def _fresh(self, key: str) -> Held:
+        """What a client's statement would hold now."""
+        return self._holding(self.bill(key))
+
+    def _holding(self, bill: Bill) -> Held:
+        return held_by(bill.key, bill.basis(), bill.client, self._work_in(bill.ledger))
+
+    def unbilled(self, key: str) -> frozenset[int]:
+        """A client's work, of any agent, that its closed month lacks and no decision settles."""
+        return self.work.of(key) - self.held_work(key) - self._settled
+
+    def arrived(self, key: str) -> frozenset[int]:
+        """The part of `unbilled` that is from the agents which its close read."""
+        unbilled = self.unbilled(key)
+        return unbilled and unbilled & self._work_in(self.bill(key).ledger).of(key)
+
+    def late(self, key: str) -> frozenset[int]:
+        """The part of `arrived` that its close did not see. Only a record can tell."""
+        record = self.entries[key][0] if key in self.entries else self.first_whole
+        if record is None or key in self.unrecorded or key in self.voided:
+            return frozenset()
+        unseen = self.unbilled(key) - record.seen
+        return unseen and unseen & self.arrived(key)
+
+    @cached_property
+    def first_whole(self) -> Record | None:
+        """The first record that saw the work of all clients."""
+        records = self.today.books.records_of(self.name)
+        return next((record for record in records if record.is_whole and record.entries), None)
+
+    def lost(self, key: str) -> frozenset[int]:
+        """The work of a client's closed month that is now another's, or nobody's."""
+        return (self.held_work(key) - self.work.of(key)).intersection(self.work.pieces)
+
+    def count_gone(self, key: str) -> int:
+        """How many requests of a client's closed month are in no log or archive that was read."""
+        if key in self.unrecorded:
+            return self.unrecorded[key].count_gone()
+        return sum(map(is_paid, self.held_work(key) - self.work.seen))
+
+    def _as_closed(self, key: str) -> Bill:
+        """An unrecorded month without the work that none of its statements has."""
+        unbilled = frozenset[int]().union(*map(self.work.of, self.today.config.clients))
+        return self.bill(key, unbilled.difference(*map(self.held_work, self.closed)))
+
+    def has_known_terms(self, key: str) -> bool:
+        """Whether its terms are recorded, or else give the total that was issued."""
+        if key not in self.unrecorded or key == self.renewed:
+            return True
+        try:
+            bill = self._as_closed(key).report().statement
+        except UsageError:
+            return False
+        return bool(bill and bill.total == self.standing[key].sent.total)
+
+    def costs(self, keys: Collection[str]) -> Iterator[MonthCost]:
+        """The costs of these clients and of nobody's work. Deleted logs lower none."""
+        recorded = {cost.client for cost in self.today.books.costs() if cost.month == self.name}
+        records = self.today.books.records_of(self.name)
+        is_all_there = not any(
+            is_paid(key) for record in records for key in record.other_work - self.work.seen
+        )
+        for key in (*sorted(self.today.config.clients.keys() & keys), None):
+            is_intact = not self.count_gone(key) if key else is_all_there
+            if is_intact and (self.work.of(key) or key in recorded):
+                yield cost_of(key, self._ledger(self.general(key), frozenset()), self.period)

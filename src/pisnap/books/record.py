@@ -1,0 +1,160 @@
+"""The stored format of the issuer's record of one `close` or `void`. A record is never changed.
+
+A field that is added after a release needs a default.
+"""
+
+import datetime
+import struct
+from base64 import b64decode, b64encode
+from decimal import Decimal
+from typing import Annotated, Any, Final, Literal
+
+from pydantic import BaseModel, BeforeValidator, Field, PlainSerializer
+
+from pisnap.report.dto.base import Count, Dollars, Model, Number
+
+SCHEMA: Final = "pisnap.record/1"
+
+
+def _packed(keys: frozenset[int]) -> str:
+    return b64encode(struct.pack(f">{len(keys)}Q", *sorted(keys))).decode()
+
+
+def _unpacked(value: object) -> object:
+    if not isinstance(value, str):
+        return value
+    if len(data := b64decode(value, validate=True)) % 8:
+        raise ValueError("its keys are cut short")
+    return frozenset(struct.unpack(f">{len(data) // 8}Q", data))
+
+
+# Those of `ledger/keys.py`: eight bytes each, in order, as base 64.
+Keys = Annotated[frozenset[int], BeforeValidator(_unpacked), PlainSerializer(_packed)]
+YearMonth = Annotated[str, Field(pattern=r"^\d{4}-(0[1-9]|1[0-2])$")]
+
+
+class Attendance(Model):
+    """The minutes of one person that are a client's attended time."""
+
+    person: str
+    witness: Keys  # a request of theirs, by which they are known under a new name
+    spans: tuple[tuple[int, int, int], ...]  # start, end, and among how many clients it is shared
+
+
+class Held(Model):
+    """What a client's month holds, and so no other may. Each kind has a rule in `clashes.py`."""
+
+    work: Keys = frozenset()
+    fees: dict[str, Number] = {}  # the fraction of each subscription's
+    attended: tuple[Attendance, ...] = ()
+
+
+class Sent(Model):
+    """A statement that was issued."""
+
+    reference: str
+    folder: str  # its name, in the month's folder
+    name: str  # the client's
+    issued: datetime.date | None  # release 0.2 stated none
+    currency: str
+    net: Number
+    tax: Number
+    total: Number
+    replaces: str | None
+    exchange: Number | None  # units of the currency per US dollar, if the terms gave that
+
+
+class Carry(Model):
+    """Late work of an earlier month, on a line of a statement."""
+
+    month: YearMonth
+    amount: Number  # before tax
+    held: Held  # all that the client's month holds with it
+
+
+class Entry(Model):
+    """One client's month. A later entry for the same client and month takes its place."""
+
+    client: str
+    terms: dict[str, Any]  # as in pisnap.toml, with every default
+    digits: Count  # the currency's
+    general: Count  # a position in the record's `general`
+    held: Held
+    statement: Sent | None  # None if there was nothing to pay
+    carries: tuple[Carry, ...] = ()
+
+
+class General(Model):
+    """What a statement follows from besides its client's terms."""
+
+    settings: dict[str, Any]  # as in pisnap.toml, with every default
+    price_table: dict[str, Any]
+    sources: tuple[str, ...]  # the agents that were read
+
+
+class Waiver(Model):
+    """Late work that is not billed: waived by the issuer, or else free under its month's terms."""
+
+    month: YearMonth
+    client: str
+    is_free: bool
+    amount: Number | None  # before tax; None if it could not be worked out
+    currency: str
+    work: Keys
+
+
+class MonthCost(Model):
+    """What one client's work cost the issuer, whether or not it was charged."""
+
+    month: YearMonth
+    client: str | None  # None for the work that is nobody's
+    metered: Dollars
+    fees: Dollars | None  # its share of the plans'; None if a fee has no exchange rate
+    has_unpriced: bool  # `metered` leaves out tokens that have no price
+
+
+class Void(Model):
+    reference: str
+    reason: str
+
+
+class Record(Model):
+    schema_id: Literal["pisnap.record/1"] = Field(default=SCHEMA, alias="schema")
+    number: Count  # counts through all the books
+    month: YearMonth
+    date: datetime.date
+    timezone: str
+    is_whole: bool  # every client's month has been closed by now
+    void: Void | None = None
+    accepted: tuple[str, ...] = ()  # a remark for each cause of a stop that was accepted
+    waivers: tuple[Waiver, ...] = ()
+    costs: tuple[MonthCost, ...] = ()
+    entries: tuple[Entry, ...] = ()
+    other_work: Keys = frozenset()  # what was seen of the month, and is in no entry
+    general: tuple[General, ...] = ()
+
+    @property
+    def seen(self) -> frozenset[int]:
+        return self.other_work.union(*(entry.held.work for entry in self.entries))
+
+    @property
+    def file_name(self) -> str:
+        return f"record.{self.number}.json"
+
+    def as_bytes(self) -> bytes:
+        return self.model_dump_json(indent=1).encode() + b"\n"
+
+
+def as_typed(section: BaseModel, include: set[str] | None = None) -> dict[str, Any]:
+    """A part of the configuration in the spelling of pisnap.toml."""
+
+    def plain(value: object) -> Any:
+        if isinstance(value, dict):
+            return {str(key): plain(member) for key, member in value.items()}
+        if isinstance(value, tuple | list):
+            return list(map(plain, value))
+        if isinstance(value, Decimal):
+            return f"{value:f}"
+        return value.isoformat() if isinstance(value, datetime.date) else value
+
+    return dict(plain(section.model_dump(by_alias=True, exclude_none=True, include=include)))

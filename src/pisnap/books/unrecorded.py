@@ -1,0 +1,89 @@
+"""Statements with no record, as release 0.2 closed them: what their folders tell instead."""
+
+from contextlib import suppress
+from decimal import Decimal
+from functools import cached_property
+
+from pydantic import ValidationError
+
+from pisnap.books.evidence import StatementEvidence
+from pisnap.books.folder import EVIDENCE, read_folder
+from pisnap.books.record import as_typed
+from pisnap.books.shelf import Issued
+from pisnap.books.work import Piece, Work
+from pisnap.config import Config
+from pisnap.config.clients import EVIDENCE as SENT
+from pisnap.config.clients import Client
+from pisnap.facts.instants import to_instant
+
+
+class Unrecorded:
+    def __init__(self, issued: Issued, work: Work) -> None:
+        """`work` is its month's, as the logs have it today."""
+        self._issued, self._work = issued, work
+        self._spans: dict[str, tuple[int, int]] = {}
+        for row in issued.report.sessions:
+            if row.first_at and row.last_at:
+                first, last = to_instant(row.first_at), to_instant(row.last_at)
+                known = self._spans.get(row.id, (first, last))
+                self._spans[row.id] = min(first, known[0]), max(last, known[1])
+
+    @cached_property
+    def _evidence(self) -> StatementEvidence | None:
+        with suppress(ValidationError):  # closing its own month names the damage
+            data = read_folder(self._issued.folder).get(EVIDENCE, b"")
+            return StatementEvidence.model_validate_json(data)
+        return None
+
+    @cached_property
+    def _times(self) -> set[int]:
+        requests = self._evidence.requests if self._evidence else ()
+        return {to_instant(request.at) for request in requests if request.at}
+
+    @cached_property
+    def work(self) -> frozenset[int]:
+        """The keys of its work, which is known by its sessions and the times of its requests."""
+        return frozenset(key for key, piece in self._work.pieces.items() if self._holds(piece))
+
+    def count_gone(self) -> int:
+        """How many of its requests the logs no longer have."""
+        return len(self._times - {self._work.pieces[key].at for key in self.work})
+
+    def _holds(self, piece: Piece) -> bool:
+        id = piece.whose.session.id
+        if piece.is_request:
+            return id in self._spans and (piece.at in self._times or not self._times)
+        if id in self._spans:
+            return piece.at <= self._spans[id][1]
+        return piece.at in self._starts
+
+    @cached_property
+    def _starts(self) -> set[int]:
+        return {to_instant(row.start) for row in (self._evidence.time if self._evidence else ())}
+
+    def terms(self, today: Client) -> Client:
+        """The terms that its evidence states, and today's for the others."""
+        bill, sent = self._issued.report.statement, self._evidence.terms if self._evidence else None
+        if not (bill and sent):
+            return today
+        stated = {name for name, field in Client.model_fields.items() if SENT in field.metadata}
+        if sent.get("person_rates"):  # the evidence has aliases for the names
+            stated.remove("person_rates")
+        is_shown = bool(Decimal(sent.get("markup_percent", 0)))
+        if today.folded_markup and not is_shown:
+            stated.remove("markup_percent")
+        terms = {name: value for name, value in as_typed(today).items() if name not in stated}
+        terms |= {name: value for name, value in sent.items() if name in stated}
+        terms |= {"markup": "shown"} if is_shown else {}
+        return Client.model_validate(terms).with_digits(bill.digits)
+
+    def fees(self, config: Config, client: Client | None) -> dict[str, Decimal]:
+        """The fraction of each fee that it bills, if the fee was what it is today."""
+        shares = self._evidence.subscriptions if self._evidence else ()
+        raised = (100 + (client.folded_markup if client else 0)) / Decimal(100)
+        return {
+            key: min(round(share.cost / raised / plan.fee, 12), Decimal(1))
+            for share in shares
+            for key, plan in config.subscriptions.items()
+            if plan.fee and (plan.name or key) == share.name
+        }

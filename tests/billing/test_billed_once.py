@@ -1,0 +1,254 @@
+"""Months of work and bookkeeping in a seeded order. After each step, nothing is billed twice.
+
+What stands is read from the clients' folders alone, and never from the issuer's records.
+"""
+
+import json
+import os
+import random
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from decimal import Decimal
+from pathlib import Path
+from zoneinfo import ZoneInfo
+
+import pytest
+
+import pisnap
+from tests.support import configure
+from tools.pilog import SONNET, Log
+
+pytestmark = pytest.mark.usefixtures("no_pdf")
+
+MONTHS = ("2026-08", "2026-09", "2026-10", "2026-11")
+CLIENTS = ("acme", "beta", "cedar")
+ATTENDED = ("acme", "beta", "acme-corp")
+ZONES = ("UTC", "Europe/Berlin", "America/Los_Angeles")
+FEE, MINUTE = 200, 60_000
+SEEDS = int(os.environ.get("EXAMPLES", "9"))
+
+
+@dataclass
+class Session:
+    tokens: int  # no two have the same, so they name its one request
+    start: datetime
+    minutes: int
+    client: str
+    id: str
+    path: Path
+
+
+class Studio:
+    def __init__(self, cli, folder, seed):
+        self.cli, self.folder, self.dice = cli, folder, random.Random(seed)
+        self.sessions, self.now = [], 0
+        self.moved, self.rates, self.zone = {}, dict.fromkeys(CLIENTS, 60), "UTC"
+        self.keys = {client: client for client in CLIENTS}
+        self.voided, self.sent, self.zones = set(), {}, {}
+        self.settled = set()  # the late sessions that were waived, or cost the client nothing
+        self.configure()
+
+    def configure(self):
+        terms = {
+            "acme": 'time = "attended"\ntax_percent = 10',
+            "beta": 'time = "attended"\nretainer = { fee = 100, hours = 1 }',
+            "cedar": 'markup_percent = 20\nrounding = { minutes = 15, mode = "up", per = "day" }',
+        }
+        clients = (
+            f'[clients.{self.keys[name]}]\nprojects = "{name}"\nrate = {self.rates[name]}\n'
+            f"sessions = {[id for id, to in self.moved.items() if to == name]}\n{terms[name]}\n"
+            for name in CLIENTS
+        )
+        configure(
+            f'timezone = "{self.zone}"\narchive = false\nbooks = "books"\n'
+            "[work]\nsilence_minutes = 1440\n"
+            f'[subscriptions.plan]\nfee = {FEE}\nproviders = "openai-codex"\n{"".join(clients)}'
+        )
+
+    # The steps
+
+    def work(self, month=None):
+        """Sessions of one day overlap, and a few lie where the zones disagree on the month."""
+        dice, tokens = self.dice, 1000 + len(self.sessions)
+        when = dice.choice([*["10T09:00", "10T09:20", "11T09:00", "11T09:20"] * 4, "01T02:00"])
+        start = datetime.fromisoformat(f"{month or MONTHS[self.now]}-{when}Z")
+        client, minutes = dice.choice(CLIENTS), dice.choice([30, 45])
+        log = Log(start.isoformat(), f"/home/dev/{client}", id=f"session-{tokens}")
+        log.path = f"--{client}--/{tokens}.jsonl"
+        log.prompt(0)
+        model = dice.choice([SONNET, "openai-codex/gpt-5.1-codex"])
+        cost = {"input": 2, "output": 0, "cacheRead": 0, "cacheWrite": 0, "total": 2}
+        usage = {"input": tokens, "output": 0, "cacheRead": 0, "cacheWrite": 0, "cost": cost}
+        log.reply(model=model, took_ms=minutes * MINUTE, usage=usage)
+        self.sessions.append(
+            Session(tokens, start, minutes, client, log.id, log.write(self.folder))
+        )
+
+    def late_log(self):
+        self.work(self.earlier())
+
+    def delete(self):
+        self.dice.choice(self.sessions).path.unlink(missing_ok=True)
+
+    def move(self):
+        session = self.dice.choice(self.sessions)
+        session.client = self.moved[session.id] = self.dice.choice(CLIENTS)
+
+    def rename(self):
+        self.keys["acme"] = "acme-corp" if self.keys["acme"] == "acme" else "acme"
+
+    def raise_rate(self):
+        self.rates[self.dice.choice(CLIENTS)] += 6
+
+    def change_zone(self):
+        self.zone = self.dice.choice(ZONES)
+
+    def close_month(self):
+        late = self.dice.choice(["carry", "carry", "waive"])
+        for options in ((), (f"--late={late}",), ("--late=waive",)):
+            if self.close(MONTHS[self.now], *options):
+                self.now = min(self.now + 1, len(MONTHS) - 1)
+                self.work()
+                break
+
+    def close_one(self):
+        self.close(MONTHS[self.now], f"--client={self.keys[self.dice.choice(CLIENTS)]}")
+
+    def correct(self):
+        named = [f"--client={self.keys[self.dice.choice(CLIENTS)]}"] * self.dice.randrange(2)
+        accepted = ["--accept=deleted-logs"] * self.dice.randrange(2)
+        self.close(self.earlier(), "--correct", "--late=carry", *named, *accepted)
+
+    def void(self):
+        if standing := sorted(self.standing()):
+            reference = self.dice.choice(standing)
+            result = self.cli("void", reference, "--reason=A mistake")
+            assert result.code == 0 or "void that first" in result.err
+            if result.code == 0:
+                self.voided.add(reference)
+
+    def earlier(self):
+        return self.dice.choice(MONTHS[: self.now or 1])
+
+    def close(self, month, *options):
+        before = self.files()
+        result = self.cli("close", f"--month={month}", *options)
+        assert result.code in (0, 1)
+        assert "could not verify" not in result.text, result
+        assert result.code == 0 or self.files() == before
+        if result.code == 0 and self.files() != before:
+            self.zones.setdefault(month, self.zone)
+            for line in result.text.splitlines():
+                if ": waived " in line or ": nothing is due for " in line:
+                    self.settle(line.partition(":")[0], line.partition(" work of ")[2][:7])
+        return result.code == 0
+
+    def settle(self, key, month):
+        own = (session for session in self.sessions if self.keys[session.client] == key)
+        self.settled.update(session.tokens for session in own if month in self.months_of(session))
+
+    def months_of(self, session):
+        """None or two, for a session between months that were closed in different zones."""
+        zones = {
+            month: ZoneInfo(self.zones.get(month, self.zone)) for month in ("2026-07", *MONTHS)
+        }
+        return {
+            month for month in zones if f"{session.start.astimezone(zones[month]):%Y-%m}" == month
+        }
+
+    def play(self):
+        steps = {self.work: 5, self.late_log: 5, self.close_month: 4, self.correct: 4}
+        steps |= {self.move: 2, self.close_one: 2, self.void: 1, self.raise_rate: 1}
+        steps |= {self.delete: 0.7, self.change_zone: 0.7, self.rename: 0.4}
+        self.dice.choices(list(steps), list(steps.values()))[0]()
+        self.configure()
+
+    # What must hold
+
+    def files(self):
+        paths = Path("books").glob("2026-*/**/*")
+        return {path: path.read_bytes() for path in paths if path.is_file()}
+
+    def check_folders(self):
+        """Each verifies when it appears, and no byte of it changes afterwards."""
+        files = {path: data for path, data in self.files().items() if len(path.parts) == 4}
+        assert self.sent.items() <= files.items()
+        for folder in {path.parent for path in files.keys() - self.sent.keys()}:
+            assert pisnap.audit(folder).holds, folder
+        self.sent = files
+
+    def standing(self):
+        found = {}
+        for path in (path for path in self.sent if path.name == "statement.json"):
+            report = json.loads(self.sent[path])
+            assert report["options"]["reference"] not in found
+            evidence = json.loads(self.sent[path.with_name("evidence.json")])
+            found[report["options"]["reference"]] = report, evidence
+        old = (report["statement"]["replaces"] or {} for report, _ in found.values())
+        gone = self.voided | {replaced.get("reference") for replaced in old}
+        return {reference: pair for reference, pair in found.items() if reference not in gone}
+
+    def billed(self):
+        """The evidence of each month and client. A late line's is of its whole month."""
+        evidences, paid, lates = {}, Counter(), []
+        for report, evidence in self.standing().values():
+            client, lines = report["options"]["client"], report["statement"]["lines"]
+            part = report["range"]["from"][:7], client
+            assert part not in evidences
+            evidences[part] = evidence
+            self.zones[part[0]] = report["range"]["timezone"]
+            own = (line for line in lines if line["kind"] not in ("tax", "late"))
+            paid[part] = sum(Decimal(line["amount"]) for line in own)
+            carried = [line for line in lines if line["kind"] == "late"]
+            for line, late in zip(carried, evidence["late"], strict=True):
+                lates.append(((line["month"], client), Decimal(line["amount"]), late))
+        for part, amount, late in sorted(lates, key=lambda row: Decimal(row[2]["billed"])):
+            assert Decimal(late["billed"]) == paid[part]  # it takes off all that stands
+            paid[part] += amount
+            evidences[part] = late["evidence"]
+        return evidences
+
+    def check_billed_once(self):
+        requests, fees, attended = Counter(), Counter(), Counter()
+        for (month, client), evidence in self.billed().items():
+            requests.update(request["input"] for request in evidence["requests"])
+            fees[month] += sum(Decimal(share["cost"]) for share in evidence["subscriptions"])
+            for row in evidence["time"] if client in ATTENDED else ():
+                attended[datetime.fromisoformat(row["start"]).timestamp() // 86400] += row["ms"]
+        assert set(requests.values()) <= {1}
+        assert all(shares < FEE + Decimal("0.00001") for shares in fees.values())
+        worked = defaultdict(set)
+        for session in (session for session in self.sessions if session.tokens in requests):
+            minutes = (session.start + timedelta(minutes=n) for n in range(session.minutes))
+            worked[session.start.timestamp() // 86400].update(minutes)
+        assert all(ms <= len(worked[day]) * MINUTE for day, ms in attended.items())
+
+    def check_the_rest_is_listed(self):
+        """A draft of a later month names each client and month with work that nothing bills."""
+        before, evidences = self.files(), self.billed().values()
+        lines = self.cli("close", "--month=2027-01", "--draft").text.splitlines()
+        assert self.files() == before
+        billed = {request["input"] for evidence in evidences for request in evidence["requests"]}
+        for session in self.sessions if self.zones else ():
+            key, months = self.keys[session.client], self.months_of(session)
+            if session.tokens in billed | self.settled or not session.path.exists():
+                continue
+            if not months:
+                assert any("in neither month" in line for line in lines), (session, lines)
+            elif min(months) >= min(self.zones):
+                own = [line for line in lines if f" {key}:" in line or f" {key} has" in line]
+                assert any(month in line for line in own for month in months), (session, lines)
+
+
+@pytest.mark.parametrize("seed", range(SEEDS))
+def test_nothing_is_billed_twice_and_the_rest_is_listed(cli, sessions, seed):
+    studio = Studio(cli, sessions, seed)
+    for _ in range(3):
+        studio.work()
+    for _ in range(30):
+        studio.play()
+        studio.check_folders()
+        studio.check_billed_once()
+        studio.check_the_rest_is_listed()
+    assert studio.sent
