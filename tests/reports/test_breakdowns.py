@@ -17,15 +17,15 @@ def report():
 @pytest.mark.parametrize("most", [1, 2, 50])
 @pytest.mark.parametrize("name", BREAKDOWNS)
 def test_the_lines_add_up_to_the_total_however_few_there_is_room_for(report, name, most):
-    shown, others = BREAKDOWNS[name].lines(report, most)
-    lines = [*shown, *filter(None, [others])]
-    assert 0 < len(lines) <= most
+    shown, others, unassigned = BREAKDOWNS[name].lines(report, most)
+    lines = [*shown, *filter(None, [others, unassigned])]
+    assert 0 < len(lines) <= most + bool(unassigned)
     assert sum((line.amount.cost for line in lines), Decimal(0)) == report.totals.cost.effective
     assert sum(line.amount.tokens for line in lines) == report.totals.tokens.total
 
 
 def test_the_line_for_the_rest_counts_its_rows_and_sums_their_details(report):
     rest = report.projects[1:]
-    _, others = BREAKDOWNS["projects"].lines(report, 2)
+    others = BREAKDOWNS["projects"].lines(report, 2).others
     assert others.label == f"{len(rest)} other projects"
     assert others.details == [str(sum(row.sessions for row in rest))]

@@ -14,7 +14,7 @@ from tools.pilog import Log
 @pytest.mark.parametrize("name", SCENARIOS)
 def test_every_table_adds_up_to_what_the_server_served(cli, name):
     wanted = expected(name)["recoverable"]
-    for kind in ("ledger", "days", "models", "projects", "sessions"):
+    for kind in TABLES.keys() - {"tasks", "timesheet", "statement"}:
         output = cli.output("csv", kind, scenario(name))
         rows = table(output)
         assert [sum(int(row[key]) for row in rows) for key in BUCKETS] == [

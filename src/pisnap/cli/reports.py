@@ -13,7 +13,10 @@ from pisnap.query import Target
 
 _TARGETS = click.Choice(get_args(Target))
 # Those of `render/csv.py`, which is too slow to import for `--help`.
-_TABLES = "ledger", "days", "models", "projects", "sessions", "tasks", "timesheet", "statement"
+_TABLES = (
+    *("ledger", "days", "models", "projects", "clients", "people", "branches", "sources"),
+    *("sessions", "tasks", "timesheet", "statement"),
+)
 _TARGET_HELP = """\b
 Targets:
   current     the running session, or else the latest one of this folder

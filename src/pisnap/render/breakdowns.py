@@ -8,6 +8,8 @@ from typing import Any, NamedTuple
 from pisnap import formats
 from pisnap.render import words
 from pisnap.report.dto.report import Report
+from pisnap.report.dto.spend import NO_BRANCH_NAME
+from pisnap.report.dto.work import NOBODY
 from pisnap.report.views import Amount, amount, bounded
 
 Rows = Sequence[Any]  # rows of a report, each with a `usage`
@@ -39,6 +41,14 @@ class Line(NamedTuple):
     key: str | None = None  # by which the browser finds the filter for this row
 
 
+class Lines(NamedTuple):
+    """A breakdown as it is shown, from top to bottom."""
+
+    single: list[Line]
+    others: Line | None  # the sum of the rows that there is no room for
+    unassigned: Line | None  # always in sight, as it says how much the other lines leave open
+
+
 class Breakdown(NamedTuple):
     title: str
     heading: str
@@ -53,6 +63,7 @@ class Breakdown(NamedTuple):
     label: Callable[[Any], str | None] = attrgetter("name")
     key: Callable[[Any], str | None] = attrgetter("name")
     tag: Callable[[Any], str] = lambda row: ""
+    is_unassigned: Callable[[Any], bool] = lambda row: False
     nameless: str = ""  # what to call a row that has no label
     if_empty: str = ""
     csv: str = ""  # the fields of a row that its CSV table has before the usage; empty if no table
@@ -60,8 +71,11 @@ class Breakdown(NamedTuple):
     def columns(self, report: Report) -> list[Detail]:
         return [detail for detail in self.details if detail.total(report) is not None]
 
-    def lines(self, report: Report, most: int) -> tuple[list[Line], Line | None]:
-        """At most `most` lines: those of single rows, and one for the rest if there are more."""
+    def assigned_rows(self, report: Report) -> Rows:
+        return [row for row in self.rows(report) or () if not self.is_unassigned(row)]
+
+    def lines(self, report: Report, most: int) -> Lines:
+        """At most `most` lines, and one more for any unassigned work."""
         columns = self.columns(report)
 
         def line(label: str, rows: Rows, **more: Any) -> Line:
@@ -73,9 +87,10 @@ class Breakdown(NamedTuple):
             label = self.label(row) or ""
             return line(label, [row], share=share, tag=self.tag(row), key=self.key(row))
 
-        shown, rest = bounded(self.rows(report) or (), most)
+        shown, rest = bounded(self.assigned_rows(report), most)
         others = line(f"{len(rest):,} other {self.plural}", rest) if rest else None
-        return list(map(single, shown)), others
+        unassigned = map(single, filter(self.is_unassigned, self.rows(report) or ()))
+        return Lines(list(map(single, shown)), others, next(unassigned, None))
 
     def total(self, report: Report) -> Line:
         details = [column.total(report) or "" for column in self.columns(report)]
@@ -101,6 +116,14 @@ def _projects(rows: Rows) -> str:
     return ", ".join(names[:_MOST_NAMES]) + (f" and {more} more" if more > 0 else "")
 
 
+def _project_of_branch(rows: Rows) -> str:
+    return "" if rows[1:] else rows[0].project or ""
+
+
+def _has_several_projects(report: Report) -> bool:
+    return bool(report.project_branches and report.projects[1:])
+
+
 def _paid(rows: Rows) -> str:
     return words.paid_total(*(row.paid for row in rows))
 
@@ -120,8 +143,9 @@ BREAKDOWNS = {
                 "Paid", "", _paid,
                 lambda report: words.paid_total(report.paid) if report.paid else None),
         ),
-        key=attrgetter("key"), nameless="Assigned to no client",
-        if_empty="No client’s work was logged."),
+        key=attrgetter("key"), is_unassigned=lambda row: row.key is None,
+        nameless="Assigned to no client", if_empty="No client’s work was logged.",
+        csv="key name work_ms"),
     "projects": Breakdown(
         "Projects", "Project", "project", "projects",
         attrgetter("projects"), most=25, unfolded=8, has_shares=True,
@@ -143,13 +167,20 @@ BREAKDOWNS = {
         attrgetter("sources"), most=15, unfolded=15, is_dense=True,
         details=(_count(
             "Sessions", "sessions", lambda report: sum(row.sessions for row in report.sources)),),
-        label=attrgetter("title")),
+        label=attrgetter("title"), csv="name title sessions"),
     "git_branches": Breakdown(
         "Git branches", "Branch", "branch", "branches",
-        attrgetter("branches"), most=15, unfolded=6, is_dense=True,
-        tag=lambda row: "inferred" if row.is_inferred else ""),
+        # A report of 0.2 has branches by their names alone.
+        lambda report: report.project_branches or report.branches,
+        most=15, unfolded=6, is_dense=True,
+        details=(Detail(
+            "Project", "text", _project_of_branch,
+            lambda report: "" if _has_several_projects(report) else None),),
+        tag=lambda row: "inferred" if row.is_inferred else "",
+        is_unassigned=lambda row: row.name == NO_BRANCH_NAME, csv="name project is_inferred"),
     "people": Breakdown(
         "People", "Person", "person", "people",
-        attrgetter("people"), most=15, unfolded=6, is_dense=True),
+        attrgetter("people"), most=15, unfolded=6, is_dense=True,
+        is_unassigned=lambda row: row.name == NOBODY, csv="name"),
 }
 # fmt: on

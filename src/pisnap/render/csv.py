@@ -34,9 +34,15 @@ TABLES = {
     "ledger": _fields(
         "at project session agent kind model tool status confidence duration_ms "
         "input output cache_read cache_write tokens cost effective_cost billed billing billed_cost"
-    ),
+    )
+    # Columns are only ever added at the end, for programs that read them by position.
+    | {"client": "client", "person": "person", "branch": "git_branch", "source": "source"},
     "days": _fields("date generations") | _USAGE,
-    **{name: _fields(table.csv) | _USAGE for name, table in BREAKDOWNS.items() if table.csv},
+    **{
+        name.removeprefix("git_"): _fields(table.csv) | _USAGE
+        for name, table in BREAKDOWNS.items()
+        if table.csv
+    },
     "sessions": _fields("first_at last_at id name project models generations subagents") | _USAGE,
     "tasks": _fields(
         "started_at ended_at id session project status evidence subagents "

@@ -135,6 +135,7 @@ def _for_issuer(basis: Basis, counts: StepCounts, common: dict[str, Any]) -> dic
             time,
         ),
         "branches": breakdowns.git_branches(basis),
+        "project_branches": breakdowns.project_branches(basis),
         "people": breakdowns.people(basis),
         "unlogged": coverage.unlogged(basis),
         "cache_misses": misses,

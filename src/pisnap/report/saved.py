@@ -153,9 +153,9 @@ def _faults(report: Report) -> Iterator[str]:
         "models": [row.usage for row in report.models],
         "sessions": [row.usage for row in report.sessions] + others,
     }
-    for name in ("sources", "branches", "people"):
+    for name in ("sources", "branches", "project_branches", "people"):
         if rows := getattr(report, name):
-            breakdowns[name] = [row.usage for row in rows]
+            breakdowns[name.replace("_", " ")] = [row.usage for row in rows]
     for name, usages in breakdowns.items():
         if _figures(*usages) != whole:
             yield f"the {name} do not add up to the totals"

@@ -11,12 +11,14 @@ from pisnap.billing.usage import treatment
 from pisnap.config.clients import Client
 from pisnap.ledger.core import Ledger
 from pisnap.ledger.focus import line_of
+from pisnap.ledger.model import Stretch
 from pisnap.ledger.spend import Spend, in_log_order
 from pisnap.query import Query, last_of_month
 from pisnap.report.account import Account
 from pisnap.report.basis import Basis
 from pisnap.report.changes import on_rows, on_time, require_same_terms
 from pisnap.report.dto.report import Report
+from pisnap.report.dto.work import NOBODY
 from pisnap.report.figures import dollars, grouped
 from pisnap.report.resolve import resolve
 from pisnap.report.sections import breakdowns
@@ -36,6 +38,10 @@ def table_rows(table: str, ledger: Ledger, query: Query) -> Iterable[object]:
         "days": breakdowns.days,
         "models": lambda basis: breakdowns.models_and_purposes(basis)[0],
         "projects": breakdowns.projects,
+        "clients": _clients,
+        "people": breakdowns.people,
+        "branches": breakdowns.project_branches,
+        "sources": breakdowns.sources,
         "sessions": lambda basis: sessions(basis)[0],
         "tasks": _tasks,
     }
@@ -67,6 +73,11 @@ def _period(report: Report) -> str:
     return f"{first}/{last}" if first and last else ""
 
 
+def _clients(basis: Basis) -> Iterator[object]:
+    for row in breakdowns.client_rows(basis):
+        yield row.model_copy(update={"name": row.name or NOBODY})
+
+
 def _requests(basis: Basis) -> Iterator[object]:
     """Every counted request, a log at a time, as sorting them all would not stream."""
     for excerpt in basis.selection.excerpts:
@@ -78,6 +89,7 @@ def _requests(basis: Basis) -> Iterator[object]:
                 yield SimpleNamespace(
                     **vars(ledger_row(basis, line_of(request), branch=0)),
                     **_billing(basis, request),
+                    **_whose(basis, request.stretch),
                     project=project,
                     session=session,
                     input=tally.input,
@@ -85,6 +97,22 @@ def _requests(basis: Basis) -> Iterator[object]:
                     cache_read=tally.cache_read,
                     cache_write=tally.cache_write,
                 )
+
+
+def _whose(basis: Basis, stretch: Stretch) -> dict[str, object]:
+    """A client's ledger names people and branches only where its statement does."""
+    names, whose = basis.names, stretch.attribution
+    person, git_branch = whose.person, stretch.git_branch.name
+    if basis.query.client:
+        terms = basis.config.client(basis.query.client)
+        person = person if terms.itemise == "person" else ""
+        git_branch = git_branch if terms.itemise == "branch" else ""
+    return {
+        "client": tuple(names.of("client", key) for key in sorted(whose.clients)),
+        "person": names.optional("person", person),
+        "git_branch": names.optional("branch", git_branch),
+        "source": stretch.source.name,
+    }
 
 
 def _billing(basis: Basis, request: Spend) -> dict[str, object]:

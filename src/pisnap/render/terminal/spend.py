@@ -62,8 +62,8 @@ def _breakdown(
     report: Report, name: str, note: RenderableType | None = None, most: int = _MOST_ROWS
 ) -> RenderableType:
     breakdown = BREAKDOWNS[name]
-    shown, others = breakdown.lines(report, most)
-    if not shown:
+    shown, others, unassigned = breakdown.lines(report, most)
+    if not (shown or unassigned):
         return nothing(breakdown.title, breakdown.if_empty)
     details = dict(enumerate(breakdown.columns(report)))
     kept = [at for at, detail in details.items() if "minor" not in detail.classes]
@@ -73,8 +73,10 @@ def _breakdown(
         figures = *(line.details[at] for at in kept), *amounts(line.amount, places(report))
         return (label, share, *figures) if shares else (label, *figures)
 
-    rows = [row(line, line.label or muted(breakdown.nameless), meter(line.share)) for line in shown]
+    rows = [row(line, line.label, meter(line.share)) for line in shown]
     rows += [row(others, muted(others.label), "")] if others else []
+    if unassigned:
+        rows.append(row(unassigned, muted(unassigned.label or breakdown.nameless), ""))
     columns = TextColumn(breakdown.heading, "name"), *shares
     columns += (*(TextColumn(details[at].heading) for at in kept), *AMOUNTS)
     return section(breakdown.title, TextTable(columns, rows), note)

@@ -33,6 +33,7 @@ from pisnap.report.dto.spend import (
     ModelRow,
     Prices,
     Project,
+    ProjectBranch,
     Purpose,
     Reconciliation,
     Share,
@@ -128,6 +129,7 @@ class Report(Model):
     prices: Annotated[Prices | None, Since(2)] = None
     sources: Annotated[tuple[SourceRow, ...], Since(2)] = ()
     branches: Annotated[tuple[BranchRow, ...] | None, Since(2)] = None
+    project_branches: Annotated[tuple[ProjectBranch, ...] | None, Since(3)] = None
     people: Annotated[tuple[Share, ...] | None, Since(2)] = None
     unlogged: Annotated[Unlogged | None, Since(2)] = None
     findings: Annotated[tuple[Finding, ...] | None, Since(2)] = None

@@ -103,6 +103,12 @@ class BranchRow(Share):
     is_inferred: bool
 
 
+class ProjectBranch(BranchRow):
+    """A git branch of one project. All work with no known branch is one row, with no `project`."""
+
+    project: str | None
+
+
 class SourceRow(Share):
     """An agent whose logs were read. `name` is as `--source` takes it."""
 

@@ -23,6 +23,7 @@ from pisnap.report.dto.spend import (
     Hour,
     ModelRow,
     Project,
+    ProjectBranch,
     Purpose,
     Share,
     SourceRow,
@@ -77,14 +78,36 @@ def sources(basis: Basis) -> tuple[SourceRow, ...]:
 
 
 def git_branches(basis: Basis) -> tuple[BranchRow, ...]:
+    """The rows by a branch's name alone, whatever its project."""
     return tuple(
-        BranchRow(
-            name=basis.names.optional("branch", name) or NO_BRANCH_NAME,
-            usage=usage(total_spend(spends)),
-            is_inferred=bool(name)
-            and any(spend.stretch.git_branch.is_inferred for spend in spends),
-        )
+        _git_branch(basis, name, spends)
         for name, spends in _dearest_first(basis, attrgetter("stretch.git_branch.name"))
+    )
+
+
+def project_branches(basis: Basis) -> tuple[ProjectBranch, ...]:
+    groups: defaultdict[tuple[str, str | None], list[Spend]] = defaultdict(list)
+    for excerpt in basis.selection.excerpts:
+        project = basis.names.project(excerpt.session.project)
+        for spend in excerpt.spend:
+            name = spend.stretch.git_branch.name
+            groups[name, project if name else None].append(spend)
+
+    def rank(key: tuple[str, str | None]) -> tuple[object, ...]:
+        name, project = key
+        return not name, dearest_first(name, total_spend(groups[key])), project
+
+    return tuple(
+        ProjectBranch(**dict(_git_branch(basis, name, groups[name, project])), project=project)
+        for name, project in sorted(groups, key=rank)
+    )
+
+
+def _git_branch(basis: Basis, name: str, spends: list[Spend]) -> BranchRow:
+    return BranchRow(
+        name=basis.names.optional("branch", name) or NO_BRANCH_NAME,
+        usage=usage(total_spend(spends)),
+        is_inferred=bool(name) and any(spend.stretch.git_branch.is_inferred for spend in spends),
     )
 
 
@@ -236,6 +259,15 @@ def clients(basis: Basis) -> Clients | None:
     """All clients side by side. This is for the issuer alone, and never part of a statement."""
     if not basis.config.clients or basis.query.client or basis.ledger.focus:
         return None
+    rows = client_rows(basis)
+    assigned = add_up([part for part in basis.parts if part.attribution.clients]).work_ms
+    separately = sum(row.work_ms or 0 for row in rows if row.key)
+    overlap_ms = None if basis.query.models else max(separately - assigned, 0)
+    return Clients(rows=rows, overlap_ms=overlap_ms)
+
+
+def client_rows(basis: Basis) -> tuple[ClientRow, ...]:
+    """A row for each client with work in the selection, and last one for that of no client."""
     selection, names, is_timed = basis.selection, basis.names, not basis.query.models
     projects: defaultdict[str | None, set[str]] = defaultdict(set)
     for excerpt in selection.excerpts:
@@ -250,7 +282,7 @@ def clients(basis: Basis) -> Clients | None:
 
     keys = sorted(projects, key=lambda key: (key is None, key))
     payments = paid_by_group(basis, [spend.get(key, ()) for key in keys])
-    rows = tuple(
+    return tuple(
         ClientRow(
             key=names.optional("client", key),
             name=key and names.client(key, basis.config.clients[key].name),
@@ -261,9 +293,6 @@ def clients(basis: Basis) -> Clients | None:
         )
         for key, paid in zip(keys, payments, strict=True)
     )
-    assigned = add_up([part for part in basis.parts if part.attribution.clients]).work_ms
-    separately = sum(row.work_ms or 0 for row in rows if row.key)
-    return Clients(rows=rows, overlap_ms=max(separately - assigned, 0) if is_timed else None)
 
 
 def _client(attribution: Attribution) -> str | None:
