@@ -30,6 +30,10 @@ def assert_adds_up(report):
     assert sum(Decimal(hour["cost"]) for hour in report["hours"]) == cost(totals)
     parts = (Decimal(totals["cost"][part] or 0) for part in (*BUCKETS, "unitemised"))
     assert sum(parts) == cost(totals)
+    if (kinds := report["costByKind"]) is not None:
+        assert sum(row["tokens"] for row in kinds) == totals["tokens"]["total"]
+        for key, whole in (("cost", "effective"), ("estimated", "estimated")):
+            assert sum(Decimal(row[key] or 0) for row in kinds) == Decimal(totals["cost"][whole])
 
     if detail := report["session"]:
         pi = detail["pi"]

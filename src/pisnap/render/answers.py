@@ -21,11 +21,12 @@ _TITLES = {
     "long-context": "Very long contexts",
 }
 _MOST_SESSIONS = 3
-_BUCKETS = {
+_KINDS = {
     "input": "new input",
     "output": "output",
-    "cache_read": "reading the context again",
-    "cache_write": "writing to the cache",
+    "cache-read": "reading the context again",
+    "cache-write": "writing to the cache",
+    "searches": "web searches",
 }
 
 
@@ -56,15 +57,15 @@ def why(report: Report) -> str:
 
 
 def _reasons(report: Report) -> Iterator[str]:
-    cost, responses = report.totals.cost, report.activity.generations
-    if responses:
+    if responses := report.activity.generations:
         sent = sum(model.generation_usage.cache_reuse.prompt_tokens for model in report.models)
         each = f"{formats.compact(sent // responses)} tokens of context"
         each += " on average" if responses > 1 else ""
         yield f"{plural(responses, 'response')} sent {each}."
-    bucket = max(_BUCKETS, key=lambda name: getattr(cost, name) or 0)
-    if (part := getattr(cost, bucket)) and not cost.estimated:
-        yield f"The largest part of the cost, {money(part)}, went on {_BUCKETS[bucket]}."
+    largest = max(report.cost_by_kind or (), key=lambda row: row.cost or 0, default=None)
+    if largest and largest.cost and largest.kind in _KINDS:
+        part = f"{'about ' if largest.estimated else ''}{money(largest.cost)}"
+        yield f"The largest part of the cost, {part}, went on {_KINDS[largest.kind]}."
     if report.session and (delegated := report.session.pi.subagents.cost.effective):
         yield f"Subagents cost {money(delegated)}."
 

@@ -11,7 +11,7 @@ from markupsafe import Markup
 
 from pisnap import formats
 from pisnap.assets import asset_folder
-from pisnap.render import answers, charts, layout, words
+from pisnap.render import answers, charts, kinds, layout, words
 from pisnap.render.command import command_parts, filters_in_words
 from pisnap.render.json import fingerprint
 from pisnap.render.localised import Localised
@@ -92,6 +92,7 @@ def environment() -> Environment:
         answers=answers,
         charts=charts,
         formats=formats,
+        kinds=kinds,
         layout=layout,
         views=views,
         printed=printed,

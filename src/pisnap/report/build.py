@@ -30,6 +30,7 @@ from pisnap.report.dto.statement import Replaced
 from pisnap.report.figures import grouped, total_spend, usage
 from pisnap.report.resolve import filter_for, open_ledger, resolve
 from pisnap.report.sections import activity, answers, breakdowns, coverage, sessions, work
+from pisnap.report.sections.kinds import cost_by_kind
 from pisnap.report.sections.paid import is_whole, paid, whole_months
 from pisnap.report.sections.statement import statement
 from pisnap.report.sections.unseen import unseen
@@ -138,6 +139,7 @@ def _for_issuer(basis: Basis, counts: StepCounts, common: dict[str, Any]) -> dic
         "project_branches": breakdowns.project_branches(basis),
         "people": breakdowns.people(basis),
         "unlogged": coverage.unlogged(basis),
+        "cost_by_kind": cost_by_kind(basis),
         "cache_misses": misses,
         "tools": tool_rows,
         "errors": activity.errors(basis, counts),

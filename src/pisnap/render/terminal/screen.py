@@ -63,6 +63,7 @@ def _panes(report: Report) -> list[RenderableType | None]:
     """The sections that may stand side by side, in order."""
     return [
         *spend.breakdowns(report),
+        spend.by_kind(report),
         summary.changes(report),
         activity.work(report),
         activity.tools(report),

@@ -6,7 +6,7 @@ from datetime import date, timedelta
 from rich.console import RenderableType
 
 from pisnap import formats
-from pisnap.render import words
+from pisnap.render import kinds, words
 from pisnap.render.breakdowns import BREAKDOWNS, Line
 from pisnap.render.terminal.pieces import (
     AMOUNTS,
@@ -16,6 +16,7 @@ from pisnap.render.terminal.pieces import (
     TextColumn,
     TextTable,
     amounts,
+    cost,
     joined,
     meter,
     muted,
@@ -47,6 +48,19 @@ def breakdowns(report: Report) -> list[RenderableType | None]:
         if report.clients and report.clients.rows
         else None,
     ]
+
+
+def by_kind(report: Report) -> RenderableType | None:
+    rows = [
+        (
+            line.label,
+            "" if line.tokens is None else formats.compact(line.tokens),
+            cost(line.amount, places(report)) if line.amount else muted("not split"),
+        )
+        for line in kinds.lines(report)
+    ]
+    table = TextTable((TextColumn("Token type", "name"), *AMOUNTS), rows)
+    return section("Tokens", table) if rows else None
 
 
 def dearest_sessions(report: Report) -> RenderableType:

@@ -30,6 +30,7 @@ from pisnap.report.dto.spend import (
     Evidence,
     Finding,
     Hour,
+    KindRow,
     ModelRow,
     Prices,
     Project,
@@ -137,6 +138,7 @@ class Report(Model):
     budgets: Annotated[tuple[Budget, ...] | None, Since(2)] = None
     unseen: Annotated[tuple[Unseen, ...] | None, Since(3)] = None
     paid: Annotated[Paid | None, Since(3)] = None  # for whole months, and never on a statement
+    cost_by_kind: Annotated[tuple[KindRow, ...] | None, Since(3)] = None
 
     @property
     def agents_read(self) -> str:

@@ -178,6 +178,32 @@ class Purpose(Model):
     cost_percent: Percent | None
 
 
+CostKind = Literal[
+    "input", "cache-read", "cache-write", "output", "searches", "unitemised", "unpriced"
+]
+
+
+class KindPart(Model):
+    """Tokens of a kind, those that are `one-hour` or `reasoning`, or the `calls` of a search."""
+
+    kind: str
+    count: Count
+
+
+class KindRow(Model):
+    """Tokens of one kind and their effective `cost`, of which `estimated` comes from prices.
+
+    `searches` are charged for each call. Requests that logged only a total are whole in
+    `unitemised`, and those with no cost in `unpriced`.
+    """
+
+    kind: CostKind
+    tokens: Count
+    cost: Dollars | None
+    estimated: Dollars
+    parts: tuple[KindPart, ...]
+
+
 class CacheMisses(Model):
     """Prompt tokens that the branch's previous request had sent and that were paid for again."""
 
