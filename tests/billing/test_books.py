@@ -813,7 +813,7 @@ def test_a_client_under_a_new_key_is_not_billed_again(cli, month):
     config.write_text(config.read_text().replace("clients.acme", "clients.acme-corp"))
     result = close(cli, "--correct")
     assert (result.code, contents()) == (1, before)
-    assert "acme-corp: 2026-001 already bills its sessions to acme" in result.text
+    assert "2026-001 already bills acme for work that is now acme-corp's" in result.text
 
 
 def test_a_reference_that_may_end_in_a_short_year_is_refused(cli, month):

@@ -126,6 +126,9 @@ def test_a_folder_that_was_moved_away_keeps_its_reference_and_its_work(cli, work
     closed(cli)
     assert issued() == {"2026-11/acme": ("2026-002", "60.00")}
     assert "the folder of 2026-001, acme, is gone" in refused(cli, **OCTOBER)
+    refused(cli, "--correct", **OCTOBER)
+    closed(cli, "--correct", "--client=acme", **OCTOBER)
+    assert issued()["2026-10/acme.v2"] == ("2026-003", "60.00")
 
 
 def test_two_closes_at_once_take_different_references(cli, work):
@@ -298,7 +301,7 @@ def test_a_retainer_is_not_due_again_under_a_new_key(cli, work):
     closed(cli, "--client=acme")
     config = Path("pisnap.toml")
     config.write_text(config.read_text().replace("clients.acme", "clients.corp"))
-    assert "corp: 2026-001 already bills this month to acme" in refused(cli)
+    assert "2026-001 already bills acme for a month that is now corp's" in refused(cli)
 
 
 @pytest.mark.parametrize(
@@ -323,7 +326,7 @@ def test_attended_time_is_known_again_after_its_person_got_a_name(cli, work):
     closed(cli, "--client=acme")
     agree('[people]\nAnn = "~/.pi/agent/sessions"', acme=terms, beta=terms)
     work("11-02T09:30", 60, 3, "beta")
-    assert "some of its attended time" in refused(cli, "--client=beta")
+    assert "for attended time" in refused(cli, "--client=beta")
 
 
 def test_a_fee_is_not_billed_again_where_another_clients_logs_are_gone(cli, work):
@@ -335,21 +338,54 @@ def test_a_fee_is_not_billed_again_where_another_clients_logs_are_gone(cli, work
     assert "share of subscriptions.max" in refused(cli, "--client=beta", "--correct")
 
 
-@pytest.mark.parametrize(
-    ("first", "second", "fate"),
-    [("America/Los_Angeles", "Europe/Berlin", "both"), ("UTC", "America/Los_Angeles", "neither")],
-)
-def test_a_new_zone_must_not_move_work_across_the_end_of_a_month(cli, work, first, second, fate):
+@pytest.mark.parametrize("order", [(0, 1), (1, 0)])
+def test_a_month_in_a_new_zone_leaves_out_what_its_neighbour_has(cli, work, order):
+    """October ends at 07:00 UTC in Los Angeles, and November begins 8 hours earlier in Berlin."""
+    for start in ("10-05T09:00", "10-31T22:30", "11-01T00:30", "11-01T06:30", "11-05T09:00"):
+        work(start, 60, 1)
+    months = [("2026-10", "America/Los_Angeles"), ("2026-11", "Europe/Berlin")]
+    for month, name in map(months.__getitem__, order):
+        agree(f'timezone = "{name}"')
+        closed(cli, month=month)
+    assert sum(map(Decimal, standing().values())) == 305
+    work("11-01T03:00", 60, 1)
+    closed(cli, "--late=carry", month="2026-12")
+    assert standing()["2026-12/acme"] == "61.00"
+
+
+def test_a_new_zone_must_leave_no_work_between_two_months(cli, work):
     for start in ("10-05T09:00", "11-01T00:30", "11-05T09:00", "12-05T09:00"):
         work(start, 60)
-    agree(f'timezone = "{first}"')
     closed(cli, **OCTOBER)
-    agree(f'timezone = "{second}"')
-    assert f"would be in {fate} month" in refused(cli, "--force")
-    closed(cli, f"--tz={first}")
+    agree('timezone = "America/Los_Angeles"')
+    assert "would be in neither month" in refused(cli, "--force")
+    closed(cli, "--tz=UTC")
     closed(cli, month="2026-12")
     assert sum(map(Decimal, standing().values())) == 240
-    assert read("books/2026-12/acme")["range"]["timezone"] == second
+    assert read("books/2026-12/acme")["range"]["timezone"] == "America/Los_Angeles"
+    work("12-01T03:00", 60)
+    assert "is in neither month" in closed(cli, month="2027-01").text
+
+
+def test_deleted_work_of_no_client_does_not_raise_a_share_of_a_fee(cli, work):
+    agree(PLAN, acme="")
+    work("11-02T09:00", 60, 1)
+    own = work("11-03T09:00", 60, 3, "toy")
+    closed(cli)
+    own.unlink()
+    work("11-04T09:00", 60, 1)
+    assert "FAIL  deleted-logs" in refused(cli, "--correct")
+
+
+def test_a_setting_that_a_closed_month_lacks_asks_for_the_clients_name(cli, work):
+    agree(acme='rate = 60\ncurrency = "EUR"')
+    work("10-02T09:00", 60, client="toy")
+    closed(cli)
+    work("11-02T09:00", 60, 2)
+    agree(acme='rate = 60\ncurrency = "EUR"\nexchange = "0.5"')
+    assert "add --client acme --correct" in close(cli, "--correct").err
+    closed(cli, "--correct", "--client=acme")
+    assert standing() == {"2026-11/acme": "61.00"}
 
 
 # Late work

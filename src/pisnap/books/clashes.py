@@ -33,7 +33,8 @@ class Clash(NamedTuple):
     what: str
 
     def describe(self) -> str:
-        return f"{self.client}: {self.reference} already bills {self.what} to {self.other}"
+        billed = f"{self.reference} already bills {self.other}"
+        return f"{billed} for {self.what} that is now {self.client}'s"
 
 
 class _Holder(NamedTuple):
@@ -80,7 +81,7 @@ def _same_work(month: Month, fresh: Mapping[str, Held], standing: Mapping[_Holde
             both = new.work & old.work
             # A task can run from one month into the next.
             if both and (holder.month is month or any(map(is_paid, both))):
-                yield key, holder, "its sessions"
+                yield key, holder, "work"
 
 
 def _same_minutes(
@@ -103,7 +104,7 @@ def _same_minutes(
                     del shares[holder]
             if sum(shares.values()) > 1:
                 yield from (
-                    (new.key, old, "some of its attended time")
+                    (new.key, old, "attended time")
                     for new in shares.keys() - standing.keys()
                     for old in shares.keys() & standing.keys()
                 )
@@ -123,7 +124,7 @@ def _same_fee(month: Month, fresh: Mapping[str, Held], standing: Mapping[_Holder
             # A plan that these terms lack may be the same one under another key.
             for plan in sorted(plan for plan in old.fees if plan in grown or plan not in plans):
                 if whole[plan] > 1 + _ROUNDING or _has_shrunk(month, holder.key, plan):
-                    yield key, holder, f"some of its share of subscriptions.{plan}"
+                    yield key, holder, f"a share of subscriptions.{plan}"
 
 
 def _has_shrunk(month: Month, key: str, plan: str) -> bool:
@@ -144,21 +145,21 @@ def _same_client(
             for key in fresh.keys() - month.closed:
                 has_its_projects = set(clients[key].projects) & set(terms.get("projects", ()))
                 if clients[key].name == name or has_its_projects:
-                    yield key, holder, "this month"
+                    yield key, holder, "a month"
 
 
 def between_zones(month: Month, keys: Collection[str]) -> Iterator[str]:
-    """A fault for each closed neighbour in another zone, if there is work between their ends."""
+    """A fault for each closed neighbour in another zone, if work lies between the two months."""
     for other in neighbours(month):
-        before, after = sorted((month, other), key=lambda closed: closed.name)
-        start, end = sorted((before.period.end, after.period.start))
+        start, end = (
+            (other.end, month.start) if other.name < month.name else (month.end, other.start)
+        )
         if start < end and has_work_within(month, keys, start, end):
-            fate = "in both months" if before.period.end == end else "in neither month"
             since, until = (f"{month.period.local(at):%Y-%m-%d %H:%M}" for at in (start, end))
             yield (
                 f"{other.name} was closed in {other.period.zone.key}, so the work from {since} to "
-                f"{until} would be {fate}. Close {month.name} with --tz {other.period.zone.key}, "
-                "and change the zone after a month with no work in those hours."
+                f"{until} would be in neither month. Close {month.name} with --tz "
+                f"{other.period.zone.key}; the zone can change after a month with no such work."
             )
 
 

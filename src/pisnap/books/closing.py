@@ -81,7 +81,7 @@ def close(history: History, closing: Closing, config: Config) -> Outcome:
         # books in the meantime, this one begins again.
         with shelf.locked(books.folder):
             if shelf.stamp(books.folder) == books.stamp:
-                shelf.drop_draft(books.folder, run.month.name, closing.client)
+                shelf.drop_draft(books.folder, run.month.name, contents if closing.client else None)
                 shelf.add_to_month(run.folder, contents)
                 return outcome._replace(written=[run.folder / name for name in contents])
 
@@ -107,8 +107,10 @@ class _Run:
         read = {*(TITLES if "all" in named else named), *(f.producer.name for f in history.files)}
         ledger = open_ledger(history, Query(month=name, timezone=timezone), config)
         self._today = today = Today(history, config, books, tuple(sorted(read)), ledger)
-        renewed = closing.client if closing.correct else None
+        renewed = self._keys if closing.client and closing.correct else ()
         self.month = Month(today, name, timezone, renewed=renewed)
+        if self.month.bounds and name not in books.months:
+            self._notes.append(f"{name} leaves out the hours that a month in another zone has.")
         self._back = look_back(today, self.month, self._keys, closing.late)
         if waivers := [waiver for waiver in self._back.waivers if waiver.month == name]:
             self.month = Month(today, name, timezone, renewed=renewed, waivers=waivers)
@@ -122,8 +124,9 @@ class _Run:
         closing, month, back, plan = self._closing, self.month, self._back, self._plan
         whose, ledger = replace(month.query, client=closing.client), self._today.ledger
         # The results name each client that has nothing to bill, which is no cause for a warning.
-        payable = list(filter(plan.is_payable, self._keys))
-        advice = list(advise(ledger, whose, list(map(plan.report, payable or self._keys))))
+        payable = filter(plan.is_payable, self._keys)
+        due = [key for key in payable if key in plan.entered or key in month.standing]
+        advice = list(advise(ledger, whose, list(map(plan.report, due or self._keys))))
         seen = list(last_seen(ledger.inventory, self._config, month.query.last))
         unbilled = [f"Not billed: {remark}" for remark in (*self._unassigned(), *back.unbilled)]
 
@@ -135,10 +138,10 @@ class _Run:
             hint = "; --correct issues a new version beside the old" * plan.needs_correction
             return Outcome(False, [], [*results, f"Nothing was written{hint}."], advice, seen), {}
         if not (closing.draft or has_news or back.waivers):
-            return Outcome(True, [], [*results, *unbilled], advice, seen), {}
+            return Outcome(not plan.is_damaged, [], [*results, *unbilled], advice, seen), {}
 
         if closing.draft:
-            made = {key: self._issue(key, None) for key in (*payable, *plan.issued)}
+            made = {key: self._issue(key, None) for key in (*due, *plan.issued)}
         else:
             numbered = zip(plan.issued, self._references(), strict=False)
             made = {key: self._issue(key, reference) for key, reference in numbered}
@@ -168,10 +171,16 @@ class _Run:
         month, today, closing = self.month, self._today, self._closing
         bills = list(map(month.bill, self._plan.entered))
         for bill in bills:
-            check_payers(bill.ledger, filter_of(bill.query, bill.ledger.config))
-        gone = {key: month.count_gone(key) for key in self._plan.issued}
+            try:
+                check_payers(bill.ledger, filter_of(bill.query, bill.ledger.config))
+            except UsageError as error:
+                raise UsageError(f"{error}\n{month.remedy_for_terms(bill.key)}".strip()) from None
+        gone = {key: month.count_missing(key) for key in self._plan.issued}
         review = Review(today.history, today.ledger, today.config, whose, bills, gone)
-        return find_stops(review, closing.accept, force=closing.force)
+        found = find_stops(review, closing.accept, force=closing.force)
+        if any(line.startswith("FAIL  unpriced") for line in found.refusals):
+            found.refusals.extend(filter(None, map(month.remedy_for_terms, self._plan.entered)))
+        return found
 
     def _unassigned(self) -> Iterator[str]:
         work = self.month.work
@@ -225,6 +234,7 @@ class _Run:
             month=month.name,
             date=self._date,
             timezone=month.period.zone.key,
+            bounds=month.bounds,
             is_whole=month.is_whole or not self._closing.client,
             accepted=tuple(accepted),
             waivers=tuple(self._back.waivers),

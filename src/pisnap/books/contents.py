@@ -1,13 +1,19 @@
 """What the books hold, from their folders and records alone: statements, costs and decisions."""
 
 from collections.abc import Iterator
+from datetime import date
 from decimal import Decimal
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from pisnap.billing.billable import month_of
 from pisnap.books import shelf
 from pisnap.books.record import Carry, Entry, MonthCost, Record, Sent, Waiver
 from pisnap.books.shelf import Issued
+from pisnap.facts.instants import END_OF_TIME, Span
+from pisnap.ledger.periods import DAY, Period
+from pisnap.query import first_of_month, last_of_month
+from pisnap.zones import zone
 
 Status = Literal["issued", "replaced", "void"]
 
@@ -83,6 +89,29 @@ class Books:
         folders = (row.issued for row in self.statements if row.month == month)
         zones = [issued.report.range.timezone for issued in folders if issued]
         return [None, *zones, *(record.timezone for record in self.records_of(month))][-1]
+
+    def span(self, month: str) -> Span | None:
+        """The time that a closed month covers."""
+        if (timezone := self.timezone(month)) is None:
+            return None
+        first = first_of_month(month)
+        period = Period(zone(timezone), first, last_of_month(first))
+        start, end = self._bounds(month) or (0, END_OF_TIME)
+        return max(start, period.start), min(end, period.end)
+
+    def bounds(self, period: Period) -> Span | None:
+        """Where a month must begin and end, so as not to reach into one of another time zone."""
+        first, last = period.first or date.min, period.last or date.max
+        if self.timezone(month_of(first)) == period.zone.key:
+            return self._bounds(month_of(first))
+        before, after = (self.span(month_of(day)) for day in (first - DAY, last + DAY))
+        start = before[1] if before and before[1] > period.start else 0
+        end = after[0] if after and after[0] < period.end else END_OF_TIME
+        return (start, end) if start or end < END_OF_TIME else None
+
+    def _bounds(self, month: str) -> Span | None:
+        closes = [record for record in self.records_of(month) if not record.void]
+        return closes[-1].bounds if closes else None
 
     def _recorded_months(self) -> set[str]:
         return {record.month for record in self.records}

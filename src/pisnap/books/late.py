@@ -57,7 +57,7 @@ def look_back(
         own = today.closed_month(closing.name, closing.period.zone.key)
         _decide(found, own, closing, keys, decision)
     for before, after in pairwise(earlier):
-        start, end = before.period.end, after.period.start
+        start, end = before.end, after.start
         if start < end and has_work_within(after, keys, start, end):
             found.unbilled.append(
                 f"work between {before.name} and {after.name}, which were closed in different "
@@ -83,9 +83,7 @@ def _decide(
     lates = {key: _late(month, key, work) for key in keys if (work := month.late(key))}
     due = [key for key, late in lates.items() if late.amount and not late.obstacle]
     for clash in clashes(month, due) if due else ():
-        lates[clash.client] = lates[clash.client]._replace(
-            obstacle=f"{clash.reference} already bills {clash.what} to {clash.other}"
-        )
+        lates[clash.client] = lates[clash.client]._replace(obstacle=clash.describe())
     for key, late in lates.items():
         currency = month.closed_terms(key).currency
         if late.amount and currency != closing.terms(key).currency:
@@ -115,14 +113,14 @@ def _decide(
 
 
 def _late(month: Month, key: str, work: frozenset[int]) -> Late:
-    if gone := month.count_gone(key):
-        lack = f"the logs lack {plural(gone, 'request')} that the month had when it was closed"
-        return Late(work, None, lack)
     if month.lost(key) or month.arrived(key) - work:
         return Late(work, None, "other work of that month has changed its client too")
     bill = month.bill(key)
     filter = filter_of(bill.query, bill.ledger.config)
     try:
+        if gone := month.count_missing(key):
+            lack = f"the logs lack {plural(gone, 'request')} that the month had when it was closed"
+            return Late(work, None, lack)
         check_statement(bill.ledger, filter)
         unpriced = unbilled_for_want_of_price(bill.ledger, filter)
         statement = bill.report().statement

@@ -20,6 +20,7 @@ from pisnap.config import Config
 from pisnap.config.clients import Client
 from pisnap.errors import FileError, UsageError
 from pisnap.facts.history import History
+from pisnap.facts.instants import END_OF_TIME
 from pisnap.ledger.core import Ledger
 from pisnap.ledger.keys import is_paid
 from pisnap.prices.table import PriceTable
@@ -89,15 +90,18 @@ class Month:
         name: str,
         timezone: str,
         *,
-        renewed: str | None = None,
+        renewed: Collection[str] = (),
         waivers: Sequence[Waiver] = (),
     ) -> None:
-        """The client `renewed` has today's terms. `waivers` are those not yet in the books."""
+        """The clients in `renewed` have today's terms. `waivers` are those not yet in the books."""
         self.today, self.name, self.renewed, books = today, name, renewed, today.books
         self.query = Query(month=name, timezone=timezone)
         self._config = today.config.in_month(first_of_month(name))
         self.period = filter_of(self.query, today.config).period
-        self.work = Work(today.ledger, self.period)
+        self.bounds = books.bounds(self.period)
+        start, end = self.bounds or (0, END_OF_TIME)
+        self.start, self.end = max(start, self.period.start), min(end, self.period.end)
+        self.work = Work(today.ledger, self.period, self.bounds)
         self.is_whole = books.is_whole(name)
         self.standing, self.entries = books.standing(name), books.entries(name)
         self.unrecorded = {
@@ -119,7 +123,7 @@ class Month:
     # The terms
 
     def general(self, key: str | None) -> General:
-        if key == self.renewed or key not in self.entries:
+        if key in self.renewed or key not in self.entries:
             return self.today.general
         record, entry = self.entries[key or ""]
         return record.general[entry.general]
@@ -143,8 +147,15 @@ class Month:
         rate = self.terms(key).exchange
         return rate.get(self.name) if isinstance(rate, dict) else rate
 
-    def with_todays_terms(self, key: str) -> "Month":
-        return Month(self.today, self.name, self.period.zone.key, renewed=key)
+    @cached_property
+    def with_todays_terms(self) -> "Month":
+        return Month(self.today, self.name, self.period.zone.key, renewed=self._config.clients)
+
+    def remedy_for_terms(self, key: str) -> str:
+        """What to add to an error that asks for a setting, if today's would not be heeded."""
+        if key in self.renewed or key not in self.closed:
+            return ""
+        return f"{key} keeps its terms of {self.name}; to use today's, add --client {key} --correct"
 
     def has_other_terms(self, key: str) -> bool:
         """Whether today's terms, prices or agents are not those under which it was closed."""
@@ -160,11 +171,11 @@ class Month:
     @cached_property
     def _clients(self) -> dict[str, Client]:
         clients = {key: self.closed_terms(key) for key in self.today.config.clients}
-        if self.renewed:
-            was, now = clients[self.renewed], self._config.client(self.renewed)
+        for key in self.renewed:
+            was, now = clients[key], self._config.client(key)
             # A closed month keeps its currency's decimals, whatever the installed Babel says.
             is_same = was.currency == now.currency
-            clients[self.renewed] = now.with_digits(was.digits) if is_same else now
+            clients[key] = now.with_digits(was.digits) if is_same else now
         return clients
 
     def _ledger(self, general: General, without: frozenset[int]) -> Ledger:
@@ -185,7 +196,7 @@ class Month:
             worklogs=history.worklogs if DEFAULT in general.sources else [],
         )
         ledger = open_ledger(history, self.query, config.with_table(table))
-        ledger.leave_out(without)
+        ledger.leave_out(without, self.bounds)
         self._ledgers.append((general, without, ledger))
         return ledger
 
@@ -248,7 +259,7 @@ class Month:
         record = self.entries[key][0] if key in self.entries else self.first_whole
         if record is None or key in self.unrecorded or key in self.voided:
             return frozenset()
-        unseen = self.unbilled(key) - record.seen
+        unseen = (unbilled := self.unbilled(key)) and unbilled - record.seen
         return unseen and unseen & self.arrived(key)
 
     @cached_property
@@ -267,6 +278,13 @@ class Month:
             return self.unrecorded[key].count_gone()
         return sum(map(is_paid, self.held_work(key) - self.work.seen))
 
+    def count_missing(self, key: str) -> int:
+        """The same with anyone's, if it shares a fee: without them its share would be too large."""
+        record = self.entries[key][0] if key in self.entries else self.first_whole
+        if record is None or not self.fresh(key).fees:
+            return self.count_gone(key)
+        return max(self.count_gone(key), sum(map(is_paid, record.seen - self.work.seen)))
+
     def _as_closed(self, key: str) -> Bill:
         """An unrecorded month without the work that none of its statements has."""
         unbilled = frozenset[int]().union(*map(self.work.of, self.today.config.clients))
@@ -274,7 +292,7 @@ class Month:
 
     def has_known_terms(self, key: str) -> bool:
         """Whether its terms are recorded, or else give the total that was issued."""
-        if key not in self.unrecorded or key == self.renewed:
+        if key not in self.unrecorded or key in self.renewed:
             return True
         try:
             bill = self._as_closed(key).report().statement

@@ -9,7 +9,7 @@ from pydantic import ValidationError
 from pisnap.books.clashes import Clash, between_zones, clashes
 from pisnap.books.evidence import LateEvidence, StatementEvidence
 from pisnap.books.folder import EVIDENCE, changed_files, read_folder
-from pisnap.books.month import Month
+from pisnap.books.month import Bill, Month
 from pisnap.books.record import Carry
 from pisnap.errors import FileError, UsageError
 from pisnap.formats import plural
@@ -36,6 +36,7 @@ class Plan:
         self.results: list[str] = []
         self.refusals: list[str] = []  # nothing accepts these
         self.needs_correction = False
+        self.is_damaged = False  # a folder that stands is not as it was issued
         remarks = {key: list(self._consider(key)) for key in keys}
         remarks |= self._add_those_needed()
         self.results += (line for lines in remarks.values() for line in lines)
@@ -79,15 +80,20 @@ class Plan:
     def _report(self, key: str, month: Month | None = None) -> Report:
         """A client's statement as it is now, in the form of the one that stands."""
         bill, row = (month or self._month).bill(key), self._month.standing.get(key)
-        if not (row and row.issued):
-            return bill.report(carried=self.carried(key))
-        old = row.issued.report
+        try:
+            if not (row and row.issued):
+                return bill.report(carried=self.carried(key))
+            return self._shaped_like(row.issued.report, bill)
+        except UsageError as error:
+            raise UsageError(f"{error}\n{self._month.remedy_for_terms(key)}".strip()) from None
+
+    def _shaped_like(self, old: Report, bill: Bill) -> Report:
         return bill.report(
             revision_of(old),
             reference=old.options.reference,
             replaces=old.options.replaces,
             issued=old.options.issued,
-            carried=self.carried(key),
+            carried=self.carried(bill.key),
         )
 
     def _consider(self, key: str) -> Iterator[str]:
@@ -99,10 +105,15 @@ class Plan:
                 yield f"{key}: nothing to bill"
             return
         is_reopened = bool(month.arrived(key) or month.lost(key) or key in self._gained)
-        if key == month.renewed:  # deleted logs alone are no change
+        if key in month.renewed:  # deleted logs alone are no change
             is_reopened |= month.has_other_terms(key) or not month.count_gone(key)
-        changes = [*self._damage(key), *(self._changes(key) if is_reopened else ())]
-        if changes:
+        changes, damage = self._changes(key) if is_reopened else [], self._damage(key)
+        if damage and not (changes or key in month.renewed):
+            self.is_damaged = True
+            yield from (f"{key}: {damage[0]}", *(f"  {fault}" for fault in damage[1:]))
+            yield f"  Restore it, or issue it again with --client {key} --correct"
+            return
+        if changes := [*damage, *changes]:
             self._correct(key)
             yield from (f"{key}: changed since it was closed", *(f"  {x}" for x in changes))
             return
@@ -149,9 +160,9 @@ class Plan:
             yield f"Its late work is billed on {' and '.join(references)}."
         elif gone := month.count_gone(key):
             yield f"The logs no longer have {plural(gone, 'request')} of it."
-        elif key != month.renewed and month.has_other_terms(key):
+        elif key not in month.renewed and month.has_other_terms(key):
             try:
-                changes = self._changes(key, month.with_todays_terms(key))
+                changes = self._changes(key, month.with_todays_terms)
             except UsageError:  # today's terms need not cover that month
                 return
             if changes:
@@ -167,7 +178,7 @@ class Plan:
             needed = {clash.other: clash for clash in found if self._can_correct(clash)}
             for key, clash in needed.items():
                 self._correct(key)
-                remarks[key] = [f"{key}: must be corrected too", f"  {clash.describe()}"]
+                remarks[key] = [f"{key}: must be corrected too, as {clash.describe()}"]
                 remarks[key] += (f"  {change}" for change in self._changes(key)[:1])
             if not needed:
                 self.refusals += (line for clash in found for line in self._refusal(clash))
@@ -182,7 +193,9 @@ class Plan:
 
     def _refusal(self, clash: Clash) -> Iterator[str]:
         yield f"FAIL  {clash.describe()}"
-        if clash.other in self._month.today.config.clients:
+        if clash.other == clash.client:  # release 0.2 closed both months, in different zones
+            remedy = "Leave it as it is"
+        elif clash.other in self._month.today.config.clients:
             remedy = f"First close with --month {clash.month} --client {clash.other} --correct"
         else:
             remedy = f"Put {clash.other} back in pisnap.toml, under that key"

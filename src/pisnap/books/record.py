@@ -124,6 +124,8 @@ class Record(Model):
     month: YearMonth
     date: datetime.date
     timezone: str
+    # Instants outside which its work is a neighbour's, which was closed first in another zone.
+    bounds: tuple[int, int] | None = None
     is_whole: bool  # every client's month has been closed by now
     void: Void | None = None
     accepted: tuple[str, ...] = ()  # a remark for each cause of a stop that was accepted

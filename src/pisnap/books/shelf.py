@@ -4,8 +4,8 @@ import os
 import re
 import shutil
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -137,14 +137,27 @@ def following(reference: str) -> str:
     return f"{found[1]}{int(found[2]) + 1:0{len(found[2])}d}{found[3]}"
 
 
-def drop_draft(books: Path, month: str, client: str | None) -> None:
-    """Remove a month's draft, or one client's part of it, as a newer one or a close outdates it."""
+def drop_draft(books: Path, month: str, names: Collection[str] | None) -> None:
+    """Remove what a close or a newer draft outdates: a month's draft, or these entries of it."""
     folder = books / DRAFTS / month
-    if client:
-        (folder / f"overview-{folder_name(client)}.html").unlink(missing_ok=True)
-        folder /= folder_name(client)
-    if folder.is_dir():
-        shutil.rmtree(folder)
+    stems = {name.partition(".")[0] for name in names or ()}
+    for path in folder.glob("*"):
+        if names is not None and path.name.partition(".")[0] not in stems:
+            continue
+        if path.match("overview*.html"):
+            path.unlink()
+        elif _is_draft(path):
+            shutil.rmtree(path)
+    for emptied in (folder, folder.parent):
+        with suppress(OSError):
+            emptied.rmdir()
+
+
+def _is_draft(folder: Path) -> bool:
+    with suppress(OSError, FileError):
+        bill = parse_report(read_small(folder / JSON, 2**30)).statement
+        return bool(bill and bill.is_draft)
+    return False
 
 
 def add_to_month(month: Path, entries: Contents) -> None:

@@ -65,7 +65,7 @@ def _unpriced(review: Review) -> Iterator[str]:
 def _deleted_logs(review: Review) -> Iterator[str]:
     for key, count in review.gone.items():
         if count:
-            yield f"the logs no longer have {plural(count, 'request')} of the statement of {key}"
+            yield f"the logs lack {plural(count, 'request')} on which the amounts of {key} rest"
     query = review.query
     month = Period(zone(query.timezone or review.config.timezone), query.first, query.last)
     for watch in review.history.watches:

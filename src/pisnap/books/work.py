@@ -14,6 +14,7 @@ from pisnap.billing.payers import lacks_price, payment_of
 from pisnap.billing.usage import charged_spend
 from pisnap.books.record import Attendance, Held, MonthCost
 from pisnap.config.clients import Client
+from pisnap.facts.instants import Span
 from pisnap.facts.tally import NANOS_PER_DOLLAR
 from pisnap.ledger.core import Ledger
 from pisnap.ledger.filters import Filter
@@ -22,6 +23,7 @@ from pisnap.ledger.model import Attribution, Session
 from pisnap.ledger.periods import Period
 from pisnap.ledger.selection import select
 from pisnap.ledger.spend import Spend
+from pisnap.ledger.tasks import cut_to
 from pisnap.report.account import Account
 from pisnap.report.basis import Basis
 from pisnap.report.figures import dollars
@@ -44,19 +46,21 @@ class Work:
     known by its requests, so that a new rule for inferring time makes no new work.
     """
 
-    def __init__(self, ledger: Ledger, period: Period) -> None:
+    def __init__(self, ledger: Ledger, period: Period, bounds: Span | None = None) -> None:
+        start, end = bounds or (period.start, period.end)
         selection = select(ledger, Filter(period))
         self.pieces: dict[int, Piece] = {}
         times: defaultdict[Session, list[int]] = defaultdict(list)
         for spend in selection.spend:
             whose = spend.stretch.attribution
             for key, at in zip(request_keys(spend), spend.times(), strict=True):
-                self.pieces[key] = Piece(at, whose, is_request=True)
-                times[whose.session].append(at)
+                if not bounds or start <= at < end:
+                    self.pieces[key] = Piece(at, whose, is_request=True)
+                    times[whose.session].append(at)
         for own in times.values():
             own.sort()
         tasks: defaultdict[int, list[bool]] = defaultdict(list)
-        parts = ledger.parts(Filter(period))
+        parts = list(cut_to(ledger.parts(Filter(period)), (start, end)))
         for part in parts:
             own = times[part.attribution.session]
             following = bisect_left(own, part.start)
