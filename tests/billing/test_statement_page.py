@@ -3,7 +3,8 @@
 import re
 import shutil
 from collections import Counter
-from decimal import ROUND_HALF_UP, Decimal
+from datetime import date
+from decimal import ROUND_HALF_UP, Decimal, localcontext
 from fractions import Fraction
 from math import ceil, floor
 from string import Formatter
@@ -14,10 +15,19 @@ from hypothesis import given
 from hypothesis import strategies as st
 from jinja2 import Environment, nodes
 
+from pisnap.billing.billable import Billable, Stint
+from pisnap.billing.items import items_of
+from pisnap.billing.lines import charges
+from pisnap.billing.time import units_of
+from pisnap.config.clients import Client
+from tests import contracts
+from tests.contracts import API, SHOP, task
 from tests.studio import CONTRACTS, STATEMENT, agree, set_up
-from tests.support import ROOT, cells
+from tests.support import ROOT, cells, write
 from tools.pilog import GPT, SONNET, Log
+from tools.worklog import work_record, write_worklog
 
+SONNET_NAME = "anthropic/claude-sonnet-4-5"
 TEMPLATES = ROOT / "templates"
 SOURCES = [TEMPLATES / "statement.html", *sorted(TEMPLATES.glob("statement/*.html"))]
 
@@ -38,6 +48,23 @@ def value(text):
 def rounded(seconds, minutes, mode):
     to_whole = {"up": ceil, "down": floor, "nearest": lambda n: floor(n + Fraction(1, 2))}[mode]
     return to_whole(Fraction(seconds, minutes * 60)) * minutes * 60
+
+
+def redo_items(items, of_time, of_usage, coin):
+    """Each item's time is its hours at its rate, and the items share out the lines."""
+    blank = [""] * len(next(iter(items.values())))
+    hours = items.get("Hours") or items.get("Further hours", blank)
+    totals = items.get("Amount") or items.get("Model usage", blank)
+    rows = zip(
+        hours, items.get("Rate", blank), items.get("Model usage", blank), totals, strict=True
+    )
+    for own, rates, usage, total in rows:
+        prices = rates.split() or [of_time[0][2].removesuffix("/h") for _ in own.split()]
+        products = (value(a) * value(b) for a, b in zip(own.split(), prices, strict=True))
+        time = sum(product.quantize(coin, ROUND_HALF_UP) for product in products)
+        assert time + value(usage) == value(total)
+    assert sum(map(value, totals)) == sum(value(line[-1]) for line in of_time + of_usage)
+    assert sum(map(value, " ".join(hours).split())) == sum(value(line[1]) for line in of_time)
 
 
 # Lengths beside a step of the rounding, where a printed second could tip it the other way.
@@ -96,11 +123,14 @@ def test_the_page_adds_up_and_its_hours_can_be_redone(
     agree("\n".join([f"rate = {rate}", rounding if per else "", *terms]))
     page = cli.page(*STATEMENT)
 
-    tables = [name for name in ("items", "days", "units") if page.select(f"#{name}-table")]
-    for table in tables:
+    tables = [
+        name for name in ("items", "days", "units", "models") if page.select(f"#{name}-table")
+    ]
+    for table in (name for name in tables if page.select(f"#{name}-table tfoot")):
         rows, totals = columns(page, table), columns(page, table, "tfoot")
         for heading, [total] in list(totals.items())[1:]:
-            assert not total or sum(map(value, rows[heading])) == value(total), (table, heading)
+            figures = (value(figure) for cell in rows[heading] for figure in cell.split())
+            assert not total or sum(figures) == value(total), (table, heading)
 
     lines, (*above, total) = cells(page, "lines"), cells(page, "lines", "tfoot")
     coin = Decimal("1" if "¥" in total[-1] else "0.01")
@@ -116,10 +146,11 @@ def test_the_page_adds_up_and_its_hours_can_be_redone(
     of_time = [line for line in lines if line[2].endswith("/h")]
     of_usage = [line for line in lines if line[0].startswith("Model usage")]
     day_totals = columns(page, "days", "tfoot")
-    assert sum(value(line[1]) for line in of_usage) == value(*day_totals["Usage, USD"])
+    usage = sum(value(line[1]) for line in of_usage)
+    assert usage == value(*day_totals.get("Usage, USD", [""]))
+    assert usage == sum(map(value, columns(page, "models").get("Usage, USD", [])))
     if "items" in tables:
-        itemised = value(*columns(page, "items", "tfoot")["Amount"])
-        assert itemised == sum(value(line[-1]) for line in of_time + of_usage)
+        redo_items(columns(page, "items"), of_time, of_usage, coin)
 
     # The rows that are rounded, their rates, and then the hours at each rate.
     rows = day_totals if per in (None, "period") else columns(page, "days")
@@ -129,10 +160,12 @@ def test_the_page_adds_up_and_its_hours_can_be_redone(
     assert sum(worked) == value(*day_totals["Worked"])
     assert "Billed" not in rows or [value(cell) for cell in rows["Billed"]] == billed
     included = 720 if any(line[0].startswith("Retainer") for line in lines) else 0
-    due, printed = Counter(), Counter()
+    due, printed, covered = Counter(), Counter(), []
     for seconds, price in zip(billed, rows.get("Rate", [""] * len(billed)), strict=True):
         due[price] += max(seconds - included, 0)
+        covered.append(min(seconds, included))
         included = max(included - seconds, 0)
+    assert "In the retainer" not in rows or list(map(value, rows["In the retainer"])) == covered
     for _, quantity, price, _ in of_time:
         printed[price.removesuffix("/h") if "Rate" in rows else ""] += value(quantity) * 3600
     # Four decimals of an hour are good to 0.18 s, and an unrounded time is printed to the second.
@@ -212,6 +245,70 @@ def test_an_empty_month_says_so(cli):
     assert page.select("table") == []
 
 
+def test_an_empty_statement_does_not_say_how_to_pay(cli):
+    set_up('rate = 90\nnotes = "Payable in 30 days."')
+    assert "Payable" in cli.page(*STATEMENT).body.text
+    assert "Payable" not in cli.page(*STATEMENT[:-1], "2026-09").body.text
+
+
+@given(
+    worked=st.lists(st.integers(1, 10**8), min_size=1, max_size=30),
+    rate=st.decimals(0, 10**8, places=2) | st.decimals(0, 200, places=3),
+    currency=st.sampled_from(["USD", "JPY", "KWD"]),
+)
+def test_any_items_hours_give_their_amounts(worked, rate, currency):
+    client = Client(rate=rate, currency=currency)
+    stints = [Stint(date(2026, 11, 2), at, ms, at, "", "", str(at)) for at, ms in enumerate(worked)]
+    units = units_of(stints, "", client)
+    [line] = charges(Billable(None, None, stints, [], []), units, "", client)
+    times = [part for item in items_of(units, [line], client.digits) for part in item.time]
+    assert sum(part.hours for part in times) == line.quantity
+    assert sum(part.amount for part in times) == line.amount
+    for part in times:
+        with localcontext(prec=60):
+            assert (part.hours * rate).quantize(line.amount, ROUND_HALF_UP) == part.amount
+
+
+def test_a_share_of_a_fee_can_be_redone_and_only_covered_usage_is_tagged(cli, sessions):
+    days = [("02", 10, API), ("03", 20, SHOP), ("20", 7, API)]
+    write(sessions, *(task(f"2026-11-{day}T09:00", 5, cost, cwd) for day, cost, cwd in days))
+    contracts.agree("", '[subscriptions.max]\nfee = 200\nproviders = "anthropic"\nto = 2026-11-10')
+    page = cli.page("statement", "--client", "acme", "--month", "2026-11")
+    # 200 * 33.3333% would be 66.6666.
+    assert cells(page, "lines")[1][:2] == [
+        "Share of the subscription max 33.33333% of a fee of 200.00 USD",
+        "66.6667 USD",
+    ]
+    assert cells(page, "models") == [
+        [SONNET_NAME, "1,000", "7.0000"],
+        [f"{SONNET_NAME} subscription", "1,000", "–"],
+    ]
+
+
+def test_an_estimate_shows_its_tokens_and_leaves_out_free_work(cli):
+    price = '[[prices]]\nmodel = "*sonnet*"\nfrom = 2026-01-01\ninput = 2\noutput = 10\n'
+    set_up(f'no_charge = [{{ to = 2026-11-20, reason = "Ours" }}]\n{price}override = true')
+    page = cli.page(*STATEMENT)
+    # Bo's review: 26.4 minutes at 40,321 tokens each, and three replies of 4,321.
+    assert cells(page, "prices")[1:] == [
+        ["Input", "1,064,474", "2", "2.1289"],
+        ["Output", "12,963", "10", "0.1296"],
+        ["Rounding", "", "", "0.0001"],
+    ]
+    assert cells(page, "prices", "tfoot")[0][-1] == "2.2586"
+
+
+def test_measured_time_leaves_out_free_work(cli, sessions, home):
+    free, paid = task("2026-11-02T09:00", 60, 1, home / "acme-a"), task("2026-11-03T09:00", 5, 1)
+    write(sessions, free, paid)
+    write_worklog(home / "acme-a", [work_record(free)])
+    contracts.agree('rate = 60\nno_charge = [{ to = 2026-11-02, reason = "Ours" }]')
+    report = cli.json("statement", "--client", "acme", "--month", "2026-11")
+    assert report["work"]["measuredMs"] > report["statement"]["time"]["measuredMs"] == 0
+    text = cli.page("statement", "--client", "acme", "--month", "2026-11").select_one("#time").text
+    assert "All of it was inferred" in text
+
+
 def test_a_retainer_says_how_much_of_it_was_used(cli):
     set_up('rate = 90\nretainer = { fee = "900", hours = "10" }')
     # The studio's tasks take 24.75, 30, 6, 25.9 and 26.4 minutes.
@@ -228,6 +325,6 @@ def test_lines_name_their_month_only_where_there_are_several(cli):
         "Retainer, October 2026 Includes 10 h",
         "Retainer, November 2026 Includes 10 h",
         "Model usage",
-        "Share of the subscription Q&A <Plus>, November 2026",
+        "Share of the subscription Q&A <Plus>, November 2026 100% of a fee of 20.00 USD",
     ]
     assert page.select_one("#method").text.count("1 USD = 0.9 EUR") == 1

@@ -134,10 +134,11 @@ CUT = """() => {
 }"""
 
 
-@pytest.mark.parametrize("name", [*studio.CONTRACTS, "statement", "japanese", "retainer"])
-def test_nothing_on_a_statement_is_cut_at_320_px(visit, name):
+@pytest.mark.parametrize("name", [*studio.CONTRACTS, *PAGES])
+def test_nothing_is_cut_at_320_px(visit, name):
     studio.set_up(studio.CONTRACTS.get(name, ""))
     page = visit(*PAGES.get(name, studio.STATEMENT), width=320)
+    page.evaluate(UNFOLD)
     assert page.evaluate("document.documentElement.scrollWidth") == 320
     assert page.evaluate(CUT) == []
 

@@ -38,6 +38,7 @@ class FeeShare(NamedTuple):
     month: str
     nanos: int
     currency: str | None = None  # the client's own, if it is in that and not in US dollars
+    fee: int | None = None  # the whole fee, in the same unit
 
 
 class Billable(NamedTuple):

@@ -74,7 +74,9 @@ def fee_shares(ledger: Ledger, filter: Filter) -> Iterator[FeeShare]:
             )
         fee *= (100 + Fraction(client.folded_markup)) / 100
         nanos = round(fee * fraction * NANOS_PER_DOLLAR)
-        yield FeeShare(plan.name or key, month_of(month), nanos, currency)
+        yield FeeShare(
+            plan.name or key, month_of(month), nanos, currency, round(fee * NANOS_PER_DOLLAR)
+        )
 
 
 def _of_everyone(ledger: Ledger, zone: ZoneInfo, month: date) -> Covered:

@@ -1,4 +1,4 @@
-"""The lines of a statement, and the items that they were for.
+"""The lines of a statement.
 
 Each line's amount is its printed quantity times its printed rate.
 """
@@ -8,8 +8,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import date, timedelta
 from decimal import ROUND_HALF_UP, Decimal, localcontext
-from operator import attrgetter
-from typing import Literal, NamedTuple
+from itertools import count
+from typing import Literal
 
 from pisnap.apportion import apportion
 from pisnap.billing.billable import BILLED, Billable, month_of
@@ -26,7 +26,7 @@ LineKind = Literal[
 Measure = Literal["hours", "dollars", "amount", "once"]
 
 # Hours and dollars are printed this finely, so that rounding them barely moves an amount.
-_QUANTITY_PLACES = 4
+QUANTITY_PLACES = 4
 
 
 @dataclass
@@ -39,6 +39,8 @@ class Charge:
     month: str | None = None
     text: str | None = None  # the issuer's own words for it
     days: tuple[date, date] | None = None
+    fee: Decimal | None = None  # a subscription's whole fee
+    share: Decimal | None = None  # the fraction of it that this is
     weights: Counter[str] = field(default_factory=Counter)  # how the items share it
 
 
@@ -64,6 +66,11 @@ def sum_of(lines: Iterable[Charge], client: Client) -> Decimal:
 def half_up(value: Decimal, places: int) -> Decimal:
     with localcontext(prec=80):
         return value.quantize(Decimal(1).scaleb(-places), ROUND_HALF_UP) + 0  # never -0.00
+
+
+def shortened(value: Decimal) -> Decimal:
+    """A quantity with two decimals, and more only where they are not zeros."""
+    return next(short for places in count(2) if (short := half_up(value, places)) == value)
 
 
 def by_item(unit: RoundedTime, ms: int) -> Counter[str]:
@@ -128,13 +135,17 @@ class _Lines:
                 yield line
 
     def subscriptions(self) -> Iterator[Charge]:
-        for name, month, nanos, currency in filter(attrgetter("nanos"), self.billable.shares):
-            if currency:
-                amount = half_up(Decimal(nanos) / NANOS_PER_DOLLAR, self.client.digits)
-                line = self._charge("subscription", "once", Decimal(1), amount, month)
+        for share in (share for share in self.billable.shares if share.nanos):
+            places = self.client.digits if share.currency else QUANTITY_PLACES
+            part = half_up(Decimal(share.nanos) / NANOS_PER_DOLLAR, places)
+            if share.currency:
+                line = self._charge("subscription", "once", Decimal(1), part, share.month)
             else:
-                line = self._in_dollars("subscription", nanos, month)
-            line.text = name
+                line = self._in_dollars("subscription", share.nanos, share.month)
+            line.text = share.name
+            if fee := half_up(Decimal(share.fee or 0) / NANOS_PER_DOLLAR, places):
+                line.fee = fee if share.currency else shortened(fee)
+                line.share = _fraction_of(fee, part, places)
             yield line
 
     def adjustments(self, others: Sequence[Charge]) -> list[Charge]:
@@ -190,31 +201,10 @@ class _Lines:
 
 
 def _quantity(amount: int, per_unit: int) -> Decimal:
-    fine = half_up(Decimal(amount) / per_unit, _QUANTITY_PLACES)
-    return next(short for places in (2, 3, 4) if (short := half_up(fine, places)) == fine)
+    return shortened(half_up(Decimal(amount) / per_unit, QUANTITY_PLACES))
 
 
-class ItemShare(NamedTuple):
-    name: str  # empty for the remainder
-    work_ms: int
-    billed_ms: int
-    amount: Decimal
-
-
-def items_of(units: Sequence[RoundedTime], lines: Sequence[Charge], digits: int) -> list[ItemShare]:
-    """The dearest first and the remainder last. Each line is shared out to the smallest coin."""
-    worked, billed, coins = Counter[str](), Counter[str](), Counter[str]()
-    for unit in units:
-        worked.update(by_item(unit, unit.raw_ms))
-        billed.update(by_item(unit, unit.billed_ms))
-    for line in lines:
-        names = sorted(name for name, weight in line.weights.items() if weight)
-        parts = apportion(int(line.amount.scaleb(digits)), [line.weights[name] for name in names])
-        coins.update(dict(zip(names, parts, strict=True)))
-    order = sorted(
-        {*worked, *coins}, key=lambda name: (not name, -coins[name], -worked[name], name)
-    )
-    return [
-        ItemShare(name, worked[name], billed[name], Decimal(coins[name]).scaleb(-digits))
-        for name in order
-    ]
+def _fraction_of(fee: Decimal, share: Decimal, places: int) -> Decimal:
+    """The shortest fraction which, times a fee and rounded to these places, gives the share."""
+    fractions = (half_up(share / fee, decimals) for decimals in count(2))
+    return next(fraction for fraction in fractions if half_up(fee * fraction, places) == share)

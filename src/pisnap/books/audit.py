@@ -13,7 +13,7 @@ from operator import attrgetter
 from pydantic import ValidationError
 
 from pisnap.billing.billable import BILLED
-from pisnap.billing.lines import charges, sum_of
+from pisnap.billing.lines import charges, half_up, sum_of
 from pisnap.billing.time import RoundedTime, units_of
 from pisnap.books.evidence import SCHEMA, EvidenceRequest, LateEvidence, StatementEvidence
 from pisnap.books.folder import (
@@ -132,6 +132,8 @@ def _faults(
     yield from _item_faults(bill, evidence)
     yield from _model_faults(report, evidence)
     yield from _cost_faults(report, evidence)
+    if revision_of(report) >= 3:
+        yield from _usage_faults(bill, evidence)
     pause = bill.time.idle_minutes if bill.time.kind == "attended" else None
     yield from _row_faults(report.range, pause, evidence)
     for late in evidence.late:
@@ -221,6 +223,13 @@ def _item_faults(bill: Statement, evidence: StatementEvidence) -> Iterator[str]:
     shared = sum(line.amount for line in bill.lines if line.kind in ("time", "usage", "estimate"))
     if sum(item.amount for item in bill.items) != shared:
         yield "The items do not add up to the lines for time and usage"
+    for item in (item for item in bill.items if item.usage is not None):
+        amounts = [half_up(part.hours * part.rate, bill.digits) for part in item.time]
+        if (
+            amounts != [part.amount for part in item.time]
+            or sum(amounts) + (item.usage or 0) != item.amount
+        ):
+            yield f"The amount of {item.name} does not follow from its hours and usage"
     billed_ms = sum(item.billed_ms or 0 for item in bill.items)
     work_ms = sum(item.work_ms or 0 for item in bill.items)
     if (work_ms, billed_ms) != (bill.time.raw_ms or 0, bill.time.billed_ms or 0):
@@ -273,6 +282,23 @@ def _cost_faults(report: Report, evidence: StatementEvidence) -> Iterator[str]:
     wrong = {key[0] for key in billed - shown} | ({key[0] for key in shown - billed} - unbilled)
     for name in sorted(map(str, wrong)):
         yield f"The cost or the prices of {name} are not those of the evidence"
+
+
+def _usage_faults(bill: Statement, evidence: StatementEvidence) -> Iterator[str]:
+    """The tables of billed usage and of estimates hold the evidence's tokens and costs."""
+    used, shown = Counter[tuple[str, str]](), Counter[tuple[str, str]]()
+    for request in evidence.requests:
+        used[request.model, "tokens"] += request.tokens
+        used[request.model, "cost"] += nanos(request.cost)
+        if request.billing == "estimate":
+            used[request.model, "counts"] += request.tokens + request.searches
+    for row in bill.usage:
+        shown[row.model, "tokens"] += row.tokens
+        shown[row.model, "cost"] += nanos(row.cost)
+    for estimate in bill.estimates:
+        shown[estimate.model, "counts"] += sum(part.count for part in estimate.parts)
+    if used != shown:
+        yield "The usage by model is not that of the evidence"
 
 
 def _row_faults(

@@ -79,6 +79,7 @@ class EvidenceShare(Model):
     month: str = Field(pattern=r"^\d{4}-(0[1-9]|1[0-2])$")
     cost: Dollars
     currency: str | None = None  # the statement's, if `cost` is in that and not in US dollars
+    fee: Dollars | None = None  # of which `cost` is a share; release 0.2 wrote none
 
 
 class LateEvidence(Model):
@@ -112,7 +113,13 @@ class StatementEvidence(Model):
             for request in self.requests
         ]
         shares = [
-            FeeShare(share.name, share.month, nanos(share.cost), share.currency)
+            FeeShare(
+                share.name,
+                share.month,
+                nanos(share.cost),
+                share.currency,
+                nanos(share.fee or Decimal(0)),
+            )
             for share in self.subscriptions
         ]
         return Billable(first, last, stints, used, shares)
@@ -139,8 +146,10 @@ def evidence_of(basis: Basis, client: Client, *, is_signed: bool) -> StatementEv
             for rate in rates
         ),
         subscriptions=tuple(
-            EvidenceShare(name=name, month=month, cost=dollars(cost), currency=currency)
-            for name, month, cost, currency in billable.shares
+            EvidenceShare(
+                name=name, month=month, cost=dollars(cost), currency=currency, fee=dollars(fee or 0)
+            )
+            for name, month, cost, currency, fee in billable.shares
         ),
         time=tuple(
             EvidenceTime(

@@ -58,6 +58,10 @@ def misprints(page: bytes, bill: Statement, names: set[str]) -> Iterator[str]:
     known = {Decimal(0), bill.net, sum(item.amount for item in bill.items), *due}
     known.update(line.quantity for line in bill.lines if line.measure in ("amount", "dollars"))
     known.update(unit.rate for unit in bill.time.units if unit.rate)
+    times = [part for item in bill.items for part in item.time]
+    for column in ([part.amount for part in times], [item.usage or 0 for item in bill.items]):
+        known.update(column, [sum(column)])
+    known.update(part.rate for part in times)
     for text in (text for text in texts if text not in names):
         # A rate or a quantity can have more decimals than the currency.
         if not any(_value(text, places) in known for places in range(bill.digits, 10)):

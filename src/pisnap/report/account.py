@@ -77,6 +77,15 @@ class Account:
                 spans[stint.person] += shared_spans(stint, key or "", claims)
         return spans
 
+    def measured_ms(self) -> int:
+        """How much of the time that is charged a timer measured."""
+        basis, key = self._basis, self._basis.selection.filter.client
+        parts = [part for part in self._parts if part.is_measured and not self.waiver(part)]
+        stints = stints_of(parts, basis.period, self._names)
+        if stints and key and self.client.time == "attended":
+            stints = shared(stints, key, _claims(basis.ledger, basis.period))
+        return min(sum(stint.ms for stint in own) for own in (stints, self.stints))
+
     def free_time(self) -> dict[NoChargeRule, int]:
         """By how much each rule shortens the time, after the rules before it."""
         times = dict.fromkeys(self.client.no_charge, 0)

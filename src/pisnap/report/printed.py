@@ -1,11 +1,14 @@
 """A statement's figures as they are printed, so that every column adds up to its total."""
 
+from collections import Counter
 from collections.abc import Sequence
+from datetime import date
 from decimal import Decimal
 from typing import NamedTuple
 
 from pisnap.apportion import apportion
-from pisnap.report.dto.statement import Statement
+from pisnap.formats import rounded
+from pisnap.report.dto.statement import EstimatePart, ModelUse, Statement
 
 _PLACES = 4
 
@@ -13,6 +16,15 @@ _PLACES = 4
 class PrintedColumn(NamedTuple):
     rows: list[Decimal]
     total: Decimal
+
+
+class ItemHours(NamedTuple):
+    """Each item's hours within a retainer, and those beyond it that have no rate."""
+
+    included: list[Decimal]
+    unrated: list[Decimal]
+    total: Decimal  # of all hours that are not included
+    places: int  # the fewest decimals that show every figure whole
 
 
 class Times(NamedTuple):
@@ -31,8 +43,8 @@ def times(bill: Statement) -> Times:
     time = bill.time
     push = {"up": 999, "down": 0, "nearest": 0}[time.rounding.mode] if time.rounding else 500
     is_daily = bool(time.rounding and time.rounding.per == "day")
-    rounded = time.units or (bill.days if is_daily else ())
-    seconds = [((row.raw_ms or 0) + push) // 1000 for row in rounded or [time]]
+    rows = time.units or (bill.days if is_daily else ())
+    seconds = [((row.raw_ms or 0) + push) // 1000 for row in rows or [time]]
     total = sum(seconds)
     worked = [day.raw_ms or 0 for day in bill.days]
     days = seconds if is_daily and not time.units else apportion(total, worked)
@@ -47,26 +59,68 @@ def times(bill: Statement) -> Times:
     )
 
 
+def retained(bill: Statement) -> list[int] | None:
+    """What a retainer covers of each unit's printed time, or of each day's if none are listed."""
+    time, shown = bill.time, times(bill)
+    is_by_period = time.rounding and time.rounding.per == "period"
+    if not time.retainer_hours or (is_by_period and not time.units):
+        return None
+    days = [unit.date for unit in time.units] or [day.date for day in bill.days]
+    included, used, covered = round(time.retainer_hours * 3600) * 1000, Counter[date](), []
+    for day, ms in zip(days, shown.billed_units if time.units else shown.billed_days, strict=True):
+        covered.append(min(ms, included - used[day.replace(day=1)]))
+        used[day.replace(day=1)] += covered[-1]
+    return covered
+
+
 def costs(bill: Statement) -> PrintedColumn:
     """The days' costs, adding up to the quantities of the usage lines."""
-    lines = (line for line in bill.lines if line.kind in ("usage", "estimate"))
-    total = sum((line.quantity for line in lines), Decimal(0))
-    return _shared(total, [int(day.cost.scaleb(9)) for day in bill.days], _PLACES)
+    total = _quantity(bill, "usage") + _quantity(bill, "estimate")
+    return _shared(total, [int(day.cost.scaleb(9)) for day in bill.days])
 
 
-def item_hours(bill: Statement) -> PrintedColumn:
-    """The items' billed hours. If every hour has a line, they add up to those of the lines."""
-    weights = [item.billed_ms or 0 for item in bill.items]
-    total = sum((line.quantity for line in bill.lines if line.kind == "time"), Decimal(0))
-    if bill.time.retainer_hours is not None or any(unit.rate is None for unit in bill.time.units):
-        total = round(Decimal(sum(weights)) / 3_600_000, _PLACES)
-    return _shared(total, weights, max(-int(total.normalize().as_tuple().exponent), 2))
+def model_costs(bill: Statement) -> PrintedColumn:
+    """The costs of the rows of `usage`. Those of each kind add up to its lines' quantities."""
+    printed: dict[ModelUse, Decimal] = {}
+    for kind in ("usage", "estimate"):
+        rows = [row for row in bill.usage if row.billing == kind]
+        shares = _shared(_quantity(bill, kind), [int(row.cost.scaleb(9)) for row in rows])
+        printed.update(zip(rows, shares.rows, strict=True))
+    return PrintedColumn([printed.get(row, Decimal(0)) for row in bill.usage], costs(bill).total)
 
 
-def _shared(total: Decimal, weights: Sequence[int], places: int) -> PrintedColumn:
-    units = int(total.scaleb(places))
-    rows = [Decimal(part).scaleb(-places) for part in apportion(units, weights)]
-    return PrintedColumn(rows, Decimal(units).scaleb(-places))
+def estimated(part: EstimatePart) -> Decimal:
+    return rounded(part.count * part.price / (1 if part.kind == "searches" else 10**6), _PLACES)
+
+
+def estimates(bill: Statement) -> tuple[Decimal, Decimal]:
+    """The quantity of the estimate lines, and how much of that the rounded rows leave over."""
+    total = rounded(_quantity(bill, "estimate"), _PLACES)
+    return total, total - sum(estimated(part) for row in bill.estimates for part in row.parts)
+
+
+def item_hours(bill: Statement) -> ItemHours:
+    charged = [[part.hours for part in item.time] for item in bill.items]
+    included, unrated = (
+        _shared(rounded(Decimal(sum(ms)) / 3_600_000, _PLACES), ms).rows
+        for ms in (
+            [item.included_ms or 0 for item in bill.items],
+            [item.unrated_ms or 0 for item in bill.items],
+        )
+    )
+    figures = [*included, *unrated, *(hours for own in charged for hours in own)]
+    places = max([2, *(-int(hours.normalize().as_tuple().exponent) for hours in figures)])
+    return ItemHours(included, unrated, sum(figures, Decimal(0)) - sum(included), places)
+
+
+def _quantity(bill: Statement, kind: str) -> Decimal:
+    return sum((line.quantity for line in bill.lines if line.kind == kind), Decimal(0))
+
+
+def _shared(total: Decimal, weights: Sequence[int]) -> PrintedColumn:
+    units = int(total.scaleb(_PLACES))
+    rows = [Decimal(part).scaleb(-_PLACES) for part in apportion(units, weights)]
+    return PrintedColumn(rows, Decimal(units).scaleb(-_PLACES))
 
 
 def _ms(seconds: Sequence[int]) -> list[int]:

@@ -51,6 +51,10 @@ class StatementLine(Model):
     name: Annotated[str | None, Since(2)] = None  # of a subscription
     first: Annotated[datetime.date | None, Since(2)] = Field(default=None, alias="from")
     last: Annotated[datetime.date | None, Since(2)] = Field(default=None, alias="to")
+    # A subscription's whole fee, and the fraction of it that this line is. The fee is in US
+    # dollars if the quantity is, and otherwise in the statement's currency.
+    fee: Annotated[Number | None, Since(3)] = None
+    share: Annotated[Number | None, Since(3)] = None
 
 
 class Rounding(Model):
@@ -84,6 +88,7 @@ class BilledTime(Model):
     idle_minutes: Annotated[Count | None, Since(2)] = None
     retainer_hours: Annotated[Number | None, Since(2)] = None
     units: Annotated[tuple[TimeUnit, ...], Since(2)] = ()
+    measured_ms: Annotated[Count | None, Since(3)] = None  # the part of `rawMs` from a timer
 
 
 class StatementDay(Model):
@@ -97,13 +102,59 @@ class StatementDay(Model):
     cost: Dollars
 
 
+class ItemTime(Model):
+    """An item's share of one `time` line: `hours * rate = amount`, rounded half up."""
+
+    hours: Number
+    rate: Number
+    amount: Number
+
+
 class Item(Model):
-    """A share of the `time`, `usage` and `estimate` lines."""
+    """A share of the `time`, `usage` and `estimate` lines. `amount` is its `time` and `usage`.
+
+    Of `billedMs`, a retainer pays for `includedMs`, and `unratedMs` is beyond it at no rate.
+    """
 
     name: str
     work_ms: Count | None
     billed_ms: Count | None
     amount: Number
+    time: Annotated[tuple[ItemTime, ...], Since(3)] = ()
+    usage: Annotated[Number | None, Since(3)] = None
+    included_ms: Annotated[Count | None, Since(3)] = None
+    unrated_ms: Annotated[Count | None, Since(3)] = None
+
+
+class ModelUse(Model):
+    """A model's tokens that are billed in one way, and the `cost` that is billed for them.
+
+    `fee` is usage under a subscription whose fee is shared, and `subscription` under any other.
+    """
+
+    model: str
+    billing: Literal[
+        "usage", "estimate", "fee", "subscription", "unpriced", "no-charge", "included"
+    ]
+    tokens: Count
+    cost: Dollars
+
+
+class EstimatePart(Model):
+    """`price` is in US dollars for a million tokens, or for one search."""
+
+    kind: Literal["input", "output", "cacheRead", "cacheWrite", "cacheWrite1h", "searches"]
+    count: Count  # `cacheWrite` leaves out `cacheWrite1h` here
+    price: Number
+
+
+class Estimate(Model):
+    """The usage that is billed at one set of prices."""
+
+    model: str
+    service: str | None
+    above: Count | None
+    parts: tuple[EstimatePart, ...]
 
 
 class NoCharge(Model):
@@ -157,6 +208,9 @@ class Statement(Model):
     replaces: Annotated[Replaced | None, Since(2)] = None
     issued: Annotated[datetime.date | None, Since(3)] = None
     is_draft: Annotated[bool, Since(3)] = False
+    includes_usage: Annotated[bool, Since(3)] = False
+    usage: Annotated[tuple[ModelUse, ...], Since(3)] = ()
+    estimates: Annotated[tuple[Estimate, ...], Since(3)] = ()
 
     @property
     def net(self) -> Number:

@@ -6,7 +6,8 @@ from datetime import date
 from typing import Any
 
 from pisnap.billing.billable import BILLED, Billable
-from pisnap.billing.lines import Charge, charges, items_of, sum_of
+from pisnap.billing.items import items_of
+from pisnap.billing.lines import Charge, charges, sum_of
 from pisnap.billing.time import RoundedTime, units_of
 from pisnap.config.clients import Client, PartyDetails
 from pisnap.extensions.boards.section import delivered
@@ -14,6 +15,7 @@ from pisnap.report.account import Account
 from pisnap.report.basis import Basis
 from pisnap.report.dto import statement as dto
 from pisnap.report.figures import dollars, grouped
+from pisnap.report.sections.billed_usage import estimates, usage_by_model
 
 _DESCRIPTIONS = {
     "retainer": "Retainer",
@@ -46,7 +48,7 @@ def statement(basis: Basis) -> dto.Statement:
         language=client.language,
         issuer=_party(basis, names.optional("issuer", issuer.name), issuer),
         client=_party(basis, names.client(key, client.name), client),
-        time=_time(basis, client, units),
+        time=_time(basis, account, units),
         days=tuple(_days(basis, billable, client, units)),
         delivered=delivered(basis) if client.show_cards else None,
         subscription_estimate=dollars(
@@ -57,6 +59,9 @@ def statement(basis: Basis) -> dto.Statement:
         has_inferred_branches=client.itemise in ("branch", "ticket")
         and any(branch.is_inferred for branch in inferred),
         no_charge=tuple(_no_charge(basis, account)),
+        includes_usage=client.usage == "included",
+        usage=usage_by_model(basis, treated),
+        estimates=estimates(basis, treated.get("estimate", ())),
         shows_sessions=client.show_sessions,
         notes=() if basis.query.redact else (*client.notes, *issuer.notes),
         issued=basis.query.issued,
@@ -83,10 +88,15 @@ def _items(
             work_ms=share.work_ms,
             billed_ms=share.billed_ms if client.bills_time else None,
             amount=share.amount,
+            time=tuple(dto.ItemTime(**part._asdict()) for part in share.time),
+            usage=share.usage,
+            included_ms=share.included_ms if client.retainer else None,
+            unrated_ms=share.unrated_ms if client.retainer else None,
         )
 
 
-def _time(basis: Basis, client: Client, units: Sequence[RoundedTime]) -> dto.BilledTime:
+def _time(basis: Basis, account: Account, units: Sequence[RoundedTime]) -> dto.BilledTime:
+    client = account.client
     rounding = client.rounding if client.bills_time else None
     is_per_task = bool(rounding and rounding.per == "task")
     has_several = len({unit.rate for unit in units}) > 1 or bool(
@@ -96,6 +106,7 @@ def _time(basis: Basis, client: Client, units: Sequence[RoundedTime]) -> dto.Bil
         raw_ms=sum(unit.raw_ms for unit in units),
         billed_ms=sum(unit.billed_ms for unit in units) if client.bills_time else None,
         rounding=dto.Rounding(**dict(rounding)) if rounding else None,
+        measured_ms=account.measured_ms() if client.bills_time else None,
         kind=client.time,
         idle_minutes=basis.config.work.idle_minutes if client.time == "attended" else None,
         retainer_hours=client.retainer.hours if client.retainer else None,
@@ -172,6 +183,8 @@ def _line(charge: Charge, client: Client) -> dto.StatementLine:
         name=charge.text if charge.kind == "subscription" else None,
         first=first,
         last=last,
+        fee=charge.fee,
+        share=charge.share,
     )
 
 
