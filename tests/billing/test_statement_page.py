@@ -241,7 +241,9 @@ def test_a_client_that_pays_for_usage_alone_sees_no_hours(cli):
 def test_an_empty_month_says_so(cli):
     set_up("rate = 90")
     page = cli.page(*STATEMENT[:-1], "2026-09")
-    assert "No work was done in this period. There is nothing to bill" in first_page(page)
+    assert "No work was done in this period. There is nothing to bill" in page.get_text(
+        " ", strip=True
+    )
     assert page.select("table") == []
 
 
@@ -301,7 +303,9 @@ def test_an_estimate_shows_its_tokens_and_leaves_out_free_work(cli):
 def test_measured_time_leaves_out_free_work(cli, sessions, home):
     free, paid = task("2026-11-02T09:00", 60, 1, home / "acme-a"), task("2026-11-03T09:00", 5, 1)
     write(sessions, free, paid)
-    write_worklog(home / "acme-a", [work_record(free)])
+    write_worklog(
+        home / "acme-a", [work_record("2026-11-02T09:00", free.now, project=str(home / "acme-a"))]
+    )
     contracts.agree('rate = 60\nno_charge = [{ to = 2026-11-02, reason = "Ours" }]')
     report = cli.json("statement", "--client", "acme", "--month", "2026-11")
     assert report["work"]["measuredMs"] > report["statement"]["time"]["measuredMs"] == 0

@@ -137,9 +137,10 @@ class _Lines:
     def subscriptions(self) -> Iterator[Charge]:
         for share in (share for share in self.billable.shares if share.nanos):
             places = self.client.digits if share.currency else QUANTITY_PLACES
-            part = half_up(Decimal(share.nanos) / NANOS_PER_DOLLAR, places)
+            part = Decimal(share.nanos) / NANOS_PER_DOLLAR
             if share.currency:
-                line = self._charge("subscription", "once", Decimal(1), part, share.month)
+                amount = half_up(part, places)
+                line = self._charge("subscription", "once", Decimal(1), amount, share.month)
             else:
                 line = self._in_dollars("subscription", share.nanos, share.month)
             line.text = share.name
@@ -204,7 +205,8 @@ def _quantity(amount: int, per_unit: int) -> Decimal:
     return shortened(half_up(Decimal(amount) / per_unit, QUANTITY_PLACES))
 
 
-def _fraction_of(fee: Decimal, share: Decimal, places: int) -> Decimal:
-    """The shortest fraction which, times a fee and rounded to these places, gives the share."""
-    fractions = (half_up(share / fee, decimals) for decimals in count(2))
+def _fraction_of(fee: Decimal, exact: Decimal, places: int) -> Decimal:
+    """The shortest fraction which, times a fee, gives a share as it is rounded to these places."""
+    share = half_up(exact, places)
+    fractions = (half_up(part / fee, decimals) for decimals in count(2) for part in (exact, share))
     return next(fraction for fraction in fractions if half_up(fee * fraction, places) == share)
