@@ -143,6 +143,26 @@ def test_nothing_is_cut_at_320_px(visit, name):
     assert page.evaluate(CUT) == []
 
 
+def closed_overview(browser, cli):
+    studio.set_up(studio.CONTRACTS["long"])
+    cli.output("close", *studio.LOGS, "--month", "2026-11", "--output", "books")
+    page = browser.new_page(viewport={"width": 320, "height": 800})
+    page.goto(Path("books/2026-11/overview.html").absolute().as_uri())
+    return page
+
+
+def test_nothing_on_an_overview_is_cut_at_320_px(browser, cli):
+    assert closed_overview(browser, cli).evaluate(CUT) == []
+
+
+def test_a_statements_last_sentence_is_never_alone_on_a_page(visit):
+    page = visit(*PAGES["statement"])
+    for padding in range(0, 480, 30):  # pushes the summary's end over the edge of the paper
+        page.evaluate(f"document.querySelector('.parties').style.paddingBottom = '{padding}px'")
+        for text in printed(page, "A4"):
+            assert len(list(filter(str.strip, text.splitlines()))) > 4, padding
+
+
 def test_long_names_do_not_widen_the_page(visit, sessions):
     log = Log(cwd="/" + "w" * 150, id="i" * 150)
     log.path = "a.jsonl"
