@@ -12,7 +12,7 @@ from typing import NoReturn, get_args
 
 import click
 
-from pisnap.cli import books, doctor, hooks, init, prices, proof, reports, views
+from pisnap.cli import books, doctor, hooks, init, prices, proof, reconcile, reports, views
 from pisnap.cli.output import tell
 from pisnap.errors import FileError, PisnapError, UsageError, reason
 from pisnap.query import Target

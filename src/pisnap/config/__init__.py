@@ -7,6 +7,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, ValidatorFunctionWrapHandler, WrapValidator, model_validator
 
+from pisnap.config.accounts import Account
 from pisnap.config.clients import Client, PartyDetails
 from pisnap.config.prices import Keys, Price, Subscription
 from pisnap.config.values import (
@@ -65,6 +66,7 @@ class Config(Section):
     prices: tuple[Price, ...] = ()
     price_table: Path | None = None
     subscriptions: dict[Text, Subscription] = {}
+    accounts: dict[Text, Account] = {}
 
     _table: PriceTable | None = None
 

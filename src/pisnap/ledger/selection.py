@@ -60,11 +60,11 @@ class Selection:
     def tally(self) -> Tally:
         return total([excerpt.tally for excerpt in self.excerpts])
 
-    def unlogged(self) -> list[tuple[str, int, Tally]]:
+    def unlogged(self, within: Iterable[Stretch] | None = None) -> list[tuple[str, int, Tally]]:
         """The model, time and sum of spend that only an agent's running total shows."""
         return [
             (model, stretch.file.log.steps.at[step], tally)
-            for stretch in self.stretches
+            for stretch in (self.stretches if within is None else within)
             for step, by_model in stretch.file.log.unlogged.items()
             if step in stretch.steps
             for model, tally in by_model.items()

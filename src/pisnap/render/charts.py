@@ -11,6 +11,8 @@ from decimal import Decimal
 from typing import NamedTuple
 
 from pisnap import formats
+from pisnap.query import last_of_month
+from pisnap.report.dto.charges import ChargedAccount
 from pisnap.report.dto.report import Report
 from pisnap.report.dto.sessions import ContextPoint
 from pisnap.report.dto.spend import Hour
@@ -43,6 +45,7 @@ class BarChart(NamedTuple):
     bars: list[Bar]
     x_ticks: list[Tick]
     y_ticks: list[Tick]
+    blanks: Sequence[tuple[str, str]] = ()  # the position and width of times with no data
 
 
 class LineChart(NamedTuple):
@@ -97,6 +100,32 @@ def timeline_chart(timeline: Timeline, metric: str) -> BarChart:
                 bars.append(Bar(x, share(width, 100), y, height, series, title))
     labels = [_column_label(timeline.unit, column.first) for column in timeline.columns]
     return BarChart(bars, _x_axis(labels), y_ticks)
+
+
+def charges_chart(account: ChargedAccount) -> BarChart:
+    """For each day of the month, what the agents' keys were charged beside what was logged."""
+    pairs = {day.date: (day.charged - day.other_keys, day.logged) for day in account.days}
+    top, y_ticks = _y_axis(max(0, *map(max, pairs.values())), _axis_money, Decimal("1e-9"))
+    last = last_of_month(account.days[0].date)
+    bars = [
+        Bar(
+            x=share(10 * day.day - 9 + 4 * series, 10 * last.day),
+            width=share(4, 10 * last.day),
+            y=_y(value, top),
+            height=_digits(value * PLOT_HEIGHT / top),
+            series=series,
+            title=f"{formats.short_day(day)}, {name}: {formats.money(value)}",
+        )
+        for day, pair in pairs.items()
+        for series, (name, value) in enumerate(zip(("charged", "logged"), pair, strict=True))
+        if value > 0
+    ]
+    blanks = [
+        (share(span.first.day - 1, last.day), share(span.last.day - span.first.day + 1, last.day))
+        for span in account.uncovered
+    ]
+    labels = [formats.short_day(last.replace(day=day + 1)) for day in range(last.day)]
+    return BarChart(bars, _x_axis(labels), y_ticks, blanks)
 
 
 def context_chart(context: Sequence[ContextPoint]) -> LineChart | None:

@@ -9,7 +9,8 @@ from rich.cells import cell_len
 from rich.console import Console, RenderableType
 from rich.text import Text
 
-from pisnap.render.terminal import activity, spend, summary
+from pisnap.render.terminal import activity, charges, spend, summary
+from pisnap.report.dto.charges import Charges
 from pisnap.report.dto.periods import Periods
 from pisnap.report.dto.report import Report
 
@@ -41,6 +42,10 @@ def render_terminal(report: Report, *, width: int, colour: bool, as_ledger: bool
 
 def render_periods(periods: Periods, *, width: int, colour: bool) -> str:
     return _narrow(spend.periods(periods), width, colour)
+
+
+def render_charges(month: Charges, *, width: int, colour: bool) -> str:
+    return _narrow(charges.accounts(month), width, colour)
 
 
 def render_recent(days: Periods, months: Periods, today: date, *, width: int, colour: bool) -> str:

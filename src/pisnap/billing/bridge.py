@@ -1,0 +1,228 @@
+"""Holding what a provider charged against the logs, by day in UTC and by model.
+
+Money is in nano-dollars. Every charge and every metered request of a covered day is in exactly one
+cell, so the sums need no rounding.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import date
+from functools import cache, cached_property
+from typing import NamedTuple
+
+from pisnap.billing.payers import payment_of
+from pisnap.config import Config
+from pisnap.config.accounts import Account
+from pisnap.errors import UsageError
+from pisnap.exports import SEARCH, Charge, Export
+from pisnap.exports.models import model_key
+from pisnap.ledger.core import Ledger
+from pisnap.ledger.filters import Filter
+from pisnap.ledger.periods import DAY, Period
+from pisnap.ledger.selection import select
+from pisnap.ledger.spend import Spend
+from pisnap.query import last_of_month
+from pisnap.zones import zone
+
+ALL_MODELS = ""  # the one item of a day on which an export names no model
+
+
+class Bill(NamedTuple):
+    """An account with its export."""
+
+    name: str
+    providers: tuple[str, ...]
+    account: Account
+    export: Export
+
+    def is_for(self, spend: Spend) -> bool:
+        """Whether these requests went to its providers. A cloud bills its makers' models itself."""
+        is_resold = spend.payer == "cloud" and self.export.provider == spend.provider.lower()
+        return spend.provider.lower() in self.providers and not is_resold
+
+
+@dataclass(eq=False)
+class Cell:
+    """The agents' charges and the logged usage of one day, for one model or one service."""
+
+    day: date
+    item: str  # a `model_key`, a service, or ALL_MODELS
+    is_tokens: bool
+    charges: list[Charge] = field(default_factory=list)
+    costs: list[tuple[Spend, int]] = field(default_factory=list)  # each with its cost in this cell
+
+    @cached_property
+    def charged(self) -> int:
+        return sum(charge.amount for charge in self.charges)
+
+    @cached_property
+    def logged(self) -> int:
+        return sum(cost for _, cost in self.costs)
+
+    @property
+    def difference(self) -> int:
+        return self.charged - self.logged
+
+
+class Difference(NamedTuple):
+    """What was charged for a model beyond its logs, on the days that have some."""
+
+    amount: int
+    costs: list[tuple[Spend, int]]  # to share it by; they add up to more than zero
+
+
+@dataclass(frozen=True)
+class Bridge:
+    """One bill for one month. charged = other_keys + logged + not_tokens + no_logs + rest."""
+
+    bill: Bill
+    days: list[date]  # those that the export covers
+    uncovered_days: list[date]
+    cells: list[Cell]
+    other_charges: list[Charge]  # of keys that are not the agents'
+    uncovered: list[Spend]  # metered, on the days that the export does not cover
+    on_plans: list[Spend]
+
+    @property
+    def charged(self) -> int:
+        return self.other_keys + sum(cell.charged for cell in self.cells)
+
+    @property
+    def other_keys(self) -> int:
+        return sum(charge.amount for charge in self.other_charges)
+
+    @property
+    def logged(self) -> int:
+        return sum(cell.logged for cell in self.cells)
+
+    @property
+    def not_tokens(self) -> int:
+        return sum(cell.difference for cell in self.cells if not cell.is_tokens)
+
+    @property
+    def no_logs(self) -> int:
+        return sum(cell.charged for cell in self.cells if cell.is_tokens and not cell.costs)
+
+    @property
+    def rest(self) -> int:
+        return sum(cell.difference for cell in self.cells if cell.is_tokens and cell.costs)
+
+    @cached_property
+    def last_charged(self) -> date | None:
+        """The last day with a charge in any month. Usage after it suggests an early download."""
+        return max((charge.day for charge in self.bill.export.charges), default=None)
+
+    def differences(self) -> dict[str, Difference]:
+        """The `rest` by model, less that of days whose usage has no cost to share it by."""
+        by_model: defaultdict[str, list[Cell]] = defaultdict(list)
+        for cell in self.cells:
+            if cell.is_tokens and cell.logged > 0:
+                by_model[cell.item].append(cell)
+        return {
+            model: Difference(
+                sum(cell.difference for cell in cells),
+                [cost for cell in cells for cost in cell.costs],
+            )
+            for model, cells in sorted(by_model.items())
+        }
+
+
+def configured_bills(config: Config) -> list[Bill]:
+    bills = [bill_of(name, account, account.export) for name, account in config.accounts.items()]
+    return apart(bills)
+
+
+def bill_of(name: str, account: Account, export: Export) -> Bill:
+    return Bill(name, account.providers or (export.provider or name.lower(),), account, export)
+
+
+def apart(bills: list[Bill]) -> list[Bill]:
+    """These bills, once it is certain that no request is on two of them."""
+    owners: dict[str, str] = {}
+    for bill in bills:
+        for provider in bill.providers:
+            if (other := owners.setdefault(provider, bill.name)) != bill.name:
+                raise UsageError(
+                    f"the accounts {other} and {bill.name} are both at {provider}, "
+                    "and logs do not show which of them paid; keep one"
+                )
+    return bills
+
+
+def utc_month(month: date) -> Filter:
+    """Everyone's work in the month that begins on this day, as providers count days."""
+    return Filter(Period(zone("UTC"), month, last_of_month(month)))
+
+
+def bridges(ledger: Ledger, month: date) -> list[Bridge]:
+    """The bridge of each configured account, for the month that begins on this day."""
+    bills = configured_bills(ledger.config)
+    spends = select(ledger, utc_month(month)).spend if bills else []
+    return [bridge(bill, month, spends, ledger.config) for bill in bills]
+
+
+def bridge(bill: Bill, month: date, spends: Iterable[Spend], config: Config) -> Bridge:
+    """`spends` are all that `utc_month` selects. Usage of no known payer counts as metered."""
+    every_day = [month + step * DAY for step in range(last_of_month(month).day)]
+    covered = bill.export.days.intersection(every_day)
+    is_agents = cache(bill.account.is_agents)
+    others: list[Charge] = []
+    charges: defaultdict[date, list[Charge]] = defaultdict(list)
+    for charge in bill.export.charges:
+        if charge.day in covered:
+            (charges[charge.day] if is_agents(charge.keys) else others).append(charge)
+    on_plans: list[Spend] = []
+    metered: defaultdict[date, list[Spend]] = defaultdict(list)
+    for spend in spends:
+        if (spend.tally.tokens or spend.tally.effective) and bill.is_for(spend):
+            is_on_plan = payment_of(spend, config).way == "plan"
+            (on_plans if is_on_plan else metered[spend.day]).append(spend)
+    uncovered_days = [day for day in every_day if day not in covered]
+    return Bridge(
+        bill,
+        days=sorted(covered),
+        uncovered_days=uncovered_days,
+        cells=[cell for day in sorted(covered) for cell in _cells(day, charges[day], metered[day])],
+        other_charges=others,
+        uncovered=[spend for day in uncovered_days for spend in metered[day]],
+        on_plans=on_plans,
+    )
+
+
+def _cells(day: date, charges: Sequence[Charge], spends: Sequence[Spend]) -> Iterator[Cell]:
+    cells: dict[tuple[bool, str], Cell] = {}
+    is_one_sum = any(charge.is_tokens and not charge.item for charge in charges)
+
+    def cell(item: str, is_tokens: bool) -> Cell:
+        if is_tokens:
+            item = ALL_MODELS if is_one_sum else model_key(item)
+        return cells.setdefault((is_tokens, item), Cell(day, item, is_tokens))
+
+    for charge in charges:
+        cell(charge.item, charge.is_tokens).charges.append(charge)
+    lists_searches = (False, SEARCH) in cells
+    for spend in spends:
+        cost = spend.tally.effective
+        if lists_searches and spend.rate and (fees := spend.rate.search * spend.tally.searches):
+            cell(SEARCH, is_tokens=False).costs.append((spend, fees))
+            cost -= fees
+        model = spend.action.model or _likeliest_model(spend, spends, charges)
+        cell(model, is_tokens=True).costs.append((spend, cost))
+    return (cells[key] for key in sorted(cells))
+
+
+def _likeliest_model(summary: Spend, spends: Sequence[Spend], charges: Sequence[Charge]) -> str:
+    """For usage that names no model: its session's dearest that day, or else the export's."""
+    costs: Counter[str] = Counter()
+    for spend in spends:
+        if spend.action.model and spend.stretch.file is summary.stretch.file:
+            costs[spend.action.model] += spend.tally.effective
+    for charge in () if costs else charges:
+        if charge.is_tokens:
+            costs[charge.item] += charge.amount
+    return _largest(costs)
+
+
+def _largest(amounts: Mapping[str, int]) -> str:
+    return max(sorted(amounts), key=amounts.__getitem__, default=ALL_MODELS)

@@ -1,0 +1,44 @@
+"""Where metered usage is paid, by pisnap.toml: accounts, and the exports that they name."""
+
+import glob
+import os
+from fnmatch import fnmatchcase
+from functools import cached_property
+
+from pisnap.config.prices import Keys
+from pisnap.config.values import Folders, Section, Texts
+from pisnap.exports import Export
+
+
+class Account(Section):
+    providers: Keys = ()  # by default the one that wrote its exports, or else its own name
+    charges: Folders = ()
+    keys: Texts = ()
+
+    def files(self) -> list[str]:
+        """The exports that exist so far. A folder stands for the CSV files in it."""
+        found = set()
+        for typed in self.charges:
+            # The configuration's own folder may have brackets in its name.
+            folder, name = os.path.split(typed)
+            if os.path.isdir(typed):
+                folder, name = typed, "*.[cC][sS][vV]"
+            pattern = os.path.join(glob.escape(folder) if os.path.isdir(folder) else folder, name)
+            found.update([typed] if os.path.isfile(typed) else glob.glob(pattern, recursive=True))
+        return sorted(found)
+
+    @cached_property
+    def export(self) -> Export:
+        """Its files as one. They are read on first use, as most commands have none for them."""
+        from pisnap.exports.overlaps import joined
+        from pisnap.exports.reader import read_export
+
+        return joined([read_export(path) for path in self.files()])
+
+    def is_agents(self, names: tuple[str, ...]) -> bool:
+        """Whether a key or project with these names is the agents'. A nameless one may be."""
+        return not (self.keys and names) or any(
+            name == typed or fnmatchcase(name.casefold(), typed.casefold())
+            for typed in self.keys
+            for name in names
+        )

@@ -1,0 +1,31 @@
+"""Providers' cost exports. A file is read whole or refused: a guessed amount would mislead.
+
+charge    one row's cost, on a day in UTC
+export    the charges of one file or of several, and the days that they cover
+"""
+
+from collections.abc import Sequence
+from datetime import date
+from typing import NamedTuple
+
+SEARCH = "web search"
+
+
+class Charge(NamedTuple):
+    """Money is in nano-dollars."""
+
+    day: date
+    item: str  # a model as the export spells it, or a service; empty if it names neither
+    amount: int
+    is_tokens: bool = True
+    keys: tuple[str, ...] = ()  # the names and ids of its key and project, the most telling first
+    discount: int = 0  # below the list price
+    paid_elsewhere: int = 0  # through the user's own key at another provider
+    request: str = ""  # its id, if the export has a row for each request
+
+
+class Export(NamedTuple):
+    files: tuple[str, ...]  # their names, without folders
+    provider: str  # as logs name it; empty for a plain table
+    charges: Sequence[Charge]
+    days: frozenset[date]  # those that it covers, with or without a charge

@@ -1,0 +1,115 @@
+"""A month's charges against its logs, as JSON and as a page, and the rows that all views share."""
+
+import hashlib
+import shlex
+from decimal import Decimal
+from typing import NamedTuple
+
+from markupsafe import Markup
+
+from pisnap import formats
+from pisnap.render.html import environment, policy, stylesheet
+from pisnap.render.seal import BLANK, sealed
+from pisnap.report.dto.charges import Cause, ChargedAccount, Charges, Comparison, Gap
+
+_MOST_GAPS = 10
+
+
+class Figures(NamedTuple):
+    charged: str
+    other_keys: str
+    logged: str
+    difference: str
+
+
+class AccountView:
+    """An account in words and rounded figures. Each row and the bridge add up as printed."""
+
+    def __init__(self, account: ChargedAccount) -> None:
+        self.account = account
+        # Whole cents would hide most of an account that cost less than a dollar.
+        self._places = 4 if 0 < max(account.charged, account.logged) < 1 else 2
+        self.days = sorted(account.days, key=lambda day: -abs(day.difference))
+        visible = [gap for gap in account.gaps if self._difference(gap)]
+        self.gaps, self.more_gaps = visible[:_MOST_GAPS], visible[_MOST_GAPS:]
+
+    def usd(self, amount: Decimal, plus: str = "") -> str:
+        amount = self._rounded(amount)
+        return f"{'−' if amount < 0 else plus if amount else ''}${abs(amount):,f}"
+
+    def figures(self, row: Comparison | Gap) -> Figures:
+        other_keys = Decimal(0) if isinstance(row, Gap) else row.other_keys
+        shown = map(self.usd, (row.charged, other_keys, row.logged))
+        return Figures(next(shown), next(shown), next(shown), self.usd(self._difference(row), "+"))
+
+    def headline(self) -> str:
+        account, difference = self.account, self._difference(self.account)
+        if len(account.uncovered) == 1 and not account.days and self._covers_nothing():
+            return "No export covers this month."
+        whose = " for the agents’ keys" if account.other_keys else ""
+        charged = self._rounded(account.charged) - self._rounded(account.other_keys)
+        than = f"{self.usd(abs(difference))} {'more' if difference > 0 else 'less'} than"
+        return f"Charged {self.usd(charged)}{whose}, {than if difference else 'just what'} the logs show."
+
+    def bridge(self) -> list[tuple[str, str]]:
+        """The steps to what was charged. The last takes up the rounding of the others."""
+        account = self.account
+        steps = [
+            ("Other keys", account.other_keys),
+            ("Logged usage", account.logged),
+            ("Charges that are not for tokens", account.not_tokens),
+            ("Days and models with no logs", account.no_logs),
+        ]
+        rest = self._rounded(account.charged) - sum(self._rounded(amount) for _, amount in steps)
+        steps.append(("The rest, on days and models with logs", rest))
+        return [(label, self.usd(amount)) for label, amount in steps]
+
+    def uncovered(self) -> str:
+        account = self.account
+        if not account.uncovered:
+            return ""
+        spans = ", ".join(
+            formats.period(span.first, span.last, short=True) for span in account.uncovered
+        )
+        logged = formats.money(account.logged_uncovered)
+        left_out = f" The {logged} logged then is left out." if account.logged_uncovered else ""
+        return f"Not covered by the export: {spans}.{left_out}"
+
+    def _covers_nothing(self) -> bool:
+        span = self.account.uncovered[0]
+        return formats.period(span.first, span.last) == formats.month(str(span.first)[:7])
+
+    def _difference(self, row: Comparison | Gap) -> Decimal:
+        other_keys = 0 if isinstance(row, Gap) else self._rounded(row.other_keys)
+        return self._rounded(row.charged) - other_keys - self._rounded(row.logged)
+
+    def _rounded(self, amount: Decimal) -> Decimal:
+        return formats.rounded(amount, self._places)
+
+
+def cause_in_words(cause: Cause) -> str:
+    return f"Guess: {cause.text}" if cause.is_guess else cause.text
+
+
+def render_charges_json(charges: Charges) -> bytes:
+    return charges.model_dump_json(indent=2).encode() + b"\n"
+
+
+def charges_fingerprint(charges: Charges) -> str:
+    return hashlib.sha256(render_charges_json(charges)).hexdigest()
+
+
+def render_charges_html(charges: Charges, theme: str) -> bytes:
+    css = stylesheet(theme, "charges")
+    page = environment().get_template("charges.html")
+    return sealed(
+        page.render(
+            month=charges.month,
+            views=[AccountView(account) for account in charges.accounts],
+            command=shlex.join(["pisnap", "reconcile", *charges.files, "--month", charges.month]),
+            fingerprint=charges_fingerprint(charges),
+            seal=BLANK,
+            stylesheet=Markup(css),
+            policy=policy(css),
+        ).encode()
+    )
