@@ -27,6 +27,10 @@ with atheris.instrument_imports(include=["pisnap"], enable_loader_override=False
     import pisnap.api
     import pisnap.books.verify
     import pisnap.config.file
+    import pisnap.exports.overlaps
+    import pisnap.exports.reader
+    import pisnap.render.charges
+    import pisnap.report.charges.build
     import pisnap.sources.claude.source
     import pisnap.sources.codex.source
     import pisnap.store.loading
@@ -163,6 +167,10 @@ READERS: dict[str, tuple[list[str], list[Path | bytes]]] = {
         [*_codex_seeds()],
     ),
     "archive": ([], [*_archive_seeds()]),
+    "export": (
+        ["export.csv"],
+        [*CORPUS.glob("charges/*.csv"), b'Day;Model;Amount\n13.11.2026;m;"1.234,5"\nTotal;;1234,5'],
+    ),
     "config": (["pisnap.toml"], [DEMO / "pisnap.toml"]),
     "saved": ([], [*(ROOT / "golden" / "expected").glob("s*")]),
 }
@@ -229,6 +237,18 @@ def check_saved(data: bytes, rebuilt: pisnap.Report) -> None:
     pisnap.render_html(pisnap.parse_report(data))
 
 
+def check_export(path: Path, history: pisnap.History) -> None:
+    export = pisnap.exports.reader.read_export(path)
+    if export.days:
+        month = max(export.days).replace(day=1)
+        charges = pisnap.report.charges.build.reconcile(
+            history, month, pisnap.Config(), [export] * 2
+        )
+        charged = sum(charge.amount for charge in export.charges if charge.day >= month)
+        assert charges.accounts[0].charged.scaleb(9) == charged
+        pisnap.render.charges.render_charges_html(charges, "light")
+
+
 def main() -> None:
     reader, *options = sys.argv[1:]
     targets, seeds = READERS[reader]
@@ -247,6 +267,8 @@ def main() -> None:
     (folder / ".pi-out/s/run.json").write_text('{"phases":["map"],"startedAt":1789378200000}')
     rebuilt = pisnap.parse_report((ROOT / "golden" / "expected" / "subagents.json").read_bytes())
 
+    history = pisnap.load(pisnap.Locations(session_dirs=[folder / "sessions"]))
+
     def run_one(data: bytes) -> None:
         parts = data.split(_NEXT_FILE) if reader.startswith(_AGENTS) else [data] * len(targets)
         for name, part in zip(targets, chain(parts, repeat(b"")), strict=False):
@@ -254,7 +276,12 @@ def main() -> None:
         if reader == "archive":
             write_archive(folder / "archive", data)
         with suppress(pisnap.PisnapError):
-            check_saved(data, rebuilt) if reader == "saved" else check_logs(folder, len(data))
+            if reader == "saved":
+                check_saved(data, rebuilt)
+            elif reader == "export":
+                check_export(folder / targets[0], history)
+            else:
+                check_logs(folder, len(data))
 
     arguments = [sys.argv[0], str(folder / "seeds"), f"-artifact_prefix={folder}/", *options]
     atheris.Setup(arguments, run_one, custom_mutator=mutate)

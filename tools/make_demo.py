@@ -3,7 +3,9 @@
 Run `python -m tools.make_demo` after a change, then `make accept`.
 """
 
+import json
 import shutil
+from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -24,6 +26,13 @@ _CACHE_LIFETIME_MS = 300_000
 _MINUTE = 60_000
 # Its responses are logged with a cost of zero, so the price table estimates them.
 _GEMINI = "google-gemini-cli/gemini-2.5-pro"
+_BILLED_AS = {OPUS: "Claude Opus 4.5", SONNET: "Claude Sonnet 4.5", HAIKU: "Claude Haiku 4.5"}
+_TOKEN_TYPES = {
+    "input": "input_no_cache",
+    "output": "output",
+    "cacheRead": "input_cache_read",
+    "cacheWrite": "input_cache_write_5m",
+}
 
 
 class Sitting:
@@ -254,6 +263,45 @@ def write_demo(folder: Path) -> None:
     write_worklog(
         folder / "projects" / "acme-api", [timing for log in measured for timing in timed(log)]
     )
+    write_export(folder)
+
+
+def write_export(folder: Path) -> None:
+    """November as Anthropic's console would give it: Pi's requests, and some that no log has."""
+    costs: defaultdict[tuple[str, str, str, str], float] = defaultdict(float)
+    seen = set()
+    for path in sorted(
+        [*folder.glob("agent/**/*.jsonl"), *folder.glob("projects/**/sessions/*/*")]
+    ):
+        model = ""
+        for entry in map(json.loads, path.read_bytes().splitlines()):
+            message = entry.get("message", entry)
+            if "responseId" in message:
+                model = f"{message['provider']}/{message['model']}"
+            is_request = "responseId" in message or entry["type"] in ("compaction", "usage")
+            is_new = (entry["id"], entry["timestamp"]) not in seen
+            seen.add((entry["id"], entry["timestamp"]))
+            if is_request and is_new and model in _BILLED_AS:
+                for bucket, token_type in _TOKEN_TYPES.items():
+                    row = entry["timestamp"][:10], _BILLED_AS[model], "agents", token_type
+                    costs[row] += message["usage"]["cost"][bucket]
+    for day, model, key, token_type, cost in (
+        ("2026-11-19", OPUS, "agents", "output", 0.62),
+        ("2026-11-21", SONNET, "agents", "input_cache_write_5m", 1.18),
+        ("2026-11-21", SONNET, "agents", "output", 0.87),
+        *((f"2026-11-{day:02}", HAIKU, "website", "output", 0.35) for day in (4, 11, 18, 25)),
+    ):
+        costs[day, _BILLED_AS[model], key, token_type] += cost
+    rows = [
+        f"{day},{model},Default,{key},message,{token_type},{cost:.2f},token\n"
+        for (day, model, key, token_type), cost in costs.items()
+        if day >= "2026-11-01"
+    ]
+    rows.append("2026-11-11,--,Default,agents,--,--,0.12,web_search\n")
+    header = "usage_date_utc,model,workspace,api_key,usage_type,token_type,cost_usd,cost_type\n"
+    (folder / "charges").mkdir(exist_ok=True)
+    export = folder / "charges" / "claude_api_cost_2026_11_01_to_2026_11_30.csv"
+    export.write_bytes("".join([header, *sorted(rows)]).encode())
 
 
 def write_parallel_run(project: Path) -> None:
@@ -319,6 +367,6 @@ def timed(log: Log) -> Iterator[Json]:
 
 
 if __name__ == "__main__":
-    for generated in ("agent", "claude", "projects"):
+    for generated in ("agent", "charges", "claude", "projects"):
         shutil.rmtree(DEMO / generated, ignore_errors=True)
     write_demo(DEMO)

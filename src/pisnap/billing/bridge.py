@@ -4,10 +4,11 @@ Money is in nano-dollars. Every charge and every metered request of a covered da
 cell, so the sums need no rounding.
 """
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import date
+from fractions import Fraction
 from functools import cache, cached_property
 from typing import NamedTuple
 
@@ -71,6 +72,10 @@ class Difference(NamedTuple):
     amount: int
     costs: list[tuple[Spend, int]]  # to share it by; they add up to more than zero
 
+    def per_dollar(self) -> Fraction:
+        """The share that goes with each dollar of logged cost."""
+        return Fraction(self.amount, sum(cost for _, cost in self.costs))
+
 
 @dataclass(frozen=True)
 class Bridge:
@@ -113,10 +118,14 @@ class Bridge:
         """The last day with a charge in any month. Usage after it suggests an early download."""
         return max((charge.day for charge in self.bill.export.charges), default=None)
 
+    def booked_cells(self) -> list[Cell]:
+        """The cells up to the last charge: only these can be trusted to be complete."""
+        return [cell for cell in self.cells if cell.day <= (self.last_charged or date.min)]
+
     def differences(self) -> dict[str, Difference]:
-        """The `rest` by model, less that of days whose usage has no cost to share it by."""
+        """The `rest` by model, over the booked days on which its logs have a cost."""
         by_model: defaultdict[str, list[Cell]] = defaultdict(list)
-        for cell in self.cells:
+        for cell in self.booked_cells():
             if cell.is_tokens and cell.logged > 0:
                 by_model[cell.item].append(cell)
         return {
@@ -162,7 +171,7 @@ def bridges(ledger: Ledger, month: date) -> list[Bridge]:
     return [bridge(bill, month, spends, ledger.config) for bill in bills]
 
 
-def bridge(bill: Bill, month: date, spends: Iterable[Spend], config: Config) -> Bridge:
+def bridge(bill: Bill, month: date, spends: Sequence[Spend], config: Config) -> Bridge:
     """`spends` are all that `utc_month` selects. Usage of no known payer counts as metered."""
     every_day = [month + step * DAY for step in range(last_of_month(month).day)]
     covered = bill.export.days.intersection(every_day)
@@ -173,11 +182,13 @@ def bridge(bill: Bill, month: date, spends: Iterable[Spend], config: Config) -> 
         if charge.day in covered:
             (charges[charge.day] if is_agents(charge.keys) else others).append(charge)
     on_plans: list[Spend] = []
-    metered: defaultdict[date, list[Spend]] = defaultdict(list)
-    for spend in spends:
-        if (spend.tally.tokens or spend.tally.effective) and bill.is_for(spend):
-            is_on_plan = payment_of(spend, config).way == "plan"
-            (on_plans if is_on_plan else metered[spend.day]).append(spend)
+    metered: defaultdict[date, list[tuple[Spend, str]]] = defaultdict(list)
+    for spend, named in _with_stand_ins(spends):
+        if (spend.tally.tokens or spend.tally.effective) and bill.is_for(named):
+            if payment_of(spend, config).way == "plan":
+                on_plans.append(spend)
+            else:
+                metered[spend.day].append((spend, named.action.model))
     uncovered_days = [day for day in every_day if day not in covered]
     return Bridge(
         bill,
@@ -185,14 +196,38 @@ def bridge(bill: Bill, month: date, spends: Iterable[Spend], config: Config) -> 
         uncovered_days=uncovered_days,
         cells=[cell for day in sorted(covered) for cell in _cells(day, charges[day], metered[day])],
         other_charges=others,
-        uncovered=[spend for day in uncovered_days for spend in metered[day]],
+        uncovered=[spend for day in uncovered_days for spend, _ in metered[day]],
         on_plans=on_plans,
     )
 
 
-def _cells(day: date, charges: Sequence[Charge], spends: Sequence[Spend]) -> Iterator[Cell]:
+def _with_stand_ins(spends: Sequence[Spend]) -> Iterator[tuple[Spend, Spend]]:
+    """Each spend, with one that names its model: itself, or else its log's nearest response.
+
+    Summaries and tools' own usage are logged without a model, but charged with one.
+    """
+    named: defaultdict[object, list[Spend]] = defaultdict(list)
+    for spend in spends:
+        if spend.action.model:
+            named[spend.stretch.file].append(spend)
+    for spend in spends:
+        if spend.action.model:
+            yield spend, spend
+            continue
+        start = spend.times()[0]
+        candidates = [
+            other for other in named[spend.stretch.file] if spend.provider in ("", other.provider)
+        ]
+        distances = [min(abs(at - start) for at in other.times()) for other in candidates]
+        yield spend, candidates[distances.index(min(distances))] if candidates else spend
+
+
+def _cells(day: date, charges: Sequence[Charge], spends: Sequence[tuple[Spend, str]]) -> list[Cell]:
+    """Each spend comes with its model, if that is known."""
     cells: dict[tuple[bool, str], Cell] = {}
-    is_one_sum = any(charge.is_tokens and not charge.item for charge in charges)
+    for_tokens = [charge for charge in charges if charge.is_tokens]
+    is_one_sum = not all(charge.item for charge in for_tokens)
+    dearest = max(for_tokens, key=lambda charge: charge.amount).item if for_tokens else ALL_MODELS
 
     def cell(item: str, is_tokens: bool) -> Cell:
         if is_tokens:
@@ -202,27 +237,10 @@ def _cells(day: date, charges: Sequence[Charge], spends: Sequence[Spend]) -> Ite
     for charge in charges:
         cell(charge.item, charge.is_tokens).charges.append(charge)
     lists_searches = (False, SEARCH) in cells
-    for spend in spends:
+    for spend, model in spends:
         cost = spend.tally.effective
         if lists_searches and spend.rate and (fees := spend.rate.search * spend.tally.searches):
             cell(SEARCH, is_tokens=False).costs.append((spend, fees))
             cost -= fees
-        model = spend.action.model or _likeliest_model(spend, spends, charges)
-        cell(model, is_tokens=True).costs.append((spend, cost))
-    return (cells[key] for key in sorted(cells))
-
-
-def _likeliest_model(summary: Spend, spends: Sequence[Spend], charges: Sequence[Charge]) -> str:
-    """For usage that names no model: its session's dearest that day, or else the export's."""
-    costs: Counter[str] = Counter()
-    for spend in spends:
-        if spend.action.model and spend.stretch.file is summary.stretch.file:
-            costs[spend.action.model] += spend.tally.effective
-    for charge in () if costs else charges:
-        if charge.is_tokens:
-            costs[charge.item] += charge.amount
-    return _largest(costs)
-
-
-def _largest(amounts: Mapping[str, int]) -> str:
-    return max(sorted(amounts), key=amounts.__getitem__, default=ALL_MODELS)
+        cell(model or dearest, is_tokens=True).costs.append((spend, cost))
+    return [cells[key] for key in sorted(cells)]

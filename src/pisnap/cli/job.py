@@ -129,7 +129,15 @@ class Job:
         settings = self.config.model_dump_json() if self.config_file or self.query.redact else None
         state = history.state()
         table = repr(self.config.table) if self.config.price_table else None
-        return state and (state, self.query, settings, table, self.reading.interactive_tools)
+        exports = self.config.exports_digest() if state else None
+        return state and (
+            state,
+            self.query,
+            settings,
+            table,
+            exports,
+            self.reading.interactive_tools,
+        )
 
     def enforce_strict(self, history: "pisnap.History") -> None:
         is_damaged = any(found.problem.code not in NOT_DAMAGE for found in pisnap.problems(history))

@@ -63,6 +63,7 @@ for command in (
     *(views.daily, views.weekly, views.monthly, views.tui, views.ui),
     *(proof.render, proof.verify, proof.diff, proof.check),
     *(books.archive, books.close, books.void),
+    reconcile.reconcile,
     *(
         init.init,
         doctor.doctor,

@@ -79,9 +79,11 @@ def verify(file: Path, session: str | None, signer: Path | None, **shared: Any) 
       pisnap verify november.html
       pisnap verify books/2026-11/acme --signer issuer.pub
     """
+    from pisnap.books.reconciled import recipe_of, verify_charges
     from pisnap.books.verify import sources_in
     from pisnap.cli.job import Job
     from pisnap.cli.queries import id_or_path
+    from pisnap.cli.reconcile import history_if_any
     from pisnap.workspace.secret import existing_secret
 
     if file.is_dir():
@@ -92,6 +94,9 @@ def verify(file: Path, session: str | None, signer: Path | None, **shared: Any) 
         raise UsageError("only a page or a JSON report can be verified, not a CSV table")
     data, given = _read(file), options.GivenOptions(**shared)
     job = Job(given)
+    if recipe := recipe_of(data):
+        folders = file.parent, Path()
+        return _judged(file, verify_charges(data, recipe, history_if_any(job), job.config, folders))
     with _naming(file):
         needed = set(sources_in(data)) - set(job.locations.sources())
     if needed and not (given.sources or given.homes or given.agent_dirs or given.session_dirs):

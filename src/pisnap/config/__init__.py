@@ -1,5 +1,6 @@
 """pisnap.toml. A file is valid as a whole or refused: a guessed value must not reach an invoice."""
 
+import hashlib
 import os
 from datetime import date
 from difflib import get_close_matches
@@ -88,6 +89,12 @@ class Config(Section):
         pinned = self.model_copy()
         pinned._table = table
         return pinned
+
+    def exports_digest(self) -> str:
+        """A value that changes whenever what the accounts' exports say does."""
+        exports = (account.export for account in self.accounts.values())
+        said = [(export.provider, sorted(export.days), export.charges) for export in exports]
+        return hashlib.sha256(repr(said).encode()).hexdigest()
 
     def client(self, key: str) -> Client:
         if key in self.clients:

@@ -84,7 +84,7 @@ class Amounts:
     """Reads a file's US dollars, as nano-dollars."""
 
     def __init__(self, cells: Iterable[str]) -> None:
-        self._marks = set()  # the decimal marks that some cell leaves no doubt of
+        self._marks: set[str] = set()  # the decimal marks that some cell leaves no doubt of
         for text in set(cells):
             if len(readings := _readings(text)) == 1:
                 self._marks.update(readings)

@@ -21,6 +21,11 @@ class _DayInFile(NamedTuple):
     def total(self) -> int:
         return sum(charge.amount for charge in self.charges)
 
+    @property
+    def is_sum(self) -> bool:
+        """Whether it names no model."""
+        return not any(charge.item for charge in self.charges)
+
     def by_item(self) -> Counter[tuple[str, tuple[str, ...]]]:
         sums: Counter[tuple[str, tuple[str, ...]]] = Counter()
         for charge in self.charges:
@@ -57,12 +62,11 @@ def _once(day: date, versions: Sequence[_DayInFile]) -> list[Charge]:
         return charges
     most = max(version.total for version in versions)
     complete = [version for version in versions if most - version.total <= _SAME_NANOS]
-    fullest = max(complete, key=lambda version: len(version.by_item()))
+    fullest = max(complete, key=lambda version: (len(version.by_item()), not version.is_sum))
     for version in versions:
         is_part = version.by_item() <= fullest.by_item()
-        is_sum = not any(charge.item for charge in version.charges)
         is_same = version in complete and (
-            is_sum or version.by_item().keys() <= fullest.by_item().keys()
+            version.is_sum or version.by_item().keys() <= fullest.by_item().keys()
         )
         if not (is_same or (is_part and version.is_last)):
             raise FileError(

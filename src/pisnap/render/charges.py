@@ -30,7 +30,7 @@ class AccountView:
         # Whole cents would hide most of an account that cost less than a dollar.
         self._places = 4 if 0 < max(account.charged, account.logged) < 1 else 2
         self.days = sorted(account.days, key=lambda day: -abs(day.difference))
-        visible = [gap for gap in account.gaps if self._difference(gap)]
+        visible = [gap for gap in account.gaps if self._difference(gap) and not _is_rounding(gap)]
         self.gaps, self.more_gaps = visible[:_MOST_GAPS], visible[_MOST_GAPS:]
 
     def usd(self, amount: Decimal, plus: str = "") -> str:
@@ -49,7 +49,8 @@ class AccountView:
         whose = " for the agents’ keys" if account.other_keys else ""
         charged = self._rounded(account.charged) - self._rounded(account.other_keys)
         than = f"{self.usd(abs(difference))} {'more' if difference > 0 else 'less'} than"
-        return f"Charged {self.usd(charged)}{whose}, {than if difference else 'just what'} the logs show."
+        compared = than if difference else "just what"
+        return f"Charged {self.usd(charged)}{whose}, {compared} the logs show."
 
     def bridge(self) -> list[tuple[str, str]]:
         """The steps to what was charged. The last takes up the rounding of the others."""
@@ -85,6 +86,10 @@ class AccountView:
 
     def _rounded(self, amount: Decimal) -> Decimal:
         return formats.rounded(amount, self._places)
+
+
+def _is_rounding(gap: Gap) -> bool:
+    return any(cause.kind == "rounding" for cause in gap.causes)
 
 
 def cause_in_words(cause: Cause) -> str:

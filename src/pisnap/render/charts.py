@@ -105,7 +105,8 @@ def timeline_chart(timeline: Timeline, metric: str) -> BarChart:
 def charges_chart(account: ChargedAccount) -> BarChart:
     """For each day of the month, what the agents' keys were charged beside what was logged."""
     pairs = {day.date: (day.charged - day.other_keys, day.logged) for day in account.days}
-    top, y_ticks = _y_axis(max(0, *map(max, pairs.values())), _axis_money, Decimal("1e-9"))
+    most = max(max(*pair, Decimal(0)) for pair in pairs.values())
+    top, y_ticks = _y_axis(most, _axis_money, least_step=Decimal("1e-9"))
     last = last_of_month(account.days[0].date)
     bars = [
         Bar(

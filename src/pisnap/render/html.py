@@ -28,7 +28,7 @@ _FILTERS = (
     *(formats.hours, formats.stopwatch),
     *(formats.month, formats.short_day, formats.full_day, formats.weekday),
     *(words.words, words.event_words, words.counted_things, words.estimate, words.unlogged),
-    words.paid,
+    *(words.paid, words.paid_for_nobody),
 )
 
 

@@ -6,6 +6,7 @@ from decimal import Decimal
 
 from pisnap import formats
 from pisnap.report.dto.base import Paid
+from pisnap.report.dto.report import Report
 from pisnap.report.dto.spend import Prices, Unlogged
 
 _WORDS = {
@@ -122,6 +123,20 @@ def paid(amounts: Paid) -> str:
         return f"Paid: {fees if amounts.fees else metered}."
     known = metered if amounts.metered else fees if amounts.fees else None
     return f"Paid: {f'at least {known}' if known else 'unknown'}. {why_unknown(amounts)}"
+
+
+def paid_for_nobody(report: Report) -> str:
+    """Why the clients' rows do not add up to what was paid by the token; empty if they do."""
+    parts = [report.paid, *(row.paid for row in report.clients.rows)] if report.clients else []
+    amounts = [part.metered for part in parts if part and part.metered is not None]
+    if not parts or len(amounts) < len(parts):
+        return ""
+    if not (rest := formats.rounded(amounts[0] - sum(amounts[1:]), 2)):
+        return ""
+    return (
+        f"The total paid is {formats.money(abs(rest))} {'more' if rest > 0 else 'less'} than the "
+        "rows, for charges that match no logged work of this period; see `pisnap reconcile`."
+    )
 
 
 def why_unknown(*parts: Paid | None) -> str:

@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass
 from datetime import date, datetime
+from functools import cached_property
 
+from pisnap.billing.charged import Charged
 from pisnap.config import Config
 from pisnap.facts.extensions import TeamBoard, UmbraRun
 from pisnap.facts.instants import to_instant
@@ -39,6 +41,10 @@ class Basis:
     def as_of(self) -> int | None:
         given = self.query.as_of
         return to_instant(given.replace(tzinfo=given.tzinfo or self.period.zone)) if given else None
+
+    @cached_property
+    def charged(self) -> Charged:
+        return Charged(self.ledger)
 
     def local(self, at: int) -> datetime:
         return self.period.local(at)

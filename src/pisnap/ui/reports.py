@@ -124,7 +124,7 @@ def make_report(
     state = state_of(history)
     return recent.get(
         slot=address.is_session,
-        key=state and (state, query, listed, calendar, config),
+        key=state and (state, query, listed, calendar, config, config.exports_digest()),
         make=lambda: (
             _of_session(history, query, listed, config)
             if address.is_session

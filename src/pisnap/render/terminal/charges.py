@@ -1,6 +1,6 @@
 """An account's charges against its logs, in the terminal."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from rich.console import Group, RenderableType
 from rich.padding import Padding
@@ -8,7 +8,7 @@ from rich.text import Text
 
 from pisnap import formats
 from pisnap.render.charges import AccountView, cause_in_words
-from pisnap.render.terminal.pieces import NOTICE, TextColumn, TextTable, muted, section, styled
+from pisnap.render.terminal.pieces import NOTICE, Row, TextColumn, TextTable, muted, section, styled
 from pisnap.report.dto.charges import Charges, Comparison
 
 _MOST_ROWS = 10
@@ -45,7 +45,7 @@ def _account(view: AccountView, month: str) -> Iterator[RenderableType]:
         headings = TextColumn("Key", "name"), TextColumn("Counts as", "text"), TextColumn("Charged")
         yield from (
             blank,
-            TextTable(headings, [*rows[:_MOST_ROWS], *_more(len(rows[_MOST_ROWS:]))]),
+            TextTable(headings, _first(rows)),
         )
     yield blank
 
@@ -71,7 +71,11 @@ def _table(view: AccountView, heading: str, rows: Iterable[tuple[str, Comparison
         return [name, *(figure for heading, figure in figures if heading)]
 
     columns = [TextColumn(heading, "name"), *map(TextColumn, filter(None, headings))]
-    return TextTable(columns, [cells(*row) for row in rows], cells("Total", view.account))
+    return TextTable(columns, _first([cells(*row) for row in rows]), cells("Total", view.account))
+
+
+def _first(rows: Sequence[Row]) -> list[Row | Text]:
+    return [*rows[:_MOST_ROWS], *_more(len(rows[_MOST_ROWS:]))]
 
 
 def _more(count: int) -> list[Text]:

@@ -39,7 +39,9 @@ _PAID = TextColumn("Paid")
 
 def breakdowns(report: Report) -> list[RenderableType | None]:
     overlap = report.clients and report.clients.overlap_ms
-    note = muted(f"{formats.hours(overlap)} of work overlap between clients.") if overlap else None
+    overlapping = f"{formats.hours(overlap)} of work overlap between clients." if overlap else ""
+    remarks = " ".join(filter(None, (overlapping, words.paid_for_nobody(report))))
+    note = muted(remarks) if remarks else None
     return [
         _breakdown(report, "models"),
         _breakdown(report, "projects") if report.projects and not report.session else None,

@@ -164,9 +164,9 @@ def _notes(
             f"under [accounts.{table}], as in keys = [{json.dumps(named[0], ensure_ascii=False)}]."
         )
     if bill.account.keys and len(named) < len(keys):
-        yield "Some charges name no key, so they count as the agents’ whatever `keys` says."
+        yield "Some charges name no key, so they count as the agents’."
     if keys and not any(key.is_agents for key in keys):
-        yield "`keys` matches no key, workspace or project in the export."
+        yield "The account’s keys in pisnap.toml match no key, workspace or project in the export."
     if any(cell.item == ALL_MODELS and cell.charges for cell in bridge.cells):
         how = " Download it grouped by line item and project." * (bill.export.provider == "openai")
         yield f"The export names no model, so whole days are compared.{how}"
@@ -174,14 +174,14 @@ def _notes(
     if unknown := sum(cost for spend, cost in costs if payment_of(spend, config).way == "unknown"):
         yield (
             f"The logs do not show who paid for {formats.money(dollars(unknown))} of the logged "
-            "usage. If a plan did, add it to pisnap.toml; see `pisnap init`."
+            "usage. If a plan did, add it under [subscriptions] in pisnap.toml."
         )
     if on_plans := _cost(bridge.on_plans):
         yield f"Left out: {formats.money(on_plans)} of usage at list prices that a plan paid for."
     if not (bridge.logged or bridge.uncovered or bridge.on_plans):
         seen = sorted({spend.provider.lower() for spend in month if spend.tally.tokens} - {""})
         yield "The logs have no usage of this account in this month" + (
-            f", only of {', '.join(seen)}. An account’s `providers` says whose usage it pays for."
+            f", only of {', '.join(seen)}. If it pays for one, list that in its providers."
             if seen
             else "."
         )

@@ -49,8 +49,8 @@ class Causes:
         if abs(left) * 20 > abs(cell.difference) and not self._is_rounding(cell, left):
             causes += self._either_way(cell)
             causes += self._charged_more(cell) if left > 0 else self._charged_less(cell)
-            if left > 0 and not any(cause.is_guess for cause in causes):
-                causes.append(_usual(cell))
+            if not any(cause.is_guess for cause in causes):
+                causes.append(_usual(cell, left))
         return tuple(causes)
 
     def _is_rounding(self, cell: Cell, amount: int) -> bool:
@@ -63,7 +63,7 @@ class Causes:
         """What the logs or the export state, with how much of the difference each explains."""
         unpriced = sum(spend.tally.tokens_without_cost for spend, _ in cell.costs)
         if unpriced and cell.difference > 0:
-            text = f"{unpriced:,} logged tokens have no price; see `pisnap prices`."
+            text = f"{unpriced:,} logged tokens have no price in the table or in [[prices]]."
             yield _fact("unpriced", text), cell.difference
         if cost := self._unlogged[cell.day, cell.item]:
             text = f"The agent’s running totals show about {_usd(cost)} of calls that no log has."
@@ -77,14 +77,20 @@ class Causes:
     def _either_way(self, cell: Cell) -> Iterator[Cause]:
         if ratio := self._steady_ratio(cell):
             times = formats.rounded(Decimal(ratio.numerator) / ratio.denominator, 2)
-            text = f"Day after day the charge is {times} times the logged cost, so its price may be wrong; see `pisnap prices`."
+            text = f"A wrong price: day after day, the charge is {times} times the logged cost."
             yield _guess("price", text)
         for other in self._by_item[cell.item]:
             is_offset = abs(other.difference + cell.difference) * 10 <= abs(cell.difference)
             if abs(other.day - cell.day) == DAY and is_offset:
-                text = f"{formats.short_day(other.day)} is off by as much the other way: work around midnight."
+                text = f"Work around midnight: {formats.short_day(other.day)} has the opposite gap."
                 yield _guess("midnight", text)
-        for other in self._by_day[cell.day]:
+        neighbours = self._by_day[cell.day]
+        costs = (cost for other in neighbours for cost in other.costs)
+        unnamed = sum(cost for spend, cost in costs if not spend.action.model)
+        is_opposed = any(other.difference * cell.difference < 0 for other in neighbours)
+        if is_opposed and 2 * unnamed >= abs(cell.difference):
+            yield _guess("no-model", "Tools or summaries, whose model is not logged, used another.")
+        for other in neighbours:
             for logged, charged in ((cell, other), (other, cell)):
                 is_pair = logged.costs and not (logged.charges or charged.costs) and other.is_tokens
                 if is_pair and logged.logged <= 2 * charged.charged <= 4 * logged.logged:
@@ -127,7 +133,7 @@ class Causes:
     def _charged_less(self, cell: Cell) -> Iterator[Cause]:
         last = self._bridge.last_charged
         if last and cell.day > last:
-            text = f"Nothing is charged after {formats.short_day(last)}, so the export may have been downloaded too early."
+            text = f"The export is too old: its last charge is on {formats.short_day(last)}."
             yield _guess("early-download", text)
         if any(_is_of(cell, charge.item) for charge in self._others.get(cell.day, ())):
             yield _guess("keys", "Other keys were charged for it; one of them may be an agent’s.")
@@ -138,7 +144,9 @@ class Causes:
             yield _guess("other-account", "Another account or a gateway may have been charged.")
 
 
-def _usual(cell: Cell) -> Cause:
+def _usual(cell: Cell, unexplained: int) -> Cause:
+    if unexplained < 0:
+        return _guess("too-high", "A lower price than the logs’, a credit, or another account.")
     if cell.costs:
         return _guess("usual", "Calls that agents do not log, such as titles, or lost logs.")
     return _guess("no-logs", "No log has it: another machine or application, or deleted logs.")

@@ -35,11 +35,15 @@ def is_whole(first: date | None, last: date | None) -> bool:
 
 
 def paid(basis: Basis, spends: Sequence[Spend], months: Sequence[date]) -> Paid | None:
-    """For all of a report's spend in these months. Only a filter leaves out an unused plan."""
+    """For all of a report's spend in these months.
+
+    Only a filter leaves out an unused plan, and the charges that no log shows.
+    """
     if not months:
         return None
-    fees = _fees(basis, spends, () if basis.query.filters else months)
-    return _paid(_metered(basis, spends), None if fees is None else round(fees))
+    whole = () if basis.query.filters else months
+    fees = _fees(basis, spends, whole)
+    return _paid(_metered(basis, spends, whole), None if fees is None else round(fees))
 
 
 def paid_by_group(basis: Basis, groups: Sequence[Sequence[Spend]]) -> list[Paid | None]:
@@ -50,7 +54,7 @@ def paid_by_group(basis: Basis, groups: Sequence[Sequence[Spend]]) -> list[Paid 
     weights = [round(fees or 0) for fees in exact]
     shares = apportion(round(sum(filter(None, exact))), weights) if any(weights) else weights
     return [
-        _paid(_metered(basis, spends), None if fees is None else share)
+        _paid(_metered(basis, spends, ()), None if fees is None else share)
         for spends, fees, share in zip(groups, exact, shares, strict=True)
     ]
 
@@ -61,20 +65,30 @@ def _paid(metered: int | None, fees: int | None) -> Paid:
     return Paid(**{name: None if n is None else dollars(n) for name, n in amounts.items()})
 
 
-def _metered(basis: Basis, spends: Iterable[Spend]) -> int | None:
-    """None if any of it has no price, or may have been paid for in another way."""
-    config, nanos = basis.config, 0
+def _metered(basis: Basis, spends: Iterable[Spend], months: Sequence[date]) -> int | None:
+    """Nano-dollars: these spends with their shares of what was charged, or all of that in `months`.
+
+    None if some usage that no export accounts for has no price, or may have been paid otherwise.
+    """
+    nanos: Fraction | int = basis.charged.total(months)
     for spend in spends:
-        way = payment_of(spend, config).way
-        if way == "plan":
+        if payment_of(spend, basis.config).way == "plan":
             continue
-        # A price of the issuer's own, or `bill_estimates`, says that it was paid by the token.
-        clients = (config.clients[key] for key in spend.stretch.attribution.clients)
-        is_guess = way != "metered" and spend.tally.from_table
-        if lacks_price(spend) or (is_guess and not any(terms.bill_estimates for terms in clients)):
-            return None
-        nanos += spend.tally.effective
-    return nanos
+        for piece, factor in basis.charged.split(spend):
+            if factor is not None and months:
+                continue
+            if lacks_price(piece) or (factor is None and _is_guess(basis, piece)):
+                return None
+            nanos += piece.tally.effective * (1 if factor is None else factor)
+    return round(nanos)
+
+
+def _is_guess(basis: Basis, spend: Spend) -> bool:
+    """A price of the issuer's own, or `bill_estimates`, says that it was paid by the token."""
+    if payment_of(spend, basis.config).way == "metered" or not spend.tally.from_table:
+        return False
+    clients = (basis.config.clients[key] for key in spend.stretch.attribution.clients)
+    return not any(terms.bill_estimates for terms in clients)
 
 
 def _fees(basis: Basis, spends: Sequence[Spend], months: Sequence[date]) -> Fraction | None:

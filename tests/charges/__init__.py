@@ -1,0 +1,1 @@
+"""Contract terms, statements and closed months."""
