@@ -318,14 +318,13 @@ def test_a_corpus_reconciles_to_exactly_what_its_logs_lack(cli, name):
         assert all("no-model" in (cause["kind"] for cause in gap["causes"]) for gap in gaps)
 
 
-def test_logged_search_fees_are_held_against_those_charged(cli):
-    logs = CORPUS / "claude" / "models-and-prices"
-    known = json.loads((logs / "expected.json").read_bytes())
-    days = known["recoverableByUtcDay"]
-    export(*(f"{day},--,Default,agents,1,,web_search\n" for day in days), name="cost.csv")
-    [account] = accounts(cli, "cost.csv", f"--claude-dir={logs}")
-    [search] = [own for own in account["models"] if not own["isTokens"]]
-    assert Decimal(search["logged"]) == known["webSearches"] * Decimal("0.01") > 0
+def test_logged_search_fees_are_held_against_those_charged(cli, home):
+    log = Claude("c1").turn(3 * DAY, 100_000)  # at $15 a million, and $0.01 a search
+    log.lines[-1]["message"]["usage"]["server_tool_use"] = {"web_search_requests": 3}
+    log.save(home / ".claude")
+    day = int(log.lines[-1]["timestamp"][8:10])
+    [account] = accounts(cli, export(row(day, 1.5), row(day, 0.05, None)))
+    assert amounts(account, "logged", "notTokens", "rest") == [Decimal("1.53"), Decimal("0.02"), 0]
 
 
 def test_running_totals_show_unlogged_calls(cli):

@@ -209,14 +209,14 @@ def _with_stand_ins(spends: Sequence[Spend]) -> Iterator[tuple[Spend, Spend]]:
     named: defaultdict[object, list[Spend]] = defaultdict(list)
     for spend in spends:
         if spend.action.model:
-            named[spend.stretch.file].append(spend)
+            named[spend.stretch.log_id].append(spend)
     for spend in spends:
         if spend.action.model:
             yield spend, spend
             continue
         start = spend.times()[0]
         candidates = [
-            other for other in named[spend.stretch.file] if spend.provider in ("", other.provider)
+            other for other in named[spend.stretch.log_id] if spend.provider in ("", other.provider)
         ]
         distances = [min(abs(at - start) for at in other.times()) for other in candidates]
         yield spend, candidates[distances.index(min(distances))] if candidates else spend

@@ -67,4 +67,4 @@ class Charged:
 
 def _key(spend: Spend, day: date) -> object:
     """What tells a request's cell, whichever zone its spend was cut in."""
-    return spend.stretch.file, spend.action, day
+    return spend.stretch.log_id, spend.action, day

@@ -108,6 +108,11 @@ class Stretch(Struct, gc=False):
         return self.file.producer
 
     @property
+    def log_id(self) -> object:
+        """A value that is equal only for stretches of the same log."""
+        return self.file
+
+    @property
     def is_delegated(self) -> bool:
         """Whether its log works for another log."""
         return self.file.launcher is not None

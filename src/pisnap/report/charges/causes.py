@@ -30,8 +30,8 @@ class Causes:
         self._others = grouped(bridge.other_charges, lambda charge: charge.day)
         self._on_plans = grouped(bridge.on_plans, lambda spend: spend.day)
         # Only the running totals of sessions that this bill is for.
-        files = {spend.stretch.file for cell in bridge.cells for spend, _ in cell.costs}
-        stretches = [stretch for stretch in month.stretches if stretch.file in files]
+        logs = {spend.stretch.log_id for cell in bridge.cells for spend, _ in cell.costs}
+        stretches = [stretch for stretch in month.stretches if stretch.log_id in logs]
         self._unlogged: Counter[tuple[object, str]] = Counter()
         for model, at, tally in month.unlogged(stretches):
             day = month.filter.period.day(at)
