@@ -21,8 +21,8 @@ from pisnap.facts.problems import EXPLANATIONS
 from tests.agent_logs import DAY, Claude
 from tests.contracts import items, task
 from tests.manual import DOCS, blocks, keys, text_of
-from tests.support import ROOT, configure
-from tools.pilog import Log
+from tests.support import CORPUS, ROOT, configure
+from tools.pilog import Log, to_line
 
 needs_shell = pytest.mark.skipif(os.name == "nt", reason="the examples are for a POSIX shell")
 
@@ -106,12 +106,38 @@ def test_a_billing_recipe_gives_its_amount(cli, sessions, home, recipe):
 def test_the_workflow_passes_until_a_closed_month_changes():
     work(Path("sessions"))
     assert shell(blocks("proof.md", "sh")[0]).returncode == 0
-    steps = "\n".join(re.findall(r"- run: (pisnap .*)", blocks("proof.md", "yaml")[0]))
+    steps = "\n".join(re.findall(r"- run: (pisnap .*)", blocks("proof.md", "yaml")[1]))
     work(Path("sessions"), start="2026-12-01")
     assert shell(steps, GITHUB_STEP_SUMMARY="summary.md").returncode == 0
     work(Path("sessions"), start="2026-11-03")
     assert shell(steps, GITHUB_STEP_SUMMARY="summary.md").returncode == 1
     assert "| totals | cost | $3.00 | $6.00 | +$3.00 |" in Path("summary.md").read_text()
+
+
+@needs_shell
+def test_the_recipe_leads_from_saved_output_to_a_pull_requests_cost(tmp_path):
+    """The agents are stand-ins that print what real ones did, or for Pi, the like."""
+    log = Log("2026-12-31")
+    log.turn((1_000_000, 0, 0, 0), "anthropic/claude-opus-4-5")  # $5, as logged
+    events = [{"type": "message_end", "message": entry["message"]} for entry in log.entries]
+    Path("pi.out").write_bytes(b"".join(map(to_line, [log.header, *events])))
+    agents = """
+        claude() { cat "$SAVED/claude-first.jsonl"; }
+        codex() { cat "$SAVED/codex-first.jsonl"; cp -R "$SAVED/codex" ~/.codex; }
+        pi() { cat pi.out; }
+    """
+    steps = re.findall(r"^    (\S.*)", blocks("proof.md", "yaml")[0], re.MULTILINE)
+    env = {"SAVED": str(CORPUS / "output"), "RUNNER_TEMP": str(tmp_path), "PROMPT": "Review"}
+    done = shell("\n".join([agents, *steps]), GITHUB_STEP_SUMMARY="summary.md", **env)
+    summary = Path("summary.md").read_text("utf-8")
+    assert (done.returncode, done.stderr) == (1, "")
+    assert "1 of 1 gate failed" in summary
+    # The server billed Claude Code 1,160n tokens for its requests 1 to 4, and Codex 1,010n for
+    # 8 to 10, which its log has.
+    for row in ("Pi | 1,000,000 | $5.00", "Claude Code | 11,600 | $0.", "Codex | 27,270 | $0."):
+        assert f"| {row}" in summary
+    assert "unpriced" not in summary
+    assert "CANARY" not in summary
 
 
 def test_the_python_example_prints_logged_and_estimated_cost(capsys, home, sessions):

@@ -21,6 +21,10 @@ _MAX_REPORT_BYTES = 2**30
 _SAID_NO = 1
 _UNCHECKED = 4
 
+_format = click.option(
+    "--format", type=click.Choice(["text", "markdown"]), default="text", help="Default: text."
+)
+
 
 @click.command()
 @click.argument("file", type=options.FILE, metavar="REPORT.json")
@@ -127,9 +131,7 @@ def _judged(file: Path, verdict: "Verdict") -> int:
 @click.command()
 @click.argument("before", type=options.FILE, metavar="A.json")
 @click.argument("after", type=options.FILE, metavar="B.json")
-@click.option(
-    "--format", type=click.Choice(["text", "markdown"]), default="text", help="Default: text."
-)
+@_format
 @click.option(
     "--tolerance",
     type=options.AMOUNT,
@@ -174,22 +176,26 @@ def diff(before: Path, after: Path, format: str, tolerance: Decimal | None) -> i
 )
 @click.option("--no-unassigned", is_flag=True, help="Fail if any work belongs to no client.")
 @click.option("--allow-empty", is_flag=True, help="Pass even if a filter or the range has no work.")
+@_format
 @options.ranges
 @options.filters
 @options.sources
 @options.strict
 @options.running
-def check(**given: Any) -> int:
+def check(format: str, **given: Any) -> int:
     """Test limits, for CI: one line per gate, and exit code 1 if any is exceeded.
 
     Each client's `budget` in pisnap.toml is a gate too. A gate also fails on what it cannot see:
     a hosted model with no price, logs that hide usage, or a filter that matches nothing.
+    Markdown is a summary for a pull request: the gates, and the cost by model and agent.
 
     \b
-    Example:
+    Examples:
       pisnap check --month 2026-11 --max-cost 500 --max-unpriced 0
+      pisnap check --logs claude.jsonl --max-cost 5 --format markdown
     """
     from pisnap.cli.job import Job
+    from pisnap.render.check import as_markdown, as_text
 
     limits = pisnap.Limits(**{name: given.pop(name) for name in vars(pisnap.Limits())})
     job = Job(options.GivenOptions(**given))
@@ -200,7 +206,7 @@ def check(**given: Any) -> int:
         tell(remark)
     if not gates and not job.options.strict:
         raise UsageError("nothing to check; give a limit such as --max-cost, or a client's budget")
-    say(*(f"{'ok  ' if gate.passed else 'FAIL'}  {gate.name}: {gate.detail}" for gate in gates))
+    say(*(as_markdown(report, gates) if format == "markdown" else as_text(gates)))
     return 0 if all(gate.passed for gate in gates) else _SAID_NO
 
 

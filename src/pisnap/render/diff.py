@@ -4,6 +4,7 @@ import re
 from decimal import Decimal
 
 from pisnap import formats
+from pisnap.render import markdown
 from pisnap.report.diff import Change, Differences
 
 _HEADINGS = ("What", "Figure", "Before", "After", "Change")
@@ -36,14 +37,10 @@ def as_summary(comparison: Differences) -> list[str]:
 
 
 def as_markdown(comparison: Differences) -> list[str]:
-    def row(cells: tuple[str, ...]) -> str:
-        return f"| {' | '.join(cells)} |"
-
     shown = _most_telling(comparison.changes)
-    rows = [row((_inert(what), *rest)) for what, *rest in map(_cells, shown)]
-    head = [row(_HEADINGS), row(("---", "---", "--:", "--:", "--:"))]
-    table = [*head, *rows, ""] if rows else []
-    remarks = list(map(_inert, _remarks(comparison)))
+    rows = [(markdown.escaped(what), *rest) for what, *rest in map(_cells, shown)]
+    table = markdown.table(_HEADINGS, rows, texts=2) if rows else []
+    remarks = list(map(markdown.escaped, _remarks(comparison)))
     if more := len(comparison.changes) - len(shown):
         remarks.insert(0, f"{more:,} smaller changes are not shown; `pisnap diff` lists all.")
     return table + [f"- {remark}" for remark in remarks]
@@ -55,7 +52,7 @@ def beyond(comparison: Differences, tolerance: Decimal, *, as_markup: bool) -> s
         (change for change in comparison.changes if change.is_money),
         key=lambda change: abs(change.delta),
     )
-    what = _inert(_what(most)) if as_markup else _what(most)
+    what = markdown.escaped(_what(most)) if as_markup else _what(most)
     moved = f"{what} moved by {abs(most.delta).normalize():f}"
     return f"The {most.figure} of {moved}, which is more than the tolerance of {tolerance}."
 
@@ -95,8 +92,3 @@ def _cells(change: Change) -> tuple[str, ...]:
 
     delta = f"{'-' if change.delta < 0 else '+'}{spell(abs(change.delta))}"
     return _what(change), change.figure, spell(change.before), spell(change.after), delta
-
-
-def _inert(text: str) -> str:
-    """A name from a log must not become markup, a link or a mention."""
-    return re.sub(r"[\\`*_\[\]<>|&~#@$!]|:(?=//)|(?<=www)\.", r"\\\g<0>", text)
