@@ -144,7 +144,8 @@ def _same_client(
             terms = month.entries[holder.key][1].terms if holder.key in month.entries else {}
             for key in fresh.keys() - month.closed:
                 has_its_projects = set(clients[key].projects) & set(terms.get("projects", ()))
-                if clients[key].name == name or has_its_projects:
+                has_its_people = set(clients[key].people) & set(terms.get("people", ()))
+                if clients[key].name == name or has_its_projects or has_its_people:
                     yield key, holder, "a month"
 
 

@@ -79,6 +79,18 @@ class Config(Section):
             raise ValueError(f"price_table: {error}") from None
         return self
 
+    @model_validator(mode="after")
+    def _one_client_for_each_person(self) -> Self:
+        keys: dict[str, str] = {}
+        for key, client in self.clients.items():
+            for person in client.people:
+                if (first := keys.setdefault(person.casefold(), key)) != key:
+                    raise ValueError(
+                        f"{person} is in the `people` of both {first} and {key}; keep them in "
+                        "one, and give the other its part by `projects` or `sessions`"
+                    )
+        return self
+
     @property
     def table(self) -> PriceTable:
         """The list prices: those that `price_table` names, or else pisnap's own."""

@@ -182,6 +182,7 @@ class Client(Terms, Dated):
     projects: ProjectGlobs = ()
     sessions: Texts = ()
     labels: Texts = ()
+    people: Texts = ()  # all their work that no other rule assigns
     changes: tuple[Change, ...] = ()
     no_charge: tuple[NoChargeRule, ...] = ()
     adjustments: Annotated[tuple[Adjustment, ...], EVIDENCE] = ()

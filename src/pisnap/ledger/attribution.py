@@ -1,7 +1,7 @@
 """Deciding whose work each step and each measured task is. Nothing else decides that."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from typing import NamedTuple
 
@@ -98,6 +98,15 @@ class Attributor:
         label = label.otherwise(Label(folder=["", *moves][-1]))
         return self._by_hand(self._attribution(file, session, session.clients, label))
 
+    def team_of(self, session: Session, stretches: Iterable[Stretch]) -> Clients:
+        """The client whose `people` take all of these stretches of a session."""
+        if session.clients or not session.files:
+            return NOBODY
+        person = self.people.person([session.files[0].path], session.project)
+        team = self.rules.of_person(person, session.project)
+        is_whole = team and all(stretch.attribution.clients == team for stretch in stretches)
+        return team if is_whole else NOBODY
+
     def _by_hand(self, whose: Attribution, origin: Origin | None = None) -> Attribution:
         """Apply a client's `sessions`, which beat every rule. Inherited steps go by origin."""
         clients = self.rules.of_session(origin.id if origin else whose.session.id)
@@ -113,6 +122,8 @@ class Attributor:
         logs = (file.root, file, self.session_of(file).files[0]) if file else ()
         person = self.people.person((*(log.path for log in logs), *paths), session.project)
         clients |= label.clients or NOBODY
+        if not (clients or session.clients):
+            clients = self.rules.of_person(person, session.project)
         return Attribution(session, session.project, clients, person, label.hub_task)
 
     def _new_session_of(self, root: LogFile) -> Session:

@@ -1,4 +1,4 @@
-"""Which clients the configuration gives a folder or a label to."""
+"""Which clients the configuration gives a folder, a label, a session or a person to."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -30,6 +30,10 @@ class ClientRules:
                 self._by_label[label].add(key)
             for start in client.sessions:
                 self._by_session[start].add(key)
+        self._by_person = {
+            person.casefold(): key for key, client in clients.items() for person in client.people
+        }
+        self.of_person = cache(self._of_person)
         self._id_lengths = sorted({len(start) for start in self._by_session}, reverse=True)
         self.of_project = cache(self._of_project)
         self.of_flattened = cache(self._of_flattened)
@@ -73,6 +77,16 @@ class ClientRules:
         """The clients that a session was given to by hand: by the longest start of its id."""
         found = (self._by_session.get(id[:length]) for length in self._id_lengths)
         return frozenset(next(filter(None, found), ()))
+
+    def _of_person(self, person: str, project: str) -> Clients:
+        """The client of a person's work that no other rule assigns.
+
+        In another client's project that is nobody, as the work may be that client's after all.
+        """
+        key = self._by_person.get(person.casefold())
+        if key is None or self.of_project(project):
+            return NOBODY
+        return frozenset({key} - self._exclusions.matching(project))
 
     def _of_project(self, project: str) -> Clients:
         return frozenset(self._index.matching(project) - self._exclusions.matching(project))

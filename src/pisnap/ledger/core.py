@@ -80,7 +80,9 @@ class Ledger:
         self._sessions_by_client: defaultdict[str, list[Session]] = defaultdict(list)
         for session in self.sessions:
             work: list[Stretch | Task] = [*self.stretches[session], *self._measured_in[session]]
-            for client in session.clients.union(*(piece.attribution.clients for piece in work)):
+            so_far = (stretch for stretch in self.stretches[session] if stretch.first < period.end)
+            session.team = self._attributor.team_of(session, so_far)
+            for client in session.owners.union(*(piece.attribution.clients for piece in work)):
                 self._sessions_by_client[client].append(session)
 
     def leave_out(self, keys: frozenset[int], outside: Span | None = None) -> None:
@@ -127,14 +129,19 @@ class Ledger:
         """Whose work a session was doing at some time; None if it has no log."""
         return self._attributor.of_place(session.files[0].path, at) if session.files else None
 
-    def keeps_folder(self, filter: Filter, folder: str | None) -> bool:
-        """Whether a filter keeps something of which only the working directory is known."""
+    def keeps_folder(self, filter: Filter, folder: str | None, *paths: str) -> bool:
+        """Whether a filter keeps something of which only the working directory is known.
+
+        The `paths` of its files may tell whose it is.
+        """
         if filter.is_narrow:
             return False
         if not folder:
             return not (filter.projects or filter.client)
-        project = self.client_rules.project_of(folder)
-        return filter.keeps_project(project) and filter.keeps(self.client_rules.of_project(project))
+        project = (rules := self.client_rules).project_of(folder)
+        person = self.people.person(paths, project)
+        clients = rules.of_project(project) or rules.of_person(person, project)
+        return filter.keeps_project(project) and filter.keeps(clients)
 
     def concerns(self, filter: Filter, found: Located) -> bool:
         """Whether a problem lies in the filter's period and in its work."""
@@ -148,7 +155,7 @@ class Ledger:
             return False
         if attribution := self._attributor.of_place(found.path, problem.at or 0):
             return filter.keeps_work(attribution)
-        return self.keeps_folder(filter, problem.project)
+        return self.keeps_folder(filter, problem.project, found.path)
 
     def may_concern(self, filter: Filter, found: Located) -> bool:
         """Whether it does, or lies in a file of which too little is known to rule that out."""

@@ -34,6 +34,12 @@ class Session:
     files: list[LogFile] = field(default_factory=list)
     subagents: list[LogFile] = field(default_factory=list)
     is_outside_git: bool = False  # so it has no branch, rather than an unknown one
+    team: Clients = NOBODY  # whose it is as a whole by its person, if its folder is nobody's
+
+    @property
+    def owners(self) -> Clients:
+        """The clients of what belongs to no step of it: its start, and a name beside its log."""
+        return self.clients or self.team
 
     @property
     def started(self) -> int | None:

@@ -118,7 +118,7 @@ def days_with_spend(ledger: Ledger, period: Period) -> set[date]:
 def session_name(ledger: Ledger, filter: Filter, excerpt: Excerpt, *, may_inherit: bool) -> str:
     """A session's name at the period's end, so that renaming it later changes no closed report."""
     session, end = excerpt.session, filter.period.end
-    if excerpt.span and not filter.keeps(session.clients):
+    if excerpt.span and not filter.keeps(session.owners):
         end = excerpt.span[1] + 1  # a name given after this client's label may be for the next
     names = [
         (at, name)
@@ -129,7 +129,7 @@ def session_name(ledger: Ledger, filter: Filter, excerpt: Excerpt, *, may_inheri
         for step, name in file.log.names.items()
         if step in stretch.steps and (at := file.log.steps.at[step]) < end
     ]
-    if filter.keeps(session.clients):
+    if filter.keeps(session.owners):
         names += [
             named for file in session.files for named in file.log.side_names if named[0] < end
         ]
@@ -153,7 +153,7 @@ def _begins_in(session: Session, filter: Filter) -> bool:
     """Whether a filter keeps a session for its start alone, which has no model or branch."""
     if session.started is None or filter.models or filter.is_narrow:
         return False
-    return filter.period.holds(session.started) and filter.keeps(session.clients)
+    return filter.period.holds(session.started) and filter.keeps(session.owners)
 
 
 def narrowed(stretches: Iterable[Stretch], filter: Filter) -> Iterator[Stretch]:

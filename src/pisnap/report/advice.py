@@ -103,7 +103,7 @@ def _about_one(report: Report) -> Iterator[str]:
         yield f"the retainer is billed for {which} without any work"
     elif not statement.days:
         fate = "" if statement.total else ", so the statement is empty"
-        yield f"no work in this range{fate}; check the dates and `projects`"
+        yield f"no work in this range{fate}; check the dates, and `projects` or `people`"
     asked = report.options
     fixed = sorted(
         {line.kind for line in statement.lines if line.measure == "once"} - {"subscription"}
@@ -120,8 +120,9 @@ def _foreign_labels(basis: Basis, client: str | None) -> Iterator[str]:
             found.add((labels[0], min(part.attribution.clients, default="")))
     for label, key in sorted(found):
         if not key or client in (None, key):
+            rule = "folder or person" if key and basis.config.clients[key].people else "folder"
             fate = (
-                f"is billed to {basis.names.of('client', key)} by its folder"
+                f"is billed to {basis.names.of('client', key)} by its {rule}"
                 if key
                 else "is unassigned"
             )

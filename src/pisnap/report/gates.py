@@ -145,7 +145,7 @@ def _beyond(unseen: Unseen | None, cost: Decimal, limit: Decimal, limits: Limits
             "(add [[prices]] to pisnap.toml, or accept them with --max-unpriced)"
         )
     if unseen and unseen.client and unseen.filters and not limits.allow_empty:
-        yield "its `projects` have never matched any work (--allow-empty accepts that)"
+        yield f"its `{unseen.filters[0]}` have never matched any work (--allow-empty accepts that)"
     if unseen and cost <= limit < cost + unseen.unlogged:
         yield f"the agents' own totals show {formats.exact_money(unseen.unlogged)} more"
 

@@ -2,10 +2,12 @@
 
 from dataclasses import replace
 from datetime import date
+from difflib import get_close_matches
 
 from pisnap.billing.payers import require_fees
 from pisnap.billing.usage import as_billed
 from pisnap.config import Config
+from pisnap.config.starter import people_table
 from pisnap.errors import UsageError
 from pisnap.extensions.boards.rules import boards_in
 from pisnap.extensions.kankaku.rules import WorklogTimer
@@ -13,7 +15,7 @@ from pisnap.extensions.umbra.rules import runs_in
 from pisnap.facts.history import History
 from pisnap.ledger.client_rules import sole_client
 from pisnap.ledger.core import Ledger
-from pisnap.ledger.filters import Filter
+from pisnap.ledger.filters import Filter, matches_person
 from pisnap.ledger.periods import DAY, Period
 from pisnap.ledger.projects import project_names, shared_names
 from pisnap.ledger.selection import select
@@ -29,7 +31,24 @@ def open_ledger(history: History, query: Query, config: Config) -> Ledger:
     if (history.focus is None) == (query.target in ("current", "session")):
         needed = "load_session" if history.focus is None else "load"
         raise UsageError(f"the target {query.target!r} needs a history from pisnap.{needed}")
+    if history.focus is None:  # one session's history lacks the archives that name other people
+        _require_known_people(history, config)
     return Ledger(history, config, _period(query, config), WorklogTimer(history))
+
+
+def _require_known_people(history: History, config: Config) -> None:
+    """A mistyped name in a client's `people` would leave all of that person's work unbilled."""
+    known = sorted({*config.people, *history.owners.values()} - {""})
+    for key, client in config.clients.items():
+        for person in client.people:
+            if not any(matches_person(person, name) for name in known):
+                close = get_close_matches(person, known, n=1)
+                hint = f"did you mean {close[0]}? Otherwise " if close else ""
+                raise UsageError(
+                    f"clients.{key}.people names {person}, who is neither in [people] nor in an "
+                    f"archive that was read; {hint}say where their logs are in pisnap.toml:\n\n"
+                    + people_table({person: ["./logs/FOLDER"]}).rstrip()
+                )
 
 
 def resolve(ledger: Ledger, query: Query, *, is_billed: bool = False) -> Basis:

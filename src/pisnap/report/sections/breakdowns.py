@@ -273,7 +273,7 @@ def client_rows(basis: Basis) -> tuple[ClientRow, ...]:
     for excerpt in selection.excerpts:
         session = excerpt.session
         stretches = [*excerpt.stretches, *(spend.stretch for spend in excerpt.spend)]
-        for whose in {stretch.attribution.clients for stretch in stretches} or {session.clients}:
+        for whose in {stretch.attribution.clients for stretch in stretches} or {session.owners}:
             projects[sole_client(whose, session.project)].add(session.project)
     spend = grouped(selection.spend, lambda spend: _client(spend.stretch.attribution))
     parts = grouped(basis.parts, lambda part: _client(part.attribution))

@@ -92,7 +92,8 @@ def _never_worked(basis: Basis, selection: Selection, client: str | None) -> tup
         return ()
     so_far = Filter(Period(basis.period.zone, None, basis.period.last), client=client)
     has_work = select(basis.ledger, so_far).excerpts or basis.ledger.parts(so_far)
-    return () if has_work else ("projects",)
+    setting = "people" if basis.config.clients[client].people else "projects"
+    return () if has_work else (setting,)
 
 
 def _unmatched(basis: Basis) -> Iterator[str]:
