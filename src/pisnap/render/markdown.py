@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 _MARKUP = re.compile(r"[\\`*_\[\]<>|&~#@$!]|:(?=//)|(?<=www)\.")
 _WORD = re.compile(r"([\w.+/:@#-]+)")
-# Mentions, references to issues, addresses and emoji, which a host finds after the escapes are gone.
+# Mentions, issue numbers, addresses and emoji, which a host finds after the escapes are gone.
 _LINKED = re.compile(r"[@#]|://|www\.|:[\w+-]+:", re.IGNORECASE)
 
 
