@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 # Imported on first use, so that `pisnap --help` and the worker processes start quickly.
 _HOMES = {
     "api": ("advice", "export_csv", "mistakes", "statements", "statements_csv"),
-    "books.audit": ("audit",),
+    "books.inspection": ("audit",),
     "books.closing": ("Closing", "close"),
     "books.voiding": ("void",),
     "config": ("Config",),
@@ -39,8 +39,8 @@ _HOMES = {
 
 if TYPE_CHECKING:
     from pisnap.api import advice, export_csv, mistakes, statements, statements_csv
-    from pisnap.books.audit import audit
     from pisnap.books.closing import Closing, close
+    from pisnap.books.inspection import audit
     from pisnap.books.verify import verify
     from pisnap.books.voiding import void
     from pisnap.config import Config

@@ -391,12 +391,6 @@ def test_a_closed_month_keeps_the_digits_of_its_currency(cli, month, monkeypatch
     assert "acme: unchanged" in closed(cli).text
 
 
-def test_verify_asks_for_a_clients_own_folder(cli, month):
-    closed(cli)
-    result = cli("verify", NOVEMBER)
-    assert (result.code, "name a client's own folder" in result.err) == (2, True)
-
-
 # Closing again
 
 

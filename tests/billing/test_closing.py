@@ -171,7 +171,7 @@ def test_a_draft_has_no_reference_and_leaves_the_month_open(cli, work):
     draft = Path("books/drafts/2026-11/acme")
     report = read(draft)
     assert (report["options"]["reference"], report["statement"]["issued"]) == (None, None)
-    assert (report["statement"]["total"], cli("verify", draft).code) == ("60.00", 0)
+    assert (report["statement"]["total"], cli("verify", draft).code) == ("60.00", 1)
     assert BeautifulSoup((draft / "statement.html").read_bytes(), "html.parser").find(id="draft")
     beta.unlink()
     work("11-04T09:00", 60)

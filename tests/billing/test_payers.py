@@ -2,11 +2,13 @@
 
 import json
 import re
+import shlex
 import shutil
 from decimal import Decimal
 
 import pytest
 
+from pisnap.render.seal import stated
 from pisnap.sources.claude.parser import parse
 from tests.agent_logs import ACME, DAY, SHOP, Claude, Codex
 from tests.contracts import task
@@ -163,6 +165,16 @@ def test_unpriced_usage_shifts_no_fee(cli, home):
 
     agree(PLAN + error[error.index("[[prices]]") :].replace("...", "45"))
     assert [lines(cli, key)["subscription"] for key in ("acme", "shop")] == ["50.00", "150.00"]
+
+
+def test_the_command_on_a_page_reads_every_agent_that_shares_its_fee(cli, home, sessions):
+    work(home, "a", ACME, "login")
+    write(sessions, task("2026-10-05T09:00", 5, 9, SHOP))
+    agree(PLAN)
+    page = cli.output("snapshot", "statement", "--client=acme", *OCTOBER, "-o", "-")
+    assert lines(cli, "acme") == {"subscription": "50.00"}  # $3 of $12
+    _, *printed = shlex.split(stated(page, "command"))
+    assert cli.output(*printed, "-o", "-") == page
 
 
 def test_a_fee_that_one_client_bears_alone_needs_no_price(cli, home):

@@ -20,6 +20,7 @@ from pisnap.billing.items import items_of
 from pisnap.billing.lines import charges
 from pisnap.billing.time import units_of
 from pisnap.config.clients import Client
+from pisnap.facts.problems import EXPLANATIONS
 from tests import contracts
 from tests.contracts import API, SHOP, task
 from tests.studio import CONTRACTS, STATEMENT, agree, set_up
@@ -174,8 +175,8 @@ def test_the_page_adds_up_and_its_hours_can_be_redone(
 
 
 def messages():
-    found = set()
-    for source in SOURCES:
+    found = set(EXPLANATIONS.values())
+    for source in (*SOURCES, TEMPLATES / "books" / "README.txt"):
         for call in Environment().parse(source.read_text("utf-8")).find_all(nodes.Call):
             name = getattr(call.node, "name", None) or getattr(call.node, "attr", None)
             if name == "say":

@@ -26,7 +26,6 @@ from pisnap.books.folder import (
     Files,
     NoSshKeygen,
     changed_files,
-    read_folder,
     signer_of,
 )
 from pisnap.books.totals import misprints, total_in
@@ -34,7 +33,6 @@ from pisnap.books.verify import Verdict, lines_of
 from pisnap.config.clients import Client
 from pisnap.errors import FileError, UsageError
 from pisnap.facts.instants import to_instant
-from pisnap.facts.paths import AnyPath, as_path
 from pisnap.prices.rates import BUCKETS, CHARGED
 from pisnap.query import first_of_month, last_of_month
 from pisnap.render.html import render_html
@@ -51,20 +49,7 @@ _PAGE_LIMIT = (
     "its seal, fingerprint and amounts were."
 )
 _PDF_LIMIT = f"The text of {PDF} was not compared; its total was."
-_LIMIT = "This shows that the amounts follow from the evidence, not that the logs were honest."
-
-
-def audit(folder: AnyPath, signer: bytes | None = None) -> Verdict:
-    """Whether the files are intact, and every amount follows from the evidence.
-
-    `signer` is the public key, as in a `.pub` file, that must have signed the folder.
-    """
-    files = read_folder(as_path(folder))
-    if MANIFEST not in files and EVIDENCE not in files:
-        raise UsageError(f"{folder} is not a closed statement; name a client's own folder")
-    if signer is not None and not re.match(rb"\s*(ssh|ecdsa|sk)-\S+ \S+[^\n]*\s*$", signer):
-        raise UsageError("--signer takes one public key, as in the file id_ed25519.pub")
-    return audit_files(files, signer)
+LIMIT = "This shows that the amounts follow from the evidence, not that the logs were honest."
 
 
 def audit_files(files: Files, signer: bytes | None = None) -> Verdict:
@@ -83,7 +68,7 @@ def audit_files(files: Files, signer: bytes | None = None) -> Verdict:
     if faults:
         return Verdict(False, "the statement does not follow from its evidence", faults)
     remarks += [] if _is_page_of(report, files[PAGE]) else [_PAGE_LIMIT]
-    remarks += [_PDF_LIMIT, _LIMIT] if PDF in files else [_LIMIT]
+    remarks += [_PDF_LIMIT, LIMIT] if PDF in files else [LIMIT]
     return Verdict(True, "every amount follows from the evidence", remarks)
 
 

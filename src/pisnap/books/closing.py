@@ -12,7 +12,7 @@ from pisnap.books import shelf
 from pisnap.books.audit import audit_files
 from pisnap.books.contents import Books, as_sent
 from pisnap.books.evidence import evidence_of
-from pisnap.books.folder import Files, files_to_send
+from pisnap.books.folder import PDF, Files, files_to_send
 from pisnap.books.late import Decision, look_back
 from pisnap.books.month import Month, Today
 from pisnap.books.overview import overview
@@ -24,6 +24,7 @@ from pisnap.config import NO_CLIENTS, Config
 from pisnap.errors import UsageError
 from pisnap.facts.history import History
 from pisnap.query import Query
+from pisnap.render.pdf import why_no_pdf
 from pisnap.report.advice import advise, last_seen
 from pisnap.report.resolve import filter_of, open_ledger, resolve
 from pisnap.sources.registry import TITLES
@@ -83,6 +84,7 @@ def close(history: History, closing: Closing, config: Config) -> Outcome:
             if shelf.stamp(books.folder) == books.stamp:
                 shelf.drop_draft(books.folder, run.month.name, contents if closing.client else None)
                 shelf.add_to_month(run.folder, contents)
+                shelf.keep_line_ends(books.folder)
                 return outcome._replace(written=[run.folder / name for name in contents])
 
 
@@ -160,6 +162,8 @@ class _Run:
         )
         results += (f"{key}: {_described(issued)}" for key, (issued, _) in made.items())
         results += (*back.results, *unbilled, f"For you alone: {self.folder / page}")
+        if any(PDF not in files for _, files in made.values()) and (cause := why_no_pdf()):
+            advice.append(f"the folders have no {PDF}, as {cause}")
         if closing.draft:
             results.append("This is a draft: nothing was issued, and no decision was recorded.")
         else:

@@ -13,6 +13,7 @@ from pisnap.books.evidence import StatementEvidence
 from pisnap.errors import FileError, UsageError, reason
 from pisnap.render.html import environment, render_html
 from pisnap.render.json import render_json
+from pisnap.render.localised import Localised
 from pisnap.render.pdf import NoPdf, render_pdf
 from pisnap.report.dto.report import Report
 from pisnap.textfiles import open_regular
@@ -28,6 +29,10 @@ _LARGEST = 2**30
 _HASHED = NAMES - {MANIFEST, SIGNATURE}
 # A signature holds only for the purpose that it names.
 _NAMESPACE = "pisnap"
+_CONVERTED = (
+    "Its line ends were converted to CRLF, as git does with core.autocrlf. Get a fresh copy: in "
+    "git, put `* -text` in a .gitattributes above the folder, then delete and restore the folder."
+)
 
 Files = dict[str, bytes]
 
@@ -37,24 +42,26 @@ def files_to_send(report: Report, evidence: StatementEvidence, signing_key: Path
     files[EVIDENCE] = evidence.model_dump_json(indent=1).encode() + b"\n"
     with suppress(NoPdf):
         files[PDF] = render_pdf(report)
-    instructions = environment().overlay(
-        autoescape=False, keep_trailing_newline=True, bytecode_cache=None, cache_size=0
-    )
-    files[README] = (
-        instructions.get_template(f"books/{README}")
-        .render(
-            reference=report.options.reference,
-            client=report.statement and report.statement.client.name,
-            month=str(report.range.first)[:7],
-            has_pdf=PDF in files,
-            is_signed=evidence.is_signed,
-        )
-        .encode()
-    )
+    files[README] = _instructions(report, has_pdf=PDF in files, is_signed=evidence.is_signed)
     files[MANIFEST] = manifest_of(files)
     if signing_key:
         files[SIGNATURE] = sign(files[MANIFEST], signing_key)
     return files
+
+
+def _instructions(report: Report, *, has_pdf: bool, is_signed: bool) -> bytes:
+    assert report.statement
+    plain = environment().overlay(autoescape=False, bytecode_cache=None, cache_size=0)
+    text = plain.get_template(f"books/{README}").render(
+        report=report, locale=Localised(report.statement), has_pdf=has_pdf, is_signed=is_signed
+    )
+    return text.encode()
+
+
+def holds_statement(folder: Path) -> bool:
+    """Whether `close` made this folder for a client, even if it has lost some of its files."""
+    names = {name for name in NAMES if os.path.lexists(folder / name)}
+    return EVIDENCE in names or (MANIFEST in names and bool(names & {PAGE, JSON}))
 
 
 def read_folder(folder: Path) -> Files:
@@ -75,6 +82,17 @@ def read_folder(folder: Path) -> Files:
 
 
 def changed_files(files: Files) -> list[str]:
+    """How a folder differs from its list of hashes. Converted line ends count as one fault."""
+    restored = {name: data if name == PDF else _with_lf(data) for name, data in files.items()}
+    faults, others = _hash_faults(files), _hash_faults(restored)
+    return faults if faults == others or not faults else [_CONVERTED, *others]
+
+
+def _with_lf(text: bytes) -> bytes:
+    return text.replace(b"\r\n", b"\n")
+
+
+def _hash_faults(files: Files) -> list[str]:
     listed = files.get(MANIFEST, b"")
     present = {name: data for name, data in files.items() if name in _HASHED}
     expected = set(re.findall(r"(?m)^[0-9a-f]{64}  (.+)$", listed.decode(errors="replace")))
@@ -109,11 +127,12 @@ def sign(manifest: bytes, key: Path) -> bytes:
     if done.returncode or not done.stdout:
         cause = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
         raise FileError(f"cannot sign with {key}: {cause}")
-    return done.stdout
+    return _with_lf(done.stdout)  # Windows' ssh-keygen prints CRLF
 
 
 def signer_of(manifest: bytes, signature: bytes, public_key: bytes | None) -> str | None:
     """The fingerprint of the key that signed; None if none did, or another than the one given."""
+    signature = _with_lf(signature)
     with tempfile.TemporaryDirectory(prefix="pisnap-") as folder:
         (signed := Path(folder, "signature")).write_bytes(signature)
         if public_key is None:

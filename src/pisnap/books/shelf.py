@@ -4,7 +4,7 @@ import os
 import re
 import shutil
 import tempfile
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -21,7 +21,7 @@ from pisnap.textfiles import read_small
 
 DRAFTS = "drafts"
 
-_MONTHS = "[0-9][0-9][0-9][0-9]-[0-9][0-9]"
+MONTHS = "[0-9][0-9][0-9][0-9]-[0-9][0-9]"
 _RECORD = re.compile(r"record\.\d+\.json")
 _LOCK_SECONDS = 60
 _VERSIONED = re.compile(r"(.*?)(?:\.v(\d{1,6}))?")
@@ -62,14 +62,32 @@ def locked(books: Path) -> Iterator[None]:
         yield
 
 
+def keep_line_ends(books: Path) -> None:
+    """Tell git not to convert the months' files, which would break their hashes."""
+    path, rule = books / ".gitattributes", f"/{MONTHS}/** -text".encode()
+    with suppress(OSError):  # the statements are issued by now, and the next close tries again
+        rules = path.read_bytes() if path.exists() else b""
+        if rule not in rules:
+            with path.open("ab") as file:
+                file.write(b"\n" * bool(rules) + rule + b"\n")
+
+
 def stamp(books: Path) -> frozenset[Path]:
     """A value that changes with each `close` and `void`."""
-    return frozenset(books.glob(f"{_MONTHS}/record.*.json"))
+    return frozenset(books.glob(f"{MONTHS}/record.*.json"))
 
 
 def records_in(books: Path) -> list[Record]:
     """Every record in the books, in the order in which they were written."""
-    paths = sorted(path for path in stamp(books) if _RECORD.fullmatch(path.name))
+    return _read_records(stamp(books))
+
+
+def records_of(month: Path) -> list[Record]:
+    return _read_records(month.glob("record.*.json"))
+
+
+def _read_records(found: Iterable[Path]) -> list[Record]:
+    paths = sorted(path for path in found if _RECORD.fullmatch(path.name))
     return sorted(map(_read_record, paths), key=lambda record: record.number)
 
 
@@ -96,7 +114,7 @@ def issued_in(books: Path) -> list[Issued]:
     """Every statement in the books, by month, with each client's latest version last."""
     found = []
     # A folder that lost its JSON is an error. Overlooking it would hand out its reference again.
-    pattern = f"{_MONTHS}/[!.]*/"
+    pattern = f"{MONTHS}/[!.]*/"
     folders = {path.parent for name in (JSON, EVIDENCE) for path in books.glob(pattern + name)}
     for path in sorted(folder / JSON for folder in folders):
         try:

@@ -156,7 +156,7 @@ class SavedJson:
             raise DamagedReport(f"its options were edited: {error}") from None
         bill = report.statement
         if bill and (bill.is_draft or any(line.kind == "late" for line in bill.lines)):
-            raise UsageError("a draft or a late line follows from the books; verify its folder")
+            raise UsageError("a draft cannot be verified, and a late line only by its folder")
         sources = tuple(source.name for source in report.sources)
         self.recipe = Recipe(query, options.session, options.scope, sources)
 

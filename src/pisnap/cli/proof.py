@@ -52,8 +52,8 @@ def render(
     deliver_page(pisnap.render_html(report), report.target, output, no_open=no_open)
 
 
-@click.command(short_help="Check that a saved report still follows from the logs.")
-@click.argument("file", type=options.FILE)
+@click.command(short_help="Check a saved report, a closed folder or the books.")
+@click.argument("file", type=options.FILE, default=".", metavar="[FILE | FOLDER]")
 @click.option(
     "--project", "projects", metavar="GLOB", multiple=True, help="The filter that --redact hid."
 )
@@ -76,13 +76,16 @@ def verify(file: Path, session: str | None, signer: Path | None, **shared: Any) 
     figures hold but its text was not checked, as for a page from an earlier release.
 
     A client's folder from `pisnap close` is checked against its own evidence instead, with no
-    logs and no configuration.
+    logs and no configuration. So is a page in such a folder, and each folder of a month or of
+    the books. The default is the current folder.
 
     \b
     Examples:
       pisnap verify november.html
       pisnap verify books/2026-11/acme --signer issuer.pub
+      pisnap verify books
     """
+    from pisnap.books.folder import JSON, NAMES, holds_statement
     from pisnap.books.reconciled import recipe_of, verify_charges
     from pisnap.books.verify import sources_in
     from pisnap.cli.job import Job
@@ -90,6 +93,10 @@ def verify(file: Path, session: str | None, signer: Path | None, **shared: Any) 
     from pisnap.cli.reconcile import history_if_any
     from pisnap.workspace.secret import existing_secret
 
+    is_sent = file.name in NAMES and holds_statement(file.parent)
+    # The JSON is how an issuer holds a closed statement against the logs.
+    if is_sent and (signer or file.name != JSON):
+        file = file.parent
     if file.is_dir():
         return _judged(file, pisnap.audit(file, _read(signer) if signer else None))
     if signer and file.exists():
@@ -118,12 +125,15 @@ def verify(file: Path, session: str | None, signer: Path | None, **shared: Any) 
             reading=job.reading,
             on_load=job.vetted,
         )
+    if is_sent and not verdict.holds:
+        verdict.details.append(f"To check it with no logs, verify its folder, {file.parent}")
     return _judged(file, verdict)
 
 
 def _judged(file: Path, verdict: "Verdict") -> int:
+    name = "this folder" if file == Path() else file
     word, code = ("UNCHECKED", _UNCHECKED) if verdict.is_unchecked else ("FAILED", _SAID_NO)
-    say(f"{'OK' if verdict.holds else word}: {file}: {verdict.summary}.")
+    say(f"{'OK' if verdict.holds else word}: {name}: {verdict.summary}.")
     say(*(f"  {line}" for line in verdict.details))
     return 0 if verdict.holds else code
 

@@ -21,7 +21,7 @@ def command_parts(report: Report) -> list[str]:
         words.append(report.options.session or "")
     recorded = SimpleNamespace(**_recorded(report))
     given = [(row, value) for row in FIELDS.values() for value in row.values(recorded)]
-    sources = sorted(source.name for source in report.sources)
+    sources = [] if _has_shares(report) else sorted(source.name for source in report.sources)
     parts = [
         words,
         *([("--scope", report.options.scope)] if report.target == "current" else ()),
@@ -35,6 +35,13 @@ def command_parts(report: Report) -> list[str]:
 def filters_in_words(report: Report) -> list[str]:
     given = ((row.only, row.values(report.options)) for row in FILTERS)
     return [f"Only {things} {', '.join(values)}" for things, values in given if values]
+
+
+def _has_shares(report: Report) -> bool:
+    """Whether a statement shares a fee or minutes with other work, which may be any agent's."""
+    if (bill := report.statement) is None:
+        return False
+    return bill.time.kind == "attended" or any(line.kind == "subscription" for line in bill.lines)
 
 
 def _recorded(report: Report) -> dict[str, Any]:

@@ -26,7 +26,11 @@ class Localised:
         self._money.frac_prec = statement.digits, statement.digits
 
     def say(self, message: str, **values: object) -> str:
-        return self._messages.gettext(message).format(**values)
+        return self.translated(message).format(**values)
+
+    def translated(self, text: str) -> str:
+        """For a report's own text, in which braces are no placeholders."""
+        return self._messages.gettext(text)
 
     def count(self, singular: str, many: str, count: int) -> str:
         return self._messages.ngettext(singular, many, count).format(count=count)

@@ -3,7 +3,9 @@
 import logging
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
+from importlib import import_module
+from io import StringIO
 
 from pisnap.errors import UsageError
 from pisnap.render.html import render_html
@@ -22,16 +24,31 @@ class NoPdf(UsageError):
     """WeasyPrint, or a library that it needs, is not installed."""
 
 
+def why_no_pdf() -> str | None:
+    """What this machine lacks to make a PDF, and what to do about it."""
+    try:
+        with redirect_stdout(StringIO()):  # without Pango, it prints a banner there
+            import_module("weasyprint")
+    except ImportError:
+        return (
+            "a PDF needs WeasyPrint and Pango: install pisnap with its extra, as in "
+            '`pip install ".[pdf]"`, or print the page from a browser'
+        )
+    except OSError:
+        return (
+            "a PDF needs the library Pango, which WeasyPrint could not load: install it with "
+            "your system's package manager, or print the page from a browser"
+        )
+    return None
+
+
 def render_pdf(report: Report) -> bytes:
     if (bill := report.statement) is None:
         raise UsageError("only a statement can be a PDF")
-    try:
-        import weasyprint
-    except (ImportError, OSError):
-        raise NoPdf(
-            "a PDF needs WeasyPrint and Pango: install pisnap with its extra, as in "
-            '`pip install ".[pdf]"`, or print the page from a browser'
-        ) from None
+    if cause := why_no_pdf():
+        raise NoPdf(cause)
+    import weasyprint
+
     # It would list each rule that is for screens only.
     logging.getLogger("weasyprint").setLevel(logging.ERROR)
     paper = "letter" if _LETTER.intersection(bill.locale.split("_")) else "A4"
