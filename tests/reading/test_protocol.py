@@ -98,6 +98,12 @@ def test_the_cache_drops_a_deleted_session_and_keeps_those_of_an_unread_database
     assert cached(home) == set()
 
 
+def test_the_cache_drops_the_last_session_of_a_database(cli, database, home):
+    total(cli)
+    database.run("DELETE FROM request")
+    assert (total(cli), cached(home)) == (111, set())
+
+
 def test_a_session_is_chosen_by_id_folder_or_path(cli, database):
     assert total(cli, "session", "fir") == total(cli, "session", database.path / "first") == 101
     assert total(cli, "current") == 10
@@ -123,6 +129,7 @@ def test_doctor_counts_the_sessions_and_locates_a_damaged_database(cli, database
     damaged.write_bytes(b"not a database" * 100)
     text = cli("doctor").text
     assert "2 sessions in 2 projects" in text
+    assert "3 session logs" in text
     assert f"{damaged}: unreadable-file" in text
 
 

@@ -122,10 +122,10 @@ def _findings(history: "History") -> Iterable[str]:
     projects = len({folder for _, folder in sessions})
     yield f"{plural(len(sessions), 'session')} in {plural(projects, 'project')}"
     formats = "".join(f", {count:,} {kind}" for kind, count in sorted(kinds.items()))
-    yield f"{plural(len(files), 'session file')} ({megabytes:,.1f} MB){formats}"
-    yield plural(sum(file.is_run for file in files), "subagent file")
+    yield f"{plural(len(files), 'session log')} ({megabytes:,.1f} MB){formats}"
+    yield plural(sum(file.is_run for file in files), "subagent log")
     with_copies = {holding.file for holding in settle_ownership(files) if holding.is_copy}
-    yield f"{plural(len(with_copies), 'file')} with copied history"
+    yield f"{plural(len(with_copies), 'log')} with copied history"
     for worklog in history.worklogs:
         yield f"{worklog.path} ({plural(len(worklog.records), 'work record')})"
     for run in history.umbra_runs:

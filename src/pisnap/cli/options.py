@@ -139,7 +139,7 @@ def _home(source: str) -> Callable[[F], F]:
         multiple=True,
         expose_value=False,
         callback=collect,
-        help=f"A {TITLES[source]} home, such as ~/.{source}. Repeatable.",
+        help=f"The folder where {TITLES[source]} keeps its data. Repeatable.",
     )
 
 

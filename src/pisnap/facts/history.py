@@ -181,6 +181,7 @@ class History:
     worktrees: list[Worktree] = field(default_factory=list)
     named_folders: list[str] = field(default_factory=list)
     ignored: list[str] = field(default_factory=list)  # folders of logs that are not sessions
+    emptied: list[str] = field(default_factory=list)  # files that were listed, and hold no unit
     stamps: list[tuple[str, str, str]] = field(default_factory=list)  # path, name and stamp
 
     def reflog_of(self, session: str, folder: str) -> Sequence[Checkout]:

@@ -54,7 +54,9 @@ class Pricer:
             first = rows.stop
 
     def estimate(self, model: str, day: date, at: int, tally: Tally) -> int | None:
-        """The cost of the sum of many requests, if the model has a price."""
+        """What the sum of many requests adds to its logged cost, if the model has a price."""
+        if not model and tally.cost:  # the agent has priced it
+            return 0
         rate = self.standard_rate(model, day, at)
         return rate.cost(*(getattr(tally, name) for name in CHARGED)) if rate else None
 

@@ -142,7 +142,7 @@ class Search(Discovery):
         """Each unit in the files that were added so far, with its log."""
         files, self._files_read = self.files[self._files_read :], len(self.files)
         own = filter(self._is_own, files)
-        units = [unit for file in own for unit in self._source.units_in(file, self.problems)]
+        units = [unit for file in own for unit in self._units_in(file)]
         for unit, log in zip(units, self._fetch(units), strict=True):
             self._read.append((unit, log))
             self._read += [(unit.for_nested(name), inner) for name, inner in log.nested.items()]
@@ -153,6 +153,13 @@ class Search(Discovery):
         """The sessions that were read, linked by their ids alone."""
         link_by_id(files := log_files(self._source.producer, self.read()))
         return files
+
+    def _units_in(self, file: Unit) -> list[Unit]:
+        known = len(self.problems)
+        units = list(self._source.units_in(file, self.problems))
+        if not units and len(self.problems) == known:
+            self.history.emptied.append(file.path)
+        return units
 
     def _is_own(self, file: Unit) -> bool:
         if any(is_below(file.path, root) for root in self._loose):

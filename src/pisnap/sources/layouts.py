@@ -69,6 +69,8 @@ def _contents(folder: Path, depth: int) -> Iterator[tuple[str, Path]]:
                 yield from contents
             elif path.name not in _IN_PROJECT and (holds_logs(path) or _agents_in(path)):
                 yield _SESSIONS, path
+        files = (entry.path for entry in list_folder(folder, []) if entry.is_file())
+        yield from ((_SESSIONS, Path(file)) for file in files if _is_log(file) and agent_of(file))
 
 
 def _kinds(folder: Path) -> Iterator[str]:
@@ -86,9 +88,12 @@ def _kinds(folder: Path) -> Iterator[str]:
         yield registry.DEFAULT if is_pis else _SESSIONS
 
 
+def _is_log(name: str) -> bool:
+    return any(registry.source(source).is_log(name) for source in registry.TITLES)
+
+
 def _agents_in(path: Path) -> set[str]:
     """The sources that recognise a file, or any file below a folder."""
-    sources = list(map(registry.source, registry.TITLES))
-    discovery = Discovery((".git",), lambda name: any(source.is_log(name) for source in sources))
+    discovery = Discovery((".git",), _is_log)
     discovery.add_path(path)
     return {agent for file in discovery.files if (agent := agent_of(file.path))}

@@ -82,7 +82,7 @@ class Locations:
         usual = {}
         for name in missing:
             homes = registry.source(name).usual_homes(environ, home)
-            usual[name] = [*homes[:1], *filter(os.path.isdir, homes[1:])]
+            usual[name] = [*homes[:1], *filter(os.path.exists, homes[1:])]
         return replace(self, homes={**self.homes, **usual})
 
     def inputs(self) -> list[Path]:

@@ -65,6 +65,7 @@ class Response(Event):
     tally: Tally = msgspec.field(default_factory=Tally)
     further: Sequence[tuple[Action, Tally]] = ()  # other requests that were made for it
     asked_at: int = 0  # 0 if unknown
+    took_ms: int = 0  # in its place, for a response that is dated by its start
     stop: Stop = "calls"
     offer: Offer | None = None
     is_aside: bool = False  # it is not of the conversation around it, whose context stays
@@ -170,7 +171,8 @@ class _Writer:
             self._sent_tokens = sent
         miss = CacheMiss(missed, 0) if missed else None
         has_finished = action.status not in ("failed", "aborted") and not action.is_partial
-        log.add_request(number, tally, duration if has_finished else 0, missed is not None, miss)
+        latency = duration or (response.took_ms if response.took_ms < DAY_MS else 0)
+        log.add_request(number, tally, latency if has_finished else 0, missed is not None, miss)
         for further in response.further:
             log.add_request(log.action(further[0]), further[1])
         return number, duration

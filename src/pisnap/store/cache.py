@@ -82,12 +82,12 @@ class LogCache:
             rows = ((*key, key.checksum(data), data) for key, data in entries)
             database.executemany("REPLACE INTO logs VALUES (?, ?, ?, ?, ?)", rows)
 
-    def drop_vanished(self, present: Collection[str]) -> None:
+    def drop_vanished(self, present: Collection[str], emptied: Collection[str] = ()) -> None:
         """Drop the units that are gone. One that this run did not list may be another run's."""
         if not os.path.isfile(self._file):
             return
         known = set(map(os.fsencode, present))
-        listed = set(map(os.path.dirname, known))
+        listed = {*map(os.path.dirname, known), *map(os.fsencode, emptied)}
 
         def is_gone(path: bytes) -> bool:
             # Only a listing of its file tells whether a part, such as a session, is still there.

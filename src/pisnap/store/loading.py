@@ -34,7 +34,9 @@ def load(locations: Locations, *, reading: Reading | None = None) -> History:
     """Read every session, for the targets that cover many."""
     history = _everything(locations, reading or Reading())
     if reading and reading.cache:
-        LogCache(reading.cache).drop_vanished([path for path, _, _ in history.stamps])
+        gone = {file.path for file in history.files if file.is_archived}
+        present = {path for path, _, _ in history.stamps} - gone
+        LogCache(reading.cache).drop_vanished(present, history.emptied)
     others = history.worklogs, history.umbra_runs, history.boards, history.observations
     if not (history.files or any(others)):
         raise _no_logs(locations, history.problems)

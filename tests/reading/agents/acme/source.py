@@ -1,14 +1,11 @@
 """An invented agent that keeps all its sessions in one SQLite database."""
 
-import sqlite3
-from contextlib import closing
-from pathlib import Path
-
 from pisnap.facts.history import Producer
 from pisnap.facts.log import Action, Header, Kind
 from pisnap.facts.problems import Located, unreadable
 from pisnap.facts.tally import flat_tally
 from pisnap.sources.base import Source
+from pisnap.sources.database import read_database
 from pisnap.sources.transcript import Prompt, Response, Workplace, key_of, to_log
 
 
@@ -50,11 +47,7 @@ class AcmeSource(Source):
 
 
 def _rows(unit, query, *values):
-    try:
-        with closing(sqlite3.connect(f"{Path(unit.file).as_uri()}?mode=ro", uri=True)) as database:
-            return database.execute(query, values).fetchall()
-    except sqlite3.Error as error:
-        raise OSError(0, str(error)) from None
+    return read_database(unit.file, lambda database: database.execute(query, values).fetchall())
 
 
 SOURCE = AcmeSource()
