@@ -15,7 +15,9 @@ def home(tmp_path_factory, monkeypatch):
     """No test sees the real user's logs, configuration or cache."""
     home = tmp_path_factory.mktemp("home")
     for name in list(os.environ):
-        if name.startswith(("PI_", "KANKAKU_", "XDG_", "CLAUDE_", "CODEX_")) or name in (
+        if name.startswith(
+            ("PI_", "KANKAKU_", "XDG_", "CLAUDE_", "CODEX_", "OPENCODE_")
+        ) or name in (
             "DISPLAY",
             "BROWSER",
             "CI",

@@ -1,13 +1,15 @@
 """The keys of steps are part of the archive's format.
 
 An archived request is recognised in its log only by its key, so a changed recipe counts it twice.
-The vectors are what pisnap 0.2.0 makes of these lines. Add to them, and never change one.
+The vectors are what the first release to read these lines makes of them. Add to them, and never
+change one.
 """
 
 import pytest
 
 import pisnap
 from tests.agent_logs import save, stamp, uuid7
+from tools.opencodelog import Database, tool, usage
 
 USAGE = {"input": 1, "output": 2, "cacheRead": 3, "cacheWrite": 4}
 NO_USAGE = dict.fromkeys(USAGE, 0)
@@ -209,3 +211,21 @@ def test_codex_running_totals_have_the_keys_that_archives_hold(tmp_path):
 )
 def test_a_session_without_an_id_gets_the_one_that_archives_hold(tmp_path, source, lines, id):
     assert read(tmp_path, source, lines).header.id == id
+
+
+def test_opencodes_steps_have_the_keys_and_the_names_that_archives_hold(tmp_path):
+    db = Database(tmp_path / "opencode.db")
+    db.session("ses_a"), db.session("ses_a", table="session_v2"), db.prompt("ses_a", 1)
+    db.answer("ses_a", 2, 5, tool("bash", 3, 4), **usage(1, 2, 3, 4))
+    db.answer("ses_a", 6, 7, *[{"type": "step-finish"} | usage(1)] * 2)
+    db.answer("ses_a", 8, 9, error={"name": "APIError"})
+    db.row("ses_a", "compaction", 10, status="completed")
+    db.row("ses_a", "assistant", 11, **usage(1, 2, 3, 4))
+    db.close()
+    [file] = pisnap.load(pisnap.Locations(homes={"opencode": [tmp_path]}, discover=False)).files
+    assert file.name == "/opencode.db/ses_a"
+    assert " ".join(f"{key:016x}" for key in file.log.steps.key) == (
+        "eec40418ee0a4aca 887ebc559eff6c83 2f16f3e139dcd6c2 0b40e1a9864f3804 36737074ccce55e4 "
+        "dfce0c894e6b8ea5 78d7171d29f15bdf f1dced59737d47ac 64f379ff7ded5f34 3dfedbb3e0e197d6 "
+        "7a89837afecf0dfa 344947da4b09af5b 9968e3bbce16f122"
+    )

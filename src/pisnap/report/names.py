@@ -92,6 +92,8 @@ _TOOLS = """
     NotebookEdit Read Skill Task TodoWrite ToolSearch WebFetch WebSearch Write
     apply_patch exec exec_command followup_task request_user_input shell shell_command spawn_agent
     update_plan view_image wait_agent write_stdin
+    glob invalid list multiedit patch plan_enter plan_exit skill todoread todowrite webfetch
+    websearch
     ask question questionnaire task
     mcp mcpScript
     ctx_batch_execute ctx_doctor ctx_execute ctx_execute_file ctx_fetch_and_index ctx_index

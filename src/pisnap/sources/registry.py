@@ -13,6 +13,7 @@ TITLES = {
     "pi": "Pi",
     "claude": "Claude Code",
     "codex": "Codex",
+    "opencode": "OpenCode",
 }
 
 
