@@ -132,3 +132,17 @@ def test_an_unknown_person_is_an_error(cli, company, command):
     assert (result.code, result.out) == (2, b"")
     assert "clients.team.people names Anne" in result.err
     assert "did you mean Ann?" in result.err
+
+
+def test_a_move_to_another_team_leaves_a_closed_month_alone(cli, company):
+    cli.output("close", *NOVEMBER, "-o", "books")
+    write(Path("bob"), task("2026-12-02T09:00", 5, 32, TOOLS))
+    other = '[clients.other]\npeople = "Bob"\n'
+    configure(PEOPLE + ACME + TEAM.replace(', "bob"', "") + other)
+    result = cli("close", "--month=2026-12", "--date=2027-01-02", "-o", "books")
+    assert result.code == 0, result.text + result.err
+    sent = Path("books/2026-12").glob("*/statement.json")
+    totals = {
+        path.parent.name: json.loads(path.read_bytes())["statement"]["total"] for path in sent
+    }
+    assert totals == {"other": "32.00"}

@@ -7,7 +7,6 @@ from difflib import get_close_matches
 from pisnap.billing.payers import require_fees
 from pisnap.billing.usage import as_billed
 from pisnap.config import Config
-from pisnap.config.starter import people_table
 from pisnap.errors import UsageError
 from pisnap.extensions.boards.rules import boards_in
 from pisnap.extensions.kankaku.rules import WorklogTimer
@@ -46,8 +45,8 @@ def _require_known_people(history: History, config: Config) -> None:
                 hint = f"did you mean {close[0]}? Otherwise " if close else ""
                 raise UsageError(
                     f"clients.{key}.people names {person}, who is neither in [people] nor in an "
-                    f"archive that was read; {hint}say where their logs are in pisnap.toml:\n\n"
-                    + people_table({person: ["./logs/FOLDER"]}).rstrip()
+                    f"archive that was read; {hint}add a line like "
+                    f'"{person}" = ["./logs/FOLDER"] under [people]'
                 )
 
 
