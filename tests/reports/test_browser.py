@@ -60,6 +60,20 @@ def test_the_stylesheet_applies_and_paper_is_always_light(visit, theme, paper):
     assert page.evaluate(colour) == "rgb(255, 255, 255)"
 
 
+@pytest.mark.parametrize(("name", "heading"), [("global", "Session"), ("session", "Time")])
+def test_findings_are_on_a_laptops_first_screen_and_lead_to_their_parts(visit, name, heading):
+    page = visit(*PAGES[name], width=1366)
+    box = page.locator("#findings-table").bounding_box()
+    assert box["y"] + box["height"] < 768
+    assert page.locator(".traced:visible").count() == 0
+    row = page.locator("#findings-table tbody tr").last
+    row.locator("a").click()
+    shown = page.locator(".traced:visible")
+    assert shown.locator("thead th").first.text_content() == heading
+    cost, total = (part.locator("td").last.text_content() for part in (row, shown))
+    assert float(total[1:]) == pytest.approx(float(cost[1:]), abs=0.005)
+
+
 def test_the_chart_switches_by_mouse_and_by_keyboard(visit):
     page = visit("global", "--demo")
 

@@ -5,7 +5,7 @@ from decimal import Decimal
 import pytest
 
 from tests.support import cells, configure, write
-from tools.pilog import GPT, OPUS, SONNET, Log
+from tools.pilog import GPT, OPUS, SONNET, Log, usage
 
 MINUTE = 60_000
 
@@ -53,7 +53,8 @@ def test_a_finding_below_one_percent_is_left_out(cli, sessions):
     [
         (6, SONNET, "pause", "0.375"),
         (4, SONNET, "prompt-change", "0.375"),
-        (6, OPUS, "model-change", "0.625"),
+        (4, OPUS, "model-change", "0.625"),
+        (6, OPUS, "pause", "0.625"),
     ],
 )
 def test_a_cache_miss_has_a_cause(cli, sessions, pause, model, cause, cost):
@@ -65,6 +66,33 @@ def test_a_cache_miss_has_a_cause(cli, sessions, pause, model, cause, cost):
     assert found(cli) == {f"cache-miss-{cause}": Decimal(cost)}
     ledger = cli.json("session", log.id)["session"]["ledger"]
     assert [row["cacheMiss"] for row in ledger] == [None, None, None, cause]
+
+
+@pytest.mark.parametrize(
+    ("first_hour", "second_hour", "cause"), [(100_000, 0, "model-change"), (0, 100_000, "pause")]
+)
+def test_after_a_change_of_model_a_pause_is_held_against_the_cache_that_was_lost(
+    cli, sessions, first_hour, second_hour, cause
+):
+    log, written = Log(), (0, 0, 0, 100_000)
+    log.turn(written, usage=usage(written, cacheWrite1h=first_hour))
+    log.prompt(10 * MINUTE)
+    log.reply(written, OPUS, usage=usage(written, OPUS, cacheWrite1h=second_hour))
+    write(sessions, log)
+    assert list(found(cli)) == [f"cache-miss-{cause}"]
+
+
+def test_a_finding_has_a_part_for_each_of_its_sessions(cli, sessions):
+    logs = [Log(f"2026-11-{day:02}") for day in range(1, 26)]
+    for extra, log in enumerate(logs):
+        log.turn((200_000 + extra * 10_000, 0, 0, 0))
+    write(sessions, *logs)
+    [finding] = cli.json("global")["findings"]
+    assert [(part["id"], Decimal(part["cost"])) for part in finding["parts"]] == [
+        (logs[extra].id, Decimal("0.60") + extra * Decimal("0.03")) for extra in range(24, -1, -1)
+    ]
+    assert len(cells(cli.page("global"), "long-context")) == 25
+    assert "22 others $20.13" in " ".join(cli("tui", "global").text.split())
 
 
 def test_failed_responses_and_long_contexts_come_largest_first(cli, sessions):
@@ -199,7 +227,11 @@ def test_the_page_leads_with_findings_and_a_session_with_its_reasons(cli, sessio
     page = cli.page("global")
     assert [one["id"] for one in page.select("section")[:2]] == ["overview", "findings"]
     [[finding, _, cost]] = cells(page, "findings")
-    assert finding.endswith("1 request in 1 session: Slow morning")
+    assert finding.startswith("Cache misses after a pause: context paid for again after 5 idle")
+    assert finding.endswith("1 request in 1 session")
+    assert cells(page, "cache-miss-pause") == [
+        [f"Slow morning {log.id[:13]}", "acme-api", "1", cost]
+    ]
     assert cost == "$0.3750"
     page = cli.page("session", log.id)
     assert "$0.75, went on writing to the cache" in page.select_one("#why").text

@@ -7,7 +7,7 @@ import re
 import shlex
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Literal, NamedTuple, cast, get_args
 
@@ -21,7 +21,7 @@ from pisnap.render.diff import as_text
 from pisnap.render.html import render_html
 from pisnap.render.json import fingerprint, render_json
 from pisnap.render.seal import as_written, is_intact, price_table_of, stated, text_rows
-from pisnap.report.build import whole_report
+from pisnap.report.build import build_report
 from pisnap.report.diff import diff
 from pisnap.report.dto.report import REVISION, Report
 from pisnap.report.dto.statement import Statement
@@ -35,7 +35,6 @@ from pisnap.report.saved import (
     shaped_like,
     with_table_name,
 )
-from pisnap.report.withheld import as_sent
 from pisnap.sources.locations import Locations
 from pisnap.sources.registry import TITLES
 from pisnap.store.loading import load, load_session, sessions_with_id
@@ -67,7 +66,7 @@ class Verdict(NamedTuple):
     is_unchecked: bool = False
 
 
-# The report that the logs give, less what a statement of this revision withholds.
+# The report that the logs give, for a file of this revision.
 Rebuild = Callable[[int], Report]
 
 
@@ -106,10 +105,8 @@ def verify(
             on_load(history)
             for key in keys:
                 keyed = config.model_copy(update={"redact_key": key})
-                whole = whole_report(ledger := open_ledger(history, query, keyed), query)
-                verdict = saved.judge(
-                    partial(as_sent, whole, ledger.config.clients.get(query.client or ""))
-                )
+                ledger = open_ledger(history, query, keyed)
+                verdict = saved.judge(cache(partial(build_report, ledger, query, may_guess=True)))
                 if verdict.holds or verdict.is_unchecked:
                     return _remarking(verdict, _UNKEYED) if key == _NO_KEY else verdict
                 verdicts.append(verdict)

@@ -15,7 +15,6 @@ from pisnap.ledger.filters import Filter
 from pisnap.ledger.model import Stretch
 from pisnap.ledger.rollups import RequestRow
 from pisnap.ledger.spend import Spend, in_log_order
-from pisnap.ledger.waste import MissCause, miss_cause
 
 
 class FocusedSession(NamedTuple):
@@ -36,7 +35,7 @@ class StepLine(NamedTuple):
     model: str
     tally: Tally | None
     is_repeated: bool = False
-    miss: MissCause | None = None
+    row: int | None = None  # of its log's requests
 
     @property
     def action(self) -> Action:
@@ -65,7 +64,7 @@ def line_of(request: Spend, *, is_repeated: bool = False) -> StepLine:
         action.model,
         tally if tally.records else None,
         is_repeated,
-        miss_cause(log, request.rows[0]) if request.rows[0] in log.misses else None,
+        request.rows[0],
     )
 
 

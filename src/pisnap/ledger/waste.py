@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from itertools import compress
 from operator import add
 from typing import Literal
@@ -36,21 +36,27 @@ _LOOP = re.compile(rf"(?:r\.*)?f(?:[r.]*f){{{_FAILURES_IN_A_LOOP - 1},}}")
 
 
 def found_in(
-    stretches: Iterable[Stretch], spends: Iterable[Spend]
-) -> Iterator[tuple[Waste, Sequence[int]]]:
-    """The cost of each request that a rule points at, in the work of one session."""
+    stretches: Iterable[Stretch], spends: Iterable[Spend], *, model_first: bool = False
+) -> Iterator[tuple[Waste, LogFile, dict[int, int]]]:
+    """The requests that a rule points at in one session's work: their log, and costs by row."""
     looping: defaultdict[LogFile, set[int]] = defaultdict(set)
     for stretch in stretches:
         looping[stretch.file] |= _steps_in_loops(stretch)
     for spend in spends:
         file = spend.stretch.file
         for row, miss in misses(spend):
-            yield _MISSES[miss_cause(file.log, row)], [miss.cost]
-        if spend.generations and looping[file]:
-            yield "tool-failure-loop", _costs_in(spend, looping[file])
-        if spend.generations and spend.action.status == "failed":
-            yield "failed-responses", list(filter(None, spend.effective_costs()))
-        yield "long-context", _costs_of_long_contexts(spend)
+            cause = miss_cause(file.log, row, model_first=model_first)
+            yield _MISSES[cause], file, {row: miss.cost}
+        if not spend.generations:
+            continue
+        if looping[file]:
+            steps = spend.values(file.log.requests.step)
+            if costs := _costs(spend, map(looping[file].__contains__, steps)):
+                yield "tool-failure-loop", file, costs
+        if spend.action.status == "failed" and (costs := _costs(spend, spend.effective_costs())):
+            yield "failed-responses", file, costs
+        if costs := _costs_of_long_contexts(spend):
+            yield "long-context", file, costs
 
 
 def misses(spend: Spend) -> Iterator[tuple[int, CacheMiss]]:
@@ -65,20 +71,28 @@ def misses(spend: Spend) -> Iterator[tuple[int, CacheMiss]]:
         yield row, miss
 
 
-def miss_cause(log: Log, row: int) -> MissCause:
-    """What lay between a request that missed the cache and the response before it."""
+def miss_cause(log: Log, row: int, *, model_first: bool = False) -> MissCause:
+    """What lay between a request that missed the cache and the response before it.
+
+    A cache that has expired is lost to any model, so a pause comes first, unless `model_first`.
+    """
     steps, step = log.steps, log.requests.step[row]
-    before = step
+    before, has_changed = step, False
     while back := steps.back[before]:
         before -= back
         if (earlier := log.actions[steps.action[before]]).kind is Kind.GENERATION:
-            if earlier.model != log.actions[log.requests.action[row]].model:
-                return "model-change"
+            has_changed = earlier.model != log.actions[log.requests.action[row]].model
             break
-    is_long_lived = log.requests.tally_column("cache_write_1h")[row]
+    if has_changed and model_first:
+        return "model-change"
+    # What another model writes says nothing of how long the earlier one's cache lasted.
+    of_earlier = (rows.start for _, rows in log.requests.within(range(before, before + 1)))
+    writers = of_earlier if has_changed else [row]
+    is_long_lived = any(map(log.requests.tally_column("cache_write_1h").__getitem__, writers))
     pause = steps.at[step] - steps.duration_ms[step] - steps.at[before]
-    life = _LONG_CACHE_LIFE_MS if is_long_lived else _CACHE_LIFE_MS
-    return "pause" if pause > life else "prompt-change"
+    if pause > (_LONG_CACHE_LIFE_MS if is_long_lived else _CACHE_LIFE_MS):
+        return "pause"
+    return "model-change" if has_changed else "prompt-change"
 
 
 def _steps_in_loops(stretch: Stretch) -> set[int]:
@@ -95,16 +109,15 @@ def _letter(action: Action) -> str:
     return "r" if action.kind is Kind.GENERATION else "."
 
 
-def _costs_in(spend: Spend, steps: set[int]) -> list[int]:
-    """The costs of the requests that were made in these steps."""
-    own = spend.values(spend.stretch.file.log.requests.step)
-    return list(compress(spend.effective_costs(), map(steps.__contains__, own)))
+def _costs(spend: Spend, is_chosen: Iterable[object]) -> dict[int, int]:
+    """The costs of some of a spend's requests, by row."""
+    return dict(compress(zip(spend.rows, spend.effective_costs(), strict=True), is_chosen))
 
 
-def _costs_of_long_contexts(spend: Spend) -> list[int]:
-    if not spend.generations or spend.tally.prompt_tokens <= _LONG_CONTEXT_TOKENS:
-        return []
+def _costs_of_long_contexts(spend: Spend) -> dict[int, int]:
+    if spend.tally.prompt_tokens <= _LONG_CONTEXT_TOKENS:
+        return {}
     input, read, write = spend.fields("input", "cache_read", "cache_write")
     sent = map(add, map(add, input, read), write)
     is_long = list(map(_LONG_CONTEXT_TOKENS.__lt__, sent))
-    return list(compress(spend.effective_costs(), is_long)) if any(is_long) else []
+    return _costs(spend, is_long) if any(is_long) else {}

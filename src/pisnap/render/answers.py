@@ -5,20 +5,35 @@ from decimal import Decimal
 
 from pisnap import formats
 from pisnap.formats import money, plural
+from pisnap.report import views
 from pisnap.report.dto.report import Report
-from pisnap.report.dto.sessions import SHORT_ID_LENGTH, SessionRow
+from pisnap.report.dto.sessions import SHORT_ID_LENGTH, LedgerRow
 from pisnap.report.dto.spend import Comparison, Finding, Shift, WhatIf
 
-MISS_CAUSES = {
+_MISS_CAUSES = {
     "pause": "after a pause",
     "model-change": "after a change of model",
     "prompt-change": "after the prompt changed",
 }
-_TITLES = {
-    **{f"cache-miss-{cause}": f"Cache misses {words}" for cause, words in MISS_CAUSES.items()},
+TITLES = {
+    **{f"cache-miss-{cause}": f"Cache misses {words}" for cause, words in _MISS_CAUSES.items()},
     "tool-failure-loop": "Loops of failing tools",
     "failed-responses": "Responses that failed",
     "long-context": "Very long contexts",
+}
+RULES = {
+    "cache-miss-pause": "context paid for again after 5 idle minutes, or 60 with a one-hour cache",
+    "cache-miss-model-change": "context paid for again, as each model has its own cache",
+    "cache-miss-prompt-change": "context paid for again, with no pause or change of model",
+    "tool-failure-loop": "responses in a run of five or more failed tool calls",
+    "failed-responses": "those that ended in an error and were still charged",
+    "long-context": "responses to more than 150,000 prompt tokens",
+}
+# A cache miss has its tag from `cacheMiss`, which reports of every revision have.
+_TAGS = {
+    "tool-failure-loop": "failing loop",
+    "failed-responses": "failed response",
+    "long-context": "long context",
 }
 _MOST_SESSIONS = 3
 _KINDS = {
@@ -30,25 +45,26 @@ _KINDS = {
 }
 
 
-def title(finding: Finding) -> str:
-    return _TITLES[finding.kind]
-
-
-def extent(finding: Finding) -> str:
-    return f"{plural(finding.requests, 'request')} in {plural(finding.session_count, 'session')}"
-
-
-def dearest_sessions(finding: Finding, report: Report) -> list[tuple[str, SessionRow | None]]:
-    """What to call each of a finding's first few sessions, and its row if the report has one."""
-    rows = {row.id: row for row in report.sessions}
-    ids = () if report.session else finding.sessions[:_MOST_SESSIONS]
-    return [((id in rows and rows[id].name) or id[:SHORT_ID_LENGTH], rows.get(id)) for id in ids]
+def extent(finding: Finding, report: Report) -> str:
+    sessions = plural(len(finding.parts) or finding.session_count, "session")
+    return plural(finding.requests, "request") + ("" if report.session else f" in {sessions}")
 
 
 def where(finding: Finding, report: Report) -> str:
-    names = [name for name, _ in dearest_sessions(finding, report)]
-    more = " and others" if finding.session_count > len(names) else ""
-    return f": {', '.join(names)}{more}" if names else ""
+    """The dearest of a finding's sessions and the rest, each with its part."""
+    if report.session or not finding.parts:
+        return ""
+    shown, rest = views.bounded(finding.parts, _MOST_SESSIONS + 1)
+    parts = [f"{part.name or part.id[:SHORT_ID_LENGTH]} {money(part.cost)}" for part in shown]
+    if rest:
+        parts.append(f"{len(rest):,} others {money(sum((part.cost for part in rest), Decimal(0)))}")
+    return f": {', '.join(parts)}"
+
+
+def tags(event: LedgerRow) -> list[str]:
+    """What the findings say of a request."""
+    miss = [f"cache miss {_MISS_CAUSES[event.cache_miss]}"] if event.cache_miss else []
+    return miss + [_TAGS[mark.kind] for mark in event.marks if mark.kind in _TAGS]
 
 
 def why(report: Report) -> str:

@@ -14,6 +14,7 @@ from pisnap.ledger.periods import Period
 from pisnap.ledger.selection import Selection
 from pisnap.ledger.tasks import Task
 from pisnap.query import Query
+from pisnap.report.dto.report import REVISION
 from pisnap.report.names import Names
 
 
@@ -28,6 +29,7 @@ class Basis:
     boards: list[tuple[TeamBoard, str | None]]  # each with its project
     problems: list[Problem]
     names: Names
+    revision: int = REVISION  # an earlier one only to verify a report of that
 
     @property
     def config(self) -> Config:
@@ -45,6 +47,11 @@ class Basis:
     @cached_property
     def charged(self) -> Charged:
         return Charged(self.ledger)
+
+    @property
+    def blames_model_first(self) -> bool:
+        """Whether a miss after a pause and a change of model is the change's, as in revision 2."""
+        return self.revision < 3
 
     def local(self, at: int) -> datetime:
         return self.period.local(at)

@@ -1,6 +1,7 @@
 """Putting sections together: all for the issuer, a fixed few for a client, or sums by period."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from datetime import date, timedelta
 from decimal import Decimal
 from typing import Any
@@ -30,6 +31,7 @@ from pisnap.report.dto.statement import Replaced
 from pisnap.report.figures import grouped, total_spend, usage
 from pisnap.report.resolve import filter_for, open_ledger, resolve
 from pisnap.report.sections import activity, answers, breakdowns, coverage, sessions, work
+from pisnap.report.sections.findings import findings
 from pisnap.report.sections.kinds import cost_by_kind
 from pisnap.report.sections.paid import is_whole, paid, whole_months
 from pisnap.report.sections.statement import statement
@@ -46,27 +48,21 @@ def project(history: History, query: Query | None = None, config: Config | None 
 def build_report(
     ledger: Ledger, query: Query, revision: int = REVISION, *, may_guess: bool = False
 ) -> Report:
-    """With `revision`, a statement withholds only what one of that revision did.
+    """With `revision`, it withholds what one of that revision did, and names misses as that did.
 
     A statement for which a payer or a price is missing is a UsageError, unless it `may_guess`.
     """
-    if query.target == "statement" and not may_guess:
-        check_statement(ledger, filter_for(ledger, query))
-    return as_sent(
-        whole_report(ledger, query), ledger.config.clients.get(query.client or ""), revision
-    )
-
-
-def whole_report(ledger: Ledger, query: Query) -> Report:
-    """A report before a client's terms withhold anything. It is not for sending."""
     is_statement = query.target == "statement"
-    basis = resolve(ledger, query, is_billed=is_statement)
+    if is_statement and not may_guess:
+        check_statement(ledger, filter_for(ledger, query))
+    basis = replace(resolve(ledger, query, is_billed=is_statement), revision=revision)
     if is_statement:
         require_same_terms(basis, on_statement)
     counts = StepCounts(basis.selection)
     sections = _common_sections(basis, counts)
     sections |= _for_client(basis) if is_statement else _for_issuer(basis, counts, sections)
-    return Report(**dict.fromkeys(Report.model_fields) | sections)
+    report = Report(**dict.fromkeys(Report.model_fields) | sections)
+    return as_sent(report, ledger.config.clients.get(query.client or ""), revision)
 
 
 def _common_sections(basis: Basis, counts: StepCounts) -> dict[str, Any]:
@@ -117,7 +113,7 @@ def _for_issuer(basis: Basis, counts: StepCounts, common: dict[str, Any]) -> dic
     offered = activity.environment(basis, counts)
     session_rows, other_sessions = sessions.sessions(basis)
     return {
-        "findings": answers.findings(basis),
+        "findings": findings(basis),
         "what_if": answers.what_if(basis),
         "budgets": answers.budgets(basis),
         "unseen": unseen(basis),

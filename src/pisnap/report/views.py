@@ -54,6 +54,20 @@ def ledger_amount(*rows: LedgerRow) -> Amount:
     )
 
 
+def marked(rows: Sequence[LedgerRow], kind: str) -> list[LedgerRow]:
+    """The requests that are in this kind of finding."""
+    return [row for row in rows if any(mark.kind == kind for mark in row.marks)]
+
+
+def marked_cost(kind: str, *rows: LedgerRow) -> Decimal:
+    return sum((mark.cost for row in rows for mark in row.marks if mark.kind == kind), Decimal(0))
+
+
+def dearest_events(rows: Sequence[LedgerRow], kind: str | None = None) -> list[LedgerRow]:
+    """By their cost, or by their part in this kind of finding."""
+    return sorted(rows, key=lambda row: -(marked_cost(kind, row) if kind else _effective(row)))
+
+
 def _effective(row: LedgerRow) -> Decimal:
     return (row.cost if row.effective_cost is None else row.effective_cost) or Decimal(0)
 

@@ -28,6 +28,8 @@ _KEPT = {row.parameter: f"kept-{row.parameter}" for row in STATEMENT_FILTERS}
 # The others are about one page, and are left behind on the way to another.
 _LASTING = {*RANGE, *(row.parameter for row in FILTERS), *_KEPT.values()}
 _LASTING |= {"theme", "scope", "q", "sort"}
+# These choose among a report's rows, and a download has them all.
+_OF_PAGES = ("sort", "page", "q", "within", "finding", "of", "order")
 
 
 @dataclass(frozen=True)
@@ -67,7 +69,7 @@ class Address:
         return Address(self.root, "page", target, key, kept)
 
     def as_form(self, form: Form) -> "Address":
-        return replace(self.changed(sort=None, page=None, q=None, within=None), form=form)
+        return replace(self.changed(**dict.fromkeys(_OF_PAGES)), form=form)
 
     def with_range(self, **choice: str) -> "Address":
         """The first page of another range."""

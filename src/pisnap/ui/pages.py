@@ -16,7 +16,8 @@ from pisnap.query import EARLIEST_DAY, LATEST_DAY, PRESETS, Query, last_of_month
 from pisnap.render import html
 from pisnap.report.dto.report import Report
 from pisnap.report.dto.sessions import LedgerRow, SessionRow
-from pisnap.ui import addresses, paging
+from pisnap.report.dto.spend import Finding, FindingPart
+from pisnap.ui import addresses, findings, paging
 from pisnap.ui.addresses import Address
 from pisnap.ui.choices import FilledForm
 from pisnap.ui.guard import Refusal
@@ -48,7 +49,7 @@ class Served:
         is_configured = "theme" in self.config.model_fields_set
         return self.start.theme or (self.config.theme if is_configured else "system")
 
-    def session_link(self, session: SessionRow) -> Address:
+    def session_link(self, session: SessionRow | FindingPart) -> Address:
         link = self.here.to("session", session.id)
         if days := self._preset_days:
             link = link.changed(within="..".join(days.values()))
@@ -109,9 +110,28 @@ class Served:
     def sessions(self, rows: Sequence[SessionRow]) -> paging.ListPage[SessionRow]:
         return paging.page_of(self.here, paging.in_order(rows, self.sort), SESSIONS_PER_PAGE)
 
-    def events(self, report: Report) -> paging.ListPage[LedgerRow]:
-        ledger = report.session.ledger if report.session else ()
-        return paging.page_of(self.here, ledger, EVENTS_PER_PAGE)
+    @property
+    def finding(self) -> str | None:
+        return findings.finding_of(self.here)
+
+    def finding_link(self, kind: str) -> str:
+        """To a finding's sessions or, from a session, to its marked requests."""
+        if self.here.is_session:
+            return f"{self.here.changed(finding=kind, of=None, page=None)}#ledger"
+        return str(self.here.changed(finding=kind, page=None))
+
+    def parts(self, finding: Finding) -> paging.ListPage[FindingPart]:
+        return paging.page_of(self.here, finding.parts, SESSIONS_PER_PAGE)
+
+    def part_link(self, part: FindingPart, kind: str) -> Address:
+        return self.session_link(part).changed(finding=kind, of="list")
+
+    def ledger(self, report: Report) -> findings.LedgerView:
+        rows = report.session.ledger if report.session else ()
+        return findings.ledger_view(self.here, rows, self.made.marked if self.made else None)
+
+    def events(self, rows: Sequence[LedgerRow]) -> paging.ListPage[LedgerRow]:
+        return paging.page_of(self.here, rows, EVENTS_PER_PAGE)
 
 
 def render_page(served: Served) -> bytes:
@@ -121,6 +141,8 @@ def render_page(served: Served) -> bytes:
     if served.made:
         report = served.made.report
         document = "history.html" if report.target == "history" else html.document(report)
+        if served.finding and report.target in ("global", "history"):
+            document = "finding.html"
         values = {"document": document, "shortfall": paging.shortfall(report)}
         values |= served.made.page_values
     values |= {"stylesheet": Markup(css), "policy": html.policy(css, form_action="self")}

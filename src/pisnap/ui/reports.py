@@ -18,14 +18,17 @@ from pisnap.render.html import page_values
 from pisnap.report.build import build_report
 from pisnap.report.dto.base import Usage
 from pisnap.report.dto.report import Report
+from pisnap.report.dto.sessions import LedgerRow
 from pisnap.report.figures import usage
 from pisnap.report.resolve import filter_of, open_ledger, resolve
+from pisnap.report.sections.sessions import marked_requests
 from pisnap.report.unmatched import Typo
 from pisnap.sources.locations import Locations
 from pisnap.store.loading import load, load_session, sessions_with_id
 from pisnap.store.reading import Reading
 from pisnap.ui.addresses import Address
 from pisnap.ui.choices import chosen, list_query, unfiltered
+from pisnap.ui.findings import is_from_list
 from pisnap.ui.guard import Refusal, not_found
 from pisnap.ui.rows import KnownNames, RowFilters
 
@@ -92,6 +95,7 @@ class Made:
     shared_ids: frozenset[str]  # an imported session keeps its id, in another project
     advice: list[str] = field(default_factory=list)  # for the issuer, on a statement
     listed: Listed | None = None
+    marked: list[LedgerRow] | None = None  # the requests that the list's findings counted
     row_filters: RowFilters = field(default_factory=dict)
     projects: list[str] = field(default_factory=list)  # for the form to suggest
     unmatched: list[Typo] = field(default_factory=list)
@@ -121,25 +125,35 @@ def make_report(
     # back from the filter's latest work.
     week = replace(unfiltered(replace(query, target="global", reference=None)), client=fixed)
     calendar = week if query.preset and address.form == "page" else None
-    state = state_of(history)
+    state, is_traced = state_of(history), is_from_list(address)
     return recent.get(
         slot=address.is_session,
-        key=state and (state, query, listed, calendar, config, config.exports_digest()),
+        key=state and (state, query, listed, is_traced, calendar, config, config.exports_digest()),
         make=lambda: (
-            _of_session(history, query, listed, config)
+            _of_session(history, query, listed, config, is_traced=is_traced)
             if address.is_session
             else _of_many(history, query, calendar, config)
         ),
     )
 
 
-def _of_session(history: History, query: Query, listed: Query | None, config: Config) -> Made:
+def _of_session(
+    history: History, query: Query, listed: Query | None, config: Config, *, is_traced: bool
+) -> Made:
+    marked = _marked(history, listed or query, config) if is_traced else None
     ledger = open_ledger(history, query, config)
-    made = Made(build_report(ledger, query), _shared_ids(history))
+    made = Made(build_report(ledger, query), _shared_ids(history), marked=marked)
     if listed is None:
         return made
     part = select(ledger, filter_of(listed, config))
     return replace(made, listed=Listed(listed, usage(part.tally)))
+
+
+def _marked(history: History, listed: Query, config: Config) -> list[LedgerRow]:
+    """Found as the list found them: a session's own report cuts its work at each rewind too."""
+    query = replace(listed, target="global")
+    basis = resolve(open_ledger(replace(history, focus=None), query, config), query)
+    return marked_requests(basis, history.focus.files[0]) if history.focus else []
 
 
 def _of_many(history: History, query: Query, calendar: Query | None, config: Config) -> Made:

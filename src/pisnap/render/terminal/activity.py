@@ -7,6 +7,7 @@ from rich.console import RenderableType
 from rich.text import Text
 
 from pisnap import formats
+from pisnap.render import answers
 from pisnap.render.terminal.pieces import (
     ACCENT,
     AMOUNTS,
@@ -181,7 +182,7 @@ def _event_row(event: LedgerRow, has_branches: bool) -> Row:
         muted(f"branch {event.branch}") if has_branches else None,
         styled(f"{event.agent}:", ACCENT) if event.agent else None,
         styled(event_words(event.kind), STRONG if event.kind == "prompt" else ""),
-        styled("cache miss", NOTICE) if event.cache_miss else None,
+        styled(", ".join(answers.tags(event)), NOTICE),
         muted(event.model.rpartition("/")[2] if event.model else event.tool or ""),
         muted(f"({event.confidence})") if event.confidence in ("measured", "inferred") else None,
     ]

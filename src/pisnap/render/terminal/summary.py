@@ -149,10 +149,10 @@ def _notices(report: Report) -> Iterator[RenderableType]:
 def findings(report: Report) -> RenderableType | None:
     lines: list[RenderableType] = [Text(why)] if (why := answers.why(report)) else []
     for finding in report.findings or ():
-        head = styled(f"{formats.money(finding.cost)} {answers.title(finding)}", STRONG)
-        details = Group(
-            Text(finding.advice), muted(answers.extent(finding) + answers.where(finding, report))
-        )
+        head = styled(f"{formats.money(finding.cost)} {answers.TITLES[finding.kind]}", STRONG)
+        head.append(f": {answers.RULES[finding.kind]}")
+        extent = answers.extent(finding, report) + answers.where(finding, report)
+        details = Group(Text(finding.advice), muted(extent))
         lines += [head, Padding.indent(details, 2)]
     for budget in report.budgets or ():
         text = f"The {budget.name}: {budget.standing}."

@@ -3,6 +3,7 @@
 from typing import Annotated, Literal
 
 from pisnap.report.dto.base import Count, Dollars, Instant, Model, Since, Usage
+from pisnap.report.dto.spend import FindingKind
 
 # How much of an id to show. Pi's ids begin with the time, so less would often name two sessions.
 SHORT_ID_LENGTH = 13
@@ -61,6 +62,13 @@ class ContextPoint(Model):
     tokens: Count | None
 
 
+class Mark(Model):
+    """A request's part in a finding. For a cache miss, the `cost` is of what was sent again."""
+
+    kind: FindingKind
+    cost: Dollars
+
+
 class LedgerRow(Model):
     """`tokens` and `cost` are null where the event adds nothing to the totals."""
 
@@ -77,6 +85,7 @@ class LedgerRow(Model):
     cost: Dollars | None
     effective_cost: Annotated[Dollars | None, Since(2)] = None
     cache_miss: Annotated[Literal["pause", "model-change", "prompt-change"] | None, Since(2)] = None
+    marks: Annotated[tuple[Mark, ...], Since(3)] = ()
 
 
 class SessionDetail(Model):

@@ -280,10 +280,21 @@ FindingKind = Literal[
 ]
 
 
+class FindingPart(Model):
+    """What a finding has of one session, within the report's range and filters."""
+
+    id: str
+    name: str | None
+    project: str
+    requests: Count
+    cost: Dollars
+
+
 class Finding(Model):
     """Spend that one rule points at. A request may be in several findings.
 
-    `sessions` has the ids of the dearest among the `sessionCount` sessions.
+    `sessions` has the ids of the dearest among the `sessionCount` sessions, and `parts` has them
+    all, dearest first.
     """
 
     kind: FindingKind
@@ -293,6 +304,7 @@ class Finding(Model):
     sessions: tuple[str, ...]
     session_count: Count
     advice: str
+    parts: Annotated[tuple[FindingPart, ...], Since(3)] = ()
 
 
 class WhatIf(Model):

@@ -1,12 +1,10 @@
-"""Answers about spend: what was avoidable, what another model would cost, and where it heads."""
+"""Answers about spend: what another model would cost, how it changed and where it heads."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
 from pisnap.errors import UsageError
-from pisnap.facts.tally import NANOS_PER_DOLLAR
-from pisnap.ledger import waste
 from pisnap.ledger.filters import Filter, matches_model
 from pisnap.ledger.periods import Period
 from pisnap.ledger.projects import shared_names
@@ -17,56 +15,11 @@ from pisnap.report.basis import Basis
 from pisnap.report.dto.spend import (
     Budget,
     Comparison,
-    Finding,
-    FindingKind,
     SameDays,
     Shift,
     WhatIf,
 )
 from pisnap.report.figures import dollars, percent, total_spend
-
-_MOST_FINDINGS = 5
-_MOST_SESSIONS = 20
-_LEAST_NANOS, _LEAST_PERCENT = NANOS_PER_DOLLAR // 10, 1
-
-_ADVICE: dict[FindingKind, str] = {
-    "cache-miss-pause": "Compact or start a new session before a break, or use a longer cache.",
-    "cache-miss-model-change": "Choose the model at the start, or compact before you switch.",
-    "cache-miss-prompt-change": "Look for an extension or a setting that rewrites the prompt.",
-    "tool-failure-loop": "Stop the agent when a tool keeps failing, and fix the cause first.",
-    "failed-responses": "Check the provider's status and your limits before the agent retries.",
-    "long-context": "Compact sooner, or start a new session for each task.",
-}
-
-
-def findings(basis: Basis) -> tuple[Finding, ...]:
-    """The few kinds of avoidable spend that matter, largest first."""
-    by_session: defaultdict[FindingKind, Counter[str]] = defaultdict(Counter)
-    requests, whole = Counter[FindingKind](), basis.selection.tally.effective
-    for excerpt in basis.selection.excerpts:
-        for kind, costs in waste.found_in(excerpt.stretches, excerpt.spend):
-            if costs:
-                by_session[kind][excerpt.session.id] += sum(costs)
-                requests[kind] += len(costs)
-    least = max(_LEAST_NANOS, whole * _LEAST_PERCENT // 100)
-    found = [
-        Finding(
-            kind=kind,
-            cost=dollars(costs.total()),
-            cost_percent=percent(costs.total(), whole),
-            requests=requests[kind],
-            sessions=tuple(map(basis.names.session_id, _dearest(costs))),
-            session_count=len(costs),
-            advice=_ADVICE[kind],
-        )
-        for kind, costs in by_session.items()
-        if costs.total() >= least
-    ]
-    return tuple(sorted(found, key=lambda finding: (-finding.cost, finding.kind))[:_MOST_FINDINGS])
-
-
-def _dearest(costs: Counter[str]) -> list[str]:
-    return sorted(costs, key=lambda id: (-costs[id], id))[:_MOST_SESSIONS]
 
 
 def what_if(basis: Basis) -> tuple[WhatIf, ...]:

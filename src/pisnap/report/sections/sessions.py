@@ -3,10 +3,12 @@
 from collections import Counter
 from collections.abc import Iterable
 
+from pisnap.facts.history import LogFile
 from pisnap.facts.log import Kind
 from pisnap.facts.tally import total
-from pisnap.ledger.focus import StepLine
+from pisnap.ledger.focus import StepLine, line_of
 from pisnap.ledger.selection import Excerpt, session_name, step_lines
+from pisnap.ledger.waste import miss_cause
 from pisnap.report.basis import Basis
 from pisnap.report.dto.base import Usage
 from pisnap.report.dto.sessions import (
@@ -20,6 +22,7 @@ from pisnap.report.dto.sessions import (
     SessionRow,
 )
 from pisnap.report.figures import dearest_first, dollars, grouped, usage
+from pisnap.report.sections.findings import Marks, marks
 
 _MOST_IN_GLOBAL = 20
 
@@ -99,6 +102,7 @@ def session_detail(basis: Basis) -> SessionDetail | None:
     def in_scope(line: StepLine) -> bool:
         return focus.scope == "tree" or _is_active(line)
 
+    marked = marks(basis, basis.selection.excerpts)
     own = [line for line in lines if not line.stretch.subagent]
     return SessionDetail(
         pi=PiFigure(
@@ -118,14 +122,29 @@ def session_detail(basis: Basis) -> SessionDetail | None:
             and (line.kind is Kind.COMPACTION or _context_size(line))
         ),
         ledger=tuple(
-            ledger_row(basis, line, numbers[line.stretch.session_branch])
+            ledger_row(basis, line, numbers[line.stretch.session_branch], marked)
             for line in counted
             if in_scope(line)
         ),
     )
 
 
-def ledger_row(basis: Basis, line: StepLine, branch: int) -> LedgerRow:
+def marked_requests(basis: Basis, file: LogFile) -> list[LedgerRow]:
+    """The requests of this log's session that the findings of a report on many sessions count."""
+    own = [excerpt for excerpt in basis.selection.excerpts if file in excerpt.session.files]
+    marked = marks(basis, own)
+    lines = (
+        line_of(spend.part(range(row, row + 1), spend.rate))
+        for excerpt in own
+        for spend in excerpt.spend
+        for row in spend.rows
+        if (spend.stretch.file, row) in marked
+    )
+    return [ledger_row(basis, line, 0, marked) for line in sorted(lines, key=lambda line: line.at)]
+
+
+def ledger_row(basis: Basis, line: StepLine, branch: int, marked: Marks | None = None) -> LedgerRow:
+    file, row = line.stretch.file, line.row
     names, subagent = basis.names, line.stretch.subagent
     action, duration_ms = line.action, line.duration_ms
     is_timed = duration_ms or (line.kind is Kind.TOOL and action.is_timed)
@@ -142,7 +161,10 @@ def ledger_row(basis: Basis, line: StepLine, branch: int) -> LedgerRow:
         tokens=line.tally.tokens if line.tally else None,
         cost=dollars(line.tally.cost) if line.tally else None,
         effective_cost=dollars(line.tally.effective) if line.tally else None,
-        cache_miss=line.miss,
+        cache_miss=miss_cause(file.log, row, model_first=basis.blames_model_first)
+        if row is not None and row in file.log.misses
+        else None,
+        marks=marked.get((file, row), ()) if marked and row is not None else (),
     )
 
 

@@ -1,0 +1,94 @@
+"""Findings: the spend that a rule points at, by session and down to each request."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+
+from pisnap.facts.history import LogFile
+from pisnap.facts.tally import NANOS_PER_DOLLAR
+from pisnap.ledger import waste
+from pisnap.ledger.rollups import RequestRow
+from pisnap.ledger.selection import Excerpt, session_name
+from pisnap.report.basis import Basis
+from pisnap.report.dto.sessions import Mark
+from pisnap.report.dto.spend import Finding, FindingKind, FindingPart
+from pisnap.report.figures import dollars, percent
+
+Marks = dict[RequestRow, tuple[Mark, ...]]
+
+_MOST_FINDINGS = 5
+_MOST_SESSIONS = 20
+_LEAST_NANOS, _LEAST_PERCENT = NANOS_PER_DOLLAR // 10, 1
+
+_ADVICE: dict[FindingKind, str] = {
+    "cache-miss-pause": "Compact or start a new session before a break, or use a longer cache.",
+    "cache-miss-model-change": "Choose the model at the start, or compact before you switch.",
+    "cache-miss-prompt-change": "Look for an extension or a setting that rewrites the prompt.",
+    "tool-failure-loop": "Stop the agent when a tool keeps failing, and fix the cause first.",
+    "failed-responses": "Check the provider's status and your limits before the agent retries.",
+    "long-context": "Compact sooner, or start a new session for each task.",
+}
+
+
+def findings(basis: Basis) -> tuple[Finding, ...]:
+    """The few kinds of avoidable spend that matter, largest first."""
+    costs = defaultdict[FindingKind, Counter[Excerpt]](Counter)
+    requests = defaultdict[FindingKind, Counter[Excerpt]](Counter)
+    for excerpt in basis.selection.excerpts:
+        for kind, _, by_row in _found_in(basis, excerpt):
+            costs[kind][excerpt] += sum(by_row.values())
+            requests[kind][excerpt] += len(by_row)
+    least = max(_LEAST_NANOS, basis.selection.tally.effective * _LEAST_PERCENT // 100)
+    kinds = sorted(costs, key=lambda kind: (-costs[kind].total(), kind))[:_MOST_FINDINGS]
+    return tuple(
+        _finding(basis, kind, costs[kind], requests[kind])
+        for kind in kinds
+        if costs[kind].total() >= least
+    )
+
+
+def marks(basis: Basis, excerpts: Iterable[Excerpt]) -> Marks:
+    """Each request's part in the findings, also in those that are too small to be listed."""
+    found: Marks = {}
+    for excerpt in excerpts:
+        for kind, file, by_row in _found_in(basis, excerpt):
+            for row, cost in by_row.items():
+                found[file, row] = *found.get((file, row), ()), Mark(kind=kind, cost=dollars(cost))
+    return found
+
+
+def _found_in(
+    basis: Basis, excerpt: Excerpt
+) -> Iterator[tuple[FindingKind, LogFile, dict[int, int]]]:
+    return waste.found_in(excerpt.stretches, excerpt.spend, model_first=basis.blames_model_first)
+
+
+def _finding(
+    basis: Basis, kind: FindingKind, costs: Counter[Excerpt], requests: Counter[Excerpt]
+) -> Finding:
+    names, by_id = basis.names, Counter[str]()
+    for excerpt, cost in costs.items():
+        by_id[excerpt.session.id] += cost
+    ids = sorted(by_id, key=lambda id: (-by_id[id], id))
+    parts = (
+        FindingPart(
+            id=names.session_id(excerpt.session.id),
+            name=names.optional(
+                "session",
+                session_name(basis.ledger, basis.selection.filter, excerpt, may_inherit=True),
+            ),
+            project=names.project(excerpt.session.project),
+            requests=requests[excerpt],
+            cost=dollars(cost),
+        )
+        for excerpt, cost in costs.items()
+    )
+    return Finding(
+        kind=kind,
+        cost=dollars(costs.total()),
+        cost_percent=percent(costs.total(), basis.selection.tally.effective),
+        requests=requests.total(),
+        sessions=tuple(map(names.session_id, ids[:_MOST_SESSIONS])),
+        session_count=len(ids),
+        advice=_ADVICE[kind],
+        parts=tuple(sorted(parts, key=lambda part: (-part.cost, part.id, part.project))),
+    )
