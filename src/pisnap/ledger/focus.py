@@ -15,6 +15,7 @@ from pisnap.ledger.filters import Filter
 from pisnap.ledger.model import Stretch
 from pisnap.ledger.rollups import RequestRow
 from pisnap.ledger.spend import Spend, in_log_order
+from pisnap.ledger.waste import MissCause, miss_cause
 
 
 class FocusedSession(NamedTuple):
@@ -35,7 +36,7 @@ class StepLine(NamedTuple):
     model: str
     tally: Tally | None
     is_repeated: bool = False
-    row: int | None = None  # of its log's requests
+    request: RequestRow | None = None
 
     @property
     def action(self) -> Action:
@@ -51,6 +52,13 @@ class StepLine(NamedTuple):
     def is_undated(self) -> bool:
         return self.step in self.stretch.file.log.undated
 
+    def miss(self, *, model_first: bool) -> MissCause | None:
+        """Why it missed the cache, if it did."""
+        log = self.stretch.file.log
+        if self.request is None or self.request[1] not in log.misses:
+            return None
+        return miss_cause(log, self.request[1], model_first=model_first)
+
 
 def line_of(request: Spend, *, is_repeated: bool = False) -> StepLine:
     log, action = request.stretch.file.log, request.action
@@ -64,7 +72,7 @@ def line_of(request: Spend, *, is_repeated: bool = False) -> StepLine:
         action.model,
         tally if tally.records else None,
         is_repeated,
-        request.rows[0],
+        (request.stretch.file, request.rows[0]),
     )
 
 

@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from itertools import compress
+from itertools import compress, repeat
 from operator import add
 from typing import Literal
 
@@ -11,8 +11,10 @@ from pisnap.facts.history import LogFile
 from pisnap.facts.instants import MINUTE_MS
 from pisnap.facts.log import Action, CacheMiss, Kind, Log
 from pisnap.ledger.model import Stretch
+from pisnap.ledger.rollups import RequestRow
 from pisnap.ledger.spend import Spend
 
+Costs = dict[RequestRow, int]
 MissCause = Literal["pause", "model-change", "prompt-change"]
 Waste = Literal[
     "cache-miss-pause",
@@ -37,8 +39,8 @@ _LOOP = re.compile(rf"(?:r\.*)?f(?:[r.]*f){{{_FAILURES_IN_A_LOOP - 1},}}")
 
 def found_in(
     stretches: Iterable[Stretch], spends: Iterable[Spend], *, model_first: bool = False
-) -> Iterator[tuple[Waste, LogFile, dict[int, int]]]:
-    """The requests that a rule points at in one session's work: their log, and costs by row."""
+) -> Iterator[tuple[Waste, Costs]]:
+    """The cost of each request that a rule points at, in the work of one session."""
     looping: defaultdict[LogFile, set[int]] = defaultdict(set)
     for stretch in stretches:
         looping[stretch.file] |= _steps_in_loops(stretch)
@@ -46,17 +48,17 @@ def found_in(
         file = spend.stretch.file
         for row, miss in misses(spend):
             cause = miss_cause(file.log, row, model_first=model_first)
-            yield _MISSES[cause], file, {row: miss.cost}
+            yield _MISSES[cause], {(file, row): miss.cost}
         if not spend.generations:
             continue
         if looping[file]:
             steps = spend.values(file.log.requests.step)
             if costs := _costs(spend, map(looping[file].__contains__, steps)):
-                yield "tool-failure-loop", file, costs
+                yield "tool-failure-loop", costs
         if spend.action.status == "failed" and (costs := _costs(spend, spend.effective_costs())):
-            yield "failed-responses", file, costs
+            yield "failed-responses", costs
         if costs := _costs_of_long_contexts(spend):
-            yield "long-context", file, costs
+            yield "long-context", costs
 
 
 def misses(spend: Spend) -> Iterator[tuple[int, CacheMiss]]:
@@ -109,12 +111,13 @@ def _letter(action: Action) -> str:
     return "r" if action.kind is Kind.GENERATION else "."
 
 
-def _costs(spend: Spend, is_chosen: Iterable[object]) -> dict[int, int]:
-    """The costs of some of a spend's requests, by row."""
-    return dict(compress(zip(spend.rows, spend.effective_costs(), strict=True), is_chosen))
+def _costs(spend: Spend, is_chosen: Iterable[object]) -> Costs:
+    """The costs of some of a spend's requests."""
+    requests = zip(repeat(spend.stretch.file), spend.rows)
+    return dict(compress(zip(requests, spend.effective_costs(), strict=True), is_chosen))
 
 
-def _costs_of_long_contexts(spend: Spend) -> dict[int, int]:
+def _costs_of_long_contexts(spend: Spend) -> Costs:
     if spend.tally.prompt_tokens <= _LONG_CONTEXT_TOKENS:
         return {}
     input, read, write = spend.fields("input", "cache_read", "cache_write")

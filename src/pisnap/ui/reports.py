@@ -12,6 +12,7 @@ from pisnap.config import Config
 from pisnap.errors import FileError
 from pisnap.facts.history import History, Scope
 from pisnap.ledger.core import Ledger
+from pisnap.ledger.model import Session
 from pisnap.ledger.selection import select
 from pisnap.query import Query
 from pisnap.render.html import page_values
@@ -140,8 +141,8 @@ def make_report(
 def _of_session(
     history: History, query: Query, listed: Query | None, config: Config, *, is_traced: bool
 ) -> Made:
-    marked = _marked(history, listed or query, config) if is_traced else None
     ledger = open_ledger(history, query, config)
+    marked = _marked(history, ledger.sessions[0], listed or query, config) if is_traced else None
     made = Made(build_report(ledger, query), _shared_ids(history), marked=marked)
     if listed is None:
         return made
@@ -149,11 +150,11 @@ def _of_session(
     return replace(made, listed=Listed(listed, usage(part.tally)))
 
 
-def _marked(history: History, listed: Query, config: Config) -> list[LedgerRow]:
+def _marked(history: History, session: Session, listed: Query, config: Config) -> list[LedgerRow]:
     """Found as the list found them: a session's own report cuts its work at each rewind too."""
     query = replace(listed, target="global")
     basis = resolve(open_ledger(replace(history, focus=None), query, config), query)
-    return marked_requests(basis, history.focus.files[0]) if history.focus else []
+    return marked_requests(basis, session)
 
 
 def _of_many(history: History, query: Query, calendar: Query | None, config: Config) -> Made:

@@ -3,7 +3,6 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 
-from pisnap.facts.history import LogFile
 from pisnap.facts.tally import NANOS_PER_DOLLAR
 from pisnap.ledger import waste
 from pisnap.ledger.rollups import RequestRow
@@ -34,9 +33,9 @@ def findings(basis: Basis) -> tuple[Finding, ...]:
     costs = defaultdict[FindingKind, Counter[Excerpt]](Counter)
     requests = defaultdict[FindingKind, Counter[Excerpt]](Counter)
     for excerpt in basis.selection.excerpts:
-        for kind, _, by_row in _found_in(basis, excerpt):
-            costs[kind][excerpt] += sum(by_row.values())
-            requests[kind][excerpt] += len(by_row)
+        for kind, found in _found_in(basis, excerpt):
+            costs[kind][excerpt] += sum(found.values())
+            requests[kind][excerpt] += len(found)
     least = max(_LEAST_NANOS, basis.selection.tally.effective * _LEAST_PERCENT // 100)
     kinds = sorted(costs, key=lambda kind: (-costs[kind].total(), kind))[:_MOST_FINDINGS]
     return tuple(
@@ -48,17 +47,15 @@ def findings(basis: Basis) -> tuple[Finding, ...]:
 
 def marks(basis: Basis, excerpts: Iterable[Excerpt]) -> Marks:
     """Each request's part in the findings, also in those that are too small to be listed."""
-    found: Marks = {}
+    marked: Marks = {}
     for excerpt in excerpts:
-        for kind, file, by_row in _found_in(basis, excerpt):
-            for row, cost in by_row.items():
-                found[file, row] = *found.get((file, row), ()), Mark(kind=kind, cost=dollars(cost))
-    return found
+        for kind, found in _found_in(basis, excerpt):
+            for request, cost in found.items():
+                marked[request] = *marked.get(request, ()), Mark(kind=kind, cost=dollars(cost))
+    return marked
 
 
-def _found_in(
-    basis: Basis, excerpt: Excerpt
-) -> Iterator[tuple[FindingKind, LogFile, dict[int, int]]]:
+def _found_in(basis: Basis, excerpt: Excerpt) -> Iterator[tuple[FindingKind, waste.Costs]]:
     return waste.found_in(excerpt.stretches, excerpt.spend, model_first=basis.blames_model_first)
 
 

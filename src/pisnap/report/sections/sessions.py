@@ -3,12 +3,11 @@
 from collections import Counter
 from collections.abc import Iterable
 
-from pisnap.facts.history import LogFile
 from pisnap.facts.log import Kind
 from pisnap.facts.tally import total
 from pisnap.ledger.focus import StepLine, line_of
+from pisnap.ledger.model import Session
 from pisnap.ledger.selection import Excerpt, session_name, step_lines
-from pisnap.ledger.waste import miss_cause
 from pisnap.report.basis import Basis
 from pisnap.report.dto.base import Usage
 from pisnap.report.dto.sessions import (
@@ -129,22 +128,20 @@ def session_detail(basis: Basis) -> SessionDetail | None:
     )
 
 
-def marked_requests(basis: Basis, file: LogFile) -> list[LedgerRow]:
-    """The requests of this log's session that the findings of a report on many sessions count."""
-    own = [excerpt for excerpt in basis.selection.excerpts if file in excerpt.session.files]
+def marked_requests(basis: Basis, session: Session) -> list[LedgerRow]:
+    """The requests of one session that the findings of a report on many sessions count."""
+    own = [
+        excerpt
+        for excerpt in basis.selection.excerpts
+        if (excerpt.session.id, excerpt.session.folder) == (session.id, session.folder)
+    ]
     marked = marks(basis, own)
-    lines = (
-        line_of(spend.part(range(row, row + 1), spend.rate))
-        for excerpt in own
-        for spend in excerpt.spend
-        for row in spend.rows
-        if (spend.stretch.file, row) in marked
-    )
-    return [ledger_row(basis, line, 0, marked) for line in sorted(lines, key=lambda line: line.at)]
+    requests = (request for excerpt in own for spend in excerpt.spend for request in spend.each())
+    lines = sorted(map(line_of, requests), key=lambda line: line.at)
+    return [ledger_row(basis, line, 0, marked) for line in lines if line.request in marked]
 
 
 def ledger_row(basis: Basis, line: StepLine, branch: int, marked: Marks | None = None) -> LedgerRow:
-    file, row = line.stretch.file, line.row
     names, subagent = basis.names, line.stretch.subagent
     action, duration_ms = line.action, line.duration_ms
     is_timed = duration_ms or (line.kind is Kind.TOOL and action.is_timed)
@@ -161,10 +158,8 @@ def ledger_row(basis: Basis, line: StepLine, branch: int, marked: Marks | None =
         tokens=line.tally.tokens if line.tally else None,
         cost=dollars(line.tally.cost) if line.tally else None,
         effective_cost=dollars(line.tally.effective) if line.tally else None,
-        cache_miss=miss_cause(file.log, row, model_first=basis.blames_model_first)
-        if row is not None and row in file.log.misses
-        else None,
-        marks=marked.get((file, row), ()) if marked and row is not None else (),
+        cache_miss=line.miss(model_first=basis.blames_model_first),
+        marks=marked.get(line.request, ()) if marked and line.request else (),
     )
 
 
