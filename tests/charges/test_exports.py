@@ -81,7 +81,7 @@ def test_a_time_that_excel_cut_short_is_read_from_another_column(name, damage):
         'Costs\n\nday,model,amount\n11/13/2026,m,"$1,234.50"\nTotal,,1234.5\n',
         "date\tmodel\tamount\r13-Nov-26\tm\t1.2345E+03\r",
         PLAIN + "46339,m,1240\n" + PLAIN + "2026-11-14T00:30+01:00,m,(5.50)\n",
-        PLAIN + "2026-11-13,m,617.25\n" * 2,
+        PLAIN + "2026-11-13,m,617.25\n" * 2 + "Total,2,\n",
     ],
 )
 def test_a_table_as_people_save_it(text):

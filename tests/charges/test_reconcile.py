@@ -15,6 +15,7 @@ from hypothesis import strategies as st
 
 import pisnap
 from pisnap.billing.bridge import bridges
+from pisnap.facts.history import Sighting
 from pisnap.report.charges.build import reconcile
 from pisnap.report.resolve import open_ledger
 from tests.agent_logs import DAY, Claude
@@ -178,7 +179,7 @@ def test_a_machine_that_was_last_archived_before_a_day_is_suspected(sessions):
     configure(ACCOUNT)
     export(row(2, 4), row(9, 5))
     history = pisnap.Workspace(no_archive=True).load()
-    history.sightings = [pisnap.facts.history.Sighting("", "laptop", "2026-11-05")]
+    history.sightings = [Sighting("", "laptop", "2026-11-05")]
     [account] = reconcile(history, date(2026, 11, 1), pisnap.read_config("pisnap.toml")).accounts
     assert ["laptop" in gap.causes[0].text for gap in account.gaps] == [True, False]
 
@@ -199,6 +200,14 @@ def test_paid_follows_a_new_download_and_does_not_trust_the_end_of_an_early_one(
     for rows, paid in (([row(2, 4)], 4 + 6), ([row(2, 4), row(20, 7)], 4 + 7)):
         export(*rows)
         assert Decimal(cli.json("global", MONTH)["paid"]["metered"]) == paid
+
+
+def test_a_month_with_charges_and_no_logs_has_a_row_of_its_own(cli, sessions):
+    configure(ACCOUNT)
+    work(sessions, 2, 3)
+    export(row(2, 4), row(9, 5).replace("-11-", "-12-"), name="claude_api_cost_x.csv")
+    months = json.loads(cli.output("monthly", "--json", "--from=2026-11-01", "--to=2026-12-31"))
+    assert [Decimal(own["paid"]["total"]) for own in (*months["rows"], months)] == [4, 5, 9]
 
 
 def test_an_export_settles_who_paid_only_where_it_has_a_charge(cli, home):
@@ -241,6 +250,16 @@ def test_verify_makes_it_again(cli, month, sessions, name):
     assert "now give another result" in cli("verify", name).text
     shutil.move(EXPORT, "..")
     assert f"{EXPORT} was not found" in cli("verify", name).err
+
+
+def test_nothing_of_an_export_reaches_a_clients_folder(cli, sessions):
+    configure(ACCOUNT + '[clients.acme]\nprojects = ["/w/acme"]\nrate = "90"\n')
+    work(sessions, 2, 3)
+    export(row(2, 4, key="agent-CANARY"), row(2, 9, key="CANARY"))
+    cli.output("close", MONTH, "--output=books")
+    sent = [path.read_bytes() for path in Path("books/2026-11/acme").iterdir()]
+    assert sent
+    assert not any(b"CANARY" in data or b"claude_api" in data for data in sent)
 
 
 def test_the_demo_shows_every_part(cli):

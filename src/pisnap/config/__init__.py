@@ -1,6 +1,5 @@
 """pisnap.toml. A file is valid as a whole or refused: a guessed value must not reach an invoice."""
 
-import hashlib
 import os
 from datetime import date
 from difflib import get_close_matches
@@ -103,10 +102,8 @@ class Config(Section):
         return pinned
 
     def exports_digest(self) -> str:
-        """A value that changes whenever what the accounts' exports say does."""
-        exports = (account.export for account in self.accounts.values())
-        said = [(export.provider, sorted(export.days), export.charges) for export in exports]
-        return hashlib.sha256(repr(said).encode()).hexdigest()
+        """A value that changes whenever one of the accounts' exports does."""
+        return " ".join(account.digest() for account in self.accounts.values())
 
     def client(self, key: str) -> Client:
         if key in self.clients:

@@ -1,13 +1,16 @@
 """Where metered usage is paid, by pisnap.toml: accounts, and the exports that they name."""
 
 import glob
+import hashlib
 import os
+from contextlib import suppress
 from fnmatch import fnmatchcase
 from functools import cached_property
 
 from pisnap.config.prices import Keys
 from pisnap.config.values import Folders, Section, Texts
-from pisnap.exports import Export
+from pisnap.exports import MAX_EXPORT_BYTES, Export
+from pisnap.textfiles import open_regular
 
 
 class Account(Section):
@@ -34,6 +37,14 @@ class Account(Section):
         from pisnap.exports.reader import read_export
 
         return joined([read_export(path) for path in self.files()])
+
+    def digest(self) -> str:
+        """The names and hashes of its files, which is far quicker than reading their rows."""
+        hashes = []
+        for path in self.files():
+            with suppress(OSError), open_regular(path) as file:  # `export` names the fault
+                hashes.append((path, hashlib.sha256(file.read(MAX_EXPORT_BYTES + 1)).hexdigest()))
+        return repr(hashes)
 
     def is_agents(self, names: tuple[str, ...]) -> bool:
         """Whether a key or project with these names is the agents'. A nameless one may be."""

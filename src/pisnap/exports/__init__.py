@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from datetime import date
 from typing import NamedTuple
 
+MAX_EXPORT_BYTES = 128 * 2**20
 SEARCH = "web search"
 
 

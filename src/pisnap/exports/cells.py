@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta
 from decimal import ROUND_HALF_UP, Decimal
+from functools import lru_cache
 
 from pisnap.formats import MONTHS
 
@@ -22,6 +23,7 @@ _DAY_THEN_NAME = re.compile(
 _NAME_THEN_DAY = re.compile(rf"(?P<month>[A-Za-z]+)\.? (?P<day>\d\d?),? (?P<year>\d{{4}}){_TIME}")
 
 _DOLLARS = re.compile(r"US\$|USD|\$|[\s'’]", re.IGNORECASE)
+_PLAIN = re.compile(r"-?0\.\d{1,40}")
 _WITH_POINT = re.compile(r"(?:\d*|[1-9]\d{0,2}(?:,\d{3})+)(?:\.\d*)?(?:[Ee][-+]?\d{1,4})?")
 _WITH_COMMA = re.compile(r"(?:\d*|[1-9]\d{0,2}(?:\.\d{3})+)(?:,\d*)?(?:[Ee][-+]?\d{1,4})?")
 _MOST_DOLLARS = 10**9
@@ -102,8 +104,11 @@ class Amounts:
         return int(dollars.scaleb(9).to_integral_value(ROUND_HALF_UP))
 
 
+@lru_cache(maxsize=4096)
 def _readings(text: str) -> dict[str, Decimal]:
     """What a cell says, by the decimal mark that it is taken to have."""
+    if _PLAIN.fullmatch(text):  # most cells, and an export may have a million
+        return {".": Decimal(text)}
     text = _DOLLARS.sub("", text).replace("−", "-")
     signed = re.fullmatch(r"-(.*)|(.*)-|\((.*)\)", text)
     digits = signed[signed.lastindex or 0] if signed else text.removeprefix("+")

@@ -10,14 +10,13 @@ from datetime import date, timedelta
 from itertools import islice
 
 from pisnap.errors import FileError, reason
-from pisnap.exports import Charge, Export
+from pisnap.exports import MAX_EXPORT_BYTES, Charge, Export
 from pisnap.exports.cells import Amounts, Days
 from pisnap.exports.layouts import Layout, Row, layout_of, why_unknown
 from pisnap.facts.text import printable
 from pisnap.query import last_of_month
 from pisnap.textfiles import read_small
 
-MAX_EXPORT_BYTES = 128 * 2**20
 _MOST_TITLE_ROWS = 20
 _OPENING = 2**16
 _DAY_IN_NAME = re.compile(r"(?<!\d)(20\d\d)[-_](\d\d)(?:[-_](\d\d))?(?!\d)")
@@ -109,9 +108,9 @@ def _is_sum(row: Row, layout: Layout, above: Sequence[Charge]) -> bool:
     labels = [text for column, text in row.cells.items() if text and column not in layout.money]
     if not (day or not labels or _TOTAL.fullmatch(labels[0])):
         return False
-    half_a_cent = 5 * 10**6
-    if abs(row.amount(layout.money[0], 0) - sum(charge.amount for charge in above)) > half_a_cent:
-        raise ValueError("it has no date, and is not the total of the rows above it")
+    total, half_a_cent = sum(charge.amount for charge in above), 5 * 10**6
+    if abs(row.amount(layout.money[0], total) - total) > half_a_cent:
+        raise ValueError("it has no date, and is not the total of the rows above it; delete it")
     return True
 
 

@@ -29,7 +29,7 @@ class AccountView:
         self.account = account
         # Whole cents would hide most of an account that cost less than a dollar.
         self._places = 4 if 0 < max(account.charged, account.logged) < 1 else 2
-        self.days = sorted(account.days, key=lambda day: -abs(day.difference))
+        self.days = sorted(account.days, key=lambda day: -abs(self._difference(day)))
         visible = [gap for gap in account.gaps if self._difference(gap) and not _is_rounding(gap)]
         self.gaps, self.more_gaps = visible[:_MOST_GAPS], visible[_MOST_GAPS:]
 

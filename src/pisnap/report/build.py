@@ -230,7 +230,7 @@ def periods_of(basis: Basis, unit: Unit) -> Periods:
 
     payments = {span: paid_in(*span) for span in {*spend, *parts}}
     for span in {_around(month, "month") for month in months} - payments.keys():
-        if (idle := paid_in(*span)) and idle.fees != 0:  # a fee is due without work too
+        if (idle := paid_in(*span)) and idle.total != 0:  # fees and charges need no work
             payments[span] = idle
     rows = tuple(
         PeriodRow(

@@ -29,6 +29,7 @@ class Causes:
         self._by_item = grouped(bridge.cells, lambda cell: cell.item)
         self._others = grouped(bridge.other_charges, lambda charge: charge.day)
         self._on_plans = grouped(bridge.on_plans, lambda spend: spend.day)
+        self._keys = {charge.keys[:1] for cell in bridge.cells for charge in cell.charges}
         # Only the running totals of sessions that this bill is for.
         logs = {spend.stretch.log_id for cell in bridge.cells for spend, _ in cell.costs}
         stretches = [stretch for stretch in month.stretches if stretch.log_id in logs]
@@ -68,6 +69,8 @@ class Causes:
         if cost := self._unlogged[cell.day, cell.item]:
             text = f"The agent’s running totals show about {_usd(cost)} of calls that no log has."
             yield _fact("unlogged", text), cost
+        if not cell.costs:
+            return
         if discount := sum(charge.discount for charge in cell.charges):
             yield _fact("discount", f"The export shows a discount of {_usd(discount)}."), -discount
         if cost := sum(charge.paid_elsewhere for charge in cell.charges):
@@ -125,8 +128,7 @@ class Causes:
         if any(_is_of(cell, spend.action.model) for spend in on_plans):
             yield _guess("plan", "Usage that counts as a plan’s may have been paid by the token.")
         names = sorted({charge.keys[0] for charge in cell.charges if charge.keys})
-        all_names = {charge.keys[:1] for other in self._bridge.cells for charge in other.charges}
-        if names and len(all_names) > 1 and not self._bridge.bill.account.keys:
+        if names and len(self._keys) > 1 and not self._bridge.bill.account.keys:
             text = f"Another application may use the key {' or '.join(names[:3])}."
             yield _guess("other-application", text)
 
