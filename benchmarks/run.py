@@ -5,13 +5,15 @@ import json
 import os
 import platform
 import shutil
+import sqlite3
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -41,16 +43,51 @@ def _claude_response(file: Path) -> bytes:
     return log.to_bytes()
 
 
+@contextmanager
+def _appended(sessions: str, response: Callable[[Path], bytes], history: Path) -> Iterator[None]:
+    files = sorted(history.glob(sessions), key=lambda path: path.stat().st_size)
+    file = files[len(files) // 2]
+    size = file.stat().st_size
+    try:
+        with file.open("ab") as log:
+            log.write(response(file))
+        yield
+    finally:
+        os.truncate(file, size)
+
+
+@contextmanager
+def _inserted(history: Path) -> Iterator[None]:
+    """The row has no tokens, as the archive keeps it. It stays in the write-ahead log."""
+    sizes = "SELECT session_id FROM message GROUP BY 1 ORDER BY count(*)"
+    with closing(sqlite3.connect(history / "opencode.db", isolation_level=None)) as database:
+        sessions = database.execute(sizes).fetchall()
+        session, at = sessions[len(sessions) // 2][0], time.time_ns() // 10**6
+        data = json.dumps({"role": "user", "time": {"created": at}})
+        database.execute("INSERT INTO message VALUES ('new', ?, ?, ?, ?)", (session, at, at, data))
+        try:
+            yield
+        finally:
+            database.execute("DELETE FROM message WHERE id = 'new'")
+
+
 class Agent(NamedTuple):
     generator: str
     home: str  # where the programs look for its history
-    sessions: str  # a pattern within that
-    response: Callable[[Path], bytes]  # one that could be appended to a session's file
+    # Adds an entry to a history's session of median size, and takes it away again afterwards.
+    appended: Callable[[Path], AbstractContextManager[object]]
 
 
 AGENTS = {
-    "pi": Agent("benchmarks.history", ".pi/agent", "sessions/**/*.jsonl", _pi_response),
-    "claude": Agent("benchmarks.claude_history", ".claude", "projects/*/*.jsonl", _claude_response),
+    "pi": Agent(
+        "benchmarks.history", ".pi/agent", partial(_appended, "sessions/**/*.jsonl", _pi_response)
+    ),
+    "claude": Agent(
+        "benchmarks.claude_history",
+        ".claude",
+        partial(_appended, "projects/*/*.jsonl", _claude_response),
+    ),
+    "opencode": Agent("benchmarks.opencode_history", ".local/share/opencode", _inserted),
 }
 
 
@@ -94,20 +131,6 @@ def emptied(folder: Path) -> Iterator[None]:
     yield
 
 
-@contextmanager
-def appended(history: Path, agent: Agent) -> Iterator[None]:
-    """One more response in a session of median size, taken away again afterwards."""
-    files = sorted(history.glob(agent.sessions), key=lambda path: path.stat().st_size)
-    file = files[len(files) // 2]
-    size = file.stat().st_size
-    try:
-        with file.open("ab") as log:
-            log.write(agent.response(file))
-        yield
-    finally:
-        os.truncate(file, size)
-
-
 def check_tokens(history: Path, home: Path, agent: str) -> None:
     """Stop unless pisnap counts what the generator says it wrote."""
     measure([_PISNAP, "json", "global", "--source", agent, "-o", "out.json"], home)
@@ -124,8 +147,8 @@ def cases(history: Path, home: Path, agent: str, with_peers: bool) -> list[Case]
     own = [
         Case("pisnap, first run", pisnap, lambda: emptied(home / ".cache")),
         Case("pisnap, repeat run", pisnap),
-        Case("pisnap, after an append", pisnap, lambda: appended(history, AGENTS[agent])),
-        Case("pisnap daily, after an append", daily, lambda: appended(history, AGENTS[agent])),
+        Case("pisnap, after an append", pisnap, lambda: AGENTS[agent].appended(history)),
+        Case("pisnap daily, after an append", daily, lambda: AGENTS[agent].appended(history)),
     ]
     if not with_peers:
         return own
@@ -181,7 +204,7 @@ def main() -> None:
         subprocess.run([*generate, *shape, history], check=True)
     with tempfile.TemporaryDirectory() as scratch:
         home = Path(scratch)
-        (home / agent.home).parent.mkdir(exist_ok=True)
+        (home / agent.home).parent.mkdir(parents=True, exist_ok=True)
         (home / agent.home).symlink_to(history.absolute())
         if arguments.archive:
             plan = archive_cases(history, home, arguments.agent)

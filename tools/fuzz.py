@@ -9,16 +9,19 @@ import hashlib
 import json
 import random
 import shutil
+import sqlite3
 import sys
+import tarfile
 import tempfile
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import closing, suppress
 from importlib import import_module
 from itertools import chain, repeat, zip_longest
 from pathlib import Path
 from typing import Any
 
 from tools.claudelog import ClaudeLog
+from tools.opencodelog import Database
 from tools.pilog import Log
 
 atheris: Any = import_module("atheris")
@@ -33,6 +36,7 @@ with atheris.instrument_imports(include=["pisnap"], enable_loader_override=False
     import pisnap.report.charges.build
     import pisnap.sources.claude.source
     import pisnap.sources.codex.source
+    import pisnap.sources.opencode.source
     import pisnap.store.loading
 
 ROOT = Path(__file__).parent.parent
@@ -49,6 +53,7 @@ _ODD_VALUES: list[Any] = [
 
 # These agents' files refer to each other, so one input holds several, with this line between them.
 _AGENTS = ("claude", "codex")
+_OPENCODE_TABLES = {"session", "message", "part", "event", "session_v2", "session_message"}
 _NEXT_FILE = b"\n\f\n"
 _CLAUDE_FILES = [
     "a.jsonl",
@@ -126,6 +131,29 @@ def _recorded_seed() -> bytes:
     return log.to_bytes()
 
 
+def _opencode_seeds() -> Iterator[bytes]:
+    """Each database's rows, as a line of JSON each. Of the events, only the last are kept."""
+    for packed in sorted(CORPUS.glob("opencode/*")):
+        with tarfile.open(packed) as files, closing(sqlite3.connect(":memory:")) as database:
+            if "opencode.db" not in files.getnames() or not (
+                file := files.extractfile("opencode.db")
+            ):
+                continue
+            data = file.read()
+            database.deserialize(data[:18] + b"\1\1" + data[20:])  # in memory there is no WAL mode
+            database.row_factory = sqlite3.Row
+            tables = {row["name"] for row in database.execute("SELECT name FROM sqlite_master")}
+            rows = [
+                {
+                    table: dict(row)
+                    | ({"data": json.loads(row["data"])} if "data" in dict(row) else {})
+                }
+                for table in sorted(tables & _OPENCODE_TABLES)
+                for row in database.execute(f"SELECT * FROM {table}").fetchall()[-40:]
+            ]
+            yield "\n".join(map(json.dumps, rows)).encode()
+
+
 def _archive_seeds() -> Iterator[bytes]:
     """Each file's kind, and on the next line its JSON."""
     for file in sorted(ROOT.glob("tests/released/**/archive/*/*.gz")):
@@ -166,6 +194,7 @@ READERS: dict[str, tuple[list[str], list[Path | bytes]]] = {
         ["codex/sessions/a.jsonl", "codex/sessions/b.jsonl", "codex/session_index.jsonl"],
         [*_codex_seeds()],
     ),
+    "opencode": ([], [*_opencode_seeds()]),
     "archive": ([], [*_archive_seeds()]),
     "export": (
         ["export.csv"],
@@ -204,7 +233,7 @@ def check_logs(folder: Path, choice: int) -> None:
         "session_dirs": [folder / "sessions"],
         "project_dirs": [folder],
     }
-    homes = {name: [folder / name] for name in _AGENTS if (folder / name).exists()}
+    homes = {name: [folder / name] for name in (*_AGENTS, "opencode") if (folder / name).exists()}
     places["archives"] = [*folder.glob("archive")]
     locations = pisnap.Locations(**places, homes=homes, discover=False)  # type: ignore[arg-type]
     config = pisnap.read_config(folder / "pisnap.toml")
@@ -230,6 +259,18 @@ def write_archive(folder: Path, data: bytes) -> None:
     folder.mkdir()
     digest = hashlib.sha256(text).hexdigest()[:16]
     (folder / f"{name}{digest}.json.gz").write_bytes(gzip.compress(text))
+
+
+def write_database(folder: Path, data: bytes) -> None:
+    """Whichever of the rows SQLite takes."""
+    shutil.rmtree(folder, ignore_errors=True)
+    with closing(Database(folder / "opencode.db")) as database:
+        query = "SELECT name FROM pragma_table_info(?)"
+        for line in data.split(b"\n"):
+            with suppress(ValueError, AttributeError, OverflowError, RecursionError, sqlite3.Error):
+                [(table, row)] = json.loads(line).items()
+                names = [name for (name,) in database.connection.execute(query, [table])]
+                database.insert(table, **{name: row.get(name) for name in names})
 
 
 def check_saved(data: bytes, rebuilt: pisnap.Report) -> None:
@@ -275,6 +316,8 @@ def main() -> None:
             (folder / name).write_bytes(part)
         if reader == "archive":
             write_archive(folder / "archive", data)
+        elif reader == "opencode":
+            write_database(folder / "opencode", data)
         with suppress(pisnap.PisnapError):
             if reader == "saved":
                 check_saved(data, rebuilt)

@@ -19,7 +19,7 @@ PRAGMA synchronous = OFF;
 CREATE TABLE session ({_SESSION});
 CREATE TABLE message ({_ROW}, data);
 CREATE TABLE part ({_ROW}, message_id, data);
-CREATE TABLE event (id integer PRIMARY KEY, aggregate_id text, seq, type, data);
+CREATE TABLE event (id, aggregate_id text, seq, type, data);
 CREATE TABLE session_v2 ({_SESSION}, fork_session_id, cost DEFAULT 0,
     {", ".join(f"tokens_{name} DEFAULT 0" for name in _COUNTS)});
 CREATE TABLE session_message ({_ROW}, type, seq, data);

@@ -1,4 +1,4 @@
-"""Exact, reproducible reports from the logs of coding agents: Pi, Claude Code and Codex.
+"""Exact, reproducible reports from the logs of Pi, Claude Code, Codex and OpenCode.
 
     workspace = pisnap.Workspace()
     report = pisnap.project(workspace.load(), pisnap.Query(month="2026-11"), workspace.config)

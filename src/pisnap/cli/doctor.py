@@ -66,6 +66,9 @@ def _places(job: "Job") -> Iterable[str]:
         )
     for name, homes in locations.homes.items():
         yield from (place(folder, f"{registry.TITLES[name]} home") for folder in homes)
+    yield from (
+        place(path, "logs") for path in locations.loose if path not in locations.session_dirs
+    )
     archives = *locations.archives, *filter(None, [locations.kept_archive])
     yield from (place(folder, "archive") for folder in archives)
     yield from (place(folder, "project") for folder in locations.project_dirs)

@@ -47,7 +47,7 @@ class _Commands(click.Group):
 )
 @click.version_option(package_name="pisnap", message="pisnap %(version)s")
 def pisnap() -> None:
-    """Exact, reproducible usage reports from the logs of Pi, Claude Code and Codex.
+    """Exact, reproducible usage reports from the logs of Pi, Claude Code, Codex and OpenCode.
 
     Without a command, pisnap shows today, this month and this folder's latest session.
 
