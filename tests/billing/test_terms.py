@@ -205,7 +205,8 @@ def test_a_covered_list_price_is_shown_to_no_client(cli, shared):
     tables = (("csv", name, *ACME[1:]) for name in ("statement", "ledger", "tasks", "timesheet"))
     for command in (("json", *ACME), ("snapshot", *ACME, "-o", "-"), *tables):
         output = cli.output(*command, *NOVEMBER)
-        assert b"12.34" not in output, command
+        # Everyone used $100, so the client's percentage of the fee has the same digits.
+        assert b"12.34" not in output.replace(b"12.34% of a fee", b""), command
         assert b"14.34" not in output, command
     assert cost(cli.json("global", "--client", "acme")["totals"]) == Decimal("14.34")
 
