@@ -237,7 +237,7 @@ class Studio:
             if not months:
                 assert any("in neither month" in line for line in lines), (session, lines)
             elif min(months) >= min(self.zones):
-                own = [line for line in lines if f" {key}:" in line or f" {key} has" in line]
+                own = [line for line in lines if f"{key}:" in line or f" {key} has" in line]
                 assert any(month in line for line in own for month in months), (session, lines)
 
 
