@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from itertools import compress
 
 from pisnap.apportion import apportion
-from pisnap.facts.tally import Tally, total
+from pisnap.facts.tally import LOGGED_FIELDS, Tally, total
 from pisnap.ledger.spend import Spend
 from pisnap.prices.rates import Rate
 from pisnap.report.basis import Basis
@@ -63,7 +63,7 @@ def _by_detail(spend: Spend) -> Iterator[tuple[str, Tally]]:
             "itemised" if is_itemised else "unpriced" if is_unpriced else "unitemised"
             for is_itemised, is_unpriced in zip(*spend.fields("itemised", "unpriced"), strict=True)
         ]
-        columns = list(map(spend.values, spend.stretch.file.log.requests.tally_columns()))
+        columns = spend.fields(*LOGGED_FIELDS)
         for detail in set(details):
             has_it = list(map(detail.__eq__, details))
             yield detail, Tally(*(sum(compress(column, has_it)) for column in columns))
