@@ -12,6 +12,7 @@ import pisnap
 from pisnap.ui.app import App
 from pisnap.ui.guard import Guard
 from pisnap.ui.reports import Logs
+from tests.agent_logs import SHOP, Claude
 from tests.histories import World, steps
 from tests.serving import serving
 from tests.support import cells, write
@@ -84,7 +85,7 @@ def test_a_finding_leads_to_its_sessions_and_their_requests_within_the_range(ove
         assert (
             last_cells(part, "ledger") == last_cells(part, "ledger", "tfoot") == [Decimal("0.75")]
         )
-        assert "1 request within the chosen range" in part.select_one("#marked").text
+        assert "1 request within the range" in part.select_one("#marked").text
         whole = server.follow(part, "3 requests", "#findings")
         assert last_cells(whole, "ledger", "tfoot") == [Decimal("2.25")]
         assert len(server.follow(whole, "All events").select("#ledger tbody tr:not(.group)")) == 8
@@ -113,7 +114,29 @@ def test_a_miss_is_marked_with_what_was_sent_again_and_not_with_its_whole_cost(s
     assert cells(page, "ledger")[-1][-2:] == ["$0.6000", "$0.3750"]
 
 
-@pytest.mark.parametrize("query", ["?finding=waste", "current?order=size", "current?of=all"])
+def test_a_session_that_went_on_in_another_project_has_a_part_in_each(tmp_path):
+    log = Claude("c1")
+    for at, tokens in enumerate((160_000, 170_000, 180_000)):
+        log.turn(at * 60, 0).lines[-1]["message"]["usage"]["input_tokens"] = tokens
+        log.cwd = SHOP
+    log.save(tmp_path)
+    with serving("--claude-dir", tmp_path) as server:
+        parts = cells(server.page("?finding=long-context"), "long-context")
+        assert [row[1:] for row in parts] == [["shop", "2", "$1.05"], ["acme-api", "1", "$0.48"]]
+        assert check_links(server.page, "") == 2
+
+
+def test_a_session_whose_log_is_gone_has_its_part_and_no_link(sessions):
+    gone = Log()
+    gone.turn((200_000, 0, 0, 0))
+    write(sessions, gone.fork("2026-11-03", SHOP), Log("2026-11-01"))
+    with serving() as server:
+        page = server.page("?finding=long-context")
+    assert [row[1:] for row in cells(page, "long-context")] == [["acme-api", "1", "$0.6000"]]
+    assert page.select("tbody a") == []
+
+
+@pytest.mark.parametrize("query", ["?finding=waste", "current?order=size"])
 def test_an_unknown_choice_is_refused_with_the_known_ones(query):
     with serving("--demo") as server:
         assert "must be one of" in server.page(query, 400).text

@@ -24,9 +24,9 @@ def finding_of(address: Address) -> FindingKind | None:
     return chosen(address, "finding", _KINDS)
 
 
-def is_from_list(address: Address) -> bool:
-    """Whether a session's page is to show the requests that a finding of many sessions counted."""
-    return bool(chosen(address, "of", ("list",)) and address.target == "session")
+def listed_project(address: Address) -> str:
+    """The project of the finding's part that led to a session's page, if one did."""
+    return address.get("of") if address.target == "session" and address.get("finding") else ""
 
 
 def ledger_view(

@@ -123,8 +123,9 @@ class Served:
     def parts(self, finding: Finding) -> paging.ListPage[FindingPart]:
         return paging.page_of(self.here, finding.parts, SESSIONS_PER_PAGE)
 
-    def part_link(self, part: FindingPart, kind: str) -> Address:
-        return self.session_link(part).changed(finding=kind, of="list")
+    def part_link(self, part: FindingPart, kind: str) -> Address | None:
+        is_gone = self.made and part.id in self.made.gone_ids
+        return None if is_gone else self.session_link(part).changed(finding=kind, of=part.project)
 
     def ledger(self, report: Report) -> findings.LedgerView:
         rows = report.session.ledger if report.session else ()

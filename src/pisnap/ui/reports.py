@@ -12,7 +12,6 @@ from pisnap.config import Config
 from pisnap.errors import FileError
 from pisnap.facts.history import History, Scope
 from pisnap.ledger.core import Ledger
-from pisnap.ledger.model import Session
 from pisnap.ledger.selection import select
 from pisnap.query import Query
 from pisnap.render.html import page_values
@@ -29,7 +28,7 @@ from pisnap.store.loading import load, load_session, sessions_with_id
 from pisnap.store.reading import Reading
 from pisnap.ui.addresses import Address
 from pisnap.ui.choices import chosen, list_query, unfiltered
-from pisnap.ui.findings import is_from_list
+from pisnap.ui.findings import listed_project
 from pisnap.ui.guard import Refusal, not_found
 from pisnap.ui.rows import KnownNames, RowFilters
 
@@ -100,6 +99,7 @@ class Made:
     row_filters: RowFilters = field(default_factory=dict)
     projects: list[str] = field(default_factory=list)  # for the form to suggest
     unmatched: list[Typo] = field(default_factory=list)
+    gone_ids: frozenset[str] = frozenset()  # of sessions that are known only from their forks
 
     @cached_property
     def page_values(self) -> dict[str, object]:
@@ -126,12 +126,12 @@ def make_report(
     # back from the filter's latest work.
     week = replace(unfiltered(replace(query, target="global", reference=None)), client=fixed)
     calendar = week if query.preset and address.form == "page" else None
-    state, is_traced = state_of(history), is_from_list(address)
+    state, project = state_of(history), listed_project(address)
     return recent.get(
         slot=address.is_session,
-        key=state and (state, query, listed, is_traced, calendar, config, config.exports_digest()),
+        key=state and (state, query, listed, project, calendar, config, config.exports_digest()),
         make=lambda: (
-            _of_session(history, query, listed, config, is_traced=is_traced)
+            _of_session(history, query, listed, project, config)
             if address.is_session
             else _of_many(history, query, calendar, config)
         ),
@@ -139,10 +139,10 @@ def make_report(
 
 
 def _of_session(
-    history: History, query: Query, listed: Query | None, config: Config, *, is_traced: bool
+    history: History, query: Query, listed: Query | None, project: str, config: Config
 ) -> Made:
+    marked = _marked(history, listed or query, project, config) if project else None
     ledger = open_ledger(history, query, config)
-    marked = _marked(history, ledger.sessions[0], listed or query, config) if is_traced else None
     made = Made(build_report(ledger, query), _shared_ids(history), marked=marked)
     if listed is None:
         return made
@@ -150,11 +150,12 @@ def _of_session(
     return replace(made, listed=Listed(listed, usage(part.tally)))
 
 
-def _marked(history: History, session: Session, listed: Query, config: Config) -> list[LedgerRow]:
+def _marked(history: History, listed: Query, project: str, config: Config) -> list[LedgerRow]:
     """Found as the list found them: a session's own report cuts its work at each rewind too."""
     query = replace(listed, target="global")
     basis = resolve(open_ledger(replace(history, focus=None), query, config), query)
-    return marked_requests(basis, session)
+    id = history.focus.files[0].header.id if history.focus else ""
+    return marked_requests(basis, id, project)
 
 
 def _of_many(history: History, query: Query, calendar: Query | None, config: Config) -> Made:
@@ -176,6 +177,8 @@ def _of_many(history: History, query: Query, calendar: Query | None, config: Con
         row_filters=rows,
         projects=known.projects(query.client),
         unmatched=known.unmatched(query),
+        gone_ids=frozenset(session.id for session in ledger.sessions)
+        - {file.header.id for file in history.files},
     )
 
 

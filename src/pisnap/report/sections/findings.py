@@ -10,7 +10,7 @@ from pisnap.ledger.selection import Excerpt, session_name
 from pisnap.report.basis import Basis
 from pisnap.report.dto.sessions import Mark
 from pisnap.report.dto.spend import Finding, FindingKind, FindingPart
-from pisnap.report.figures import dollars, percent
+from pisnap.report.figures import dollars, grouped, percent
 
 Marks = dict[RequestRow, tuple[Mark, ...]]
 
@@ -66,18 +66,17 @@ def _finding(
     for excerpt, cost in costs.items():
         by_id[excerpt.session.id] += cost
     ids = sorted(by_id, key=lambda id: (-by_id[id], id))
+    # A session that was resumed in another worktree has two excerpts in one project.
+    pieces = grouped(costs, lambda excerpt: (excerpt.session.id, excerpt.session.project))
     parts = (
         FindingPart(
-            id=names.session_id(excerpt.session.id),
-            name=names.optional(
-                "session",
-                session_name(basis.ledger, basis.selection.filter, excerpt, may_inherit=True),
-            ),
-            project=names.project(excerpt.session.project),
-            requests=requests[excerpt],
-            cost=dollars(cost),
+            id=names.session_id(id),
+            name=names.optional("session", _name(basis, excerpts)),
+            project=names.project(project),
+            requests=sum(requests[excerpt] for excerpt in excerpts),
+            cost=dollars(sum(costs[excerpt] for excerpt in excerpts)),
         )
-        for excerpt, cost in costs.items()
+        for (id, project), excerpts in pieces.items()
     )
     return Finding(
         kind=kind,
@@ -89,3 +88,8 @@ def _finding(
         advice=_ADVICE[kind],
         parts=tuple(sorted(parts, key=lambda part: (-part.cost, part.id, part.project))),
     )
+
+
+def _name(basis: Basis, excerpts: Iterable[Excerpt]) -> str:
+    ledger, filter = basis.ledger, basis.selection.filter
+    return max(session_name(ledger, filter, excerpt, may_inherit=True) for excerpt in excerpts)

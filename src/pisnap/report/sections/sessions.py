@@ -6,7 +6,6 @@ from collections.abc import Iterable
 from pisnap.facts.log import Kind
 from pisnap.facts.tally import total
 from pisnap.ledger.focus import StepLine, line_of
-from pisnap.ledger.model import Session
 from pisnap.ledger.selection import Excerpt, session_name, step_lines
 from pisnap.report.basis import Basis
 from pisnap.report.dto.base import Usage
@@ -128,13 +127,12 @@ def session_detail(basis: Basis) -> SessionDetail | None:
     )
 
 
-def marked_requests(basis: Basis, session: Session) -> list[LedgerRow]:
-    """The requests of one session that the findings of a report on many sessions count."""
-    own = [
-        excerpt
-        for excerpt in basis.selection.excerpts
-        if (excerpt.session.id, excerpt.session.folder) == (session.id, session.folder)
-    ]
+def marked_requests(basis: Basis, id: str, project: str) -> list[LedgerRow]:
+    """The requests in the findings' parts for one session and project, in order of time."""
+    # A name has fewer of the path's folders in a report that has fewer projects.
+    pieces = [excerpt for excerpt in basis.selection.excerpts if excerpt.session.id == id]
+    own = [piece for piece in pieces if basis.names.project(piece.session.project) == project]
+    own = own or [piece for piece in pieces if f"/{piece.session.project}".endswith(f"/{project}")]
     marked = marks(basis, own)
     requests = (request for excerpt in own for spend in excerpt.spend for request in spend.each())
     lines = sorted(map(line_of, requests), key=lambda line: line.at)
