@@ -68,7 +68,7 @@ def verify_charges(
 
 
 def _find(name: str, folders: Sequence[Path], config: Config) -> Path:
-    configured = (Path(path) for account in config.accounts.values() for path in account.files())
+    configured = (Path(path) for account in config.accounts.values() for path in account.paths())
     for path in (*(folder / name for folder in folders), *configured):
         if path.name == name and os.path.isfile(path):
             return path

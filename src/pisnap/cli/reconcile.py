@@ -52,7 +52,7 @@ def reconcile(
     as_json = as_json or bool(output and output.suffix.lower() == ".json")
     job.check_output(output, ".json" if as_json else ".html")
     # Not every shell expands a wildcard.
-    paths = (Account.model_construct(charges=(str(file),)).files() or [str(file)] for file in files)
+    paths = (Account.model_construct(charges=(str(file),)).paths() or [str(file)] for file in files)
     given = [read_export(path) for matches in paths for path in matches]
     exports = given or _configured(job.config)
     month = job.query.first or _latest_month(exports)
@@ -83,7 +83,7 @@ def _configured(config: "pisnap.Config") -> list["Export"]:
     if not patterns:
         raise UsageError(f"no export is named, here or under [accounts]; {WHAT_TO_DOWNLOAD}")
     exports = [account.export for account in config.accounts.values()]
-    if not any(export.files for export in exports):
+    if not any(export.file_names for export in exports):
         raise FileError(f"no export matches {' or '.join(patterns)}; {WHAT_TO_DOWNLOAD}")
     return exports
 

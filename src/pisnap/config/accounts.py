@@ -18,7 +18,7 @@ class Account(Section):
     charges: Folders = ()
     keys: Texts = ()
 
-    def files(self) -> list[str]:
+    def paths(self) -> list[str]:
         """The exports that exist so far. A folder stands for the CSV files in it."""
         found = set()
         for typed in self.charges:
@@ -36,12 +36,12 @@ class Account(Section):
         from pisnap.exports.overlaps import joined
         from pisnap.exports.reader import read_export
 
-        return joined([read_export(path) for path in self.files()])
+        return joined([read_export(path) for path in self.paths()])
 
     def digest(self) -> str:
         """The names and hashes of its files, which is far quicker than reading their rows."""
         hashes = []
-        for path in self.files():
+        for path in self.paths():
             with suppress(OSError), open_regular(path) as file:  # `export` names the fault
                 hashes.append((path, hashlib.sha256(file.read(MAX_EXPORT_BYTES + 1)).hexdigest()))
         return repr(hashes)

@@ -26,7 +26,7 @@ class Charge(NamedTuple):
 
 
 class Export(NamedTuple):
-    files: tuple[str, ...]  # their names, without folders
+    file_names: tuple[str, ...]
     provider: str  # as logs name it; empty for a plain table
     charges: Sequence[Charge]
     days: frozenset[date]  # those that it covers, with or without a charge

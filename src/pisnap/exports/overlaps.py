@@ -34,19 +34,19 @@ class _DayInFile(NamedTuple):
 
 
 def joined(exports: Sequence[Export]) -> Export:
-    by_provider = {export.provider: export.files[0] for export in exports if export.provider}
+    by_provider = {export.provider: export.file_names[0] for export in exports if export.provider}
     if len(by_provider) > 1:
         names = " and ".join(by_provider.values())
         raise FileError(f"{names} are from different providers; give each its own [accounts.NAME]")
     by_day: defaultdict[date, list[_DayInFile]] = defaultdict(list)
-    for export in sorted(exports, key=lambda export: export.files):
+    for export in sorted(exports, key=lambda export: export.file_names):
         own: defaultdict[date, list[Charge]] = defaultdict(list)
         for charge in export.charges:
             own[charge.day].append(charge)
         for day, charges in own.items():
-            by_day[day].append(_DayInFile(export.files[0], charges, day >= max(own) - _LAG))
+            by_day[day].append(_DayInFile(export.file_names[0], charges, day >= max(own) - _LAG))
     return Export(
-        tuple(sorted({name for export in exports for name in export.files})),
+        tuple(sorted({name for export in exports for name in export.file_names})),
         next(iter(by_provider), ""),
         [charge for day in sorted(by_day) for charge in _once(day, by_day[day])],
         frozenset().union(*(export.days for export in exports)),

@@ -40,8 +40,8 @@ def bills_for(exports: Sequence[Export], config: Config, spends: Sequence[Spend]
 
 def _account_naming(export: Export, config: Config) -> str | None:
     for name, account in config.accounts.items():
-        names = map(os.path.basename, account.files())
-        if export.files[0] in names and account.export.provider == export.provider:
+        names = map(os.path.basename, account.paths())
+        if export.file_names[0] in names and account.export.provider == export.provider:
             return name
     return None
 
@@ -60,7 +60,7 @@ def _providers_of(plain: Export, metered: Sequence[Spend]) -> tuple[str, ...]:
     for spend in metered:
         for model in ("", model_key(spend.action.model)):
             sellers[model].add(spend.provider.lower())
-    words = f"-{model_key(plain.files[0])}-"
+    words = f"-{model_key(plain.file_names[0])}-"
     if named := [provider for provider in sellers[""] if f"-{model_key(provider)}-" in words]:
         return (max(sorted(named), key=len),)
     found: set[str] = set()
@@ -70,9 +70,9 @@ def _providers_of(plain: Export, metered: Sequence[Spend]) -> tuple[str, ...]:
         if len(candidates) > 1:
             first, *others = sorted(candidates)
             raise UsageError(
-                f"{plain.files[0]} may be from {first} or {' or '.join(others)}; put the provider "
+                f"{plain.file_names[0]} may be from {first} or {' or '.join(others)}; put the provider "
                 "in the file's name, or say in pisnap.toml which it is:\n"
-                f"[accounts.{json.dumps(first)}]\ncharges = [{json.dumps(plain.files[0])}]"
+                f"[accounts.{json.dumps(first)}]\ncharges = [{json.dumps(plain.file_names[0])}]"
             )
         found |= candidates
     return tuple(sorted(found))

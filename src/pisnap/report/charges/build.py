@@ -57,7 +57,7 @@ def reconcile(
     return Charges(
         schema_id=SCHEMA,
         month=f"{month:%Y-%m}",
-        files=tuple(sorted({name for export in exports for name in export.files})),
+        files=tuple(sorted({name for export in exports for name in export.file_names})),
         accounts=tuple(charged_account(own, ledger, selection) for own in bridges),
     )
 
@@ -93,7 +93,7 @@ def charged_account(bridge: Bridge, ledger: Ledger, month: Selection) -> Charged
     return ChargedAccount(
         name=bill.name,
         providers=bill.providers,
-        files=bill.export.files,
+        files=bill.export.file_names,
         **_compared(bridge.cells, bridge.other_charges),
         not_tokens=dollars(bridge.not_tokens),
         no_logs=dollars(bridge.no_logs),
