@@ -56,11 +56,12 @@ def _account_at(providers: Sequence[str], config: Config) -> str | None:
 
 def _providers_of(plain: Export, metered: Sequence[Spend]) -> tuple[str, ...]:
     """The provider in a plain table's file name, or else those at which its models were used."""
+    [name] = plain.file_names
     sellers: defaultdict[str, set[str]] = defaultdict(set)
     for spend in metered:
         for model in ("", model_key(spend.action.model)):
             sellers[model].add(spend.provider.lower())
-    words = f"-{model_key(plain.file_names[0])}-"
+    words = f"-{model_key(name)}-"
     if named := [provider for provider in sellers[""] if f"-{model_key(provider)}-" in words]:
         return (max(sorted(named), key=len),)
     found: set[str] = set()
@@ -70,9 +71,9 @@ def _providers_of(plain: Export, metered: Sequence[Spend]) -> tuple[str, ...]:
         if len(candidates) > 1:
             first, *others = sorted(candidates)
             raise UsageError(
-                f"{plain.file_names[0]} may be from {first} or {' or '.join(others)}; put the provider "
+                f"{name} may be from {first} or {' or '.join(others)}; put the provider "
                 "in the file's name, or say in pisnap.toml which it is:\n"
-                f"[accounts.{json.dumps(first)}]\ncharges = [{json.dumps(plain.file_names[0])}]"
+                f"[accounts.{json.dumps(first)}]\ncharges = [{json.dumps(name)}]"
             )
         found |= candidates
     return tuple(sorted(found))
