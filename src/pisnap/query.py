@@ -53,6 +53,14 @@ class Spelling(NamedTuple):
         return tuple(values) if self.is_repeatable else [None, *values][-1]
 
 
+class Carried(NamedTuple):
+    """A statement's line for late work of an earlier month. Both amounts are before tax."""
+
+    month: str
+    amount: Decimal
+    billed: Decimal  # for that month, on earlier statements
+
+
 def _row(default: Any, flag: str, metavar: str, help: str, **more: Any) -> Any:
     spelling = Spelling("", flag, metavar, help, is_repeatable=default == (), **more)
     return field(default=default, metadata={"spelling": spelling})
@@ -128,9 +136,9 @@ class Query(Choices):
     last: date | None = _row(
         None, "--to", "DAY", "The last day, included.", parse=date.fromisoformat)
     preset: int | None = None  # this many days, ending on the latest day in the data
-    # Only `close` sets these two: the second has the month and the amount of each late line.
+    # Only `close` sets these two.
     is_draft: bool = False
-    carried: tuple[tuple[str, Decimal], ...] = ()
+    carried: tuple[Carried, ...] = ()
     month: InitVar[str | date | None] = None  # "2026-11" or any day of it; sets `first` and `last`
     # fmt: on
 

@@ -417,7 +417,9 @@ def test_late_work_is_carried_at_its_own_terms_with_its_evidence(cli, late, work
     bill = read(ACME)["statement"]
     lines = [("time", "120.00"), ("adjustment", "-60.00"), ("late", "33.00"), ("tax", "9.30")]
     assert (amounts(bill), bill["lines"][2]["month"]) == (lines, "2026-10")
-    assert "October 2026" in (ACME / "statement.html").read_text("utf-8")
+    page = (ACME / "statement.html").read_text("utf-8")
+    assert "October 2026" in page
+    assert "$133.00 for that month in all, less $100.00 already billed" in page
     assert (cli("verify", ACME).code, costs()["2026-10", "acme"]) == (0, (2, 0))
     assert "Its late work is billed on 2026-002" in closed(cli, "--correct", **OCTOBER).text
     assert "late" not in closed(cli, month="2026-12").text

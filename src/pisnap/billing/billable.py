@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 from datetime import date
-from decimal import Decimal
 from typing import Final, Literal, NamedTuple
+
+from pisnap.query import Carried
 
 Treatment = Literal["usage", "estimate", "subscription", "unpriced", "no-charge", "included"]
 # The treatments whose cost is on a line of its own kind.
@@ -47,7 +48,7 @@ class Billable(NamedTuple):
     stints: Sequence[Stint]
     used: Sequence[Used]
     shares: Sequence[FeeShare]
-    carried: Sequence[tuple[str, Decimal]] = ()  # the month and the amount of each late line
+    carried: Sequence[Carried] = ()
 
 
 def month_of(day: date) -> str:

@@ -41,6 +41,7 @@ class Charge:
     days: tuple[date, date] | None = None
     fee: Decimal | None = None  # a subscription's whole fee
     share: Decimal | None = None  # the fraction of it that this is
+    billed: Decimal | None = None  # before, for the month of a late line
     weights: Counter[str] = field(default_factory=Counter)  # how the items share it
 
 
@@ -171,8 +172,10 @@ class _Lines:
 
     def late(self) -> Iterator[Charge]:
         """Each has had its own month's markup and adjustments, so only tax is added."""
-        for month, amount in self.billable.carried:
-            yield self._charge("late", "once", Decimal(1), amount, month)
+        for month, amount, billed in self.billable.carried:
+            line = self._charge("late", "once", Decimal(1), amount, month)
+            line.billed = half_up(billed, self.client.digits)
+            yield line
 
     def percentage(self, kind: LineKind, of: Sequence[Charge], percent: Decimal) -> Charge:
         return self._charge(kind, "amount", sum_of(of, self.client), percent / 100)

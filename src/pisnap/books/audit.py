@@ -6,7 +6,6 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import date, datetime, timedelta
-from decimal import Decimal
 from itertools import pairwise
 from operator import attrgetter
 
@@ -34,7 +33,7 @@ from pisnap.config.clients import Client
 from pisnap.errors import FileError, UsageError
 from pisnap.facts.instants import to_instant
 from pisnap.prices.rates import BUCKETS, CHARGED
-from pisnap.query import first_of_month, last_of_month
+from pisnap.query import Carried, first_of_month, last_of_month
 from pisnap.render.html import render_html
 from pisnap.render.seal import is_intact, stated
 from pisnap.report.dto.report import Range, Report
@@ -186,12 +185,13 @@ def _amount_faults(report: Report, bill: Statement, evidence: StatementEvidence)
         yield "The difference from the statement that it replaces is wrong"
 
 
-def _carried(late: LateEvidence, key: str, digits: int) -> tuple[str, Decimal]:
+def _carried(late: LateEvidence, key: str, digits: int) -> Carried:
     first = first_of_month(late.month)
     client = Client.model_validate(late.evidence.terms).with_digits(digits)
     billable = late.evidence.billable(first, last_of_month(first))
     lines = charges(billable, units_of(billable.stints, key, client), key, client)
-    return late.month, sum_of((line for line in lines if line.kind != "tax"), client) - late.billed
+    net = sum_of((line for line in lines if line.kind != "tax"), client)
+    return Carried(late.month, net - late.billed, late.billed)
 
 
 def _unworded(bill: Statement) -> Statement:

@@ -150,7 +150,8 @@ def _carry(month: Month, key: str, amount: Decimal) -> tuple[Carry, LateEvidence
         billed=month.billed_net(key),
         evidence=evidence_of(bill.basis(), bill.client, is_signed=False),
     )
-    return Carry(month=month.name, amount=amount, held=month.fresh(key)), evidence
+    carry = Carry(month=month.name, amount=amount, billed=evidence.billed, held=month.fresh(key))
+    return carry, evidence
 
 
 def _refusal(month: Month, key: str, what: str, late: Late) -> Iterator[str]:

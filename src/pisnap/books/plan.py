@@ -1,7 +1,6 @@
 """Which clients' statements a close issues, which it leaves as they are, and why."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from decimal import Decimal
 from functools import cache
 
 from pydantic import ValidationError
@@ -13,6 +12,7 @@ from pisnap.books.month import Bill, Month
 from pisnap.books.record import Carry
 from pisnap.errors import FileError, UsageError
 from pisnap.formats import plural
+from pisnap.query import Carried
 from pisnap.render.diff import as_summary
 from pisnap.report.diff import diff
 from pisnap.report.dto.report import Report
@@ -59,8 +59,10 @@ class Plan:
         """A statement's late lines: those of the one that it corrects, and any new ones."""
         return *self._kept(key), *(carry for carry, _ in self._gained.get(key, ()))
 
-    def carried(self, key: str) -> tuple[tuple[str, Decimal], ...]:
-        return tuple((carry.month, carry.amount) for carry in self.carries(key))
+    def carried(self, key: str) -> tuple[Carried, ...]:
+        return tuple(
+            Carried(carry.month, carry.amount, carry.billed) for carry in self.carries(key)
+        )
 
     def late_evidence(self, key: str) -> tuple[LateEvidence, ...]:
         kept: Sequence[LateEvidence] = ()

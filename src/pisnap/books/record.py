@@ -69,6 +69,7 @@ class Carry(Model):
 
     month: YearMonth
     amount: Number  # before tax
+    billed: Number  # likewise, for that month on earlier statements
     held: Held  # all that the client's month holds with it
 
 

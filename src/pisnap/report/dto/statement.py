@@ -55,6 +55,7 @@ class StatementLine(Model):
     # dollars if the quantity is, and otherwise in the statement's currency.
     fee: Annotated[Number | None, Since(3)] = None
     share: Annotated[Number | None, Since(3)] = None
+    billed: Annotated[Number | None, Since(3)] = None  # before, for the month of a late line
 
 
 class Rounding(Model):

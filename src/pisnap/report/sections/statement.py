@@ -185,6 +185,7 @@ def _line(charge: Charge, client: Client) -> dto.StatementLine:
         last=last,
         fee=charge.fee,
         share=charge.share,
+        billed=charge.billed,
     )
 
 
