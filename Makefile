@@ -5,7 +5,7 @@ NODE_ARCH := $(if $(filter aarch64,$(shell uname -m)),arm64,x64)
 QUICK := tests/rules tests/accounting tests/reading/test_keys.py tests/reading/test_corpus.py \
 	tests/billing/test_terms.py tests/billing/test_statements.py tests/reports/test_golden.py
 
-.PHONY: demo test quick lowest lint lint-js accept browser pi claude packages prices pins bench
+.PHONY: demo test quick lowest lint lint-js accept browser pi claude windows packages prices pins bench
 
 demo: .venv/run.stamp
 	$(BIN)/pisnap snapshot global --demo --output demo.html
@@ -51,6 +51,19 @@ claude: .tools/claude/stamp
 .tools/claude/stamp: Makefile
 	npm install --prefix .tools/claude --ignore-scripts --no-save --no-package-lock --loglevel error \
 		@anthropic-ai/claude-code@2.1.358
+	touch $@
+
+windows: .venv/dev.stamp .tools/windows/stamp
+	sh tools/check_windows.sh $(BIN)/python -m "not hypothesis" $(QUICK) tests/interfaces/test_windows.py
+
+# Python for Windows. pip reads markers as on this system, so it must be told of colorama.
+.tools/windows/stamp: pyproject.toml constraints.txt | .venv/dev.stamp
+	rm -rf .tools/windows
+	micromamba create --quiet --yes --prefix $(CURDIR)/.tools/windows --platform win-64 \
+		--override-channels --channel conda-forge python=3.11.16
+	$(BIN)/pip install --quiet --upgrade --no-compile --target .tools/windows/Lib/site-packages \
+		--platform win_amd64 --python-version 3.11 --only-binary :all: --constraint constraints.txt \
+		. beautifulsoup4 colorama==0.4.6 hypothesis jsonschema pytest
 	touch $@
 
 packages: .venv/dev.stamp
