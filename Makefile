@@ -2,6 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 NODE_ARCH := $(if $(filter aarch64,$(shell uname -m)),arm64,x64)
+WINDOWS_PYTHON := 3.11.16
 QUICK := tests/rules tests/accounting tests/reading/test_keys.py tests/reading/test_corpus.py \
 	tests/billing/test_terms.py tests/billing/test_statements.py tests/reports/test_golden.py
 
@@ -60,10 +61,10 @@ windows: .venv/dev.stamp .tools/windows/stamp
 .tools/windows/stamp: pyproject.toml constraints.txt | .venv/dev.stamp
 	rm -rf .tools/windows
 	micromamba create --quiet --yes --prefix $(CURDIR)/.tools/windows --platform win-64 \
-		--override-channels --channel conda-forge python=3.11.16
+		--override-channels --channel conda-forge python=$(WINDOWS_PYTHON)
 	$(BIN)/pip install --quiet --upgrade --no-compile --target .tools/windows/Lib/site-packages \
-		--platform win_amd64 --python-version 3.11 --only-binary :all: --constraint constraints.txt \
-		. beautifulsoup4 colorama==0.4.6 hypothesis jsonschema pytest
+		--platform win_amd64 --python-version $(WINDOWS_PYTHON) --only-binary :all: \
+		--constraint constraints.txt . beautifulsoup4 colorama==0.4.6 hypothesis jsonschema pytest
 	touch $@
 
 packages: .venv/dev.stamp
