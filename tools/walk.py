@@ -45,7 +45,11 @@ def _furnish(home: Path) -> list[Path]:
     """Put each agent's logs where it keeps them, and return those folders."""
     with tarfile.open(CORPUS / "opencode/v2-plain.tar.xz") as packed:
         packed.extractall(opencode := home / ".local/share/opencode", filter="data")
-    logs = {".pi/agent": DEMO / "agent", ".claude": DEMO / "claude", ".codex": CORPUS / "codex/forks"}
+    logs = {
+        ".pi/agent": DEMO / "agent",
+        ".claude": DEMO / "claude",
+        ".codex": CORPUS / "codex/forks",
+    }
     return [opencode, *(shutil.copytree(source, home / name) for name, source in logs.items())]
 
 

@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from pisnap.errors import FileError, reason
+from pisnap.windows import may_be_held_open
 
 DRAFTS = ".pisnap-*.tmp"  # which a kill may leave behind
 
@@ -24,7 +25,8 @@ def write_whole(path: Path, chunks: Iterable[bytes], *, is_private: bool = False
             os.fsync(file.fileno())
         os.replace(draft, path)
     except OSError as error:
-        raise FileError(f"cannot write {path}: {reason(error)}") from None
+        hint = "; close it, if another program has it open" if may_be_held_open(error) else ""
+        raise FileError(f"cannot write {path}: {reason(error)}{hint}") from None
     finally:
         with suppress(OSError):
             draft.unlink()

@@ -14,6 +14,8 @@ from io import BufferedIOBase, BytesIO
 from itertools import chain
 from typing import BinaryIO
 
+from pisnap.windows import reachable
+
 if sys.version_info >= (3, 14):
     from compression import zstd
 else:
@@ -69,6 +71,7 @@ def expanded_blocks(expanded: BufferedIOBase, packed: BinaryIO) -> Iterator[byte
 
 def open_regular(path: str | os.PathLike[str]) -> BinaryIO:
     """Open a file for reading, refusing a pipe or a device instead of blocking on it."""
+    path = reachable(path)
     if not stat.S_ISREG(os.stat(path).st_mode):
         raise OSError(errno.EINVAL, "Not a regular file")
     return open(path, "rb", buffering=0)  # it is read in large blocks

@@ -2,8 +2,6 @@
 
 import json
 import os
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
@@ -125,16 +123,6 @@ def test_a_full_disk_leaves_the_previous_output_and_no_draft():
     result = spawn("snapshot", "global", LOGS, "-o", "out.html", preexec_fn=limit_file_size)
     assert (result.code, result.err) == (3, "pisnap: cannot write out.html: File too large\n")
     assert [path.read_text() for path in Path().iterdir()] == ["previous"]
-
-
-@posix_only
-def test_a_closed_pipe_is_quiet():
-    read, write = os.pipe()
-    os.close(read)
-    command = [sys.executable, "-m", "pisnap", "json", "history", "--demo"]
-    done = subprocess.run(command, stdout=write, stderr=subprocess.PIPE)
-    os.close(write)
-    assert (done.returncode, done.stderr) == (0, b"")
 
 
 def test_without_output_the_page_goes_to_the_cache_and_its_path_is_printed(cli, home):

@@ -263,7 +263,8 @@ class _Run:
         """The next version's. A statement that was replaced or voided keeps its folder."""
         stem, rows = shelf.folder_name(key), () if self._closing.draft else self._books.statements
         taken = (row.sent.folder for row in rows if row.month == self.month.name)
-        own = (name for name in taken if name.partition(".")[0].casefold() == stem.casefold())
+        stems = {name: shelf.folder_name(name.partition(".")[0]) for name in taken}
+        own = (name for name in stems if stems[name].casefold() == stem.casefold())
         return shelf.folder_name(key, max(map(shelf.version_of, own), default=0) + 1)
 
     def _overview_name(self) -> str:

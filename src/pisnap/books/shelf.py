@@ -3,7 +3,6 @@
 import os
 import re
 import shutil
-import tempfile
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -23,6 +22,8 @@ DRAFTS = "drafts"
 
 MONTHS = "[0-9][0-9][0-9][0-9]-[0-9][0-9]"
 _RECORD = re.compile(r"record\.\d+\.json")
+# Windows has no file or folder of these names, even with an extension.
+_DEVICE = re.compile(r"con|prn|aux|nul|(?:com|lpt)[0-9¹²³]", re.IGNORECASE)
 _LOCK_SECONDS = 60
 _VERSIONED = re.compile(r"(.*?)(?:\.v(\d{1,6}))?")
 # The counter is the last number, unless that is a year, as in "17/2026" or "017-2026".
@@ -41,6 +42,8 @@ class Issued(NamedTuple):
 
 def folder_name(client: str, version: int = 1) -> str:
     name = re.sub(r"[^\w-]+", "-", client).strip("-") or "client"
+    if _DEVICE.fullmatch(name):  # on every system, as books travel
+        name += "_"
     return name if version == 1 else f"{name}.v{version}"
 
 
@@ -181,23 +184,24 @@ def _is_draft(folder: Path) -> bool:
 def add_to_month(month: Path, entries: Contents) -> None:
     """Add folders and files, all of them or none. Nothing that is there is replaced."""
     moved: list[Path] = []
+    # Not from `tempfile`: on Windows, what is moved out of its folders stays closed to colleagues.
+    draft = month.with_name(f".pisnap-{os.urandom(4).hex()}")
     try:
-        month.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=".pisnap-", dir=month.parent) as scratch:
-            (draft := Path(scratch, month.name)).mkdir()
-            for name, entry in entries.items():
-                _write(draft / name, entry)
-            if not month.exists():
-                draft.rename(month)
-                return
-            if taken := [name for name in entries if os.path.lexists(month / name)]:
-                raise FileError(f"{month / taken[0]} is in the way; move it, and close again")
-            for name in entries:
-                moved.append((draft / name).rename(month / name))
-            moved.clear()
+        draft.mkdir(parents=True)
+        for name, entry in entries.items():
+            _write(draft / name, entry)
+        if not month.exists():
+            draft.rename(month)
+            return
+        if taken := [name for name in entries if os.path.lexists(month / name)]:
+            raise FileError(f"{month / taken[0]} is in the way; move it, and close again")
+        for name in entries:
+            moved.append((draft / name).rename(month / name))
+        moved.clear()
     except OSError as error:
         raise FileError(f"cannot write {month}: {reason(error)}; nothing was issued") from None
     finally:
+        shutil.rmtree(draft, ignore_errors=True)
         for path in moved:
             if path.is_dir():
                 shutil.rmtree(path)

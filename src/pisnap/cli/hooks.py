@@ -21,8 +21,8 @@ if TYPE_CHECKING:
 INSTALL = {
     "pi": 'pi install "$(pisnap pi-package)"',
     "claude": (
-        'claude plugin marketplace add "$(pisnap claude-plugin)" '
-        "&& claude plugin install pisnap@pisnap"
+        'claude plugin marketplace add "$(pisnap claude-plugin)"; '  # PowerShell 5 has no &&
+        "claude plugin install pisnap@pisnap"
     ),
 }
 # What an agent's settings.json has once that command has run.

@@ -4,6 +4,7 @@ Command modules import nothing heavy until they run, which keeps `--help` quick.
 """
 
 import gc
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -111,6 +112,8 @@ def run() -> NoReturn:
     gc.disable()
     # Otherwise pydantic searches every installed package for plugins.
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
+    if isinstance(sys.stderr, io.TextIOWrapper):  # a pipe on Windows would get the code page
+        sys.stderr.reconfigure(encoding="utf-8", errors="backslashreplace")
     code = main()
     for stream in filter(None, (sys.stdout, sys.stderr)):
         with suppress(OSError):  # a closed pipe has been dealt with already

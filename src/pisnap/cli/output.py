@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from pisnap.atomic import write_whole
 from pisnap.errors import FileError, UsageError, reason
 from pisnap.facts.text import printable
+from pisnap.windows import allow_colour, is_closed_pipe
 
 if TYPE_CHECKING:
     from pisnap.sources.locations import Locations
@@ -32,10 +33,9 @@ def emit(chunks: Iterable[bytes]) -> None:
     try:
         sys.stdout.buffer.writelines(chunks)
         sys.stdout.buffer.flush()
-    except BrokenPipeError:
-        pass
     except OSError as error:
-        raise FileError(f"cannot write to standard output: {reason(error)}") from None
+        if not is_closed_pipe(error):
+            raise FileError(f"cannot write to standard output: {reason(error)}") from None
 
 
 def say(*lines: str) -> None:
@@ -52,7 +52,8 @@ def is_screen() -> bool:
 
 def screen() -> tuple[int, bool]:
     """The width of the output, and whether it may have colour."""
-    return shutil.get_terminal_size().columns, is_screen() and not os.environ.get("NO_COLOR")
+    has_colour = is_screen() and not os.environ.get("NO_COLOR") and allow_colour()
+    return shutil.get_terminal_size().columns, has_colour
 
 
 def check_output(path: Path | None, extension: str, *protected: "Locations") -> None:

@@ -1,6 +1,7 @@
 """The commands that show reports without saving them: `tui`, `daily` and its like, and `ui`."""
 
 import gc
+import os
 import shutil
 import signal
 import threading
@@ -15,6 +16,7 @@ import pisnap
 from pisnap.cli import options
 from pisnap.cli.output import emit, is_screen, open_browser, say, screen, tell
 from pisnap.errors import FileError
+from pisnap.windows import IS_WINDOWS
 
 if TYPE_CHECKING:
     from pisnap import Report
@@ -128,6 +130,7 @@ def _show(top: str, report: "Report", view: str | None, *, may_page: bool) -> No
         text = render_tasks(report, width=width, colour=colour)
     else:
         text = top + render_terminal(report, width=width, colour=colour, as_ledger=view == "ledger")
+    may_page = may_page and (not IS_WINDOWS or "PAGER" in os.environ)  # `more` garbles UTF-8
     if is_screen() and may_page and text.count("\n") >= shutil.get_terminal_size().lines:
         click.echo_via_pager(text.removesuffix("\n"))
     else:

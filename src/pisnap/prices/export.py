@@ -59,7 +59,9 @@ def price_context(service: str) -> dict[str, str] | None:
 
 def make_table(today: date) -> bytes:
     """A table's file. It is dated today, unless it is the one that ships with pisnap."""
-    supplement = tomllib.loads(files("pisnap.prices").joinpath("supplement.toml").read_text())
+    supplement = tomllib.loads(
+        files("pisnap.prices").joinpath("supplement.toml").read_text("utf-8")
+    )
     release = version("genai-prices")
     if _numbers(release) < _numbers(supplement["genai_prices"]):
         raise ValueError(f"its release {release} is older than pisnap's own table")

@@ -11,6 +11,7 @@ from typing import NamedTuple
 from urllib.parse import quote
 
 from pisnap.facts.problems import Located, unreadable
+from pisnap.windows import extended, reachable
 
 # A finished log may have been renamed, as OpenClaw does, and then compressed.
 _LOG_SUFFIX = re.compile(r"(\.jsonl)(?:\.(?:reset|deleted)\.[^/\\]+|\.gz|\.zst)?$", re.IGNORECASE)
@@ -28,7 +29,7 @@ def holds_logs(*folders: Path, is_log: Callable[[str], bool] = is_log_name) -> b
     return any(
         any(map(is_log, files)) or any(os.path.islink(Path(folder, name)) for name in inner)
         for root in folders
-        for folder, inner, files in os.walk(root)
+        for folder, inner, files in os.walk(extended(root))
     )
 
 
@@ -86,14 +87,15 @@ class Discovery:
         pending = deque([(os.path.abspath(root), "", False)])
         while pending:
             path, name, is_plain_file = pending.popleft()
-            if is_plain_file or not os.path.isdir(path):
+            if is_plain_file or not os.path.isdir(reachable(path)):
                 if self.is_log(name):
                     self.add_file(path, name, is_expected=is_expected)
             elif os.path.basename(name) in self.not_sessions:
                 self.ignored.append(path)
             elif self._is_new(os.path.realpath(path)):
                 for entry in list_folder(path, self.problems):
-                    step = entry.path, f"{name}/{entry.name}", entry.is_file(follow_symlinks=False)
+                    inner = os.path.join(path, entry.name)  # the entry's own may be extended
+                    step = inner, f"{name}/{entry.name}", entry.is_file(follow_symlinks=False)
                     (pending.append if entry.is_symlink() else pending.appendleft)(step)
 
     def add_path(self, path: str | os.PathLike[str]) -> None:
@@ -111,7 +113,7 @@ class Discovery:
 
     def add_file(self, path: str, name: str, *, is_expected: bool = True) -> None:
         try:
-            status = os.stat(path)
+            status = os.stat(reachable(path))
         except OSError as error:
             self.problems.append(Located(path, unreadable(error)))
             return
@@ -128,7 +130,7 @@ class Discovery:
 def list_folder(folder: str | os.PathLike[str], problems: list[Located]) -> list[os.DirEntry[str]]:
     """In name order. A folder that is not there is empty."""
     try:
-        with os.scandir(folder) as entries:
+        with os.scandir(reachable(folder)) as entries:
             return sorted(entries, key=lambda entry: entry.name)
     except (FileNotFoundError, NotADirectoryError):
         return []

@@ -27,6 +27,10 @@ def data_folder() -> Path:
     return _xdg_folder("XDG_DATA_HOME") or platformdirs.user_data_path("pisnap")
 
 
+def _config_folder() -> Path:
+    return _xdg_folder("XDG_CONFIG_HOME") or platformdirs.user_config_path("pisnap")
+
+
 def _xdg_folder(variable: str) -> Path | None:
     # platformdirs reads these variables on some systems only; users set them on others too.
     named = os.environ.get(variable, "")
@@ -35,7 +39,7 @@ def _xdg_folder(variable: str) -> Path | None:
 
 def usual_config() -> Path | None:
     """The file that applies in a folder that has none: the user's own, or else that of `init`."""
-    folder = platformdirs.user_config_path("pisnap")
+    folder = _config_folder()
     if os.path.lexists(folder / CONFIG_NAME):
         return folder / CONFIG_NAME
     with suppress(OSError):
@@ -48,7 +52,7 @@ def remember_config(path: Path) -> Path | None:
     """Make this the usual file, unless there is one. Return the one that now is."""
     if usual_config() is None:
         with suppress(OSError, FileError):
-            folder = platformdirs.user_config_path("pisnap", ensure_exists=True)
+            (folder := _config_folder()).mkdir(parents=True, exist_ok=True)
             write_whole(folder / _POINTER_NAME, [os.fsencode(path), b"\n"])
     return usual_config()
 
