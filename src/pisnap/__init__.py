@@ -15,6 +15,7 @@ _HOMES = {
     "api": ("advice", "export_csv", "mistakes", "statements", "statements_csv"),
     "books.inspection": ("audit",),
     "books.closing": ("Closing", "close"),
+    "books.register": ("register",),
     "books.voiding": ("void",),
     "config": ("Config",),
     "config.file": ("read_config",),
@@ -41,6 +42,7 @@ if TYPE_CHECKING:
     from pisnap.api import advice, export_csv, mistakes, statements, statements_csv
     from pisnap.books.closing import Closing, close
     from pisnap.books.inspection import audit
+    from pisnap.books.register import register
     from pisnap.books.verify import verify
     from pisnap.books.voiding import void
     from pisnap.config import Config
@@ -99,6 +101,7 @@ __all__ = [
     "problems",
     "project",
     "read_config",
+    "register",
     "render_html",
     "render_json",
     "render_pdf",

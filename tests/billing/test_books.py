@@ -94,8 +94,8 @@ def contents(folder="books"):
     return {one.relative_to(folder): one.is_file() and one.read_bytes() for one in paths}
 
 
-def overview(name="overview"):
-    return BeautifulSoup((NOVEMBER / f"{name}.html").read_bytes(), "html.parser")
+def overview(month=NOVEMBER):
+    return BeautifulSoup(Path(month, "overview.html").read_bytes(), "html.parser")
 
 
 def new_key(name):
@@ -194,7 +194,7 @@ def test_october_is_reproduced_verified_and_corrected_after_every_log_is_gone(cl
     assert issued()["2026-10/acme.v2"] == ("2026-007", "34.65")
     replaced = {"reference": "2026-001", "total": "45.65", "difference": "-11.00"}
     assert read("books/2026-10/acme.v2")["statement"]["replaces"] == replaced
-    assert before.items() <= contents().items()
+    assert lasting(before) <= contents().items()
 
     shutil.rmtree("archive")
     Path("pisnap.toml").write_text("not even TOML")
@@ -423,7 +423,7 @@ def test_late_work_is_reported_and_only_issued_on_request(cli, month, sessions):
     }
     replaced = {"reference": "2026-003", "total": "26.00", "difference": "13.00"}
     assert read(NOVEMBER / "acme.v3")["statement"]["replaces"] == replaced
-    assert before.items() <= contents().items()
+    assert lasting(before) <= contents().items()
     assert "acme: unchanged, 2026-004" in closed(cli).text
 
 
@@ -472,7 +472,7 @@ def test_a_dispute_between_other_clients_does_not_hold_one_up(cli, month):
     assert close(cli).code == 2
     closed(cli, "--client=acme")
     assert issued() == {"2026-11/acme": ("2026-001", "13.00")}
-    assert "No work is unassigned" not in overview("overview-acme").text
+    assert "beta, not closed yet" in overview().text
 
 
 def test_a_failed_check_stops_the_closing_unless_it_is_forced(cli, month):
@@ -767,8 +767,9 @@ def test_the_overview_shows_what_is_due_what_it_cost_and_what_is_left_out(cli, m
     assert cells(page, "margin") == [
         ["acme", "$13.00", "$6.00", "$7.00"],
         ["beta", "$83.00", "$3.00", "$80.00"],
+        ["Unassigned work", "$0.00", "$3.00", "−$3.00"],
     ]
-    assert cells(page, "margin", "tfoot") == [["Total", "$96.00", "$9.00", "$87.00"]]
+    assert cells(page, "margin", "tfoot") == [["Total", "$96.00", "$12.00", "$84.00"]]
     assert [row[1:] for row in cells(page, "unbilled")] == [
         ["7 min", "1,000,000"],
         ["5 min", "1,000,000"],
@@ -780,7 +781,7 @@ def test_a_later_overview_shows_the_correction_and_keeps_a_former_client(cli, mo
     closed(cli)
     terms("rate = 30", beta="")
     closed(cli, "--correct", "--client=acme")
-    assert cells(overview("overview-acme"), "due") == [
+    assert cells(overview(), "due") == [
         ["acme", "2026-003 replaces 2026-001: −5.00 USD", "8.00 USD", "8.00 USD"],
         ["beta", "2026-002", "43.00 USD", "43.00 USD"],
     ]

@@ -6,7 +6,7 @@ from decimal import Decimal
 import pytest
 
 from pisnap.cli import reports
-from pisnap.render.csv import TABLES
+from pisnap.render.csv import OF_BOOKS, TABLES
 from tests.support import BUCKETS, SCENARIOS, expected, scenario, table, write
 from tools.pilog import Log
 
@@ -51,4 +51,4 @@ def test_the_ledger_is_filtered_and_in_the_reports_zone(cli, sessions):
 
 
 def test_the_command_offers_every_table():
-    assert set(reports.csv.params[0].type.choices) == TABLES.keys()
+    assert set(reports.csv.params[0].type.choices) == {*TABLES, *OF_BOOKS}

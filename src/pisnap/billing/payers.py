@@ -83,6 +83,17 @@ def lacks_price(spend: Spend) -> bool:
     return bool(spend.tally.tokens_without_cost) and not is_local(spend.action.model)
 
 
+def is_guess(spend: Spend, config: Config) -> bool:
+    """Whether usage outside a plan has only a list price, and nothing says that this was paid.
+
+    A price of the issuer's own, or `bill_estimates`, says that it was paid by the token.
+    """
+    if payment_of(spend, config).way == "metered" or not spend.tally.from_table:
+        return False
+    clients = (config.clients[key] for key in spend.stretch.attribution.clients)
+    return not any(terms.bill_estimates for terms in clients)
+
+
 def require_fees(spends: Iterable[Spend], config: Config) -> None:
     """Stop at usage of a subscription whose fee has not been typed in, as `init` leaves it."""
     blank = {key for key, plan in config.subscriptions.items() if plan.is_blank}

@@ -8,30 +8,28 @@ from typing import NamedTuple, get_args
 
 from pisnap.billing.billable import month_of
 from pisnap.billing.doubts import check_payers
-from pisnap.books import shelf
+from pisnap.books import shelf, unbilled
 from pisnap.books.audit import audit_files
-from pisnap.books.contents import Books, as_sent
+from pisnap.books.contents import Books, Posted, as_sent
 from pisnap.books.evidence import evidence_of
 from pisnap.books.folder import PDF, Files, files_to_send
 from pisnap.books.late import Decision, look_back
 from pisnap.books.month import Month, Today
-from pisnap.books.overview import overview
+from pisnap.books.overview import OVERVIEW, refresh_overviews, render_overview
 from pisnap.books.plan import Plan
-from pisnap.books.record import Entry, General, Record, as_typed
+from pisnap.books.record import Entry, General, Notes, Record, as_typed
 from pisnap.books.shelf import Contents, Issued
 from pisnap.books.stops import Findings, Review, check_names, find_stops
 from pisnap.config import NO_CLIENTS, Config
-from pisnap.errors import UsageError
+from pisnap.errors import FileError, UsageError
 from pisnap.facts.history import History
 from pisnap.query import Query
 from pisnap.render.pdf import why_no_pdf
 from pisnap.report.advice import advise, last_seen
-from pisnap.report.resolve import filter_of, open_ledger, resolve
+from pisnap.report.resolve import filter_of, open_ledger
 from pisnap.sources.registry import TITLES
 from pisnap.zones import zone
 
-# The issuer's page.
-_OVERVIEW = "overview"
 _MOST_PROJECTS_NAMED = 3
 
 
@@ -82,10 +80,18 @@ def close(history: History, closing: Closing, config: Config) -> Outcome:
         # books in the meantime, this one begins again.
         with shelf.locked(books.folder):
             if shelf.stamp(books.folder) == books.stamp:
-                shelf.drop_draft(books.folder, run.month.name, contents if closing.client else None)
+                outdated = [*contents, OVERVIEW] if closing.client else None
+                shelf.drop_draft(books.folder, run.month.name, outdated)
                 shelf.add_to_month(run.folder, contents)
                 shelf.keep_line_ends(books.folder)
-                return outcome._replace(written=[run.folder / name for name in contents])
+                written = [run.folder / name for name in contents]
+                try:
+                    if not closing.draft:
+                        refresh_overviews(books.folder)
+                        written.append(run.folder / OVERVIEW)
+                except FileError as error:
+                    outcome.advice.append(f"the month is closed, but an overview is stale: {error}")
+                return outcome._replace(written=written)
 
 
 class _Made(NamedTuple):
@@ -130,7 +136,8 @@ class _Run:
         due = [key for key in payable if key in plan.entered or key in month.standing]
         advice = list(advise(ledger, whose, list(map(plan.report, due or self._keys))))
         seen = list(last_seen(ledger.inventory, self._config, month.query.last))
-        unbilled = [f"Not billed: {remark}" for remark in (*self._unassigned(), *back.unbilled)]
+        earlier = (remark for remarks in back.unbilled.values() for remark in remarks)
+        left = [f"Not billed: {remark}" for remark in (*self._unassigned(), *earlier)]
 
         has_news = bool(plan.entered) or not (month.is_whole or closing.client)
         stops = self._stops(whose) if has_news else Findings([], [])
@@ -140,7 +147,7 @@ class _Run:
             hint = "; --correct issues a new version beside the old" * plan.needs_correction
             return Outcome(False, [], [*results, f"Nothing was written{hint}."], advice, seen), {}
         if not (closing.draft or has_news or back.waivers):
-            return Outcome(not plan.is_damaged, [], [*results, *unbilled], advice, seen), {}
+            return Outcome(not plan.is_damaged, [], [*results, *left], advice, seen), {}
 
         if closing.draft:
             made = {key: self._issue(key, None) for key in (*due, *plan.issued)}
@@ -149,25 +156,17 @@ class _Run:
             made = {key: self._issue(key, reference) for key, reference in numbered}
         if faults := list(_unverified(made)):
             return Outcome(False, [], faults, advice, seen), {}
+        record = self._record(made, stops.accepted, self._remarks([*refusals, *advice], seen))
         advice += stops.accepted
         contents: Contents = {issued.folder.name: files for issued, files in made.values()}
-        shown = {} if closing.draft else {key: row.issued for key, row in month.standing.items()}
-        shown |= {key: issued for key, (issued, _) in made.items()}
-        contents[page := self._overview_name()] = overview(
-            resolve(ledger, month.query),
-            list(filter(None, shown.values())),
-            [*refusals, *advice, *back.results, *back.unbilled],
-            seen,
-            is_draft=closing.draft,
-        )
         results += (f"{key}: {_described(issued)}" for key, (issued, _) in made.items())
-        results += (*back.results, *unbilled, f"For you alone: {self.folder / page}")
+        results += (*back.results, *left, f"For you alone: {self.folder / OVERVIEW}")
         if any(PDF not in files for _, files in made.values()) and (cause := why_no_pdf()):
             advice.append(f"the folders have no {PDF}, as {cause}")
         if closing.draft:
+            contents[OVERVIEW] = self._draft_overview(record, made)
             results.append("This is a draft: nothing was issued, and no decision was recorded.")
         else:
-            record = self._record(made, stops.accepted)
             contents[record.file_name] = record.as_bytes()
         return Outcome(not refusals, [], results, advice, seen), contents
 
@@ -188,7 +187,7 @@ class _Run:
 
     def _unassigned(self) -> Iterator[str]:
         work = self.month.work
-        projects = sorted({work.pieces[key].whose.project for key in work.of(None)})
+        projects = sorted({work.pieces[key].whose.project for key in self.month.unassigned})
         if projects:
             more = len(projects) - _MOST_PROJECTS_NAMED
             named = ", ".join(projects[:_MOST_PROJECTS_NAMED]) + f" and {more} more" * (more > 0)
@@ -217,11 +216,44 @@ class _Run:
         name = self._folder_name(key)
         return _Made(Issued(self.folder / name, shelf.version_of(name), report), files)
 
-    def _record(self, made: Mapping[str, _Made], accepted: Sequence[str]) -> Record:
+    def _remarks(self, advice: Sequence[str], seen: Sequence[str]) -> Notes:
+        """What the overview says. The advice on clients that are not closed now stays."""
+        month, clients = self.month, self._config.clients
+        others = tuple(f"{key}: " for key in clients if key not in self._keys)
+        before = [record.notes for record in self._books.records_of(month.name) if record.notes]
+        kept = (text for notes in before[-1:] for text in notes.advice if text.startswith(others))
+        waiting = (key for key in clients if key not in self._plan.entered)
+        return Notes(
+            advice=(*advice, *kept),
+            seen=tuple(seen),
+            unbilled=(
+                *unbilled.of_nobody(month),
+                *(row for key in waiting for row in unbilled.not_closed(month, key)),
+            ),
+            earlier={name: remarks for name, remarks in self._back.unbilled.items() if remarks},
+            theme=self._config.theme,
+        )
+
+    def _draft_overview(self, record: Record, made: Mapping[str, _Made]) -> bytes:
+        month, drafts = self.month, list[Posted]()
+        entries = {key: entry for key, (_, entry) in month.entries.items()}
+        entries |= {entry.client: entry for entry in record.entries}
+        for key, (issued, _) in made.items():
+            sent, entry = as_sent(issued, month.exchange(key)), entries.get(key)
+            entry = entry and entry.model_copy(update={"statement": sent})
+            drafts.append(Posted(month.name, key, sent, "issued", issued, entry))
+        record = record.model_copy(
+            update={"entries": (*record.entries, *(row.entry for row in drafts if row.entry))}
+        )
+        return render_overview(self._books.with_draft(record, drafts), month.name, is_draft=True)
+
+    def _record(self, made: Mapping[str, _Made], accepted: Sequence[str], notes: Notes) -> Record:
         month, plan, general, entries = self.month, self._plan, list[General](), list[Entry]()
         for key in plan.entered:
             if month.general(key) not in general:
                 general.append(month.general(key))
+            bill = (made[key].issued.report if key in made else plan.report(key)).statement
+            assert bill
             entry = Entry(
                 client=key,
                 terms=as_typed(month.terms(key)),
@@ -230,6 +262,7 @@ class _Run:
                 held=month.fresh(key),
                 statement=as_sent(made[key].issued, month.exchange(key)) if key in made else None,
                 carries=plan.carries(key),
+                unbilled=tuple(unbilled.of_client(month.bill(key), bill, is_issued=key in made)),
             )
             entries.append(entry)
         seen = month.work.seen if entries else frozenset()
@@ -246,6 +279,7 @@ class _Run:
             entries=tuple(entries),
             other_work=seen.difference(*(entry.held.work for entry in entries)),
             general=tuple(general),
+            notes=notes,
         )
 
     def _references(self) -> Iterator[str]:
@@ -266,12 +300,6 @@ class _Run:
         stems = {name: shelf.folder_name(name.partition(".")[0]) for name in taken}
         own = (name for name in stems if stems[name].casefold() == stem.casefold())
         return shelf.folder_name(key, max(map(shelf.version_of, own), default=0) + 1)
-
-    def _overview_name(self) -> str:
-        client = self._closing.client
-        stem = f"{_OVERVIEW}-{shelf.folder_name(client)}" if client else _OVERVIEW
-        earlier = 0 if self._closing.draft else len(list(self.folder.glob(f"{stem}.*html")))
-        return f"{stem}.v{earlier + 1}.html" if earlier else f"{stem}.html"
 
 
 def _unverified(made: Mapping[str, _Made]) -> Iterator[str]:

@@ -1,21 +1,22 @@
 """What the books hold, from their folders and records alone: statements, costs and decisions."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from copy import copy
 from datetime import date
 from decimal import Decimal
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import NamedTuple, Self
 
 from pisnap.billing.billable import month_of
 from pisnap.books import shelf
 from pisnap.books.record import Carry, Entry, MonthCost, Record, Sent, Waiver
 from pisnap.books.shelf import Issued
+from pisnap.errors import FileError
 from pisnap.facts.instants import END_OF_TIME, Span
 from pisnap.ledger.periods import DAY, Period
 from pisnap.query import first_of_month, last_of_month
+from pisnap.report.dto.register import Status
 from pisnap.zones import zone
-
-Status = Literal["issued", "replaced", "void"]
 
 
 class Posted(NamedTuple):
@@ -39,6 +40,19 @@ class Books:
         self.statements = self._statements(shelf.issued_in(folder))  # by month, then by version
         self.months = sorted({row.month for row in self.statements} | self._recorded_months())
         self.next_number = max((record.number for record in self.records), default=0) + 1
+
+    def with_draft(self, record: Record, drafts: Sequence[Posted]) -> Self:
+        """The books as they would be if this draft were issued."""
+        books, redone = copy(self), {(row.month, row.client) for row in drafts}
+        kept = (row for row in self.statements if (row.month, row.client) not in redone)
+        books.records, books.statements = [*self.records, record], [*kept, *drafts]
+        return books
+
+    def client_names(self) -> dict[str, str]:
+        """The latest name of each client in the books, by key."""
+        entries = (entry for record in self.records for entry in record.entries)
+        names = {row.client: row.sent.name for row in self.statements}
+        return names | {entry.client: entry.terms.get("name") or entry.client for entry in entries}
 
     def standing(self, month: str) -> dict[str, Posted]:
         """A month's standing statements, by client."""
@@ -142,6 +156,15 @@ class Books:
             month, key = issued.folder.parent.name, issued.report.options.client or ""
             if issued.report.statement:
                 yield Posted(month, key, as_sent(issued), "issued", issued, None)
+
+
+def open_books(folder: Path) -> Books:
+    """Books that must be there, so that a mistyped folder never reads as an empty year."""
+    if not folder.is_dir():
+        raise FileError(f"no such folder: {folder}")
+    if not (books := Books(folder)).months:
+        raise FileError(f"{folder} holds no closed month; name the folder that `close` writes to")
+    return books
 
 
 def as_sent(issued: Issued, exchange: Decimal | None = None) -> Sent:

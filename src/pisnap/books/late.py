@@ -35,7 +35,8 @@ class Late(NamedTuple):
 class Retrospect:
     refusals: list[str] = field(default_factory=list)
     results: list[str] = field(default_factory=list)  # the decisions, once they are recorded
-    unbilled: list[str] = field(default_factory=list)  # what is on no statement, and is no stop
+    # By month: what is on no statement, and is no stop.
+    unbilled: dict[str, tuple[str, ...]] = field(default_factory=dict)
     carries: dict[str, list[tuple[Carry, LateEvidence]]] = field(default_factory=dict)
     waivers: list[Waiver] = field(default_factory=list)
     costs: list[MonthCost] = field(default_factory=list)
@@ -52,16 +53,16 @@ def look_back(
     ]
     for month in earlier:
         _decide(found, month, closing, keys, decision)
-        found.unbilled += _unbilled(month, keys)
+        found.unbilled[month.name] = tuple(_unbilled(month, keys))
     if decision == "waive" and closing.name in books.months:
         own = today.closed_month(closing.name, closing.period.zone.key)
         _decide(found, own, closing, keys, decision)
     for before, after in pairwise(earlier):
         start, end = before.end, after.start
         if start < end and has_work_within(after, keys, start, end):
-            found.unbilled.append(
+            found.unbilled[after.name] += (
                 f"work between {before.name} and {after.name}, which were closed in different "
-                "time zones, is in neither month; bill it as an adjustment"
+                "time zones, is in neither month; bill it as an adjustment",
             )
     return found
 

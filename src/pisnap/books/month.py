@@ -13,9 +13,10 @@ import msgspec
 from pydantic import ValidationError
 
 from pisnap.books.contents import Books
+from pisnap.books.costs import cost_of
 from pisnap.books.record import General, Held, MonthCost, Record, Waiver, as_typed
 from pisnap.books.unrecorded import Unrecorded
-from pisnap.books.work import Work, cost_of, held_by
+from pisnap.books.work import Work, held_by
 from pisnap.config import Config
 from pisnap.config.clients import Client
 from pisnap.errors import FileError, UsageError
@@ -300,14 +301,56 @@ class Month:
             return False
         return bool(bill and bill.total == self.standing[key].sent.total)
 
+    # What it cost
+
+    @cached_property
+    def _departed(self) -> dict[str, frozenset[int]]:
+        """The work of each client that has left pisnap.toml, unless another has taken it over."""
+        keys = self.closed - self.today.config.clients.keys()
+        return {
+            key: self.held_work(key)
+            for key in keys
+            if key in self.standing or self.work.of(None).issuperset(self._still_seen(key))
+        }
+
+    def _still_seen(self, key: str) -> frozenset[int]:
+        """The work that a client's month ever held, and that the logs still have."""
+        records = self.today.books.records_of(self.name)
+        own = (entry for record in records for entry in record.entries if entry.client == key)
+        return frozenset(at for entry in own for at in entry.held.work if at in self.work.pieces)
+
+    @cached_property
+    def unassigned(self) -> frozenset[int]:
+        """The work that is nobody's, and was no former client's either."""
+        return self.work.of(None).difference(*self._departed.values())
+
+    def ledger_of_nobody(self) -> Ledger:
+        """A ledger in which the work of no client is just what is `unassigned`."""
+        return self._ledger(self.today.general, self.work.of(None) - self.unassigned)
+
     def costs(self, keys: Collection[str]) -> Iterator[MonthCost]:
         """The costs of these clients and of nobody's work. Deleted logs lower none."""
-        recorded = {cost.client for cost in self.today.books.costs() if cost.month == self.name}
-        records = self.today.books.records_of(self.name)
+        books, clients = self.today.books, self.today.config.clients
+        recorded = {cost.client for cost in books.costs() if cost.month == self.name}
+        records = books.records_of(self.name)
         is_all_there = not any(
             is_paid(key) for record in records for key in record.other_work - self.work.seen
         )
-        for key in (*sorted(self.today.config.clients.keys() & keys), None):
-            is_intact = not self.count_gone(key) if key else is_all_there
-            if is_intact and (self.work.of(key) or key in recorded):
-                yield cost_of(key, self._ledger(self.general(key), frozenset()), self.period)
+        counted = frozenset[int]().union(*self._departed.values())
+        voided = filter(self._still_seen, self.voided)
+        for key in (*sorted(clients.keys() & {*keys, *voided}), None):
+            if not self.count_gone(key) if key else is_all_there:
+                cost = cost_of(
+                    key, self._ledger(self.general(key), frozenset()), self.period, counted
+                )
+                if self.work.of(key) - counted or key in recorded or cost.unused_fees != 0:
+                    yield cost
+        for key in sorted(filter(None, recorded - clients.keys() - self._departed.keys())):
+            if self._still_seen(key):  # and so it counts for whoever has it now
+                yield MonthCost(
+                    month=self.name,
+                    client=key,
+                    metered=Decimal(0),
+                    fees=Decimal(0),
+                    has_unpriced=False,
+                )

@@ -73,6 +73,16 @@ class Carry(Model):
     held: Held  # all that the client's month holds with it
 
 
+class Unbilled(Model):
+    """Work that no statement charges for. A figure that does not apply or is unknown is None."""
+
+    client: str | None  # None for the work that is nobody's
+    what: str  # in words that follow the client's name
+    work_ms: Count | None = None
+    tokens: Count | None = None
+    note: str | None = None
+
+
 class Entry(Model):
     """One client's month. A later entry for the same client and month takes its place."""
 
@@ -83,6 +93,7 @@ class Entry(Model):
     held: Held
     statement: Sent | None  # None if there was nothing to pay
     carries: tuple[Carry, ...] = ()
+    unbilled: tuple[Unbilled, ...] = ()  # under its terms
 
 
 class General(Model):
@@ -110,13 +121,25 @@ class MonthCost(Model):
     month: YearMonth
     client: str | None  # None for the work that is nobody's
     metered: Dollars
-    fees: Dollars | None  # its share of the plans'; None if a fee has no exchange rate
-    has_unpriced: bool  # `metered` leaves out tokens that have no price
+    fees: Dollars | None  # its share of the plans'; None if a fee or its exchange rate is unknown
+    has_unpriced: bool  # some tokens have no price, so a figure may be too low
+    has_unknown_payer: bool = False  # `metered` leaves out usage that a plan may have paid for
+    unused_fees: Dollars | None = Decimal(0)  # with nobody's work: of the plans that nobody used
 
 
 class Void(Model):
     reference: str
     reason: str
+
+
+class Notes(Model):
+    """What a close tells the issuer of its month. A later close's take their place."""
+
+    advice: tuple[str, ...] = ()
+    seen: tuple[str, ...] = ()  # whose logs were read, and up to when
+    unbilled: tuple[Unbilled, ...] = ()  # the work that is in no entry
+    earlier: dict[YearMonth, tuple[str, ...]] = {}  # remarks on what those months leave unbilled
+    theme: Literal["light", "dark"] = "light"
 
 
 class Record(Model):
@@ -135,6 +158,7 @@ class Record(Model):
     entries: tuple[Entry, ...] = ()
     other_work: Keys = frozenset()  # what was seen of the month, and is in no entry
     general: tuple[General, ...] = ()
+    notes: Notes | None = None  # None for a void
 
     @property
     def seen(self) -> frozenset[int]:

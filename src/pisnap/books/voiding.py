@@ -5,6 +5,7 @@ from pathlib import Path
 
 from pisnap.books import shelf
 from pisnap.books.contents import Books, Posted
+from pisnap.books.overview import refresh_overviews
 from pisnap.books.record import Record, Void
 from pisnap.errors import FileError, UsageError
 from pisnap.facts.text import printable
@@ -30,6 +31,10 @@ def void(books: Path, reference: str, reason: str, *, day: date | None = None) -
             void=Void(reference=row.sent.reference, reason=reason),
         )
         shelf.add_to_month(books / row.month, {record.file_name: record.as_bytes()})
+        try:
+            refresh_overviews(books)
+        except FileError as error:
+            raise FileError(f"{reference} is void, but an overview is stale: {error}") from None
     return row._replace(status="void")
 
 

@@ -1,32 +1,26 @@
-"""A month's work as the books know it: its keys, what a client holds of it, and what it cost."""
+"""A month's work as the books know it: its keys, and what a client holds of it."""
 
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from datetime import date
+from collections.abc import Sequence
 from decimal import Decimal
 from fractions import Fraction
 from typing import NamedTuple
 
-from pisnap.billing.billable import month_of
 from pisnap.billing.fees import portions
-from pisnap.billing.payers import lacks_price, payment_of
 from pisnap.billing.usage import charged_spend
-from pisnap.books.record import Attendance, Held, MonthCost
+from pisnap.books.record import Attendance, Held
 from pisnap.config.clients import Client
 from pisnap.facts.instants import Span
-from pisnap.facts.tally import NANOS_PER_DOLLAR
 from pisnap.ledger.core import Ledger
 from pisnap.ledger.filters import Filter
 from pisnap.ledger.keys import is_paid, request_keys, task_key
 from pisnap.ledger.model import Attribution, Session
 from pisnap.ledger.periods import Period
 from pisnap.ledger.selection import select
-from pisnap.ledger.spend import Spend
 from pisnap.ledger.tasks import cut_to
 from pisnap.report.account import Account
 from pisnap.report.basis import Basis
-from pisnap.report.figures import dollars
 
 _FRACTION_PLACES = Decimal("1e-12")
 
@@ -118,25 +112,3 @@ def _joined(spans: Sequence[tuple[int, int, int]]) -> list[tuple[int, int, int]]
             start = joined.pop()[0]
         joined.append((start, end, count))
     return joined
-
-
-def cost_of(client: str | None, ledger: Ledger, period: Period) -> MonthCost:
-    """What a client's work in a month cost; for None, the work that is nobody's."""
-    config, month = ledger.config, month_of(period.first or date.min)
-    spends = select(ledger, Filter(period, client=client)).spend
-    spends = [spend for spend in spends if client or not spend.stretch.attribution.clients]
-    metered = [spend for spend in spends if payment_of(spend, config).way != "plan"]
-    fees = list(_fees(ledger, period, spends, month))
-    return MonthCost(
-        month=month,
-        client=client,
-        metered=dollars(sum(spend.tally.effective for spend in metered)),
-        fees=None if None in fees else dollars(sum(filter(None, fees))),
-        has_unpriced=any(map(lacks_price, metered)),
-    )
-
-
-def _fees(ledger: Ledger, period: Period, spends: list[Spend], month: str) -> Iterator[int | None]:
-    for portion in portions(ledger, period.zone, spends):
-        fee = ledger.config.subscriptions[portion.key].dollars(month)
-        yield None if fee is None else round(fee * portion.fraction * NANOS_PER_DOLLAR)

@@ -13,7 +13,18 @@ from typing import NoReturn, get_args
 
 import click
 
-from pisnap.cli import books, doctor, hooks, init, prices, proof, reconcile, reports, views
+from pisnap.cli import (
+    books,
+    doctor,
+    hooks,
+    init,
+    prices,
+    proof,
+    reconcile,
+    register,
+    reports,
+    views,
+)
 from pisnap.cli.output import tell
 from pisnap.errors import FileError, PisnapError, UsageError, reason
 from pisnap.query import Target
@@ -63,7 +74,7 @@ for command in (
     *(reports.snapshot, reports.json, reports.csv, reports.schema),
     *(views.daily, views.weekly, views.monthly, views.tui, views.ui),
     *(proof.render, proof.verify, proof.diff, proof.check),
-    *(books.archive, books.close, books.void),
+    *(books.archive, books.close, books.void, register.books),
     reconcile.reconcile,
     *(
         init.init,

@@ -86,6 +86,7 @@ def verify(file: Path, session: str | None, signer: Path | None, **shared: Any) 
       pisnap verify books
     """
     from pisnap.books.folder import JSON, NAMES, holds_statement
+    from pisnap.books.overview import is_overview
     from pisnap.books.reconciled import recipe_of, verify_charges
     from pisnap.books.verify import sources_in
     from pisnap.cli.job import Job
@@ -104,6 +105,12 @@ def verify(file: Path, session: str | None, signer: Path | None, **shared: Any) 
     if file.suffix.lower() == ".csv":
         raise UsageError("only a page or a JSON report can be verified, not a CSV table")
     data, given = _read(file), options.GivenOptions(**shared)
+    if is_overview(data):
+        month = "" if file.parent == Path() else f" {file.parent}"
+        raise UsageError(
+            f"{file} is your own overview of a month, which is not sent and has nothing to verify; "
+            f"to check the statements beside it, run `pisnap verify{month}`"
+        )
     job = Job(given)
     if recipe := recipe_of(data):
         folders = file.parent, Path()

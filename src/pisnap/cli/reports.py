@@ -6,8 +6,8 @@ from typing import Any, get_args
 import click
 
 import pisnap
-from pisnap.cli import options
-from pisnap.cli.output import deliver_page, emit, say, write_output
+from pisnap.cli import options, register
+from pisnap.cli.output import deliver_page, emit, say, tell, write_output
 from pisnap.errors import UsageError
 from pisnap.query import Target
 
@@ -15,7 +15,7 @@ _TARGETS = click.Choice(get_args(Target))
 # Those of `render/csv.py`, which is too slow to import for `--help`.
 _TABLES = (
     *("ledger", "days", "models", "projects", "clients", "people", "branches", "sources"),
-    *("sessions", "tasks", "timesheet", "statement"),
+    *("sessions", "tasks", "timesheet", "statement", *register.TABLES),
 )
 _TARGET_HELP = """\b
 Targets:
@@ -107,20 +107,37 @@ def json(target: Target, session: str | None, output: Path | None, **shared: Any
 @click.option("--all-clients", is_flag=True, help="For `statement`: every client's lines.")
 @options.field("reference")
 @options.field("redact")
+@register.table_options
 @options.sources
 @options.strict
 @options.running
-def csv(table: str, output: Path | None, all_clients: bool, **shared: Any) -> None:
+def csv(
+    table: str,
+    output: Path | None,
+    all_clients: bool,
+    books: Path | None,
+    year: int | None,
+    tool: str | None,
+    **shared: Any,
+) -> None:
     """Write a table for a spreadsheet, to standard output unless --output.
 
+    `books` and `invoices` hold what was issued. All others are worked out afresh from the logs.
+
     \b
-    Example:
+    Examples:
       pisnap csv ledger --month 2026-11 --output ledger.csv
+      pisnap csv books --year 2026
+      pisnap csv invoices --for xero --month last
     """
     from pisnap.cli import statements
     from pisnap.cli.job import Job
 
+    register.check_options(table)
     given = options.GivenOptions(**shared)
+    if table in register.TABLES:
+        register.write_table(table, Job(given), output, books, year)
+        return
     if all_clients and (given.client or table not in ("statement", "timesheet")):
         raise UsageError("--all-clients goes with `statement`, and not with --client")
     job = Job(given, "statement" if table == "statement" and not all_clients else "history")
@@ -128,6 +145,9 @@ def csv(table: str, output: Path | None, all_clients: bool, **shared: Any) -> No
     if table == "statement":
         data = b"".join(pisnap.statements_csv(statements.with_advice(job)))
         statements.warn_of_replacing(output, data)
+        first, last = job.query.first, job.query.last
+        if not (first and last and first.replace(day=1) == last.replace(day=1)):
+            tell("this is worked out afresh; for what was issued, run `pisnap csv books`")
         write_output(output, [data])
         return
     history = job.load()

@@ -24,6 +24,14 @@ _USAGE = {
     "estimatedCost": "usage.cost.estimated",
 }
 
+# The headings of Xero's template for sales invoices.
+_XERO = (
+    "*ContactName EmailAddress POAddressLine1 POAddressLine2 POAddressLine3 POAddressLine4 POCity "
+    "PORegion POPostalCode POCountry *InvoiceNumber Reference *InvoiceDate *DueDate Total "
+    "InventoryItemCode *Description *Quantity *UnitAmount Discount *AccountCode *TaxType TaxAmount "
+    "TrackingName1 TrackingOption1 TrackingName2 TrackingOption2 Currency BrandingTheme"
+)
+
 
 def _fields(names: str) -> dict[str, str]:
     return {to_camel(name): name for name in names.split()}
@@ -65,6 +73,24 @@ TABLES = {
     },
 }
 
+# The tables that come from the books, and not from logs.
+OF_BOOKS = {
+    "books": _fields("reference client month issued currency net tax total status replaces"),
+    "invoices": dict.fromkeys(_XERO.split(), "blank")
+    | {
+        "*ContactName": "contact",
+        "*InvoiceNumber": "number",
+        "Reference": "period",
+        "*InvoiceDate": "issued",
+        "Total": "total",
+        "*Description": "description",
+        "*Quantity": "quantity",
+        "*UnitAmount": "amount",
+        "TaxAmount": "tax",
+        "Currency": "currency",
+    },
+}
+
 # The columns that a table has only when it is for one client.
 _FOR_CLIENT = {"ledger": ("billed", "billing", "billedCost"), "tasks": ("billed",)}
 
@@ -72,7 +98,8 @@ _FOR_CLIENT = {"ledger": ("billed", "billing", "billedCost"), "tasks": ("billed"
 def render_csv(table: str, rows: Iterable[object], *, is_for_client: bool) -> Iterator[bytes]:
     """A table line by line, so that one of any size streams."""
     left_out = () if is_for_client else _FOR_CLIENT.get(table, ())
-    columns = {heading: path for heading, path in TABLES[table].items() if heading not in left_out}
+    paths = (TABLES | OF_BOOKS)[table]
+    columns = {heading: path for heading, path in paths.items() if heading not in left_out}
     buffer = io.StringIO()
     writer = csv.writer(buffer)
 

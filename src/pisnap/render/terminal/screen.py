@@ -9,9 +9,10 @@ from rich.cells import cell_len
 from rich.console import Console, RenderableType
 from rich.text import Text
 
-from pisnap.render.terminal import activity, charges, spend, summary
+from pisnap.render.terminal import activity, charges, register, spend, summary
 from pisnap.report.dto.charges import Charges
 from pisnap.report.dto.periods import Periods
+from pisnap.report.dto.register import Register
 from pisnap.report.dto.report import Report
 
 _NARROWEST = 40
@@ -46,6 +47,11 @@ def render_periods(periods: Periods, *, width: int, colour: bool) -> str:
 
 def render_charges(month: Charges, *, width: int, colour: bool) -> str:
     return _narrow(charges.accounts(month), width, colour)
+
+
+def render_register(books: Register, *, width: int, colour: bool) -> str:
+    lines = _lines(register.books(books), max(min(width, _WIDEST), _NARROWEST_PANE), colour)
+    return "".join(f"{line.rstrip()}\n" for line in lines)
 
 
 def render_recent(days: Periods, months: Periods, today: date, *, width: int, colour: bool) -> str:

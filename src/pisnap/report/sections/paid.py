@@ -7,7 +7,7 @@ from fractions import Fraction
 from pisnap.apportion import apportion
 from pisnap.billing.billable import month_of
 from pisnap.billing.fees import portions
-from pisnap.billing.payers import lacks_price, payment_of
+from pisnap.billing.payers import is_guess, lacks_price, payment_of
 from pisnap.facts.tally import NANOS_PER_DOLLAR
 from pisnap.ledger.periods import DAY
 from pisnap.ledger.spend import Spend
@@ -77,18 +77,10 @@ def _metered(basis: Basis, spends: Iterable[Spend], months: Sequence[date]) -> i
         for piece, factor in basis.charged.split(spend):
             if factor is not None and months:
                 continue
-            if lacks_price(piece) or (factor is None and _is_guess(basis, piece)):
+            if lacks_price(piece) or (factor is None and is_guess(piece, basis.config)):
                 return None
             nanos += piece.tally.effective * (1 if factor is None else factor)
     return round(nanos)
-
-
-def _is_guess(basis: Basis, spend: Spend) -> bool:
-    """A price of the issuer's own, or `bill_estimates`, says that it was paid by the token."""
-    if payment_of(spend, basis.config).way == "metered" or not spend.tally.from_table:
-        return False
-    clients = (basis.config.clients[key] for key in spend.stretch.attribution.clients)
-    return not any(terms.bill_estimates for terms in clients)
 
 
 def _fees(basis: Basis, spends: Sequence[Spend], months: Sequence[date]) -> Fraction | None:
