@@ -94,6 +94,10 @@ def contents(folder="books"):
     return {one.relative_to(folder): one.is_file() and one.read_bytes() for one in paths}
 
 
+def lasting(files):
+    return {path: data for path, data in files.items() if path.name != "overview.html"}.items()
+
+
 def overview(month=NOVEMBER):
     return BeautifulSoup(Path(month, "overview.html").read_bytes(), "html.parser")
 
