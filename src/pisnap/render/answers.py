@@ -61,9 +61,10 @@ def where(finding: Finding, report: Report) -> str:
     return f": {', '.join(parts)}"
 
 
-def tags(event: LedgerRow) -> list[str]:
+def tags(event: LedgerRow, *, with_cause: bool = True) -> list[str]:
     """What the findings say of a request."""
-    miss = [f"cache miss {_MISS_CAUSES[event.cache_miss]}"] if event.cache_miss else []
+    cause = f" {_MISS_CAUSES[event.cache_miss]}" if event.cache_miss and with_cause else ""
+    miss = [f"cache miss{cause}"] if event.cache_miss else []
     return miss + [_TAGS[mark.kind] for mark in event.marks if mark.kind in _TAGS]
 
 

@@ -182,7 +182,7 @@ def _event_row(event: LedgerRow, has_branches: bool) -> Row:
         muted(f"branch {event.branch}") if has_branches else None,
         styled(f"{event.agent}:", ACCENT) if event.agent else None,
         styled(event_words(event.kind), STRONG if event.kind == "prompt" else ""),
-        styled(", ".join(answers.tags(event)), NOTICE),
+        styled(", ".join(answers.tags(event, with_cause=False)), NOTICE),
         muted(event.model.rpartition("/")[2] if event.model else event.tool or ""),
         muted(f"({event.confidence})") if event.confidence in ("measured", "inferred") else None,
     ]

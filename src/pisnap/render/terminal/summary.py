@@ -150,9 +150,9 @@ def findings(report: Report) -> RenderableType | None:
     lines: list[RenderableType] = [Text(why)] if (why := answers.why(report)) else []
     for finding in report.findings or ():
         head = styled(f"{formats.money(finding.cost)} {answers.TITLES[finding.kind]}", STRONG)
-        head.append(f": {answers.RULES[finding.kind]}")
+        rule = f"{answers.RULES[finding.kind].capitalize()}."
         extent = answers.extent(finding, report) + answers.where(finding, report)
-        details = Group(Text(finding.advice), muted(extent))
+        details = Group(Text(rule), Text(finding.advice), muted(extent))
         lines += [head, Padding.indent(details, 2)]
     for budget in report.budgets or ():
         text = f"The {budget.name}: {budget.standing}."
