@@ -476,7 +476,7 @@ def test_a_dispute_between_other_clients_does_not_hold_one_up(cli, month):
     assert close(cli).code == 2
     closed(cli, "--client=acme")
     assert issued() == {"2026-11/acme": ("2026-001", "13.00")}
-    assert "beta, not closed yet" in overview().text
+    assert "beta: not closed yet" in overview().text
 
 
 def test_a_failed_check_stops_the_closing_unless_it_is_forced(cli, month):

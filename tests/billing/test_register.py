@@ -1,6 +1,7 @@
 """The register, the overview and the invoices follow from the books alone."""
 
 import json
+import re
 import shutil
 from decimal import ROUND_HALF_UP, Decimal
 from pathlib import Path
@@ -174,6 +175,24 @@ def test_a_new_key_does_not_count_a_cost_twice(cli, work, terms):
     assert {name: cost for name, (_, cost, _) in margins(cli).items()} == {"apex": "5.00"}
 
 
+@pytest.mark.parametrize("late", ["acme", "toy"])
+def test_late_work_adds_its_cost_and_deleted_logs_shift_no_fee(cli, work, late):
+    agree(PLAN + PLAN.replace("max", "pro").replace("anthropic", "openai").replace("200", "20"))
+    work("10-02T09:00", 60, 3)
+    logs = [
+        work("10-03T09:00", 60, 1, "beta"),
+        work("10-04T09:00", 9, 1, "beta", model="openai/o3"),
+    ]
+    closed(cli, **OCTOBER)
+    for log in logs:
+        log.unlink()
+    work("10-28T09:00", 60, 7, late, model="x/y")
+    closed(cli, "--late=waive")
+    costs = {row[0]: row[2] for row in cells(overview("books/2026-10"), "margin")}
+    gained = {"acme": "$157.00"} if late == "acme" else {"Unassigned work": "$7.00"}
+    assert costs == {"acme": "$150.00", "beta": "$70.00"} | gained
+
+
 def test_a_former_clients_work_is_not_unassigned(cli, work):
     work("11-02T09:00", 60, 5)
     work("11-03T09:00", 60, 7, "beta")
@@ -229,13 +248,13 @@ def test_a_month_has_one_overview_and_it_is_current(cli, work):
     work("11-02T09:00", 60)
     work("11-03T09:00", 30, client="beta")
     closed(cli, "--client=acme")
-    assert unbilled() == [["beta, not closed yet in 1 session", "–"]]
+    assert unbilled() == [["beta: not closed yet in 1 session", "–"]]
     closed(cli, "--client=beta")
     assert unbilled() == []
     void(cli, "2026-001")
     assert [row[1] for row in cells(overview(), "due")] == ["2026-002"]
     assert "Wrong company" in cells(overview(), "withdrawn")[0][0]
-    assert unbilled() == [["acme, work on 2026-001, now void 60.00 USD before tax", "–"]]
+    assert unbilled() == [["acme: work on 2026-001, now void 60.00 USD before tax", "–"]]
     closed(cli)
     assert ([row[1] for row in cells(overview(), "due")], unbilled()) == (
         ["2026-003", "2026-002"],
@@ -256,12 +275,12 @@ def test_all_that_is_not_billed_is_listed(cli, work, options):
     closed(cli, *options)
     rows = unbilled("books/drafts/2026-11" if options else NOVEMBER)
     assert rows == [
-        ["Unassigned, in toy usage worth $2.00", "25 min"],
-        ["acme, at no charge: Our mistake", "5 min"],
-        ["beta, time, as it has no rate", "10 min"],
-        ["core, time beyond the retainer, at no rate", "15 min"],
-        ["dune, time, as it has no rate", "20 min"],
-        ["dune, at no charge: Our mistake", "–"],
+        ["Unassigned: work in toy usage worth $2.00", "25 min"],
+        ["acme: work at no charge (Our mistake)", "5 min"],
+        ["beta: time, as no rate is set", "10 min"],
+        ["core: time beyond the retainer, as no rate is set", "15 min"],
+        ["dune: time, as no rate is set", "20 min"],
+        ["dune: work at no charge (Our mistake)", "–"],
     ]
 
 
@@ -274,7 +293,7 @@ def test_late_work_shows_in_its_own_month(cli, work):
         work("10-28T09:00", 30, 2, client)
     closed(cli, "--client=acme", "--late=carry")
     closed(cli, "--client=beta", "--late=waive")
-    assert unbilled(october) == [["beta, late work, waived 32.00 USD before tax", "–"]]
+    assert unbilled(october) == [["beta: late work, waived 32.00 USD before tax", "–"]]
     assert cells(overview(october), "margin") == [
         ["acme", "$93.00", "$3.00", "$90.00"],
         ["beta", "$61.00", "$3.00", "$58.00"],
@@ -282,9 +301,24 @@ def test_late_work_shows_in_its_own_month(cli, work):
     assert "32.00 USD of late work of 2026-10 is billed on 2026-003" in overview(october).text
     assert "beta: 32.00 USD of late work of 2026-10 was waived" in overview().text
     void(cli, "2026-003")
-    assert "acme, late work on 2026-003, now void 32.00 USD" in unbilled(october)[1][0]
+    assert "acme: late work on 2026-003, now void 32.00 USD" in unbilled(october)[1][0]
     closed(cli, "--late=carry")
     assert len(unbilled(october)) == 1
+
+
+def test_late_work_is_listed_until_it_is_carried(cli, work):
+    for client in ("acme", "beta"):
+        work("10-02T09:00", 60, 1, client)
+    closed(cli, **OCTOBER)
+    for client in ("acme", "beta"):
+        work("10-28T09:00", 30, 2, client)
+    closed(cli, "--client=acme", "--correct", **OCTOBER)
+    assert unbilled("books/2026-10") == [["beta: late or moved work in 1 session", "–"]]
+    close(cli, "--draft")
+    [notice] = overview("books/drafts/2026-11").select(".notice:has(br)")
+    assert re.search("beta has 32.00 USD of late work.*--late carry", notice.text)
+    closed(cli, "--late=carry")
+    assert unbilled("books/2026-10") == []
 
 
 def test_a_remark_on_an_earlier_month_goes_once_that_is_closed(cli, work):
@@ -292,6 +326,8 @@ def test_a_remark_on_an_earlier_month_goes_once_that_is_closed(cli, work):
         work(f"{month}-02T09:00", 60)
     closed(cli, month="2026-09")
     closed(cli)
+    work("11-03T09:00", 60, client="beta")
+    closed(cli, "--client=beta", "--correct")
     assert "work of 2026-10" in overview().text
     closed(cli, **OCTOBER)
     assert "work of 2026-10" not in overview().text

@@ -1,5 +1,6 @@
 """Closing a month: issuing each client's statement once, and correcting it only on request."""
 
+import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date, datetime
@@ -156,7 +157,9 @@ class _Run:
             made = {key: self._issue(key, reference) for key, reference in numbered}
         if faults := list(_unverified(made)):
             return Outcome(False, [], faults, advice, seen), {}
-        record = self._record(made, stops.accepted, self._remarks([*refusals, *advice], seen))
+        record = self._record(
+            made, stops.accepted, self._remarks([*_joined(refusals), *advice], seen)
+        )
         advice += stops.accepted
         contents: Contents = {issued.folder.name: files for issued, files in made.values()}
         results += (f"{key}: {_described(issued)}" for key, (issued, _) in made.items())
@@ -221,16 +224,24 @@ class _Run:
         month, clients = self.month, self._config.clients
         others = tuple(f"{key}: " for key in clients if key not in self._keys)
         before = [record.notes for record in self._books.records_of(month.name) if record.notes]
-        kept = (text for notes in before[-1:] for text in notes.advice if text.startswith(others))
+        was = before[-1] if before else Notes()
+
+        def kept(remarks: Sequence[str]) -> Iterator[str]:
+            return (remark for remark in remarks if remark.startswith(others))
+
+        earlier = {
+            name: (*remarks, *kept(was.earlier.get(name, ())))
+            for name, remarks in self._back.unbilled.items()
+        }
         waiting = (key for key in clients if key not in self._plan.entered)
         return Notes(
-            advice=(*advice, *kept),
+            advice=(*advice, *kept(was.advice)),
             seen=tuple(seen),
             unbilled=(
                 *unbilled.of_nobody(month),
                 *(row for key in waiting for row in unbilled.not_closed(month, key)),
             ),
-            earlier={name: remarks for name, remarks in self._back.unbilled.items() if remarks},
+            earlier={name: remarks for name, remarks in earlier.items() if remarks},
             theme=self._config.theme,
         )
 
@@ -307,6 +318,11 @@ def _unverified(made: Mapping[str, _Made]) -> Iterator[str]:
         if not (verdict := audit_files(files)).holds:
             yield from (f"FAIL  {key}: {verdict.summary}", *(f"  {x}" for x in verdict.details))
             yield "Nothing was written, as the client could not verify this folder."
+
+
+def _joined(refusals: Sequence[str]) -> list[str]:
+    """Each refusal as one text, with the lines that follow it."""
+    return list(filter(None, re.split(r"\n(?=FAIL)", "\n".join(refusals))))
 
 
 def _described(issued: Issued) -> str:

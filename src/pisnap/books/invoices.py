@@ -38,14 +38,17 @@ class Invoices(NamedTuple):
 def invoices(books: Books, month: str) -> Invoices:
     if month not in books.months:
         raise UsageError(f"{month} is not closed in {books.folder}; run `pisnap close` first")
-    found = Invoices([], [])
+    found, replaced = Invoices([], []), dict[str, list[str]]()
     for row in (row for row in books.statements if row.month == month):
         sent = row.sent
         named = f"{sent.reference} ({sent.name}, {sent.total} {sent.currency}) is left out"
+        earlier = replaced[sent.reference] = (
+            [*replaced.get(sent.replaces, ()), sent.replaces] if sent.replaces else []
+        )
         if row.status == "void":
-            earlier = ", or what it replaced" * bool(sent.replaces)
-            found.by_hand.append(f"{named}, as it is void; if Xero has it{earlier}, void that too")
-        elif row.status == "issued" and (obstacle := _obstacle(row)):
+            either = " or ".join([*earlier, sent.reference])
+            found.by_hand.append(f"{named}, as it is void; void or credit {either} if Xero has it")
+        elif row.status == "issued" and (obstacle := _obstacle(row, earlier)):
             found.by_hand.append(f"{named}, as {obstacle}")
         elif row.status == "issued":
             found.lines.extend(_lines(row))
@@ -54,9 +57,10 @@ def invoices(books: Books, month: str) -> Invoices:
     return found
 
 
-def _obstacle(row: Posted) -> str:
-    if old := row.sent.replaces:
-        return f"it replaces {old}; enter it by hand, and void or credit {old} if Xero has that"
+def _obstacle(row: Posted, earlier: list[str]) -> str:
+    if earlier:
+        remedy = f"enter it by hand, and void or credit {' or '.join(earlier)} if Xero has it"
+        return f"it replaces {earlier[-1]}; {remedy}"
     if row.sent.total < 0:
         return "it is a credit; enter it by hand as a credit note"
     amounts = (line.amount for line in _statement(row).lines)

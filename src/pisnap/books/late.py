@@ -109,7 +109,7 @@ def _decide(
             found.results.append(f"{key}: carried {what}")
         else:
             found.refusals += _refusal(month, key, what, late)
-    if lates:
+    if lates or (month.first_whole and month.unassigned - month.first_whole.seen):
         found.costs += month.costs(month.today.config.clients)
 
 

@@ -331,11 +331,12 @@ class Month:
     def costs(self, keys: Collection[str]) -> Iterator[MonthCost]:
         """The costs of these clients and of nobody's work. Deleted logs lower none."""
         books, clients = self.today.books, self.today.config.clients
-        recorded = {cost.client for cost in books.costs() if cost.month == self.name}
+        recorded = {cost.client: cost for cost in books.costs() if cost.month == self.name}
         records = books.records_of(self.name)
         is_all_there = not any(
             is_paid(key) for record in records for key in record.other_work - self.work.seen
         )
+        can_share = is_all_there and not any(map(self.count_gone, self.closed))
         counted = frozenset[int]().union(*self._departed.values())
         voided = filter(self._still_seen, self.voided)
         for key in (*sorted(clients.keys() & {*keys, *voided}), None):
@@ -343,9 +344,13 @@ class Month:
                 cost = cost_of(
                     key, self._ledger(self.general(key), frozenset()), self.period, counted
                 )
+                if not can_share and (key in recorded or not key):  # fees stay as they were shared
+                    was = recorded.get(key)
+                    fees, unused = (was.fees, was.unused_fees) if was else (Decimal(0), Decimal(0))
+                    cost = cost.model_copy(update={"fees": fees, "unused_fees": unused})
                 if self.work.of(key) - counted or key in recorded or cost.unused_fees != 0:
                     yield cost
-        for key in sorted(filter(None, recorded - clients.keys() - self._departed.keys())):
+        for key in sorted(filter(None, recorded.keys() - clients.keys() - self._departed.keys())):
             if self._still_seen(key):  # and so it counts for whoever has it now
                 yield MonthCost(
                     month=self.name,

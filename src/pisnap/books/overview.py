@@ -60,7 +60,11 @@ def overview_of(books: Books, month: str, *, is_draft: bool = False) -> Overview
         withdrawn=[(row, _fate(books, row)) for row in rows if row.status != "issued"],
         advice=list(dict.fromkeys((*notes.advice, *accepted))),
         seen=notes.seen,
-        unbilled=[*notes.unbilled, *_unbilled(books, month), *_voided(books, month, last)],
+        unbilled=[
+            *_still_open(books, last),
+            *_unbilled(books, month),
+            *_voided(books, month, last),
+        ],
         is_unbilled_whole=last is not None,
         other_months=list(_other_months(books, month, last)),
         margins=margins,
@@ -73,6 +77,15 @@ def _fate(books: Books, row: Posted) -> str:
         return f"Void since {record.date}: {record.void.reason}"
     later = (other.sent for other in books.statements if other.sent.replaces == row.sent.reference)
     return f"Replaced by {next(later).reference or 'this draft'}"
+
+
+def _still_open(books: Books, last: Record | None) -> Iterator[Unbilled]:
+    """What a month's last close left in no entry, unless a later month has carried or waived it."""
+    if last and last.notes:
+        later = [record for record in books.records if record.number > last.number]
+        for row in last.notes.unbilled:
+            if not any(_decides(record, last.month, row.client) for record in later):
+                yield row
 
 
 def _unbilled(books: Books, month: str) -> Iterator[Unbilled]:
@@ -107,7 +120,7 @@ def _voided(books: Books, month: str, last: Record | None) -> Iterator[Unbilled]
             yield Unbilled(client=row.client, what=what, note=worth)
 
 
-def _decides(record: Record, month: str, client: str) -> bool:
+def _decides(record: Record, month: str, client: str | None) -> bool:
     """Whether a record carries or waives a client's late work of a month."""
     decided = [(waiver.month, waiver.client) for waiver in record.waivers]
     decided += ((carry.month, entry.client) for entry in record.entries for carry in entry.carries)

@@ -42,6 +42,7 @@ def register(books: AnyPath, year: int | None = None) -> Register:
 
 def register_of(books: Books, year: int | None = None) -> Register:
     rows = [_row(row) for row in books.statements if year in (None, int(row.month[:4]))]
+    rows.sort(key=lambda row: (row.month, len(row.reference), row.reference))
     margins = margins_of(books)
     return Register(
         year=year,

@@ -22,7 +22,7 @@ _USAGE = {
 def on_statement(key: str, statement: Statement) -> Iterator[Unbilled]:
     """What a statement itself shows as not charged."""
     for free in statement.no_charge:
-        what = f"at no charge: {free.reason}"
+        what = f"work at no charge ({free.reason})"
         yield Unbilled(client=key, what=what, work_ms=free.work_ms, tokens=free.tokens)
     for billing, what in _USAGE.items():
         if tokens := sum(use.tokens for use in statement.usage if use.billing == billing):
@@ -33,9 +33,11 @@ def of_client(bill: Bill, statement: Statement, *, is_issued: bool) -> Iterator[
     """What a client's terms leave unbilled."""
     key, terms = bill.key, bill.client
     if not terms.bills_time and (work_ms := add_up(bill.basis().parts).work_ms):
-        yield Unbilled(client=key, what="time, as it has no rate", work_ms=work_ms)
+        yield Unbilled(client=key, what="time, as no rate is set", work_ms=work_ms)
     elif work_ms := sum(item.unrated_ms or 0 for item in statement.items):
-        yield Unbilled(client=key, what="time beyond the retainer, at no rate", work_ms=work_ms)
+        yield Unbilled(
+            client=key, what="time beyond the retainer, as no rate is set", work_ms=work_ms
+        )
     yield from on_statement(key, statement)
     is_free = statement.time.raw_ms or any(line.amount for line in statement.lines)
     if is_free and not is_issued:
@@ -54,7 +56,7 @@ def of_nobody(month: Month) -> Iterator[Unbilled]:
     more, cost = len(row.projects) > _MOST_PROJECTS_NAMED, row.usage.cost.effective
     yield Unbilled(
         client=None,
-        what="in " + ", ".join(row.projects[:_MOST_PROJECTS_NAMED]) + ", …" * more,
+        what="work in " + ", ".join(row.projects[:_MOST_PROJECTS_NAMED]) + ", …" * more,
         work_ms=row.work_ms,
         tokens=row.usage.tokens.total,
         note=f"usage worth {money(cost)}" if cost else None,

@@ -34,7 +34,7 @@ def margin_cells(row: Margin) -> tuple[str, str, str]:
     return revenue, f"at least {signed(row.known_cost, '$')}" if is_partial else cost, margin
 
 
-def margin_notes(margins: Sequence[Earner]) -> Iterator[str]:
+def margin_notes(margins: Sequence[Earner], *, by_key: bool = False) -> Iterator[str]:
     """For each row with an unknown figure: why, and what its other months come to."""
     for row in (row for row in margins if row.unknown):
         causes = []
@@ -44,4 +44,5 @@ def margin_notes(margins: Sequence[Earner]) -> Iterator[str]:
             causes.append(f"{_CAUSES[cause]} for {when}" if row.months[1:] else _CAUSES[cause])
         known = [month.margin for month in row.months if month.margin is not None]
         rest = f" The margin of its other months is {signed(sum(known, Decimal(0)), '$')}."
-        yield f"{row.name}: {'; '.join(causes)}.{rest if known else ''}"
+        name = row.client if by_key and row.client else row.name
+        yield f"{name}: {'; '.join(causes)}.{rest if known else ''}"

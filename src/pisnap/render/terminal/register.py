@@ -24,9 +24,9 @@ def _sections(register: Register) -> Iterator[RenderableType]:
         yield from (Text(), section(f"Totals for {year}", _totals(register, year)))
     if register.margins:
         columns = _CLIENT, *map(TextColumn, ("Revenue", "Model cost", "Margin"))
-        rows = [(row.name, *margin_cells(row)) for row in register.margins]
+        rows = [(row.client or row.name, *margin_cells(row)) for row in register.margins]
         table = TextTable(columns, rows, ("Total", *margin_cells(register.margin)))
-        notes = "In US dollars, before tax.", *margin_notes(register.margins)
+        notes = "In US dollars, before tax.", *margin_notes(register.margins, by_key=True)
         yield from (Text(), section("Margin over all closed months", table, *map(muted, notes)))
 
 
