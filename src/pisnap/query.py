@@ -136,9 +136,10 @@ class Query(Choices):
     last: date | None = _row(
         None, "--to", "DAY", "The last day, included.", parse=date.fromisoformat)
     preset: int | None = None  # this many days, ending on the latest day in the data
-    # Only `close` sets these two.
+    # Only `close` sets these three. The last has a month and nano-dollars for each line.
     is_draft: bool = False
     carried: tuple[Carried, ...] = ()
+    differences: tuple[tuple[str, int], ...] | None = None
     month: InitVar[str | date | None] = None  # "2026-11" or any day of it; sets `first` and `last`
     # fmt: on
 

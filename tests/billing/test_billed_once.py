@@ -37,6 +37,7 @@ class Session:
     client: str
     id: str
     path: Path
+    is_metered: bool
 
 
 class Studio:
@@ -47,6 +48,8 @@ class Studio:
         self.keys = {client: client for client in CLIENTS}
         self.voided, self.sent, self.zones = set(), {}, {}
         self.settled = set()  # the late sessions that were waived, or cost the client nothing
+        self.awaited = []  # logs that were charged for, and have not arrived
+        self.is_sharing, self.unlogged = seed % 3 > 0, Counter()
         self.configure()
 
     def configure(self):
@@ -58,32 +61,62 @@ class Studio:
         clients = (
             f'[clients.{self.keys[name]}]\nprojects = "{name}"\nrate = {self.rates[name]}\n'
             f"sessions = {[id for id, to in self.moved.items() if to == name]}\n{terms[name]}\n"
+            + "share_difference = true\n"
+            * (self.is_sharing and name != "cedar")
             for name in CLIENTS
         )
         configure(
             f'timezone = "{self.zone}"\narchive = false\nbooks = "books"\n'
             "[work]\nsilence_minutes = 1440\n"
             f'[subscriptions.plan]\nfee = {FEE}\nproviders = "openai-codex"\n{"".join(clients)}'
+            '[accounts.anthropic]\ncharges = "*.csv"\nkeys = "*"\n'
         )
+        for month in MONTHS:
+            rows = (f"{day},{SONNET},{cost}\n" for day, cost in self.charges(month).items())
+            Path(f"{month}.csv").write_text("day,model,amount\n" + "".join(rows))
+
+    def charges(self, month):
+        """By day in UTC: each request's $2, whatever became of its log, and calls in no log."""
+        charges = Counter({f"{month}-10": self.unlogged[month], f"{month}-28": 0})
+        for session in (*self.sessions, *(session for session, _ in self.awaited)):
+            if session.is_metered and f"{session.start:%Y-%m}" == month:
+                charges[f"{session.start:%Y-%m-%d}"] += 2
+        return charges
 
     # The steps
 
     def work(self, month=None):
         """Sessions of one day overlap, and a few lie where the zones disagree on the month."""
-        dice, tokens = self.dice, 1000 + len(self.sessions)
+        dice, tokens = self.dice, 1000 + len(self.sessions) + len(self.awaited)
         when = dice.choice([*["10T09:00", "10T09:20", "11T09:00", "11T09:20"] * 4, "01T02:00"])
         start = datetime.fromisoformat(f"{month or MONTHS[self.now]}-{when}Z")
         client, minutes = dice.choice(CLIENTS), dice.choice([30, 45])
         log = Log(start.isoformat(), f"/home/dev/{client}", id=f"session-{tokens}")
         log.path = f"--{client}--/{tokens}.jsonl"
         log.prompt(0)
-        model = dice.choice([SONNET, "openai-codex/gpt-5.1-codex"])
+        model = dice.choice([SONNET, SONNET, "openai-codex/gpt-5.1-codex"])
         cost = {"input": 2, "output": 0, "cacheRead": 0, "cacheWrite": 0, "total": 2}
         usage = {"input": tokens, "output": 0, "cacheRead": 0, "cacheWrite": 0, "cost": cost}
         log.reply(model=model, took_ms=minutes * MINUTE, usage=usage)
-        self.sessions.append(
-            Session(tokens, start, minutes, client, log.id, log.write(self.folder))
-        )
+        path = log.write(self.folder)
+        self.sessions.append(Session(tokens, start, minutes, client, log.id, path, model == SONNET))
+
+    def work_elsewhere(self):
+        self.work()
+        session = self.sessions.pop()
+        self.awaited.append((session, session.path.read_bytes()))
+        session.path.unlink()
+
+    def arrive(self):
+        if not self.awaited:
+            self.late_log()
+            return
+        session, log = self.awaited.pop(0)
+        session.path.write_bytes(log)
+        self.sessions.append(session)
+
+    def charge_more(self):
+        self.unlogged[self.dice.choice(MONTHS[: self.now + 1])] += 1
 
     def late_log(self):
         self.work(self.earlier())
@@ -133,7 +166,7 @@ class Studio:
 
     def close(self, month, *options):
         before = self.files()
-        result = self.cli("close", f"--month={month}", *options)
+        result = self.cli("close", f"--month={month}", "--accept=large-difference", *options)
         assert result.code in (0, 1)
         assert "could not verify" not in result.text, result
         assert result.code == 0 or self.files() == before
@@ -158,7 +191,8 @@ class Studio:
         }
 
     def play(self):
-        steps = {self.work: 5, self.late_log: 5, self.close_month: 4, self.correct: 4}
+        steps = {self.work: 4, self.late_log: 3, self.close_month: 4, self.correct: 4}
+        steps |= {self.work_elsewhere: 3, self.arrive: 2, self.charge_more: 1.5}
         steps |= {self.move: 2, self.close_one: 2, self.void: 1, self.raise_rate: 1}
         steps |= {self.delete: 0.7, self.change_zone: 0.7, self.rename: 0.4}
         self.dice.choices(list(steps), list(steps.values()))[0]()
@@ -224,6 +258,17 @@ class Studio:
             worked[session.start.timestamp() // 86400].update(minutes)
         assert all(ms <= len(worked[day]) * MINUTE for day, ms in attended.items())
 
+    def check_charges(self):
+        """As usage and as differences, no more is passed on than the provider charged."""
+        sessions, passed_on = {session.tokens: session for session in self.sessions}, Counter()
+        for evidence in self.billed().values():
+            for request in evidence["requests"]:
+                passed_on[f"{sessions[request['input']].start:%Y-%m}"] += Decimal(request["cost"])
+            for row in evidence["differences"]:
+                passed_on[row["month"]] += Decimal(row["cost"])
+        for month, amount in passed_on.items():
+            assert amount < self.charges(month).total() + Decimal("0.02"), month
+
     def check_the_rest_is_listed(self):
         """A draft of a later month names each client and month with work that nothing bills."""
         before, evidences = self.files(), self.billed().values()
@@ -246,9 +291,11 @@ def test_nothing_is_billed_twice_and_the_rest_is_listed(cli, sessions, seed):
     studio = Studio(cli, sessions, seed)
     for _ in range(3):
         studio.work()
+    studio.work_elsewhere()
     for _ in range(30):
         studio.play()
         studio.check_folders()
         studio.check_billed_once()
+        studio.check_charges()
         studio.check_the_rest_is_listed()
     assert studio.sent

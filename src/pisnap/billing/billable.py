@@ -49,6 +49,7 @@ class Billable(NamedTuple):
     used: Sequence[Used]
     shares: Sequence[FeeShare]
     carried: Sequence[Carried] = ()
+    differences: Sequence[tuple[str, int]] = ()  # a month, and nano-dollars that may be negative
 
 
 def month_of(day: date) -> str:

@@ -5,8 +5,8 @@ cell, so the sums need no rounding.
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from datetime import date
 from fractions import Fraction
 from functools import cache, cached_property
@@ -124,17 +124,21 @@ class Bridge:
 
     def differences(self) -> dict[str, Difference]:
         """The `rest` by model, over the booked days on which its logs have a cost."""
-        by_model: defaultdict[str, list[Cell]] = defaultdict(list)
-        for cell in self.booked_cells():
-            if cell.is_tokens and cell.logged > 0:
-                by_model[cell.item].append(cell)
-        return {
-            model: Difference(
-                sum(cell.difference for cell in cells),
-                [cost for cell in cells for cost in cell.costs],
-            )
-            for model, cells in sorted(by_model.items())
-        }
+        return by_model(self.booked_cells())
+
+
+def by_model(cells: Iterable[Cell]) -> dict[str, Difference]:
+    """Each model's difference, over those of these cells in which its logs have a cost."""
+    logged: defaultdict[str, list[Cell]] = defaultdict(list)
+    for cell in cells:
+        if cell.is_tokens and cell.logged > 0:
+            logged[cell.item].append(cell)
+    return {
+        model: Difference(
+            sum(cell.difference for cell in own), [cost for cell in own for cost in cell.costs]
+        )
+        for model, own in sorted(logged.items())
+    }
 
 
 def configured_bills(config: Config) -> list[Bill]:
@@ -159,9 +163,10 @@ def apart(bills: list[Bill]) -> list[Bill]:
     return bills
 
 
-def utc_month(month: date) -> Filter:
-    """Everyone's work in the month that begins on this day, as providers count days."""
-    return Filter(Period(zone("UTC"), month, last_of_month(month)))
+def utc_month(month: date, filter: Filter | None = None) -> Filter:
+    """A filter's work, or everyone's, in the month that begins on this day, as providers count."""
+    period = Period(zone("UTC"), month, last_of_month(month))
+    return replace(filter, period=period) if filter else Filter(period)
 
 
 def bridges(ledger: Ledger, month: date) -> list[Bridge]:

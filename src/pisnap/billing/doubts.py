@@ -62,7 +62,7 @@ def check_payers(ledger: Ledger, filter: Filter) -> None:
         "prices. Add one of these to pisnap.toml.",
         "If a plan paid, share its fee:",
         *(_fee_for(channel, listed, config) for channel in unknown),
-        f"If you paid by the token, bill it, under [clients.{_toml_key(key)}]:",
+        f"If you paid by the token, bill it, under [clients.{toml_key(key)}]:",
         "  bill_estimates = true  # or false, to leave it off the bill",
     ]
     raise UsageError("\n".join(lines))
@@ -73,9 +73,7 @@ def _fee_for(channel: Channel, spends: Sequence[Spend], config: Config) -> str:
     for spend in spends:
         if channel in uncovered([spend], config, "unknown"):
             for key, _ in plans_covering(spend, config):
-                return (
-                    f'  fee = "..."  # US dollars a month, under [subscriptions.{_toml_key(key)}]'
-                )
+                return f'  fee = "..."  # US dollars a month, under [subscriptions.{toml_key(key)}]'
     return _subscription(channel, config.subscriptions)
 
 
@@ -85,10 +83,10 @@ def _subscription(channel: Channel, taken: Container[str]) -> str:
     keys = chain([stem], (f"{stem}-{number}" for number in count(2)))
     key = next(key for key in keys if key not in taken)
     return (
-        f"  [subscriptions.{_toml_key(key)}]\n"
+        f"  [subscriptions.{toml_key(key)}]\n"
         '  fee = "..."  # US dollars a month\n'
-        f"  providers = [{_quoted(channel.provider)}]\n"
-        f"  sources = [{_quoted(channel.source)}]"
+        f"  providers = [{quoted(channel.provider)}]\n"
+        f"  sources = [{quoted(channel.source)}]"
     )
 
 
@@ -132,7 +130,7 @@ def price_entries(spends: Sequence[Spend]) -> tuple[str, ...]:
     first = min(spend.day for spend in spends).replace(day=1)
     searching = {spend.action.model for spend in spends if spend.tally.searches}
     return tuple(
-        f"[[prices]]\nmodel = {_quoted(glob.escape(model))}\nfrom = {first}\n"
+        f"[[prices]]\nmodel = {quoted(glob.escape(model))}\nfrom = {first}\n"
         + "\n".join(f'{name} = "..."' for name in ("input", "output", "cache_read", "cache_write"))
         + '\nsearch = "..."  # US dollars for one web search' * (model in searching)
         for model in models
@@ -144,9 +142,9 @@ def _titles(channels: Iterable[Channel]) -> str:
     return " and ".join(dict.fromkeys(channel.title for channel in channels))
 
 
-def _toml_key(key: str) -> str:
-    return key if re.fullmatch(r"[A-Za-z0-9_-]+", key) else _quoted(key)
+def toml_key(key: str) -> str:
+    return key if re.fullmatch(r"[A-Za-z0-9_-]+", key) else quoted(key)
 
 
-def _quoted(text: str) -> str:
+def quoted(text: str) -> str:
     return json.dumps(text, ensure_ascii=False)

@@ -21,7 +21,16 @@ from pisnap.facts.tally import NANOS_PER_DOLLAR
 from pisnap.query import last_of_month
 
 LineKind = Literal[
-    "retainer", "time", "usage", "estimate", "subscription", "markup", "adjustment", "late", "tax"
+    "retainer",
+    "time",
+    "usage",
+    "estimate",
+    "subscription",
+    "markup",
+    "difference",
+    "adjustment",
+    "late",
+    "tax",
 ]
 Measure = Literal["hours", "dollars", "amount", "once"]
 
@@ -53,6 +62,7 @@ def charges(
     found = [*lines.retainers(), *lines.time(units), *models]
     if models and client.markup_percent and not client.folded_markup:
         found.append(lines.percentage("markup", models, client.markup_percent))
+    found += lines.differences()
     found += lines.adjustments(found)
     found += lines.late()
     if client.tax_percent is not None:
@@ -149,6 +159,10 @@ class _Lines:
                 line.fee = fee if share.currency else shortened(fee)
                 line.share = _fraction_of(fee, part, places)
             yield line
+
+    def differences(self) -> Iterator[Charge]:
+        lines = (self._in_dollars("difference", n, month) for month, n in self.billable.differences)
+        return (line for line in lines if line.quantity)
 
     def adjustments(self, others: Sequence[Charge]) -> list[Charge]:
         """Percentages come last, and each is of all the lines that are none."""

@@ -5,6 +5,7 @@ A new kind of billed thing needs a field in `Held` and a rule in `clashes`.
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Mapping
+from contextlib import suppress
 from datetime import date
 from decimal import Decimal
 from fractions import Fraction
@@ -15,6 +16,8 @@ from typing import NamedTuple
 from pisnap.billing.billable import month_of
 from pisnap.books.month import Month
 from pisnap.books.record import Held
+from pisnap.errors import UsageError
+from pisnap.facts.instants import to_datetime
 from pisnap.ledger.filters import Filter
 from pisnap.ledger.intervals import clip
 from pisnap.ledger.keys import is_paid
@@ -23,6 +26,7 @@ from pisnap.ledger.selection import select
 
 # Fractions of a fee are stored rounded, and those of release 0.2 are worked out from an amount.
 _ROUNDING = Decimal("1e-8")
+_HALF_CENT = Decimal("0.005")
 
 
 class Clash(NamedTuple):
@@ -31,8 +35,11 @@ class Clash(NamedTuple):
     other: str  # its client
     reference: str
     what: str
+    held: str | None = None  # what of the new statement a standing difference has paid for
 
     def describe(self) -> str:
+        if self.held:
+            return f"{self.reference} already bills {self.other} for {self.held}"
         billed = f"{self.reference} already bills {self.other}"
         return f"{billed} for {self.what} that is now {self.client}'s"
 
@@ -58,10 +65,14 @@ def clashes(month: Month, keys: Collection[str]) -> list[Clash]:
         *_same_client(month, fresh, standing),
     ]
     firsts = {(key, holder): what for key, holder, what in reversed(found)}
-    return sorted(
+    clashing = sorted(
         Clash(key, closed.name, other, closed.reference(other), what)
         for (key, (closed, other)), what in firsts.items()
     )
+    return clashing + [
+        Clash(key, closed.name, other, closed.reference(other), "a difference", what)
+        for key, (closed, other), what in _same_charges(month, fresh, standing)
+    ]
 
 
 def neighbours(month: Month) -> Iterator[Month]:
@@ -131,6 +142,49 @@ def _has_shrunk(month: Month, key: str, plan: str) -> bool:
     if key not in month.today.config.clients or month.count_gone(key):
         return False
     return month.fresh(key).fees.get(plan, 0) < month.held(key).fees[plan] - _ROUNDING
+
+
+def _same_charges(
+    month: Month, fresh: Mapping[str, Held], standing: Mapping[_Holder, Held]
+) -> Found:
+    """Charges that one statement would bill as a difference, and another as that or as usage."""
+    for key, new in fresh.items():
+        before = month.held(key) if month.is_billed(key) else Held()
+        has_grown = bool(new.difference) and _charged(new) > _charged(before) + _HALF_CENT
+        for holder, old in standing.items():
+            is_rival = has_grown and holder.month is month
+            if is_rival and month.count_gone(holder.key):
+                yield key, holder, f"usage that the logs lack, and so is in the difference of {key}"
+            elif old.difference:
+                added = (at for at in new.work - before.work if is_paid(at))
+                unseen = {
+                    at
+                    for at in added
+                    if at not in old.difference.requests
+                    and f"{to_datetime(month.work.pieces[at].at):%Y-%m}" == holder.month.name
+                }
+                if (unseen or is_rival) and _would_pay_less(holder, old, unseen, is_rival=is_rival):
+                    yield key, holder, f"a difference of which a part is now billed to {key}"
+
+
+def _charged(held: Held) -> Decimal:
+    """How much of what providers charged is billed, as usage and as a difference."""
+    return held.difference.logged + held.difference.amount if held.difference else Decimal(0)
+
+
+def _would_pay_less(holder: _Holder, old: Held, unseen: set[int], *, is_rival: bool) -> bool:
+    """Whether a standing share has shrunk, beside a rival's or through requests that it lacked."""
+    (month, key), now = holder, Held()
+    assert old.difference
+    if key in month.today.config.clients:
+        with suppress(UsageError):
+            now = month.fresh(key)
+    if now.difference and old.difference.requests <= now.difference.requests:
+        is_cause = is_rival or not unseen.isdisjoint(now.difference.requests)
+        return is_cause and _charged(now) < _charged(old) - _HALF_CENT
+    # It cannot be worked out again, so it may hold whatever its close did not see.
+    seen = month.entries[key][0].seen if key in month.entries else frozenset()
+    return bool(unseen - seen) and old.difference.amount > 0
 
 
 def _same_client(

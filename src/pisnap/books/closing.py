@@ -182,7 +182,9 @@ class _Run:
             except UsageError as error:
                 raise UsageError(f"{error}\n{month.remedy_for_terms(bill.key)}".strip()) from None
         gone = {key: month.count_missing(key) for key in self._plan.issued}
-        review = Review(today.history, today.ledger, today.config, whose, bills, gone)
+        review = Review(
+            today.history, today.ledger, today.config, whose, bills, gone, self._back.grown
+        )
         found = find_stops(review, closing.accept, force=closing.force)
         if any(line.startswith("FAIL  unpriced") for line in found.refusals):
             found.refusals.extend(filter(None, map(month.remedy_for_terms, self._plan.entered)))

@@ -77,7 +77,7 @@ class Books:
             for carry in row.entry.carries
             if carry.month == month
         ]
-        return sorted(found, key=lambda pair: len(pair[1].held.work))
+        return sorted(found, key=lambda pair: pair[1].billed)
 
     def records_of(self, month: str) -> list[Record]:
         return [record for record in self.records if record.month == month]

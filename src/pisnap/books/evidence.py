@@ -82,6 +82,13 @@ class EvidenceShare(Model):
     fee: Dollars | None = None  # of which `cost` is a share; release 0.2 wrote none
 
 
+class EvidenceDifference(Model):
+    """A share of what providers charged beyond the logs. Their totals are not the client's."""
+
+    month: str = Field(pattern=r"^\d{4}-(0[1-9]|1[0-2])$")
+    cost: Dollars
+
+
 class LateEvidence(Model):
     """A late line's month, whole. The line is what that comes to before tax, less `billed`."""
 
@@ -102,6 +109,7 @@ class StatementEvidence(Model):
     time: tuple[EvidenceTime, ...]
     requests: tuple[EvidenceRequest, ...]
     late: tuple[LateEvidence, ...] = ()
+    differences: tuple[EvidenceDifference, ...] = ()
 
     def billable(self, first: datetime.date | None, last: datetime.date | None) -> Billable:
         stints = [
@@ -122,7 +130,8 @@ class StatementEvidence(Model):
             )
             for share in self.subscriptions
         ]
-        return Billable(first, last, stints, used, shares)
+        differences = [(row.month, nanos(row.cost)) for row in self.differences]
+        return Billable(first, last, stints, used, shares, differences=differences)
 
 
 def evidence_of(basis: Basis, client: Client, *, is_signed: bool) -> StatementEvidence:
@@ -150,6 +159,10 @@ def evidence_of(basis: Basis, client: Client, *, is_signed: bool) -> StatementEv
                 name=name, month=month, cost=dollars(cost), currency=currency, fee=dollars(fee or 0)
             )
             for name, month, cost, currency, fee in billable.shares
+        ),
+        differences=tuple(
+            EvidenceDifference(month=month, cost=dollars(cost))
+            for month, cost in billable.differences
         ),
         time=tuple(
             EvidenceTime(

@@ -11,7 +11,7 @@ from pisnap.billing.billable import month_of
 from pisnap.billing.doubts import check_statement, unbilled_for_want_of_price
 from pisnap.books.clashes import clashes, has_work_within
 from pisnap.books.evidence import LateEvidence, evidence_of
-from pisnap.books.month import Month, Today
+from pisnap.books.month import Bill, Month, Today
 from pisnap.books.record import Carry, MonthCost, Waiver
 from pisnap.errors import UsageError
 from pisnap.formats import plural
@@ -40,6 +40,7 @@ class Retrospect:
     carries: dict[str, list[tuple[Carry, LateEvidence]]] = field(default_factory=dict)
     waivers: list[Waiver] = field(default_factory=list)
     costs: list[MonthCost] = field(default_factory=list)
+    grown: list[Bill] = field(default_factory=list)  # the carried months whose difference is larger
 
 
 def look_back(
@@ -81,7 +82,9 @@ def _decide(
     keys: Collection[str],
     decision: Decision | None,
 ) -> None:
-    lates = {key: _late(month, key, work) for key in keys if (work := month.late(key))}
+    changed = (key for key in keys if month.late(key) or month.changed_charges(key))
+    lates = {key: _late(month, key, month.late(key)) for key in changed}
+    lates = {key: late for key, late in lates.items() if late.work or late.amount != 0}
     due = [key for key, late in lates.items() if late.amount and not late.obstacle]
     for clash in clashes(month, due) if due else ():
         lates[clash.client] = lates[clash.client]._replace(obstacle=clash.describe())
@@ -90,7 +93,7 @@ def _decide(
         if late.amount and currency != closing.terms(key).currency:
             late = late._replace(obstacle=late.obstacle or f"that month is billed in {currency}")
         worth = f"{late.amount} {currency} of " if late.amount and late.amount > 0 else ""
-        what = f"{worth}late work of {month.name} ({_counted(month, late.work)})"
+        what = f"{worth}late work of {month.name} ({_causes(month, key, late.work)})"
         if late.amount == 0 or decision == "waive":
             is_free = late.amount == 0
             found.waivers.append(
@@ -101,12 +104,16 @@ def _decide(
                     amount=late.amount,
                     currency=currency,
                     work=late.work,
+                    charges={} if is_free else month.changed_charges(key),
                 )
             )
             found.results.append(f"{key}: {'nothing is due for' if is_free else 'waived'} {what}")
         elif decision == "carry" and late.amount and not late.obstacle:
             found.carries.setdefault(key, []).append(_carry(month, key, late.amount))
             found.results.append(f"{key}: carried {what}")
+            now, before = month.fresh(key).difference, month.held_difference(key)
+            if now and abs(now.amount) > (abs(before.amount) if before else 0):
+                found.grown.append(month.bill(key))
         else:
             found.refusals += _refusal(month, key, what, late)
     if lates or (month.first_whole and month.unassigned - month.first_whole.seen):
@@ -189,6 +196,17 @@ def _unbilled(month: Month, keys: Collection[str]) -> Iterator[str]:
     record = month.first_whole
     if record and (strays := month.work.of(None) - record.seen):
         yield f"late work of {month.name} ({_counted(month, strays)}) belongs to no client"
+        for key in filter(month.held_difference, keys):
+            if month.has_other_difference(key):
+                yield (
+                    f"{key}: its difference of {month.name} may have held that work; "
+                    f"to share it anew, close with --month {month.name} --correct"
+                )
+
+
+def _causes(month: Month, key: str, work: Collection[int]) -> str:
+    exports = (f"the export of accounts.{name} has changed" for name in month.changed_charges(key))
+    return "; ".join([_counted(month, work)] * bool(work) + list(exports))
 
 
 def _counted(month: Month, work: Collection[int]) -> str:

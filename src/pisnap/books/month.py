@@ -3,7 +3,7 @@
 Whose work is whose is always as today's pisnap.toml says.
 """
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from functools import cache, cached_property
@@ -12,16 +12,27 @@ from typing import Any, NamedTuple
 import msgspec
 from pydantic import ValidationError
 
+from pisnap.billing.differences import Share, Tab, share_of
+from pisnap.books import sharing
 from pisnap.books.contents import Books
 from pisnap.books.costs import cost_of
-from pisnap.books.record import General, Held, MonthCost, Record, Waiver, as_typed
+from pisnap.books.record import (
+    ChargedItem,
+    General,
+    Held,
+    HeldDifference,
+    MonthCost,
+    Record,
+    Waiver,
+    as_typed,
+)
 from pisnap.books.unrecorded import Unrecorded
 from pisnap.books.work import Work, held_by
 from pisnap.config import Config
 from pisnap.config.clients import Client
 from pisnap.errors import FileError, UsageError
 from pisnap.facts.history import History
-from pisnap.facts.instants import END_OF_TIME
+from pisnap.facts.instants import END_OF_TIME, Span
 from pisnap.ledger.core import Ledger
 from pisnap.ledger.keys import is_paid
 from pisnap.prices.table import PriceTable
@@ -67,6 +78,7 @@ class Bill(NamedTuple):
 
     ledger: Ledger
     query: Query
+    share: Callable[[], Share | None]  # of the providers' differences; it may raise UsageError
 
     @property
     def key(self) -> str:
@@ -78,10 +90,15 @@ class Bill(NamedTuple):
 
     def report(self, revision: int = REVISION, **fields: Any) -> Report:
         """The statement, with these fields of its query. The stops see to any guess in it."""
-        return build_report(self.ledger, replace(self.query, **fields), revision, may_guess=True)
+        return build_report(self.ledger, self._query(**fields), revision, may_guess=True)
 
     def basis(self) -> Basis:
-        return resolve(self.ledger, self.query, is_billed=True)
+        return resolve(self.ledger, self._query(), is_billed=True)
+
+    def _query(self, **fields: Any) -> Query:
+        month, share = f"{self.query.first:%Y-%m}", self.share()
+        differences = ((month, share.own.difference),) if share else ()
+        return replace(self.query, differences=differences, **fields)
 
 
 class Month:
@@ -112,14 +129,15 @@ class Month:
         }
         self.closed = self.entries.keys() | self.unrecorded.keys()
         self.voided = {row.client for row in books.statements if row.month == name} - self.closed
-        waivers = [*books.waivers(name), *waivers]
+        self._waivers = waivers = [*books.waivers(name), *waivers]
         self._settled = frozenset[int]().union(*(waiver.work for waiver in waivers))
         self._waived = frozenset[int]().union(
             *(waiver.work for waiver in waivers if not waiver.is_free)
         )
-        self._ledgers: list[tuple[General, frozenset[int], Ledger]] = []
+        self._ledgers: list[tuple[General, frozenset[int], Span | None, Ledger]] = []
         self._work_in = cache(lambda ledger: Work(ledger, self.period))
         self.fresh, self.held = cache(self._fresh), cache(self._held)
+        self.share, self._tabs = cache(self._share), cache(self._tabs_now)
 
     # The terms
 
@@ -179,9 +197,11 @@ class Month:
             clients[key] = now.with_digits(was.digits) if is_same else now
         return clients
 
-    def _ledger(self, general: General, without: frozenset[int]) -> Ledger:
-        for known, left_out, ledger in self._ledgers:
-            if (known, left_out) == (general, without):
+    def _ledger(self, general: General, without: frozenset[int], *, is_cut: bool = True) -> Ledger:
+        """With `is_cut`, it lacks the hours that a month in another zone has."""
+        bounds = self.bounds if is_cut else None
+        for *known, ledger in self._ledgers:
+            if known == [general, without, bounds]:
                 return ledger
         history, config = self.today.history, self.today.config
         try:
@@ -197,14 +217,52 @@ class Month:
             worklogs=history.worklogs if DEFAULT in general.sources else [],
         )
         ledger = open_ledger(history, self.query, config.with_table(table))
-        ledger.leave_out(without, self.bounds)
-        self._ledgers.append((general, without, ledger))
+        ledger.leave_out(without, bounds)
+        self._ledgers.append((general, without, bounds, ledger))
         return ledger
 
     def bill(self, key: str, without: frozenset[int] = frozenset()) -> Bill:
         """A client's month as it is now, less any work that was waived."""
         ledger = self._ledger(self.general(key), self._waived | without)
-        return Bill(ledger, replace(self.query, target="statement", client=key))
+        query = replace(self.query, target="statement", client=key)
+        return Bill(ledger, query, lambda: self.share(key))
+
+    # The providers' differences
+
+    def held_difference(self, key: str) -> HeldDifference | None:
+        return None if key in self.unrecorded else self.held(key).difference
+
+    def _share(self, key: str) -> Share | None:
+        if not self.terms(key).share_difference:
+            return None
+        general, held, bill = self.general(key), self.held_difference(key), self.bill(key)
+        # Every agent's logs explain charges, even those that its close did not read.
+        sources = tuple(sorted({*general.sources, *self.today.sources}))
+        # Waived work that a standing difference held stays in it.
+        unseen = self._waived - held.requests if held else frozenset()
+        ledger = self._ledger(general.model_copy(update={"sources": sources}), unseen, is_cut=False)
+        unbilled = self.work.of(key) - self._work_in(bill.ledger).of(key)
+        filter = filter_of(bill.query, ledger.config)
+        return share_of(ledger, filter, first_of_month(self.name), self._tabs(key), unbilled)
+
+    def _tabs_now(self, key: str) -> dict[str, Tab]:
+        if (held := self.held_difference(key)) is None:
+            return {}
+        first, own = first_of_month(self.name), (x for x in self._waivers if x.client == key)
+        return sharing.tabs_now(held, first, self._config, own, is_renewed=key in self.renewed)
+
+    def changed_charges(self, key: str) -> dict[str, tuple[ChargedItem, ...]]:
+        """By account, how its export has changed since a client's share was billed or waived."""
+        held = self.held_difference(key)
+        return dict(sharing.changes(held, self._tabs(key))) if held else {}
+
+    def has_other_difference(self, key: str) -> bool:
+        """Whether an export has changed, or logs have come that a client's share may have held."""
+        if (held := self.held_difference(key)) is None:
+            return False
+        share = self.share(key)
+        has_more_logs = share and share.requests - held.requests - self._settled
+        return bool(has_more_logs or self.changed_charges(key))
 
     # What stands, and what has changed since
 
@@ -241,7 +299,8 @@ class Month:
 
     def _fresh(self, key: str) -> Held:
         """What a client's statement would hold now."""
-        return self._holding(self.bill(key))
+        held, share = self._holding(self.bill(key)), self.share(key)
+        return held.model_copy(update={"difference": share and sharing.as_held(share)})
 
     def _holding(self, bill: Bill) -> Held:
         return held_by(bill.key, bill.basis(), bill.client, self._work_in(bill.ledger))
@@ -280,9 +339,9 @@ class Month:
         return sum(map(is_paid, self.held_work(key) - self.work.seen))
 
     def count_missing(self, key: str) -> int:
-        """The same with anyone's, if it shares a fee: without them its share would be too large."""
+        """The same with anyone's, if it shares a cost: without them its share is too large."""
         record = self.entries[key][0] if key in self.entries else self.first_whole
-        if record is None or not self.fresh(key).fees:
+        if record is None or not (self.fresh(key).fees or self.share(key)):
             return self.count_gone(key)
         return max(self.count_gone(key), sum(map(is_paid, record.seen - self.work.seen)))
 

@@ -107,6 +107,7 @@ class Plan:
                 yield f"{key}: nothing to bill"
             return
         is_reopened = bool(month.arrived(key) or month.lost(key) or key in self._gained)
+        is_reopened = is_reopened or month.has_other_difference(key)
         if key in month.renewed:  # deleted logs alone are no change
             is_reopened |= month.has_other_terms(key) or not month.count_gone(key)
         changes, damage = self._changes(key) if is_reopened else [], self._damage(key)
@@ -195,7 +196,7 @@ class Plan:
 
     def _refusal(self, clash: Clash) -> Iterator[str]:
         yield f"FAIL  {clash.describe()}"
-        if clash.other == clash.client:  # release 0.2 closed both months, in different zones
+        if clash.other == clash.client and clash.held is None:  # 0.2 closed both, in two zones
             remedy = "Leave it as it is"
         elif clash.other in self._month.today.config.clients:
             remedy = f"First close with --month {clash.month} --client {clash.other} --correct"

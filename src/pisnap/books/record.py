@@ -41,12 +41,36 @@ class Attendance(Model):
     spans: tuple[tuple[int, int, int], ...]  # start, end, and among how many clients it is shared
 
 
+# A day in UTC, a model or a service, whether that is tokens, and what it cost.
+ChargedItem = tuple[datetime.date, str, bool, Dollars]
+
+
+class SharedAccount(Model):
+    """An account's settings, and what its agents' keys were charged in the month."""
+
+    providers: tuple[str, ...]
+    keys: tuple[str, ...]
+    exporter: str
+    days: tuple[datetime.date, ...]  # those for which `charges` is complete
+    charges: tuple[ChargedItem, ...]
+
+
+class HeldDifference(Model):
+    """A share of what providers charged beyond the logs."""
+
+    amount: Dollars
+    logged: Dollars  # the client's cost, by which it was shared
+    requests: Keys  # everyone's that were compared: it may hold the cost of any other
+    accounts: dict[str, SharedAccount]
+
+
 class Held(Model):
     """What a client's month holds, and so no other may. Each kind has a rule in `clashes.py`."""
 
     work: Keys = frozenset()
     fees: dict[str, Number] = {}  # the fraction of each subscription's
     attended: tuple[Attendance, ...] = ()
+    difference: HeldDifference | None = None
 
 
 class Sent(Model):
@@ -113,6 +137,7 @@ class Waiver(Model):
     amount: Number | None  # before tax; None if it could not be worked out
     currency: str
     work: Keys
+    charges: dict[str, tuple[ChargedItem, ...]] = {}  # by account: the changes of its export
 
 
 class MonthCost(Model):

@@ -6,18 +6,20 @@ To add one, write a function that yields its causes, and give it a row in `STOPS
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
+from pisnap.billing.differences import CENT, Compared
 from pisnap.billing.doubts import PRICES_REMEDY, Unpriced, shifted_fees, unbilled_for_want_of_price
 from pisnap.books.month import Bill
 from pisnap.config import Config
 from pisnap.errors import UsageError
 from pisnap.facts.history import History
 from pisnap.facts.problems import ARCHIVE_GONE, PLACEHOLDER, Code
-from pisnap.formats import plural
+from pisnap.formats import money, plural
 from pisnap.ledger.core import Ledger
 from pisnap.ledger.intervals import subtract
 from pisnap.ledger.periods import Period
 from pisnap.query import Query
 from pisnap.report.build import build_report
+from pisnap.report.figures import dollars
 from pisnap.report.gates import exceeded_budgets
 from pisnap.report.resolve import filter_of
 from pisnap.sources.registry import TITLES
@@ -25,6 +27,7 @@ from pisnap.zones import zone
 
 _ELSEWHERE = ARCHIVE_GONE, PLACEHOLDER
 _CUT_SHORT = Code.BROKEN_COMPRESSION, Code.OVERSIZED_LINE
+_LARGE_PERCENT = 20
 
 
 class Review(NamedTuple):
@@ -36,6 +39,7 @@ class Review(NamedTuple):
     query: Query  # the month, and the client if only one is closed
     bills: Sequence[Bill]
     gone: Mapping[str, int]  # by client: the requests of its closed statement that the logs lack
+    carried: Sequence[Bill] = ()  # the earlier months whose difference grows on a late line
 
 
 class Stop(NamedTuple):
@@ -56,7 +60,7 @@ def _damaged_logs(review: Review) -> Iterator[str]:
 
 def _unpriced(review: Review) -> Iterator[str]:
     causes: list[Unpriced] = []
-    for ledger, query in review.bills:
+    for ledger, query, _ in review.bills:
         filter = filter_of(query, ledger.config)
         causes += (*shifted_fees(ledger, filter), *unbilled_for_want_of_price(ledger, filter))
     return ("\n\n".join((cause, *entries)) for cause, entries in dict.fromkeys(causes))
@@ -89,6 +93,25 @@ def _over_budget(review: Review) -> Iterator[str]:
         yield f"{gate.name}: {gate.detail}"
 
 
+def _large_difference(review: Review) -> Iterator[str]:
+    for bill in (*review.bills, *review.carried):
+        if share := bill.share():
+            parts = {f"accounts.{name}": compared for name, compared in share.accounts.items()}
+            large = {whose: part for whose, part in parts.items() if _is_large(part)}
+            if not large and _is_large(share.own):
+                large[f"the usage of {bill.key}"] = share.own
+            for whose, (logged, difference) in large.items():
+                yield (
+                    f"in {bill.query.first:%Y-%m}, {money(dollars(logged + difference))} was "
+                    f"charged for {whose}, where the logs show {money(dollars(logged))}"
+                )
+
+
+def _is_large(compared: Compared) -> bool:
+    difference = abs(compared.difference)
+    return difference >= CENT and difference * 100 > compared.logged * _LARGE_PERCENT
+
+
 STOPS = (
     Stop(
         "damaged-logs",
@@ -115,6 +138,12 @@ STOPS = (
         _over_budget,
         "Raise the budget in pisnap.toml, or put some of the work under `no_charge`.",
         is_forced=True,
+    ),
+    Stop(
+        "large-difference",
+        _large_difference,
+        f"That is over {_LARGE_PERCENT}%, and `share_difference` would pass it on. "
+        "`pisnap reconcile` shows the gaps; check `keys` and the prices, and for missing logs.",
     ),
 )
 _MOST_CAUSES_SHOWN = 10

@@ -63,6 +63,7 @@ class Unrecorded:
 
     def terms(self, today: Client) -> Client:
         """The terms that its evidence states, and today's for the others."""
+        today = today.model_copy(update={"share_difference": False})  # 0.2 had no such term
         bill, sent = self._issued.report.statement, self._evidence.terms if self._evidence else None
         if not (bill and sent):
             return today

@@ -127,6 +127,7 @@ class Terms(PartyDetails):
     usage: Annotated[Literal["billed", "included"], Lower] = "billed"
     bill_subscriptions: bool = False
     bill_estimates: bool | None = None  # unset, it goes by who paid
+    share_difference: bool = False  # between what a provider charged and the logs
     show_sessions: bool = False
     show_cards: bool = False
     itemise: Annotated[Literal["project", "branch", "ticket", "session", "person"], Lower] = (

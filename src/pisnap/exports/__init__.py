@@ -30,3 +30,4 @@ class Export(NamedTuple):
     provider: str  # as logs name it; empty for a plain table
     charges: Sequence[Charge]
     days: frozenset[date]  # those that it covers, with or without a charge
+    states_range: bool = False  # `days` is the range that was downloaded, not just that of its rows

@@ -50,6 +50,7 @@ def joined(exports: Sequence[Export]) -> Export:
         next(iter(by_provider), ""),
         [charge for day in sorted(by_day) for charge in _once(day, by_day[day])],
         frozenset().union(*(export.days for export in exports)),
+        all(export.states_range for export in exports),
     )
 
 

@@ -61,9 +61,11 @@ def parse_export(name: str, text: str) -> Export:
         except ValueError as error:
             raise ValueError(f"line {line}: {error}") from None
     # OpenAI has a row for every day, and the range in its file's name may end a day later.
-    covered = _covered(charges, None if layout.provider == "openai" else stated)
+    stated = None if layout.provider == "openai" else stated
     kept = [charge for charge in charges if charge.amount or charge.item]
-    return Export((printable(name),), layout.provider, kept, covered)
+    return Export(
+        (printable(name),), layout.provider, kept, _covered(charges, stated), bool(stated)
+    )
 
 
 def _header(opening: str) -> tuple[Layout, list[str], str, int]:

@@ -38,10 +38,11 @@ def filters_in_words(report: Report) -> list[str]:
 
 
 def _has_shares(report: Report) -> bool:
-    """Whether a statement shares a fee or minutes with other work, which may be any agent's."""
+    """Whether a statement shares a cost or minutes with other work, which may be any agent's."""
     if (bill := report.statement) is None:
         return False
-    return bill.time.kind == "attended" or any(line.kind == "subscription" for line in bill.lines)
+    has_share = any(line.kind in ("subscription", "difference") for line in bill.lines)
+    return has_share or bill.time.kind == "attended"
 
 
 def _recorded(report: Report) -> dict[str, Any]:

@@ -9,6 +9,7 @@ from weakref import WeakKeyDictionary
 
 from pisnap import formats
 from pisnap.billing.billable import Billable, Stint, Treatment, Used
+from pisnap.billing.differences import difference_shares
 from pisnap.billing.fees import fee_shares
 from pisnap.billing.stints import Claim, attended, claims_of, shared, shared_spans, stints_of
 from pisnap.billing.usage import treatment, waiver_of, waiver_of_spend, waives
@@ -45,6 +46,8 @@ class Account:
         for spend in basis.selection.spend:
             used[spend.day, self.item_of(spend), self.treatment(spend)] += spend.tally.effective
         shares = fee_shares(basis.ledger, basis.selection.filter)
+        if (differences := basis.query.differences) is None:
+            differences = tuple(difference_shares(basis.ledger, basis.selection.filter))
         return Billable(
             basis.period.first,
             basis.period.last,
@@ -52,6 +55,7 @@ class Account:
             [Used(*key, nanos) for key, nanos in used.items()],
             [share._replace(name=basis.names.of("plan", share.name)) for share in shares],
             basis.query.carried,
+            [(month, nanos) for month, nanos in differences if nanos],
         )
 
     @cached_property

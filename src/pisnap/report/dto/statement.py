@@ -39,6 +39,7 @@ class StatementLine(Model):
         "subscription",
         "adjustment",
         "late",
+        "difference",
     ]
     description: str
     month: str | None = Field(pattern=r"^\d{4}-(0[1-9]|1[0-2])$")

@@ -25,6 +25,7 @@ _DESCRIPTIONS = {
     "estimate": "Model usage at estimated prices",
     "subscription": "Share of subscription",
     "markup": "Markup on model usage",
+    "difference": "Share of the difference between the providers' charges and the logs",
     "late": "Late work",
 }
 
