@@ -8,6 +8,8 @@ from tools.claudelog import HAIKU, OPUS, SONNET, ClaudeLog
 from tools.pilog import Json
 
 TOKENS_FILE = "tokens.txt"
+# Older releases do not log what they send, so the same size holds more responses.
+SHAPES = ("ordinary", "no-api-requests")
 
 _MODELS = (OPUS,) * 5 + (SONNET,) * 4
 _CALLS = ("Bash",) * 9 + ("Edit",) * 5 + ("Read",) * 5 + ("Grep",)
@@ -19,7 +21,8 @@ _OPENING = ("deferred_tools_delta", "agent_listing_delta", "model", "date", "ses
 class ClaudeAuthor:
     """The shortest session takes about 260 kB. A tool's output is logged three times."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, logs_requests: bool) -> None:
+        self._logs_requests = logs_requests
         self.author = author = Author()
         self.dice, self.size, self.words = author.dice, author.size, author.words
         self._system = self.words(30_000, 0)
@@ -36,6 +39,8 @@ class ClaudeAuthor:
         for kind in _OPENING:
             log.attach(kind, text=self.words(300, 0.5))
         log.system(tools, _SKILLS, self._system)
+        if not self._logs_requests:
+            log.lines.pop()  # the requests' shape
         log.attach("prompt_snapshot", systemPrompt=[self._system], tools=tools)
 
     def converse(self, log: ClaudeLog, prompts: int) -> ClaudeLog:
@@ -62,7 +67,8 @@ class ClaudeAuthor:
         delegates = not (is_last or log.agent) and dice.random() < 0.015
         calls = 0 if is_last else dice.choice((1, 1, 1, 1, 2, 3))
         log.attach("total_tokens_reminder", text=f"{10**7 - context} tokens left")
-        log.request(model, **self._params)
+        if self._logs_requests:
+            log.request(model, **self._params)
         log.reply(
             (5, output, context, fresh),
             model,
@@ -79,9 +85,9 @@ class ClaudeAuthor:
         return fresh
 
 
-def write_history(home: Path, size: int) -> None:
+def write_history(home: Path, size: int, shape: str) -> None:
     """Half a year of work in a dozen projects. One session in twenty is a fork."""
-    author, log, tokens = ClaudeAuthor(), None, 0
+    author, log, tokens = ClaudeAuthor(logs_requests=shape == "ordinary"), None, 0
     while size > 0:
         if log and author.dice.random() < 0.05:
             log = log.fork(log.now + 600_000)
@@ -97,6 +103,7 @@ def write_history(home: Path, size: int) -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description="Write an invented Claude Code directory.")
     parser.add_argument("folder", type=Path)
+    parser.add_argument("--shape", choices=SHAPES, default="ordinary")
     parser.add_argument("--size-mb", type=int, default=1000)
     arguments = parser.parse_args()
-    write_history(arguments.folder, arguments.size_mb * 10**6)
+    write_history(arguments.folder, arguments.size_mb * 10**6, arguments.shape)
