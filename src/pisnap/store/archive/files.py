@@ -17,12 +17,11 @@ from typing import Any, Generic, NamedTuple, TypeVar
 
 import msgspec
 
-from pisnap.atomic import write_whole
-from pisnap.errors import FileError, reason
 from pisnap.facts.problems import PLACEHOLDER, Code, Located, Problem, unreadable
 from pisnap.facts.text import clean_name
 from pisnap.sources.discovery import Discovery
 from pisnap.store.archive import format
+from pisnap.store.archive.writer import FileWriter
 from pisnap.textfiles import expanded_blocks, open_regular
 
 T = TypeVar("T")
@@ -130,8 +129,7 @@ def write_state(
     key: ArchiveKey,
     plain: Any,
     earlier: State[Any] | None,
-    *,
-    is_private: bool = False,
+    writer: FileWriter | None = None,
 ) -> StateFile:
     """Add the file of a state. Two runs that write the same one do no harm."""
     document = format.Document(f"{_FORMAT}{format.lowest_format(key.kind, plain)}", facts=plain)
@@ -139,11 +137,8 @@ def write_state(
         as_read = msgspec.json.decode(msgspec.json.encode(plain))  # with lists for its tuples
         document.extends, document.facts = earlier.name, change(earlier.value, as_read)
     name = _digest(data := msgspec.json.encode(document) + b"\n")
-    _write(
-        path := folder / key.kind / f"{key.kind}-{key.digest}-{name}{SUFFIX}",
-        data,
-        is_private=is_private,
-    )
+    path = folder / key.kind / f"{key.kind}-{key.digest}-{name}{SUFFIX}"
+    (writer or FileWriter()).write(path, data)
     return StateFile(str(path), name)
 
 
@@ -154,7 +149,7 @@ def copy_files(
     names, copies = {file.state for file in known}, []
     for file in files:
         if file.state not in names and (data := _content(file, [])):
-            _write(path := folder / os.path.basename(file.path), data)
+            FileWriter().write(path := folder / os.path.basename(file.path), data)
             copies.append(StateFile(str(path), file.state))
     return copies
 
@@ -187,17 +182,6 @@ def changed(old: Any, changes: dict[str, Any]) -> Any:
             new = {key: changed(old.get(key), inner) for key, inner in changes["change"].items()}
             return {key: value for key, value in (old | new).items() if key not in changes["drop"]}
     raise ValueError
-
-
-def _write(path: Path, data: bytes, *, is_private: bool = False) -> None:
-    try:
-        if is_private and not path.parent.is_dir():
-            for folder in reversed([above for above in path.parents if not above.is_dir()]):
-                folder.mkdir(mode=0o700, exist_ok=True)
-        path.parent.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise FileError(f"cannot write {path.parent}: {reason(error)}") from None
-    write_whole(path, [gzip.compress(data, compresslevel=6, mtime=0)], is_private=is_private)
 
 
 def _read(file: StateFile, problems: list[Located]) -> format.Document | None:

@@ -31,6 +31,7 @@ from pisnap.store.archive.files import (
 )
 from pisnap.store.archive.forgotten import ForgottenSessions
 from pisnap.store.archive.kinds import FORGOTTEN, KINDS, LOG, MENDED, OF_PI, FactKind, Forgotten
+from pisnap.store.archive.writer import FileWriter
 from pisnap.store.cache import Key, LogCache
 
 T = TypeVar("T")
@@ -56,7 +57,8 @@ class ArchiveFolder:
         live: Mapping[ArchiveKey, object] | None = None,
     ) -> None:
         self.path, self.failure = path, ""
-        self._is_private, self._may_fail, self._live = is_private, may_fail, live or {}
+        self._may_fail, self._live = may_fail, live or {}
+        self._writer = FileWriter(is_private=is_private)
         self._cache = LogCache(cache_folder) if cache_folder else None
         self._problems, known = problems, len(problems)
         self._files = find_files(path, problems)
@@ -113,6 +115,8 @@ class ArchiveFolder:
 
     def add(self, key: ArchiveKey, value: object, after: State[Any] | None) -> None:
         """Add a state that builds on the one given, or else stands by itself."""
+        if after or key.kind == MENDED.name:  # either relies on what was written before
+            self._flush()
         files = self._files.setdefault(key, [])
         stored = latest_states(files, []) if after else []
         earlier = next((state for state in stored if after and state.name == after.name), None)
@@ -120,11 +124,25 @@ class ArchiveFolder:
         if not self.failure:
             with self._writing():
                 plain = to_json(key.kind, value)
-                file = write_state(self.path, key, plain, earlier, is_private=self._is_private)
+                file = write_state(self.path, key, plain, earlier, self._writer)
                 files.append(file)
                 name = file.state
         others = [state for state in self.states(key) if not (earlier and state is after)]
         self._states[key] = [*others, State(earlier.depth + 1 if earlier else 0, name, value)]
+
+    @contextmanager
+    def adding_many(self) -> Iterator[None]:
+        """What is added within is on the disk, or has set `failure`, only at the end."""
+        self._writer.holds_back = True
+        try:
+            yield
+        finally:
+            self._writer.holds_back = False
+        self._flush()
+
+    def _flush(self) -> None:
+        with self._writing():
+            self._writer.flush()
 
     @property
     def is_broken(self) -> bool:

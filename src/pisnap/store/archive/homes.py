@@ -209,15 +209,21 @@ class HomeArchives:
             live={key: log for key, (_, log) in live.items()},
         )
         archive.erase(self._forgotten)  # a backup may have brought one back
-        for key, (unit, log) in live.items():
-            if not (archive.is_settled(key) or self._forgotten.has_log(key, log)):
+        unsettled = {
+            key: (unit, log)
+            for key, (unit, log) in live.items()
+            if not (archive.is_settled(key) or self._forgotten.has_log(key, log))
+        }
+        with archive.adding_many():
+            for key, (_, log) in unsettled.items():
                 logs.save(archive, key, log)
-                if logs.versions(archive.states(key), log) == [log]:
-                    archive.settle(key)
-                else:
-                    versions = logs.versions(self._states(archive, key), log)
-                    own = [version for version in versions if version.log.steps is log.log.steps]
-                    yield self._standing(archive, key, unit, (own or versions)[0], versions)
+        for key, (unit, log) in unsettled.items():
+            if logs.versions(archive.states(key), log) == [log]:
+                archive.settle(key)
+            else:
+                versions = logs.versions(self._states(archive, key), log)
+                own = [version for version in versions if version.log.steps is log.log.steps]
+                yield self._standing(archive, key, unit, (own or versions)[0], versions)
         archive.remember_settled()
         for key in sorted({key for key, _ in archive.of_kind(kinds.LOG)} - live.keys()):
             if not (versions := logs.versions(self._states(archive, key), None)):

@@ -146,9 +146,10 @@ class Archives:
             for key, (unit, log) in live.items()
             if self._keeps(log.source, unit.path) and not self._forgotten.has_log(key, log)
         }
-        for key, log in saved.items():
-            for version in (*self._earlier(*live[key]), log):
-                logs.save(archive, key, version, self._colleagues)
+        with archive.adding_many():
+            for key, log in saved.items():
+                for version in (*self._earlier(*live[key]), log):
+                    logs.save(archive, key, version, self._colleagues)
 
     def _earlier(self, unit: Unit, live: ArchivedLog) -> list[ArchivedLog]:
         """The states from before a log was rewritten, which its home's archive has."""
