@@ -86,6 +86,9 @@ class _OfSteps(Table):
         return range(bisect_left(column, steps.start), bisect_left(column, steps.stop))
 
 
+_TALLY_COLUMNS = {name: position for position, name in enumerate(LOGGED_FIELDS, start=4)}
+
+
 class Requests(Table):
     """A row for each model request, in order of action and then of step, so sums are of slices.
 
@@ -112,7 +115,7 @@ class Requests(Table):
             first = stop
 
     def tally_column(self, name: str) -> Sequence[int]:
-        return self.column(4 + Tally.__struct_fields__.index(name))
+        return self.column(_TALLY_COLUMNS[name])
 
     def tally_columns(self) -> list[Sequence[int]]:
         return [self.column(position) for position in range(4, len(self.packed))]

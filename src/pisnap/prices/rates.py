@@ -82,4 +82,7 @@ def per_million(dollars: Decimal) -> int:
 
 def in_force(rates: Iterable[Rate], at: int, prompt_tokens: int) -> Rate | None:
     """The first of these rates that applies to a request."""
-    return next((rate for rate in rates if rate.applies(at, prompt_tokens)), None)
+    for rate in rates:
+        if rate.applies(at, prompt_tokens):
+            return rate
+    return None

@@ -119,7 +119,7 @@ class Discovery:
             return
         # Some file systems have no inode numbers.
         if self._is_new((status.st_dev, status.st_ino or os.path.realpath(path))):
-            self.files.append(Unit(path, name, status.st_size, _stamp(status), is_expected))
+            self.files.append(Unit(path, name, status.st_size, _trusted_stamp(status), is_expected))
 
     def _is_new(self, identity: object) -> bool:
         is_new = identity not in self._seen
@@ -141,10 +141,12 @@ def list_folder(folder: str | os.PathLike[str], problems: list[Located]) -> list
         return []
 
 
-def _stamp(status: os.stat_result) -> str:
+def stamp_of(status: os.stat_result) -> str:
+    return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} {status.st_ino}"
+
+
+def _trusted_stamp(status: os.stat_result) -> str:
     # The change time moves even when an editor restores the modification time. But a second
     # write within one tick of the file system's clock would move neither.
     tick_ns = 10**7 if status.st_ctime_ns % 10**7 else 2 * 10**9
-    if abs(time_ns() - status.st_ctime_ns) < tick_ns:
-        return ""
-    return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} {status.st_ino}"
+    return "" if abs(time_ns() - status.st_ctime_ns) < tick_ns else stamp_of(status)

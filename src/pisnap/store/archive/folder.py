@@ -14,6 +14,7 @@ from pisnap.errors import FileError, reason
 from pisnap.facts.private import remove_private
 from pisnap.facts.problems import PLACEHOLDER, Located
 from pisnap.sources import registry
+from pisnap.sources.discovery import stamp_of
 from pisnap.store.archive.conversion import from_json, to_json
 from pisnap.store.archive.files import (
     DAMAGED,
@@ -259,7 +260,7 @@ class ArchiveFolder:
     def _mark(self, key: ArchiveKey) -> bytes:
         """A digest of a live log and the state of its files; empty if it has none."""
         try:
-            files = sorted({(file.path, *_status(file.path)) for file in self._files.get(key, ())})
+            files = sorted({(file.path, _stamp(file)) for file in self._files.get(key, ())})
         except OSError:
             return b""
         log = msgspec.msgpack.encode(self._live[key])
@@ -319,9 +320,9 @@ def notes_in(archives: Iterable[ArchiveFolder]) -> list[Forgotten]:
     return list(merged_states(archives, FORGOTTEN, {}).values())
 
 
-def _status(path: str) -> tuple[int, int, int]:
-    status = os.stat(path)
-    return status.st_size, status.st_mtime_ns, status.st_ctime_ns
+def _stamp(file: StateFile) -> str:
+    """Also of a file that was just written, as it is never written to again."""
+    return file.stamp or stamp_of(os.stat(file.path))
 
 
 def _cache_key(files: list[StateFile]) -> Key:

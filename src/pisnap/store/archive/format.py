@@ -540,8 +540,10 @@ SHAPES: Mapping[str, Any] = {
 
 def lowest_format(kind: str, plain: Any) -> int:
     """The number of the earliest format that has everything in this JSON value."""
-    added = ((number, path.split(".")) for number, paths in ADDITIONS.items() for path in paths)
-    return max((number for number, path in added if _has({kind: plain}, path)), default=1)
+    for number, paths in sorted(ADDITIONS.items(), reverse=True):
+        if any(_has({kind: plain}, path.split(".")) for path in paths):
+            return number
+    return 1
 
 
 def _has(plain: Any, path: Sequence[str]) -> bool:

@@ -8,6 +8,7 @@ import os
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from functools import cache
 from pathlib import Path, PurePath
 from typing import TypeVar
 from urllib.parse import quote, unquote_to_bytes
@@ -196,8 +197,9 @@ class HomeArchives:
 
     def _exchange_logs(self, home: Home, folder: Path, found: Read) -> Iterator[tuple[Unit, Log]]:
         """Save a home's logs, and give those of which its archive has more, or the only trace."""
+        portable = cache(_portable)  # logs share a few roots
         live = {
-            key: (unit, replace(log, folders=_portable(unit.path[: -len(unit.name)])))
+            key: (unit, replace(log, folders=portable(unit.path[: -len(unit.name)])))
             for key, (unit, log) in logs.by_key({home.source: found}, lambda path: "").items()
         }
         archive = self._archives[home] = ArchiveFolder(
