@@ -9,7 +9,9 @@ from pathlib import Path
 
 import pytest
 
+from pisnap.errors import FileError
 from pisnap.store.archive import folder as archive_folder
+from pisnap.store.archive import writer
 from tests.agent_logs import ACME, Claude, Codex, stamp
 from tests.contracts import Repository, needs_git
 from tests.support import configure, tokens
@@ -210,14 +212,46 @@ def test_a_damaged_file_is_written_again_while_its_log_exists(cli, home, logs, d
     assert read(cli, "--strict") == ALL
 
 
-def test_a_second_run_does_not_read_back_what_the_first_wrote(cli, logs, monkeypatch):
+def test_a_run_reads_back_only_the_logs_that_have_changed(cli, home, sessions, logs, monkeypatch):
+    for at in range(12):  # enough to be written together
+        pi(sessions, 0, at=at)
     assert read(cli) == ALL
-    decode, kinds = archive_folder.from_json, []
-    monkeypatch.setattr(
-        archive_folder, "from_json", lambda kind, plain: kinds.append(kind) or decode(kind, plain)
-    )
+    latest, opened = archive_folder.latest_states, set()
+
+    def noting(files, problems):
+        opened.update(file.path for file in files if Path(file.path).parent.name == "log")
+        return latest(files, problems)
+
+    monkeypatch.setattr(archive_folder, "latest_states", noting)
     assert read(cli) == ALL
-    assert "log" not in kinds
+    assert not opened
+    Claude("c1").turn(0, 20).turn(60, 5).save(home / ".claude")
+    assert read(cli) == read(cli) == ALL | {"claude": 25}
+    assert len(opened) == 1
+
+
+@pytest.mark.parametrize("settings", ["", 'archive = "./team"'])
+def test_a_disk_that_fills_up_among_many_logs_loses_none(
+    cli, home, sessions, monkeypatch, settings
+):
+    configure(settings)
+    for at in range(20):
+        pi(sessions, at=at)
+    write, room = writer.write_whole, list(range(5))
+
+    def until_full(path, chunks, **options):
+        try:
+            room.pop()
+        except IndexError:
+            raise FileError(f"cannot write {path}: no space") from None
+        write(path, chunks, **options)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(writer, "write_whole", until_full)
+        assert "not archived: cannot write" in cli("daily").err
+    assert read(cli, "--strict") == {"pi": 20}
+    shutil.rmtree(home / ".pi")
+    assert read(cli, "--strict", *["--logs=team"] * bool(settings)) == {"pi": 20}
 
 
 def test_first_runs_at_once_lose_nothing(cli, home, logs, data):
