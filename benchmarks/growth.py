@@ -1,11 +1,13 @@
-"""Measures how CPU time and memory grow with ten times the clients, labels or requests."""
+"""Measures how CPU time and memory grow with ten times the clients, labels, requests or months."""
 
 import sys
 import tempfile
 from collections.abc import Callable
+from datetime import date
 from multiprocessing import Process
 from pathlib import Path
 
+import pisnap
 from benchmarks.run import measure
 from tools.pilog import Log, ms
 from tools.worklog import work_record, write_worklog
@@ -47,26 +49,50 @@ def requests(folder: Path, count: int) -> None:
         log.write(folder / "sessions")
 
 
+def months(folder: Path, count: int) -> None:
+    """Up to December 2025, all closed but that one. Each has 20 sessions of 200 requests."""
+    terms = (f'[clients.c{n}]\nprojects = "/w/c{n}"\nrate = 90\n' for n in range(4))
+    (folder / "pisnap.toml").write_text('[issuer]\nname = "S"\n' + "".join(terms))
+    firsts = [date(2025 - back // 12, 12 - back % 12, 1) for back in reversed(range(count))]
+    for first in firsts:
+        for day in range(1, 21):
+            log = Log(f"{first:%Y-%m}-{day:02}", f"/w/c{day % 4}")
+            for turn in range(200):
+                log.turn((5 + turn, 300, 20_000 + 90 * turn, 900), took_ms=2000 + turn)
+            log.write(folder / "sessions")
+    workspace = pisnap.Workspace(folder / "pisnap.toml", logs=folder / "sessions", no_cache=True)
+    history = workspace.load()
+    for first in firsts[:-1]:
+        closing = pisnap.Closing(month=first, books=folder / "books")
+        outcome = pisnap.close(history, closing, workspace.config)
+        assert outcome.is_closed, outcome.results
+
+
 _STATEMENTS = ["json", "statement", "--all-clients", "--from", "2026-01-01", "-o", "out"]
 CASES: list[tuple[Callable[[Path, int], None], int, list[str]]] = [
     (clients, 120, _STATEMENTS),
     (labels, 8000, _STATEMENTS),
     (requests, 200_000, ["snapshot", "global", "-o", "out.html"]),
+    (months, 4, ["close", "--month", "2025-12", "--books", "books"]),
 ]
 
 
 def main() -> None:
-    pisnap = str(Path(sys.executable).with_name("pisnap"))
+    """With arguments, only the cases of those names."""
+    program = str(Path(sys.executable).with_name("pisnap"))
     print("| Of | Count | CPU s | Peak MB |\n|---|--:|--:|--:|")
     for write, base, arguments in CASES:
-        for count in (base, 10 * base):
+        is_wanted = write.__name__ in sys.argv[1:] or not sys.argv[1:]
+        for count in (base, 10 * base) if is_wanted else ():
             with tempfile.TemporaryDirectory() as scratch:
                 # In a process of its own, as a child's peak memory starts from its parent's.
                 writer = Process(target=write, args=(Path(scratch), count))
                 writer.start()
                 writer.join()
+                if writer.exitcode:
+                    sys.exit(writer.exitcode)
                 logs = "--session-dir", "sessions", "--project-dir", "."
-                _, cpu, peak = measure([pisnap, *arguments, *logs], Path(scratch))
+                _, cpu, peak = measure([program, *arguments, *logs], Path(scratch))
             print(f"| {write.__name__} | {count:,} | {cpu:.1f} | {peak:.0f} |")
 
 

@@ -11,14 +11,15 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
+from collections.abc import Callable, Collection, Iterator
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, nullcontext
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
+from benchmarks import claude_history
+from benchmarks import history as pi_history
 from benchmarks.claude_history import TOKENS_FILE
-from benchmarks.history import SHAPES
 from tools.claudelog import ClaudeLog
 from tools.pilog import Log, to_line
 
@@ -31,61 +32,69 @@ _PEERS = {
 }
 
 
-def _pi_response(file: Path) -> bytes:
-    return to_line(Log("2026-07-01").reply())
+def _pi_response(file: Path, nth: int) -> bytes:
+    return to_line(Log(f"2026-07-0{nth}").reply())
 
 
-def _claude_response(file: Path) -> bytes:
+def _claude_response(file: Path, nth: int) -> bytes:
     with file.open("rb") as lines:
         first = next(line for line in map(json.loads, lines) if "cwd" in line)
-    log = ClaudeLog("2026-07-01", first["cwd"], id=first["sessionId"])
+    log = ClaudeLog(f"2026-07-0{nth}", first["cwd"], id=first["sessionId"])
     log.reply()
     return log.to_bytes()
 
 
 @contextmanager
-def _appended(sessions: str, response: Callable[[Path], bytes], history: Path) -> Iterator[None]:
+def _appended(
+    sessions: str, response: Callable[[Path, int], bytes], history: Path, nth: int
+) -> Iterator[None]:
     files = sorted(history.glob(sessions), key=lambda path: path.stat().st_size)
     file = files[len(files) // 2]
     size = file.stat().st_size
     try:
         with file.open("ab") as log:
-            log.write(response(file))
+            log.write(response(file, nth))
         yield
     finally:
         os.truncate(file, size)
 
 
 @contextmanager
-def _inserted(history: Path) -> Iterator[None]:
-    """The row has no tokens, as the archive keeps it. It stays in the write-ahead log."""
+def _inserted(history: Path, nth: int) -> Iterator[None]:
+    """The row stays in the write-ahead log."""
     sizes = "SELECT session_id FROM message GROUP BY 1 ORDER BY count(*)"
     with closing(sqlite3.connect(history / "opencode.db", isolation_level=None)) as database:
         sessions = database.execute(sizes).fetchall()
         session, at = sessions[len(sessions) // 2][0], time.time_ns() // 10**6
         data = json.dumps({"role": "user", "time": {"created": at}})
-        database.execute("INSERT INTO message VALUES ('new', ?, ?, ?, ?)", (session, at, at, data))
+        row = f"new-{nth}", session, at, at, data
+        database.execute("INSERT INTO message VALUES (?, ?, ?, ?, ?)", row)
         try:
             yield
         finally:
-            database.execute("DELETE FROM message WHERE id = 'new'")
+            database.execute("DELETE FROM message WHERE id = ?", row[:1])
 
 
 class Agent(NamedTuple):
     generator: str
     home: str  # where the programs look for its history
-    # Adds an entry to a history's session of median size, and takes it away again afterwards.
-    appended: Callable[[Path], AbstractContextManager[object]]
+    # Adds the nth new entry to a history's session of median size, and takes it away afterwards.
+    appended: Callable[[Path, int], AbstractContextManager[object]]
+    shapes: Collection[str] = ()
 
 
 AGENTS = {
     "pi": Agent(
-        "benchmarks.history", ".pi/agent", partial(_appended, "sessions/**/*.jsonl", _pi_response)
+        "benchmarks.history",
+        ".pi/agent",
+        partial(_appended, "sessions/**/*.jsonl", _pi_response),
+        pi_history.SHAPES,
     ),
     "claude": Agent(
         "benchmarks.claude_history",
         ".claude",
         partial(_appended, "projects/*/*.jsonl", _claude_response),
+        claude_history.SHAPES,
     ),
     "opencode": Agent("benchmarks.opencode_history", ".local/share/opencode", _inserted),
 }
@@ -94,7 +103,7 @@ AGENTS = {
 class Case(NamedTuple):
     name: str
     command: list[str]
-    setting: Callable[[], AbstractContextManager[object]] = nullcontext
+    setting: Callable[[], AbstractContextManager[object]] = nullcontext  # until its round ends
 
 
 class Sample(NamedTuple):
@@ -126,14 +135,15 @@ def measure(command: list[str], home: Path) -> Sample:
 
 
 @contextmanager
-def emptied(folder: Path) -> Iterator[None]:
-    shutil.rmtree(folder, ignore_errors=True)
+def emptied(*folders: Path) -> Iterator[None]:
+    for folder in folders:
+        shutil.rmtree(folder, ignore_errors=True)
     yield
 
 
-def check_tokens(history: Path, home: Path, agent: str) -> None:
+def check_tokens(history: Path, home: Path) -> None:
     """Stop unless pisnap counts what the generator says it wrote."""
-    measure([_PISNAP, "json", "global", "--source", agent, "-o", "out.json"], home)
+    measure([_PISNAP, "json", "global", "--no-archive", "-o", "out.json"], home)
     counted = json.loads((home / "out.json").read_bytes())["totals"]["tokens"]["total"]
     written = int((history / TOKENS_FILE).read_text())
     if counted != written:
@@ -142,13 +152,16 @@ def check_tokens(history: Path, home: Path, agent: str) -> None:
 
 
 def cases(history: Path, home: Path, agent: str, with_peers: bool) -> list[Case]:
-    pisnap = [_PISNAP, "snapshot", "global", "--source", agent, "-o", "out.html"]
-    daily = [_PISNAP, "daily", "--source", agent, "--preset=7"]
+    """pisnap has no options, and so keeps the default archive, unless a folder is named."""
+    page = [_PISNAP, "snapshot", "global", "-o", "out.html"]
+    afresh = partial(emptied, home / ".cache", home / ".local/share/pisnap")
+    appended = partial(AGENTS[agent].appended, history)
     own = [
-        Case("pisnap, first run", pisnap, lambda: emptied(home / ".cache")),
-        Case("pisnap, repeat run", pisnap),
-        Case("pisnap, after an append", pisnap, lambda: AGENTS[agent].appended(history)),
-        Case("pisnap daily, after an append", daily, lambda: AGENTS[agent].appended(history)),
+        Case("pisnap, first run on a named folder", [*page, f"--logs={history}"], afresh),
+        Case("pisnap, first run", page, afresh),
+        Case("pisnap, second run", page),
+        Case("pisnap, after an append", page, partial(appended, 1)),
+        Case("pisnap daily, after an append", [_PISNAP, "daily"], partial(appended, 2)),
     ]
     if not with_peers:
         return own
@@ -185,18 +198,19 @@ def main() -> None:
         "--history", type=Path, help="a generated agent directory; it is written to"
     )
     parser.add_argument("--agent", choices=AGENTS, default="pi")
-    parser.add_argument("--shape", choices=SHAPES, help="of a Pi history; ordinary by default")
+    shapes = sorted({shape for agent in AGENTS.values() for shape in agent.shapes})
+    parser.add_argument("--shape", choices=shapes, help="of the history; ordinary by default")
     parser.add_argument("--size-mb", type=int, default=1000)
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--no-peers", action="store_true")
     parser.add_argument("--archive", action="store_true", help="time reports from an archive")
     arguments = parser.parse_args()
-    if arguments.shape and arguments.agent != "pi":
-        parser.error("--shape is for --agent pi")
-
     agent = AGENTS[arguments.agent]
-    kind = arguments.shape or "ordinary" if arguments.agent == "pi" else arguments.agent
-    history = arguments.history or WORK / f"{kind}-{arguments.size_mb}"
+    if arguments.shape and arguments.shape not in agent.shapes:
+        parser.error(f"--agent {arguments.agent} has no shape {arguments.shape}")
+
+    name = f"{arguments.agent}-{arguments.shape or 'ordinary'}-{arguments.size_mb}"
+    history = (arguments.history or WORK / name).absolute()
     if not history.exists():
         # In a process of its own, as a child's peak memory starts from its parent's.
         generate = [sys.executable, "-m", agent.generator, f"--size-mb={arguments.size_mb}"]
@@ -205,18 +219,20 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         home = Path(scratch)
         (home / agent.home).parent.mkdir(parents=True, exist_ok=True)
-        (home / agent.home).symlink_to(history.absolute())
+        (home / agent.home).symlink_to(history)
         if arguments.archive:
             plan = archive_cases(history, home, arguments.agent)
         else:
             plan = cases(history, home, arguments.agent, not arguments.no_peers)
         samples: dict[str, list[Sample]] = {case.name: [] for case in plan}
         # The programs take turns, so a busy spell slows them all. Round 0 fills the page cache.
-        for case in plan * (arguments.rounds + 1):
-            with case.setting():
-                samples[case.name].append(measure(case.command, home))
+        for _ in range(arguments.rounds + 1):
+            with ExitStack() as settings:
+                for case in plan:
+                    settings.enter_context(case.setting())
+                    samples[case.name].append(measure(case.command, home))
         if (history / TOKENS_FILE).exists():
-            check_tokens(history, home, arguments.agent)
+            check_tokens(history, home)
 
     medians = {
         name: Sample(*map(statistics.median, zip(*taken[1:], strict=True)))
