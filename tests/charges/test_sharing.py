@@ -113,7 +113,7 @@ def test_the_month_is_the_providers_in_any_zone(cli, month, sessions):
 
 
 def test_a_part_of_a_month_is_refused(cli, month):
-    result = cli("statement", "--client=acme", "--from=2026-11-01", "--to=2026-11-15")
+    result = cli("snapshot", "statement", "--client=acme", "--from=2026-11-01", "--to=2026-11-15")
     assert result.code == 2
     assert "holds only a part of 2026-11; use --month" in result.err
 
@@ -345,3 +345,42 @@ def test_the_shares_add_up_to_the_difference_where_there_are_logs(requests, char
     for key, share in shares.items():
         own = ((model, cents) for (_, model), owner, cents in requests if owner == key)
         assert share == round(sum(Fraction(beyond[m] * n, of_model[m]) for m, n in own) * 10**7)
+
+
+def overview(month=11):
+    page = Path(f"books/2026-{month}/overview.html").read_bytes()
+    return BeautifulSoup(page, "html.parser").get_text(" ")
+
+
+def costs(cli):
+    margins = json.loads(cli.output("books", "--json"))["margins"]
+    return {row["client"] or row["kind"]: row["cost"] for row in margins}
+
+
+CHARGED = {"acme": "55.00", "beta": "33.00", "unassigned": "22.00", "unlogged": "7.00"}
+
+
+def test_the_overview_and_the_margin_have_what_was_charged(cli, month, sessions):
+    export(row(2, 84), row(3, 26), row(9, 5), row(2, 2, None), row(2, 500, key="site"))
+    close(cli)
+    assert "Charged $117.00 for the agents’ keys, $17.00 more than the logs show." in overview()
+    assert costs(cli) == CHARGED
+    next(path for path in sessions.rglob("*.jsonl") if "beta" in path.parent.name).unlink()
+    work(sessions, 2, 1, at="12:00")
+    close(cli, "--late=waive")
+    assert ("$17.00 more" in overview(), costs(cli)) == (True, CHARGED)
+
+
+@pytest.mark.parametrize("closed", [11, 12])
+def test_an_export_that_comes_after_the_close_reaches_the_overview(cli, month, closed):
+    configure(Path("pisnap.toml").read_text().replace(SHARE, ""))
+    Path(EXPORT).unlink()
+    close(cli)
+    assert "Charged" not in overview()
+    assert costs(cli) == {"acme": "50.00", "beta": "30.00", "unassigned": "20.00"}
+    export(row(2, 84), row(3, 26), row(9, 7))
+    close(cli, month=closed)
+    assert ("Charged $117.00" in overview(), costs(cli)) == (True, CHARGED)
+    records = sorted(Path("books").rglob("record*"))
+    close(cli, month=closed)
+    assert sorted(Path("books").rglob("record*")) == records

@@ -7,10 +7,11 @@ from fractions import Fraction
 from functools import cache, cached_property
 from itertools import groupby
 
-from pisnap.billing.bridge import Bridge, bridges, configured_bills
+from pisnap.billing.bridge import Bridge, bridges, configured_bills, utc_month
 from pisnap.billing.payers import payment_of
 from pisnap.facts.instants import DAY_MS, to_datetime
 from pisnap.ledger.core import Ledger
+from pisnap.ledger.selection import select
 from pisnap.ledger.spend import Spend
 
 
@@ -25,6 +26,16 @@ class Charged:
         """What the agents' keys were charged in these months, in UTC."""
         own = (bridge for month in months for bridge in self._bridges(month))
         return sum(bridge.charged - bridge.other_keys for bridge in own)
+
+    def unlogged(self, month: date) -> int:
+        """The part of a month's `total` that falls on no request."""
+        if month not in self._months:
+            return 0
+        spends = select(self._ledger, utc_month(month)).spend
+        metered = (x for x in spends if payment_of(x, self._ledger.config).way != "plan")
+        pieces = (piece for spend in metered for piece in self.split(spend))
+        logged = sum(piece.tally.effective * (factor or 0) for piece, factor in pieces)
+        return self.total([month]) - round(logged)
 
     def split(self, spend: Spend) -> Iterator[tuple[Spend, Fraction | None]]:
         """A metered spend by day in UTC, each piece with what a logged dollar of it was charged.

@@ -147,7 +147,8 @@ class _Run:
         if not closing.draft and (refusals or plan.needs_correction):
             hint = "; --correct issues a new version beside the old" * plan.needs_correction
             return Outcome(False, [], [*results, f"Nothing was written{hint}."], advice, seen), {}
-        if not (closing.draft or has_news or back.waivers):
+        has_new_charges = not plan.is_damaged and (back.charges or month.has_new_charges())
+        if not (closing.draft or has_news or back.waivers or has_new_charges):
             return Outcome(not plan.is_damaged, [], [*results, *left], advice, seen), {}
 
         if closing.draft:
@@ -289,6 +290,7 @@ class _Run:
             accepted=tuple(accepted),
             waivers=tuple(self._back.waivers),
             costs=(*self._back.costs, *month.costs({*month.closed, *plan.entered})),
+            charges=self._back.charges | month.charges(),
             entries=tuple(entries),
             other_work=seen.difference(*(entry.held.work for entry in entries)),
             general=tuple(general),

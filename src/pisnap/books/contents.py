@@ -15,6 +15,7 @@ from pisnap.errors import FileError
 from pisnap.facts.instants import END_OF_TIME, Span
 from pisnap.ledger.periods import DAY, Period
 from pisnap.query import first_of_month, last_of_month
+from pisnap.report.dto.charges import ChargedAccount
 from pisnap.report.dto.register import Status
 from pisnap.zones import zone
 
@@ -63,6 +64,11 @@ class Books:
         """The latest figures of each month and client. A month that 0.2 closed may have none."""
         costs = (cost for record in self.records for cost in record.costs)
         return list({(cost.month, cost.client): cost for cost in costs}.values())
+
+    def charges(self, month: str) -> tuple[ChargedAccount, ...]:
+        """A month's latest reconciliation, if it has one."""
+        found = (record.charges.get(month) for record in reversed(self.records))
+        return next(filter(None, found), ())
 
     def waivers(self, month: str) -> list[Waiver]:
         waivers = (waiver for record in self.records for waiver in record.waivers)

@@ -6,6 +6,7 @@ from decimal import Decimal
 from fractions import Fraction
 
 from pisnap.billing.billable import month_of
+from pisnap.billing.charged import Charged
 from pisnap.billing.fees import portions
 from pisnap.billing.payers import is_guess, lacks_price, payment_of
 from pisnap.books.record import MonthCost
@@ -21,9 +22,16 @@ from pisnap.report.figures import dollars
 
 
 def cost_of(
-    client: str | None, ledger: Ledger, period: Period, without: frozenset[int]
+    client: str | None,
+    ledger: Ledger,
+    period: Period,
+    without: frozenset[int],
+    charged: Charged | None,
 ) -> MonthCost:
-    """A client's cost, less some work's. For None, that of nobody's work and of unused plans."""
+    """A client's cost, less some work's. For None, that of nobody's work and of unused plans.
+
+    Metered usage costs what was `charged` for it, where an export says so.
+    """
     config, first = ledger.config, period.first or date.min
     spends = select(ledger, Filter(period, client=client)).spend
     unused = [] if client else list(_unused_fees(ledger, period, spends, first))
@@ -31,7 +39,14 @@ def cost_of(
     spends = [spend for spend in spends if not without or without.isdisjoint(request_keys(spend))]
     paid = [(spend, payment_of(spend, config)) for spend in spends]
     metered = [spend for spend, payment in paid if payment.way != "plan"]
-    known = [spend for spend in metered if not is_guess(spend, config)]
+    pieces = [
+        x for spend in metered for x in (charged.split(spend) if charged else [(spend, None)])
+    ]
+    known = [
+        piece.tally.effective * (1 if factor is None else factor)
+        for piece, factor in pieces
+        if factor is not None or not is_guess(piece, config)
+    ]
     shares = list(portions(ledger, period.zone, spends))
     whole_fees = (config.subscriptions[share.key].dollars(month_of(first)) for share in shares)
     fees = [fee and fee * share.fraction for fee, share in zip(whole_fees, shares, strict=True)]
@@ -43,11 +58,12 @@ def cost_of(
     return MonthCost(
         month=month_of(first),
         client=client,
-        metered=dollars(sum(spend.tally.effective for spend in known)),
+        metered=dollars(round(sum(known))),
         fees=_sum(fees),
         has_unpriced=any(map(lacks_price, metered)) or any(share.unpriced for share in shares),
-        has_unknown_payer=len(known) < len(metered),
+        has_unknown_payer=len(known) < len(pieces),
         unused_fees=_sum(unused),
+        unlogged=dollars(charged.unlogged(first) if charged and not client else 0),
     )
 
 

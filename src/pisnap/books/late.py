@@ -17,6 +17,7 @@ from pisnap.errors import UsageError
 from pisnap.formats import plural
 from pisnap.ledger.periods import DAY
 from pisnap.query import first_of_month, last_of_month
+from pisnap.report.dto.charges import ChargedAccount
 from pisnap.report.resolve import filter_of
 
 Decision = Literal["carry", "waive"]
@@ -40,6 +41,7 @@ class Retrospect:
     carries: dict[str, list[tuple[Carry, LateEvidence]]] = field(default_factory=dict)
     waivers: list[Waiver] = field(default_factory=list)
     costs: list[MonthCost] = field(default_factory=list)
+    charges: dict[str, tuple[ChargedAccount, ...]] = field(default_factory=dict)
     grown: list[Bill] = field(default_factory=list)  # the carried months whose difference is larger
 
 
@@ -116,7 +118,9 @@ def _decide(
                 found.grown.append(month.bill(key))
         else:
             found.refusals += _refusal(month, key, what, late)
-    if lates or (month.first_whole and month.unassigned - month.first_whole.seen):
+    has_strays = month.first_whole and month.unassigned - month.first_whole.seen
+    if lates or has_strays or month.has_new_charges():
+        found.charges |= month.charges()
         found.costs += month.costs(month.today.config.clients)
 
 

@@ -12,6 +12,8 @@ from typing import Any, NamedTuple
 import msgspec
 from pydantic import ValidationError
 
+from pisnap.billing.bridge import bridge, bridges, configured_bills, utc_month
+from pisnap.billing.charged import Charged
 from pisnap.billing.differences import Share, Tab, share_of
 from pisnap.books import sharing
 from pisnap.books.contents import Books
@@ -35,11 +37,15 @@ from pisnap.facts.history import History
 from pisnap.facts.instants import END_OF_TIME, Span
 from pisnap.ledger.core import Ledger
 from pisnap.ledger.keys import is_paid
+from pisnap.ledger.selection import select
 from pisnap.prices.table import PriceTable
 from pisnap.query import Query, first_of_month
 from pisnap.report.basis import Basis
 from pisnap.report.build import build_report
+from pisnap.report.charges.build import charged_account
+from pisnap.report.dto.charges import ChargedAccount
 from pisnap.report.dto.report import REVISION, Report
+from pisnap.report.figures import dollars
 from pisnap.report.resolve import filter_of, open_ledger, resolve
 from pisnap.sources.registry import DEFAULT
 
@@ -387,27 +393,70 @@ class Month:
         """A ledger in which the work of no client is just what is `unassigned`."""
         return self._ledger(self.today.general, self.work.of(None) - self.unassigned)
 
+    @cached_property
+    def _has_other_work(self) -> bool:
+        """Whether the logs still have the requests that a close saw and billed to nobody."""
+        records = self.today.books.records_of(self.name)
+        gone = (key for record in records for key in record.other_work - self.work.seen)
+        return not any(map(is_paid, gone))
+
+    @cached_property
+    def _can_share(self) -> bool:
+        """Whether no log is gone, so that fees and charges can be shared out again."""
+        return self._has_other_work and not any(map(self.count_gone, self.closed))
+
+    @cached_property
+    def _exports(self) -> dict[str, tuple[Decimal, Decimal]]:
+        """What each account that covers some of the month charged: in all, and to other keys."""
+        first, config = first_of_month(self.name), self._config
+        found = (bridge(bill, first, (), config) for bill in configured_bills(config))
+        return {x.bill.name: (dollars(x.charged), dollars(x.other_keys)) for x in found if x.days}
+
+    def _can_reconcile(self) -> bool:
+        """A deleted log or export leaves the recorded reconciliation as it is."""
+        recorded = {account.name for account in self.today.books.charges(self.name)}
+        return bool(self._exports) and len(self._exports) >= len(recorded) and self._can_share
+
+    def has_new_charges(self) -> bool:
+        """Whether an export has come or changed since the month was last recorded."""
+        books = self.today.books
+        recorded = {x.name: (x.charged, x.other_keys) for x in books.charges(self.name)}
+        is_new = books.records_of(self.name) and self._exports != recorded
+        return bool(is_new) and self._can_reconcile()
+
+    def charges(self) -> dict[str, tuple[ChargedAccount, ...]]:
+        """The month's name with its reconciliation, if one can be made that the books lack."""
+        if not self._can_reconcile():
+            return {}
+        first = first_of_month(self.name)
+        ledger = self._ledger(
+            self.general(min(self.entries, default=None)), frozenset(), is_cut=False
+        )
+        everyone = select(ledger, utc_month(first))
+        covered = (own for own in bridges(ledger, first) if own.days)
+        accounts = tuple(charged_account(own, ledger, everyone) for own in covered)
+        return {} if accounts == self.today.books.charges(self.name) else {self.name: accounts}
+
     def costs(self, keys: Collection[str]) -> Iterator[MonthCost]:
         """The costs of these clients and of nobody's work. Deleted logs lower none."""
         books, clients = self.today.books, self.today.config.clients
         recorded = {cost.client: cost for cost in books.costs() if cost.month == self.name}
-        records = books.records_of(self.name)
-        is_all_there = not any(
-            is_paid(key) for record in records for key in record.other_work - self.work.seen
-        )
-        can_share = is_all_there and not any(map(self.count_gone, self.closed))
+        can_reconcile, charged = self._can_reconcile(), cache(Charged)
         counted = frozenset[int]().union(*self._departed.values())
         voided = filter(self._still_seen, self.voided)
         for key in (*sorted(clients.keys() & {*keys, *voided}), None):
-            if not self.count_gone(key) if key else is_all_there:
-                cost = cost_of(
-                    key, self._ledger(self.general(key), frozenset()), self.period, counted
-                )
-                if not can_share and (key in recorded or not key):  # fees stay as they were shared
-                    was = recorded.get(key)
+            if not self.count_gone(key) if key else self._has_other_work:
+                general, was = self.general(key), recorded.get(key)
+                whole = self._ledger(general, frozenset(), is_cut=False)
+                paid = charged(whole) if can_reconcile else None
+                cost = cost_of(key, self._ledger(general, frozenset()), self.period, counted, paid)
+                if was and not can_reconcile and books.charges(self.name):
+                    kept = "metered", "unlogged", "has_unknown_payer"
+                    cost = cost.model_copy(update={name: getattr(was, name) for name in kept})
+                if not self._can_share and (was or not key):  # fees stay as they were shared
                     fees, unused = (was.fees, was.unused_fees) if was else (Decimal(0), Decimal(0))
                     cost = cost.model_copy(update={"fees": fees, "unused_fees": unused})
-                if self.work.of(key) - counted or key in recorded or cost.unused_fees != 0:
+                if self.work.of(key) - counted or was or cost.unused_fees != 0 or cost.unlogged:
                     yield cost
         for key in sorted(filter(None, recorded.keys() - clients.keys() - self._departed.keys())):
             if self._still_seen(key):  # and so it counts for whoever has it now

@@ -17,6 +17,7 @@ from pisnap.books.record import Notes, Record, Unbilled
 from pisnap.books.register import margins_of, summed
 from pisnap.books.unbilled import on_statement
 from pisnap.errors import FileError, reason
+from pisnap.render.charges import AccountView
 from pisnap.render.html import environment, policy, stylesheet
 from pisnap.render.register import margin_cells, margin_notes, signed
 from pisnap.report.dto.register import Earner, Margin
@@ -150,11 +151,12 @@ def _other_months(books: Books, month: str, last: Record | None) -> Iterator[str
 def render_overview(books: Books, month: str, *, is_draft: bool = False) -> bytes:
     view = overview_of(books, month, is_draft=is_draft)
     themes = [record.notes.theme for record in books.records if record.notes]
-    css = stylesheet(themes[-1] if themes else "light")
+    css = stylesheet(themes[-1] if themes else "light", "charges")
     page = environment().get_template("books/overview.html")
     return page.render(
         view._asdict(),
         due=sorted(grouped(view.standing, lambda row: row.sent.currency).items()),
+        accounts=list(map(AccountView, books.charges(month))),
         names=books.client_names(),
         statement_page=PAGE,
         signed=signed,

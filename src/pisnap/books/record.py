@@ -12,6 +12,7 @@ from typing import Annotated, Any, Final, Literal
 from pydantic import BaseModel, BeforeValidator, Field, PlainSerializer
 
 from pisnap.report.dto.base import Count, Dollars, Model, Number
+from pisnap.report.dto.charges import ChargedAccount
 
 SCHEMA: Final = "pisnap.record/1"
 
@@ -150,6 +151,7 @@ class MonthCost(Model):
     has_unpriced: bool  # some tokens have no price, so a figure may be too low
     has_unknown_payer: bool = False  # `metered` leaves out usage that a plan may have paid for
     unused_fees: Dollars | None = Decimal(0)  # with nobody's work: of the plans that nobody used
+    unlogged: Dollars = Decimal(0)  # likewise: providers' charges that fall on no request
 
 
 class Void(Model):
@@ -180,6 +182,7 @@ class Record(Model):
     accepted: tuple[str, ...] = ()  # a remark for each cause of a stop that was accepted
     waivers: tuple[Waiver, ...] = ()
     costs: tuple[MonthCost, ...] = ()
+    charges: dict[YearMonth, tuple[ChargedAccount, ...]] = {}  # each month's reconciliation
     entries: tuple[Entry, ...] = ()
     other_work: Keys = frozenset()  # what was seen of the month, and is in no entry
     general: tuple[General, ...] = ()

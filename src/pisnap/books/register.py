@@ -22,11 +22,15 @@ from pisnap.report.dto.register import (
 from pisnap.report.figures import grouped, nanos
 
 _ZERO = Decimal("0.00")
-_NAMES = {"unassigned": "Unassigned work", "unused-plans": "Unused plans"}
+_NAMES = {
+    "unassigned": "Unassigned work",
+    "unused-plans": "Unused plans",
+    "unlogged": "Charges with no logs",
+}
 
 
 class _Whose(NamedTuple):
-    kind: Literal["client", "unassigned", "unused-plans"]
+    kind: Literal["client", "unassigned", "unused-plans", "unlogged"]
     client: str | None = None
 
 
@@ -159,3 +163,4 @@ def _parts(cost: MonthCost) -> Iterator[tuple[_Whose, _Cost]]:
     if not cost.client:
         unknown = ("no-fee",) if cost.unused_fees is None else ()
         yield _Whose("unused-plans"), _Cost(cost.unused_fees or _ZERO, unknown)
+        yield _Whose("unlogged"), _Cost(cost.unlogged, ())

@@ -60,7 +60,7 @@ class MonthMargin(Margin):
 class Earner(Margin):
     """A client, the work that is nobody's, or the plans that nobody used, over all its months."""
 
-    kind: Literal["client", "unassigned", "unused-plans"]
+    kind: Literal["client", "unassigned", "unused-plans", "unlogged"]
     client: str | None
     name: str
     months: tuple[MonthMargin, ...]
