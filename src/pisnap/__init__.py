@@ -29,7 +29,8 @@ _HOMES = {
     "render.html": ("render_html",),
     "render.pdf": ("render_pdf",),
     "render.json": ("render_json",),
-    "report.build": ("periods", "project"),
+    "report.build": ("project",),
+    "report.periods": ("periods",),
     "report.dto.report": ("Report",),
     "sources.locations": ("Locations",),
     "store.archive.corrections": ("forget",),
@@ -53,10 +54,11 @@ if TYPE_CHECKING:
     from pisnap.render.html import render_html
     from pisnap.render.json import render_json
     from pisnap.render.pdf import render_pdf
-    from pisnap.report.build import periods, project
+    from pisnap.report.build import project
     from pisnap.report.diff import diff
     from pisnap.report.dto.report import Report
     from pisnap.report.gates import Limits, check
+    from pisnap.report.periods import periods
     from pisnap.report.saved import parse_report
     from pisnap.sources.locations import Locations
     from pisnap.store.archive.corrections import forget

@@ -6,8 +6,7 @@ from typing import Annotated, get_args
 import pytest
 
 import pisnap
-from pisnap.report.dto.base import Model, Since
-from pisnap.report.dto.report import REVISION
+from pisnap.report.dto.base import REVISION, Model, Since
 from pisnap.report.saved import at_revision, fields_at, revision_of
 from tests.support import ROOT
 

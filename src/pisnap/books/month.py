@@ -43,8 +43,9 @@ from pisnap.query import Query, first_of_month
 from pisnap.report.basis import Basis
 from pisnap.report.build import build_report
 from pisnap.report.charges.build import charged_account
+from pisnap.report.dto.base import REVISION
 from pisnap.report.dto.charges import ChargedAccount
-from pisnap.report.dto.report import REVISION, Report
+from pisnap.report.dto.report import Report
 from pisnap.report.figures import dollars
 from pisnap.report.resolve import filter_of, open_ledger, resolve
 from pisnap.sources.registry import DEFAULT

@@ -23,7 +23,8 @@ from pisnap.render.json import fingerprint, render_json
 from pisnap.render.seal import as_written, is_intact, price_table_of, stated, text_rows
 from pisnap.report.build import build_report
 from pisnap.report.diff import diff
-from pisnap.report.dto.report import REVISION, Report
+from pisnap.report.dto.base import REVISION
+from pisnap.report.dto.report import Report
 from pisnap.report.dto.statement import Statement
 from pisnap.report.resolve import open_ledger
 from pisnap.report.saved import (

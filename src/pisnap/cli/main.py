@@ -1,35 +1,45 @@
 """The entry point: the command group, and how each kind of failure ends.
 
-Command modules import nothing heavy until they run, which keeps `--help` quick.
+A command's module is imported when it is asked for, and imports nothing heavy until it runs.
 """
 
 import gc
 import io
 import os
 import sys
+from collections import UserDict
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import NoReturn, get_args
+from importlib import import_module
+from typing import Any, NoReturn, get_args
 
 import click
 
-from pisnap.cli import (
-    books,
-    doctor,
-    hooks,
-    init,
-    prices,
-    proof,
-    reconcile,
-    register,
-    reports,
-    views,
-)
 from pisnap.cli.output import tell
 from pisnap.errors import FileError, PisnapError, UsageError, reason
 from pisnap.query import Target
 
 _INTERRUPTED = 130
+# The commands in each module of this package.
+_MODULES = {
+    "reports": ("snapshot", "json", "csv", "schema"),
+    "views": ("daily", "weekly", "monthly", "tui", "ui"),
+    "proof": ("render", "verify", "diff", "check"),
+    "books": ("archive", "close", "void"),
+    "register": ("books",),
+    "reconcile": ("reconcile",),
+    "init": ("init",),
+    "doctor": ("doctor",),
+    "prices": ("prices",),
+    "hooks": ("pi-package", "claude-plugin", "session-ended"),
+}
+
+
+class _LazyCommands(UserDict[str, Any]):
+    """It is given each command's module by name, and gives the command."""
+
+    def __getitem__(self, name: str) -> Any:
+        return getattr(import_module(f"pisnap.cli.{self.data[name]}"), name.replace("-", "_"))
 
 
 class _Commands(click.Group):
@@ -55,6 +65,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
+    commands=_LazyCommands({name: module for module in _MODULES for name in _MODULES[module]}),
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(package_name="pisnap", message="pisnap %(version)s")
@@ -68,24 +79,6 @@ def pisnap() -> None:
     By day:    pisnap daily
     For real:  pisnap snapshot global --output report.html
     """
-
-
-for command in (
-    *(reports.snapshot, reports.json, reports.csv, reports.schema),
-    *(views.daily, views.weekly, views.monthly, views.tui, views.ui),
-    *(proof.render, proof.verify, proof.diff, proof.check),
-    *(books.archive, books.close, books.void, register.books),
-    reconcile.reconcile,
-    *(
-        init.init,
-        doctor.doctor,
-        prices.prices,
-        hooks.pi_package,
-        hooks.claude_plugin,
-        hooks.session_ended,
-    ),
-):
-    pisnap.add_command(command)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

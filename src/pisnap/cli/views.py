@@ -108,8 +108,8 @@ def _current_or_overview(given: options.GivenOptions) -> "Report":
 
 def _recent(given: options.GivenOptions) -> str:
     from pisnap.query import last_of_month
-    from pisnap.render.terminal.screen import render_recent
-    from pisnap.report.build import periods_of
+    from pisnap.render.terminal.periods import render_recent
+    from pisnap.report.periods import periods_of
     from pisnap.report.resolve import open_ledger, resolve
 
     job = in_own_zone(replace(given, scope=None))
@@ -174,7 +174,7 @@ def _glance_command(name: str, unit: "Unit") -> click.Command:
         if as_json:
             emit([periods.model_dump_json(indent=2).encode(), b"\n"])
             return
-        from pisnap.render.terminal.screen import render_periods
+        from pisnap.render.terminal.periods import render_periods
 
         width, colour = screen()
         emit([render_periods(periods, width=width, colour=colour).encode()])

@@ -8,15 +8,17 @@ import re
 from collections.abc import Callable, Sequence
 from datetime import date, datetime
 from decimal import Decimal
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from pisnap import formats
 from pisnap.query import last_of_month
-from pisnap.report.dto.charges import ChargedAccount
 from pisnap.report.dto.report import Report
 from pisnap.report.dto.sessions import ContextPoint
 from pisnap.report.dto.spend import Hour
 from pisnap.report.views import Timeline, TimeSlot, Unit
+
+if TYPE_CHECKING:
+    from pisnap.report.dto.charges import ChargedAccount
 
 PLOT_HEIGHT = 190
 HEAT_LEVELS = 5
@@ -102,7 +104,7 @@ def timeline_chart(timeline: Timeline, metric: str) -> BarChart:
     return BarChart(bars, _x_axis(labels), y_ticks)
 
 
-def charges_chart(account: ChargedAccount) -> BarChart:
+def charges_chart(account: "ChargedAccount") -> BarChart:
     """For each day of the month, what the agents' keys were charged beside what was logged."""
     pairs = {day.date: (day.charged - day.other_keys, day.logged) for day in account.days}
     most = max(max(*pair, Decimal(0)) for pair in pairs.values())

@@ -17,8 +17,9 @@ from pisnap.render.json import fingerprint
 from pisnap.render.localised import Localised
 from pisnap.render.seal import BLANK, sealed
 from pisnap.report import printed, views
+from pisnap.report.dto.base import NO_MODEL_NAME
 from pisnap.report.dto.report import Report
-from pisnap.report.dto.spend import NO_BRANCH_NAME, NO_MODEL_NAME
+from pisnap.report.dto.spend import NO_BRANCH_NAME
 from pisnap.report.dto.statement import REMAINDER
 from pisnap.report.dto.work import NOBODY
 

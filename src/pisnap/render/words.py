@@ -1,13 +1,19 @@
 """Plain words for the report's codes."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Callable
 from decimal import Decimal
+from typing import TYPE_CHECKING
 
 from pisnap import formats
 from pisnap.report.dto.base import Paid
-from pisnap.report.dto.report import Report
-from pisnap.report.dto.spend import Prices, Unlogged
+from pisnap.report.dto.caveats import Prices
+
+if TYPE_CHECKING:  # a table of periods does without them, and they are slow to import
+    from pisnap.report.dto.report import Report
+    from pisnap.report.dto.spend import Unlogged
 
 _WORDS = {
     # What usage paid for.

@@ -14,7 +14,7 @@ from pisnap.ledger.periods import Period
 from pisnap.ledger.selection import Selection
 from pisnap.ledger.tasks import Task
 from pisnap.query import Query
-from pisnap.report.dto.report import REVISION
+from pisnap.report.dto.base import REVISION
 from pisnap.report.names import Names
 
 

@@ -1,8 +1,7 @@
-"""Putting sections together: all for the issuer, a fixed few for a client, or sums by period."""
+"""Putting sections together: all for the issuer, or a fixed few for a client."""
 
 from collections.abc import Iterable
 from dataclasses import replace
-from datetime import date, timedelta
 from decimal import Decimal
 from typing import Any
 
@@ -18,22 +17,19 @@ from pisnap.facts.text import printable
 from pisnap.ledger.core import Ledger
 from pisnap.ledger.projects import shareable_glob
 from pisnap.ledger.step_counts import StepCounts
-from pisnap.ledger.tasks import add_up
-from pisnap.query import FILTERS, Query, Spelling, last_of_month, split_what_if
+from pisnap.query import FILTERS, Query, Spelling, split_what_if
 from pisnap.report.basis import Basis
 from pisnap.report.changes import on_statement, require_same_terms
-from pisnap.report.dto.base import Paid
-from pisnap.report.dto.periods import SCHEMA as PERIODS_SCHEMA
-from pisnap.report.dto.periods import PeriodRow, Periods, Unit
-from pisnap.report.dto.report import REVISION, SCHEMA, Options, Range, Report
+from pisnap.report.dto.base import REVISION
+from pisnap.report.dto.report import SCHEMA, Options, Range, Report
 from pisnap.report.dto.spend import Reconciliation
 from pisnap.report.dto.statement import Replaced
-from pisnap.report.figures import grouped, total_spend, usage
+from pisnap.report.figures import total_spend, usage
 from pisnap.report.resolve import filter_for, open_ledger, resolve
-from pisnap.report.sections import activity, answers, breakdowns, coverage, sessions, work
+from pisnap.report.sections import activity, answers, breakdowns, caveats, coverage, sessions, work
 from pisnap.report.sections.findings import findings
 from pisnap.report.sections.kinds import cost_by_kind
-from pisnap.report.sections.paid import is_whole, paid, whole_months
+from pisnap.report.sections.paid import paid, whole_months
 from pisnap.report.sections.statement import statement
 from pisnap.report.sections.unseen import unseen
 from pisnap.report.withheld import as_sent
@@ -88,9 +84,9 @@ def _common_sections(basis: Basis, counts: StepCounts) -> dict[str, Any]:
         "projects": breakdowns.projects(basis),
         "models": models,
         "purposes": purposes,
-        "prices": coverage.prices(basis),
+        "prices": caveats.prices(basis),
         "sources": breakdowns.sources(basis),
-        "diagnostics": coverage.diagnostics(basis),
+        "diagnostics": caveats.diagnostics(basis),
     }
 
 
@@ -208,55 +204,3 @@ def _project_filters(basis: Basis) -> tuple[str, ...]:
         paths |= {session.project for session in own if session.has_log_before(end)}
     globs = {printable(shareable_glob(glob, paths)) for glob in basis.query.projects}
     return tuple(sorted(basis.names.of("filter", glob) for glob in globs))
-
-
-def periods(
-    history: History, unit: Unit, query: Query | None = None, config: Config | None = None
-) -> Periods:
-    """The figures of `project` for the same query, by day, week or month."""
-    query = query or Query()
-    return periods_of(resolve(open_ledger(history, query, config or Config()), query), unit)
-
-
-def periods_of(basis: Basis, unit: Unit) -> Periods:
-    period, is_timed, months = basis.period, not basis.query.models, whole_months(basis)
-    spend = grouped(basis.selection.spend, lambda spend: _around(spend.day, unit))
-    parts = grouped(basis.parts, lambda part: _around(period.day(part.start), unit))
-
-    def paid_in(first: date, last: date) -> Paid | None:
-        ends = max(first, period.first or first), min(last, period.last or last)
-        is_known = unit == "month" and is_whole(*ends) and not basis.ledger.focus
-        return paid(basis, spend.get((first, last), ()), [first]) if is_known else None
-
-    payments = {span: paid_in(*span) for span in {*spend, *parts}}
-    for span in {_around(month, "month") for month in months} - payments.keys():
-        if (idle := paid_in(*span)) and idle.total != 0:  # fees and charges need no work
-            payments[span] = idle
-    rows = tuple(
-        PeriodRow(
-            first=max(first, period.first or first),
-            last=min(last, period.last or last),
-            usage=usage(total_spend(spend.get((first, last), ()))),
-            work_ms=add_up(parts.get((first, last), ())).work_ms if is_timed else None,
-            paid=payments[first, last],
-        )
-        for first, last in sorted(payments)
-    )
-    return Periods(
-        schema_id=PERIODS_SCHEMA,
-        unit=unit,
-        timezone=period.zone.key,
-        rows=rows,
-        totals=usage(basis.selection.tally),
-        work_ms=sum(row.work_ms or 0 for row in rows) if is_timed else None,
-        paid=paid(basis, basis.selection.spend, months),
-        prices=coverage.prices(basis),
-        diagnostics=coverage.diagnostics(basis),
-    )
-
-
-def _around(day: date, unit: Unit) -> tuple[date, date]:
-    if unit == "week":
-        monday = day - timedelta(days=day.weekday())
-        return monday, monday + timedelta(days=6)
-    return (day, day) if unit == "day" else (day.replace(day=1), last_of_month(day))

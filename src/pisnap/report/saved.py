@@ -12,8 +12,8 @@ from typing import Any
 from pydantic import ValidationError
 
 from pisnap.errors import FileError
-from pisnap.report.dto.base import Model, Since, Usage
-from pisnap.report.dto.report import REVISION, SCHEMA, Report
+from pisnap.report.dto.base import REVISION, Model, Since, Usage
+from pisnap.report.dto.report import SCHEMA, Report
 
 
 class DamagedReport(FileError):

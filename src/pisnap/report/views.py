@@ -3,16 +3,20 @@
 They only regroup the report's own figures, exactly, so a page still adds up to its JSON.
 """
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from datetime import date, timedelta
 from decimal import Decimal
-from typing import Generic, Literal, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Generic, Literal, NamedTuple, TypeVar
 
 from pisnap.query import last_of_month
-from pisnap.report.dto.activity import AgentRun
 from pisnap.report.dto.base import Usage
-from pisnap.report.dto.report import Report
-from pisnap.report.dto.sessions import LedgerRow
+
+if TYPE_CHECKING:  # a table of periods does without them, and they are slow to import
+    from pisnap.report.dto.activity import AgentRun
+    from pisnap.report.dto.report import Report
+    from pisnap.report.dto.sessions import LedgerRow
 
 T = TypeVar("T")
 Unit = Literal["day", "week", "month", "year"]

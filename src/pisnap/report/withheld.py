@@ -6,9 +6,9 @@ from types import SimpleNamespace
 from typing import TypeVar
 
 from pisnap.config.clients import Client
-from pisnap.report.dto.base import Model
-from pisnap.report.dto.report import REVISION, Report
-from pisnap.report.dto.spend import Prices
+from pisnap.report.dto.base import REVISION, Model
+from pisnap.report.dto.caveats import Prices
+from pisnap.report.dto.report import Report
 from pisnap.report.dto.statement import Statement
 from pisnap.report.figures import dollars, nanos
 

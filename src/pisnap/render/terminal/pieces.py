@@ -3,10 +3,12 @@
 All text is rich's `Text`, so no name is ever read as markup.
 """
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from decimal import Decimal
 from math import ceil
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from rich.cells import cell_len
 from rich.console import Console, ConsoleOptions, Group, RenderableType, RenderResult
@@ -14,9 +16,11 @@ from rich.rule import Rule
 from rich.text import Text
 
 from pisnap import formats
-from pisnap.render.charts import Value
-from pisnap.report.dto.report import Report
 from pisnap.report.views import Amount
+
+if TYPE_CHECKING:  # a table of periods does without them, and they are slow to import
+    from pisnap.render.charts import Value
+    from pisnap.report.dto.report import Report
 
 # The terminal's own palette, which suits its background whether light or dark.
 ACCENT = "cyan"

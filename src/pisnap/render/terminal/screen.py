@@ -1,33 +1,31 @@
 """Choosing a view's sections and laying them out."""
 
-import io
 from collections.abc import Sequence
-from datetime import date
 from itertools import zip_longest
+from typing import TYPE_CHECKING
 
 from rich.cells import cell_len
-from rich.console import Console, RenderableType
+from rich.console import RenderableType
 from rich.text import Text
 
-from pisnap.render.terminal import activity, charges, register, spend, summary
-from pisnap.report.dto.charges import Charges
-from pisnap.report.dto.periods import Periods
-from pisnap.report.dto.register import Register
+from pisnap.render.terminal import activity, spend, summary
+from pisnap.render.terminal.console import NARROWEST, NARROWEST_PANE, WIDEST, narrow, to_lines
 from pisnap.report.dto.report import Report
 
-_NARROWEST = 40
-# A longer line would put a figure too far from its name.
-_WIDEST = 120
-_NARROWEST_PANE = 76
+if TYPE_CHECKING:
+    from pisnap.report.dto.charges import Charges
+    from pisnap.report.dto.register import Register
+
+
 _GUTTER = 4
 
 
 def render_terminal(report: Report, *, width: int, colour: bool, as_ledger: bool = False) -> str:
     """Lines of at most `width` cells, with no escape sequence unless `colour` is set."""
     panes = [] if as_ledger or report.target == "history" else _panes(report)
-    pane_width = min((width - _GUTTER) // 2, _WIDEST)
-    is_split = bool(panes) and pane_width >= _NARROWEST_PANE
-    width = 2 * pane_width + _GUTTER if is_split else max(min(width, _WIDEST), _NARROWEST)
+    pane_width = min((width - _GUTTER) // 2, WIDEST)
+    is_split = bool(panes) and pane_width >= NARROWEST_PANE
+    width = 2 * pane_width + _GUTTER if is_split else max(min(width, WIDEST), NARROWEST)
     top = [
         summary.masthead(report),
         summary.headline(report),
@@ -35,38 +33,28 @@ def render_terminal(report: Report, *, width: int, colour: bool, as_ledger: bool
         activity.ledger(report) if as_ledger else summary.daily(report, width),
         spend.latest_sessions(report) if report.target == "history" else None,
     ]
-    blocks = [_lines(part, width, colour) for part in top if part]
-    rest = [_lines(part, pane_width if is_split else width, colour) for part in panes if part]
+    blocks = [to_lines(part, width, colour) for part in top if part]
+    rest = [to_lines(part, pane_width if is_split else width, colour) for part in panes if part]
     blocks += [_side_by_side(rest, pane_width + _GUTTER)] if is_split else rest
     return "".join(f"{line.rstrip()}\n" for line in _stacked(blocks))
 
 
-def render_periods(periods: Periods, *, width: int, colour: bool) -> str:
-    return _narrow(spend.periods(periods), width, colour)
+def render_charges(month: "Charges", *, width: int, colour: bool) -> str:
+    from pisnap.render.terminal import charges  # which brings in the templates
+
+    return narrow(charges.accounts(month), width, colour)
 
 
-def render_charges(month: Charges, *, width: int, colour: bool) -> str:
-    return _narrow(charges.accounts(month), width, colour)
+def render_register(books: "Register", *, width: int, colour: bool) -> str:
+    from pisnap.render.terminal import register  # likewise
 
-
-def render_register(books: Register, *, width: int, colour: bool) -> str:
-    lines = _lines(register.books(books), max(min(width, _WIDEST), _NARROWEST_PANE), colour)
-    return "".join(f"{line.rstrip()}\n" for line in lines)
-
-
-def render_recent(days: Periods, months: Periods, today: date, *, width: int, colour: bool) -> str:
-    """Today, its month and the one before."""
-    return _narrow(spend.recent(days, months, today), width, colour)
-
-
-def _narrow(table: RenderableType, width: int, colour: bool) -> str:
-    lines = _lines(table, max(min(width, _NARROWEST_PANE), _NARROWEST), colour)
+    lines = to_lines(register.books(books), max(min(width, WIDEST), NARROWEST_PANE), colour)
     return "".join(f"{line.rstrip()}\n" for line in lines)
 
 
 def render_tasks(report: Report, *, width: int, colour: bool) -> str:
     """Only the work time and the latest tasks."""
-    lines = _lines(activity.work(report), max(min(width, _WIDEST), _NARROWEST), colour)
+    lines = to_lines(activity.work(report), max(min(width, WIDEST), NARROWEST), colour)
     return "".join(f"{line.rstrip()}\n" for line in lines)
 
 
@@ -81,24 +69,6 @@ def _panes(report: Report) -> list[RenderableType | None]:
         activity.agents(report),
         None if report.session else spend.dearest_sessions(report),
     ]
-
-
-def _lines(part: RenderableType, width: int, colour: bool) -> list[str]:
-    # Whatever rich would otherwise take from the environment is given.
-    console = Console(
-        file=(buffer := io.StringIO()),
-        width=width,
-        color_system="standard" if colour else None,
-        force_terminal=colour,
-        force_jupyter=False,
-        legacy_windows=False,
-        markup=False,
-        emoji=False,
-        highlight=False,
-        _environ={},
-    )
-    console.print(part)
-    return buffer.getvalue().rstrip().split("\n")
 
 
 def _stacked(blocks: Sequence[list[str]]) -> list[str]:

@@ -2,10 +2,16 @@
 
 from dataclasses import dataclass
 from decimal import Decimal
-from typing import Annotated
+from typing import Annotated, Final
 
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, PlainSerializer, WithJsonSchema
 from pydantic.alias_generators import to_camel
+
+# 1 is release 0.1, 2 is 0.2 and 3 is 0.3. The first field that is added after a release raises it.
+REVISION: Final = 3
+
+# The row of the spend that names no model: summaries, and model calls inside tools.
+NO_MODEL_NAME = "(no model recorded)"
 
 _DECIMAL_TEXT = WithJsonSchema({"type": "string", "pattern": r"^-?\d+(\.\d+)?$"})
 

@@ -6,8 +6,7 @@ from typing import Final, Literal
 from pydantic import Field
 
 from pisnap.report.dto.base import Count, Model, Paid, Usage
-from pisnap.report.dto.report import Diagnostic
-from pisnap.report.dto.spend import Prices
+from pisnap.report.dto.caveats import Diagnostic, Prices
 
 SCHEMA: Final = "pisnap.periods/1"
 Unit = Literal["day", "week", "month"]

@@ -20,6 +20,7 @@ from pisnap.report.dto.activity import (
     Tool,
 )
 from pisnap.report.dto.base import Count, Instant, Model, Paid, Since, Usage
+from pisnap.report.dto.caveats import Diagnostic, Prices
 from pisnap.report.dto.sessions import OtherSessions, SessionDetail, SessionRow
 from pisnap.report.dto.spend import (
     BranchRow,
@@ -32,7 +33,6 @@ from pisnap.report.dto.spend import (
     Hour,
     KindRow,
     ModelRow,
-    Prices,
     Project,
     ProjectBranch,
     Purpose,
@@ -48,8 +48,6 @@ from pisnap.report.dto.teams import Board, Run
 from pisnap.report.dto.work import Clients, Work
 
 SCHEMA: Final = "pisnap.report/1"
-# 1 is release 0.1, 2 is 0.2 and 3 is 0.3. The first field that is added after a release raises it.
-REVISION: Final = 3
 
 
 class Range(Model):
@@ -80,12 +78,6 @@ class Options(Model):
     replaces: Annotated[str | None, Since(2)] = None
     what_if: Annotated[tuple[str, ...], Since(2)] = ()
     issued: Annotated[datetime.date | None, Since(3)] = None
-
-
-class Diagnostic(Model):
-    code: str
-    count: Count
-    message: str
 
 
 class Report(Model):
