@@ -454,7 +454,7 @@ def test_a_client_that_turns_up_in_a_closed_month_needs_a_correction(cli, month,
     closed(cli)
     terms()
     result = close(cli)
-    assert (result.code, "it now has 43.00 USD to bill" in result.text) == (1, True)
+    assert (result.code, "It now has 43.00 USD to bill" in result.text) == (1, True)
     closed(cli, "--correct")
     assert issued()["2026-11/beta"] == ("2026-002", "43.00")
 
@@ -700,7 +700,7 @@ def test_every_honest_folder_verifies(cli, steps, acme, top):
     people = '[people]\nAnn = "./logs/ann"\nBob = "./logs/bob"\n'
     clients = agency.CONFIG.replace("rate = 60", acme, 1)
     configure(f'logs = "./logs/*"\n{top}\n{people}{clients}')
-    closed(cli, "--accept", "deleted-logs")  # Bob's logs span more than 30 days
+    closed(cli, "--accept=deleted-logs", "--accept=no-rate")  # Bob's logs span over 30 days
     for name in issued():
         result = cli("verify", f"books/{name}")
         assert result.code == 0, result.text

@@ -530,6 +530,7 @@ def unrecorded(cli, work):
     work("10-02T09:00", 60, 10)
     closed(cli, **OCTOBER)
     Path("books/2026-10/record.1.json").unlink()
+    closed(cli, "--accept=damaged-books", month="2026-09")
     work("10-28T09:00", 30, 5)
 
 

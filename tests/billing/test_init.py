@@ -109,9 +109,12 @@ def test_the_file_is_found_from_any_folder_and_the_first_stays_so(cli, worked, m
 
 def test_an_untyped_rate_is_pointed_out(cli, worked):
     cli.output("init")
-    for command in (["json", "statement", "--client=acme-api"], ["close", "--output=books"]):
-        result = cli(*command, "--month=2026-11")
-        assert "acme-api: no `rate` is set" in result.err + result.text
+    result = cli("json", "statement", "--client=acme-api", "--month=2026-11")
+    assert "acme-api: no `rate` is set" in result.err
+    result = cli("close", "--output=books", "--month=2026-11", "--force")
+    assert (result.code, "FAIL  no-rate: clients.acme-api has" in result.text) == (1, True)
+    assert not Path("books").exists()
+    assert cli("close", "--output=books", "--month=2026-11", "--accept=no-rate").code == 0
 
 
 def on_chatgpt_plan(home, at, cwd, output, minutes):

@@ -184,7 +184,14 @@ class _Run:
                 raise UsageError(f"{error}\n{month.remedy_for_terms(bill.key)}".strip()) from None
         gone = {key: month.count_missing(key) for key in self._plan.issued}
         review = Review(
-            today.history, today.ledger, today.config, whose, bills, gone, self._back.grown
+            today.books,
+            today.history,
+            today.ledger,
+            today.config,
+            whose,
+            bills,
+            gone,
+            self._back.grown,
         )
         found = find_stops(review, closing.accept, force=closing.force)
         if any(line.startswith("FAIL  unpriced") for line in found.refusals):

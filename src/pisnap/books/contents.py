@@ -1,5 +1,6 @@
 """What the books hold, from their folders and records alone: statements, costs and decisions."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from copy import copy
 from datetime import date
@@ -17,6 +18,7 @@ from pisnap.ledger.periods import DAY, Period
 from pisnap.query import first_of_month, last_of_month
 from pisnap.report.dto.charges import ChargedAccount
 from pisnap.report.dto.register import Status
+from pisnap.sources.registry import DEFAULT
 from pisnap.zones import zone
 
 
@@ -85,6 +87,35 @@ class Books:
         ]
         return sorted(found, key=lambda pair: pair[1].billed)
 
+    def unrecorded_carrier(self, month: str, client: str) -> str | None:
+        """A standing statement that bills late work of a month, and has lost its record."""
+        for row in self.statements:
+            if row.issued and not row.entry and (row.client, row.status) == (client, "issued"):
+                bill = row.issued.report.statement
+                if bill and any((line.kind, line.month) == ("late", month) for line in bill.lines):
+                    return row.sent.reference
+        return None
+
+    def unrecorded_sources(self, month: str) -> tuple[str, ...]:
+        """The agents that a close without a record is known to have read; none if it has one."""
+        rows = (row for row in self.statements if row.month == month and not row.entry)
+        reports = [row.issued.report for row in rows if row.issued]
+        shown = {source.name for report in reports for source in report.sources}
+        return tuple(sorted({DEFAULT, *shown})) if reports else ()
+
+    def faults(self) -> Iterator[str]:
+        """The signs that a record was lost, or that two copies of the books were joined."""
+        for row in self.statements:
+            if row.sent.issued and not row.entry:  # only release 0.2 left none, and it gave no date
+                yield f"the record of {row.sent.reference} is missing from {row.month}"
+        numbers = Counter(record.number for record in self.records)
+        for number in range(min(numbers, default=0) + 1, self.next_number):
+            if number not in numbers:
+                yield f"record.{number}.json is missing"
+        yield from (f"two records have the number {x}" for x in numbers if numbers[x] > 1)
+        issued = Counter(row.sent.reference for row in self.statements if row.status != "void")
+        yield from (f"two statements have the reference {x}" for x in issued if issued[x] > 1)
+
     def records_of(self, month: str) -> list[Record]:
         return [record for record in self.records if record.month == month]
 
@@ -152,11 +183,14 @@ class Books:
 
     def _found(self, folders: list[Issued]) -> Iterator[Posted]:
         # By reference, so that a copy of a folder is no second statement.
-        by_reference = {issued.report.options.reference: issued for issued in reversed(folders)}
+        by_reference = {
+            (issued.report.range.first, issued.report.options.reference): issued
+            for issued in reversed(folders)
+        }
         for record in self.records:
             for entry in record.entries:
                 if sent := entry.statement:
-                    issued = by_reference.pop(sent.reference, None)
+                    issued = by_reference.pop((first_of_month(record.month), sent.reference), None)
                     yield Posted(record.month, entry.client, sent, "issued", issued, entry)
         for issued in by_reference.values():
             month, key = issued.folder.parent.name, issued.report.options.client or ""

@@ -127,6 +127,8 @@ def _decide(
 def _late(month: Month, key: str, work: frozenset[int]) -> Late:
     if month.lost(key) or month.arrived(key) - work:
         return Late(work, None, "other work of that month has changed its client too")
+    if reference := month.today.books.unrecorded_carrier(month.name, key):
+        return Late(work, None, f"{reference} may bill it already, and its record is missing")
     bill = month.bill(key)
     filter = filter_of(bill.query, bill.ledger.config)
     try:

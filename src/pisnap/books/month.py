@@ -19,6 +19,7 @@ from pisnap.books import sharing
 from pisnap.books.contents import Books
 from pisnap.books.costs import cost_of
 from pisnap.books.record import (
+    NEWER,
     ChargedItem,
     General,
     Held,
@@ -75,7 +76,7 @@ class Today:
     def general(self) -> General:
         return General(
             settings=as_typed(self.config, _GENERAL),
-            price_table=msgspec.json.decode(msgspec.json.encode(self.config.table)),
+            price_table=msgspec.json.encode(self.config.table),
             sources=self.sources,
         )
 
@@ -149,10 +150,15 @@ class Month:
     # The terms
 
     def general(self, key: str | None) -> General:
-        if key in self.renewed or key not in self.entries:
+        if key is None or key in self.renewed:
             return self.today.general
-        record, entry = self.entries[key or ""]
-        return record.general[entry.general]
+        if key in self.entries:
+            record, entry = self.entries[key]
+            return record.general[entry.general]
+        is_closed = key in self.unrecorded or (self.is_whole and key not in self.voided)
+        if is_closed and (shown := self.today.books.unrecorded_sources(self.name)):
+            return self.today.general.model_copy(update={"sources": shown})
+        return self.today.general
 
     def closed_terms(self, key: str) -> Client:
         """A client's terms as its month was closed, or else today's."""
@@ -164,7 +170,11 @@ class Month:
         entry = self.entries[key][1]
         own = {name: value for name, value in vars(today).items() if name in _ALWAYS_TODAYS}
         own["labels"] = tuple(today.known_as(key))
-        return Client.model_validate(entry.terms).model_copy(update=own).with_digits(entry.digits)
+        try:
+            terms = Client.model_validate(entry.terms)
+        except ValidationError:
+            raise FileError(f"a record of {self.name} {NEWER}") from None
+        return terms.model_copy(update=own).with_digits(entry.digits)
 
     def terms(self, key: str) -> Client:
         return self._clients[key]
@@ -212,12 +222,12 @@ class Month:
                 return ledger
         history, config = self.today.history, self.today.config
         try:
-            table = msgspec.convert(general.price_table, PriceTable)
+            table = msgspec.json.decode(general.price_table, type=PriceTable)
             settings = Config.model_validate(general.settings)
             update = {name: getattr(settings, name) for name in _GENERAL}
             config = config.model_copy(update=update | {"clients": self._clients})
         except (ValidationError, msgspec.ValidationError):
-            raise FileError(f"the terms in a record of {self.name} were edited") from None
+            raise FileError(f"a record of {self.name} {NEWER}") from None
         history = replace(
             history,
             files=[file for file in history.files if file.producer.name in general.sources],

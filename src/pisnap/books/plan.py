@@ -147,7 +147,7 @@ class Plan:
         assert bill
         now = f"{bill.total} {bill.currency}"
         if not (row and row.issued):
-            return [f"it now has {now} to bill"] if bill.total or self.carries(key) else []
+            return [f"It now has {now} to bill."] if bill.total or self.carries(key) else []
         comparison = diff(row.issued.report, shaped_like(row.issued.report, fresh))
         if comparison.is_equal():
             return []
@@ -169,8 +169,7 @@ class Plan:
             except UsageError:  # today's terms need not cover that month
                 return
             if changes:
-                outcome = changes[0][0].lower() + changes[0][1:].rstrip(".")
-                yield f"Under today's pisnap.toml it would differ: {outcome}."
+                yield f"Under today's pisnap.toml and prices it would differ. {changes[0]}"
                 yield f"To issue that, add --client {key} --correct"
 
     def _add_those_needed(self) -> dict[str, list[str]]:
@@ -212,6 +211,11 @@ class Plan:
                 yield (
                     f"{key}: {month.reference(key)} already bills late work of {month.name}. Carry "
                     "further work with --late carry in a later month, or void that statement first."
+                )
+            elif reference := month.today.books.unrecorded_carrier(month.name, key):
+                yield (
+                    f"{key}: {reference} already bills late work of {month.name}, and its record "
+                    "is missing. Restore that, or void the statement."
                 )
             elif not month.has_known_terms(key):
                 yield (

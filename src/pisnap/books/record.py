@@ -4,17 +4,22 @@ A field that is added after a release needs a default.
 """
 
 import datetime
+import hashlib
+import json
 import struct
+import zlib
 from base64 import b64decode, b64encode
 from decimal import Decimal
 from typing import Annotated, Any, Final, Literal
 
-from pydantic import BaseModel, BeforeValidator, Field, PlainSerializer
+from pydantic import BaseModel, BeforeValidator, Field, PlainSerializer, ValidationError
 
 from pisnap.report.dto.base import Count, Dollars, Model, Number
 from pisnap.report.dto.charges import ChargedAccount
 
 SCHEMA: Final = "pisnap.record/1"
+NEWER = "was written by a newer release; upgrade pisnap"
+_CHECKSUM = "sha256"
 
 
 def _packed(keys: frozenset[int]) -> str:
@@ -29,6 +34,18 @@ def _unpacked(value: object) -> object:
     return frozenset(struct.unpack(f">{len(data) // 8}Q", data))
 
 
+def _deflated(data: bytes) -> str:
+    return b64encode(zlib.compress(data)).decode()
+
+
+def _inflated(value: object) -> object:
+    try:
+        return zlib.decompress(b64decode(value)) if isinstance(value, str) else value
+    except zlib.error as error:
+        raise ValueError(error) from None
+
+
+Compressed = Annotated[bytes, BeforeValidator(_inflated), PlainSerializer(_deflated)]
 # Those of `ledger/keys.py`: eight bytes each, in order, as base 64.
 Keys = Annotated[frozenset[int], BeforeValidator(_unpacked), PlainSerializer(_packed)]
 YearMonth = Annotated[str, Field(pattern=r"^\d{4}-(0[1-9]|1[0-2])$")]
@@ -125,7 +142,7 @@ class General(Model):
     """What a statement follows from besides its client's terms."""
 
     settings: dict[str, Any]  # as in pisnap.toml, with every default
-    price_table: dict[str, Any]
+    price_table: Compressed  # its JSON, whole: late work can be any model's
     sources: tuple[str, ...]  # the agents that were read
 
 
@@ -197,7 +214,29 @@ class Record(Model):
         return f"record.{self.number}.json"
 
     def as_bytes(self) -> bytes:
-        return self.model_dump_json(indent=1).encode() + b"\n"
+        fields = self.model_dump(mode="json")
+        sealed = fields | {_CHECKSUM: _checksum(fields)}
+        return json.dumps(sealed, indent=1).encode() + b"\n"
+
+
+def parse_record(data: bytes) -> Record:
+    """Raises ValueError, with what is wrong with the file and what to do."""
+    try:
+        fields = json.loads(data)
+        is_intact = fields.pop(_CHECKSUM, None) == _checksum(fields)
+    except (ValueError, TypeError, AttributeError, RecursionError):
+        fields, is_intact = {}, False
+    if not is_intact and fields.get("schema", SCHEMA) == SCHEMA:
+        raise ValueError("is damaged, or was edited; restore it from a backup")
+    try:
+        return Record.model_validate(fields)
+    except ValidationError:
+        raise ValueError(NEWER) from None
+
+
+def _checksum(fields: object) -> str:
+    """Of the values alone, so that line ends and spacing may change."""
+    return hashlib.sha256(json.dumps(fields, sort_keys=True).encode()).hexdigest()
 
 
 def as_typed(section: BaseModel, include: set[str] | None = None) -> dict[str, Any]:

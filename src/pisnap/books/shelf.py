@@ -9,10 +9,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from filelock import FileLock
-from pydantic import ValidationError
 
 from pisnap.books.folder import EVIDENCE, JSON, Files
-from pisnap.books.record import SCHEMA, Record
+from pisnap.books.record import Record, parse_record
 from pisnap.errors import FileError, UsageError, reason
 from pisnap.report.dto.report import Report
 from pisnap.report.saved import parse_report
@@ -25,6 +24,7 @@ _RECORD = re.compile(r"record\.\d+\.json")
 # Windows has no file or folder of these names, even with an extension.
 _DEVICE = re.compile(r"con|prn|aux|nul|(?:com|lpt)[0-9¹²³]", re.IGNORECASE)
 _LOCK_SECONDS = 60
+_UNFINISHED = ".pisnap-" + "[0-9a-f]" * 8  # what `add_to_month` leaves if it is killed
 _VERSIONED = re.compile(r"(.*?)(?:\.v(\d{1,6}))?")
 # The counter is the last number, unless that is a year, as in "17/2026" or "017-2026".
 _NUMBERED = re.compile(r"(.*?)(?<!\d)(?!20\d\d[-/.]20)(\d{1,15})((?:[-/.]20\d\d)?\D*)")
@@ -62,6 +62,8 @@ def locked(books: Path) -> Iterator[None]:
     except OSError as error:
         raise FileError(f"cannot write {books}: {reason(error)}; nothing was issued") from None
     with lock:
+        for left in (*books.glob(_UNFINISHED), *books.glob(f"{DRAFTS}/{_UNFINISHED}")):
+            shutil.rmtree(left, ignore_errors=True)
         yield
 
 
@@ -96,21 +98,11 @@ def _read_records(found: Iterable[Path]) -> list[Record]:
 
 def _read_record(path: Path) -> Record:
     try:
-        record = Record.model_validate_json(read_small(path, 2**30))
+        return parse_record(read_small(path, 2**30))
     except OSError as error:
         raise FileError(f"cannot open {path}: {reason(error)}") from None
-    except ValidationError as error:
-        faults = error.errors()
-        if any(
-            fault["type"] == "extra_forbidden" or fault["loc"] == ("schema",) for fault in faults
-        ):
-            raise FileError(
-                f"{path} is newer than {SCHEMA}, or was edited; upgrade pisnap"
-            ) from None
-        record = None
-    if record is None or any(entry.general >= len(record.general) for entry in record.entries):
-        raise FileError(f"{path} is damaged; restore it from a backup")
-    return record
+    except ValueError as error:
+        raise FileError(f"{path} {error}") from None
 
 
 def issued_in(books: Path) -> list[Issued]:
@@ -195,7 +187,8 @@ def add_to_month(month: Path, entries: Contents) -> None:
             return
         if taken := [name for name in entries if os.path.lexists(month / name)]:
             raise FileError(f"{month / taken[0]} is in the way; move it, and close again")
-        for name in entries:
+        # The record first: if this is killed, no folder is there that the books do not know.
+        for name in sorted(entries, key=lambda name: not _RECORD.fullmatch(name)):
             moved.append((draft / name).rename(month / name))
         moved.clear()
     except OSError as error:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from pisnap.billing.differences import CENT, Compared
 from pisnap.billing.doubts import PRICES_REMEDY, Unpriced, shifted_fees, unbilled_for_want_of_price
+from pisnap.books.contents import Books
 from pisnap.books.month import Bill
 from pisnap.config import Config
 from pisnap.errors import UsageError
@@ -33,6 +34,7 @@ _LARGE_PERCENT = 20
 class Review(NamedTuple):
     """The month that is about to be closed."""
 
+    books: Books
     history: History
     ledger: Ledger
     config: Config
@@ -88,6 +90,20 @@ def _missing_archive(review: Review) -> Iterator[str]:
     yield from review.history.unarchived
 
 
+def _damaged_books(review: Review) -> Iterator[str]:
+    accepted = [remark for record in review.books.records for remark in record.accepted]
+    for fault in review.books.faults():
+        if not any(remark.endswith(f": {fault}") for remark in accepted):
+            yield fault
+
+
+def _no_rate(review: Review) -> Iterator[str]:
+    for bill in review.bills:
+        typed = review.config.client(bill.key)  # a record's terms have every default
+        if typed.lacks_rate and not bill.client.bills_time and bill.basis().parts:
+            yield f"clients.{bill.key} has no `rate`, so none of its time would be billed"
+
+
 def _over_budget(review: Review) -> Iterator[str]:
     for gate in exceeded_budgets(build_report(review.ledger, review.query), review.config):
         yield f"{gate.name}: {gate.detail}"
@@ -132,6 +148,17 @@ STOPS = (
         "Connect its drive, make it writable, or fetch its files (`git lfs pull`, `git annex get`, "
         "or keep the folder downloaded). If it has moved, correct `archive` in pisnap.toml; if it "
         "is lost, `pisnap archive --archive DIR` starts it again.",
+    ),
+    Stop(
+        "damaged-books",
+        _damaged_books,
+        "Restore the books from a backup. Where two copies were joined, void a reference that "
+        "both gave out, and close its months again.",
+    ),
+    Stop(
+        "no-rate",
+        _no_rate,
+        'Add a line like rate = "90" to that client. If it pays only for usage, delete its `time`.',
     ),
     Stop(
         "over-budget",

@@ -191,8 +191,6 @@ def close(
     query = job.query
     check_outside_logs(output / "month", job.locations, usual_locations())
     assert query.first  # as --month is required
-    if query.first >= job.today().replace(day=1) and not draft:
-        tell("this month is not over, so later work will call for a correction")
     # A folder of logs or an archive may come to hold any agent's.
     names_agents = given.names_logs and not (given.logs or given.archives or given.demo)
     closing = pisnap.Closing(
@@ -213,6 +211,8 @@ def close(
     for remark in outcome.advice:
         tell(remark)
     say(*outcome.seen, *outcome.results)
+    if outcome.written and not draft and query.first >= job.today().replace(day=1):
+        say(f"{query.first:%Y-%m} is not over, so further work will call for a correction.")
     return 0 if outcome.is_closed else 1
 
 

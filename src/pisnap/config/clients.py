@@ -238,6 +238,11 @@ class Client(Terms, Dated):
         return (self.first or month).replace(day=1) <= month <= (self.last or month)
 
     @property
+    def lacks_rate(self) -> bool:
+        """A client that says which time is billed, as `init` writes it, was meant to have one."""
+        return "time" in self.model_fields_set and not (self.bills_time or self.changes)
+
+    @property
     def bills_time(self) -> bool:
         return self.rate is not None or bool(self.retainer or self.person_rates)
 

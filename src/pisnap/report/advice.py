@@ -170,10 +170,8 @@ def _outside_people(parts: dict[str, list[Task]]) -> Remarks:
 
 
 def _without_rates(basis: Basis, parts: dict[str, list[Task]]) -> Remarks:
-    """A client that says which time is billed, as `init` writes it, was meant to have a rate."""
     for key, own in parts.items():
-        terms = basis.config.clients[key]
-        if own and "time" in terms.model_fields_set and not terms.bills_time:
+        if own and basis.config.clients[key].lacks_rate:
             yield key, "no `rate` is set, so no time is billed; if that is meant, delete `time`"
 
 
