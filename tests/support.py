@@ -114,7 +114,7 @@ def codes(report):
 
 
 def cells(page, table, part="tbody"):
-    rows = page.select(f"#{table}-table {part} tr")
+    rows = page.select(f"#{table}-table {part}:not(.unfold) tr")
     return [[cell.get_text(" ", strip=True) for cell in row.find_all(["th", "td"])] for row in rows]
 
 

@@ -123,6 +123,11 @@ class Choices(Criteria):
         None, "--theme", "[light|dark]", "The page's colours. Default: light.")
     redact: bool = _row(
         False, "--redact", "", "Replace the names you chose with stable pseudonyms.")
+    # These two say how the history was loaded. They select nothing in it.
+    sources: tuple[str, ...] = _row(
+        (), "--source", "AGENT", "Read only this agent's logs.")
+    demo: bool = _row(
+        False, "--demo", "", "Use the sample history that ships with pisnap.")
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -42,8 +42,8 @@ def test_a_report_gives_its_query_back_by_its_options_and_by_its_command():
 
 def test_options_that_are_no_part_of_a_query_are_handed_back():
     words = ["--scope", "tree", "--redact", "--source", "pi", "--source", "codex"]
-    others = {"--scope": ["tree"], "--source": ["pi", "codex"]}
-    assert parse_options("current", words) == (Query(target="current", redact=True), others)
+    query = Query(target="current", redact=True, sources=("pi", "codex"))
+    assert parse_options("current", words) == (query, {"--scope": ["tree"]})
 
 
 @pytest.mark.parametrize("row", FILTERS, ids=lambda row: row.name)

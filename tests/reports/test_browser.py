@@ -89,11 +89,11 @@ def test_the_chart_switches_by_mouse_and_by_keyboard(visit):
 
 def test_a_long_table_unfolds_by_keyboard_and_prints_as_it_is_shown(visit):
     page = visit("global", "--demo")
-    rows = page.locator("#sessions-table tbody tr:visible")
+    rows = page.locator("#sessions-table tbody:not(.unfold) tr:visible")
     last = page.locator("#sessions-table code").last.text_content()
     assert rows.count() == 5
     folded = "".join(printed(page, "A4"))
-    assert "14 more sessions: ~$" in folded
+    assert "14 more sessions" in folded
     assert last not in folded
     page.locator("#sessions summary").press("Enter")
     assert rows.count() == 16
@@ -108,7 +108,7 @@ def test_a_folded_history_prints_every_session(visit, sessions):
         log.turn()
         log.write(sessions)
     page = visit("history")
-    assert page.locator("#sessions-table tbody tr:visible").count() == 25
+    assert page.locator("#sessions-table tbody:not(.unfold) tr:visible").count() == 25
     text = "".join(printed(page, "A4"))
     assert [log.id for log in logs if log.id not in text] == []
     assert "more sessions" not in text

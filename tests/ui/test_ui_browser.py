@@ -201,3 +201,42 @@ def test_the_nu_validator_finds_no_error(demo):
         [java, "-jar", jar, "--errors-only", *files], capture_output=True, text=True
     )
     assert done.returncode == 0, done.stderr
+
+
+def test_from_an_agent_through_a_branch_to_its_csv_file(page, demo, cli):
+    page.goto(demo.url)
+    page.locator("#sources").get_by_role("link", name="Claude Code").click()
+    page.locator("#git_branches").get_by_role("link", name="HIK-212-gift-wrap").click()
+    page.get_by_role("button", name="Apply").click()
+    options = "--demo", "--source", "claude", "--branch", "HIK-212-gift-wrap"
+    assert downloaded(page, "sessions.csv") == cli.output("csv", "sessions", *options)
+    page.get_by_label("Agent", exact=True).select_option("All")
+    page.get_by_role("button", name="Apply").click()
+    assert page.locator(".filter").all_inner_texts() == ["Branch HIK-212-gift-wrap ×"]
+
+
+def test_a_phone_can_show_the_hidden_columns(page, demo):
+    page.set_viewport_size({"width": 360, "height": 700})
+    page.goto(demo.url + "history")
+    agent = page.get_by_role("columnheader", name="Agent")
+    assert not agent.is_visible()
+    page.get_by_label("All columns").check()
+    assert agent.is_visible()
+    assert page.evaluate("document.documentElement.scrollWidth") == 360
+
+
+def test_a_reference_stays_with_its_days(page, demo):
+    def apply():
+        page.get_by_role("button", name="Apply").click()
+        return page.get_by_label("Reference").input_value()
+
+    page.goto(demo.url + "statements/acme?month=2026-11")
+    page.get_by_label("Reference").fill("2026-041")
+    assert apply() == "2026-041"
+    page.get_by_label("Theme").select_option("dark")
+    assert apply() == "2026-041"
+    page.get_by_role("link", name="Oct", exact=True).click()
+    assert page.get_by_label("Reference").input_value() == ""
+    page.go_back()
+    page.get_by_label("From", exact=True).fill("2026-10-01")
+    assert apply() == ""

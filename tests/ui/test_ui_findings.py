@@ -178,6 +178,7 @@ def test_each_link_of_a_finding_has_its_figure(sessions, steps, choices):
     world = Wasteful(now=ms("2026-10-31T23:45")).play(steps)
     world.write(sessions)
     logs = Logs(
+        locations_of=None,
         locations=pisnap.Locations(session_dirs=(sessions,)),
         reading=pisnap.Reading(),
         query=pisnap.Query(),

@@ -102,6 +102,7 @@ def test_turning_a_page_makes_no_report_until_the_log_or_the_settings_change(ses
     built, log, configs = [], turns(130), [pisnap.Config()]
     monkeypatch.setattr("pisnap.ui.reports.build_report", counted)
     logs = Logs(
+        locations_of=None,
         locations=pisnap.Locations(session_dirs=(sessions,)),
         reading=pisnap.Reading(),
         query=pisnap.Query(),

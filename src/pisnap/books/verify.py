@@ -274,8 +274,7 @@ def _recipe(page: bytes) -> Recipe:
     if session == "" or not (query.timezone and query.theme):
         raise ValueError("every page states these")
     is_active = others.get("--scope") == ["active"]
-    sources = tuple(others.get("--source", ()))
-    return Recipe(query, session, "active" if is_active else "tree", sources)
+    return Recipe(query, session, "active" if is_active else "tree", query.sources)
 
 
 def _restated(recipe: Recipe, given: Query, session: str | Path | None) -> Recipe:

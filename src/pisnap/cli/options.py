@@ -146,9 +146,7 @@ def _home(source: str) -> Callable[[F], F]:
 _SOURCE = click.Choice([*TITLES, "all"], case_sensitive=False)
 
 logs = together(
-    _repeatable(
-        "--source", "sources", "AGENT", f"{', '.join(TITLES)} or all. Default: all.", _SOURCE
-    ),
+    field("sources", type=_SOURCE, help=f"{', '.join(TITLES)} or all. Default: all. Repeatable."),
     _repeatable(
         "--logs", "logs", "PATH", "Read only this home, archive, folder or saved output.", FILE
     ),
@@ -160,7 +158,7 @@ logs = together(
     _repeatable("--archive", "archives", "DIR", "An archive to read.", FOLDER),
     _flag("--no-archive", "Neither read nor keep the default or the configured archive."),
     _flag("--no-discover", "Do not look in the sessions' working directories."),
-    _flag("--demo", "Use the sample history that ships with pisnap."),
+    field("demo"),
 )
 config = click.option(
     "--config", type=FILE, metavar="FILE", help="Use this file, not ./pisnap.toml."

@@ -50,6 +50,7 @@ def query_of(options: GivenOptions, target: Target, today: Callable[[], date]) -
         "preset": int(options.preset) if options.preset else None,
         "timezone": zone_name(options.timezone),
         "projects": tuple(map(_project_glob, options.projects)),
+        "sources": options.sources and (*options.sources, *options.named_agents),
     }
     return Query(target=target, **{name: getattr(options, name) for name in FIELDS} | settled)
 

@@ -1,6 +1,5 @@
 """The command that holds a provider's bill against the logs."""
 
-from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -9,11 +8,10 @@ import click
 import pisnap
 from pisnap.cli import options
 from pisnap.cli.output import deliver_page, emit, screen, tell, write_output
-from pisnap.errors import FileError, NoLogs, UsageError
+from pisnap.errors import NoLogs
 
 if TYPE_CHECKING:
     from pisnap.cli.job import Job
-    from pisnap.exports import Export
 
 
 @click.command(short_help="Explain why a provider's bill differs from the logs.")
@@ -46,7 +44,7 @@ def reconcile(
     from pisnap.exports.reader import read_export
     from pisnap.render.charges import render_charges_html, render_charges_json
     from pisnap.render.terminal.screen import render_charges
-    from pisnap.report.charges.build import reconcile
+    from pisnap.report.charges.build import configured_exports, latest_month, reconcile
 
     job = Job(options.GivenOptions(**shared))
     as_json = as_json or bool(output and output.suffix.lower() == ".json")
@@ -54,8 +52,8 @@ def reconcile(
     # Not every shell expands a wildcard.
     paths = (Account.model_construct(charges=(str(file),)).paths() or [str(file)] for file in files)
     given = [read_export(path) for matches in paths for path in matches]
-    exports = given or _configured(job.config)
-    month = job.query.first or _latest_month(exports)
+    exports = given or configured_exports(job.config)
+    month = job.query.first or latest_month(exports)
     charges = reconcile(history_if_any(job), month, job.config, given)
     if as_json:
         write_output(output, [render_charges_json(charges)])
@@ -74,22 +72,3 @@ def history_if_any(job: "Job") -> "pisnap.History":
     except NoLogs as error:
         tell(*str(error).split("\n"))
         return pisnap.History()
-
-
-def _configured(config: "pisnap.Config") -> list["Export"]:
-    from pisnap.exports.layouts import WHAT_TO_DOWNLOAD
-
-    patterns = [pattern for account in config.accounts.values() for pattern in account.charges]
-    if not patterns:
-        raise UsageError(f"no export is named, here or under [accounts]; {WHAT_TO_DOWNLOAD}")
-    exports = [account.export for account in config.accounts.values()]
-    if not any(export.file_names for export in exports):
-        raise FileError(f"no export matches {' or '.join(patterns)}; {WHAT_TO_DOWNLOAD}")
-    return exports
-
-
-def _latest_month(exports: list["Export"]) -> date:
-    charged = [charge.day for export in exports for charge in export.charges]
-    if not (days := charged or [day for export in exports for day in export.days]):
-        raise FileError("the export has no rows")
-    return max(days).replace(day=1)

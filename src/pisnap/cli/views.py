@@ -8,6 +8,7 @@ import threading
 from contextlib import suppress
 from dataclasses import replace
 from datetime import timedelta
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -16,6 +17,7 @@ import pisnap
 from pisnap.cli import options
 from pisnap.cli.output import emit, is_screen, open_browser, say, screen, tell
 from pisnap.errors import FileError
+from pisnap.sources.registry import DEFAULT
 from pisnap.windows import IS_WINDOWS
 
 if TYPE_CHECKING:
@@ -242,4 +244,22 @@ def _warmed_logs(given: options.GivenOptions) -> "Logs":
         query=job.query,
         read_config=lambda: afresh().config,
         load_current=lambda scope: afresh(scope).load(),
+        locations_of=lambda agents: Job(_of_agents(job, agents)).locations,
+        has_paths=any(_has_paths(value) for value in vars(given).values()),
     )
+
+
+def _of_agents(job: "Job", agents: tuple[str, ...]) -> options.GivenOptions:
+    """A job's options for some of the agents that it reads."""
+    given = job.options
+    homes = tuple(home for home in given.homes if home[0] in agents)
+    own = replace(given, sources=agents, homes=homes, scope=None)
+    if DEFAULT not in agents:
+        own = replace(own, agent_dirs=(), session_dirs=(), project_dirs=(), worklogs=())
+    if given.names_logs and not own.names_logs:  # then the configured archive has their logs
+        return replace(own, archives=tuple(job.locations.archives))
+    return own
+
+
+def _has_paths(value: object) -> bool:
+    return isinstance(value, Path) or (isinstance(value, tuple) and any(map(_has_paths, value)))

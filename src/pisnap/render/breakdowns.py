@@ -1,6 +1,6 @@
 """The plain breakdowns of the cost, each declared once for the page, the terminal and CSV."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from decimal import Decimal
 from operator import attrgetter
 from typing import Any, NamedTuple
@@ -38,7 +38,7 @@ class Line(NamedTuple):
     amount: Amount
     share: Decimal | None = None
     tag: str = ""
-    key: str | None = None  # by which the browser finds the filter for this row
+    key: Hashable = None  # by which the browser finds the filter for this row
 
 
 class Lines(NamedTuple):
@@ -61,7 +61,7 @@ class Breakdown(NamedTuple):
     is_dense: bool = False
     details: tuple[Detail, ...] = ()
     label: Callable[[Any], str | None] = attrgetter("name")
-    key: Callable[[Any], str | None] = attrgetter("name")
+    key: Callable[[Any], Hashable] = attrgetter("name")
     tag: Callable[[Any], str] = lambda row: ""
     is_unassigned: Callable[[Any], bool] = lambda row: False
     nameless: str = ""  # what to call a row that has no label
@@ -91,6 +91,13 @@ class Breakdown(NamedTuple):
         others = line(f"{len(rest):,} other {self.plural}", rest) if rest else None
         unassigned = map(single, filter(self.is_unassigned, self.rows(report) or ()))
         return Lines(list(map(single, shown)), others, next(unassigned, None))
+
+    def folded(self, report: Report) -> Line:
+        """The sum of the rows that are out of sight at first."""
+        rows = self.assigned_rows(report)[self.unfolded :]
+        details = [column.of_rows(rows) if rows else "" for column in self.columns(report)]
+        label = f"{len(rows):,} more {self.plural}"
+        return Line(label, details, amount(*(row.usage for row in rows)))
 
     def total(self, report: Report) -> Line:
         details = [column.total(report) or "" for column in self.columns(report)]
@@ -176,6 +183,7 @@ BREAKDOWNS = {
         details=(Detail(
             "Project", "text", _project_of_branch,
             lambda report: "" if _has_several_projects(report) else None),),
+        key=lambda row: (row.name, getattr(row, "project", None)),
         tag=lambda row: "inferred" if row.is_inferred else "",
         is_unassigned=lambda row: row.name == NO_BRANCH_NAME, csv="name project is_inferred"),
     "people": Breakdown(

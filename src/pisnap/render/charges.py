@@ -2,12 +2,16 @@
 
 import hashlib
 import shlex
+from collections.abc import Iterator
 from decimal import Decimal
+from types import SimpleNamespace
 from typing import NamedTuple
 
 from markupsafe import Markup
+from pydantic.alias_generators import to_camel
 
 from pisnap import formats
+from pisnap.render.csv import csv_lines
 from pisnap.render.html import environment, policy, stylesheet
 from pisnap.render.seal import BLANK, sealed
 from pisnap.report.dto.charges import Cause, ChargedAccount, Charges, Comparison, Gap
@@ -104,17 +108,32 @@ def charges_fingerprint(charges: Charges) -> str:
     return hashlib.sha256(render_charges_json(charges)).hexdigest()
 
 
+def render_charges_csv(charges: Charges) -> Iterator[bytes]:
+    """Each account's days, and then its models. Either kind of row adds up to the account."""
+    names = "account", "date", "model", "charged", "other_keys", "logged", "difference"
+    rows = (
+        SimpleNamespace(**{"date": None} | dict(row), account=account.name, model=model)
+        for account in charges.accounts
+        for row, model in (
+            *((day, None) for day in account.days),
+            *((model, model.name) for model in account.models),
+        )
+    )
+    return csv_lines({to_camel(name): name for name in names}, rows)
+
+
+def charges_values(charges: Charges) -> dict[str, object]:
+    """What the template needs, for a saved page or in the browser view."""
+    return {
+        "month": charges.month,
+        "views": [AccountView(account) for account in charges.accounts],
+        "command": shlex.join(["pisnap", "reconcile", *charges.files, "--month", charges.month]),
+        "fingerprint": charges_fingerprint(charges),
+    }
+
+
 def render_charges_html(charges: Charges, theme: str) -> bytes:
     css = stylesheet(theme, "charges")
+    frame = {"stylesheet": Markup(css), "policy": policy(css), "seal": BLANK}
     page = environment().get_template("charges.html")
-    return sealed(
-        page.render(
-            month=charges.month,
-            views=[AccountView(account) for account in charges.accounts],
-            command=shlex.join(["pisnap", "reconcile", *charges.files, "--month", charges.month]),
-            fingerprint=charges_fingerprint(charges),
-            seal=BLANK,
-            stylesheet=Markup(css),
-            policy=policy(css),
-        ).encode()
-    )
+    return sealed(page.render(charges_values(charges) | frame).encode())

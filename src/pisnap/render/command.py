@@ -21,12 +21,10 @@ def command_parts(report: Report) -> list[str]:
         words.append(report.options.session or "")
     recorded = SimpleNamespace(**_recorded(report))
     given = [(row, value) for row in FIELDS.values() for value in row.values(recorded)]
-    sources = [] if _has_shares(report) else sorted(source.name for source in report.sources)
     parts = [
         words,
         *([("--scope", report.options.scope)] if report.target == "current" else ()),
         *((row.flag, _printed(value)) for row, value in given if row.metavar),
-        *(("--source", name) for name in sources if sources != ["pi"]),
         *((row.flag,) for row, _ in given if not row.metavar),
     ]
     return list(map(shlex.join, parts))
@@ -34,15 +32,10 @@ def command_parts(report: Report) -> list[str]:
 
 def filters_in_words(report: Report) -> list[str]:
     given = ((row.only, row.values(report.options)) for row in FILTERS)
-    return [f"Only {things} {', '.join(values)}" for things, values in given if values]
-
-
-def _has_shares(report: Report) -> bool:
-    """Whether a statement shares a cost or minutes with other work, which may be any agent's."""
-    if (bill := report.statement) is None:
-        return False
-    has_share = any(line.kind in ("subscription", "difference") for line in bill.lines)
-    return has_share or bill.time.kind == "attended"
+    words = [f"Only {things} {', '.join(values)}" for things, values in given if values]
+    if agents := [report.agent_title(name) for name in report.options.sources if name != "all"]:
+        words.append(f"Only the logs of {', '.join(agents)}")
+    return words
 
 
 def _recorded(report: Report) -> dict[str, Any]:

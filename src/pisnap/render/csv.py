@@ -3,14 +3,17 @@
 import codecs
 import csv
 import io
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import datetime
 from decimal import Decimal
+from functools import reduce
 from operator import attrgetter
+from types import SimpleNamespace
 
 from pydantic.alias_generators import to_camel
 
 from pisnap.render.breakdowns import BREAKDOWNS
+from pisnap.report.dto.report import Report
 
 _USAGE = {
     "input": "usage.tokens.input",
@@ -51,7 +54,9 @@ TABLES = {
         for name, table in BREAKDOWNS.items()
         if table.csv
     },
-    "sessions": _fields("first_at last_at id name project models generations subagents") | _USAGE,
+    "sessions": _fields("first_at last_at id name project models generations subagents")
+    | _USAGE
+    | _fields("source"),
     "tasks": _fields(
         "started_at ended_at id session project status evidence subagents "
         "wall_ms waiting_ms work_ms reported_cost billed hub_project hub_task segments_ms"
@@ -91,6 +96,31 @@ OF_BOOKS = {
     },
 }
 
+
+def _parts_of_findings(report: Report) -> Iterator[object]:
+    for finding in report.findings or ():
+        yield from (SimpleNamespace(finding=finding.kind, **dict(part)) for part in finding.parts)
+
+
+# The further tables of a page, which are lists in its report: the rows, and the columns.
+LISTED: dict[str, tuple[Callable[[Report], Iterable[object] | None], dict[str, str]]] = {
+    "findings": (_parts_of_findings, _fields("finding id name project requests cost")),
+    "tokens": (attrgetter("cost_by_kind"), _fields("kind tokens cost estimated")),
+    "purposes": (attrgetter("purposes"), _fields("kind") | _USAGE),
+    "subagents": (
+        lambda report: report.agents and report.agents.kinds,
+        _fields("agent runs failed with_usage") | _USAGE,
+    ),
+    "hours": (attrgetter("hours"), _fields("weekday hour generations cost")),
+    "tools": (
+        attrgetter("tools"),
+        _fields("name calls failures without_result nested_calls timed duration_ms") | _USAGE,
+    ),
+    "errors": (attrgetter("errors"), _fields("kind count") | _USAGE),
+    "skills": (attrgetter("skills"), _fields("name available_in invocations")),
+    "diagnostics": (attrgetter("diagnostics"), _fields("code message count")),
+}
+
 # The columns that a table has only when it is for one client.
 _FOR_CLIENT = {"ledger": ("billed", "billing", "billedCost"), "tasks": ("billed",)}
 
@@ -100,6 +130,25 @@ def render_csv(table: str, rows: Iterable[object], *, is_for_client: bool) -> It
     left_out = () if is_for_client else _FOR_CLIENT.get(table, ())
     paths = (TABLES | OF_BOOKS)[table]
     columns = {heading: path for heading, path in paths.items() if heading not in left_out}
+    return csv_lines(columns, rows)
+
+
+def render_listed(report: Report, table: str) -> Iterator[bytes]:
+    rows, columns = LISTED[table]
+    paths = {heading: path.split(".") for heading, path in columns.items()}
+    flat = (
+        SimpleNamespace(**{heading: reduce(_member, path, row) for heading, path in paths.items()})
+        for row in rows(report) or ()
+    )
+    return csv_lines({heading: heading for heading in columns}, flat)
+
+
+def _member(holder: object, name: str) -> object:
+    """A row without a `usage` has empty cells for it."""
+    return None if holder is None else getattr(holder, name)
+
+
+def csv_lines(columns: dict[str, str], rows: Iterable[object]) -> Iterator[bytes]:
     buffer = io.StringIO()
     writer = csv.writer(buffer)
 

@@ -52,6 +52,7 @@ def page_values(report: Report) -> dict[str, object]:
         "command": command_parts(report),
         "filters": filters_in_words(report),
         "fingerprint": fingerprint(report),
+        "room": lambda lines: lines,  # for a breakdown, of the lines that a snapshot gives it
         "locale": report.statement and Localised(report.statement),
         # Whole cents would hide most of a report that cost less than a dollar.
         "usd": partial(

@@ -15,6 +15,7 @@ T = TypeVar("T")
 
 # What the macro `nothing` writes.
 _NOTHING = re.compile(r'<p class="nothing">([^<]*)</p>')
+_MINOR = re.compile(r'<th scope="col" class="[^"]*minor')
 # The control that unfolds rows takes about as much room as this many of them.
 _TOO_FEW_TO_FOLD = 2
 # Deeper runs are listed at this depth, or a long chain would leave no room for their names.
@@ -27,6 +28,10 @@ class PageSection(NamedTuple):
     body: Markup  # empty if there is nothing to show
     why_empty: Markup
     empty_columns: list[Markup]
+
+    @property
+    def has_minor_columns(self) -> bool:
+        return bool(_MINOR.search(self.body))
 
 
 def sections(

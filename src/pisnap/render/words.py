@@ -21,7 +21,7 @@ _WORDS = {
     "tool": "Model calls inside tools",
     "subagent-summary": "Subagents whose logs are gone",
     "compaction": "Compacting the context",
-    "branch-summary": "Summarising branches",
+    "branch-summary": "Summarising abandoned paths",
     "cache-warming": "Keeping the cache warm",
     "extension": "Other calls by extensions",
     # Errors.

@@ -59,8 +59,11 @@ class Basis:
     def days_with_data(self) -> tuple[date, date] | None:
         """The first and the last day on which anything happened."""
         times = [at for excerpt in self.selection.excerpts for at in excerpt.span or ()]
-        times += [run.started for run in self.umbra_runs if run.started]
-        moves = (move for board, _ in self.boards for card in board.cards for move in card.moves)
-        times += [move.at for move in moves if self.period.holds(move.at)]
+        if not self.query.models:  # which runs and boards do not follow
+            times += [run.started for run in self.umbra_runs if run.started]
+            cards = (card for board, _ in self.boards for card in board.cards)
+            times += [
+                move.at for card in cards for move in card.moves if self.period.holds(move.at)
+            ]
         times += [part.start for part in self.parts]
         return (self.period.day(min(times)), self.period.day(max(times))) if times else None

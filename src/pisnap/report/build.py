@@ -171,7 +171,16 @@ def _options(basis: Basis) -> Options:
         ),
         theme=query.theme or basis.config.theme,
         redact=query.redact,
+        sources=_sources(query, basis.config),
+        demo=query.demo,
     )
+
+
+def _sources(query: Query, config: Config) -> tuple[str, ...]:
+    """The agents that were asked for. "all" is worth stating only against a narrower setting."""
+    if "all" in query.sources:
+        return ("all",) if config.sources else ()
+    return tuple(sorted(set(query.sources)))
 
 
 def _recorded(basis: Basis, row: Spelling) -> Iterable[str]:

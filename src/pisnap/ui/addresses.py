@@ -6,37 +6,43 @@ from datetime import date
 from typing import Literal
 from urllib.parse import quote, urlencode
 
-from pisnap.query import FILTERS, Target
+from pisnap.query import FIELDS, FILTERS, Target
 from pisnap.ui.guard import not_found
 
-Form = Literal["page", "api", "snapshot", "json"]
+Form = Literal["page", "api", "snapshot", "json", "csv"]
+# A report's target, or one of the issuer's two pages that are no report.
+Page = Target | Literal["books", "reconcile"]
 Parameters = dict[str, list[str]]
 
 _PREFIXES: dict[Form, str] = {
     "api": "api/v1/reports/",
     "snapshot": "download/snapshot/",
     "json": "download/json/",
+    "csv": "download/csv/",
     "page": "",
 }
-_SINGLE: tuple[Target, ...] = ("global", "history", "current")
-_KEYED: dict[Target, str] = {"session": "sessions/", "statement": "statements/"}
+_SINGLE: tuple[Page, ...] = ("global", "history", "current", "reconcile")
+_KEYED: dict[Page, str] = {"session": "sessions/", "statement": "statements/"}
 RANGE = ("preset", "month", "from", "to")
+# To a reader, the agent is a filter like the others, though it narrows what is read.
+ALL_FILTERS = (*FILTERS, FIELDS["sources"])
 # A statement has its own client, and work time has no model.
-STATEMENT_FILTERS = tuple(row for row in FILTERS if row.name not in ("client", "models"))
+STATEMENT_FILTERS = tuple(row for row in ALL_FILTERS if row.name not in ("client", "models"))
 # A statement is a whole bill, so the filters that would cut it travel through it under other names.
 _KEPT = {row.parameter: f"kept-{row.parameter}" for row in STATEMENT_FILTERS}
 # The others are about one page, and are left behind on the way to another.
-_LASTING = {*RANGE, *(row.parameter for row in FILTERS), *_KEPT.values()}
+_LASTING = {*RANGE, *(row.parameter for row in ALL_FILTERS), *_KEPT.values()}
 _LASTING |= {"theme", "scope", "q", "sort"}
 # These choose among a report's rows, and a download has them all.
 _OF_PAGES = ("sort", "page", "q", "within", "finding", "of", "order")
+PARAMETERS = {*_LASTING, *_OF_PAGES, "in", "reference", "typed-for", "table"}
 
 
 @dataclass(frozen=True)
 class Address:
     root: str = field(repr=False)
     form: Form
-    target: Target
+    target: Page
     key: str  # a session's id or a client's key
     parameters: Parameters
 
@@ -56,10 +62,14 @@ class Address:
     def is_session(self) -> bool:
         return self.target in ("current", "session")
 
+    @property
+    def is_report(self) -> bool:
+        return self.target not in ("books", "reconcile")
+
     def get(self, name: str) -> str:
         return self.parameters.get(name, [""])[-1].strip()
 
-    def to(self, target: Target, key: str = "") -> "Address":
+    def to(self, target: Page, key: str = "") -> "Address":
         """Another page, with the same choices."""
         kept = {name: values for name, values in self.parameters.items() if name in _LASTING}
         for names in _KEPT.items():
@@ -75,10 +85,21 @@ class Address:
         """The first page of another range."""
         return self.changed(**dict.fromkeys((*RANGE, "page")) | choice)
 
-    def in_month(self, month: date) -> "Address":
-        return self.with_range(month=month.isoformat()[:7])
+    def in_period(self, **choice: str) -> "Address":
+        """Another range, to which the number of this range's invoice does not follow."""
+        return self.with_range(**choice).changed(reference=None)
 
-    def changed(self, **changes: str | int | None) -> "Address":
+    def in_month(self, month: date) -> "Address":
+        return self.in_period(month=month.isoformat()[:7])
+
+    def as_submitted(self) -> "Address":
+        """This address less a reference that the form only carried along to other days."""
+        before = self.get("typed-for").split("|", 2)
+        is_stale = before[2:] == [self.get("reference")]
+        is_stale &= before[:2] != [self.get("from"), self.get("to")]
+        return self.changed(**dict.fromkeys(["typed-for", *["reference"] * is_stale]))
+
+    def changed(self, /, **changes: str | int | None) -> "Address":
         """None removes a parameter."""
         kept = {name: values for name, values in self.parameters.items() if name not in changes}
         given = {name: [str(value)] for name, value in changes.items() if value is not None}

@@ -4,26 +4,37 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import date
+from difflib import get_close_matches
 from functools import cached_property
 from typing import Any, TypeVar
 
 from pisnap.errors import UsageError
 from pisnap.query import FILTERS, PRESETS, THEMES, Query, Spelling, parse_range
-from pisnap.ui.addresses import RANGE, STATEMENT_FILTERS, Address
+from pisnap.ui.addresses import ALL_FILTERS, PARAMETERS, RANGE, STATEMENT_FILTERS, Address
 from pisnap.ui.guard import Refusal
 
 T = TypeVar("T", bound=str)
 
-_BY_PARAMETER = {row.parameter: row for row in FILTERS}
+_BY_PARAMETER = {row.parameter: row for row in ALL_FILTERS}
 _MOST_VALUES = 50
 _LONGEST_TEXT = 1000
+
+
+def require_known_parameters(address: Address) -> None:
+    """A mistyped filter would otherwise give the figure for everything."""
+    for name in sorted(address.parameters.keys() - PARAMETERS):
+        close = get_close_matches(name, sorted(PARAMETERS), n=1)
+        hint = f" Did you mean `{close[0]}`?" if close else ""
+        raise Refusal(
+            400, "A parameter is unknown.", f"There is no parameter `{name}`.{hint}", name
+        )
 
 
 def chosen(address: Address, name: str, allowed: Sequence[T]) -> T | None:
     if not (value := address.get(name)):
         return None
     if value not in allowed:
-        raise Refusal(400, f"`{name}` must be one of: {', '.join(allowed)}.")
+        raise Refusal(400, f"`{name}` must be one of: {', '.join(allowed)}.", parameter=name)
     return allowed[allowed.index(value)]
 
 
@@ -33,12 +44,13 @@ def query_of(address: Address, default: Query) -> Query:
         query = replace(query, theme=chosen(address, "theme", THEMES) or default.theme)
     if address.is_session:
         # A session is shown whole, as the list that led to it may have shown only a part.
-        return replace(unfiltered(query), target=address.target, first=None, last=None, preset=None)
+        whole = replace(unfiltered(query), first=None, last=None, preset=None)
+        return replace(whole, target="current" if address.target == "current" else "session")
     query = _narrowed(query, address)
     if address.target != "statement":
-        return replace(query, target=address.target)
+        return replace(query, target="history" if address.target == "history" else "global")
     if len(reference := address.get("reference")) > _LONGEST_TEXT:
-        raise Refusal(400, "The reference is too long.")
+        raise Refusal(400, "The reference is too long.", parameter="reference")
     bill = replace(query, target="statement", client=address.key, models=())
     return replace(bill, reference=reference or None)
 
@@ -65,11 +77,11 @@ def unfiltered(query: Query) -> Query:
 def filter_values(address: Address, default: Query, row: Spelling) -> tuple[str, ...]:
     """The values of a filter that a page's reader can change or clear.
 
-    A `--client` of the command line is fixed. Values are only matched against the names in the
-    logs, never against the disk.
+    A `--client` or `--source` of the command line is fixed. Values are only matched against the
+    names in the logs, never against the disk.
     """
     if row.parameter not in address.parameters:
-        return () if row.name == "client" else row.values(default)
+        return () if row.name in ("client", "sources") else row.values(default)
     values = tuple(filter(None, map(str.strip, address.parameters[row.parameter])))
     return values if row.is_repeatable else values[-1:]
 
@@ -78,12 +90,13 @@ def _narrowed(query: Query, address: Address) -> Query:
     if address.parameters.keys() & RANGE:
         query = _with_range(query, address)
     filters: dict[str, Any] = {}
-    for row in FILTERS:
+    for row in ALL_FILTERS:
         values = filter_values(address, query, row)
         if len(values) > _MOST_VALUES or any(len(value) > _LONGEST_TEXT for value in values):
-            raise Refusal(400, f"The {row.parameter} filter is too long.")
+            raise Refusal(400, f"The {row.parameter} filter is too long.", parameter=row.parameter)
         filters[row.name] = row.packed(values)
     filters["client"] = filters["client"] or query.client
+    filters["sources"] = filters["sources"] or query.sources
     return replace(query, **filters)
 
 
@@ -108,6 +121,7 @@ class FilledForm:
 
     here: Address
     start: Query  # the command line's
+    faulty: str | None = None  # a parameter that gave no report
 
     @cached_property
     def dates(self) -> Query | None:
@@ -133,10 +147,19 @@ class FilledForm:
         return filter_values(self.here, self.start, _BY_PARAMETER[name])
 
     @property
+    def has_filters(self) -> bool:
+        return self.here.is_report and not self.here.is_session
+
+    @property
+    def chosen_filters(self) -> list[str]:
+        """The parameters that have a value, whether or not they narrow this page."""
+        return [row.parameter for row in ALL_FILTERS if self.values(row.parameter)]
+
+    @property
     def filters(self) -> list[tuple[str, str]]:
         """Those that narrow this page, each a parameter and a value."""
-        applied = STATEMENT_FILTERS if self.here.target == "statement" else FILTERS
-        names = () if self.here.is_session else (row.parameter for row in applied)
+        applied = STATEMENT_FILTERS if self.here.target == "statement" else ALL_FILTERS
+        names = (row.parameter for row in applied) if self.has_filters else ()
         return [(name, value) for name in names for value in self.values(name)]
 
     def without(self, *filters: tuple[str, str]) -> Address:
@@ -150,5 +173,7 @@ class FilledForm:
 
     def carried(self, *shown: str) -> list[tuple[str, str]]:
         """The parameters that a form with these fields must send along, hidden."""
-        pairs = self.here.parameters.items()
-        return [(name, value) for name, values in pairs if name not in shown for value in values]
+        names = [
+            name for name in self.here.parameters if name in PARAMETERS - {*shown, self.faulty}
+        ]
+        return [(name, value) for name in names for value in self.here.parameters[name]]

@@ -26,11 +26,14 @@ class Refusal(Exception):
     """A request that gets no report. Its body is Problem Details (RFC 9457).
 
     `detail` is fixed text, and never a part of the request. `cause` may quote it, and is only
-    for the page that a browser gets.
+    for the page that a browser gets, which offers to leave out the `parameter` that is at fault.
     """
 
-    def __init__(self, status: int, detail: str, cause: str = "") -> None:
+    def __init__(
+        self, status: int, detail: str, cause: str = "", parameter: str | None = None
+    ) -> None:
         super().__init__(detail)
+        self.parameter = parameter
         self.status = HTTPStatus(status)
         self.detail = detail
         self.cause = cause or detail
@@ -40,8 +43,8 @@ class Refusal(Exception):
         return orjson.dumps(kind | {"detail": self.detail}, option=orjson.OPT_APPEND_NEWLINE)
 
 
-def not_found(cause: str = "") -> Refusal:
-    return Refusal(404, "There is no such page.", cause)
+def not_found(cause: str = "", parameter: str | None = None) -> Refusal:
+    return Refusal(404, "There is no such page.", cause, parameter)
 
 
 @dataclass

@@ -1,7 +1,8 @@
 """The snapshot's templates, with navigation around them."""
 
 import re
-from collections.abc import Sequence
+import sys
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
 from functools import cache, cached_property
@@ -17,11 +18,11 @@ from pisnap.render import html
 from pisnap.report.dto.report import Report
 from pisnap.report.dto.sessions import LedgerRow, SessionRow
 from pisnap.report.dto.spend import Finding, FindingPart
-from pisnap.ui import addresses, findings, paging
+from pisnap.ui import addresses, downloads, findings, paging, search
 from pisnap.ui.addresses import Address
 from pisnap.ui.choices import FilledForm
 from pisnap.ui.guard import Refusal
-from pisnap.ui.reports import Made
+from pisnap.ui.reports import Logs, Made
 
 SESSIONS_PER_PAGE = 50
 EVENTS_PER_PAGE = 250
@@ -32,15 +33,34 @@ class Served:
     """What the templates know as `served`, which a snapshot does not have."""
 
     here: Address
-    start: Query  # the command line's
+    logs: Logs
     config: Config
-    clients: dict[str, str]
     made: Made | None = None
     refusal: Refusal | None = None
+    latest_day: date | None = None  # for the months to offer where there is no report
+
+    @property
+    def start(self) -> Query:
+        """The command line's query."""
+        return self.logs.query
+
+    @cached_property
+    def clients(self) -> dict[str, str]:
+        return self.logs.clients(self.config)
 
     @cached_property
     def form(self) -> FilledForm:
-        return FilledForm(self.here, self.start)
+        return FilledForm(self.here, self.start, self.refusal.parameter if self.refusal else None)
+
+    def offers(self, page: addresses.Page) -> bool:
+        """Whether there is an issuer's page. A `--client` leaves none, as they cover all."""
+        has_exports = any(account.charges for account in self.config.accounts.values())
+        return page == "reconcile" and has_exports and not self.start.client
+
+    @property
+    def input_options(self) -> list[str]:
+        """For the command of a page that is no report, and so does not record them."""
+        return [*(f"--source {name}" for name in self.start.sources), *["--demo"] * self.start.demo]
 
     @property
     def theme(self) -> str:
@@ -62,10 +82,18 @@ class Served:
         has_range = dates is None or dates.first or dates.last or dates.preset
         return link if has_range or not self.last_month else link.in_month(self.last_month)
 
-    def row_link(self, parameter: str, row: str) -> Address | None:
+    def row_link(self, noun: str, row: Hashable) -> Address | None:
         """This page, narrowed to one row of a breakdown."""
-        values = self.made.row_filters.get((parameter, row)) if self.made else None
-        return self.here.with_filter(parameter, values) if values else None
+        if not (self.made and (filters := self.made.row_filters.get((noun, row)))):
+            return None
+        link = self.here
+        for parameter, values in filters.items():
+            link = link.with_filter(parameter, values)
+        return link
+
+    def table_links(self, section: str) -> dict[str, Address]:
+        link = self.download_link("csv")
+        return {name: link.changed(table=name) for name in downloads.tables_in(section, self.here)}
 
     def download_link(self, form: addresses.Form) -> Address:
         days = self._preset_days
@@ -82,9 +110,9 @@ class Served:
     @property
     def last_month(self) -> date | None:
         """The first day of the month in which the report ends."""
-        last = (
-            self.made.report.range.last if self.made else self.form.dates and self.form.dates.last
-        )
+        dates = self.form.dates
+        chosen = dates and (dates.last or dates.first)
+        last = self.made.report.range.last if self.made else chosen or self.latest_day
         return last.replace(day=1) if last else None
 
     @property
@@ -104,8 +132,8 @@ class Served:
     def sort(self) -> str:
         return paging.sort_of(self.here)
 
-    def found(self, report: Report) -> Sequence[SessionRow]:
-        return paging.found(report.sessions, self.here.get("q"))
+    def found(self, report: Report) -> search.Found:
+        return search.search(report, self.here.get("q"))
 
     def sessions(self, rows: Sequence[SessionRow]) -> paging.ListPage[SessionRow]:
         return paging.page_of(self.here, paging.in_order(rows, self.sort), SESSIONS_PER_PAGE)
@@ -136,7 +164,6 @@ class Served:
 
 
 def render_page(served: Served) -> bytes:
-    css = _stylesheet(served.theme)
     document = "problem.html" if served.refusal else "no_session.html"
     values: dict[str, Any] = {"document": document, "report": None}
     if served.made:
@@ -146,18 +173,32 @@ def render_page(served: Served) -> bytes:
             document = "finding.html"
         values = {"document": document, "shortfall": paging.shortfall(report)}
         values |= served.made.page_values
-    values |= {"stylesheet": Markup(css), "policy": html.policy(css, form_action="self")}
+        # A page in the browser has room for every row of a breakdown.
+        values["room"] = lambda lines: sys.maxsize
+    return framed(served, values)
+
+
+def framed(served: Served, values: dict[str, Any], *sheets: str) -> bytes:
+    """The `document` among the values, under the navigation."""
+    css = _stylesheet(served.theme, *sheets)
+    values = (
+        {"shortfall": None}
+        | values
+        | {"stylesheet": Markup(css), "policy": html.policy(css, form_action="self")}
+    )
     page = _environment().get_template("served.html")
     return page.render(values, served=served, presets=PRESETS, orders=paging.ORDERS).encode()
 
 
 @cache
-def _stylesheet(theme: str) -> str:
+def _stylesheet(theme: str, *sheets: str) -> str:
     if theme != "system":
-        return html.stylesheet(theme, "ui")
+        return html.stylesheet(theme, *sheets, "ui")
     dark = (asset_folder("themes") / "dark.css").read_text("utf-8-sig")
     dark = re.sub(r"/\*.*?\*/", "", dark, flags=re.DOTALL)
-    return f"{html.stylesheet('light', 'ui')}@media (prefers-color-scheme: dark) {{{dark}}}\n"
+    return (
+        f"{html.stylesheet('light', *sheets, 'ui')}@media (prefers-color-scheme: dark) {{{dark}}}\n"
+    )
 
 
 @cache

@@ -34,6 +34,7 @@ ORDERS = {
 
 class ListPage(NamedTuple, Generic[T]):
     rows: Sequence[T]
+    elsewhere: Sequence[T]  # on the other pages
     number: int
     pages: int
     first_row: int
@@ -46,14 +47,6 @@ def sort_of(address: Address) -> str:
     return chosen(address, "sort", [*ORDERS, *(f"-{name}" for name in ORDERS)]) or "-date"
 
 
-def found(sessions: Sequence[SessionRow], search: str) -> Sequence[SessionRow]:
-    """Those with every word somewhere in their name, id, project or models, in any case."""
-    words = search.casefold().split()
-    texts = (" ".join((row.name or "", row.id, row.project, *row.models)) for row in sessions)
-    pairs = zip(sessions, map(str.casefold, texts), strict=True)
-    return [row for row, text in pairs if all(word in text for word in words)]
-
-
 def in_order(sessions: Sequence[SessionRow], sort: str) -> Sequence[SessionRow]:
     rows = sorted(sessions, key=ORDERS[sort.removeprefix("-")].key)
     return rows[::-1] if sort.startswith("-") else rows
@@ -63,12 +56,13 @@ def page_of(address: Address, rows: Sequence[T], size: int) -> ListPage[T]:
     """A number past the end gives the last page, as a list may have shrunk since it was linked."""
     typed = address.get("page") or "1"
     if not (typed.isascii() and typed.isdigit() and len(typed) < 10 and int(typed)):
-        raise Refusal(400, "`page` must be a number from 1.")
+        raise Refusal(400, "`page` must be a number from 1.", parameter="page")
     starts = range(0, len(rows) or 1, size)
     number = min(int(typed), len(starts))
     start = starts[number - 1]
     shown = rows[start : start + size]
-    return ListPage(shown, number, len(starts), start + 1, start + len(shown), len(rows))
+    rest = [*rows[:start], *rows[start + size :]]
+    return ListPage(shown, rest, number, len(starts), start + 1, start + len(shown), len(rows))
 
 
 def shortfall(report: Report) -> tuple[int, int, str] | None:

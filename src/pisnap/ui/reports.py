@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field, replace
+from datetime import date
 from functools import cached_property
 from pathlib import Path
 from typing import Generic, NamedTuple, TypeVar
@@ -20,7 +21,7 @@ from pisnap.report.dto.base import Usage
 from pisnap.report.dto.report import Report
 from pisnap.report.dto.sessions import LedgerRow
 from pisnap.report.figures import usage
-from pisnap.report.resolve import filter_of, open_ledger, resolve
+from pisnap.report.resolve import filter_for, filter_of, open_ledger, resolve
 from pisnap.report.sections.sessions import marked_requests
 from pisnap.report.unmatched import Typo
 from pisnap.sources.locations import Locations
@@ -30,6 +31,7 @@ from pisnap.ui.addresses import Address
 from pisnap.ui.choices import chosen, list_query, unfiltered
 from pisnap.ui.findings import listed_project
 from pisnap.ui.guard import Refusal, not_found
+from pisnap.ui.messages import in_page_words
 from pisnap.ui.rows import KnownNames, RowFilters
 
 T = TypeVar("T")
@@ -70,6 +72,8 @@ class Logs:
     query: Query
     read_config: Callable[[], Config]
     load_current: Callable[[Scope | None], History]
+    locations_of: Callable[[tuple[str, ...]], Locations]  # of some of the agents
+    has_paths: bool = False  # among its options, which a page does not show
 
     def clients(self, config: Config) -> dict[str, str]:
         """The name of each client that has a statement here, by key."""
@@ -92,12 +96,14 @@ class Made:
     """A report, with what its page in the browser shows beside it."""
 
     report: Report
+    query: Query  # as it was asked of the ledger, with the whole paths of projects
     shared_ids: frozenset[str]  # an imported session keeps its id, in another project
     advice: list[str] = field(default_factory=list)  # for the issuer, on a statement
     listed: Listed | None = None
     marked: list[LedgerRow] | None = None  # the requests that the list's findings counted
     row_filters: RowFilters = field(default_factory=dict)
-    projects: list[str] = field(default_factory=list)  # for the form to suggest
+    suggestions: dict[str, list[str]] = field(default_factory=dict)  # for the form, by parameter
+    agents: dict[str, str] = field(default_factory=dict)  # the titles of those with logs, by name
     unmatched: list[Typo] = field(default_factory=list)
     gone_ids: frozenset[str] = frozenset()  # of sessions that are known only from their forks
 
@@ -112,19 +118,37 @@ class NothingCurrent(Refusal):
         super().__init__(404, "The folder that pisnap runs in has no session.")
 
 
+class Loaded(NamedTuple):
+    whole: History
+    chosen: History  # that of the agents that were chosen
+    agents: dict[str, str]
+
+
+def load_for(logs: Logs, address: Address, query: Query, config: Config) -> Loaded:
+    clients = logs.clients(config)
+    if query.client and query.client not in clients:
+        known = f"The clients are {', '.join(clients)}." if clients else "None is configured."
+        raise not_found(f"There is no client {query.client}. {known}", "client")
+    whole = _load(logs, address)
+    agents = dict(sorted({(file.producer.name, file.producer.title) for file in whole.files}))
+    if query.sources == logs.query.sources:
+        return Loaded(whole, whole, agents)
+    if not agents.keys() >= set(query.sources):
+        cause = f"`source` must be one of: {', '.join(agents)}."
+        raise Refusal(400, "No logs of that agent were read.", cause, "source")
+    return Loaded(whole, load(logs.locations_of(query.sources), reading=logs.reading), agents)
+
+
 def make_report(
     logs: Logs, address: Address, query: Query, config: Config, recent: Recent[Made]
 ) -> Made:
     listed = list_query(address, logs.query)
-    clients = logs.clients(config)
-    if query.client and query.client not in clients:
-        known = f"The clients are {', '.join(clients)}." if clients else "None is configured."
-        raise not_found(f"There is no client {query.client}. {known}")
-    history = _load(logs, address)
+    history = (loaded := load_for(logs, address, query, config)).whole
     fixed = logs.query.client
     # The API and the downloads give what the command line would, which counts a preset's days
     # back from the filter's latest work.
     week = replace(unfiltered(replace(query, target="global", reference=None)), client=fixed)
+    week = replace(week, sources=logs.query.sources)
     calendar = week if query.preset and address.form == "page" else None
     state, project = state_of(history), listed_project(address)
     return recent.get(
@@ -133,7 +157,7 @@ def make_report(
         make=lambda: (
             _of_session(history, query, listed, project, config)
             if address.is_session
-            else _of_many(history, query, calendar, config)
+            else _of_many(loaded, query, calendar, config)
         ),
     )
 
@@ -143,7 +167,7 @@ def _of_session(
 ) -> Made:
     marked = _marked(history, listed or query, project, config) if project else None
     ledger = open_ledger(history, query, config)
-    made = Made(build_report(ledger, query), _shared_ids(history), marked=marked)
+    made = Made(build_report(ledger, query), query, _shared_ids(history), marked=marked)
     if listed is None:
         return made
     part = select(ledger, filter_of(listed, config))
@@ -158,12 +182,21 @@ def _marked(history: History, listed: Query, project: str, config: Config) -> li
     return marked_requests(basis, id, project)
 
 
-def _of_many(history: History, query: Query, calendar: Query | None, config: Config) -> Made:
+def latest_day(logs: Logs, config: Config) -> date | None:
+    """The last day with any work, around which a page without a report offers months."""
+    query = Query(preset=1, timezone=logs.query.timezone)
+    history = load(logs.locations, reading=logs.reading)
+    return filter_for(open_ledger(history, query, config), query).period.last
+
+
+def _of_many(loaded: Loaded, query: Query, calendar: Query | None, config: Config) -> Made:
+    history = loaded.chosen
     ledger = open_ledger(history, query, config)
     known = KnownNames(ledger)
     query = known.looked_up(query)
     if calendar and calendar != replace(query, target="global"):
-        query = _on_days_of(calendar, query, ledger)
+        whole = ledger if history is loaded.whole else open_ledger(loaded.whole, query, config)
+        query = _on_days_of(calendar, query, whole)
     if query.target == "statement":
         [report], advice = statements(history, query, config)
         rows: RowFilters = {}
@@ -172,10 +205,12 @@ def _of_many(history: History, query: Query, calendar: Query | None, config: Con
         rows = known.row_filters(resolve(ledger, query))
     return Made(
         report,
-        _shared_ids(history),
-        advice,
+        query,
+        _shared_ids(loaded.whole),
+        list(map(in_page_words, advice)),
         row_filters=rows,
-        projects=known.projects(query.client),
+        suggestions=known.suggestions(query.client),
+        agents=loaded.agents,
         unmatched=known.unmatched(query),
         gone_ids=frozenset(session.id for session in ledger.sessions)
         - {file.header.id for file in history.files},

@@ -4,18 +4,23 @@ A row's name is not always such a filter, as a folder's name takes in its subfol
 a wildcard. Such a name gets the ending EXACTLY.
 """
 
+import re
 from collections import defaultdict
+from collections.abc import Hashable
 from dataclasses import replace
 
 from pisnap.ledger.core import Ledger
-from pisnap.ledger.filters import matches_model
+from pisnap.ledger.filters import matches_model, matches_person
 from pisnap.ledger.projects import EXACTLY, UNKNOWN_PROJECT, GlobIndex, project_names
 from pisnap.query import Query
 from pisnap.report.basis import Basis
 from pisnap.report.unmatched import Typo, all_projects, typos
+from pisnap.ui.addresses import Parameters
 
-# By a parameter's name and a row's: the values to give that parameter.
-RowFilters = dict[tuple[str, str], list[str]]
+# By a breakdown's noun and a row's key: the parameters that select it.
+RowFilters = dict[tuple[str, Hashable], Parameters]
+
+_WILDCARD = re.compile(r"[*?\[]")
 
 
 class KnownNames:
@@ -39,12 +44,6 @@ class KnownNames:
             model: model if _matching(model, used) == {model} else model + EXACTLY for model in used
         }
 
-    def projects(self, client: str | None) -> list[str]:
-        """The filters to suggest: for a client, only its own."""
-        return sorted(
-            {self._projects[session.project] for session in self._ledger.sessions_of(client)}
-        )
-
     def looked_up(self, query: Query) -> Query:
         """The query with the whole path for each exact name, as one path can end in another."""
         paths = {
@@ -57,18 +56,46 @@ class KnownNames:
 
     def row_filters(self, basis: Basis) -> RowFilters:
         """One row can be several folders: each person's checkout of a repository."""
-        filters: RowFilters = {("client", key): [key] for key in basis.config.clients}
-        filters |= {("model", model): [value] for model, value in self._models.items()}
-        for path in sorted({excerpt.session.project for excerpt in basis.selection.excerpts}):
-            row = "project", basis.names.project(path)
-            filters.setdefault(row, []).append(self._projects[path])
+        selection, names = basis.selection, basis.names
+        filters: RowFilters = {("client", key): {"client": [key]} for key in basis.config.clients}
+        filters |= {("model", model): {"model": [value]} for model, value in self._models.items()}
+        folders = defaultdict[str, list[str]](list)
+        for path in sorted({excerpt.session.project for excerpt in selection.excerpts}):
+            folders[names.project(path)].append(self._projects[path])
+        filters |= {("project", name): {"project": values} for name, values in folders.items()}
+        for source in {stretch.source.name for stretch in selection.stretches}:
+            filters["source", source] = {"source": [source]}
+        people = {spend.stretch.attribution.person for spend in selection.spend} - {""}
+        for person in people:
+            if sum(matches_person(person, other) for other in people) == 1:
+                filters["person", names.of("person", person)] = {"person": [person]}
+        projects_of = defaultdict[str, set[str]](set)
+        for excerpt in selection.excerpts:
+            for branch in {spend.stretch.git_branch.name for spend in excerpt.spend} - {""}:
+                projects_of[branch].add(names.project(excerpt.session.project))
+        for branch, projects in projects_of.items():
+            for project in projects:
+                own = {"project": folders[project]} if len(projects) > 1 else {}
+                row = "branch", (names.of("branch", branch), project)
+                filters[row] = {"branch": [_WILDCARD.sub(r"[\g<0>]", branch)], **own}
         return filters
+
+    def suggestions(self, client: str | None) -> dict[str, list[str]]:
+        """The values for the form to suggest, by parameter: for a client, only its own."""
+        sessions = self._ledger.sessions_of(client)
+        stretches = [stretch for session in sessions for stretch in self._ledger.stretches[session]]
+        own = [part for part in stretches if not client or client in part.attribution.clients]
+        return {
+            "project": sorted({self._projects[session.project] for session in sessions}),
+            "branch": sorted({stretch.git_branch.name for stretch in own} - {""}),
+            "person": sorted({stretch.attribution.person for stretch in own} - {""}),
+        }
 
     def unmatched(self, query: Query) -> list[Typo]:
         """The typos of a query that was `looked_up`, with the filters to offer in their place."""
-        offered = {"projects": self.projects(query.client), "models": list(self._models.values())}
+        offered = self.suggestions(query.client) | {"model": list(self._models.values())}
         return [
-            typo._replace(names=offered.get(typo.filter.name, typo.names))
+            typo._replace(names=offered.get(typo.filter.parameter, typo.names))
             for typo in typos(self._ledger, query)
         ]
 

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from pisnap.sources.registry import DEFAULT
+
 
 @dataclass(frozen=True, kw_only=True)
 class Inputs:
@@ -27,3 +29,9 @@ class Inputs:
         """Whether an option names what to read instead of this machine's logs."""
         folders = self.logs, self.agent_dirs, self.session_dirs, self.homes, self.archives
         return any(folders) or self.demo
+
+    @property
+    def named_agents(self) -> list[str]:
+        """The agents that have an option of their own, which --source does not narrow."""
+        of_pi = [DEFAULT] if self.agent_dirs or self.session_dirs else []
+        return [*of_pi, *(name for name, _ in self.homes)]

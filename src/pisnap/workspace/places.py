@@ -54,9 +54,8 @@ def locations_of(
     configured = () if options.names_logs or not config else config.sources
     asked = _expanded(options.sources or configured or ["all"])
     of_logs = list(registry.TITLES) if is_surveyed and not options.sources else asked
-    if options.names_logs:  # --source narrows --logs, but no option that is for one agent
-        of_pi = [registry.DEFAULT] if options.agent_dirs or options.session_dirs else []
-        asked = of_logs = [*asked, *of_pi, *(name for name, _ in options.homes)]
+    if options.names_logs:
+        asked = of_logs = [*asked, *options.named_agents]
     known = [] if setting is False or options.names_logs else known_homes(data_archive())
     found = replace(
         _named(options) if options.names_logs else _on_this_machine(asked),

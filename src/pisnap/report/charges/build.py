@@ -11,8 +11,9 @@ from pisnap import formats
 from pisnap.billing.bridge import ALL_MODELS, Bridge, Cell, bridge, utc_month
 from pisnap.billing.payers import payment_of
 from pisnap.config import Config
-from pisnap.errors import UsageError
+from pisnap.errors import FileError, UsageError
 from pisnap.exports import Charge, Export
+from pisnap.exports.layouts import WHAT_TO_DOWNLOAD
 from pisnap.exports.models import model_key
 from pisnap.facts.history import History
 from pisnap.ledger.core import Ledger
@@ -35,6 +36,23 @@ from pisnap.report.figures import dollars, grouped
 from pisnap.report.resolve import open_ledger
 
 _Item = tuple[bool, str]  # whether it is for tokens, and its key
+
+
+def configured_exports(config: Config) -> list[Export]:
+    patterns = [pattern for account in config.accounts.values() for pattern in account.charges]
+    if not patterns:
+        raise UsageError(f"no export is named, here or under [accounts]; {WHAT_TO_DOWNLOAD}")
+    exports = [account.export for account in config.accounts.values()]
+    if not any(export.file_names for export in exports):
+        raise FileError(f"no export matches {' or '.join(patterns)}; {WHAT_TO_DOWNLOAD}")
+    return exports
+
+
+def latest_month(exports: list[Export]) -> date:
+    charged = [charge.day for export in exports for charge in export.charges]
+    if not (days := charged or [day for export in exports for day in export.days]):
+        raise FileError("the export has no rows")
+    return max(days).replace(day=1)
 
 
 def reconcile(

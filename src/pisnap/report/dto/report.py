@@ -78,6 +78,8 @@ class Options(Model):
     replaces: Annotated[str | None, Since(2)] = None
     what_if: Annotated[tuple[str, ...], Since(2)] = ()
     issued: Annotated[datetime.date | None, Since(3)] = None
+    sources: Annotated[tuple[str, ...], Since(3)] = ()
+    demo: Annotated[bool, Since(3)] = False
 
 
 class Report(Model):
@@ -137,6 +139,9 @@ class Report(Model):
         """The titles of the agents, as a sentence names them. Pi is the one read by default."""
         titles = [source.title for source in self.sources] or ["Pi"]
         return " and ".join(filter(None, (", ".join(titles[:-1]), titles[-1])))
+
+    def agent_title(self, name: str) -> str:
+        return next((source.title for source in self.sources if source.name == name), name)
 
     @property
     def is_lower_bound(self) -> bool:

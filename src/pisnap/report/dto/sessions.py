@@ -25,6 +25,7 @@ class SessionRow(Model):
     subagents: Count
     is_fork: bool
     forked_from: str | None
+    source: Annotated[str | None, Since(3)] = None  # null if only a work record shows it
 
 
 class OtherSessions(Model):

@@ -41,7 +41,8 @@ def paid(basis: Basis, spends: Sequence[Spend], months: Sequence[date]) -> Paid 
     """
     if not months:
         return None
-    whole = () if basis.query.filters else months
+    is_of_some_agents = basis.query.sources and "all" not in basis.query.sources
+    whole = () if basis.query.filters or is_of_some_agents else months
     fees = _fees(basis, spends, whole)
     return _paid(_metered(basis, spends, whole), None if fees is None else round(fees))
 

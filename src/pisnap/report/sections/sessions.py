@@ -72,6 +72,7 @@ def _row(basis: Basis, excerpt: Excerpt, name: str, forked_from: str | None) -> 
     for spend in excerpt.spend:
         generations[spend.action.model] += spend.generations
     most_used = sorted(filter(None, generations), key=lambda name: (-generations[name], name))
+    stretches = basis.ledger.stretches[session]
     subagents = {subagent.id for stretch in excerpt.stretches if (subagent := stretch.subagent)}
     return SessionRow(
         id=names.session_id(session.id),
@@ -85,6 +86,7 @@ def _row(basis: Basis, excerpt: Excerpt, name: str, forked_from: str | None) -> 
         subagents=len(subagents),
         is_fork=session.is_fork,
         forked_from=forked_from,
+        source=next((stretch.source.name for stretch in stretches), None),
     )
 
 

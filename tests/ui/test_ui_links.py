@@ -1,0 +1,246 @@
+"""Every row of a breakdown can be reached, and leads to a page and a file with its figure."""
+
+import shlex
+from pathlib import Path
+
+import pytest
+from bs4 import BeautifulSoup
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from werkzeug.test import Client
+
+from pisnap.cli.options import GivenOptions
+from pisnap.cli.views import _warmed_logs
+from pisnap.ui.app import App
+from pisnap.ui.guard import Guard
+from tests.agent_logs import Claude, Codex
+from tests.serving import fields, serving
+from tests.support import cells, configure, start_afresh, table
+from tools.pilog import Log
+
+TABLES = ("clients", "projects", "models", "sources", "git-branches", "people")
+FOLDERS = ("/w/api", "/w/api/docs", "/w/web", "/srv/api")
+BRANCHES = ("main", "fix", "fi[x]", "")
+TEAM = """
+[people]
+Ann = "logs/ann"
+Bo = "logs/bo"
+[clients.acme]
+projects = "/w/*"
+"""
+works = st.tuples(
+    st.sampled_from(("claude", "codex", "pi")),
+    st.sampled_from(("ann", "bo")),
+    st.sampled_from(FOLDERS),
+    st.sampled_from(BRANCHES),
+)
+
+
+@pytest.fixture(scope="module")
+def demo():
+    with serving("--demo") as server:
+        yield server
+
+
+def write_team(work):
+    """Session number N has 2**N tokens, so a sum tells which sessions are in it."""
+    start_afresh(Path("logs"))
+    configure(TEAM)
+    for number, (agent, person, folder, branch) in enumerate(work):
+        home, at, size = Path("logs", person, agent), number * 3600, 2**number
+        if agent == "claude":
+            log = Claude(f"session-{number}", folder).turn(at, size)
+            log.lines = [line | {"gitBranch": branch} for line in log.lines]
+            log.save(home)
+        elif agent == "codex":
+            Codex(at, folder, git={"branch": branch}).turn(at, size).save(home)
+        else:
+            log = Log(1_793_000_000_000 + at * 1000, folder)
+            log.turn((size, 0, 0, 0))
+            log.write(home / "sessions")
+    return tuple(sorted(Path("logs").glob("*/*")))
+
+
+def visitor(**options):
+    """Pages without a server, which would take longer to start than they do."""
+    client = Client(App(Guard(1, "token"), _warmed_logs(GivenOptions(jobs=1, **options)), print))
+
+    def visit(link):
+        peer = {"REMOTE_ADDR": "127.0.0.1"}
+        reply = client.get(link, base_url="http://127.0.0.1:1", environ_base=peer)
+        assert reply.status_code == 200, link
+        return BeautifulSoup(reply.text, "html.parser")
+
+    return visit
+
+
+@settings(max_examples=8)
+@given(work=st.lists(works, min_size=3, max_size=7), choice=st.integers(0, 100))
+def test_each_links_page_has_its_rows_figure(work, choice):
+    visit = visitor(logs=write_team(work))
+
+    def follow_all(page):
+        rows = [row for name in TABLES for row in page.select(f"#{name}-table tbody tr:has(a)")]
+        pages = [visit(row.a["href"]) for row in rows]
+        for row, behind in zip(rows, pages, strict=True):
+            figures = [cell.text for cell in row("td")[-2:]]
+            assert cells(behind, "projects", "tfoot")[0][-2] == figures[0], row.a["href"]
+            if "$" in figures[1]:
+                cost = float(behind.select_one("#total-cost").text.strip("$"))
+                assert cost == pytest.approx(float(figures[1].strip("~$*")), abs=0.0051)
+        return pages
+
+    page = visit("/token/")
+    assert cells(page, "projects", "tfoot")[0][-2] == str(2 ** len(work) - 1)
+    pages = follow_all(page)
+    follow_all(pages[choice % len(pages)])  # and so under a filter
+
+
+def test_branches_of_one_name_agents_and_people_are_chosen_apart():
+    work = [
+        ("claude", "ann", "/w/api", "main"),
+        ("codex", "bo", "/w/web", "main"),
+        ("codex", "ann", "/w/web", "fi[x]"),
+        ("claude", "bo", "/w/web", "fix"),
+        ("pi", "bo", "/w/web", ""),
+    ]
+    visit = visitor(logs=write_team(work))
+    page = visit("/token/")
+
+    def sizes(name):
+        pages = (visit(link["href"]) for link in page.select(f"#{name}-table a"))
+        return sorted(int(cells(behind, "projects", "tfoot")[0][-2]) for behind in pages)
+
+    assert sizes("git-branches") == [1, 2, 4, 8]
+    assert sizes("sources") == [2 + 4, 1 + 8, 16]
+    assert sizes("people") == [1 + 4, 2 + 8 + 16]
+
+
+def test_an_agent_is_chosen_among_homes_that_are_each_named():
+    write_team([("claude", "ann", "/w/api", ""), ("pi", "ann", "/w/api", "")])
+    homes = (("claude", Path("logs/ann/claude")),)
+    visit = visitor(homes=homes, agent_dirs=(Path("logs/ann/pi"),))
+    pages = [visit(f"/token/?source={name}") for name in ("claude", "pi")]
+    assert [cells(page, "projects", "tfoot")[0][-2] for page in pages] == ["1", "2"]
+    assert "Add the folders and files" in pages[0].select_one(".colophon").text
+
+
+def test_every_one_of_many_branches_is_a_link():
+    homes = write_team([("claude", "ann", "/w/api", f"b{number}") for number in range(32)])
+    page = visitor(logs=homes)("/token/")
+    assert {link.text for link in page.select("#git-branches-table a")} == {
+        f"b{number}" for number in range(32)
+    }
+
+
+@pytest.mark.parametrize(
+    "path",
+    ["?source=pi&preset=7", "history?source=claude", "statements/hikari?source=pi&month=2026-11"],
+)
+def test_the_printed_command_gives_the_pages_snapshot(demo, cli, path):
+    page = demo.page(path)
+    snapshot = demo.get(page.select_one(".downloads a")["href"]).body
+    assert cli.html(*shlex.split(page.select_one("#command").text)[2:]) == snapshot
+
+
+def test_an_agents_page_says_so_and_pays_only_for_that_agent(demo):
+    page = demo.follow(demo.page("?month=2026-11"), "Claude Code", "#sources")
+    assert "Only the logs of Claude Code" in page.select_one(".facts").text
+    assert page.select_one("#total-cost").text == "$3.17"
+    assert page.select_one("#paid").text.startswith("Paid: $20.00")
+    assert page.select("#runs, #boards") == []
+    assert fields(demo.follow(page, "Acme GmbH"))["kept-source"] == "claude"
+
+
+def test_each_csv_file_has_the_pages_filters(demo, cli):
+    page = demo.page("?month=2026-11&project=hikari-shop&source=pi")
+    files = {link.text[:-4]: demo.get(link["href"]) for link in page.select(".tools a")}
+    options = "--demo", "--month=2026-11", "--project=hikari-shop", "--source=pi"
+    for name in ("days", "ledger", "clients", "projects", "models", "sessions", "timesheet"):
+        assert files[name].body == cli.output("csv", name, *options)
+    total = int(cells(page, "projects", "tfoot")[0][-2].replace(",", ""))
+    for name in ("tokens", "purposes"):
+        assert sum(int(row["tokens"]) for row in table(files[name].body)) == total
+    calls = sum(int(row["calls"]) for row in table(files["tools"].body))
+    assert str(calls) == cells(page, "tools", "tfoot")[0][1]
+    name = "pisnap-days-hikari-shop-pi-2026-11-01-2026-11-30.csv"
+    assert files["days"].headers["Content-Disposition"] == f'attachment; filename="{name}"'
+
+
+@pytest.mark.parametrize(
+    "path", ["", "?model=*opus*&client=acme", "sessions/290cccf5", "statements/acme?month=2026-11"]
+)
+def test_every_csv_file_that_is_offered_downloads(demo, path):
+    replies = [demo.get(link["href"]) for link in demo.page(path).select(".tools a")]
+    assert len(replies) >= 4
+    assert {reply.headers["Content-Type"] for reply in replies} == {"text/csv; charset=utf-8"}
+
+
+def test_a_search_says_what_it_matched_and_gives_no_cost_that_could_be_misread(demo):
+    page = demo.page("history?q=Claude+Code")
+    said = page.select_one("#found").text.split()
+    assert "in 3 of 19 sessions: in the agent of 3. They cost ~$3.17." in " ".join(said)
+    *found, left_out = cells(page, "sessions")
+    assert [row[2] for row in found] == ["Claude Code"] * 3
+    assert (left_out[0], left_out[-1]) == ("16 sessions left out by the search", "~$45.64 *")
+    for words in ("haiku", "pi", "hikari+sonnet"):
+        assert "$" not in demo.page(f"history?q={words}").select_one("#found").text
+    assert "claude-haiku" in demo.page("history?q=haiku").select_one(".match").text
+
+
+def test_a_model_filter_shows_no_runs_or_boards_and_takes_no_dates_from_them(cli):
+    page = cli.page("global", "--demo", "--model", "*haiku*")
+    report = cli.json("global", "--demo", "--model", "*haiku*")
+    days = [day["date"] for day in report["days"]]
+    assert (report["range"]["from"], report["range"]["to"]) == (days[0], days[-1])
+    for name in ("runs", "boards"):
+        assert "not split by model" in page.select_one(f"#left-out #{name}").text
+
+
+def test_a_budget_says_that_it_ignores_a_filter(cli, sessions):
+    configure("monthly_budget = 10")
+    log = Log()
+    log.turn()
+    log.write(sessions)
+    assert "ignores the filters" not in cli.page("global").select_one("#findings").text
+    assert "ignores the filters" in cli.page("global", "--model", "*").select_one("#findings").text
+
+
+@pytest.mark.parametrize(
+    ("path", "bad", "status"),
+    [
+        ("", "projetc=acme-api", 400),
+        ("", "self=1", 400),
+        ("history", "sort=size", 400),
+        ("history", "source=emacs", 400),
+        ("history", "client=nobody", 404),
+        ("sessions/290cccf5", "page=last", 400),
+    ],
+)
+def test_a_bad_parameter_is_an_error_that_can_be_left(demo, path, bad, status):
+    page = demo.page(f"{path}?month=2026-11&{bad}", status)
+    assert bad.partition("=")[0] not in fields(page)
+    link = page.select_one("#leave")["href"]
+    assert link.endswith("?month=2026-11")
+    assert demo.get(link).status == 200
+
+
+def test_a_statements_error_offers_months_and_names_no_option(demo):
+    page = demo.page("statements/northwind?preset=7", 422)
+    assert "--" not in page.select_one("#cause").text
+    assert demo.follow(page, "Nov").select_one("#total")
+    advice = demo.page("statements/acme?project=nowhere").select_one(".advice").text
+    assert "--" not in advice
+    assert "the project filter nowhere matches nothing" in advice
+
+
+def test_the_reconciliation_is_that_of_the_command(demo, cli):
+    page = demo.follow(demo.page("?project=acme-api"), "Charges")
+    assert page.select_one("#unfiltered")
+    snapshot, data, rows = (demo.get(link["href"]).body for link in page.select(".downloads a"))
+    cli.output(*shlex.split(page.select_one("#command").text)[1:], "--output", "page.html")
+    assert snapshot == Path("page.html").read_bytes()
+    assert data == cli.output("reconcile", "--demo", "--json")
+    charged = sum(float(row["charged"]) for row in table(rows) if row["date"])
+    assert f"${charged:.2f}" == page.select_one("tfoot td").text
+    assert "No export covers this month" in demo.follow(page, "Dec").text
