@@ -32,7 +32,7 @@ def test_money_leads_and_technical_sections_are_an_appendix(cli):
 
 def test_an_empty_section_is_only_named_with_its_reason(cli):
     page = cli.page("global", scenario("model-switch"))
-    assert page.select_one("#left-out #agents").text == "Agents: No subagent run was logged."
+    assert page.select_one("#left-out #agents").text == "Subagents: No subagent run was logged."
     assert page.select("section#agents, [href='#agents'], .nothing") == []
 
 

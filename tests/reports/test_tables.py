@@ -143,4 +143,5 @@ def test_no_known_branch_is_neither_summed_with_others_nor_folded_away(cli, sess
     assert (others[0], others[-1]) == ("6 other branches", "$21.00")
     assert (unknown[0], unknown[-1]) == (NO_BRANCH, "$0.50")
     assert NO_BRANCH not in page.select_one("#git-branches-table .more").text
-    assert page.select_one("#git_branches summary").text == "14 more branches: $105.00"
+    folded = [cell.text for cell in page.select("#git_branches .unfold :is(th, td)")]
+    assert (folded[0], folded[-1]) == ("14 more branches", "$105.00")

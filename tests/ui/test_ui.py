@@ -92,7 +92,7 @@ def test_options_are_where_the_pages_start_and_the_form_can_clear_them(cli):
             assert server.get(f"api/v1/reports/{path}").body == expected
         assert server.page("current").select_one(".menu a")["href"].endswith("statements/acme")
         fields = {one["name"]: one["value"] for one in server.page().select(".choices input")}
-    assert fields == {"from": "2026-11-01", "to": "2026-11-30", "project": "acme-*"}
+    assert fields == {"from": "2026-11-01", "to": "2026-11-30", "project": "acme-*", "branch": ""}
 
 
 def test_months_are_a_click_apart_and_a_statement_opens_on_the_latest(demo):
@@ -160,8 +160,9 @@ def test_a_long_ledger_is_paged(sessions):
     log.write(sessions)
     with serving() as server:
         pages = [server.page(f"sessions/{log.id}?page={number}") for number in (1, 2)]
-    events = [page.select("#ledger-table tbody tr:not(.group)") for page in pages]
+    events = [page.select("#ledger-table tbody tr:not(.group, .rest)") for page in pages]
     assert list(map(len, events)) == [EVENTS_PER_PAGE, 2]
+    assert cells(pages[0], "ledger")[-1][0] == "2 events on other pages"
     assert cells(pages[0], "ledger", "tfoot") == cells(pages[1], "ledger", "tfoot")
 
 

@@ -102,7 +102,7 @@ def test_filters_survive_every_page_and_a_statement_stays_whole(demo):
     whole = demo.get("api/v1/reports/statements/acme?month=2026-11").json
     assert report(demo, page) == whole
     back = fields(demo.follow(page, "Overview"))
-    assert back == given | {"branch": "", "from": "2026-11-01", "to": "2026-11-30"}
+    assert back == given | {"from": "2026-11-01", "to": "2026-11-30"}
 
 
 @pytest.mark.parametrize(

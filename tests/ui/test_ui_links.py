@@ -243,4 +243,27 @@ def test_the_reconciliation_is_that_of_the_command(demo, cli):
     assert data == cli.output("reconcile", "--demo", "--json")
     charged = sum(float(row["charged"]) for row in table(rows) if row["date"])
     assert f"${charged:.2f}" == page.select_one("tfoot td").text
-    assert "No export covers this month" in demo.follow(page, "Dec").text
+    uncovered = demo.page("reconcile?month=2026-12", 422)
+    assert "only November 2026" in uncovered.select_one("#cause").text
+    assert demo.follow(uncovered, "Nov").h1.text == "November 2026"
+
+
+def test_the_books_are_those_of_the_command_and_stay_as_they_are(demo, cli):
+    assert demo.get("books").status == 404
+    cli.output("close", "--demo", "--month", "2026-11", "--output", "closed")
+
+    def stored():
+        return {path: path.read_bytes() for path in Path("closed").rglob("*") if path.is_file()}
+
+    before = stored()
+    with serving("--demo", "--books", "closed") as server:
+        page = server.follow(server.follow(server.page(), "Books"), "2026")
+        data, rows = (server.get(link["href"]).body for link in page.select(".downloads a"))
+        assert server.page("books?year=2025").select("#statements-table") == []
+        assert server.get("books?year=last").status == 400
+    assert data == cli.output("books", "--books", "closed", "--year", "2026", "--json")
+    assert rows == cli.output("csv", "books", "--books", "closed")
+    shown = [(row[0], row[-1].replace(",", "")) for row in cells(page, "statements")]
+    assert shown == [(row["reference"], f"{row['total']} {row['currency']}") for row in table(rows)]
+    assert len(shown) == 3
+    assert stored() == before

@@ -76,7 +76,7 @@ def test_a_download_says_when_it_lists_fewer_rows(sessions, table, count, is_sho
     with serving() as server:
         notes = [note.text for note in server.page(path).select("#shortfall")]
         snapshot = BeautifulSoup(server.get(f"download/snapshot/{path}").body, "html.parser")
-    listed = len(snapshot.select(f"#{table} tbody tr:not(.group, .rest)"))
+    listed = len(snapshot.select(f"#{table} tbody:not(.unfold) tr:not(.group, .rest)"))
     assert (listed < count) == is_short
     assert [f" {listed} of {count} " in note for note in notes] == [True] * is_short
 
@@ -92,7 +92,8 @@ def test_turning_a_page_makes_no_report_until_the_log_or_the_settings_change(ses
             base_url="http://127.0.0.1:1",
             environ_base={"REMOTE_ADDR": "127.0.0.1"},
         )
-        return BeautifulSoup(reply.text, "html.parser").select("#ledger tbody th")[-1].text
+        times = BeautifulSoup(reply.text, "html.parser").select("#ledger tbody tr:not(.rest) th")
+        return times[-1].text
 
     def save():
         file = log.write(sessions)

@@ -102,8 +102,13 @@ def write_table(
         tell(remark)
 
 
-def _folder(job: "Job", given: Path | None) -> Path:
+def books_if_any(config: "pisnap.Config", given: Path | None) -> Path | None:
     """Reading does no harm, so with no books named, a folder `books` is taken for them."""
-    usual = Path("books")
-    is_usual = not (given or job.config.books) and usual.is_dir()
-    return usual if is_usual else books_folder(job, given)
+    if named := given or config.books:
+        return Path(named)
+    return usual if (usual := Path("books")).is_dir() else None
+
+
+def _folder(job: "Job", given: Path | None) -> Path:
+    found = None if job.config.books else books_if_any(job.config, given)
+    return found or books_folder(job, given)

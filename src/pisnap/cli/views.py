@@ -8,6 +8,7 @@ import threading
 from contextlib import suppress
 from dataclasses import replace
 from datetime import timedelta
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -197,9 +198,10 @@ daily, weekly, monthly = (
 @options.scope
 @options.theme
 @options.no_open
+@options.books
 @options.sources
 @options.running
-def ui(no_open: bool, **shared: Any) -> None:
+def ui(no_open: bool, books: Path | None, **shared: Any) -> None:
     """Browse the reports on 127.0.0.1, until Ctrl-C.
 
     The URL is printed, and is a secret: whoever has it on this machine can read the
@@ -217,7 +219,7 @@ def ui(no_open: bool, **shared: Any) -> None:
         if not no_open:  # some browsers' commands return only when the window is closed
             threading.Thread(target=open_browser, args=[for_browser], daemon=True).start()
 
-    logs = _warmed_logs(options.GivenOptions(**shared))
+    logs = _warmed_logs(options.GivenOptions(**shared), books)
     gc.enable()  # it is off for the sake of short runs
     with suppress(KeyboardInterrupt):
         # SIGINT too, which a shell turns off for what it starts in the background.
@@ -226,9 +228,10 @@ def ui(no_open: bool, **shared: Any) -> None:
         serve(logs, announce, warn=lambda message: tell(*message.split("\n")))
 
 
-def _warmed_logs(given: options.GivenOptions) -> "Logs":
+def _warmed_logs(given: options.GivenOptions, books: Path | None = None) -> "Logs":
     """Fail now if nothing can be served, and fill the cache while it is still safe to fork."""
     from pisnap.cli.job import Job
+    from pisnap.cli.register import books_if_any
     from pisnap.ui.reports import Logs
 
     job = Job(replace(given, scope=None))
@@ -245,7 +248,10 @@ def _warmed_logs(given: options.GivenOptions) -> "Logs":
         read_config=lambda: afresh().config,
         load_current=lambda scope: afresh(scope).load(),
         locations_of=lambda agents: Job(_of_agents(job, agents)).locations,
-        has_paths=any(_has_paths(value) for value in vars(given).values()),
+        has_paths=_has_paths((books, *vars(given).values())),
+        register_of=lambda config: (
+            partial(pisnap.register, folder) if (folder := books_if_any(config, books)) else None
+        ),
     )
 
 

@@ -1,5 +1,6 @@
 """The issuer's pages that are no report. They follow no filter, and write nothing."""
 
+import re
 from dataclasses import replace
 
 from werkzeug.wrappers import Response
@@ -10,18 +11,47 @@ from pisnap.render.charges import (
     render_charges_html,
     render_charges_json,
 )
+from pisnap.render.csv import render_csv
+from pisnap.render.register import margin_cells, margin_notes, render_register_json, signed
 from pisnap.report.charges.build import configured_exports, latest_month, reconcile
 from pisnap.store.loading import load
 from pisnap.ui.choices import query_of
 from pisnap.ui.downloads import attachment
-from pisnap.ui.guard import not_found
+from pisnap.ui.guard import Refusal, not_found
 from pisnap.ui.pages import Served, framed
 
 
 def answer(served: Served) -> Response:
     if not served.offers(served.here.target):
         raise not_found()
-    return _reconciliation(served)
+    return _books(served) if served.here.target == "books" else _reconciliation(served)
+
+
+def _books(served: Served) -> Response:
+    form, typed = served.here.form, served.here.get("year")
+    if typed and not re.fullmatch(r"[1-9][0-9]{3}", typed):
+        raise Refusal(400, "`year` must be of the form YYYY.", parameter="year")
+    if form == "snapshot" or not (read := served.logs.register_of(served.config)):
+        raise not_found()
+    whole = read(None)
+    register = read(int(typed)) if typed else whole
+    stem = f"pisnap-books-{typed}".rstrip("-")
+    if form == "csv":
+        lines = render_csv("books", register.statements, is_for_client=False)
+        return attachment(b"".join(lines), form, stem)
+    if form != "page":
+        return attachment(render_register_json(register), form, stem)
+    values = {
+        "document": "books.html",
+        "report": None,
+        "register": register,
+        "years": sorted({row.month[:4] for row in whole.statements}),
+        "names": {row.client: row.name for row in whole.margins},
+        "signed": signed,
+        "margin_cells": margin_cells,
+        "margin_notes": list(margin_notes(register.margins)),
+    }
+    return Response(framed(served, values), mimetype="text/html")
 
 
 def _reconciliation(served: Served) -> Response:

@@ -21,7 +21,7 @@ _PREFIXES: dict[Form, str] = {
     "csv": "download/csv/",
     "page": "",
 }
-_SINGLE: tuple[Page, ...] = ("global", "history", "current", "reconcile")
+_SINGLE: tuple[Page, ...] = ("global", "history", "current", "books", "reconcile")
 _KEYED: dict[Page, str] = {"session": "sessions/", "statement": "statements/"}
 RANGE = ("preset", "month", "from", "to")
 # To a reader, the agent is a filter like the others, though it narrows what is read.
@@ -35,7 +35,7 @@ _LASTING = {*RANGE, *(row.parameter for row in ALL_FILTERS), *_KEPT.values()}
 _LASTING |= {"theme", "scope", "q", "sort"}
 # These choose among a report's rows, and a download has them all.
 _OF_PAGES = ("sort", "page", "q", "within", "finding", "of", "order")
-PARAMETERS = {*_LASTING, *_OF_PAGES, "in", "reference", "typed-for", "table"}
+PARAMETERS = {*_LASTING, *_OF_PAGES, "in", "reference", "typed-for", "table", "year"}
 
 
 @dataclass(frozen=True)

@@ -55,7 +55,8 @@ class Served:
     def offers(self, page: addresses.Page) -> bool:
         """Whether there is an issuer's page. A `--client` leaves none, as they cover all."""
         has_exports = any(account.charges for account in self.config.accounts.values())
-        return page == "reconcile" and has_exports and not self.start.client
+        is_there = self.logs.register_of(self.config) if page == "books" else has_exports
+        return bool(is_there) and not self.start.client
 
     @property
     def input_options(self) -> list[str]:

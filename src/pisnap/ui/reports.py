@@ -18,6 +18,7 @@ from pisnap.query import Query
 from pisnap.render.html import page_values
 from pisnap.report.build import build_report
 from pisnap.report.dto.base import Usage
+from pisnap.report.dto.register import Register
 from pisnap.report.dto.report import Report
 from pisnap.report.dto.sessions import LedgerRow
 from pisnap.report.figures import usage
@@ -74,6 +75,8 @@ class Logs:
     load_current: Callable[[Scope | None], History]
     locations_of: Callable[[tuple[str, ...]], Locations]  # of some of the agents
     has_paths: bool = False  # among its options, which a page does not show
+    # What reads the books for a year, if there are any.
+    register_of: Callable[[Config], Callable[[int | None], Register] | None] = lambda config: None
 
     def clients(self, config: Config) -> dict[str, str]:
         """The name of each client that has a statement here, by key."""
@@ -128,7 +131,8 @@ def load_for(logs: Logs, address: Address, query: Query, config: Config) -> Load
     clients = logs.clients(config)
     if query.client and query.client not in clients:
         known = f"The clients are {', '.join(clients)}." if clients else "None is configured."
-        raise not_found(f"There is no client {query.client}. {known}", "client")
+        parameter = None if address.target == "statement" else "client"
+        raise not_found(f"There is no client {query.client}. {known}", parameter)
     whole = _load(logs, address)
     agents = dict(sorted({(file.producer.name, file.producer.title) for file in whole.files}))
     if query.sources == logs.query.sources:
