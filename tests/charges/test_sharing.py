@@ -112,6 +112,13 @@ def test_the_month_is_the_providers_in_any_zone(cli, month, sessions):
     assert lines(cli, month="--month=2026-12") == {"usage": "10.00"}
 
 
+def test_a_statement_verifies_against_the_logs_and_the_export(cli, month):
+    assert cli("snapshot", "statement", "--client=acme", MONTH, "--output=a.html").code == 0
+    assert cli("verify", "a.html").code == 0
+    export(row(2, 88), row(3, 26))
+    assert cli("verify", "a.html").code == 1
+
+
 def test_a_part_of_a_month_is_refused(cli, month):
     result = cli("snapshot", "statement", "--client=acme", "--from=2026-11-01", "--to=2026-11-15")
     assert result.code == 2
