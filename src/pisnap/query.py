@@ -141,8 +141,9 @@ class Query(Choices):
     last: date | None = _row(
         None, "--to", "DAY", "The last day, included.", parse=date.fromisoformat)
     preset: int | None = None  # this many days, ending on the latest day in the data
-    # Only `close` sets these three. The last has a month and nano-dollars for each line.
+    # Only `close` sets these four. The last has a month and nano-dollars for each line.
     is_draft: bool = False
+    bounds: tuple[int, int] | None = None  # the instants at which a month meets its neighbours
     carried: tuple[Carried, ...] = ()
     differences: tuple[tuple[str, int], ...] | None = None
     month: InitVar[str | date | None] = None  # "2026-11" or any day of it; sets `first` and `last`

@@ -182,13 +182,12 @@ class Studio:
         self.settled.update(session.tokens for session in own if month in self.months_of(session))
 
     def months_of(self, session):
-        """None or two, for a session between months that were closed in different zones."""
+        """Two, for a session where two months that were closed in different zones meet."""
         zones = {
             month: ZoneInfo(self.zones.get(month, self.zone)) for month in ("2026-07", *MONTHS)
         }
-        return {
-            month for month in zones if f"{session.start.astimezone(zones[month]):%Y-%m}" == month
-        }
+        dated = {month: f"{session.start.astimezone(zones[month]):%Y-%m}" for month in zones}
+        return {month for month in zones if dated[month] == month} or set(dated.values())
 
     def play(self):
         steps = {self.work: 4, self.late_log: 3, self.close_month: 4, self.correct: 4}
@@ -279,9 +278,7 @@ class Studio:
             key, months = self.keys[session.client], self.months_of(session)
             if session.tokens in billed | self.settled or not session.path.exists():
                 continue
-            if not months:
-                assert any("in neither month" in line for line in lines), (session, lines)
-            elif min(months) >= min(self.zones):
+            if min(months) >= min(self.zones):
                 own = [line for line in lines if f"{key}:" in line or f" {key} has" in line]
                 assert any(month in line for line in own for month in months), (session, lines)
 

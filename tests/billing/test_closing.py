@@ -353,18 +353,39 @@ def test_a_month_in_a_new_zone_leaves_out_what_its_neighbour_has(cli, work, orde
     assert standing()["2026-12/acme"] == "61.00"
 
 
-def test_a_new_zone_must_leave_no_work_between_two_months(cli, work):
-    for start in ("10-05T09:00", "11-01T00:30", "11-05T09:00", "12-05T09:00"):
-        work(start, 60)
-    closed(cli, **OCTOBER)
-    agree('timezone = "America/Los_Angeles"')
-    assert "would be in neither month" in refused(cli, "--force")
-    closed(cli, "--tz=UTC")
-    closed(cli, month="2026-12")
-    assert sum(map(Decimal, standing().values())) == 240
-    assert read("books/2026-12/acme")["range"]["timezone"] == "America/Los_Angeles"
-    work("12-01T03:00", 60)
-    assert "is in neither month" in closed(cli, month="2027-01").text
+@pytest.mark.parametrize("order", [(0, 1), (1, 0)])
+@pytest.mark.parametrize("zones", [("UTC", "America/Los_Angeles"), ("Etc/GMT-14", "Etc/GMT+12")])
+def test_the_hours_between_two_zones_are_billed_once(cli, work, zones, order):
+    """Neither zone has 00:00 to 07:00 UTC on 1 November in its own month."""
+    for start in ("10-05T09:00", "10-31T23:30", "11-01T06:30", "11-05T09:00"):
+        work(start, 60, 1)
+    months = [("2026-10", zones[0]), ("2026-11", zones[1])]
+    for month, name in map(months.__getitem__, order):
+        agree(f'timezone = "{name}"\n{PLAN}', acme='rate = 60\ntime = "attended"')
+        closed(cli, month=month)
+    assert sum(map(Decimal, standing().values())) == 4 * 60 + 2 * 200
+    work("11-01T03:00", 30, 1)
+    assert "30.00 USD of late work" in refused(cli, month="2026-12")
+    closed(cli, "--late=carry", month="2026-12")
+    assert standing()["2026-12/acme"] == "30.00"
+    assert cli("verify", "books").code == 0
+
+
+def test_a_month_cannot_claim_bounds_that_no_zone_has(cli, work):
+    work("11-02T09:00", 60)
+    closed(cli)
+    bounds = '"bounds": ["2026-10-01T00:00:00Z", "2026-12-01T00:00:00Z"]'
+    forge("evidence.json", '"bounds": null', bounds)
+    assert "bounds are further" in cli("verify", ACME).text
+
+
+def test_the_retainer_of_a_skipped_month_is_listed(cli, work):
+    agree(acme="retainer = { fee = 500, hours = 5 }\nto = 2026-10-31", beta="rate = 60")
+    work("09-02T09:00", 60, client="beta")
+    closed(cli, month="2026-09")
+    text = closed(cli, month="2026-12").text
+    assert "acme: its retainer of 2026-10 is on no statement" in text
+    assert text.count("its retainer") == 1
 
 
 def test_deleted_work_of_no_client_does_not_raise_a_share_of_a_fee(cli, work):

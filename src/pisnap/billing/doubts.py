@@ -94,7 +94,7 @@ def shifted_fees(ledger: Ledger, filter: Filter) -> Iterator[Unpriced]:
     """A message for each fee of which a client's share cannot be known without a price."""
     if not ledger.config.subscriptions:
         return
-    for portion in portions(ledger, filter.period.zone, charged_spend(ledger, filter)):
+    for portion in portions(ledger, filter.period, charged_spend(ledger, filter)):
         if portion.unpriced:
             fee = f"the fee of subscriptions.{portion.key} for {month_of(portion.month)}"
             yield _asking_for_prices(portion.unpriced, f"so others would pay their part of {fee}")

@@ -6,7 +6,6 @@ from datetime import date
 from fractions import Fraction
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
-from zoneinfo import ZoneInfo
 
 from pisnap.billing.billable import FeeShare, month_of
 from pisnap.billing.payers import payment_of
@@ -25,7 +24,7 @@ from pisnap.query import last_of_month
 Covered = dict[tuple[date, str], list[Spend]]
 
 # Every client's share needs the same usage, so it is kept for as long as its ledger is.
-_MONTHS: WeakKeyDictionary[Ledger, dict[tuple[ZoneInfo, date], Covered]] = WeakKeyDictionary()
+_MONTHS: WeakKeyDictionary[Ledger, dict[Period, Covered]] = WeakKeyDictionary()
 
 
 class Portion(NamedTuple):
@@ -37,10 +36,10 @@ class Portion(NamedTuple):
     unpriced: list[Spend]  # anyone's, for want of whose price the fraction is not the true one
 
 
-def portions(ledger: Ledger, zone: ZoneInfo, spends: Iterable[Spend]) -> Iterator[Portion]:
+def portions(ledger: Ledger, period: Period, spends: Iterable[Spend]) -> Iterator[Portion]:
     """By effective cost, or by tokens if nothing in the month has a cost."""
     for (month, key), covered in sorted(_by_fee(ledger.config, spends).items()):
-        everyone = _of_everyone(ledger, zone, month)[month, key]
+        everyone = _of_everyone(ledger, period.with_days(month, last_of_month(month)))[month, key]
         own, whole = (total([spend.tally for spend in part]) for part in (covered, everyone))
         if not whole.effective:
             yield Portion(month, key, Fraction(own.tokens, whole.tokens or 1), [])
@@ -56,7 +55,7 @@ def fee_shares(ledger: Ledger, filter: Filter) -> Iterator[FeeShare]:
     if not config.subscriptions:
         return
     client = config.client(filter.client or "")
-    for month, key, fraction, _ in portions(ledger, period.zone, charged_spend(ledger, filter)):
+    for month, key, fraction, _ in portions(ledger, period, charged_spend(ledger, filter)):
         plan = config.subscriptions[key]
         first = max(month, plan.first or month)
         last = min(last_of_month(month), plan.last or date.max)
@@ -79,12 +78,11 @@ def fee_shares(ledger: Ledger, filter: Filter) -> Iterator[FeeShare]:
         )
 
 
-def _of_everyone(ledger: Ledger, zone: ZoneInfo, month: date) -> Covered:
+def _of_everyone(ledger: Ledger, month: Period) -> Covered:
     known = _MONTHS.setdefault(ledger, {})
-    if (zone, month) not in known:
-        everyone = select(ledger, Filter(Period(zone, month, last_of_month(month))))
-        known[zone, month] = _by_fee(ledger.config, everyone.spend)
-    return known[zone, month]
+    if month not in known:
+        known[month] = _by_fee(ledger.config, select(ledger, Filter(month)).spend)
+    return known[month]
 
 
 def _by_fee(config: Config, spends: Iterable[Spend]) -> Covered:

@@ -31,7 +31,8 @@ from pisnap.books.totals import misprints, total_in
 from pisnap.books.verify import Verdict, lines_of
 from pisnap.config.clients import Client
 from pisnap.errors import FileError, UsageError
-from pisnap.facts.instants import to_instant
+from pisnap.facts.instants import HOUR_MS, to_instant
+from pisnap.ledger.periods import Period
 from pisnap.prices.rates import BUCKETS, CHARGED
 from pisnap.query import Carried, first_of_month, last_of_month
 from pisnap.render.html import render_html
@@ -48,6 +49,7 @@ _PAGE_LIMIT = (
     "its seal, fingerprint and amounts were."
 )
 _PDF_LIMIT = f"The text of {PDF} was not compared; its total was."
+_ZONES_APART_MS = 26 * HOUR_MS
 LIMIT = "This shows that the amounts follow from the evidence, not that the logs were honest."
 
 
@@ -289,13 +291,19 @@ def _usage_faults(bill: Statement, evidence: StatementEvidence) -> Iterator[str]
 def _row_faults(
     period: Range, idle_minutes: int | None, evidence: StatementEvidence
 ) -> Iterator[str]:
-    days, first, last = zone(period.timezone), period.first, period.last
+    first, last = period.first, period.last
+    days = usual = Period(zone(period.timezone), first, last)
+    if evidence.bounds:
+        days = usual.with_bounds((to_instant(evidence.bounds[0]), to_instant(evidence.bounds[1])))
+        if max(abs(days.start - usual.start), abs(days.end - usual.end)) > _ZONES_APART_MS:
+            yield "The month's bounds are further from its days than any two time zones are"
+            return
     # An attended pause is dated as the work that follows it, so it can begin the day before.
     pause = timedelta(minutes=min(idle_minutes or 0, 1440))
 
     def is_on(day: date, at: datetime | None, lead: timedelta = timedelta()) -> bool:
-        earliest = at.astimezone(days).date() if at else day
-        latest = (at + lead).astimezone(days).date() if at else day
+        earliest = days.day(to_instant(at)) if at else day
+        latest = days.day(to_instant(at + lead)) if at else day
         return earliest <= day <= latest and (first or day) <= day <= (last or day)
 
     for row in evidence.time:

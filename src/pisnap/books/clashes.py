@@ -6,23 +6,18 @@ A new kind of billed thing needs a field in `Held` and a rule in `clashes`.
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
-from datetime import date
 from decimal import Decimal
 from fractions import Fraction
 from itertools import groupby
 from operator import itemgetter
 from typing import NamedTuple
 
-from pisnap.billing.billable import month_of
+from pisnap.books.contents import neighbours
 from pisnap.books.month import Month
 from pisnap.books.record import Held
 from pisnap.errors import UsageError
 from pisnap.facts.instants import to_datetime
-from pisnap.ledger.filters import Filter
-from pisnap.ledger.intervals import clip
 from pisnap.ledger.keys import is_paid
-from pisnap.ledger.periods import DAY, Period
-from pisnap.ledger.selection import select
 
 # Fractions of a fee are stored rounded, and those of release 0.2 are worked out from an amount.
 _ROUNDING = Decimal("1e-8")
@@ -54,7 +49,7 @@ def clashes(month: Month, keys: Collection[str]) -> list[Clash]:
     fresh = {key: month.fresh(key) for key in keys}
     standing = {
         _Holder(closed, key): closed.held(key)
-        for closed in (month, *neighbours(month))
+        for closed in (month, *_neighbours(month))
         for key in sorted({*closed.closed, *closed.today.config.clients})
         if closed.is_billed(key) and not (closed is month and key in keys)
     }
@@ -75,10 +70,9 @@ def clashes(month: Month, keys: Collection[str]) -> list[Clash]:
     ]
 
 
-def neighbours(month: Month) -> Iterator[Month]:
+def _neighbours(month: Month) -> Iterator[Month]:
     """The months before and after a month, if they are closed."""
-    first, last = month.period.first or date.min, month.period.last or date.max
-    for name in (month_of(first - DAY), month_of(last + DAY)):
+    for name in neighbours(month.name):
         if zone := month.today.books.timezone(name):
             yield month.today.closed_month(name, zone)
 
@@ -201,30 +195,3 @@ def _same_client(
                 has_its_people = set(clients[key].people) & set(terms.get("people", ()))
                 if clients[key].name == name or has_its_projects or has_its_people:
                     yield key, holder, "a month"
-
-
-def between_zones(month: Month, keys: Collection[str]) -> Iterator[str]:
-    """A fault for each closed neighbour in another zone, if work lies between the two months."""
-    for other in neighbours(month):
-        start, end = (
-            (other.end, month.start) if other.name < month.name else (month.end, other.start)
-        )
-        if start < end and has_work_within(month, keys, start, end):
-            since, until = (f"{month.period.local(at):%Y-%m-%d %H:%M}" for at in (start, end))
-            yield (
-                f"{other.name} was closed in {other.period.zone.key}, so the work from {since} to "
-                f"{until} would be in neither month. Close {month.name} with --tz "
-                f"{other.period.zone.key}; the zone can change after a month with no such work."
-            )
-
-
-def has_work_within(month: Month, keys: Collection[str], start: int, end: int) -> bool:
-    """Whether any of these clients has a request or working time between two instants."""
-    today, days = month.today, month.period
-    period = Period(days.zone, days.day(start), days.day(end))
-    for filter in (Filter(period, client=key) for key in keys):
-        times = (at for spend in select(today.ledger, filter).spend for at in spend.times())
-        spans = (span for part in today.ledger.parts(filter) for span in part.spans)
-        if any(start <= at < end for at in times) or clip(spans, (start, end)):
-            return True
-    return False

@@ -114,12 +114,12 @@ class _Run:
 
         named = set(closing.sources or config.sources or ["all"])
         read = {*(TITLES if "all" in named else named), *(f.producer.name for f in history.files)}
-        ledger = open_ledger(history, Query(month=name, timezone=timezone), config)
+        ledger = open_ledger(history, books.query(name, timezone), config)
         self._today = today = Today(history, config, books, tuple(sorted(read)), ledger)
         renewed = self._keys if closing.client and closing.correct else ()
         self.month = Month(today, name, timezone, renewed=renewed)
-        if self.month.bounds and name not in books.months:
-            self._notes.append(f"{name} leaves out the hours that a month in another zone has.")
+        if self.month.query.bounds and name not in books.months:
+            self._notes.append(_meeting(self.month))
         self._back = look_back(today, self.month, self._keys, closing.late)
         if waivers := [waiver for waiver in self._back.waivers if waiver.month == name]:
             self.month = Month(today, name, timezone, renewed=renewed, waivers=waivers)
@@ -292,7 +292,7 @@ class _Run:
             month=month.name,
             date=self._date,
             timezone=month.period.zone.key,
-            bounds=month.bounds,
+            bounds=month.query.bounds,
             is_whole=month.is_whole or not self._closing.client,
             accepted=tuple(accepted),
             waivers=tuple(self._back.waivers),
@@ -322,6 +322,12 @@ class _Run:
         stems = {name: shelf.folder_name(name.partition(".")[0]) for name in taken}
         own = (name for name in stems if stems[name].casefold() == stem.casefold())
         return shelf.folder_name(key, max(map(shelf.version_of, own), default=0) + 1)
+
+
+def _meeting(month: Month) -> str:
+    days = month.period
+    start, end = (f"{days.local(at):%Y-%m-%d %H:%M}" for at in (days.start, days.end))
+    return f"{month.name} runs from {start} to {end}, to meet a month in another time zone."
 
 
 def _unverified(made: Mapping[str, _Made]) -> Iterator[str]:

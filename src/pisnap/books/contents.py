@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from copy import copy
-from datetime import date
 from decimal import Decimal
 from pathlib import Path
 from typing import NamedTuple, Self
@@ -13,9 +12,9 @@ from pisnap.books import shelf
 from pisnap.books.record import Carry, Entry, MonthCost, Record, Sent, Waiver
 from pisnap.books.shelf import Issued
 from pisnap.errors import FileError
-from pisnap.facts.instants import END_OF_TIME, Span
+from pisnap.facts.instants import Span
 from pisnap.ledger.periods import DAY, Period
-from pisnap.query import first_of_month, last_of_month
+from pisnap.query import Query, first_of_month, last_of_month
 from pisnap.report.dto.charges import ChargedAccount
 from pisnap.report.dto.register import Status
 from pisnap.sources.registry import DEFAULT
@@ -141,28 +140,27 @@ class Books:
         zones = [issued.report.range.timezone for issued in folders if issued]
         return [None, *zones, *(record.timezone for record in self.records_of(month))][-1]
 
-    def span(self, month: str) -> Span | None:
-        """The time that a closed month covers."""
+    def query(self, month: str, timezone: str) -> Query:
+        """A month in a zone. It meets each closed neighbour, with no gap and no overlap."""
+        days = _days_of(month, timezone)
+        if self.timezone(month) == timezone:
+            bounds = self._span(month)
+        else:
+            before, after = map(self._span, neighbours(month))
+            bounds = before[1] if before else days.start, after[0] if after else days.end
+        is_moved = bounds != (days.start, days.end)
+        return Query(month=month, timezone=timezone, bounds=bounds if is_moved else None)
+
+    def _span(self, month: str) -> Span | None:
+        """The time that a month covers, if it is closed."""
         if (timezone := self.timezone(month)) is None:
             return None
-        first = first_of_month(month)
-        period = Period(zone(timezone), first, last_of_month(first))
-        start, end = self._bounds(month) or (0, END_OF_TIME)
-        return max(start, period.start), min(end, period.end)
-
-    def bounds(self, period: Period) -> Span | None:
-        """Where a month must begin and end, so as not to reach into one of another time zone."""
-        first, last = period.first or date.min, period.last or date.max
-        if self.timezone(month_of(first)) == period.zone.key:
-            return self._bounds(month_of(first))
-        before, after = (self.span(month_of(day)) for day in (first - DAY, last + DAY))
-        start = before[1] if before and before[1] > period.start else 0
-        end = after[0] if after and after[0] < period.end else END_OF_TIME
-        return (start, end) if start or end < END_OF_TIME else None
-
-    def _bounds(self, month: str) -> Span | None:
-        closes = [record for record in self.records_of(month) if not record.void]
-        return closes[-1].bounds if closes else None
+        days = _days_of(month, timezone)
+        if closes := [record for record in self.records_of(month) if not record.void]:
+            return closes[-1].bounds or (days.start, days.end)
+        # Release 0.2 could leave a gap between two months. It is the later one's.
+        before = self._span(neighbours(month)[0])
+        return min(days.start, before[1]) if before else days.start, days.end
 
     def _recorded_months(self) -> set[str]:
         return {record.month for record in self.records}
@@ -196,6 +194,17 @@ class Books:
             month, key = issued.folder.parent.name, issued.report.options.client or ""
             if issued.report.statement:
                 yield Posted(month, key, as_sent(issued), "issued", issued, None)
+
+
+def neighbours(month: str) -> tuple[str, str]:
+    """The months before and after one."""
+    first = first_of_month(month)
+    return month_of(first - DAY), month_of(last_of_month(first) + DAY)
+
+
+def _days_of(month: str, timezone: str) -> Period:
+    first = first_of_month(month)
+    return Period(zone(timezone), first, last_of_month(first))
 
 
 def open_books(folder: Path) -> Books:

@@ -47,7 +47,7 @@ def cost_of(
         for piece, factor in pieces
         if factor is not None or not is_guess(piece, config)
     ]
-    shares = list(portions(ledger, period.zone, spends))
+    shares = list(portions(ledger, period, spends))
     whole_fees = (config.subscriptions[share.key].dollars(month_of(first)) for share in shares)
     fees = [fee and fee * share.fraction for fee, share in zip(whole_fees, shares, strict=True)]
     fees += (
@@ -70,7 +70,7 @@ def cost_of(
 def _unused_fees(
     ledger: Ledger, period: Period, everyone: list[Spend], first: date
 ) -> Iterator[Fraction | None]:
-    used = {share.key for share in portions(ledger, period.zone, everyone) if share.fraction}
+    used = {share.key for share in portions(ledger, period, everyone) if share.fraction}
     for key, plan in ledger.config.subscriptions.items():
         runs = (plan.first or first) <= last_of_month(first) and first <= (plan.last or first)
         if plan.fee and runs and key not in used:

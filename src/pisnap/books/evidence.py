@@ -109,6 +109,7 @@ class StatementEvidence(Model):
     time: tuple[EvidenceTime, ...]
     requests: tuple[EvidenceRequest, ...]
     late: tuple[LateEvidence, ...] = ()
+    bounds: tuple[Instant, Instant] | None = None  # where its month meets one of another zone
     differences: tuple[EvidenceDifference, ...] = ()
 
     def billable(self, first: datetime.date | None, last: datetime.date | None) -> Billable:
@@ -150,6 +151,7 @@ def evidence_of(basis: Basis, client: Client, *, is_signed: bool) -> StatementEv
         is_signed=is_signed,
         terms=_terms(client, basis, aliases),
         digits=client.digits,
+        bounds=(span := basis.query.bounds) and (to_datetime(span[0]), to_datetime(span[1])),
         prices=tuple(
             EvidencePrice(**prices_of(rate), search=dollars(rate.search).normalize())
             for rate in rates

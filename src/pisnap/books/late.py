@@ -4,12 +4,11 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from datetime import date
 from decimal import Decimal
-from itertools import pairwise
 from typing import Literal, NamedTuple
 
 from pisnap.billing.billable import month_of
 from pisnap.billing.doubts import check_statement, unbilled_for_want_of_price
-from pisnap.books.clashes import clashes, has_work_within
+from pisnap.books.clashes import clashes
 from pisnap.books.evidence import LateEvidence, evidence_of
 from pisnap.books.month import Bill, Month, Today
 from pisnap.books.record import Carry, MonthCost, Waiver
@@ -30,6 +29,7 @@ class Late(NamedTuple):
     amount: Decimal | None  # the month worked out again less what stands, if that tells its worth
     obstacle: str = ""  # why it cannot be carried
     lacks_terms: bool = False  # its month's terms cannot price it
+    lacks_logs: bool = False  # a correction would drop work that was billed
 
 
 @dataclass
@@ -60,13 +60,6 @@ def look_back(
     if decision == "waive" and closing.name in books.months:
         own = today.closed_month(closing.name, closing.period.zone.key)
         _decide(found, own, closing, keys, decision)
-    for before, after in pairwise(earlier):
-        start, end = before.end, after.start
-        if start < end and has_work_within(after, keys, start, end):
-            found.unbilled[after.name] += (
-                f"work between {before.name} and {after.name}, which were closed in different "
-                "time zones, is in neither month; bill it as an adjustment",
-            )
     return found
 
 
@@ -134,7 +127,7 @@ def _late(month: Month, key: str, work: frozenset[int]) -> Late:
     try:
         if gone := month.count_missing(key):
             lack = f"the logs lack {plural(gone, 'request')} that the month had when it was closed"
-            return Late(work, None, lack)
+            return Late(work, None, lack, lacks_logs=True)
         check_statement(bill.ledger, filter)
         unpriced = unbilled_for_want_of_price(bill.ledger, filter)
         statement = bill.report().statement
@@ -174,7 +167,9 @@ def _refusal(month: Month, key: str, what: str, late: Late) -> Iterator[str]:
         yield f"      It cannot be carried: {late.obstacle}."
     else:
         yield "      To bill it on a line of this month's statement, add --late carry"
-    if not month.today.books.carries(month.name, key):
+    if late.lacks_logs:
+        yield "      Restore those logs, or bill this work as an adjustment and waive it here."
+    elif not month.today.books.carries(month.name, key):
         options = f"--month {month.name}{f' --client {key}' * late.lacks_terms} --correct"
         yield f"      To correct that month, first close with {options}"
     yield "      To leave it unbilled for good, add --late waive"
@@ -184,14 +179,20 @@ def _unbilled(month: Month, keys: Collection[str]) -> Iterator[str]:
     """A remark on each client's work that is on no statement, although it did not come late."""
     billed = frozenset[int]().union(*map(month.held_work, month.closed))
     for key in keys:
+        is_open = month.is_open(key)
         if not (work := month.unbilled(key) - month.late(key) - billed):
-            if month.lost(key):
+            if is_open and month.terms(key).retainer:
+                yield (
+                    f"{key}: its retainer of {month.name} is on no statement; "
+                    f"to bill it, close with --month {month.name}"
+                )
+            elif month.lost(key):
                 yield (
                     f"{key}: some of its work of {month.name} now has another client, or none; "
                     f"to bill it so, close with --month {month.name} --correct"
                 )
             continue
-        if key in month.voided or not (month.is_whole or key in month.closed):
+        if is_open:
             how = ""
         else:
             how = " --correct" if work & month.arrived(key) else f" --client {key} --correct"

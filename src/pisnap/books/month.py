@@ -35,7 +35,6 @@ from pisnap.config import Config
 from pisnap.config.clients import Client
 from pisnap.errors import FileError, UsageError
 from pisnap.facts.history import History
-from pisnap.facts.instants import END_OF_TIME, Span
 from pisnap.ledger.core import Ledger
 from pisnap.ledger.keys import is_paid
 from pisnap.ledger.selection import select
@@ -121,13 +120,10 @@ class Month:
     ) -> None:
         """The clients in `renewed` have today's terms. `waivers` are those not yet in the books."""
         self.today, self.name, self.renewed, books = today, name, renewed, today.books
-        self.query = Query(month=name, timezone=timezone)
+        self.query = books.query(name, timezone)
         self._config = today.config.in_month(first_of_month(name))
         self.period = filter_of(self.query, today.config).period
-        self.bounds = books.bounds(self.period)
-        start, end = self.bounds or (0, END_OF_TIME)
-        self.start, self.end = max(start, self.period.start), min(end, self.period.end)
-        self.work = Work(today.ledger, self.period, self.bounds)
+        self.work = Work(today.ledger, self.period)
         self.is_whole = books.is_whole(name)
         self.standing, self.entries = books.standing(name), books.entries(name)
         self.unrecorded = {
@@ -142,7 +138,7 @@ class Month:
         self._waived = frozenset[int]().union(
             *(waiver.work for waiver in waivers if not waiver.is_free)
         )
-        self._ledgers: list[tuple[General, frozenset[int], Span | None, Ledger]] = []
+        self._ledgers: list[tuple[General, frozenset[int], Ledger]] = []
         self._work_in = cache(lambda ledger: Work(ledger, self.period))
         self.fresh, self.held = cache(self._fresh), cache(self._held)
         self.share, self._tabs = cache(self._share), cache(self._tabs_now)
@@ -155,8 +151,7 @@ class Month:
         if key in self.entries:
             record, entry = self.entries[key]
             return record.general[entry.general]
-        is_closed = key in self.unrecorded or (self.is_whole and key not in self.voided)
-        if is_closed and (shown := self.today.books.unrecorded_sources(self.name)):
+        if not self.is_open(key) and (shown := self.today.books.unrecorded_sources(self.name)):
             return self.today.general.model_copy(update={"sources": shown})
         return self.today.general
 
@@ -214,11 +209,9 @@ class Month:
             clients[key] = now.with_digits(was.digits) if is_same else now
         return clients
 
-    def _ledger(self, general: General, without: frozenset[int], *, is_cut: bool = True) -> Ledger:
-        """With `is_cut`, it lacks the hours that a month in another zone has."""
-        bounds = self.bounds if is_cut else None
+    def _ledger(self, general: General, without: frozenset[int]) -> Ledger:
         for *known, ledger in self._ledgers:
-            if known == [general, without, bounds]:
+            if known == [general, without]:
                 return ledger
         history, config = self.today.history, self.today.config
         try:
@@ -234,8 +227,8 @@ class Month:
             worklogs=history.worklogs if DEFAULT in general.sources else [],
         )
         ledger = open_ledger(history, self.query, config.with_table(table))
-        ledger.leave_out(without, bounds)
-        self._ledgers.append((general, without, bounds, ledger))
+        ledger.leave_out(without)
+        self._ledgers.append((general, without, ledger))
         return ledger
 
     def bill(self, key: str, without: frozenset[int] = frozenset()) -> Bill:
@@ -257,7 +250,7 @@ class Month:
         sources = tuple(sorted({*general.sources, *self.today.sources}))
         # Waived work that a standing difference held stays in it.
         unseen = self._waived - held.requests if held else frozenset()
-        ledger = self._ledger(general.model_copy(update={"sources": sources}), unseen, is_cut=False)
+        ledger = self._ledger(general.model_copy(update={"sources": sources}), unseen)
         unbilled = self.work.of(key) - self._work_in(bill.ledger).of(key)
         filter = filter_of(bill.query, ledger.config)
         return share_of(ledger, filter, first_of_month(self.name), self._tabs(key), unbilled)
@@ -282,6 +275,10 @@ class Month:
         return bool(has_more_logs or self.changed_charges(key))
 
     # What stands, and what has changed since
+
+    def is_open(self, key: str) -> bool:
+        """Whether a client's month was never closed, or its statement was voided."""
+        return key not in self.closed and (key in self.voided or not self.is_whole)
 
     def is_billed(self, key: str) -> bool:
         return key in self.standing or bool(self.today.books.carries(self.name, key))
@@ -440,9 +437,7 @@ class Month:
         if not self._can_reconcile():
             return {}
         first = first_of_month(self.name)
-        ledger = self._ledger(
-            self.general(min(self.entries, default=None)), frozenset(), is_cut=False
-        )
+        ledger = self._ledger(self.general(min(self.entries, default=None)), frozenset())
         everyone = select(ledger, utc_month(first))
         covered = (own for own in bridges(ledger, first) if own.days)
         accounts = tuple(charged_account(own, ledger, everyone) for own in covered)
@@ -458,7 +453,7 @@ class Month:
         for key in (*sorted(clients.keys() & {*keys, *voided}), None):
             if not self.count_gone(key) if key else self._has_other_work:
                 general, was = self.general(key), recorded.get(key)
-                whole = self._ledger(general, frozenset(), is_cut=False)
+                whole = self._ledger(general, frozenset())
                 paid = charged(whole) if can_reconcile else None
                 cost = cost_of(key, self._ledger(general, frozenset()), self.period, counted, paid)
                 if was and not can_reconcile and books.charges(self.name):

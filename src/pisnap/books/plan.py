@@ -5,7 +5,7 @@ from functools import cache
 
 from pydantic import ValidationError
 
-from pisnap.books.clashes import Clash, between_zones, clashes
+from pisnap.books.clashes import Clash, clashes
 from pisnap.books.evidence import LateEvidence, StatementEvidence
 from pisnap.books.folder import EVIDENCE, changed_files, read_folder
 from pisnap.books.month import Bill, Month
@@ -100,7 +100,7 @@ class Plan:
 
     def _consider(self, key: str) -> Iterator[str]:
         month = self._month
-        if key not in month.closed and (key in month.voided or not month.is_whole):
+        if month.is_open(key):
             if self._is_for_all or self.is_payable(key) or month.work.of(key):
                 self.entered.append(key)
             if not self.is_payable(key):
@@ -205,7 +205,6 @@ class Plan:
 
     def _faults(self) -> Iterator[str]:
         month = self._month
-        yield from between_zones(month, [key for key in self.entered if key not in month.closed])
         for key in self.entered:
             if month.today.books.carries(month.name, key):
                 yield (

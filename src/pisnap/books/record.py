@@ -192,7 +192,7 @@ class Record(Model):
     month: YearMonth
     date: datetime.date
     timezone: str
-    # Instants outside which its work is a neighbour's, which was closed first in another zone.
+    # Its first instant and its end, if a neighbour was closed first in another zone.
     bounds: tuple[int, int] | None = None
     is_whole: bool  # every client's month has been closed by now
     void: Void | None = None

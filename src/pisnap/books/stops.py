@@ -17,14 +17,12 @@ from pisnap.facts.problems import ARCHIVE_GONE, PLACEHOLDER, Code
 from pisnap.formats import money, plural
 from pisnap.ledger.core import Ledger
 from pisnap.ledger.intervals import subtract
-from pisnap.ledger.periods import Period
 from pisnap.query import Query
 from pisnap.report.build import build_report
 from pisnap.report.figures import dollars
 from pisnap.report.gates import exceeded_budgets
 from pisnap.report.resolve import filter_of
 from pisnap.sources.registry import TITLES
-from pisnap.zones import zone
 
 _ELSEWHERE = ARCHIVE_GONE, PLACEHOLDER
 _CUT_SHORT = Code.BROKEN_COMPRESSION, Code.OVERSIZED_LINE
@@ -73,7 +71,7 @@ def _deleted_logs(review: Review) -> Iterator[str]:
         if count:
             yield f"the logs lack {plural(count, 'request')} on which the amounts of {key} rest"
     query = review.query
-    month = Period(zone(query.timezone or review.config.timezone), query.first, query.last)
+    month = filter_of(query, review.config).period
     for watch in review.history.watches:
         whose = f"{watch.person}'s " if watch.person else ""
         for start, end in subtract((month.start, min(month.end, watch.spans[-1][1])), watch.spans):

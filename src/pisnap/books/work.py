@@ -11,14 +11,12 @@ from pisnap.billing.fees import portions
 from pisnap.billing.usage import charged_spend
 from pisnap.books.record import Attendance, Held
 from pisnap.config.clients import Client
-from pisnap.facts.instants import Span
 from pisnap.ledger.core import Ledger
 from pisnap.ledger.filters import Filter
 from pisnap.ledger.keys import is_paid, request_keys, task_key
 from pisnap.ledger.model import Attribution, Session
 from pisnap.ledger.periods import Period
 from pisnap.ledger.selection import select
-from pisnap.ledger.tasks import cut_to
 from pisnap.report.account import Account
 from pisnap.report.basis import Basis
 
@@ -40,21 +38,19 @@ class Work:
     known by its requests, so that a new rule for inferring time makes no new work.
     """
 
-    def __init__(self, ledger: Ledger, period: Period, bounds: Span | None = None) -> None:
-        start, end = bounds or (period.start, period.end)
+    def __init__(self, ledger: Ledger, period: Period) -> None:
         selection = select(ledger, Filter(period))
         self.pieces: dict[int, Piece] = {}
         times: defaultdict[Session, list[int]] = defaultdict(list)
         for spend in selection.spend:
             whose = spend.stretch.attribution
             for key, at in zip(request_keys(spend), spend.times(), strict=True):
-                if not bounds or start <= at < end:
-                    self.pieces[key] = Piece(at, whose, is_request=True)
-                    times[whose.session].append(at)
+                self.pieces[key] = Piece(at, whose, is_request=True)
+                times[whose.session].append(at)
         for own in times.values():
             own.sort()
         tasks: defaultdict[int, list[bool]] = defaultdict(list)
-        parts = list(cut_to(ledger.parts(Filter(period)), (start, end)))
+        parts = ledger.parts(Filter(period))
         for part in parts:
             own = times[part.attribution.session]
             following = bisect_left(own, part.start)
@@ -85,7 +81,7 @@ def held_by(key: str, basis: Basis, client: Client, work: Work) -> Held:
     billed, plans = {share.name for share in account.billable.shares}, ledger.config.subscriptions
     fees = {
         portion.key: _decimal(portion.fraction)
-        for portion in portions(ledger, filter.period.zone, charged_spend(ledger, filter))
+        for portion in portions(ledger, filter.period, charged_spend(ledger, filter))
         if plans[portion.key].fee and (plans[portion.key].name or portion.key) in billed
     }
     own = work.of(key)

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from pisnap.config import Config
 from pisnap.facts.history import Checkout, ExtensionFacts, Focus, History
-from pisnap.facts.instants import MINUTE_MS, Span
+from pisnap.facts.instants import MINUTE_MS
 from pisnap.facts.problems import Code, Located
 from pisnap.ledger.attribution import Attributor
 from pisnap.ledger.filters import Filter
@@ -26,7 +26,7 @@ from pisnap.ledger.periods import Period
 from pisnap.ledger.pricing import Pricer
 from pisnap.ledger.rollups import RequestRow, moved_rollups, repeated_rollups
 from pisnap.ledger.spend import Spend, spend_in
-from pisnap.ledger.tasks import Task, Timer, cut_into_days, cut_to, in_order
+from pisnap.ledger.tasks import Task, Timer, cut_into_days, in_order
 
 
 class Ledger:
@@ -58,7 +58,6 @@ class Ledger:
         self.sessions_with_logs = [session for session in self.sessions if session.files]
 
         self._left_out: frozenset[int] = frozenset()
-        self._bounds: Span | None = None
         self.focus: FocusedSession | None = None
         self.all_branches: list[Stretch] = []  # of a focus, whatever its scope
         if history.focus:
@@ -85,9 +84,9 @@ class Ledger:
             for client in session.owners.union(*(piece.attribution.clients for piece in work)):
                 self._sessions_by_client[client].append(session)
 
-    def leave_out(self, keys: frozenset[int], outside: Span | None = None) -> None:
-        """Drop the work that has these keys, or lies outside a span. Call it before any query."""
-        self._left_out, self._bounds = keys, outside
+    def leave_out(self, keys: frozenset[int]) -> None:
+        """Drop the work that has these keys. Call it before any query."""
+        self._left_out = keys
         for own in self.stretches.values() if keys else ():
             own[:] = [rest for stretch in own for rest in without(stretch, keys)]
 
@@ -97,8 +96,6 @@ class Ledger:
 
     def spend(self, stretch: Stretch, filter: Filter) -> Iterator[Spend]:
         """The requests of a stretch that are of the filter's models, added up and priced."""
-        if self._bounds:
-            stretch = replace(stretch, steps=stretch.file.log.between(stretch.steps, *self._bounds))
         return chain.from_iterable(map(self.pricing.priced, spend_in(stretch, filter)))
 
     def parts(self, filter: Filter) -> list[Task]:
@@ -109,9 +106,7 @@ class Ledger:
             for task in self._tasks(filter)
             if not (self._left_out and task_key(task) in self._left_out)
         )
-        in_days = cut_into_days(
-            cut_to(tasks, self._bounds) if self._bounds else tasks, filter.period
-        )
+        in_days = cut_into_days(tasks, filter.period)
         pieces = parts_on_git_branches(in_days, self._timeline)
         parts = [piece for piece in pieces if filter.keeps_git_branch(piece.git_branch)]
         # Where a task's first piece was left out, the next stands in for it.

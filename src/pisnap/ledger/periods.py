@@ -18,6 +18,8 @@ class Period:
     zone: ZoneInfo
     first: date | None = None
     last: date | None = None
+    # The days that do not begin at midnight, each with its first instant: see `with_bounds`.
+    moved: tuple[tuple[date, int], ...] = ()
     # By day in UTC: the last local day that was found there, with its start and its end.
     _days: dict[int, tuple[date, int, int]] = field(default_factory=dict, compare=False, repr=False)
 
@@ -29,12 +31,26 @@ class Period:
     def end(self) -> int:
         return self.midnight(self.last + DAY) if self.last else END_OF_TIME
 
+    def with_bounds(self, bounds: Span | None) -> "Period":
+        """With its first and last days stretched or cut, to meet a period of another zone."""
+        if not (bounds and self.first and self.last):
+            return self
+        moved = (self.first, bounds[0]), (self.last + DAY, bounds[1])
+        return Period(self.zone, self.first, self.last, moved)
+
+    def with_days(self, first: date | None, last: date | None) -> "Period":
+        """Another range of the same days."""
+        return Period(self.zone, first, last, self.moved)
+
     def holds(self, at: int) -> bool:
         return self.start <= at < self.end
 
     def midnight(self, day: date) -> int:
         """The first instant of a day, also where the clocks skip midnight."""
-        return to_instant(datetime.combine(day, time(), self.zone))
+        at = to_instant(datetime.combine(day, time(), self.zone))
+        for moved, start in self.moved:
+            at = start if day == moved else min(at, start) if day < moved else max(at, start)
+        return at
 
     def local(self, at: int) -> datetime:
         return to_datetime(at).astimezone(self.zone)
@@ -68,12 +84,16 @@ class Period:
         else:
             length = (self.last - self.first).days + 1
             first = date.fromordinal(max(self.first.toordinal() - length, 1))
-        return Period(self.zone, first, self.first - DAY)
+        return self.with_days(first, self.first - DAY)
 
     def _day_at(self, at: int) -> tuple[date, int, int]:
         found = self._days.get(at // DAY_MS)
         if found is None or not found[1] <= at < found[2]:
             day = self.local(at).date()
+            while self.moved and at < self.midnight(day):
+                day -= DAY
+            while self.moved and at >= self.midnight(day + DAY):
+                day += DAY
             # Where the clocks go back across midnight, a day returns after it has ended.
             found = day, self.midnight(day), max(self.midnight(day + DAY), at + 1)
             self._days[at // DAY_MS] = found

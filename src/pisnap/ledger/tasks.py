@@ -136,12 +136,6 @@ def cut_into_days(tasks: Iterable[Task], period: Period) -> list[Task]:
     return in_order(parts)
 
 
-def cut_to(tasks: Iterable[Task], span: Span) -> Iterator[Task]:
-    """What lies within a span of each task."""
-    for task in tasks:
-        yield from [task] if span[0] <= task.start and task.end <= span[1] else _parts(task, [span])
-
-
 def cut_at(part: Task, times: Sequence[int]) -> list[Task]:
     """A part cut at these times within it. The part itself may be changed into the first piece."""
     if not times:

@@ -136,7 +136,7 @@ class Account:
         filter, first = self._basis.selection.filter, self._basis.period.first
         if first is None:
             return []
-        earlier = replace(filter, period=Period(filter.period.zone, first - DAY, first - DAY))
+        earlier = replace(filter, period=filter.period.with_days(first - DAY, first - DAY))
         return self._basis.ledger.parts(earlier)
 
     def _names(self, part: Task) -> tuple[str, str]:
@@ -167,7 +167,7 @@ def _claims(ledger: Ledger, period: Period) -> dict[str, list[Claim]]:
     known = _CLAIMS.setdefault(ledger, {})
     if len(keys) > 1 and period not in known:
         # A gap can begin the day before, where it meets claims that began the day before that.
-        days = Period(period.zone, period.first and period.first - 2 * DAY, period.last)
+        days = period.with_days(period.first and period.first - 2 * DAY, period.last)
         known[period] = claims_of({key: _claimed_by(key, keys, ledger, days) for key in keys})
     return known.get(period, {})
 

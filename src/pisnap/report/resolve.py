@@ -88,7 +88,8 @@ def filter_of(query: Query, config: Config) -> Filter:
 
 
 def _period(query: Query, config: Config) -> Period:
-    return Period(zone(query.timezone or config.timezone), query.first, query.last)
+    days = Period(zone(query.timezone or config.timezone), query.first, query.last)
+    return days.with_bounds(query.bounds)
 
 
 def _latest_day(ledger: Ledger, query: Query, filter: Filter) -> date | None:

@@ -57,7 +57,7 @@ def budget_month(basis: Basis) -> Period | None:
     last = basis.period.last or (basis.days_with_data() or (None, None))[1]
     if last is None or basis.ledger.focus:
         return None
-    return Period(basis.period.zone, last.replace(day=1), last)
+    return basis.period.with_days(last.replace(day=1), last)
 
 
 def budgets(basis: Basis) -> tuple[Budget, ...]:

@@ -103,6 +103,6 @@ def _whole_fees(basis: Basis, months: Sequence[date]) -> Iterator[Fraction | Non
 
 
 def _shares(basis: Basis, spends: Sequence[Spend]) -> Iterator[Fraction | None]:
-    for month, key, fraction, unpriced in portions(basis.ledger, basis.period.zone, spends):
+    for month, key, fraction, unpriced in portions(basis.ledger, basis.period, spends):
         fee = basis.config.subscriptions[key].dollars(month_of(month))
         yield None if fee is None or unpriced else fee * fraction

@@ -6,7 +6,6 @@ from dataclasses import replace
 
 from pisnap.facts.problems import Code
 from pisnap.ledger.filters import Filter
-from pisnap.ledger.periods import Period
 from pisnap.ledger.selection import Selection, select
 from pisnap.prices.names import is_local
 from pisnap.query import FILTERS
@@ -90,7 +89,7 @@ def _never_worked(basis: Basis, selection: Selection, client: str | None) -> tup
     """The setting to blame if a client, idle in a selection, had no work before it either."""
     if client is None or selection.excerpts:
         return ()
-    so_far = Filter(Period(basis.period.zone, None, basis.period.last), client=client)
+    so_far = Filter(basis.period.with_days(None, basis.period.last), client=client)
     has_work = select(basis.ledger, so_far).excerpts or basis.ledger.parts(so_far)
     setting = "people" if basis.config.clients[client].people else "projects"
     return () if has_work else (setting,)
@@ -101,7 +100,7 @@ def _unmatched(basis: Basis) -> Iterator[str]:
 
     Where a filter's only value matches nothing, the report is empty.
     """
-    so_far = Period(basis.period.zone, None, basis.period.last)
+    so_far = basis.period.with_days(None, basis.period.last)
     for row in FILTERS:
         if len(values := row.values(basis.query)) > 1:
             alone = (Filter(so_far, **{row.name: row.packed([value])}) for value in values)
