@@ -79,7 +79,7 @@ def test_diff_lists_changes_with_deltas(cli, changed):
 
 def test_a_markdown_diff_keeps_names_inert(cli, changed):
     lines = cli("diff", "a.json", "b.json", "--format", "markdown").text.splitlines()
-    assert r"| project \<b\>\|\@team | cost | none | $0.30 | +$0.30 |" in lines
+    assert r"| project \<b\>\|`@team` | cost | none | $0.30 | +$0.30 |" in lines
 
 
 @pytest.mark.parametrize(("tolerance", "code"), [("0.30", 0), ("0.299999999", 1), ("1,5", 2)])

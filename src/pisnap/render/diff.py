@@ -38,9 +38,9 @@ def as_summary(comparison: Differences) -> list[str]:
 
 def as_markdown(comparison: Differences) -> list[str]:
     shown = _most_telling(comparison.changes)
-    rows = [(markdown.escaped(what), *rest) for what, *rest in map(_cells, shown)]
+    rows = [(markdown.inert(what), *rest) for what, *rest in map(_cells, shown)]
     table = markdown.table(_HEADINGS, rows, texts=2) if rows else []
-    remarks = list(map(markdown.escaped, _remarks(comparison)))
+    remarks = list(map(markdown.inert, _remarks(comparison)))
     if more := len(comparison.changes) - len(shown):
         remarks.insert(0, f"{more:,} smaller changes are not shown; `pisnap diff` lists all.")
     return table + [f"- {remark}" for remark in remarks]
@@ -52,7 +52,7 @@ def beyond(comparison: Differences, tolerance: Decimal, *, as_markup: bool) -> s
         (change for change in comparison.changes if change.is_money),
         key=lambda change: abs(change.delta),
     )
-    what = markdown.escaped(_what(most)) if as_markup else _what(most)
+    what = markdown.inert(_what(most)) if as_markup else _what(most)
     moved = f"{what} moved by {abs(most.delta).normalize():f}"
     return f"The {most.figure} of {moved}, which is more than the tolerance of {tolerance}."
 

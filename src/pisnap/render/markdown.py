@@ -9,15 +9,12 @@ _WORD = re.compile(r"([\w.+/:@#-]+)")
 _LINKED = re.compile(r"[@#]|://|www\.|:[\w+-]+:", re.IGNORECASE)
 
 
-def escaped(text: str) -> str:
-    return _MARKUP.sub(r"\\\g<0>", text)
-
-
 def inert(text: str) -> str:
     """Text that is escaped, with each word that a host would link in a code span."""
     pieces = enumerate(_WORD.split(text))
     return "".join(
-        f"`{piece}`" if at % 2 and _LINKED.search(piece) else escaped(piece) for at, piece in pieces
+        f"`{piece}`" if at % 2 and _LINKED.search(piece) else _MARKUP.sub(r"\\\g<0>", piece)
+        for at, piece in pieces
     )
 
 
