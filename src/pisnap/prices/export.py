@@ -13,9 +13,9 @@ from typing import Any
 import msgspec
 from genai_prices import data, types
 
-from pisnap.facts.instants import to_instant
+from pisnap.facts.instants import END_OF_TIME, to_datetime, to_instant
 from pisnap.facts.tally import NANOS_PER_DOLLAR
-from pisnap.prices.names import ANY_DATE
+from pisnap.prices.names import ANY_DATE, is_regional, listed_names
 from pisnap.prices.rates import BUCKETS, Rate, in_force, per_million
 from pisnap.prices.table import ListedModel, PriceTable, Vendor
 
@@ -71,6 +71,8 @@ def make_table(today: date) -> bytes:
         id: Vendor(names, {}, list(_listings(providers[id], known_from.get(id, _EPOCH))))
         for id, names in VENDORS.items()
     }
+    for id in ("anthropic", "openai"):
+        _add_regional(id, vendors[id], providers["aws"])
     for row in supplement["twins"]:
         _add_twin(vendors[row["vendor"]], row)
     for row in supplement["rates"]:
@@ -187,9 +189,26 @@ def _amounts(prices: Any, prompt_tokens: int) -> list[int]:
     return [per_million(at_size(price)) for price in each]
 
 
+def _add_regional(id: str, vendor: Vendor, bedrock: types.Provider) -> None:
+    """Note by how much Bedrock's regions are dearer than its global endpoint, or else the maker."""
+    inputs = {
+        model.id: _amounts(model.get_prices(to_datetime(END_OF_TIME)), 0)[0]
+        for model in bedrock.models
+        if f"{id}." in model.id
+    }
+    for name, price in inputs.items():
+        bare = f"amazon-bedrock/{name.removeprefix('regional.')}"
+        listing = next(filter(None, (vendor.model(own) for _, own in listed_names(bare))), None)
+        if listing and is_regional(bare):
+            standard = in_force((r for r in listing.rates if not r.service), END_OF_TIME, 0)
+            base = inputs.get(f"global.{bare.partition('/')[2]}") or (standard and standard.input)
+            if base and price > base:
+                listing.regional = Decimal(price) / base
+
+
 def _add_twin(vendor: Vendor, row: dict[str, Any]) -> None:
     if not vendor.model(name := row["model"]) and (twin := vendor.model(row["priced_as"])):
-        vendor.models.append(ListedModel([name, name + ANY_DATE], twin.rates))
+        vendor.models.append(ListedModel([name, name + ANY_DATE], twin.rates, twin.regional))
 
 
 def _add_rate(vendor: Vendor, row: dict[str, Any]) -> None:

@@ -26,9 +26,9 @@ _CLOSED_MAKERS = ("anthropic", "openai", "google", "xai")
 _SPELLING = re.compile(
     rf"""
     (?:(?:openrouter|bedrock(?:/converse|/invoke)?|vertex_ai|azure(?:_ai)?)/)?  # LiteLLM's routes
-    (?:(?:global|us|us-gov|eu|apac|au|ca|in|jp)\.)?  # Bedrock's regions
+    (?:(?P<region>global|us|us-gov|eu|apac|au|ca|in|jp)\.)?  # Bedrock's regions
     (?:publishers/)?  # Vertex's paths
-    (?:(?P<maker>{"|".join(_MAKERS)})[./])?
+    (?:(?P<maker>{"|".join(_MAKERS)})(?P<mark>[./]))?
     (?:models/)?
     (?P<name>.+?)
     (?:(?:-v\d)?:\d(?::\d+k)?|(?<=\d)-v[12])?  # Bedrock's versions
@@ -61,6 +61,12 @@ def is_local(model: str) -> bool:
     is_hosted = "cloud" in provider or name.endswith((":cloud", "-cloud"))  # as Ollama sells them
     is_own = _LOCAL_PROVIDER.fullmatch(provider) or _LOCAL_NAME.search(name)
     return bool(name and is_own) and not is_hosted
+
+
+def is_regional(model: str) -> bool:
+    """Whether a `provider/model` has one of Bedrock's ids, and not that of its global endpoint."""
+    spelling = _SPELLING.fullmatch(model.lower().partition("/")[2])
+    return bool(spelling and spelling["mark"] == "." and spelling["region"] != "global")
 
 
 def listed_names(model: str) -> Iterator[tuple[str, str]]:

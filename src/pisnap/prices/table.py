@@ -10,16 +10,17 @@ import msgspec
 from msgspec.structs import replace
 
 from pisnap.errors import reason
-from pisnap.prices.names import ANY_DATE, listed_names
+from pisnap.prices.names import ANY_DATE, is_regional, listed_names
 from pisnap.prices.rates import Rate
 from pisnap.textfiles import read_small
 
 _MAX_TABLE_BYTES = 2**23
 
 
-class ListedModel(msgspec.Struct):
+class ListedModel(msgspec.Struct, omit_defaults=True):
     names: list[str]
     rates: list[Rate]  # of those that apply to a request, the first is in force
+    regional: Decimal = Decimal(1)  # the factor on its prices in one of Bedrock's regions
 
 
 class Vendor(msgspec.Struct):
@@ -28,7 +29,8 @@ class Vendor(msgspec.Struct):
     models: list[ListedModel]
 
     def __post_init__(self) -> None:
-        if not all(factor.is_finite() and 0 < factor < 100 for factor in self.surcharges.values()):
+        factors = *self.surcharges.values(), *(listed.regional for listed in self.models)
+        if not all(factor.is_finite() and 0 < factor < 100 for factor in factors):
             raise ValueError("a surcharge is out of range")
 
     def model(self, name: str) -> ListedModel | None:
@@ -59,8 +61,8 @@ class PriceTable(msgspec.Struct):
             return []
         _, vendor, listing = found
         rates = [rate for rate in listing.rates if rate.service in ("", *services)]
-        for service in sorted(vendor.surcharges.keys() & services):
-            factor = vendor.surcharges[service]
+        factors = [vendor.surcharges[name] for name in sorted(vendor.surcharges.keys() & services)]
+        for factor in [listing.regional] if is_regional(model) else factors:
             rates = [replace(rate.times(factor), search=rate.search) for rate in rates]
         return rates
 

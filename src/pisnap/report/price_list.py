@@ -13,7 +13,7 @@ from pisnap.formats import money, plural
 from pisnap.ledger.core import Ledger
 from pisnap.ledger.selection import Excerpt, Selection, select
 from pisnap.ledger.spend import Spend
-from pisnap.prices.names import is_local
+from pisnap.prices.names import is_local, is_regional
 from pisnap.prices.rates import BUCKETS
 from pisnap.prices.table import PriceTable, shipped_table
 from pisnap.query import Query
@@ -80,6 +80,7 @@ def _price_of(spend: Spend, table: PriceTable) -> tuple[str, ...]:
         listed = table.listed_as(model) or model
         is_renamed = not model.lower().startswith(listed)
         notes += [f"as {listed}"] * is_renamed
+        notes += ["regional"] * is_regional(model)
         notes += (name for name in spend.action.services if name != "claude-code")
     if rate.above:
         notes.append(f"above {rate.above:,} tokens")
