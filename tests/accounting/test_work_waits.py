@@ -128,6 +128,14 @@ CLAUDE = {
         command(timeout=60_000).result(500, "Bash").done(510),
         90,
     ),
+    "a command that took longer than the default timeout, where the user is asked": (
+        asks("Bash", permissionMode="default").result(560, "Bash").done(570),
+        20 + 120 + 10,
+    ),
+    "such a command that the clock counted": (
+        asks("Bash", permissionMode="default").result(560, "Bash").done(570, 570),
+        570,
+    ),
     "a command for the background": (command(run_in_background=True).result(500, "Bash"), 20),
     "a fetch's own duration": (
         asks("WebFetch").result(400, "WebFetch", toolUseResult={"durationMs": 4000}).done(410),

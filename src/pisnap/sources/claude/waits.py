@@ -27,6 +27,7 @@ _REFUSAL = re.compile(
 
 # By then a command has gone to the background, or logged progress in releases that do.
 _AT_ONCE_MS = 5000
+_DEFAULT_TIMEOUT_MS = 120_000
 
 _Seconds = Annotated[float, Meta(ge=0, le=1e9)]
 
@@ -51,13 +52,16 @@ class ClaudeWaits:
         self.watch = Stopwatch()
         self._open: dict[str | None, CallTime] = {}
         self._began = 0  # of the turn whose duration is still to come
-        self._never_asks = False
+        self._mode = ""  # of permissions, in releases that log it
         self._commands: dict[str, Raw] = {}  # the input of open calls of Bash
         self._progress_release: str | None = None  # one that logs the progress of commands
 
     def see_mode(self, line: ClaudeLine) -> None:
-        if line.permission_mode:
-            self._never_asks = line.permission_mode in ("bypassPermissions", "dontAsk")
+        self._mode = line.permission_mode or self._mode
+
+    @property
+    def _never_asks(self) -> bool:
+        return self._mode in ("bypassPermissions", "dontAsk")
 
     def call(self, block: ClaudeBlock, at: int) -> None:
         call = self._open[block.id] = CallTime(at, _KINDS.get(block.name, "other"))
@@ -128,7 +132,8 @@ class ClaudeWaits:
         command = decode_loosely(given, _Command) or _Command()
         if command.run_in_background or self._progress_release == text_in(line.version):
             return 0
-        return round(command.timeout) if command.timeout else END_OF_TIME
+        # A setting can raise the default, so that counts only where the user is known to be asked.
+        return round(command.timeout or (_DEFAULT_TIMEOUT_MS if self._mode else END_OF_TIME))
 
     def _stop(self, call: CallTime) -> None:
         """Refusing a call and interrupting it read alike. With no sign that it ran, it waited."""
