@@ -14,6 +14,7 @@ from tests.agent_logs import Claude, Codex
 from tests.contracts import task
 from tests.manual import blocks
 from tests.support import write
+from tools.opencodelog import Database, usage
 
 HOME = "/home/ann"
 
@@ -208,3 +209,21 @@ def test_where_no_log_shows_a_plan_one_line_settles_it(cli, home, sessions, type
     assert (stop.code, "under [subscriptions.claude]" in stop.err) == (2, True)
     type_in(**typed)
     assert cli.json(*command)["statement"]["total"] == total
+
+
+@pytest.mark.parametrize(("typed", "total"), [({}, "0.00"), ({"fee": [20]}, "20.00")])
+def test_a_listed_model_that_costs_nothing_in_opencode_may_be_on_a_plan(cli, home, typed, total):
+    db = Database(home / "data" / "opencode" / "opencode.db")
+    db.session("ses_a"), db.prompt("ses_a", 0)
+    for at, provider in enumerate(("openai", "ollama"), 1):
+        db.answer(
+            "ses_a", at, at + 1, **usage(9) | {"cost": 0}, providerID=provider, modelID="gpt-5.5"
+        )
+    db.close()
+    cli.output("init")
+    config = tomllib.loads(Path("pisnap.toml").read_text("utf-8"))
+    assert list(config["subscriptions"]) == ["chatgpt"]
+    type_in(**typed)
+    month = cli.json("history")["range"]["from"][:7]
+    found = cli.json("statement", "--client", *config["clients"], "--month", month)
+    assert found["statement"]["total"] == total

@@ -41,7 +41,7 @@ def payment_of(spend: Spend, config: Config) -> Payment:
     way = _way_without_plans(spend, config)
     for key, plan in plans_covering(spend, config):
         # Where no log shows a plan, `init` proposes one, and typing in its fee accepts that.
-        if way != "unknown" or not plan.is_blank:
+        if way not in ("unknown", "zero") or not plan.is_blank:
             return Payment("plan", key, has_fee=plan.fee is not None)
     return Payment(way)
 

@@ -109,8 +109,13 @@ def _plans(history: "History") -> tuple[list["Plan"], list["Plan"]]:
 
     config, query = Config(), Query()
     spend = select(open_ledger(history, query, config), filter_of(query, config)).spend
-    shown = {channel[:2] for channel in uncovered(spend, config, "plan")}
-    unknown = {channel[:2] for channel in uncovered(spend, config, "unknown")} - shown
+    shown, unknown, metered = (
+        {channel[:2] for channel in uncovered(spend, config, way)}
+        for way in ("plan", "unknown", "metered")
+    )
+    # A cost of zero for a model that has a list price is how OpenCode logs a plan's login.
+    free = uncovered(spend, config, "zero")
+    unknown |= {channel[:2] for channel, tally in free.items() if tally.from_table} - metered
 
     def plans(channels: set[tuple[str, str]]) -> list[Plan]:
         """One fee pays for a plan, whichever agents use it."""
@@ -125,7 +130,7 @@ def _plans(history: "History") -> tuple[list["Plan"], list["Plan"]]:
             for provider, agents in sources.items()
         ]
 
-    return plans(shown), plans(unknown)
+    return plans(shown), plans(unknown - shown)
 
 
 def _projects(history: "History") -> tuple[set[str], dict[str, str]]:
