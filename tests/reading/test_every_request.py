@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from tests.agent_logs import DAY, SHOP, Claude, Codex, save
+from tests.agent_logs import ACME, DAY, SHOP, Claude, Codex, save
 from tests.support import ROOT, codes, tokens
 
 LONG_ID = "msg_01AAAAAAAAAAAAAAAAAAAAAA"
@@ -185,6 +185,21 @@ def test_coworks_tasks_are_found_and_outlast_their_deletion(cli, home, app):
     assert tokens(cli.json("history")["totals"]) == 321
 
 
+@pytest.mark.parametrize(
+    ("chosen", "project"),
+    [([SHOP], "shop"), ([f"{SHOP}/docs", SHOP], "shop"), ([SHOP, ACME], "heron"), ([], "heron")],
+)
+def test_a_cowork_task_belongs_to_the_folder_that_the_user_chose(cli, home, chosen, project):
+    account = home / "AppData/Roaming/Claude/local-agent-mode-sessions/org/account"
+    Claude("one", "/sessions/heron").turn(0, 1).save(account / "local_1/.claude")
+    Claude("one", "/sessions/heron", "a1").turn(2, 20, 3).save(account / "local_1/.claude")
+    save(account / "local_1.json", [{"userSelectedFolders": chosen, "title": "CANARY-PRIVATE"}])
+    found = cli.json("history")
+    assert [(row["name"], tokens(row["usage"])) for row in found["projects"]] == [(project, 21)]
+    shutil.rmtree(account)
+    assert cli.json("history") == found
+
+
 def imported(at):
     log = Codex(at)
     for turn in (1, 2):
@@ -207,3 +222,12 @@ def test_a_session_that_codex_imported_is_neither_work_nor_usage(cli, home):
     log.turn(2 * DAY, 70).save(home / ".codex")
     found = cli.json("history")
     assert (tokens(found["totals"]), found["work"]["workMs"]) == (75, 20_000)
+
+
+def test_imported_turns_that_were_archived_without_their_mark_are_no_work(cli, home):
+    """Release 0.2 stored them as any other turn."""
+    for log in imported(0), imported(DAY).turn(2 * DAY, 70):
+        path = log.save(home / ".codex")
+        path.write_text(path.read_text("utf-8").replace("external-import-", ""), "utf-8")
+    found = cli.json("history")
+    assert (found["work"]["taskCount"], found["work"]["workMs"]) == (1, 10_000)

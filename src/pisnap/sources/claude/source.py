@@ -109,6 +109,8 @@ class ClaudeSource(Source):
         named = {alias for file in files for alias in file.children}
         for file in files:
             log, stem = file.log, original_path(file.path).removesuffix(".jsonl")
+            if record := cowork.record_of(file.path):
+                log.payer = (_beside(record, cowork.Task, problems) or cowork.Task()).project
             if not log.launcher:
                 title = _beside(os.path.join(stem, "custom-title.json"), _Title, problems)
                 if title and title.by == "user" and (name := clean_name(title.custom_title)):
@@ -118,6 +120,8 @@ class ClaudeSource(Source):
                 log.launching_call = clean_name(launch.tool_use_id) if launch else ""
 
     def link(self, files: list[LogFile], history: History) -> None:
+        for file in files:
+            cowork.leave_sandbox(file)
         part_requests(files)
         files[:] = without_logged_output(without_needless_stand_ins(files))
         super().link(files, history)

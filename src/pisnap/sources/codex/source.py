@@ -7,7 +7,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from pisnap.facts.history import History, LogFile, Producer
-from pisnap.facts.log import Checkpoint, Kind, Log
+from pisnap.facts.log import TURN_ENDINGS, Checkpoint, Kind, Log
 from pisnap.sources.base import Source
 from pisnap.sources.codex import output
 from pisnap.sources.codex.parser import parse
@@ -19,6 +19,7 @@ from pisnap.sources.registry import TITLES
 from pisnap.sources.saved_output import undated_output
 
 _FIRST_LINES = ("session_meta", output.FIRST_LINE)
+_INSTANT_MS = 1000
 
 
 class CodexSource(Source):
@@ -40,7 +41,7 @@ class CodexSource(Source):
         return log if log.header else output.parse(unit.path, unit.size) or log
 
     def link(self, files: list[LogFile], history: History) -> None:
-        files[:] = output.counted_once(files)
+        files[:] = output.counted_once(list(_without_imports(files)))
         super().link(files, history)
         history.problems += undated_output(files)
 
@@ -52,6 +53,24 @@ class CodexSource(Source):
         for file in files:
             _go_on_from_base(file, list(_checkpoints_before(file, by_name)))
         _link_reviews(files)
+
+
+def _without_imports(files: Sequence[LogFile]) -> Iterator[LogFile]:
+    """Leave out imported turns that release 0.2 archived, without the ids that mark them.
+
+    They open a log, and each is completed at once with no request or call.
+    """
+    for file in files:
+        log, imported = file.log, 0
+        for first, last, start, end, _, ending, _ in log.turns.sliced():
+            kinds = {log.actions[action].kind for action in log.steps.action[first : last + 1]}
+            is_instant = end - start < _INSTANT_MS and TURN_ENDINGS[ending] == "completed"
+            if not (is_instant and first == imported and kinds == {Kind.PROMPT, Kind.NOTE}):
+                break
+            imported = last + 1
+        file.repeated_steps |= set(range(imported))
+        if not imported or imported < log.steps.rows:
+            yield file
 
 
 def _checkpoints_before(file: LogFile, by_name: Mapping[str, LogFile]) -> Iterator[Checkpoint]:
