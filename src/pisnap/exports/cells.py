@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta
 from decimal import ROUND_HALF_UP, Decimal
-from functools import lru_cache
+from functools import cache, lru_cache
 
 from pisnap.formats import MONTHS
 
@@ -16,6 +16,7 @@ _YEARS = range(2000, 2200)
 _SPREADSHEET_EPOCH = date(1899, 12, 30)
 _TIME = r"(?:,? \d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?[AaPp][Mm])?)?"
 _YEAR_FIRST = re.compile(rf"(\d{{4}})[-/.](\d\d?)[-/.](\d\d?){_TIME}")
+_AS_PROVIDERS_WRITE = re.compile(r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d(?:\.\d+)?")
 _YEAR_LAST = re.compile(rf"(\d\d?)([-/.])(\d\d?)\2(\d{{4}}|\d\d){_TIME}")
 _DAY_THEN_NAME = re.compile(
     rf"(?P<day>\d\d?)[- ](?P<month>[A-Za-z]+)[- ](?P<year>\d\d|\d{{4}}){_TIME}"
@@ -23,7 +24,8 @@ _DAY_THEN_NAME = re.compile(
 _NAME_THEN_DAY = re.compile(rf"(?P<month>[A-Za-z]+)\.? (?P<day>\d\d?),? (?P<year>\d{{4}}){_TIME}")
 
 _DOLLARS = re.compile(r"US\$|USD|\$|[\s'’]", re.IGNORECASE)
-_PLAIN = re.compile(r"-?0\.\d{1,40}")
+# Most cells, of which an export may have a million.
+_BELOW_A_DOLLAR = re.compile(r"0\.[0-9]{1,9}")
 _WITH_POINT = re.compile(r"(?:\d*|[1-9]\d{0,2}(?:,\d{3})+)(?:\.\d*)?(?:[Ee][-+]?\d{1,4})?")
 _WITH_COMMA = re.compile(r"(?:\d*|[1-9]\d{0,2}(?:\.\d{3})+)(?:,\d*)?(?:[Ee][-+]?\d{1,4})?")
 _MOST_DOLLARS = 10**9
@@ -40,11 +42,16 @@ class Days:
             days = (_year_last(text, is_day_first) for text in either)
             return all(day and first <= day <= last for day in days)
 
+        self._day_of = cache(self._parse)
         self._orders = [order for order in (True, False) if fits(order, date.min, date.max)]
         if stated:
             self._orders = [order for order in self._orders if fits(order, *stated)] or self._orders
 
     def read(self, text: str) -> date:
+        # Where each request has a row, the times all differ, but their days do not.
+        return self._day_of(text[:10] if _AS_PROVIDERS_WRITE.fullmatch(text) else text)
+
+    def _parse(self, text: str) -> date:
         days = {_unambiguous(text)}
         if _YEAR_LAST.fullmatch(text):
             days = {_year_last(text, order) for order in self._orders or (True, False)} - {None}
@@ -88,10 +95,14 @@ class Amounts:
     def __init__(self, cells: Iterable[str]) -> None:
         self._marks: set[str] = set()  # the decimal marks that some cell leaves no doubt of
         for text in set(cells):
-            if len(readings := _readings(text)) == 1:
+            if _BELOW_A_DOLLAR.fullmatch(text):
+                self._marks.add(".")
+            elif len(readings := _readings(text)) == 1:
                 self._marks.update(readings)
 
     def read(self, text: str) -> int:
+        if _BELOW_A_DOLLAR.fullmatch(text):
+            return int(text[2:].ljust(9, "0"))
         readings = _readings(text)
         if len(set(readings.values())) > 1:
             marks = self._marks or ({".", ","} if "," in text else {"."})
@@ -107,8 +118,6 @@ class Amounts:
 @lru_cache(maxsize=4096)
 def _readings(text: str) -> dict[str, Decimal]:
     """What a cell says, by the decimal mark that it is taken to have."""
-    if _PLAIN.fullmatch(text):  # most cells, and an export may have a million
-        return {".": Decimal(text)}
     text = _DOLLARS.sub("", text).replace("−", "-")
     signed = re.fullmatch(r"-(.*)|(.*)-|\((.*)\)", text)
     digits = signed[signed.lastindex or 0] if signed else text.removeprefix("+")
