@@ -8,6 +8,7 @@ MONTHS = (
     *("July", "August", "September", "October", "November", "December"),
 )
 WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
+_UNDATED = "Undated"
 _SCALES = ((10**12, "T"), (10**9, "B"), (10**6, "M"), (10**3, "K"))
 
 
@@ -90,16 +91,21 @@ def stopwatch(ms: int) -> str:
     return f"{minutes // 60}:{minutes % 60:02d}:{seconds:02d}"
 
 
+def is_dated(day: date) -> bool:
+    """False for what has no time, which is filed at the start of 1970."""
+    return day.year > 1970
+
+
 def month(year_and_month: str) -> str:
     return f"{MONTHS[int(year_and_month[5:]) - 1]} {year_and_month[:4]}"
 
 
 def short_day(day: date) -> str:
-    return f"{day.day} {MONTHS[day.month - 1][:3]}"
+    return f"{day.day} {MONTHS[day.month - 1][:3]}" if is_dated(day) else _UNDATED
 
 
 def full_day(day: date) -> str:
-    return f"{short_day(day)} {day.year}"
+    return f"{short_day(day)} {day.year}" if is_dated(day) else _UNDATED
 
 
 def weekday(day: date) -> str:
@@ -111,7 +117,7 @@ def clock(moment: datetime, seconds: bool = False) -> str:
 
 
 def moment(at: datetime) -> str:
-    return f"{full_day(at)}, {clock(at)}"
+    return f"{full_day(at)}, {clock(at)}" if is_dated(at) else _UNDATED
 
 
 def time_span(first: datetime, last: datetime) -> str:
@@ -130,6 +136,8 @@ def period(first: date | None, last: date | None, *, short: bool = False) -> str
         day = first or last
         named = day and f"{'From' if first else 'Until'} {day.day} {name(day)} {day.year}"
         return named or "No activity"
+    if not is_dated(last):
+        return _UNDATED
     end = f"{last.day} {name(last)} {last.year}"
     if first == last:
         return end

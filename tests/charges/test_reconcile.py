@@ -356,3 +356,14 @@ def test_running_totals_show_unlogged_calls(cli):
     [account] = accounts(cli, "served.csv", f"--claude-dir={logs}")
     found = [cause for gap in account["gaps"] for cause in gap["causes"]]
     assert [cause["isGuess"] for cause in found if cause["kind"] == "unlogged"][:1] == [False]
+
+
+def test_an_unreadable_export_leaves_only_what_was_paid_unknown(cli, month):
+    configure(ACCOUNT + '[clients.acme]\nprojects = ["/w/acme"]\n')
+    Path(EXPORT).write_text(HEADER + "yesterday,,,,1,,token\n", "utf-8")
+    report = cli.json("global", MONTH)
+    assert (Decimal(report["totals"]["cost"]["effective"]), report["paid"]["metered"]) == (59, None)
+    assert "A cost export cannot be read" in cli("monthly").text
+    for command in ("reconcile",), ("close", "--output=books"):
+        stop = cli(*command, MONTH)
+        assert (stop.code, f"{EXPORT}: line 2" in stop.err) == (3, True)

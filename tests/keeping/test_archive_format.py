@@ -69,7 +69,8 @@ def test_every_field_of_a_fact_is_stored_and_every_stored_field_is_a_fact():
         .replace("requests.*.", "requests.")
         for path in stored_paths()
     }
-    assert facts - stored == {"log.log.requests.action"}
+    found_in_linking = {path for path in facts if path.endswith(".code.undated-output")}
+    assert facts - stored - found_in_linking == {"log.log.requests.action"}
     # A fact has plain text where the format lists the values.
     assert {path.split(".")[-2] for path in stored - facts} == {"status", "lane"}
 

@@ -11,7 +11,7 @@ from decimal import Decimal
 import pytest
 
 from tests.agent_logs import ACME, PRIVATE, Claude, save, stamp, uuid7
-from tests.support import CORPUS, codes
+from tests.support import CORPUS, codes, configure
 
 OUTPUT = CORPUS / "output"
 SONNET, HAIKU = "claude-sonnet-4-5", "claude-haiku-4-5"
@@ -181,7 +181,7 @@ TASK = {"type": "tool_use", "id": "t", "name": "Task"}
 def test_each_result_completes_its_turn(report, tmp_path, lines, expected):
     found = report(save(tmp_path / "out.json", [START, *lines]))
     assert counts(found)[:2] == expected
-    assert codes(found) == {"undated-entry": 1}
+    assert codes(found) == {"undated-output": 1}
     assert days(found) == ["1970-01-01"]
 
 
@@ -233,3 +233,44 @@ def test_an_archive_of_output_gives_the_same_report(cli, report, tmp_path):
         "archive", "--archive", tmp_path / "kept", *(x for p in paths for x in ("--logs", p))
     )
     assert report(tmp_path / "kept") == report(tmp_path / "kept", *paths) == report(*paths)
+
+
+@pytest.fixture
+def undated_beside_a_log(tmp_path):
+    """$15 of output that shows no time, and a log with $1.50 in October."""
+    spent = {"type": "result", "session_id": "s", "modelUsage": {SONNET: {"outputTokens": 10**6}}}
+    Claude("a").turn(0, 100_000).save(tmp_path / "home")
+    return "--logs", save(tmp_path / "out.json", [spent]), "--logs", tmp_path / "home"
+
+
+def test_no_gate_passes_on_a_range_that_undated_output_may_belong_to(cli, undated_beside_a_log):
+    gate = "check", "--max-cost=20", *undated_beside_a_log
+    assert cli(*gate).code == 0
+    ranged = cli(*gate, "--month=2026-10", "--format=markdown")
+    assert ranged.code == 1
+    assert "at least $1.50" in ranged.text
+    assert "undated-output" in ranged.text
+
+
+@pytest.mark.parametrize("zone", ["UTC", "America/New_York"])
+def test_undated_output_adds_no_months_or_fees(cli, tmp_path, undated_beside_a_log, zone):
+    plan = save(
+        tmp_path / "a.toml", ['[subscriptions.max]\nfee = "200"\nproviders = ["anthropic"]']
+    )
+    options = *undated_beside_a_log, "--config", plan, "--tz", zone
+    found = cli.json("history", *options)
+    assert (found["range"]["from"], Decimal(found["paid"]["fees"])) == ("2026-10-30", 200)
+    assert Decimal(found["totals"]["cost"]["effective"]) == Decimal("16.5")
+    for command in ("daily",), ("weekly",), ("monthly",), ("tui", "global"), ("tui", "history"):
+        shown = cli.output(*command, *options).decode()
+        assert [word for word in ("Undated", "1970", "1969") if word in shown] == ["Undated"]
+
+
+@pytest.mark.parametrize(("folder", "stops"), [(ACME, True), ("/ci/own", False)])
+def test_close_stops_at_a_clients_undated_output(cli, tmp_path, folder, stops):
+    Claude("a").turn(0, 100_000).save(tmp_path / "home")
+    output = save(tmp_path / "out.json", [START | {"cwd": folder}, answer("a", 10)])
+    configure(f'[clients.acme]\nprojects = ["{ACME}"]\nbill_estimates = true\n')
+    logs = "--logs", output, "--logs", tmp_path / "home"
+    done = cli("close", "--month=2026-10", "--output=books", *logs)
+    assert (bool(done.code), "damaged-logs" in done.err + done.text) == (stops, stops)

@@ -9,6 +9,7 @@ from itertools import groupby
 
 from pisnap.billing.bridge import Bridge, bridges, configured_bills, utc_month
 from pisnap.billing.payers import payment_of
+from pisnap.errors import FileError
 from pisnap.facts.instants import DAY_MS, to_datetime
 from pisnap.ledger.core import Ledger
 from pisnap.ledger.selection import select
@@ -51,6 +52,15 @@ class Charged:
             day = to_datetime(number * DAY_MS).date()
             piece = spend if rows == spend.rows else spend.part(rows, spend.rate)
             yield piece, self._factors(day.replace(day=1)).get(_key(spend, day))
+
+    @cached_property
+    def is_readable(self) -> bool:
+        """False if an export is refused, at which all other methods stop and say why."""
+        try:
+            configured_bills(self._ledger.config)
+        except FileError:
+            return False
+        return True
 
     @cached_property
     def _months(self) -> set[date]:

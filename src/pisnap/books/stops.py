@@ -54,6 +54,9 @@ def _damaged_logs(review: Review) -> Iterator[str]:
     for found in ledger.problems:
         code, detail = found.problem.code, found.problem.detail
         is_cut = code in _CUT_SHORT and ledger.may_concern(month, found)
+        if code is Code.UNDATED_OUTPUT:  # it is on no month's statement
+            own = (filter_of(bill.query, ledger.config) for bill in review.bills)
+            is_cut = any(ledger.concerns(filter, found) for filter in own)
         if is_cut or (code is Code.UNREADABLE_FILE and detail not in _ELSEWHERE):
             yield found.describe()
 

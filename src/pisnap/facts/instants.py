@@ -9,6 +9,8 @@ DAY_MS = 24 * HOUR_MS
 
 # The start of the year 9000: beyond any real log, and safe to convert to any zone.
 END_OF_TIME = 221_845_392_000_000
+# The time of saved output that shows none. Its file's time would change with each copy.
+NO_TIME = 1
 
 Span = tuple[int, int]
 

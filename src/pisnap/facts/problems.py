@@ -28,6 +28,7 @@ class Code(StrEnum):
     MISSING_SUBAGENT = "missing-subagent"
     POSSIBLE_REPEAT = "possible-repeat"
     PARTIAL_USAGE = "partial-usage"
+    UNDATED_OUTPUT = "undated-output"
 
 
 # These may bear on a report, but no file is damaged.
@@ -55,6 +56,7 @@ EXPLANATIONS = {
     Code.MISSING_SUBAGENT: "A subagent's log was not found, and its spend is in no total.",
     Code.POSSIBLE_REPEAT: "Some usage may repeat a subagent's log. Both are counted.",
     Code.PARTIAL_USAGE: "A response's final token counts were not logged, so more was used.",
+    Code.UNDATED_OUTPUT: "Saved output shows no time. It is in no month or range of days.",
 }
 
 

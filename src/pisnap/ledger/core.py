@@ -146,7 +146,8 @@ class Ledger:
         ):
             return False
         # A fragment with no date may be today's, and must not change a closed period.
-        if not problem.at and period.last and problem.code is not Code.UNREADABLE_FILE:
+        is_whole_file = problem.code in (Code.UNREADABLE_FILE, Code.UNDATED_OUTPUT)
+        if not problem.at and period.last and not is_whole_file:
             return False
         if attribution := self._attributor.of_place(found.path, problem.at or 0):
             return filter.keeps_work(attribution)

@@ -149,6 +149,8 @@ def why_unknown(*parts: Paid | None) -> str:
     reasons = []
     if any(part and part.fees is None for part in parts):
         reasons.append("A plan lacks its `fee` or `exchange` in pisnap.toml; see `pisnap init`.")
-    if any(part and part.metered is None for part in parts):
+    if any(part and part.lacks_export for part in parts):
+        reasons.append("A cost export cannot be read; `pisnap reconcile` says why.")
+    elif any(part and part.metered is None for part in parts):
         reasons.append("Some usage has no known payer or no price.")
     return " ".join(reasons)

@@ -7,7 +7,7 @@ from functools import cached_property
 from pisnap.billing.charged import Charged
 from pisnap.config import Config
 from pisnap.facts.extensions import TeamBoard, UmbraRun
-from pisnap.facts.instants import to_instant
+from pisnap.facts.instants import NO_TIME, to_instant
 from pisnap.facts.problems import Problem
 from pisnap.ledger.core import Ledger
 from pisnap.ledger.periods import Period
@@ -66,4 +66,5 @@ class Basis:
                 move.at for card in cards for move in card.moves if self.period.holds(move.at)
             ]
         times += [part.start for part in self.parts]
+        times = [at for at in times if at != NO_TIME] or times
         return (self.period.day(min(times)), self.period.day(max(times))) if times else None

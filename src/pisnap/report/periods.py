@@ -4,6 +4,7 @@ from datetime import date, timedelta
 
 from pisnap.config import Config
 from pisnap.facts.history import History
+from pisnap.formats import is_dated
 from pisnap.ledger.tasks import add_up
 from pisnap.query import Query, last_of_month
 from pisnap.report.basis import Basis
@@ -30,7 +31,7 @@ def periods_of(basis: Basis, unit: Unit) -> Periods:
 
     def paid_in(first: date, last: date) -> Paid | None:
         ends = max(first, period.first or first), min(last, period.last or last)
-        is_known = unit == "month" and is_whole(*ends) and not basis.ledger.focus
+        is_known = unit == "month" and is_whole(*ends) and is_dated(last) and not basis.ledger.focus
         return paid(basis, spend.get((first, last), ()), [first]) if is_known else None
 
     payments = {span: paid_in(*span) for span in {*spend, *parts}}

@@ -4,11 +4,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from urllib.parse import quote
 
 from pisnap.facts.history import LogFile
+from pisnap.facts.instants import NO_TIME
 from pisnap.facts.log import Log
 from pisnap.facts.problems import Code, Located, Problem
-
-# The time of output that shows none. Its file's time would change with each copy.
-NO_TIME = 1
 
 
 def as_one_file(logs: Sequence[Log], problems: list[Problem], size: int) -> Log:
@@ -21,7 +19,8 @@ def as_one_file(logs: Sequence[Log], problems: list[Problem], size: int) -> Log:
 
 def undated_output(files: Iterable[LogFile]) -> Iterator[Located]:
     """A problem for each saved output that counts, although nothing tells when it was written."""
-    detail = "no line or id of this output shows a time, so it is dated 1970-01-01"
-    for file in files:
-        if file.log.relayed and file.log.steps.at[-1] == NO_TIME:
-            yield Located(file.path, Problem(Code.UNDATED_ENTRY, detail=detail), file.is_archived)
+    detail = "keep the session's log or, of Claude Code, `--output-format stream-json --verbose`"
+    for file in (file for file in files if file.log.relayed):
+        counted = set(file.log.requests.step) - file.repeated_steps
+        if any(file.log.steps.at[step] == NO_TIME for step in counted):
+            yield Located(file.path, Problem(Code.UNDATED_OUTPUT, detail=detail), file.is_archived)

@@ -74,7 +74,8 @@ def _recent(days: Periods, months: Periods, today: date) -> RenderableType:
 
 def _period_label(row: PeriodRow, table: Periods) -> str:
     days = formats.period(row.first, row.last, short=table.unit != "month")
-    return f"{formats.weekday(row.first)} {row.first}" if table.unit == "day" else days
+    is_day = table.unit == "day" and formats.is_dated(row.first)
+    return f"{formats.weekday(row.first)} {row.first}" if is_day else days
 
 
 def _period_row(label: str, rows: Sequence[PeriodRow], table: Periods) -> Row:

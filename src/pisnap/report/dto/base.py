@@ -120,6 +120,7 @@ class Paid(Model):
     metered: Dollars | None
     fees: Dollars | None
     total: Dollars | None
+    lacks_export: bool = False  # written only if `metered` is unknown for an unreadable export
 
 
 class Usage(Model):

@@ -145,7 +145,6 @@ class Report(Model):
 
     @property
     def is_lower_bound(self) -> bool:
-        return bool(self.unlogged) or any(
-            diagnostic.code in ("partial-usage", "missing-subagent")
-            for diagnostic in self.diagnostics
-        )
+        codes = ["partial-usage", "missing-subagent"]
+        codes += ["undated-output"] if self.options.first else []
+        return bool(self.unlogged) or any(row.code in codes for row in self.diagnostics)

@@ -9,6 +9,7 @@ from pisnap.billing.billable import month_of
 from pisnap.billing.fees import portions
 from pisnap.billing.payers import is_guess, lacks_price, payment_of
 from pisnap.facts.tally import NANOS_PER_DOLLAR
+from pisnap.formats import is_dated
 from pisnap.ledger.periods import DAY
 from pisnap.ledger.spend import Spend
 from pisnap.query import last_of_month
@@ -21,7 +22,7 @@ def whole_months(basis: Basis) -> list[date]:
     """The first days of the range's months; none if it cuts one. An open end goes by the work."""
     period, days = basis.period, [spend.day for spend in basis.selection.spend]
     days += (period.day(part.start) for part in basis.parts)
-    days += filter(None, (period.first, period.last))
+    days = [*filter(is_dated, days), *filter(None, (period.first, period.last))]
     if basis.ledger.focus or not days or not is_whole(period.first, period.last):
         return []
     months = [min(days).replace(day=1)]
@@ -44,7 +45,7 @@ def paid(basis: Basis, spends: Sequence[Spend], months: Sequence[date]) -> Paid 
     is_of_some_agents = basis.query.sources and "all" not in basis.query.sources
     whole = () if basis.query.filters or is_of_some_agents else months
     fees = _fees(basis, spends, whole)
-    return _paid(_metered(basis, spends, whole), None if fees is None else round(fees))
+    return _paid(basis, _metered(basis, spends, whole), None if fees is None else round(fees))
 
 
 def paid_by_group(basis: Basis, groups: Sequence[Sequence[Spend]]) -> list[Paid | None]:
@@ -55,15 +56,18 @@ def paid_by_group(basis: Basis, groups: Sequence[Sequence[Spend]]) -> list[Paid 
     weights = [round(fees or 0) for fees in exact]
     shares = apportion(round(sum(filter(None, exact))), weights) if any(weights) else weights
     return [
-        _paid(_metered(basis, spends, ()), None if fees is None else share)
+        _paid(basis, _metered(basis, spends, ()), None if fees is None else share)
         for spends, fees, share in zip(groups, exact, shares, strict=True)
     ]
 
 
-def _paid(metered: int | None, fees: int | None) -> Paid:
+def _paid(basis: Basis, metered: int | None, fees: int | None) -> Paid:
     both = None if metered is None or fees is None else metered + fees
     amounts = {"metered": metered, "fees": fees, "total": both}
-    return Paid(**{name: None if n is None else dollars(n) for name, n in amounts.items()})
+    cause = {} if basis.charged.is_readable else {"lacks_export": True}
+    return Paid.model_validate(
+        {name: None if n is None else dollars(n) for name, n in amounts.items()} | cause
+    )
 
 
 def _metered(basis: Basis, spends: Iterable[Spend], months: Sequence[date]) -> int | None:
@@ -71,6 +75,8 @@ def _metered(basis: Basis, spends: Iterable[Spend], months: Sequence[date]) -> i
 
     None if some usage that no export accounts for has no price, or may have been paid otherwise.
     """
+    if not basis.charged.is_readable:
+        return None
     nanos: Fraction | int = basis.charged.total(months)
     for spend in spends:
         if payment_of(spend, basis.config).way == "plan":

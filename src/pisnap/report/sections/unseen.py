@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from pisnap.facts.instants import NO_TIME
 from pisnap.facts.problems import Code
 from pisnap.ledger.filters import Filter
 from pisnap.ledger.selection import Selection, select
@@ -26,6 +27,7 @@ HIDES_USAGE = (
     Code.UNKNOWN_USAGE,
     Code.MISSING_SUBAGENT,
     Code.PARTIAL_USAGE,
+    Code.UNDATED_OUTPUT,
 )
 
 
@@ -64,6 +66,8 @@ def _row(
         for found in ledger.problems
         if ledger.may_concern(selection.filter, found)
     }
+    if selection.filter.period.holds(NO_TIME):
+        codes.discard(Code.UNDATED_OUTPUT)
     for spend in selection.spend:
         if spend.action.is_partial:
             codes.add(Code.PARTIAL_USAGE)

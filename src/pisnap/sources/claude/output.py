@@ -12,7 +12,7 @@ from typing import Any
 from msgspec import Raw, field
 from msgspec.structs import replace
 
-from pisnap.facts.instants import END_OF_TIME, parse_instant
+from pisnap.facts.instants import END_OF_TIME, NO_TIME, parse_instant
 from pisnap.facts.log import NO_MODEL, Action, Kind, Log
 from pisnap.facts.tally import Tally, flat_tally, total
 from pisnap.facts.text import clean_name
@@ -22,7 +22,7 @@ from pisnap.sources.claude.running_totals import left_over, sums
 from pisnap.sources.claude.shapes import ClaudeLine, ClaudeMessage, ClaudeUsage, ModelUsage
 from pisnap.sources.lenient import NOTHING, Count, Milliseconds, Shape, decode_loosely
 from pisnap.sources.lines import DatedLine, LineReader
-from pisnap.sources.saved_output import NO_TIME, as_one_file
+from pisnap.sources.saved_output import as_one_file
 from pisnap.sources.transcript import Compaction, Event, Response, key_of
 from pisnap.textfiles import open_regular
 

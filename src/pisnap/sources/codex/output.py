@@ -11,6 +11,7 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from pisnap.facts.history import LogFile
+from pisnap.facts.instants import NO_TIME
 from pisnap.facts.log import Action, Header, Kind, Log, Requests
 from pisnap.facts.problems import Code, Problem
 from pisnap.facts.tally import Tally, logged_fields, total
@@ -18,7 +19,7 @@ from pisnap.facts.text import clean_name
 from pisnap.sources.codex.shapes import CodexUsage, Counts, counts_of, tally_of
 from pisnap.sources.codex.threads import time_in
 from pisnap.sources.lines import DatedLine, LineReader
-from pisnap.sources.saved_output import NO_TIME, as_one_file
+from pisnap.sources.saved_output import as_one_file
 from pisnap.sources.transcript import Response, Workplace, key_of, to_log
 from pisnap.textfiles import open_regular
 
