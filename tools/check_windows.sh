@@ -35,6 +35,6 @@ fi
 
 alone "$python" -m tools.walk "$scratch/linux"
 windows_python -m tools.walk "Z:$scratch/windows"
-diff -r "$scratch/linux" "$scratch/windows"
+diff -r --exclude .lock "$scratch/linux" "$scratch/windows"
 echo "ok: $(find "$scratch/windows" -type f | wc -l) files have the same bytes on both systems"
 windows_python -m pytest -q -p no:cacheprovider "$@"

@@ -1,4 +1,4 @@
-"""Walks through the README as a new user, and saves all that pisnap writes and prints.
+"""Walks through the README as a new user, and saves what pisnap writes and prints.
 
 The logs of all four agents lie in their usual folders, in a scratch home. Two systems must give
 the same files: `python -m tools.walk FOLDER`.
@@ -37,8 +37,12 @@ WITH_LOGS = [
     "void 2026-001 --reason Mistaken",
     CLOSE,
     "verify books",
+    "books",
+    "csv invoices --for xero --month 2026-11",
+    "session-ended claude",
 ]
 FROM_THE_ARCHIVE = ["json global"]
+_PRINT_PATHS = ("close", "verify")  # as their system spells them
 
 
 def _furnish(home: Path) -> list[Path]:
@@ -60,6 +64,7 @@ def _environment(home: Path) -> dict[str, str]:
     kept = {name: os.environ[name] for name in ("PATH", "SYSTEMROOT") if name in os.environ}
     return kept | {
         "HOME": str(home),
+        "TZ": "UTC",
         "USERPROFILE": str(home),
         "WIN_PD_OVERRIDE_LOCAL_APPDATA": str(home / "AppData/Local"),  # for platformdirs
         "PYTHONPATH": os.pathsep.join(map(str, (hidden, ROOT / "src"))),
@@ -75,7 +80,7 @@ def walk(output: Path, home: Path) -> None:
         arguments = [sys.executable, "-m", "pisnap", *shlex.split(command)]
         return subprocess.check_output(arguments, cwd=output, env=env)
 
-    run("init")  # it prints paths of this system
+    run("init")
     (output / "pisnap.toml").rename(output / "first.toml")
     (output / "pisnap.toml").write_bytes(TERMS.encode())
     shutil.copytree(DEMO / "charges", output / "charges")
@@ -83,7 +88,9 @@ def walk(output: Path, home: Path) -> None:
         if number == len(WITH_LOGS):
             for folder in folders:
                 shutil.rmtree(folder)
-        (printed / f"{number:02}-{command.split()[0]}.txt").write_bytes(run(command))
+        name, text = command.split()[0], run(command)
+        if name not in _PRINT_PATHS:
+            (printed / f"{number:02}-{name}.txt").write_bytes(text)
 
 
 if __name__ == "__main__":

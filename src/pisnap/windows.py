@@ -4,6 +4,8 @@ import errno
 import ntpath
 import os
 import sys
+from collections.abc import Iterator
+from pathlib import Path
 
 IS_WINDOWS = sys.platform == "win32"
 
@@ -24,6 +26,12 @@ def reachable(path: str | os.PathLike[str]) -> str:
     """A path as it is, or extended if it is too long. Agents write such paths, as Node can."""
     is_long = IS_WINDOWS and len(ntpath.abspath(path)) > _LONGEST_PLAIN_PATH
     return extended(path) if is_long else os.fspath(path)
+
+
+def glob_below(folder: Path, pattern: str) -> Iterator[Path]:
+    """As `folder.glob`, which would fail at a path that is too long."""
+    root = Path(extended(folder))
+    return (folder / path.relative_to(root) for path in root.glob(pattern))
 
 
 def is_closed_pipe(error: OSError) -> bool:

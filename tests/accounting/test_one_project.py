@@ -1,6 +1,7 @@
 """One project, however its folder is spelled, and in whichever of its worktrees work was done."""
 
 import json
+import os
 import shutil
 import tomllib
 import unicodedata
@@ -89,7 +90,10 @@ def test_no_spelling_shows_a_home(cli, sessions, top):
     ("glob", "total"), [("app/.", 1), ("~/app/.", 1), ("~/link/./", 1), ("~/app/", 3), ("app/", 3)]
 )
 def test_a_clients_glob_may_end_in_a_dot_or_a_slash(cli, sessions, home, glob, total):
-    (home / "link").symlink_to(home / "app")
+    if os.name != "nt":
+        (home / "link").symlink_to(home / "app")
+    elif "link" in glob:
+        pytest.skip("links need privileges on Windows")
     work(sessions, 1, 1, home / "app")
     work(sessions, 2, 2, home / "app" / "web")
     agree(projects=f"'{glob}'")

@@ -127,6 +127,7 @@ def short_paths_only(monkeypatch):
     for name in ("os.stat", "os.scandir", "builtins.open") if os.name == "nt" else ():
         module, _, function = name.partition(".")
         monkeypatch.setattr(name, limited(getattr(sys.modules[module], function)))
+    monkeypatch.setattr("os.path.realpath", os.path.abspath)  # Wine 8's fails on a long path
 
 
 def test_a_log_with_a_long_path_is_read_and_archived(cli, home, short_paths_only):

@@ -1,5 +1,6 @@
 """The key of `--redact` for a user who has configured none."""
 
+import os
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -21,7 +22,7 @@ def _work(sessions):
 def test_first_runs_at_once_get_one_private_secret():
     with ThreadPoolExecutor(8) as pool:
         assert len(set(pool.map(lambda _: own_secret(), range(8)))) == 1
-    assert (data_folder() / "redact-key").stat().st_mode & 0o077 == 0
+    assert os.name == "nt" or (data_folder() / "redact-key").stat().st_mode & 0o077 == 0
 
 
 def test_pseudonyms_last_as_long_as_the_secret(cli):

@@ -17,6 +17,7 @@ from pisnap.sources import registry
 from pisnap.sources.discovery import Discovery, Unit, holds_logs, is_log_name
 from pisnap.sources.linking import link_by_id, settle_folders
 from pisnap.sources.locations import Locations
+from pisnap.windows import glob_below
 
 # Gets the logs of units through the source's own `read`, the cache and the workers.
 Fetch = Callable[[Sequence[Unit]], list[Log]]
@@ -57,7 +58,7 @@ class Source(ABC):
     # Recognising what a user names.
 
     def is_home(self, folder: Path) -> bool:
-        return any(any(folder.glob(sign)) for sign in self.signs)
+        return any(any(glob_below(folder, sign)) for sign in self.signs)
 
     def is_log(self, name: str) -> bool:
         """Whether a file is named like one that holds its logs."""

@@ -100,7 +100,7 @@ class Discovery:
 
     def add_path(self, path: str | os.PathLike[str]) -> None:
         """Add every log below a folder, or a file whatever it is called."""
-        if os.path.isfile(path):
+        if os.path.isfile(reachable(path)):
             self.add_file(os.path.abspath(path), f"/{os.path.basename(path)}")
         else:
             self.add_tree(path)

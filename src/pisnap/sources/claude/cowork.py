@@ -13,6 +13,7 @@ from pisnap.facts.history import LogFile
 from pisnap.facts.paths import is_inside, normal_path
 from pisnap.sources.discovery import holds_logs
 from pisnap.sources.lenient import Shape
+from pisnap.windows import glob_below
 
 _FOLDER = "Claude/local-agent-mode-sessions"
 # Below an organisation's folder and an account's. Tasks that the app starts lie one deeper.
@@ -47,12 +48,12 @@ def homes(environ: Mapping[str, str], home: Path) -> list[Path]:
 
 
 def log_folders(home: Path) -> list[Path]:
-    return sorted(folder for task in _TASKS for folder in home.glob(f"{task}/{_LOGS}"))
+    return sorted(folder for task in _TASKS for folder in glob_below(home, f"{task}/{_LOGS}"))
 
 
 def lone_outputs(home: Path) -> list[Path]:
     """The output that the app saved of each task that has no logs."""
-    outputs = (file for task in _TASKS for file in home.glob(f"{task}/{_OUTPUT}"))
+    outputs = (file for task in _TASKS for file in glob_below(home, f"{task}/{_OUTPUT}"))
     return sorted(file for file in outputs if not holds_logs(file.parent / _LOGS))
 
 

@@ -27,6 +27,7 @@ from pisnap.sources.linking import Enclosures, set_launcher
 from pisnap.sources.locations import Locations
 from pisnap.sources.registry import TITLES
 from pisnap.sources.saved_output import undated_output
+from pisnap.windows import reachable
 
 
 class _Title(Shape):
@@ -144,7 +145,8 @@ class ClaudeSource(Source):
 
 
 def _beside(path: str, shape: type[S], problems: list[Located]) -> S | None:
-    return read_record(path, shape, Code.INVALID_FIELD, problems) if os.path.exists(path) else None
+    is_there = os.path.exists(reachable(path))
+    return read_record(path, shape, Code.INVALID_FIELD, problems) if is_there else None
 
 
 def _name_children(files: list[LogFile]) -> None:
