@@ -62,7 +62,7 @@ windows: .venv/dev.stamp .tools/windows/stamp
 	rm -rf .tools/windows
 	micromamba create --quiet --yes --prefix $(CURDIR)/.tools/windows --platform win-64 \
 		--override-channels --channel conda-forge python=$(WINDOWS_PYTHON)
-	$(BIN)/pip install --quiet --upgrade --target .tools/windows/Lib/site-packages \
+	$(BIN)/pip install --quiet --upgrade --no-compile --target .tools/windows/Lib/site-packages \
 		--platform win_amd64 --python-version $(WINDOWS_PYTHON) --only-binary :all: \
 		--constraint constraints.txt . beautifulsoup4 colorama==0.4.6 genai-prices hypothesis jsonschema pytest
 	touch $@

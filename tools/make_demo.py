@@ -252,7 +252,7 @@ def write_demo(folder: Path) -> None:
     for session in claude_history():
         session.write(folder / "claude" / "projects")
     # Without this, closing October would stop, as its first logs could have been deleted.
-    (folder / "claude" / "settings.json").write_text('{"cleanupPeriodDays": 3650}\n', "utf-8")
+    (folder / "claude" / "settings.json").write_bytes(b'{"cleanupPeriodDays": 3650}\n')
     logs = history()
     for log in logs:
         log.write(folder / "agent" / "sessions")
