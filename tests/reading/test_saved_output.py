@@ -274,3 +274,33 @@ def test_close_stops_at_a_clients_undated_output(cli, tmp_path, folder, stops):
     logs = "--logs", output, "--logs", tmp_path / "home"
     done = cli("close", "--month=2026-10", "--output=books", *logs)
     assert (bool(done.code), "damaged-logs" in done.err + done.text) == (stops, stops)
+
+
+@pytest.mark.parametrize("indent", [None, 2])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_output_as_one_json_list_counts_as_its_lines_do(report, tmp_path, indent, encoding):
+    """`--output-format json --verbose` prints that, and Claude Code's GitHub action saves it."""
+    path = tmp_path / "execution.json"
+    path.write_text(json.dumps(lines_of("claude-first.jsonl"), indent=indent), encoding)
+    assert report(path) == report(OUTPUT / "claude-first.jsonl")
+    path.write_text(json.dumps(lines_of("claude-first.jsonl")[-1], indent=indent), encoding)
+    assert counts(report(path)) == of_claude(1, 2, 3, 4)
+
+
+@pytest.mark.parametrize("has_home", [False, True])
+def test_a_folders_output_is_found_under_other_suffixes(report, tmp_path, has_home):
+    jobs = tmp_path / "jobs"
+    save(jobs / "review.json", [lines_of("claude-first.jsonl")])
+    save(jobs / "2" / "codex.log", lines_of("codex-first.jsonl"))
+    save(jobs / "package.json", [{"type": "module"}])
+    if has_home:
+        Claude("a").turn(0, 7).save(jobs / ".claude")
+    found = report(jobs)
+    assert (counts(found)[1], codes(found)) == (500 + 170 + 7 * has_home, {})
+
+
+def test_codexs_output_in_a_file_of_claude_codes_is_not_lost_in_silence(report, tmp_path):
+    both = save(
+        tmp_path / "job.jsonl", lines_of("codex-first.jsonl") + lines_of("claude-first.jsonl")
+    )
+    assert codes(report(both)) == {"unknown-usage": 1}

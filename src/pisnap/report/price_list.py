@@ -22,6 +22,7 @@ from pisnap.report.resolve import filter_for
 
 _HEADINGS = ("Model", "Tokens", "Input", "Output", "Read", "Write", "1h write", "From")
 _NEWER_TABLE = "`pisnap prices --export prices.json` writes a table that may have them."
+_KEEP_LOG = "Beside the output of `codex exec --json`, keep its log."
 # An agent adds up in floating point, and a smaller difference is not worth a look.
 _TOLERANCE = 0.01
 _LEAST_DIFFERENCE_NANOS = 1_000_000
@@ -32,6 +33,8 @@ def price_list(ledger: Ledger, query: Query, today: date) -> Iterator[str]:
     selection = select(ledger, filter_for(ledger, query))
     spends = [spend for spend in selection.spend if spend.action.model and spend.tally.tokens]
     yield f"Prices: {_about_table(ledger.config, today)}"
+    if nameless := sum(x.tally.tokens_without_cost for x in selection.spend if not x.action.model):
+        yield f"{plural(nameless, 'token')} name no model, so nothing can price them. {_KEEP_LOG}"
     if not spends:
         yield "The logs show no model's usage."
         return

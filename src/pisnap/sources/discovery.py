@@ -11,6 +11,7 @@ from typing import NamedTuple
 from urllib.parse import quote
 
 from pisnap.facts.problems import Located, unreadable
+from pisnap.sources.saved_output import is_saved_output
 from pisnap.windows import extended, reachable
 
 # A finished log may have been renamed, as OpenClaw does, and then compressed.
@@ -82,13 +83,15 @@ class Discovery:
     ignored: list[str] = field(default_factory=list)
     _seen: set[object] = field(default_factory=set)
 
-    def add_tree(self, root: str | os.PathLike[str], *, is_expected: bool = True) -> None:
+    def add_tree(
+        self, root: str | os.PathLike[str], *, is_expected: bool = True, with_output: bool = False
+    ) -> None:
         """Add every log below `root`. Links go last, so real paths win."""
         pending = deque([(os.path.abspath(root), "", False)])
         while pending:
             path, name, is_plain_file = pending.popleft()
             if is_plain_file or not os.path.isdir(reachable(path)):
-                if self.is_log(name):
+                if self.is_log(name) or (with_output and is_saved_output(path)):
                     self.add_file(path, name, is_expected=is_expected)
             elif os.path.basename(name) in self.not_sessions:
                 self.ignored.append(path)
@@ -99,11 +102,11 @@ class Discovery:
                     (pending.append if entry.is_symlink() else pending.appendleft)(step)
 
     def add_path(self, path: str | os.PathLike[str]) -> None:
-        """Add every log below a folder, or a file whatever it is called."""
+        """Add every log and saved output below a folder, or a file whatever it is called."""
         if os.path.isfile(reachable(path)):
             self.add_file(os.path.abspath(path), f"/{os.path.basename(path)}")
         else:
-            self.add_tree(path)
+            self.add_tree(path, with_output=True)
 
     def add_strays(self, folder: str | os.PathLike[str]) -> None:
         """Add the sessions that lie directly in a folder that holds other things too."""

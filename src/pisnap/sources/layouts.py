@@ -10,6 +10,7 @@ from pisnap.sources import registry
 from pisnap.sources.base import agent_of
 from pisnap.sources.discovery import Discovery, holds_logs, list_folder
 from pisnap.sources.locations import Locations
+from pisnap.sources.saved_output import is_saved_output
 
 # Enough for a copy of a user's home, with its `.pi/agent`, in a folder for each person.
 _DEEPEST = 3
@@ -70,7 +71,8 @@ def _contents(folder: Path, depth: int) -> Iterator[tuple[str, Path]]:
             elif path.name not in _IN_PROJECT and (holds_logs(path) or _agents_in(path)):
                 yield _SESSIONS, path
         files = (entry.path for entry in list_folder(folder, []) if entry.is_file())
-        yield from ((_SESSIONS, Path(file)) for file in files if _is_log(file) and agent_of(file))
+        likely = (file for file in files if _is_log(file) or is_saved_output(file))
+        yield from ((_SESSIONS, Path(file)) for file in likely if agent_of(file))
 
 
 def _kinds(folder: Path) -> Iterator[str]:

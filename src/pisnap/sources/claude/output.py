@@ -7,6 +7,7 @@ counts. The true counts are in the `result` that ends each turn.
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from io import BytesIO
 from typing import Any
 
 from msgspec import Raw, field
@@ -14,6 +15,7 @@ from msgspec.structs import replace
 
 from pisnap.facts.instants import END_OF_TIME, NO_TIME, parse_instant
 from pisnap.facts.log import NO_MODEL, Action, Kind, Log
+from pisnap.facts.problems import Code
 from pisnap.facts.tally import Tally, flat_tally, total
 from pisnap.facts.text import clean_name
 from pisnap.sources.claude import usage as usages
@@ -22,7 +24,7 @@ from pisnap.sources.claude.running_totals import left_over, sums
 from pisnap.sources.claude.shapes import ClaudeLine, ClaudeMessage, ClaudeUsage, ModelUsage
 from pisnap.sources.lenient import NOTHING, Count, Milliseconds, Shape, decode_loosely
 from pisnap.sources.lines import DatedLine, LineReader
-from pisnap.sources.saved_output import as_one_file
+from pisnap.sources.saved_output import as_lines, as_one_file, is_document
 from pisnap.sources.transcript import Compaction, Event, Response, key_of
 from pisnap.textfiles import open_regular
 
@@ -73,9 +75,12 @@ def is_output_line(line: Mapping[str, Any]) -> bool:
 
 def parse(path: str, size: int) -> Log:
     sessions: dict[str, _Session] = {}
-    with open_regular(path) as file:
-        lines = LineReader(file, size, _Line, _LINE_START, _is_read)
+    document = as_lines(path) if is_document(path) else b""
+    with BytesIO(document) if document else open_regular(path) as file:
+        lines = LineReader(file, len(document) or size, _Line, _LINE_START, _is_read)
         for line, at in lines:
+            if line.type == "turn.completed":  # Codex wrote to the same file
+                lines.note(Code.UNKNOWN_USAGE)
             if _is_read(line) and (id := line.session_id or next(reversed(sessions), "")):
                 if id not in sessions:
                     sessions[id] = _Session(id, lines)

@@ -26,7 +26,7 @@ from pisnap.sources.lines import opening_lines
 from pisnap.sources.linking import Enclosures, set_launcher
 from pisnap.sources.locations import Locations
 from pisnap.sources.registry import TITLES
-from pisnap.sources.saved_output import undated_output
+from pisnap.sources.saved_output import is_document, undated_output
 from pisnap.windows import reachable
 
 
@@ -91,7 +91,7 @@ class ClaudeSource(Source):
         return is_log_name(name.replace(".jsonl.record", ".jsonl"))
 
     def recognises(self, path: str) -> bool:
-        return any(
+        return is_document(path) or any(
             "parentUuid" in line or "leafUuid" in line or output.is_output_line(line)
             for line in opening_lines(path)
         )
@@ -103,7 +103,10 @@ class ClaudeSource(Source):
                 search.add_path(file)
 
     def read(self, unit: Unit, interactive_tools: Collection[str]) -> Log:
-        return parse(unit.path, unit.size) or output.parse(unit.path, unit.size)
+        log = parse(unit.path, unit.size)
+        if log and (log.header or not is_document(unit.path)):
+            return log
+        return output.parse(unit.path, unit.size)
 
     def annotate(self, search: Search) -> None:
         files, problems = search.sessions(), search.problems
