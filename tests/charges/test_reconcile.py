@@ -367,3 +367,21 @@ def test_an_unreadable_export_leaves_only_what_was_paid_unknown(cli, month):
     for command in ("reconcile",), ("close", "--output=books"):
         stop = cli(*command, MONTH)
         assert (stop.code, f"{EXPORT}: line 2" in stop.err) == (3, True)
+
+
+def test_claude_code_through_openrouter_is_held_against_its_export(cli, home):
+    for at, model in enumerate(("anthropic/claude-4.5-sonnet-20250929", "glm-4.6", "z-ai/glm-5")):
+        log = Claude(f"c{at}").turn(3 * DAY + at, 100_000)  # the first costs $1.50
+        log.lines[-1]["message"]["model"] = model
+        log.save(home / ".claude")
+    rows = "2026-11-02 09:00:00,2,anthropic/claude-4.5-sonnet-20250929\n2026-11-02,1,z-ai/glm-4.6\n"
+    Path("activity.csv").write_text(f"created_at,cost_total,model_permaslug\n{rows}", "utf-8")
+    [account] = accounts(cli, "activity.csv", MONTH)
+    assert amounts(account, "logged", "noLogs", "rest") == [Decimal("1.5"), 1, Decimal("0.5")]
+
+
+def test_a_row_with_no_model_and_no_cost_type_is_not_for_tokens(cli, sessions):
+    work(sessions, 2, 3)
+    rows = "2026-11-02,Claude Sonnet 4.5,message,3\n2026-11-02,--,web_search,1\n"
+    Path(EXPORT).write_text(f"usage_date_utc,model,usage_type,cost_usd\n{rows}", "utf-8")
+    assert amounts(accounts(cli, EXPORT, MONTH)[0], *PARTS) == [0, 3, 1, 0, 0]

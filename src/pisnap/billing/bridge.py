@@ -27,18 +27,26 @@ from pisnap.query import last_of_month
 from pisnap.zones import zone
 
 ALL_MODELS = ""  # the one item of a day on which an export names no model
+_GATEWAY = "gateway"
 
 
 class Bill(NamedTuple):
     """An account with its export."""
 
     name: str
-    providers: tuple[str, ...]
+    providers: tuple[str, ...]  # also `gateway/KEY`, for one model behind Claude Code's gateway
     account: Account
     export: Export
 
+    @property
+    def whole_providers(self) -> tuple[str, ...]:
+        return tuple(provider for provider in self.providers if "/" not in provider)
+
     def is_for(self, spend: Spend) -> bool:
         """Whether these requests went to its providers. A cloud bills its makers' models itself."""
+        provider, _, name = spend.action.model.partition("/")
+        if provider == _GATEWAY and "/" in name and _routed(name) in self.providers:
+            return True
         is_resold = spend.payer == "cloud" and self.export.provider == spend.provider.lower()
         return spend.provider.lower() in self.providers and not is_resold
 
@@ -147,19 +155,30 @@ def configured_bills(config: Config) -> list[Bill]:
 
 
 def bill_of(name: str, account: Account, export: Export) -> Bill:
-    return Bill(name, account.providers or (export.provider or name.lower(),), account, export)
+    providers = account.providers or (export.provider or name.lower(),)
+    # Claude Code logs no provider, but the `maker/model` with which OpenRouter answers.
+    if export.provider == "openrouter":
+        models = {charge.item for charge in export.charges if charge.is_tokens}
+        providers = (*providers, *sorted(set(map(_routed, models))))
+    return Bill(name, providers, account, export)
+
+
+def _routed(model: str) -> str:
+    return f"{_GATEWAY}/{model_key(model)}"
 
 
 def apart(bills: list[Bill]) -> list[Bill]:
     """These bills, once it is certain that no request is on two of them."""
     owners: dict[str, str] = {}
     for bill in bills:
-        for provider in bill.providers:
+        for provider in bill.whole_providers:
             if (other := owners.setdefault(provider, bill.name)) != bill.name:
                 raise UsageError(
                     f"the accounts {other} and {bill.name} are both at {provider}, "
                     "and logs do not show which of them paid; keep one"
                 )
+    if _GATEWAY in owners:  # that account has all of its models
+        return [bill._replace(providers=bill.whole_providers) for bill in bills]
     return bills
 
 

@@ -63,6 +63,8 @@ class Layout(NamedTuple):
 
 def _anthropic(row: Row) -> Iterator[Charge]:
     amount, kind = row.amount("cost_usd"), row.name("cost_type").lower()
+    if not kind and row.text("model") == "--":  # before there was such a column
+        kind = row.name("usage_type") or "other"
     is_tokens = kind in ("", "token", "tokens")
     yield Charge(
         row.day("usage_date_utc"),

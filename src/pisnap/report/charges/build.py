@@ -110,7 +110,7 @@ def charged_account(bridge: Bridge, ledger: Ledger, month: Selection) -> Charged
     keys = _keys(bridge)
     return ChargedAccount(
         name=bill.name,
-        providers=bill.providers,
+        providers=bill.whole_providers,
         files=bill.export.file_names,
         **_compared(bridge.cells, bridge.other_charges),
         not_tokens=dollars(bridge.not_tokens),
