@@ -19,16 +19,17 @@ _MAKERS = {
     **dict.fromkeys(("mistral", "mistralai"), "mistral"),
 }
 # Providers that sell other makers' models. `gateway` is any server behind Claude Code.
-_HOST = re.compile(r"bedrock|vertex|azure|foundry|openrouter|litellm|gateway")
+_HOST = re.compile(r"bedrock|vertex|azure|foundry|openrouter|litellm|gateway|copilot")
 _PUBLIC_HOSTS = ("amazon-bedrock", "openrouter", "vercel-ai-gateway")
 # Whatever a user calls the provider, one that puts these before a model is a router.
 _CLOSED_MAKERS = ("anthropic", "openai", "google", "xai")
 _SPELLING = re.compile(
     rf"""
-    (?:(?:openrouter|bedrock(?:/converse|/invoke)?|vertex_ai|azure(?:_ai)?)/)?  # LiteLLM's routes
+    # LiteLLM's routes; claude-code-router's end in a comma
+    (?:(?:openrouter|bedrock(?:/converse|/invoke)?|vertex_ai|azure(?:_ai)?|github_copilot)[/,])?
     (?:(?P<region>global|us|us-gov|eu|apac|au|ca|in|jp)\.)?  # Bedrock's regions
     (?:publishers/)?  # Vertex's paths
-    (?:(?P<maker>{"|".join(_MAKERS)})(?P<mark>[./]))?
+    (?:(?P<maker>{"|".join(_MAKERS)})(?P<mark>[./,]))?
     (?:models/)?
     (?P<name>.+?)
     (?:(?:-v\d)?:\d(?::\d+k)?|(?<=\d)-v[12])?  # Bedrock's versions
@@ -39,6 +40,8 @@ _SPELLING = re.compile(
     re.VERBOSE,
 )
 _NO_DASH = re.compile(r"\.|(?:-v\d)?@")
+_VERSION_FIRST = re.compile(r"^claude-([4-9](?:-\d)?)-([a-z]+)")
+_PLAN = re.compile(r"-(?:coding|token)-plan.*")
 _DATE = re.compile(r"[-@]20\d\d-?[01]\d-?[0-3]\d$")
 _LOCAL_PROVIDER = re.compile(
     r"oss|jan|gpt4all|sglang|(ollama|lm[-_ ]?studio|llama[-_.]?(cpp|server|swap|file)|vllm|o?mlx"
@@ -77,10 +80,11 @@ def listed_names(model: str) -> Iterator[tuple[str, str]]:
     name, maker = spelling["name"], _MAKERS.get(spelling["maker"])
     # Routers write Claude's versions with a point, and Vertex puts `@` before a date.
     names = [logged, name, _NO_DASH.sub("-", name) if name.startswith("claude") else name]
+    names.append(_VERSION_FIRST.sub(r"claude-\2-\1", names[-1]))  # OpenRouter's permanent names
     names = list(
         dict.fromkeys(form for name in names for form in (name, _DATE.sub(ANY_DATE, name)))
     )
-    providers = [provider]
+    providers = [provider, _PLAN.sub("", provider)]
     is_host = _HOST.search(provider) or maker in _CLOSED_MAKERS
     if is_host and (provider in _PUBLIC_HOSTS or not _RUNS_AT_HOME.match(name)):
         providers += [maker] if maker else dict.fromkeys(_MAKERS.values())
