@@ -304,3 +304,8 @@ def test_codexs_output_in_a_file_of_claude_codes_is_not_lost_in_silence(report, 
         tmp_path / "job.jsonl", lines_of("codex-first.jsonl") + lines_of("claude-first.jsonl")
     )
     assert codes(report(both)) == {"unknown-usage": 1}
+
+
+def test_a_torn_list_is_located(report, tmp_path):
+    torn = save(tmp_path / "a.json", [json.dumps(lines_of("claude-first.jsonl"), indent=2)[:-40]])
+    assert "unreadable-line" in codes(report(torn, OUTPUT / "codex-first.jsonl"))

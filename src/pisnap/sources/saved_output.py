@@ -34,10 +34,10 @@ def is_document(path: str) -> bool:
 
 
 def as_lines(path: str) -> bytes:
-    """A document with an entry on each line. One that is torn stays as it is, to be located."""
+    """A document with an entry on each line. One that is torn becomes one damaged line."""
     data = read_small(path, _MAX_DOCUMENT_BYTES)
-    entries = decode_record(data, list[msgspec.Raw]) or [decode_record(data, msgspec.Raw)]
-    return b"\n".join(bytes(entry).replace(b"\n", b"") for entry in entries if entry) or data
+    entries = decode_record(data, list[msgspec.Raw]) or [msgspec.Raw(data)]
+    return b"\n".join(bytes(entry).replace(b"\n", b"") for entry in entries)
 
 
 def _shows_output(opening: bytes) -> bool:
