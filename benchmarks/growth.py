@@ -73,7 +73,7 @@ CASES: list[tuple[Callable[[Path, int], None], int, list[str]]] = [
     (clients, 120, _STATEMENTS),
     (labels, 8000, _STATEMENTS),
     (requests, 200_000, ["snapshot", "global", "-o", "out.html"]),
-    (months, 4, ["close", "--month", "2025-12", "--books", "books"]),
+    (months, 3, ["close", "--month", "2025-12", "--books", "books"]),
 ]
 
 

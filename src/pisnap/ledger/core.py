@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from pisnap.config import Config
 from pisnap.facts.history import Checkout, ExtensionFacts, Focus, History
-from pisnap.facts.instants import MINUTE_MS
+from pisnap.facts.instants import END_OF_TIME, MINUTE_MS, Span
 from pisnap.facts.problems import Code, Located
 from pisnap.ledger.attribution import Attributor
 from pisnap.ledger.filters import Filter
@@ -75,6 +75,7 @@ class Ledger:
         for task in self.measured:
             self._measured_in[task.attribution.session].append(task)
         self._inferred_in, self._timeline = cache(self._infer), cache(self._git_branches_of)
+        self._extent = cache(self._extent_of)
 
         self._sessions_by_client: defaultdict[str, list[Session]] = defaultdict(list)
         for session in self.sessions:
@@ -166,6 +167,9 @@ class Ledger:
     def _tasks(self, filter: Filter) -> Iterator[Task]:
         """The tasks of a filter's client and projects: at least all that touch its period."""
         for session in self.sessions_of(filter.client):
+            start, end = self._extent(session)
+            if start >= filter.period.end or end < filter.period.start:
+                continue
             yield from (
                 task for task in self._measured_in[session] if filter.keeps_work(task.attribution)
             )
@@ -175,6 +179,16 @@ class Ledger:
             if is_recent and filter.keeps_project(session.project):
                 inferred = self._inferred_in(session)
                 yield from (task for task in inferred if filter.keeps_whose(task.attribution))
+
+    def _extent_of(self, session: Session) -> Span:
+        """Bounds on a session's tasks, so that a query of one month need not look at the others."""
+        own, measured = self.stretches[session], self._measured_in[session]
+        logs = (file.log for file in {stretch.file for stretch in own})
+        starts = (min(log.turns.start, default=END_OF_TIME) for log in logs)
+        return (
+            min((*starts, *(task.start for task in measured)), default=END_OF_TIME),
+            max((*(stretch.last for stretch in own), *(task.end for task in measured)), default=0),
+        )
 
     def _infer(self, session: Session) -> list[Task]:
         cap_ms = self.config.work.silence_minutes * MINUTE_MS
