@@ -22,6 +22,7 @@ from tests.agent_logs import DAY, Claude
 from tests.contracts import items, task
 from tests.manual import DOCS, blocks, keys, text_of
 from tests.support import CORPUS, ROOT, configure
+from tools import command_reference
 from tools.pilog import Log, to_line
 
 needs_shell = pytest.mark.skipif(os.name == "nt", reason="the examples are for a POSIX shell")
@@ -40,17 +41,26 @@ def work(folder, cwd="/home/dev/acme-api", start="2026-11-02"):
 
 
 def test_the_command_reference_is_the_help_text():
-    settings = commands.context_settings | {"terminal_width": 96}
-    root = click.Context(commands, info_name="pisnap", **settings)
-    reference = "".join(
-        f"\n## {name}\n\n```\n{command.get_help(click.Context(command, root, name))}\n```\n"
-        for name, command in commands.commands.items()
-        if not command.hidden
-    )
+    reference = command_reference.reference()
     introduction = text_of("commands.md").partition("\n## ")[0]
     if os.environ.get("PISNAP_ACCEPT"):
         (DOCS / "commands.md").write_text(introduction + reference, "utf-8")
     assert text_of("commands.md") == introduction + reference, "run `make accept`"
+
+
+@pytest.mark.parametrize("name", [name for name, it in commands.commands.items() if not it.hidden])
+def test_the_reference_gives_a_command_exactly_its_options(name):
+    parts = re.split(r"^#+ (.*)", text_of("commands.md"), flags=re.MULTILINE)
+    sections = dict(zip(parts[1::2], parts[2::2], strict=True))
+    own, _, shared = sections[name].partition("Shared:")
+    tables = own + "".join(sections[title] for title in re.findall(r"\[(\w+)\]", shared))
+    listed = set(re.findall(r"^ {0,2}(?:-\w, )?(--[\w-]+)(?:,| \S+  |  )", tables, re.MULTILINE))
+    excepted = set(re.findall(r"--[\w-]+", "".join(re.findall(r"\(not .*?\)", shared))))
+    listed |= set(re.findall(r"--[\w-]+", shared))
+    params = commands.commands[name].params
+    shown = [param for param in params if isinstance(param, click.Option) and not param.hidden]
+    expected = {next(flag for flag in option.opts if flag.startswith("--")) for option in shown}
+    assert listed - excepted == expected
 
 
 @needs_shell
