@@ -85,16 +85,17 @@ class Studio:
 
     # The steps
 
-    def work(self, month=None):
+    def work(self, month=None, client=None, is_metered=False):
         """Sessions of one day overlap, and a few lie where the zones disagree on the month."""
         dice, tokens = self.dice, 1000 + len(self.sessions) + len(self.awaited)
         when = dice.choice([*["10T09:00", "10T09:20", "11T09:00", "11T09:20"] * 4, "01T02:00"])
+        when = "10T09:00" if is_metered else when
         start = datetime.fromisoformat(f"{month or MONTHS[self.now]}-{when}Z")
-        client, minutes = dice.choice(CLIENTS), dice.choice([30, 45])
+        client, minutes = client or dice.choice(CLIENTS), dice.choice([30, 45])
         log = Log(start.isoformat(), f"/home/dev/{client}", id=f"session-{tokens}")
         log.path = f"--{client}--/{tokens}.jsonl"
         log.prompt(0)
-        model = dice.choice([SONNET, SONNET, "openai-codex/gpt-5.1-codex"])
+        model = SONNET if is_metered else dice.choice([SONNET, "openai-codex/gpt-5.1-codex"])
         cost = {"input": 2, "output": 0, "cacheRead": 0, "cacheWrite": 0, "total": 2}
         usage = {"input": tokens, "output": 0, "cacheRead": 0, "cacheWrite": 0, "cost": cost}
         log.reply(model=model, took_ms=minutes * MINUTE, usage=usage)
@@ -102,18 +103,20 @@ class Studio:
         self.sessions.append(Session(tokens, start, minutes, client, log.id, path, model == SONNET))
 
     def work_elsewhere(self):
-        self.work()
+        """Its charge falls on a day and model with logs, so a difference holds it."""
+        self.work(client="acme", is_metered=True)
+        self.work(client=self.dice.choice([*CLIENTS, "cedar"]), is_metered=True)
         session = self.sessions.pop()
         self.awaited.append((session, session.path.read_bytes()))
         session.path.unlink()
 
     def arrive(self):
-        if not self.awaited:
-            self.late_log()
-            return
-        session, log = self.awaited.pop(0)
-        session.path.write_bytes(log)
-        self.sessions.append(session)
+        """The logs of earlier months."""
+        for session, log in list(self.awaited):
+            if f"{session.start:%Y-%m}" < MONTHS[self.now]:
+                self.awaited.remove((session, log))
+                session.path.write_bytes(log)
+                self.sessions.append(session)
 
     def charge_more(self):
         self.unlogged[self.dice.choice(MONTHS[: self.now + 1])] += 1
@@ -190,8 +193,8 @@ class Studio:
         return {month for month in zones if dated[month] == month} or set(dated.values())
 
     def play(self):
-        steps = {self.work: 4, self.late_log: 3, self.close_month: 4, self.correct: 4}
-        steps |= {self.work_elsewhere: 3, self.arrive: 2, self.charge_more: 1.5}
+        steps = {self.work: 3, self.late_log: 3, self.close_month: 4, self.correct: 4}
+        steps |= {self.work_elsewhere: 1.5, self.arrive: 4, self.charge_more: 1}
         steps |= {self.move: 2, self.close_one: 2, self.void: 1, self.raise_rate: 1}
         steps |= {self.delete: 0.7, self.change_zone: 0.7, self.rename: 0.4}
         self.dice.choices(list(steps), list(steps.values()))[0]()
