@@ -386,6 +386,9 @@ def test_the_retainer_of_a_skipped_month_is_listed(cli, work):
     text = closed(cli, month="2026-12").text
     assert "acme: its retainer of 2026-10 is on no statement" in text
     assert text.count("its retainer") == 1
+    assert "by pisnap. It holds" in Path("books/2026-09/acme/statement.html").read_text(
+        "utf-8"
+    )
 
 
 def test_deleted_work_of_no_client_does_not_raise_a_share_of_a_fee(cli, work):

@@ -13,6 +13,7 @@ from pisnap.books.record import parse_record
 from tests.agent_logs import DAY, Claude
 from tests.billing.test_books import close, closed, contents
 from tests.billing.test_closing import OCTOBER, agree, refused, standing, work
+from tests.support import CORPUS, configure
 
 __all__ = ["work"]
 pytestmark = pytest.mark.usefixtures("no_pdf")
@@ -124,3 +125,12 @@ def test_a_month_without_a_record_read_only_the_agents_that_it_shows(cli, work, 
     assert "acme: unchanged" in closed(cli).text
     text = closed(cli, "--accept=damaged-books", month="2026-12").text
     assert "--month 2026-11 --client beta --correct" in text
+
+
+@pytest.mark.parametrize("agent", ["claude", "codex"])
+def test_a_failed_request_is_no_change_to_a_month_without_a_record(cli, agent):
+    configure('[clients.acme]\nprojects = "/**"\nrate = 60\nbill_estimates = true\n')
+    options = f"--logs={CORPUS / agent / 'errors-aborts'}", "--accept=deleted-logs"
+    closed(cli, *options, "--accept=unpriced")
+    RECORD.unlink()
+    assert "Not billed" not in closed(cli, *options, "--accept=damaged-books", month="2026-12").text

@@ -177,6 +177,16 @@ def test_a_statements_last_sentence_is_never_alone_on_a_page(visit):
             assert len(list(filter(str.strip, text.splitlines()))) > 4, padding
 
 
+def test_a_statements_colophon_is_never_alone_on_a_page(visit):
+    page = visit(*PAGES["statement"])
+    title = page.locator(".colophon h2").text_content()
+    for padding in range(0, 1000, 100):
+        page.evaluate(f"document.querySelector('#method').style.paddingTop = '{padding}px'")
+        before, heading, _ = printed(page, "A4")[-1].partition(title)
+        assert heading, padding
+        assert before.strip(), padding
+
+
 def test_long_names_do_not_widen_the_page(visit, sessions):
     log = Log(cwd="/" + "w" * 150, id="i" * 150)
     log.path = "a.jsonl"

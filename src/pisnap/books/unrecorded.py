@@ -10,11 +10,12 @@ from pisnap.books.evidence import StatementEvidence
 from pisnap.books.folder import EVIDENCE, read_folder
 from pisnap.books.record import as_typed
 from pisnap.books.shelf import Issued
-from pisnap.books.work import Piece, Work
+from pisnap.books.work import Work
 from pisnap.config import Config
 from pisnap.config.clients import EVIDENCE as SENT
 from pisnap.config.clients import Client
 from pisnap.facts.instants import to_instant
+from pisnap.ledger.keys import is_paid
 
 
 class Unrecorded:
@@ -43,19 +44,22 @@ class Unrecorded:
     @cached_property
     def work(self) -> frozenset[int]:
         """The keys of its work, which is known by its sessions and the times of its requests."""
-        return frozenset(key for key, piece in self._work.pieces.items() if self._holds(piece))
+        return frozenset(key for key in self._work.pieces if self._holds(key))
 
     def count_gone(self) -> int:
         """How many of its requests the logs no longer have."""
         return len(self._times - {self._work.pieces[key].at for key in self.work})
 
-    def _holds(self, piece: Piece) -> bool:
-        id = piece.whose.session.id
-        if piece.is_request:
-            return id in self._spans and (piece.at in self._times or not self._times)
-        if id in self._spans:
-            return piece.at <= self._spans[id][1]
-        return piece.at in self._starts
+    def _holds(self, key: int) -> bool:
+        at, whose, is_request = self._work.pieces[key]
+        if whose.session.id not in self._spans:
+            return not is_request and at in self._starts
+        is_in_time = at <= self._spans[whose.session.id][1]
+        if not is_request:
+            return is_in_time
+        # The evidence leaves out a request that logged no usage, such as one that failed.
+        is_omitted = not is_paid(key) and self._issued.report.options.client in whose.clients
+        return at in self._times or not self._times or (is_omitted and is_in_time)
 
     @cached_property
     def _starts(self) -> set[int]:
