@@ -371,6 +371,26 @@ def test_the_hours_between_two_zones_are_billed_once(cli, work, zones, order):
     assert cli("verify", "books").code == 0
 
 
+def test_a_statement_says_where_its_month_meets_another_zone(cli, work):
+    work("10-05T09:00", 60)
+    work("11-01T03:00", 60)
+    closed(cli, **OCTOBER)
+    closed(cli, "--tz=America/Los_Angeles")
+    page = (ACME / "statement.html").read_text("utf-8")
+    assert "runs from 2026-10-31 17:00 to 2026-12-01 00:00" in page
+
+
+@pytest.mark.parametrize("deleted", [1, 2])
+def test_a_void_statement_is_not_redone_short_for_want_of_logs(cli, work, deleted):
+    logs = [work("11-02T09:00", 60), work("11-03T09:00", 30)]
+    closed(cli)
+    cli.output("void", "2026-001", "--reason=Wrong", "--books=books")
+    work("12-02T09:00", 60)
+    for log in logs[:deleted]:
+        log.unlink()
+    assert "FAIL  deleted-logs" in refused(cli)
+
+
 def test_a_month_cannot_claim_bounds_that_no_zone_has(cli, work):
     work("11-02T09:00", 60)
     closed(cli)
@@ -386,9 +406,7 @@ def test_the_retainer_of_a_skipped_month_is_listed(cli, work):
     text = closed(cli, month="2026-12").text
     assert "acme: its retainer of 2026-10 is on no statement" in text
     assert text.count("its retainer") == 1
-    assert "by pisnap. It holds" in Path("books/2026-09/acme/statement.html").read_text(
-        "utf-8"
-    )
+    assert "by pisnap. It holds" in Path("books/2026-09/acme/statement.html").read_text("utf-8")
 
 
 def test_deleted_work_of_no_client_does_not_raise_a_share_of_a_fee(cli, work):

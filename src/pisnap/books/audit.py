@@ -122,6 +122,8 @@ def _faults(
         yield from _usage_faults(bill, evidence)
     pause = bill.time.idle_minutes if bill.time.kind == "attended" else None
     yield from _row_faults(report.range, pause, evidence)
+    if bill.bounds not in (None, evidence.bounds):
+        yield "The period's bounds are not those of the evidence"
     for late in evidence.late:
         first, terms = first_of_month(late.month), late.evidence.terms
         days = Range(first=first, last=last_of_month(first), timezone=late.timezone)

@@ -182,7 +182,8 @@ class _Run:
                 check_payers(bill.ledger, filter_of(bill.query, bill.ledger.config))
             except UsageError as error:
                 raise UsageError(f"{error}\n{month.remedy_for_terms(bill.key)}".strip()) from None
-        gone = {key: month.count_missing(key) for key in self._plan.issued}
+        redone = (key for key in self._plan.entered if key in {*self._plan.issued, *month.voided})
+        gone = {key: month.count_missing(key) for key in redone}
         review = Review(
             today.books,
             today.history,

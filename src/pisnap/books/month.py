@@ -355,9 +355,18 @@ class Month:
     def count_missing(self, key: str) -> int:
         """The same with anyone's, if it shares a cost: without them its share is too large."""
         record = self.entries[key][0] if key in self.entries else self.first_whole
+        gone = self._count_gone_of_voided(key) if self.is_open(key) else self.count_gone(key)
         if record is None or not (self.fresh(key).fees or self.share(key)):
-            return self.count_gone(key)
-        return max(self.count_gone(key), sum(map(is_paid, record.seen - self.work.seen)))
+            return gone
+        return max(gone, sum(map(is_paid, record.seen - self.work.seen)))
+
+    def _count_gone_of_voided(self, key: str) -> int:
+        """How many requests the logs lack of the void statement that a new one would redo."""
+        rows = (row for row in self.today.books.statements if row.month == self.name)
+        *_, row = None, *(row for row in rows if row.client == key)
+        if row and row.entry:
+            return sum(map(is_paid, row.entry.held.work - self.work.seen))
+        return Unrecorded(row.issued, self.work).count_gone() if row and row.issued else 0
 
     def _as_closed(self, key: str) -> Bill:
         """An unrecorded month without the work that none of its statements has."""

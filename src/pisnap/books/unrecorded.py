@@ -54,12 +54,12 @@ class Unrecorded:
         at, whose, is_request = self._work.pieces[key]
         if whose.session.id not in self._spans:
             return not is_request and at in self._starts
-        is_in_time = at <= self._spans[whose.session.id][1]
+        first, last = self._spans[whose.session.id]
         if not is_request:
-            return is_in_time
+            return at <= last
         # The evidence leaves out a request that logged no usage, such as one that failed.
         is_omitted = not is_paid(key) and self._issued.report.options.client in whose.clients
-        return at in self._times or not self._times or (is_omitted and is_in_time)
+        return at in self._times or not self._times or (is_omitted and first <= at <= last)
 
     @cached_property
     def _starts(self) -> set[int]:

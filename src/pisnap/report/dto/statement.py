@@ -210,6 +210,8 @@ class Statement(Model):
     replaces: Annotated[Replaced | None, Since(2)] = None
     issued: Annotated[datetime.date | None, Since(3)] = None
     is_draft: Annotated[bool, Since(3)] = False
+    # A closed month's first instant and its end, if it meets a month of another time zone.
+    bounds: Annotated[tuple[Instant, Instant] | None, Since(3)] = None
     includes_usage: Annotated[bool, Since(3)] = False
     usage: Annotated[tuple[ModelUse, ...], Since(3)] = ()
     estimates: Annotated[tuple[Estimate, ...], Since(3)] = ()

@@ -67,6 +67,7 @@ def statement(basis: Basis) -> dto.Statement:
         notes=() if basis.query.redact else (*client.notes, *issuer.notes),
         issued=basis.query.issued,
         is_draft=basis.query.is_draft,
+        bounds=(span := basis.query.bounds) and (basis.local(span[0]), basis.local(span[1])),
     )
 
 
