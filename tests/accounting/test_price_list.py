@@ -123,7 +123,8 @@ def test_a_statement_shows_its_searches_and_its_folder_verifies(cli, home, terms
     searching(5).save(home / ".claude")
     configure(f'[clients.acme]\nprojects = ["/home/dev/acme-api"]\n{terms}')
     page = cli.page("statement", "--client=acme", "--month=2026-10")
-    assert f"web searches: 5 at {fee} USD" in cells(page, "prices")[0][0]
+    [searches] = (row for row in cells(page, "prices") if "Web searches" in row[0])
+    assert searches[1:3] == ["5", fee]
     cli.output("close", "--month=2026-10", "--output=books", "--accept=deleted-logs")
     (evidence,) = Path("books").rglob("evidence.json")
     assert f"Total: {total} USD" in cli.output("verify", evidence.parent).decode()

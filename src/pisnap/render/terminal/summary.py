@@ -91,7 +91,9 @@ def headline(report: Report) -> RenderableType:
 def daily(report: Report, width: int) -> RenderableType | None:
     """A bar for every day of the range or, if they do not all fit, for the latest with data."""
     first, last = report.range.first, report.range.last
-    if not (report.days and first and last) or (report.session and first == last):
+    if not (report.days and first and last and formats.is_dated(last)) or (
+        report.session and first == last
+    ):
         return None
     is_priced = bool(report.totals.cost.effective)
     title = "Cost per day" if is_priced else "Tokens per day"
