@@ -1,9 +1,11 @@
 """The manual says what the program does, and its commands run."""
 
+import json
 import os
 import re
 import subprocess
 import sys
+import tomllib
 from decimal import Decimal
 from importlib.util import find_spec
 from pathlib import Path
@@ -174,6 +176,13 @@ def test_the_example_configuration_is_valid():
 )
 def test_every_key_code_and_name_is_documented(page, names):
     assert [name for name in names if f"`{name}`" not in text_of(page)] == []
+
+
+def test_the_packages_have_the_version_of_the_latest_changelog_entry():
+    latest = re.findall(r"^## (.*)", text_of("../CHANGELOG.md"), re.MULTILINE)[0]
+    assert tomllib.loads(text_of("../pyproject.toml"))["project"]["version"] == latest
+    for manifest in ("pi_package/package.json", "claude_plugin/.claude-plugin/plugin.json"):
+        assert json.loads(text_of(ROOT / "src/pisnap" / manifest))["version"] == latest
 
 
 def test_links_between_pages_lead_somewhere():
