@@ -105,14 +105,15 @@ def verify(file: Path, session: str | None, signer: Path | None, **shared: Any) 
     if file.suffix.lower() == ".csv":
         raise UsageError("only a page or a JSON report can be verified, not a CSV table")
     data, given = _read(file), options.GivenOptions(**shared)
-    if is_overview(data):
+    recipe = recipe_of(data)
+    if is_overview(data) and not recipe:
         month = "" if file.parent == Path() else f" {file.parent}"
         raise UsageError(
             f"{file} is your own overview of a month, which is not sent and has nothing to verify; "
             f"to check the statements beside it, run `pisnap verify{month}`"
         )
     job = Job(given)
-    if recipe := recipe_of(data):
+    if recipe:
         folders = file.parent, Path()
         return _judged(file, verify_charges(data, recipe, history_if_any(job), job.config, folders))
     with _naming(file):
