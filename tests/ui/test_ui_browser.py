@@ -131,7 +131,7 @@ def test_a_client_and_a_model_are_chosen_and_cleared(page, demo):
 
 def test_the_keyboard_skips_to_the_history_and_searches_it(page, demo):
     page.goto(f"{demo.url}history")
-    for key in ("Tab", "Enter", "Tab"):
+    for key in ("Tab", "Enter", "Tab", "Tab"):  # past the link to the CSV file
         page.keyboard.press(key)
     page.keyboard.type("shell\n")
     page.locator("#found").wait_for()
