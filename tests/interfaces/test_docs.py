@@ -188,8 +188,9 @@ def test_the_packages_have_the_version_of_the_latest_changelog_entry():
 def test_links_between_pages_lead_somewhere():
     for page in (*ROOT.glob("*.md"), *DOCS.glob("*.md")):
         for target, anchor in re.findall(
-            r"\]\(([\w./-]+)(?:#([\w-]+))?\)", page.read_text("utf-8")
+            r"\]\(([\w./-]*)(?:#([\w-]+))?\)", page.read_text("utf-8")
         ):
+            target = target or page.name
             assert (page.parent / target).exists(), (page.name, target)
             if anchor:
                 headings = re.findall(r"^#+ (.*)", text_of(page.parent / target), re.MULTILINE)
