@@ -72,7 +72,7 @@ def test_the_readme_leads_from_the_demo_to_a_verified_statement():
 
 
 @needs_shell
-@pytest.mark.parametrize("page", ["archive.md", "findings.md", "reconcile.md"])
+@pytest.mark.parametrize("page", ["archive.md", "findings.md", "reconcile.md", "views.md"])
 def test_a_page_opens_with_an_example_that_runs(page, sessions):
     work(sessions)
     done = shell(blocks(page, "sh")[0])
