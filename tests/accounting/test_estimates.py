@@ -128,8 +128,7 @@ def test_a_statement_that_bills_estimates_lists_their_prices(cli, mixed, markup,
     lines = by("kind", cli.json(*STATEMENT)["statement"]["lines"])
     assert Decimal(lines["estimate"]["amount"]) == price
     page = cli.page(*STATEMENT)
-    (row,) = cells(page, "prices")
-    assert [*row[:3], row[-1]] == [OPUS, str(price), str(5 * price), f"{price}.0000"]
+    assert cells(page, "prices") == [[OPUS], ["Input", "1,000,000", str(price), f"{price}.0000"]]
     assert [row[0] for row in cells(page, "models") if row[-1] == "unpriced"] == [LOCAL]
     assert "left off" not in cli("json", *STATEMENT).err
 

@@ -700,7 +700,7 @@ def test_every_honest_folder_verifies(cli, steps, acme, top):
     people = '[people]\nAnn = "./logs/ann"\nBob = "./logs/bob"\n'
     clients = agency.CONFIG.replace("rate = 60", acme, 1)
     configure(f'logs = "./logs/*"\n{top}\n{people}{clients}')
-    closed(cli, "--accept=deleted-logs", "--accept=no-rate")  # Bob's logs span over 30 days
+    closed(cli, "--accept=deleted-logs")  # Bob's logs span over 30 days
     for name in issued():
         result = cli("verify", f"books/{name}")
         assert result.code == 0, result.text

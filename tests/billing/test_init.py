@@ -112,10 +112,8 @@ def test_an_untyped_rate_is_pointed_out(cli, worked):
     cli.output("init")
     result = cli("json", "statement", "--client=acme-api", "--month=2026-11")
     assert "acme-api: no `rate` is set" in result.err
-    result = cli("close", "--output=books", "--month=2026-11", "--force")
-    assert (result.code, "FAIL  no-rate: clients.acme-api has" in result.text) == (1, True)
-    assert not Path("books").exists()
-    assert cli("close", "--output=books", "--month=2026-11", "--accept=no-rate").code == 0
+    cli.output("close", "--output=books", "--month=2026-11")
+    assert "no time is billed" in Path("books/2026-11/overview.html").read_text("utf-8")
 
 
 def on_chatgpt_plan(home, at, cwd, output, minutes):

@@ -98,13 +98,6 @@ def _damaged_books(review: Review) -> Iterator[str]:
             yield fault
 
 
-def _no_rate(review: Review) -> Iterator[str]:
-    for bill in review.bills:
-        typed = review.config.client(bill.key)  # a record's terms have every default
-        if typed.lacks_rate and not bill.client.bills_time and bill.basis().parts:
-            yield f"clients.{bill.key} has no `rate`, so none of its time would be billed"
-
-
 def _over_budget(review: Review) -> Iterator[str]:
     for gate in exceeded_budgets(build_report(review.ledger, review.query), review.config):
         yield f"{gate.name}: {gate.detail}"
@@ -155,11 +148,6 @@ STOPS = (
         _damaged_books,
         "Restore the books from a backup. Where two copies were joined, void a reference that "
         "both gave out, and close its months again.",
-    ),
-    Stop(
-        "no-rate",
-        _no_rate,
-        'Add a line like rate = "90" to that client. If it pays only for usage, delete its `time`.',
     ),
     Stop(
         "over-budget",
