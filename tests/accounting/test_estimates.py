@@ -129,7 +129,7 @@ def test_a_statement_that_bills_estimates_lists_their_prices(cli, mixed, markup,
     assert Decimal(lines["estimate"]["amount"]) == price
     page = cli.page(*STATEMENT)
     assert cells(page, "prices") == [[OPUS], ["Input", "1,000,000", str(price), f"{price}.0000"]]
-    assert [row[0] for row in cells(page, "models") if row[-1] == "unpriced"] == [LOCAL]
+    assert [f"{LOCAL} unpriced", "1,000,000", "–"] in cells(page, "models")
     assert "left off" not in cli("json", *STATEMENT).err
 
 
