@@ -84,7 +84,7 @@ class Criteria:
         (), "--model", "GLOB", "Only these models.",
         only="models matching", pseudonym="filter")
     client: str | None = _row(
-        None, "--client", "KEY", "Only this client's work.",
+        None, "--client", "KEY", "Only this client's work, by its key in pisnap.toml.",
         only="client", pseudonym="client")
     branches: tuple[str, ...] = _row(
         (), "--branch", "GLOB", "Only these git branches.",
@@ -107,10 +107,10 @@ class Choices(Criteria):
     """All of a query but its target and its days, which the command line takes in other forms."""
 
     as_of: datetime | None = _row(  # in the report's zone if it has none
-        None, "--as-of", "TIMESTAMP", "Show boards as of this time. Default: the end of the range.",
+        None, "--as-of", "TIMESTAMP", "Show task boards as of then. Default: the range's end.",
         parse=datetime.fromisoformat)
     timezone: str | None = _row(
-        None, "--tz", "ZONE", "The zone of all days, or `local`.", parse=_zone_key)
+        None, "--tz", "ZONE", "The time zone, such as Europe/Berlin or `local`.", parse=_zone_key)
     reference: str | None = _row(
         None, "--reference", "TEXT", "The invoice number, for a statement.")
     replaces: str | None = _row(  # as in "2026-041=202.00"
@@ -122,7 +122,7 @@ class Choices(Criteria):
     theme: Literal["light", "dark"] | None = _row(
         None, "--theme", "[light|dark]", "The page's colours. Default: light.")
     redact: bool = _row(
-        False, "--redact", "", "Replace the names you chose with stable pseudonyms.")
+        False, "--redact", "", "Replace names of projects, people and the like with pseudonyms.")
     # These two say how the history was loaded. They select nothing in it.
     sources: tuple[str, ...] = _row(
         (), "--source", "AGENT", "Read only this agent's logs.")

@@ -65,10 +65,24 @@ def test_the_reference_gives_a_command_exactly_its_options(name):
     assert listed - excepted == expected
 
 
+def test_the_help_lists_each_command_once(cli):
+    listed = re.findall(r"^  ([a-z-]+)  +[A-Z]", cli("--help").text, re.MULTILINE)
+    assert sorted(listed) == sorted(name for name, it in commands.commands.items() if not it.hidden)
+
+
 @needs_shell
 def test_the_readme_leads_from_the_demo_to_a_verified_statement():
     done = shell(blocks("../README.md", "sh")[-1])
     assert "\nOK: demo-books/2026-11/acme" in done.stdout, done.stderr
+    quoted = re.search(r"(\S+) was charged and the logs show (\S+)\.", text_of("../README.md"))
+    assert f"Charged {quoted[1]} for" in done.stdout
+    assert re.search(rf"Logged usage +{re.escape(quoted[2])}", done.stdout)
+
+
+def test_the_readme_counts_the_histories_that_real_agents_wrote():
+    agents = ("pi", "claude", "codex", "opencode")
+    histories = [path for agent in agents for path in (CORPUS / agent).iterdir()]
+    assert f"all {len(histories)} [test histories]" in text_of("../README.md")
 
 
 @needs_shell

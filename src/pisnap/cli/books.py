@@ -18,15 +18,17 @@ if TYPE_CHECKING:
     from pisnap.cli.job import Job
 
 
-@click.command(short_help="Save the facts of the logs, so that they outlive them.")
+@click.command(short_help="Save your usage, so that it outlives deleted logs.")
 @click.option("--person", metavar="NAME", help="Record that these logs are this person's.")
-@click.option("--formerly", metavar="NAME", help="Give --person all that is stored under NAME.")
+@click.option(
+    "--formerly", metavar="NAME", help="Rename the person NAME to the one given by --person."
+)
 @click.option("--forget", metavar="ID", help="Take this session out of the archives and the cache.")
 @options.sources
 @options.strict
 @options.running
 def archive(person: str | None, formerly: str | None, forget: str | None, **shared: Any) -> None:
-    """Save the facts of the logs in your data folder, and in any archive named or configured.
+    """Save the logs' usage and times in your data folder, and in any archive named or configured.
 
     An archive holds no prompt or output. Copying one into another merges them.
 
@@ -139,25 +141,36 @@ def books_folder(job: "Job", given: Path | None, flag: str = "--books") -> Path:
     "output",
     type=options.FOLDER,
     metavar="DIR",
-    help="The books. Default: `books` in pisnap.toml.",
+    help="The folder of issued statements. Default: `books` in pisnap.toml.",
 )
 @click.option("--draft", is_flag=True, help="Write the month for review, and issue nothing.")
 @click.option(
     "--date", "day", type=options.DAY, metavar="DAY", help="The date of issue. Default: today."
 )
-@click.option("--client", metavar="KEY", help="Only this client. --correct gives it today's terms.")
-@click.option("--correct", is_flag=True, help="Issue a new version of each whose work has changed.")
+@click.option(
+    "--client",
+    metavar="KEY",
+    help="Only this client. With --correct, reissue it under today's terms.",
+)
+@click.option("--correct", is_flag=True, help="Reissue each statement whose work has changed.")
 @click.option(
     "--late",
     type=click.Choice(["carry", "waive"], case_sensitive=False),
-    help="Bill the late work of closed months in this one, or never.",
+    help="For work found after its month was closed: bill it now (carry) or never (waive).",
 )
-@click.option("--reference", metavar="TEXT", help="The first reference. Default: the next in DIR.")
 @click.option(
-    "--accept", multiple=True, metavar="NAME", help="Close despite this stop. Repeatable."
+    "--reference", metavar="TEXT", help="The first invoice number. Default: the next in the books."
+)
+@click.option(
+    "--accept",
+    multiple=True,
+    metavar="NAME",
+    help="Close despite this stop, named as in its message. Repeatable.",
 )
 @click.option("--force", is_flag=True, help="Accept the stops damaged-logs and over-budget.")
-@click.option("--tz", "timezone", metavar="ZONE", help="The zone of all days, or `local`.")
+@click.option(
+    "--tz", "timezone", metavar="ZONE", help="The time zone, such as Europe/Berlin or `local`."
+)
 @options.sources
 @options.strict
 @options.running
@@ -172,13 +185,13 @@ def close(
     reference: str | None,
     **shared: Any,
 ) -> int:
-    """Write a folder to send to each client, and an overview for yourself: all or nothing.
+    """Issue a month's statements: a folder to send to each client, and an overview for yourself.
 
     Closing again changes nothing. Exit code 1 means that the work of a closed month has changed,
     or that a statement could be wrong. The message says what to do.
 
     \b
-    Example:
+    Examples:
       pisnap close --month last --output books --draft
       pisnap close --month last --output books
     """
@@ -218,7 +231,9 @@ def close(
 
 @click.command(short_help="Withdraw a statement, so that its work can be billed again.")
 @click.argument("reference")
-@click.option("--reason", required=True, metavar="TEXT", help="Why, for your books.")
+@click.option(
+    "--reason", required=True, metavar="TEXT", help="The reason, which is kept in your books."
+)
 @options.books
 @options.config
 def void(reference: str, reason: str, books: Path | None, config: Path | None) -> None:

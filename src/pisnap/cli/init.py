@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 _PLAN_NAMES = {"anthropic": "Claude", "openai": "ChatGPT", "openai-codex": "ChatGPT"}
 
 
-@click.command(short_help="Write a first pisnap.toml.")
+@click.command(short_help="Write a pisnap.toml with your clients and plans.")
 @options.logs
 def init(**shared: Any) -> None:
     """Write a pisnap.toml with the clients and the plans that your logs show.

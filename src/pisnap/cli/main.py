@@ -33,6 +33,14 @@ _MODULES = {
     "prices": ("prices",),
     "hooks": ("pi-package", "claude-plugin", "session-ended"),
 }
+# How `--help` lists them.
+_TASKS = {
+    "Look at usage": ("daily", "weekly", "monthly", "tui", "ui"),
+    "Save a report": ("snapshot", "json", "csv", "render", "schema"),
+    "Bill clients": ("init", "close", "void", "books"),
+    "Check": ("verify", "reconcile", "check", "diff", "prices", "doctor"),
+    "Keep your history": ("archive", "claude-plugin", "pi-package"),
+}
 
 
 class _LazyCommands(UserDict[str, Any]):
@@ -62,6 +70,13 @@ class _Commands(click.Group):
             ctx.fail(f"`{args[0]}` names a report; type {ways}")
         return super().parse_args(ctx, args)
 
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        width = max(map(len, self.commands))
+        for task, names in _TASKS.items():
+            with formatter.section(task):
+                summaries = {name: self.commands[name].get_short_help_str(80) for name in names}
+                formatter.write_dl([(name.ljust(width), summaries[name]) for name in names])
+
 
 @click.group(
     cls=_Commands,
@@ -70,14 +85,15 @@ class _Commands(click.Group):
 )
 @click.version_option(package_name="pisnap", message="pisnap %(version)s")
 def pisnap() -> None:
-    """Exact, reproducible usage reports from the logs of Pi, Claude Code, Codex and OpenCode.
+    """Usage reports and client bills from the logs of Pi, Claude Code, Codex and OpenCode.
 
-    Without a command, pisnap shows today, this month and this folder's latest session.
+    Without a command, pisnap shows what today, this month and last month cost.
 
     \b
-    Try it:    pisnap snapshot global --demo
-    By day:    pisnap daily
-    For real:  pisnap snapshot global --output report.html
+    See a sample report:  pisnap snapshot global --demo
+    Save your own:        pisnap snapshot global --output report.html
+    Start billing:        pisnap init
+    Learn a command:      pisnap close --help
     """
 
 

@@ -148,7 +148,7 @@ _SOURCE = click.Choice([*TITLES, "all"], case_sensitive=False)
 logs = together(
     field("sources", type=_SOURCE, help=f"{', '.join(TITLES)} or all. Default: all. Repeatable."),
     _repeatable(
-        "--logs", "logs", "PATH", "Read only this home, archive, folder or saved output.", FILE
+        "--logs", "logs", "PATH", "Read only this folder of logs, archive or saved output.", FILE
     ),
     *(_home(source) for source in TITLES if source != DEFAULT),
     _repeatable("--agent-dir", "agent_dirs", "DIR", "A Pi agent directory.", FOLDER),
@@ -157,7 +157,7 @@ logs = together(
     _repeatable("--worklog", "worklogs", "FILE", "A kankaku work log.", FILE),
     _repeatable("--archive", "archives", "DIR", "An archive to read.", FOLDER),
     _flag("--no-archive", "Neither read nor keep the default or the configured archive."),
-    _flag("--no-discover", "Do not look in the sessions' working directories."),
+    _flag("--no-discover", "Do not read git or extensions' files in project folders."),
     field("demo"),
 )
 config = click.option(
@@ -165,7 +165,10 @@ config = click.option(
 )
 sources = together(logs, config)
 books = click.option(
-    "--books", type=FOLDER, metavar="DIR", help="The books. Default: `books` in pisnap.toml."
+    "--books",
+    type=FOLDER,
+    metavar="DIR",
+    help="The folder of issued statements. Default: `books` in pisnap.toml.",
 )
 strict = _flag("--strict", "Fail with exit code 1 if any input is damaged.")
 running = together(
@@ -194,7 +197,7 @@ filters = together(*(field(row.name) for row in FILTERS))
 scope = click.option(
     "--scope",
     type=click.Choice(["active", "tree"]),
-    help="For `current`: the active branch (default) or every branch.",
+    help="For `current` of a rewound conversation: its active path (default) or all paths.",
 )
 theme = field("theme", type=THEME)
 as_of = field("as_of", type=_Timestamp())

@@ -34,7 +34,7 @@ _format = click.option(
 def render(
     file: Path, output: Path | None, theme: Literal["light", "dark"] | None, no_open: bool
 ) -> None:
-    """Make the page of a saved JSON report. It needs no logs.
+    """Turn a saved JSON report into a page. It needs no logs.
 
     \b
     Example:
@@ -55,16 +55,39 @@ def render(
 @click.command(short_help="Check a saved report, a closed folder or the books.")
 @click.argument("file", type=options.FILE, default=".", metavar="[FILE | FOLDER]")
 @click.option(
-    "--project", "projects", metavar="GLOB", multiple=True, help="The filter that --redact hid."
+    "--project",
+    "projects",
+    metavar="GLOB",
+    multiple=True,
+    help="The project filter, if --redact hid it.",
 )
-@click.option("--model", "models", metavar="GLOB", multiple=True, help="The same, for models.")
-@click.option("--client", metavar="KEY", help="The client that --redact hid.")
-@click.option("--branch", "branches", metavar="GLOB", multiple=True, help="The same, for branches.")
-@click.option("--person", "people", metavar="NAME", multiple=True, help="The same, for people.")
-@click.option("--what-if", metavar="FROM=TO", multiple=True, help="The same, for other prices.")
+@click.option(
+    "--model", "models", metavar="GLOB", multiple=True, help="The model filter, if --redact hid it."
+)
+@click.option("--client", metavar="KEY", help="The client, if --redact hid it.")
+@click.option(
+    "--branch",
+    "branches",
+    metavar="GLOB",
+    multiple=True,
+    help="The branch filter, if --redact hid it.",
+)
+@click.option(
+    "--person",
+    "people",
+    metavar="NAME",
+    multiple=True,
+    help="The person filter, if --redact hid it.",
+)
+@click.option(
+    "--what-if", metavar="FROM=TO", multiple=True, help="The price comparison, if --redact hid it."
+)
 @click.option("--session", metavar="ID", help="The session's file, or the id that --redact hid.")
 @click.option(
-    "--signer", type=options.FILE, metavar="KEY.pub", help="Who must have signed a folder."
+    "--signer",
+    type=options.FILE,
+    metavar="KEY.pub",
+    help="The public key that must have signed a folder.",
 )
 @options.sources
 @options.running
@@ -179,18 +202,20 @@ def diff(before: Path, after: Path, format: str, tolerance: Decimal | None) -> i
 
 
 @click.command(short_help="Test limits on cost, errors and budgets, for CI.")
-@click.option("--max-cost", type=options.AMOUNT, metavar="USD", help="Fail above this cost.")
+@click.option(
+    "--max-cost", type=options.AMOUNT, metavar="USD", help="Fail if the total cost is above this."
+)
 @click.option(
     "--max-error-rate",
     type=options.AMOUNT,
     metavar="PERCENT",
-    help="Fail if more of the responses and tool calls went wrong.",
+    help="Fail if more than this share of responses and tool calls went wrong.",
 )
 @click.option(
     "--max-unpriced",
     type=click.IntRange(min=0),
     metavar="TOKENS",
-    help="Fail if more tokens have no price at all. Cost gates accept as many.",
+    help="Fail if more than this many tokens have no price. Cost limits tolerate that many.",
 )
 @click.option("--no-unassigned", is_flag=True, help="Fail if any work belongs to no client.")
 @click.option("--allow-empty", is_flag=True, help="Pass even if a filter or the range has no work.")
@@ -201,7 +226,7 @@ def diff(before: Path, after: Path, format: str, tolerance: Decimal | None) -> i
 @options.strict
 @options.running
 def check(format: str, **given: Any) -> int:
-    """Test limits, for CI: one line per gate, and exit code 1 if any is exceeded.
+    """Test limits (gates) for CI. Each gets a line, and the exit code is 1 if any is exceeded.
 
     Each client's `budget` in pisnap.toml is a gate too. A gate also fails on what it cannot see:
     a hosted model with no price, logs that hide usage, or a filter that matches nothing.

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 @click.option(
     "--month", metavar="MONTH", help="YYYY-MM, this or last. Default: the latest with a charge."
 )
-@click.option("--json", "as_json", is_flag=True, help="Write pisnap.charges/1.")
+@click.option("--json", "as_json", is_flag=True, help="Print JSON (pisnap.charges/1).")
 @click.option("-o", "--output", type=options.FILE, metavar="FILE", help="Write a page here.")
 @options.theme
 @options.no_open

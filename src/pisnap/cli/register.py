@@ -38,7 +38,7 @@ table_options = options.together(
 
 @click.command(short_help="List what was issued, with totals and each client's margin.")
 @_year
-@click.option("--json", "as_json", is_flag=True, help="Write pisnap.books/1.")
+@click.option("--json", "as_json", is_flag=True, help="Print JSON (pisnap.books/1).")
 @options.books
 @options.config
 def books(year: int | None, as_json: bool, books: Path | None, config: Path | None) -> None:
