@@ -7,13 +7,13 @@ a report's recorded options, its printed command and the browser's URLs all foll
 # ruff: noqa: RUF009 (`_row` returns a dataclass field)
 
 import re
-from calendar import monthrange
 from collections.abc import Callable, Iterable
 from dataclasses import InitVar, dataclass, field, fields
-from datetime import UTC, date, datetime, time, timedelta
+from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from typing import Any, Final, Literal, NamedTuple
 
+from pisnap.days import first_of_month, last_of_month
 from pisnap.errors import UsageError
 
 Target = Literal["current", "history", "global", "session", "statement"]
@@ -237,44 +237,3 @@ def split_what_if(typed: str) -> tuple[str, str]:
     if not (source and target):
         raise UsageError("--what-if takes two models, as in claude-opus-4-5=claude-sonnet-4-5")
     return source, target
-
-
-def first_of_month(month: str | date) -> date:
-    """The first day of a month that is written as YYYY-MM, or given by any of its days."""
-    if isinstance(month, date):
-        return date(month.year, month.month, 1)
-    return _parse_day(month, "%Y-%m", "a month of the form YYYY-MM")
-
-
-def last_of_month(day: date) -> date:
-    return day.replace(day=monthrange(day.year, day.month)[1])
-
-
-def parse_range(
-    month: str | None, first: str | None, last: str | None
-) -> tuple[date | None, date | None]:
-    """The first and the last day of a range as it was typed. Days beat a month."""
-    if month and not (first or last):
-        day = first_of_month(month)
-        return day, last_of_month(day)
-    start, end = (
-        _parse_day(text, "%Y-%m-%d", "a day of the form YYYY-MM-DD") if text else None
-        for text in (first, last)
-    )
-    return start, end
-
-
-def as_dates(word: str | None, today: date) -> str | None:
-    """The month or the day that a word such as `last` or `yesterday` stands for; else the word."""
-    days = {"today": today, "yesterday": today - timedelta(days=1)}
-    months = {"this": today, "last": today.replace(day=1) - timedelta(days=1)}
-    known = {name: day.isoformat() for name, day in days.items()}
-    known |= {name: day.isoformat()[:7] for name, day in months.items()}
-    return word and known.get(word.strip().lower(), word)
-
-
-def _parse_day(text: str, form: str, wanted: str) -> date:
-    try:
-        return datetime.strptime(text.strip(), form).replace(tzinfo=UTC).date()
-    except ValueError:
-        raise UsageError(f"{text!r} is not {wanted}, or is not in the calendar") from None

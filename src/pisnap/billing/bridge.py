@@ -15,6 +15,7 @@ from typing import NamedTuple
 from pisnap.billing.payers import payment_of
 from pisnap.config import Config
 from pisnap.config.accounts import Account
+from pisnap.days import last_of_month
 from pisnap.errors import UsageError
 from pisnap.exports import SEARCH, Charge, Export
 from pisnap.exports.models import model_key
@@ -23,7 +24,6 @@ from pisnap.ledger.filters import Filter
 from pisnap.ledger.periods import DAY, Period
 from pisnap.ledger.selection import select
 from pisnap.ledger.spend import Spend
-from pisnap.query import last_of_month
 from pisnap.zones import zone
 
 ALL_MODELS = ""  # the one item of a day on which an export names no model

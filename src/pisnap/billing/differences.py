@@ -21,6 +21,7 @@ from pisnap.billing.usage import bills_list_prices, charged_spend, waiver_of_spe
 from pisnap.config import Config
 from pisnap.config.accounts import Account
 from pisnap.config.clients import Client
+from pisnap.days import last_of_month
 from pisnap.errors import UsageError
 from pisnap.exports import Charge, Export
 from pisnap.exports.models import model_key
@@ -31,7 +32,6 @@ from pisnap.ledger.keys import request_keys
 from pisnap.ledger.periods import DAY, Period
 from pisnap.ledger.selection import select
 from pisnap.ledger.spend import Spend
-from pisnap.query import last_of_month
 
 CENT = NANOS_PER_DOLLAR // 100
 _MOST_KEYS_NAMED = 5

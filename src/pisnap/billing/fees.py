@@ -11,6 +11,7 @@ from pisnap.billing.billable import FeeShare, month_of
 from pisnap.billing.payers import payment_of
 from pisnap.billing.usage import charged_spend
 from pisnap.config import Config
+from pisnap.days import last_of_month
 from pisnap.errors import UsageError
 from pisnap.facts.tally import NANOS_PER_DOLLAR, total
 from pisnap.ledger.core import Ledger
@@ -18,7 +19,6 @@ from pisnap.ledger.filters import Filter
 from pisnap.ledger.periods import Period
 from pisnap.ledger.selection import select
 from pisnap.ledger.spend import Spend
-from pisnap.query import last_of_month
 
 # The usage that each fee pays for, by a month's first day and the subscription's key.
 Covered = dict[tuple[date, str], list[Spend]]

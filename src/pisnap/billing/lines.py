@@ -15,10 +15,10 @@ from pisnap.apportion import apportion
 from pisnap.billing.billable import BILLED, Billable, month_of
 from pisnap.billing.time import RoundedTime, rate_on
 from pisnap.config.clients import Client
+from pisnap.days import last_of_month
 from pisnap.errors import UsageError
 from pisnap.facts.instants import HOUR_MS
 from pisnap.facts.tally import NANOS_PER_DOLLAR
-from pisnap.query import last_of_month
 
 LineKind = Literal[
     "retainer",

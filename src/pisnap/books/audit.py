@@ -30,11 +30,12 @@ from pisnap.books.folder import (
 from pisnap.books.totals import misprints, total_in
 from pisnap.books.verify import Verdict, lines_of
 from pisnap.config.clients import Client
+from pisnap.days import first_of_month, last_of_month
 from pisnap.errors import FileError, UsageError
 from pisnap.facts.instants import HOUR_MS, to_instant
 from pisnap.ledger.periods import Period
 from pisnap.prices.rates import BUCKETS, CHARGED
-from pisnap.query import Carried, first_of_month, last_of_month
+from pisnap.query import Carried
 from pisnap.render.html import render_html
 from pisnap.render.seal import is_intact, stated
 from pisnap.report.dto.report import Range, Report

@@ -11,10 +11,11 @@ from pisnap.billing.billable import month_of
 from pisnap.books import shelf
 from pisnap.books.record import Carry, Entry, MonthCost, Record, Sent, Waiver
 from pisnap.books.shelf import Issued
+from pisnap.days import first_of_month, last_of_month
 from pisnap.errors import FileError
 from pisnap.facts.instants import Span
 from pisnap.ledger.periods import DAY, Period
-from pisnap.query import Query, first_of_month, last_of_month
+from pisnap.query import Query
 from pisnap.report.dto.charges import ChargedAccount
 from pisnap.report.dto.register import Status
 from pisnap.sources.registry import DEFAULT

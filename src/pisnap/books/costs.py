@@ -10,6 +10,7 @@ from pisnap.billing.charged import Charged
 from pisnap.billing.fees import portions
 from pisnap.billing.payers import is_guess, lacks_price, payment_of
 from pisnap.books.record import MonthCost
+from pisnap.days import last_of_month
 from pisnap.facts.tally import NANOS_PER_DOLLAR
 from pisnap.ledger.core import Ledger
 from pisnap.ledger.filters import Filter
@@ -17,7 +18,6 @@ from pisnap.ledger.keys import request_keys
 from pisnap.ledger.periods import Period
 from pisnap.ledger.selection import select
 from pisnap.ledger.spend import Spend
-from pisnap.query import last_of_month
 from pisnap.report.figures import dollars
 
 

@@ -12,10 +12,10 @@ from pisnap.books.clashes import clashes
 from pisnap.books.evidence import LateEvidence, evidence_of
 from pisnap.books.month import Bill, Month, Today
 from pisnap.books.record import Carry, MonthCost, Waiver
+from pisnap.days import first_of_month, last_of_month
 from pisnap.errors import UsageError
 from pisnap.formats import plural
 from pisnap.ledger.periods import DAY
-from pisnap.query import first_of_month, last_of_month
 from pisnap.report.dto.charges import ChargedAccount
 from pisnap.report.resolve import filter_of
 

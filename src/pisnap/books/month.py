@@ -33,13 +33,14 @@ from pisnap.books.unrecorded import Unrecorded
 from pisnap.books.work import Work, held_by
 from pisnap.config import Config
 from pisnap.config.clients import Client
+from pisnap.days import first_of_month
 from pisnap.errors import FileError, UsageError
 from pisnap.facts.history import History
 from pisnap.ledger.core import Ledger
 from pisnap.ledger.keys import is_paid
 from pisnap.ledger.selection import select
 from pisnap.prices.table import PriceTable
-from pisnap.query import Query, first_of_month
+from pisnap.query import Query
 from pisnap.report.basis import Basis
 from pisnap.report.build import build_report
 from pisnap.report.charges.build import charged_account

@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from pisnap.cli.options import GivenOptions
+from pisnap.days import as_dates, parse_range
 from pisnap.errors import UsageError
-from pisnap.query import FIELDS, Query, Target, as_dates, parse_range
+from pisnap.query import FIELDS, Query, Target
 from pisnap.sources.discovery import is_log_name
 from pisnap.workspace.machine import local_zone
 from pisnap.zones import zone

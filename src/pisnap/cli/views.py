@@ -110,7 +110,7 @@ def _current_or_overview(given: options.GivenOptions) -> "Report":
 
 
 def _recent(given: options.GivenOptions) -> str:
-    from pisnap.query import last_of_month
+    from pisnap.days import last_of_month
     from pisnap.render.terminal.periods import render_recent
     from pisnap.report.periods import periods_of
     from pisnap.report.resolve import open_ledger, resolve

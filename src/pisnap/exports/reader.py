@@ -9,12 +9,12 @@ from contextlib import suppress
 from datetime import date, timedelta
 from itertools import islice
 
+from pisnap.days import last_of_month
 from pisnap.errors import FileError, reason
 from pisnap.exports import MAX_EXPORT_BYTES, Charge, Export
 from pisnap.exports.cells import Amounts, Days
 from pisnap.exports.layouts import Layout, Row, layout_of, why_unknown
 from pisnap.facts.text import printable
-from pisnap.query import last_of_month
 from pisnap.textfiles import read_small
 
 _MOST_TITLE_ROWS = 20

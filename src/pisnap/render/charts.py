@@ -11,7 +11,7 @@ from decimal import Decimal
 from typing import TYPE_CHECKING, NamedTuple
 
 from pisnap import formats
-from pisnap.query import last_of_month
+from pisnap.days import last_of_month
 from pisnap.report.dto.report import Report
 from pisnap.report.dto.sessions import ContextPoint
 from pisnap.report.dto.spend import Hour

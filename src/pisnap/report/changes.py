@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterator
 from datetime import date
 
 from pisnap.config.clients import Client
+from pisnap.days import last_of_month
 from pisnap.errors import UsageError
 from pisnap.ledger.periods import DAY
-from pisnap.query import last_of_month
 from pisnap.report.basis import Basis
 
 # The part of some terms that a report follows.

@@ -3,10 +3,11 @@
 from datetime import date, timedelta
 
 from pisnap.config import Config
+from pisnap.days import last_of_month
 from pisnap.facts.history import History
 from pisnap.formats import is_dated
 from pisnap.ledger.tasks import add_up
-from pisnap.query import Query, last_of_month
+from pisnap.query import Query
 from pisnap.report.basis import Basis
 from pisnap.report.dto.base import Paid
 from pisnap.report.dto.periods import SCHEMA, PeriodRow, Periods, Unit

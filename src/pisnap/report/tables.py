@@ -9,11 +9,12 @@ from pisnap.apportion import apportion
 from pisnap.billing.billable import BILLED, Stint, month_of
 from pisnap.billing.usage import treatment
 from pisnap.config.clients import Client
+from pisnap.days import last_of_month
 from pisnap.ledger.core import Ledger
 from pisnap.ledger.focus import line_of
 from pisnap.ledger.model import Stretch
 from pisnap.ledger.spend import Spend, in_log_order
-from pisnap.query import Query, last_of_month
+from pisnap.query import Query
 from pisnap.report.account import Account
 from pisnap.report.basis import Basis
 from pisnap.report.changes import on_rows, on_time, require_same_terms

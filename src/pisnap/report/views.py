@@ -10,7 +10,7 @@ from datetime import date, timedelta
 from decimal import Decimal
 from typing import TYPE_CHECKING, Generic, Literal, NamedTuple, TypeVar
 
-from pisnap.query import last_of_month
+from pisnap.days import last_of_month
 from pisnap.report.dto.base import Usage
 
 if TYPE_CHECKING:  # a table of periods does without them, and they are slow to import

@@ -8,8 +8,9 @@ from difflib import get_close_matches
 from functools import cached_property
 from typing import Any, TypeVar
 
+from pisnap.days import parse_range
 from pisnap.errors import UsageError
-from pisnap.query import FILTERS, PRESETS, THEMES, Query, Spelling, parse_range
+from pisnap.query import FILTERS, PRESETS, THEMES, Query, Spelling
 from pisnap.ui.addresses import ALL_FILTERS, PARAMETERS, RANGE, STATEMENT_FILTERS, Address
 from pisnap.ui.guard import Refusal
 

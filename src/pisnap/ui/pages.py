@@ -13,7 +13,8 @@ from markupsafe import Markup
 
 from pisnap.assets import asset_folder
 from pisnap.config import Config
-from pisnap.query import EARLIEST_DAY, LATEST_DAY, PRESETS, Query, last_of_month
+from pisnap.days import last_of_month
+from pisnap.query import EARLIEST_DAY, LATEST_DAY, PRESETS, Query
 from pisnap.render import html
 from pisnap.report.dto.report import Report
 from pisnap.report.dto.sessions import LedgerRow, SessionRow

@@ -4,13 +4,14 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
+from pisnap.days import last_of_month
 from pisnap.errors import UsageError
 from pisnap.ledger.filters import Filter, matches_model
 from pisnap.ledger.periods import Period
 from pisnap.ledger.projects import shared_names
 from pisnap.ledger.selection import Excerpt, days_with_spend, select
 from pisnap.ledger.spend import Spend
-from pisnap.query import last_of_month, split_what_if
+from pisnap.query import split_what_if
 from pisnap.report.basis import Basis
 from pisnap.report.dto.spend import (
     Budget,

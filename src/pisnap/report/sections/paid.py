@@ -8,11 +8,11 @@ from pisnap.apportion import apportion
 from pisnap.billing.billable import month_of
 from pisnap.billing.fees import portions
 from pisnap.billing.payers import is_guess, lacks_price, payment_of
+from pisnap.days import last_of_month
 from pisnap.facts.tally import NANOS_PER_DOLLAR
 from pisnap.formats import is_dated
 from pisnap.ledger.periods import DAY
 from pisnap.ledger.spend import Spend
-from pisnap.query import last_of_month
 from pisnap.report.basis import Basis
 from pisnap.report.dto.base import Paid
 from pisnap.report.figures import dollars
