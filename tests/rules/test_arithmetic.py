@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pisnap.apportion import apportion
-from pisnap.ledger.intervals import clip, length, overlap, subtract, union
+from pisnap.facts.intervals import clip, length, overlap, subtract, union
 
 SPAN = st.tuples(st.integers(0, 30), st.integers(0, 30))
 

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from pisnap.apportion import apportion
 from pisnap.billing.billable import Stint
 from pisnap.facts.instants import Span
-from pisnap.ledger.intervals import overlap, subtract, union
+from pisnap.facts.intervals import overlap, subtract, union
 from pisnap.ledger.periods import Period
 from pisnap.ledger.tasks import Task, overlapping, worked_spans
 

@@ -13,10 +13,10 @@ from pisnap.books.month import Bill
 from pisnap.config import Config
 from pisnap.errors import UsageError
 from pisnap.facts.history import History
+from pisnap.facts.intervals import subtract
 from pisnap.facts.problems import ARCHIVE_GONE, PLACEHOLDER, Code
 from pisnap.formats import money, plural
 from pisnap.ledger.core import Ledger
-from pisnap.ledger.intervals import subtract
 from pisnap.query import Query
 from pisnap.report.build import build_report
 from pisnap.report.figures import dollars

@@ -11,13 +11,13 @@ from msgspec.structs import replace
 from pisnap.config import Config
 from pisnap.facts.history import Checkout, ExtensionFacts, Focus, History
 from pisnap.facts.instants import END_OF_TIME, MINUTE_MS, Span
+from pisnap.facts.intervals import overlap, union
 from pisnap.facts.problems import Code, Located
 from pisnap.ledger.attribution import Attributor
 from pisnap.ledger.filters import Filter
 from pisnap.ledger.focus import FocusedSession, cut_at_branches
 from pisnap.ledger.git_branches import outside_git, parts_on_git_branches, timeline
 from pisnap.ledger.inferred import infer_tasks, turns_in
-from pisnap.ledger.intervals import overlap, union
 from pisnap.ledger.inventory import Inventory
 from pisnap.ledger.keys import task_key, without
 from pisnap.ledger.model import Attribution, Session, Stretch

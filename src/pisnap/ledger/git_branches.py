@@ -8,8 +8,8 @@ from operator import attrgetter
 
 from pisnap.facts.history import Checkout, LogFile, Origin
 from pisnap.facts.instants import END_OF_TIME, Span
+from pisnap.facts.intervals import length, overlap
 from pisnap.facts.paths import flattened
-from pisnap.ledger.intervals import length, overlap
 from pisnap.ledger.model import Clients, GitBranch, Session, Stretch
 from pisnap.ledger.tasks import Task, cut_at, overlapping, work_placed
 

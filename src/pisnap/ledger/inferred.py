@@ -10,8 +10,8 @@ from msgspec import Struct
 
 from pisnap.facts.history import LogFile
 from pisnap.facts.instants import Span
+from pisnap.facts.intervals import clip, overlap, subtract, union
 from pisnap.facts.log import TURN_ENDINGS
-from pisnap.ledger.intervals import clip, overlap, subtract, union
 from pisnap.ledger.model import Stretch
 from pisnap.ledger.periods import Period
 from pisnap.ledger.tasks import LATE_START_MS, Task, Timer

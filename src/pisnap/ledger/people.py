@@ -13,8 +13,8 @@ from pisnap.config.starter import people_table
 from pisnap.errors import UsageError
 from pisnap.facts.history import THIS_MACHINE, History, LogFile
 from pisnap.facts.instants import Span
+from pisnap.facts.intervals import overlap, union
 from pisnap.facts.paths import login_in
-from pisnap.ledger.intervals import overlap, union
 from pisnap.ledger.model import Session
 from pisnap.ledger.tasks import Task
 

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 
 from pisnap.facts.history import LogFile, Origin
 from pisnap.facts.instants import Span
-from pisnap.ledger.intervals import clip, length, overlap, subtract, union
+from pisnap.facts.intervals import clip, length, overlap, subtract, union
 from pisnap.ledger.model import Attribution, Labelling
 from pisnap.ledger.periods import DAY, Period
 

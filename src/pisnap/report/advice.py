@@ -15,11 +15,11 @@ from pisnap.config import Config
 from pisnap.errors import UsageError
 from pisnap.facts.history import Producer
 from pisnap.facts.instants import MINUTE_MS, Span
+from pisnap.facts.intervals import length, overlap, subtract, union
 from pisnap.facts.paths import is_below
 from pisnap.facts.tally import Tally
 from pisnap.ledger.core import Ledger
 from pisnap.ledger.inferred import turns_in
-from pisnap.ledger.intervals import length, overlap, subtract, union
 from pisnap.ledger.inventory import Inventory, LogSeen
 from pisnap.ledger.model import Stretch
 from pisnap.ledger.periods import Period

@@ -1,12 +1,12 @@
 """Cutting a log's steps into turns, from which work time is worked out."""
 
-from bisect import bisect_right
-from collections.abc import Iterator, Sequence, Sized
+from collections.abc import Sequence, Sized
 from typing import Literal
 
 from msgspec import Struct
 
 from pisnap.facts.instants import MINUTE_MS, Span
+from pisnap.facts.intervals import overlap, subtract
 from pisnap.facts.log import TURN_ENDINGS
 
 # How a response ended. After "calls" the agent goes on, and after "failed" it may retry.
@@ -106,11 +106,11 @@ class TurnTracker:
         gaps = [
             (row, *part, is_wait)
             for row, start, end, is_wait in self.gaps
-            for part in _outside(worked, start, end)
+            for part in subtract((start, end), overlap(worked, (start, end)))
             if part[1] - part[0] > SHORTEST_PAUSE_MS
         ]
         for row, turn in enumerate(self._turns if waits else ()):
-            gaps += [(row, *wait, True) for wait in _inside(waits, turn.start, turn.end)]
+            gaps += [(row, *wait, True) for wait in overlap(waits, (turn.start, turn.end))]
         self.gaps = sorted(gaps, key=lambda gap: gap[0])
 
     def compaction(self, at: int) -> None:
@@ -153,24 +153,6 @@ class TurnTracker:
         self._turn = _TrackedTurn(step, step, start, start, is_prompted)
         self._turns.append(self._turn)
         return self._turn
-
-
-def _inside(spans: Sequence[Span], start: int, end: int) -> Iterator[Span]:
-    """The parts of sorted spans that lie in this time."""
-    for position in range(bisect_right(spans, start, key=lambda span: span[1]), len(spans)):
-        since, until = spans[position]
-        if since >= end:
-            return
-        if max(since, start) < min(until, end):
-            yield max(since, start), min(until, end)
-
-
-def _outside(spans: Sequence[Span], start: int, end: int) -> Iterator[Span]:
-    """The parts of this time that lie in none of some sorted spans. They may be empty."""
-    for since, until in _inside(spans, start, end):
-        yield start, since
-        start = until
-    yield start, end
 
 
 def _is_within(turn: _TrackedTurn, start: int, end: int) -> bool:

@@ -7,10 +7,10 @@ from functools import lru_cache
 
 from pisnap.facts.extensions import Card, TeamBoard
 from pisnap.facts.instants import END_OF_TIME, Span
+from pisnap.facts.intervals import subtract
 from pisnap.facts.text import is_random
 from pisnap.ledger.core import Ledger
 from pisnap.ledger.filters import Filter
-from pisnap.ledger.intervals import subtract
 from pisnap.ledger.model import Session
 
 _WORK_LANES = ("plan", "execute")

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from pisnap.extensions.boards.rules import HeldCards, cycle_ms, finished_at, lane_at, time_in_lanes
 from pisnap.facts.extensions import LANES, Card, TeamBoard
 from pisnap.facts.instants import MINUTE_MS
-from pisnap.ledger.intervals import clip
+from pisnap.facts.intervals import clip
 from pisnap.ledger.selection import Excerpt
 from pisnap.ledger.tasks import work_within
 from pisnap.report.basis import Basis

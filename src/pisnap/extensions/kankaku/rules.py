@@ -12,9 +12,9 @@ from pisnap.extensions.kankaku.families import Family, latest_copies, match_chil
 from pisnap.facts.extensions import Remnant, WorkRecord
 from pisnap.facts.history import History, LogFile, Origin
 from pisnap.facts.instants import END_OF_TIME, Span
+from pisnap.facts.intervals import clip, length, overlap, union
 from pisnap.facts.paths import flattened, path_ending
 from pisnap.facts.text import is_random
-from pisnap.ledger.intervals import clip, length, overlap, union
 from pisnap.ledger.model import Labelling
 from pisnap.ledger.periods import Period
 from pisnap.ledger.tasks import LATE_START_MS, Attribute, Task

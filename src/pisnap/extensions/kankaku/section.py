@@ -6,7 +6,7 @@ from typing import Any
 
 from pisnap.extensions.kankaku.families import Family
 from pisnap.facts.extensions import Linked, WorkRecord
-from pisnap.ledger.intervals import clip, length
+from pisnap.facts.intervals import clip, length
 from pisnap.ledger.tasks import Task, cut_into_days
 from pisnap.report.basis import Basis
 from pisnap.report.dto import work as dto

@@ -8,7 +8,7 @@ from types import SimpleNamespace
 
 from pisnap.extensions.kankaku import section as kankaku
 from pisnap.facts.instants import MINUTE_MS
-from pisnap.ledger.intervals import union
+from pisnap.facts.intervals import union
 from pisnap.ledger.periods import DAY
 from pisnap.ledger.tasks import Task, add_up
 from pisnap.report.basis import Basis

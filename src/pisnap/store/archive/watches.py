@@ -9,8 +9,8 @@ from datetime import UTC, date, datetime, time
 
 from pisnap.facts.history import History, LogFile, Retention, Watch
 from pisnap.facts.instants import DAY_MS, Span, parse_instant, to_instant
+from pisnap.facts.intervals import length, union
 from pisnap.facts.paths import is_below
-from pisnap.ledger.intervals import length, union
 from pisnap.sources import registry
 from pisnap.sources.locations import Locations
 
