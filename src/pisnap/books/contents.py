@@ -18,7 +18,7 @@ from pisnap.ledger.periods import DAY, Period
 from pisnap.query import Query
 from pisnap.report.dto.charges import ChargedAccount
 from pisnap.report.dto.register import Status
-from pisnap.sources.registry import DEFAULT
+from pisnap.sources.registry import PI
 from pisnap.zones import zone
 
 
@@ -101,7 +101,7 @@ class Books:
         rows = (row for row in self.statements if row.month == month and not row.entry)
         reports = [row.issued.report for row in rows if row.issued]
         shown = {source.name for report in reports for source in report.sources}
-        return tuple(sorted({DEFAULT, *shown})) if reports else ()
+        return tuple(sorted({PI, *shown})) if reports else ()
 
     def faults(self) -> Iterator[str]:
         """The signs that a record was lost, or that two copies of the books were joined."""

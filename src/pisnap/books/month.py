@@ -49,7 +49,7 @@ from pisnap.report.dto.charges import ChargedAccount
 from pisnap.report.dto.report import Report
 from pisnap.report.figures import dollars
 from pisnap.report.resolve import filter_of, open_ledger, resolve
-from pisnap.sources.registry import DEFAULT
+from pisnap.sources.registry import PI
 
 _GENERAL = {"theme", "issuer", "providers", "work", "prices", "subscriptions"}
 # A client's settings that are no terms: they say whose work is whose, or when to stop.
@@ -225,7 +225,7 @@ class Month:
         history = replace(
             history,
             files=[file for file in history.files if file.producer.name in general.sources],
-            worklogs=history.worklogs if DEFAULT in general.sources else [],
+            worklogs=history.worklogs if PI in general.sources else [],
         )
         ledger = open_ledger(history, self.query, config.with_table(table))
         ledger.leave_out(without)

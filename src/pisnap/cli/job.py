@@ -19,7 +19,7 @@ from pisnap.facts.history import Scope
 from pisnap.facts.problems import NOT_DAMAGE
 from pisnap.query import Target
 from pisnap.sources.locations import Locations
-from pisnap.sources.registry import DEFAULT
+from pisnap.sources.registry import PI
 from pisnap.store.reading import Reading
 from pisnap.workspace.core import Workspace
 from pisnap.workspace.machine import local_zone
@@ -95,7 +95,7 @@ class Job:
         if self.query.target != "current":
             return self.vetted(self.read())
         scope, is_demo = self.options.scope or "active", self.options.demo
-        reads_pi = not is_demo and DEFAULT in self.locations.sources()
+        reads_pi = not is_demo and PI in self.locations.sources()
         if reads_pi and (running := os.environ.get("PI_SESSION_FILE")):
             return self.load_session(Path(running), scope)
         with self._reading():

@@ -12,7 +12,7 @@ from typing import Any, Literal, TypeVar
 import click
 
 from pisnap.query import FIELDS, FILTERS, PRESETS, THEMES, Choices
-from pisnap.sources.registry import DEFAULT, TITLES
+from pisnap.sources.registry import PI, TITLES
 from pisnap.workspace.inputs import Inputs
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -150,7 +150,7 @@ logs = together(
     _repeatable(
         "--logs", "logs", "PATH", "Read only this folder of logs, archive or saved output.", FILE
     ),
-    *(_home(source) for source in TITLES if source != DEFAULT),
+    *(_home(source) for source in TITLES if source != PI),
     _repeatable("--agent-dir", "agent_dirs", "DIR", "A Pi agent directory.", FOLDER),
     _repeatable("--session-dir", "session_dirs", "DIR", "A folder of sessions.", FOLDER),
     _repeatable("--project-dir", "project_dirs", "DIR", "A project with extensions' logs.", FOLDER),

@@ -18,7 +18,7 @@ import pisnap
 from pisnap.cli import options
 from pisnap.cli.output import emit, is_screen, open_browser, say, screen, tell
 from pisnap.errors import FileError
-from pisnap.sources.registry import DEFAULT
+from pisnap.sources.registry import PI
 from pisnap.windows import IS_WINDOWS
 
 if TYPE_CHECKING:
@@ -260,7 +260,7 @@ def _of_agents(job: "Job", agents: tuple[str, ...]) -> options.GivenOptions:
     given = job.options
     homes = tuple(home for home in given.homes if home[0] in agents)
     own = replace(given, sources=agents, homes=homes, scope=None)
-    if DEFAULT not in agents:
+    if PI not in agents:
         own = replace(own, agent_dirs=(), session_dirs=(), project_dirs=(), worklogs=())
     if given.names_logs and not own.names_logs:  # then the configured archive has their logs
         return replace(own, archives=tuple(job.locations.archives))

@@ -25,15 +25,15 @@ def with_folders(locations: Locations, paths: Sequence[Path]) -> Locations:
     for named in paths:
         for kind, path in list(_contents(named, _DEEPEST)) or [(_SESSIONS, named)]:
             found[kind].append(path)
-    agents = found.pop(registry.DEFAULT, [])
+    agents = found.pop(registry.PI, [])
     # Another machine's settings name folders that are not here.
     sessions, loose = [agent / "sessions" for agent in agents], []
     wanted = {*found, *locations.homes}
     for path in found[_SESSIONS]:
-        writers = _agents_in(path) or {registry.DEFAULT}
-        others = writers - {registry.DEFAULT}
+        writers = _agents_in(path) or {registry.PI}
+        others = writers - {registry.PI}
         wanted |= others
-        if registry.DEFAULT in writers:
+        if registry.PI in writers:
             sessions.append(path)
         if others or os.path.isfile(path):
             loose.append(path)
@@ -82,12 +82,12 @@ def _kinds(folder: Path) -> Iterator[str]:
         yield _PROJECT
     homes = [name for name in registry.TITLES if registry.source(name).is_home(folder)]
     # Pi's only sign is a folder called `sessions`, which other agents and CI jobs have too.
-    if others := [name for name in homes if name != registry.DEFAULT]:
+    if others := [name for name in homes if name != registry.PI]:
         yield from others
     elif homes:
         first = min(folder.glob("sessions/*.jsonl"), default=None)
-        is_pis = first is None or agent_of(str(first)) in (None, registry.DEFAULT)
-        yield registry.DEFAULT if is_pis else _SESSIONS
+        is_pis = first is None or agent_of(str(first)) in (None, registry.PI)
+        yield registry.PI if is_pis else _SESSIONS
 
 
 def _is_log(name: str) -> bool:

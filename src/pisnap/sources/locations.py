@@ -65,20 +65,20 @@ class Locations:
         for name in ("start_dir", "kept_archive"):
             settle(name, getattr(self, name) and as_path(getattr(self, name)))
         settle("homes", {source: as_paths(folders) for source, folders in self.homes.items()})
-        if unknown := self.homes.keys() - (registry.TITLES.keys() - {registry.DEFAULT}):
+        if unknown := self.homes.keys() - (registry.TITLES.keys() - {registry.PI}):
             raise UsageError(f"`homes` names no other agent that pisnap reads: {min(unknown)!r}")
 
     def sources(self) -> list[str]:
         """The names of the sources to read. Pi's is one unless only other agents are named."""
         of_pi = self.agent_dirs or self.session_dirs or self.project_dirs or not self.homes
         others = [name for name in registry.TITLES if name in self.homes]
-        return [registry.DEFAULT, *others] if of_pi else others
+        return [registry.PI, *others] if of_pi else others
 
     def with_usual_homes(
         self, sources: Iterable[str], environ: Mapping[str, str], *, home: Path
     ) -> "Locations":
         """These locations, and the usual homes of those other agents that have none yet."""
-        missing = set(sources) - {registry.DEFAULT, *self.homes}
+        missing = set(sources) - {registry.PI, *self.homes}
         usual = {}
         for name in missing:
             homes = registry.source(name).usual_homes(environ, home)

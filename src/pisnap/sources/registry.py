@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from pisnap.sources.base import Source
 
-DEFAULT = "pi"
+PI = "pi"  # its places have options and fields of their own, where other agents have only homes
 
 # Each agent's folder in this package, and its title.
 TITLES = {

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from pisnap.sources.registry import DEFAULT
+from pisnap.sources.registry import PI
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,5 +33,5 @@ class Inputs:
     @property
     def named_agents(self) -> list[str]:
         """The agents that have an option of their own, which --source does not narrow."""
-        of_pi = [DEFAULT] if self.agent_dirs or self.session_dirs else []
+        of_pi = [PI] if self.agent_dirs or self.session_dirs else []
         return [*of_pi, *(name for name, _ in self.homes)]

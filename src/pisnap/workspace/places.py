@@ -122,7 +122,7 @@ def _holds_files(archive: str | Path) -> bool:
 
 
 def _on_this_machine(sources: Collection[str]) -> Locations:
-    found = pi_locations() if registry.DEFAULT in sources else Locations()
+    found = pi_locations() if registry.PI in sources else Locations()
     return found.with_usual_homes(sources, os.environ, home=Path.home())
 
 
@@ -147,10 +147,10 @@ def _named(options: Inputs) -> Locations:
 
 
 def _narrowed(found: Locations, sources: Collection[str]) -> Locations:
-    if registry.DEFAULT not in sources:
+    if registry.PI not in sources:
         found = replace(found, agent_dirs=(), session_dirs=())
     homes = {name: folders for name, folders in found.homes.items() if name in sources}
-    if not homes and registry.DEFAULT not in sources:  # or else Pi would read the loose logs
+    if not homes and registry.PI not in sources:  # or else Pi would read the loose logs
         homes = {name: [] for name in sources}
     return replace(found, homes=homes)
 
@@ -163,13 +163,13 @@ def _homes(found: Locations) -> list[Home]:
         own = os.path.abspath(pi_places.session_folder(agent, user, cwd))
         path = os.path.abspath(agent)
         if own in sessions:
-            homes.append(Home(registry.DEFAULT, path, (own,)))
+            homes.append(Home(registry.PI, path, (own,)))
         elif found.is_collected(agent):
-            homes.append(Home(registry.DEFAULT, path))
+            homes.append(Home(registry.PI, path))
         else:  # the environment names other sessions, and may do so for this run alone
-            homes.append(Home(registry.DEFAULT, sessions[0], (path,)))
+            homes.append(Home(registry.PI, sessions[0], (path,)))
     others = [folder for folder in sessions if not any(home.holds(folder) for home in homes)]
-    homes += [Home(registry.DEFAULT, folder) for folder in others]
+    homes += [Home(registry.PI, folder) for folder in others]
     for name, folders in found.homes.items():
         homes += [Home(name, os.path.abspath(folder)) for folder in (*folders, *found.loose)]
     return homes
@@ -178,7 +178,7 @@ def _homes(found: Locations) -> list[Home]:
 def _is_usual(home: Home) -> bool:
     """Whether a home would be found on this machine if it still held logs."""
     path, user = Path(home.path), Path.home()
-    if home.source != registry.DEFAULT:
+    if home.source != registry.PI:
         usual = registry.source(home.source).usual_homes(os.environ, user)
         return home.path in map(os.path.abspath, usual)
     relatives = pi_places.other_homes(os.environ, user, Path.cwd())
@@ -248,8 +248,8 @@ def _expanded(sources: Sequence[str]) -> list[str]:
 
 def _demo_locations(sources: Sequence[str]) -> Locations:
     demo = asset_folder("demo")
-    homes = {name: [demo / name] for name in sources if name != registry.DEFAULT}
-    if registry.DEFAULT not in sources:
+    homes = {name: [demo / name] for name in sources if name != registry.PI}
+    if registry.PI not in sources:
         return Locations(homes=homes, discover=False)
     return Locations(
         agent_dirs=[demo / "agent"],

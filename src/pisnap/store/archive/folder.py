@@ -88,7 +88,7 @@ class ArchiveFolder:
         """The agents of which it holds anything."""
         sources = {state.value.source for _, state in self.of_kind(LOG)}
         has_extensions = any(any(self.of_kind(kind)) for kind in OF_PI)
-        return sources | {registry.DEFAULT} if has_extensions else sources
+        return sources | {registry.PI} if has_extensions else sources
 
     def is_settled(self, key: ArchiveKey) -> bool:
         return key in self._settled

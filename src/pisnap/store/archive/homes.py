@@ -122,7 +122,7 @@ class HomeArchives:
             return
         history = self._history
         boards = (
-            (board.key, replace(board, path=""), self._around(registry.DEFAULT, board.path))
+            (board.key, replace(board, path=""), self._around(registry.PI, board.path))
             for board in history.boards
         )
         known = self._exchange(kinds.BOARD, boards, history.boards)
@@ -144,7 +144,7 @@ class HomeArchives:
         timed = {record.session or "" for log in history.worklogs for record in log.records}
         for home, archive in archives.items():
             ids = {log.header.id for log in self._logs[home] if log.header}
-            ids |= timed if home.source == registry.DEFAULT else set()
+            ids |= timed if home.source == registry.PI else set()
             archive.save(kind, worktrees.to_keep(trees, ids))
         return (
             trees if self._locations.restores else worktrees.with_stored(history.worktrees, stored)
@@ -303,11 +303,11 @@ class HomeArchives:
         for file in (file for file in history.files if file.root.header.id not in self._forgotten):
             for folder in (file.folder, file.header.cwd, *file.log.folders.values()):
                 working[folder].update(filter(None, [self._by_path.get(file.path)]))
-        of_pi = [home for home in self._archives if home.source == registry.DEFAULT]
+        of_pi = [home for home in self._archives if home.source == registry.PI]
 
         def homes(path: str, projects: Iterable[str]) -> Sequence[Home]:
             there = [home for home in of_pi if any(home in working[name] for name in projects)]
-            return self._around(registry.DEFAULT, path) or there or of_pi[:1]
+            return self._around(registry.PI, path) or there or of_pi[:1]
 
         runs = []
         for run in history.umbra_runs:

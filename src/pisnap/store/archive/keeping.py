@@ -101,7 +101,7 @@ class Archives:
         self._add_worklogs()
         self._add_reflogs(present, saved)
         ids = {file.root.header.id for file in saved}
-        if self._keeps(registry.DEFAULT):
+        if self._keeps(registry.PI):
             ids.update(record.session or "" for log in history.worklogs for record in log.records)
         self._save(kinds.WORKTREE, worktrees.to_keep(history.worktrees, ids))
         boards = ((board.key, replace(board, path="")) for board in history.boards)
@@ -260,9 +260,7 @@ class Archives:
                 paths[key := ArchiveKey.of(kind.name, records[0].id)] = path
                 person = self._owner(worklog, stored[key].person if key in stored else "")
                 live[key] = ArchivedWorklog(records, remnants, faults[path], person)
-        self._save(
-            kind, {key: live[key] for key in live if self._keeps(registry.DEFAULT, paths[key])}
-        )
+        self._save(kind, {key: live[key] for key in live if self._keeps(registry.PI, paths[key])})
         history.worklogs = [log for log in history.worklogs if log.path not in paths.values()]
         folders = self._folders(kind)
         for key, merged in self._merged(kind, live).items():
@@ -320,7 +318,7 @@ class Archives:
     def _exchange(self, kind: FactKind[T], identified: Iterable[tuple[object, T]]) -> list[T]:
         """Save facts, each given with what identifies it, and return all of their kind."""
         live = _by_key(kind, identified)
-        if kind not in kinds.OF_PI or self._keeps(registry.DEFAULT):
+        if kind not in kinds.OF_PI or self._keeps(registry.PI):
             self._save(kind, live)
         return list(self._merged(kind, live).values())
 
