@@ -66,7 +66,7 @@ def test_the_reference_gives_a_command_exactly_its_options(name):
 
 
 def test_the_help_lists_each_command_once(cli):
-    listed = re.findall(r"^  ([a-z-]+)  +[A-Z]", cli("--help").text, re.MULTILINE)
+    listed = re.findall(r"^  ([a-z][a-z-]+)  +[A-Z]", cli("--help").text, re.MULTILINE)
     assert sorted(listed) == sorted(name for name, it in commands.commands.items() if not it.hidden)
 
 
