@@ -144,3 +144,10 @@ def test_work_of_a_doubtful_origin_can_be_claimed_by_the_id_in_the_warning(cli, 
     agree(f'sessions = "{gone.id[:8]}"', lookalike)
     assert warnings(cli) == ""
     assert cli.json("statement", *ACME, *NOVEMBER)["statement"]["total"] == "9.00"
+
+
+@pytest.mark.parametrize(("first", "is_told"), [("2026-11-30", True), ("2026-12-01", False)])
+def test_a_contract_that_has_not_begun_need_match_no_folder(cli, first, is_told):
+    agree(general=f'[clients.next]\nprojects = "next-*"\nbudget = 5\nfrom = {first}')
+    result = cli("check", *NOVEMBER)
+    assert ("matches no folder" in result.err, result.code) == (is_told, int(is_told))

@@ -232,11 +232,6 @@ class Client(Terms, Dated):
             terms["adjustments"] = tuple(x for x in self.adjustments if x.hours is None)
         return self.model_copy(update=terms | {"changes": ()}) if terms or self.changes else self
 
-    def covers_month(self, day: date) -> bool:
-        """Whether the contract runs on any day of this day's month."""
-        month = day.replace(day=1)
-        return (self.first or month).replace(day=1) <= month <= (self.last or month)
-
     @property
     def lacks_rate(self) -> bool:
         """A client that says which time is billed, as `init` writes it, was meant to have one."""

@@ -67,7 +67,10 @@ def unmatched_filters(ledger: Ledger, query: Query) -> Iterator[str]:
 
 
 def unmatched_settings(ledger: Ledger, client: str | None = None) -> Iterator[str]:
-    """For all clients, or for one. Other clients' settings cannot change its statement."""
+    """Remarks on the settings that match nothing: the general ones, and one client's or all's.
+
+    A contract that has not begun has no work to match.
+    """
     config = ledger.config
     paths, archived = ledger.inventory.paths, ledger.inventory.archived_people
     people = {*config.people, *archived}
@@ -87,7 +90,11 @@ def unmatched_settings(ledger: Ledger, client: str | None = None) -> Iterator[st
         for name, known in ((name, known) for names, known in pairs for name in names):
             if name not in known:
                 yield f"subscriptions.{key} names {name}, which matches nothing{_hint(name, known)}"
-    terms = {key: own_terms for key, own_terms in config.clients.items() if client in (None, key)}
+    terms = {
+        key: own_terms
+        for key, own_terms in config.clients.items()
+        if client in (None, key) and own_terms.has_begun(ledger.terms_day)
+    }
     globs = (
         (glob.removeprefix("!"), glob)
         for own_terms in terms.values()

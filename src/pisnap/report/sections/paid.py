@@ -104,7 +104,7 @@ def _fees(basis: Basis, spends: Sequence[Spend], months: Sequence[date]) -> Frac
 def _whole_fees(basis: Basis, months: Sequence[date]) -> Iterator[Fraction | None]:
     for plan in basis.config.subscriptions.values():
         for month in months if plan.fee else ():
-            if (plan.first or month) <= last_of_month(month) and month <= (plan.last or month):
+            if plan.covers_month(month):
                 yield plan.dollars(month_of(month))
 
 

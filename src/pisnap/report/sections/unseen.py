@@ -93,9 +93,12 @@ def _never_worked(basis: Basis, selection: Selection, client: str | None) -> tup
     """The setting to blame if a client, idle in a selection, had no work before it either."""
     if client is None or selection.excerpts:
         return ()
+    terms = basis.config.clients[client]
+    if not terms.has_begun(basis.ledger.terms_day):
+        return ()
     so_far = Filter(basis.period.with_days(None, basis.period.last), client=client)
     has_work = select(basis.ledger, so_far).excerpts or basis.ledger.parts(so_far)
-    setting = "people" if basis.config.clients[client].people else "projects"
+    setting = "people" if terms.people else "projects"
     return () if has_work else (setting,)
 
 
