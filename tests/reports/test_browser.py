@@ -247,3 +247,15 @@ def test_the_nu_validator_finds_no_error(cli):
         [java, "-jar", jar, "--errors-only", *files], capture_output=True, text=True
     )
     assert done.returncode == 0, done.stderr
+
+
+@pytest.mark.parametrize(
+    ("name", "label"), [("japanese", "すべての列"), ("retainer", "All columns")]
+)
+def test_a_phone_can_show_a_saved_statements_hidden_columns(visit, name, label):
+    page = visit(*PAGES[name], width=360)
+    projects = page.locator("#days tbody td.text").first
+    assert not projects.is_visible()
+    page.locator("#days").get_by_label(label).check()
+    assert projects.is_visible()
+    assert page.evaluate("document.documentElement.scrollWidth") == 360
