@@ -25,7 +25,9 @@ def warnings(cli, *options):
         cli("snapshot", "statement", *options, "-o", "-"),
         *(cli("csv", name, *options) for name in ("statement", "ledger", "timesheet")),
     ]
-    assert [(one.code, one.err) for one in results] == [(0, results[0].err)] * len(results)
+    to_books = "pisnap: this is worked out afresh; for what was issued, run `pisnap csv books`\n"
+    told = [(one.code, one.err.replace(to_books, "")) for one in results]
+    assert told == [(0, results[0].err)] * len(results)
     return results[0].err
 
 
