@@ -112,7 +112,8 @@ def test_an_untyped_rate_is_pointed_out(cli, worked):
     cli.output("init")
     result = cli("json", "statement", "--client=acme-api", "--month=2026-11")
     assert "acme-api: no `rate` is set" in result.err
-    cli.output("close", "--output=books", "--month=2026-11")
+    said = cli.output("close", "--output=books", "--month=2026-11").decode()
+    assert "Not billed: the time of acme-api, which has no rate" in said
     assert "no time is billed" in Path("books/2026-11/overview.html").read_text("utf-8")
 
 

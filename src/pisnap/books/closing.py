@@ -138,7 +138,8 @@ class _Run:
         advice = list(advise(ledger, whose, list(map(plan.report, due or self._keys))))
         seen = list(last_seen(ledger.inventory, self._config, month.query.last))
         earlier = (remark for remarks in back.unbilled.values() for remark in remarks)
-        left = [f"Not billed: {remark}" for remark in (*self._unassigned(), *earlier)]
+        remarks = *self._unassigned(), *self._without_rates(), *earlier
+        left = [f"Not billed: {remark}" for remark in remarks]
 
         has_news = bool(plan.entered) or not (month.is_whole or closing.client)
         stops = self._stops(whose) if has_news else Findings([], [])
@@ -206,6 +207,12 @@ class _Run:
             more = len(projects) - _MOST_PROJECTS_NAMED
             named = ", ".join(projects[:_MOST_PROJECTS_NAMED]) + f" and {more} more" * (more > 0)
             yield f"work in {named} belongs to no client; to bill it, add it to one's `projects`"
+
+    def _without_rates(self) -> Iterator[str]:
+        for bill in map(self.month.bill, self._plan.entered):
+            typed = self._config.clients.get(bill.key)  # a record's terms have every default
+            if typed and typed.lacks_rate and bill.basis().parts:
+                yield f'the time of {bill.key}, which has no rate; add a line like rate = "90"'
 
     def _issue(self, key: str, reference: str | None) -> _Made:
         """A client's folder; with no reference, a draft of it."""
