@@ -17,6 +17,26 @@ def last_of_month(day: date) -> date:
     return day.replace(day=monthrange(day.year, day.month)[1])
 
 
+def month_of(day: date) -> str:
+    """A day's month, as YYYY-MM."""
+    return day.isoformat()[:7]
+
+
+def days_of_month(day: date) -> list[date]:
+    return [day.replace(day=number + 1) for number in range(last_of_month(day).day)]
+
+
+def months_between(first: date, last: date) -> list[date]:
+    """The first day of each month, from that of one day to that of another."""
+    numbers = range(12 * first.year + first.month - 1, 12 * last.year + last.month)
+    return [date(number // 12, number % 12 + 1, 1) for number in numbers]
+
+
+def are_whole_months(first: date | None, last: date | None) -> bool:
+    """Whether a range cuts no month. An open end cuts none."""
+    return (not first or first.day == 1) and (not last or last == last_of_month(last))
+
+
 def parse_range(
     month: str | None, first: str | None, last: str | None
 ) -> tuple[date | None, date | None]:
@@ -36,7 +56,7 @@ def as_dates(word: str | None, today: date) -> str | None:
     days = {"today": today, "yesterday": today - timedelta(days=1)}
     months = {"this": today, "last": today.replace(day=1) - timedelta(days=1)}
     known = {name: day.isoformat() for name, day in days.items()}
-    known |= {name: day.isoformat()[:7] for name, day in months.items()}
+    known |= {name: month_of(day) for name, day in months.items()}
     return word and known.get(word.strip().lower(), word)
 
 

@@ -53,6 +53,22 @@ class Spelling(NamedTuple):
         return tuple(values) if self.is_repeatable else [None, *values][-1]
 
 
+# The kinds of line on a statement, and what a line's quantity can be in.
+LineKind = Literal[
+    "time",
+    "usage",
+    "estimate",
+    "markup",
+    "tax",
+    "retainer",
+    "subscription",
+    "adjustment",
+    "late",
+    "difference",
+]
+Measure = Literal["hours", "dollars", "amount", "once"]
+
+
 class Carried(NamedTuple):
     """A statement's line for late work of an earlier month. Both amounts are before tax."""
 

@@ -50,7 +50,3 @@ class Billable(NamedTuple):
     shares: Sequence[FeeShare]
     carried: Sequence[Carried] = ()
     differences: Sequence[tuple[str, int]] = ()  # a month, and nano-dollars that may be negative
-
-
-def month_of(day: date) -> str:
-    return day.isoformat()[:7]

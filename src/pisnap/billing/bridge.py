@@ -11,23 +11,28 @@ from datetime import date
 from fractions import Fraction
 from functools import cache, cached_property
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 from pisnap.billing.payers import payment_of
 from pisnap.config import Config
 from pisnap.config.accounts import Account
-from pisnap.days import last_of_month
+from pisnap.days import days_of_month, last_of_month
 from pisnap.errors import UsageError
 from pisnap.exports import SEARCH, Charge, Export
 from pisnap.exports.models import model_key
+from pisnap.facts.tally import NANOS_PER_DOLLAR
 from pisnap.ledger.core import Ledger
 from pisnap.ledger.filters import Filter
-from pisnap.ledger.periods import DAY, Period
+from pisnap.ledger.periods import Period
 from pisnap.ledger.selection import select
 from pisnap.ledger.spend import Spend
 from pisnap.zones import zone
 
 ALL_MODELS = ""  # the one item of a day on which an export names no model
+CENT = NANOS_PER_DOLLAR // 100
 _GATEWAY = "gateway"
+# Every client's share needs the same usage, so it is kept for as long as its ledger is.
+_MONTHS: WeakKeyDictionary[Ledger, dict[date, list[Spend]]] = WeakKeyDictionary()
 
 
 class Bill(NamedTuple):
@@ -188,16 +193,24 @@ def utc_month(month: date, filter: Filter | None = None) -> Filter:
     return replace(filter, period=period) if filter else Filter(period)
 
 
+def everyones_spend(ledger: Ledger, month: date) -> list[Spend]:
+    """All usage in the month that begins on this day, as providers count."""
+    known = _MONTHS.setdefault(ledger, {})
+    if month not in known:
+        known[month] = select(ledger, utc_month(month)).spend
+    return known[month]
+
+
 def bridges(ledger: Ledger, month: date) -> list[Bridge]:
     """The bridge of each configured account, for the month that begins on this day."""
     bills = configured_bills(ledger.config)
-    spends = select(ledger, utc_month(month)).spend if bills else []
+    spends = everyones_spend(ledger, month) if bills else []
     return [bridge(bill, month, spends, ledger.config) for bill in bills]
 
 
 def bridge(bill: Bill, month: date, spends: Sequence[Spend], config: Config) -> Bridge:
     """`spends` are all that `utc_month` selects. Usage of no known payer counts as metered."""
-    every_day = [month + step * DAY for step in range(last_of_month(month).day)]
+    every_day = days_of_month(month)
     covered = bill.export.days.intersection(every_day)
     is_agents = cache(bill.account.is_agents)
     others: list[Charge] = []

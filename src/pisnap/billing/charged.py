@@ -7,12 +7,11 @@ from fractions import Fraction
 from functools import cache, cached_property
 from itertools import groupby
 
-from pisnap.billing.bridge import Bridge, bridges, configured_bills, utc_month
+from pisnap.billing.bridge import Bridge, bridges, configured_bills, everyones_spend
 from pisnap.billing.payers import payment_of
 from pisnap.errors import FileError
 from pisnap.facts.instants import DAY_MS, to_datetime
 from pisnap.ledger.core import Ledger
-from pisnap.ledger.selection import select
 from pisnap.ledger.spend import Spend
 
 
@@ -32,8 +31,9 @@ class Charged:
         """The part of a month's `total` that falls on no request."""
         if month not in self._months:
             return 0
-        spends = select(self._ledger, utc_month(month)).spend
-        metered = (x for x in spends if payment_of(x, self._ledger.config).way != "plan")
+        spends = everyones_spend(self._ledger, month)
+        config = self._ledger.config
+        metered = (spend for spend in spends if payment_of(spend, config).way != "plan")
         pieces = (piece for spend in metered for piece in self.split(spend))
         logged = sum(piece.tally.effective * (factor or 0) for piece, factor in pieces)
         return self.total([month]) - round(logged)
@@ -55,7 +55,7 @@ class Charged:
 
     @cached_property
     def is_readable(self) -> bool:
-        """False if an export is refused, at which all other methods stop and say why."""
+        """Whether every export can be read. If not, the other methods raise FileError."""
         try:
             configured_bills(self._ledger.config)
         except FileError:
@@ -87,5 +87,5 @@ class Charged:
 
 
 def _key(spend: Spend, day: date) -> object:
-    """What tells a request's cell, whichever zone its spend was cut in."""
+    """A key for the cell of a spend's requests, the same whichever zone it was cut in."""
     return spend.stretch.log_id, spend.action, day

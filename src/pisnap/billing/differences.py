@@ -8,35 +8,37 @@ from collections.abc import Container, Iterator, Mapping, Sequence
 from datetime import date
 from fractions import Fraction
 from typing import NamedTuple
-from weakref import WeakKeyDictionary
 
 from msgspec.structs import replace
 
 from pisnap import formats
-from pisnap.billing.billable import month_of
-from pisnap.billing.bridge import Bill, bridge, by_model, configured_bills, utc_month
+from pisnap.billing.bridge import (
+    CENT,
+    Bill,
+    bridge,
+    by_model,
+    configured_bills,
+    everyones_spend,
+    utc_month,
+)
 from pisnap.billing.doubts import quoted, toml_key
 from pisnap.billing.payers import lacks_price, payment_of
 from pisnap.billing.usage import bills_list_prices, charged_spend, waiver_of_spend
 from pisnap.config import Config
 from pisnap.config.accounts import Account
 from pisnap.config.clients import Client
-from pisnap.days import last_of_month
+from pisnap.days import days_of_month, last_of_month, month_of, months_between
 from pisnap.errors import UsageError
 from pisnap.exports import Charge, Export
 from pisnap.exports.models import model_key
-from pisnap.facts.tally import NANOS_PER_DOLLAR
 from pisnap.ledger.core import Ledger
 from pisnap.ledger.filters import Filter
 from pisnap.ledger.keys import request_keys
-from pisnap.ledger.periods import DAY, Period
+from pisnap.ledger.periods import Period
 from pisnap.ledger.selection import select
 from pisnap.ledger.spend import Spend
 
-CENT = NANOS_PER_DOLLAR // 100
 _MOST_KEYS_NAMED = 5
-# Every client's share needs the same usage, so it is kept for as long as its ledger is.
-_MONTHS: WeakKeyDictionary[Ledger, dict[date, list[Spend]]] = WeakKeyDictionary()
 
 
 class Tab(NamedTuple):
@@ -79,8 +81,7 @@ def difference_shares(ledger: Ledger, filter: Filter) -> Iterator[tuple[str, int
         return
     days = {spend.day for spend in charged_spend(ledger, filter)}
     days.update(day for day in (period.first, period.last) if day)
-    month = min(days, default=date.max).replace(day=1)
-    while month <= max(days, default=date.min):
+    for month in months_between(min(days), max(days)) if days else ():
         last = last_of_month(month)
         if (period.first or month) > month or (period.last or last) < last:
             raise UsageError(
@@ -89,7 +90,6 @@ def difference_shares(ledger: Ledger, filter: Filter) -> Iterator[tuple[str, int
             )
         if share := share_of(ledger, filter, month):
             yield month_of(month), share.own.difference
-        month = last + DAY
 
 
 def share_of(
@@ -104,7 +104,7 @@ def share_of(
     The `known` tabs stand in for today's exports. The `unbilled` requests keep their parts.
     """
     key, config, period = filter.client or "", ledger.config, filter.period
-    client, spends = config.client(key), _everyone(ledger, month)
+    client, spends = config.client(key), everyones_spend(ledger, month)
     own = select(ledger, utc_month(month, filter)).spend
     billed = {
         request_keys(spend)[0]: part
@@ -120,13 +120,6 @@ def share_of(
         return _shared(tabs, billed, month, spends, config)
     except UsageError as error:
         raise UsageError(f"{key}: share_difference {error}") from None
-
-
-def _everyone(ledger: Ledger, month: date) -> list[Spend]:
-    known = _MONTHS.setdefault(ledger, {})
-    if month not in known:
-        known[month] = select(ledger, utc_month(month)).spend
-    return known[month]
 
 
 def _billed_part(
@@ -162,7 +155,11 @@ def _shared(
             key for cell in compared.cells for spend, _ in cell.costs for key in request_keys(spend)
         )
         # What was charged for tokens with no price is no difference, and cannot be told from one.
-        priced = (x for x in compared.cells if not any(lacks_price(s) for s, _ in x.costs))
+        priced = (
+            cell
+            for cell in compared.cells
+            if not any(lacks_price(spend) for spend, _ in cell.costs)
+        )
         models = by_model(priced).values()
         for model in models:
             own = sum(cost * billed.get(request_keys(spend)[0], 0) for spend, cost in model.costs)
@@ -183,10 +180,10 @@ def _further_tabs(
 ) -> dict[str, Tab]:
     """Today's tabs of the accounts at which a client has usage, and that are not yet known."""
     settled = [tab.as_bill(name) for name, tab in known.items()]
-    used = [spend for spend in used if spend.provider and not any(x.is_for(spend) for x in settled)]
+    used = [spend for spend in used if spend.provider and not _is_on(settled, spend)]
     bills = [bill for bill in configured_bills(config) if bill.name not in known] if used else []
     providers = {spend.provider.lower() for spend in everyone}
-    strays = [spend.provider.lower() for spend in used if not any(x.is_for(spend) for x in bills)]
+    strays = [spend.provider.lower() for spend in used if not _is_on(bills, spend)]
     if strays and not (config.accounts or known):
         raise UsageError(
             f"needs what {min(strays)} charged; download that month's costs, and add to "
@@ -204,8 +201,12 @@ def _further_tabs(
     return {bill.name: tab_of(bill, month) for bill in bills if any(map(bill.is_for, used))}
 
 
+def _is_on(bills: Sequence[Bill], spend: Spend) -> bool:
+    return any(bill.is_for(spend) for bill in bills)
+
+
 def tab_of(bill: Bill, month: date) -> Tab:
-    """Raise UsageError if an export cannot tell what the agents were charged in a month."""
+    """What an account's agents were charged in a month. UsageError if its export cannot tell."""
     account, export = bill.account, bill.export
     days = _require_days(bill, month)
     charges = [charge for charge in export.charges if charge.day in days]
@@ -228,7 +229,7 @@ def tab_of(bill: Bill, month: date) -> Tab:
 
 def _require_days(bill: Bill, month: date) -> set[date]:
     """The month's days that an export covers. One that states its range must have them all."""
-    every_day = {month + step * DAY for step in range(last_of_month(month).day)}
+    every_day = set(days_of_month(month))
     lacking = sorted(every_day - bill.export.days)
     if len(lacking) == len(every_day) or (lacking and bill.export.states_range):
         raise _incomplete(bill.name, month, lacking)

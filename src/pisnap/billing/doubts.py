@@ -12,7 +12,6 @@ from itertools import chain, count
 from typing import NamedTuple
 
 from pisnap import formats
-from pisnap.billing.billable import month_of
 from pisnap.billing.fees import portions
 from pisnap.billing.payers import (
     Channel,
@@ -24,6 +23,7 @@ from pisnap.billing.payers import (
 )
 from pisnap.billing.usage import bills_list_prices, charged_spend
 from pisnap.config import Config
+from pisnap.days import month_of
 from pisnap.errors import UsageError
 from pisnap.facts.tally import NANOS_PER_DOLLAR
 from pisnap.ledger.core import Ledger

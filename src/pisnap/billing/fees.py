@@ -7,11 +7,11 @@ from fractions import Fraction
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
-from pisnap.billing.billable import FeeShare, month_of
+from pisnap.billing.billable import FeeShare
 from pisnap.billing.payers import payment_of
 from pisnap.billing.usage import charged_spend
 from pisnap.config import Config
-from pisnap.days import last_of_month
+from pisnap.days import last_of_month, month_of
 from pisnap.errors import UsageError
 from pisnap.facts.tally import NANOS_PER_DOLLAR, total
 from pisnap.ledger.core import Ledger

@@ -6,33 +6,19 @@ Each line's amount is its printed quantity times its printed rate.
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from datetime import date, timedelta
+from datetime import date
 from decimal import ROUND_HALF_UP, Decimal, localcontext
 from itertools import count
-from typing import Literal
 
 from pisnap.apportion import apportion
-from pisnap.billing.billable import BILLED, Billable, month_of
+from pisnap.billing.billable import BILLED, Billable
 from pisnap.billing.time import RoundedTime, rate_on
 from pisnap.config.clients import Client
-from pisnap.days import last_of_month
+from pisnap.days import are_whole_months, month_of, months_between
 from pisnap.errors import UsageError
 from pisnap.facts.instants import HOUR_MS
 from pisnap.facts.tally import NANOS_PER_DOLLAR
-
-LineKind = Literal[
-    "retainer",
-    "time",
-    "usage",
-    "estimate",
-    "subscription",
-    "markup",
-    "difference",
-    "adjustment",
-    "late",
-    "tax",
-]
-Measure = Literal["hours", "dollars", "amount", "once"]
+from pisnap.query import LineKind, Measure
 
 # Hours and dollars are printed this finely, so that rounding them barely moves an amount.
 QUANTITY_PLACES = 4
@@ -102,14 +88,13 @@ class _Lines:
         first, last = self.billable.first, self.billable.last
         if (retainer := self.client.retainer) is None:
             return
-        if not (first and last and first.day == 1 and last == last_of_month(last)):
+        if not (first and last and are_whole_months(first, last)):
             raise UsageError(
                 f"the retainer of clients.{self.key} is for whole calendar months, and this range "
                 "is not; use --month, or --from and --to at the ends of months"
             )
-        while first <= last:
-            yield self._charge("retainer", "once", Decimal(1), retainer.fee, month_of(first))
-            first = last_of_month(first) + timedelta(days=1)
+        for month in months_between(first, last):
+            yield self._charge("retainer", "once", Decimal(1), retainer.fee, month_of(month))
 
     def time(self, units: Sequence[RoundedTime]) -> Iterator[Charge]:
         """A line for each rate and, with a retainer, for each month that has further hours."""

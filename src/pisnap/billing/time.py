@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from datetime import date
 from decimal import Decimal
 
-from pisnap.billing.billable import Stint, month_of
+from pisnap.billing.billable import Stint
 from pisnap.config.clients import Client, RoundingRule
+from pisnap.days import month_of
 from pisnap.errors import UsageError
 from pisnap.facts.instants import HOUR_MS, MINUTE_MS
 

@@ -7,7 +7,6 @@ from datetime import date, datetime
 from pathlib import Path
 from typing import NamedTuple, get_args
 
-from pisnap.billing.billable import month_of
 from pisnap.billing.doubts import check_payers
 from pisnap.books import shelf, unbilled
 from pisnap.books.audit import audit_files
@@ -22,6 +21,7 @@ from pisnap.books.record import Entry, General, Notes, Record, as_typed
 from pisnap.books.shelf import Contents, Issued
 from pisnap.books.stops import Findings, Review, check_names, find_stops
 from pisnap.config import NO_CLIENTS, Config
+from pisnap.days import month_of
 from pisnap.errors import FileError, UsageError
 from pisnap.facts.history import History
 from pisnap.query import Query

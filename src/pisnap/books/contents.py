@@ -7,11 +7,10 @@ from decimal import Decimal
 from pathlib import Path
 from typing import NamedTuple, Self
 
-from pisnap.billing.billable import month_of
 from pisnap.books import shelf
 from pisnap.books.record import Carry, Entry, MonthCost, Record, Sent, Waiver
 from pisnap.books.shelf import Issued
-from pisnap.days import first_of_month, last_of_month
+from pisnap.days import first_of_month, last_of_month, month_of
 from pisnap.errors import FileError
 from pisnap.facts.instants import Span
 from pisnap.ledger.periods import DAY, Period

@@ -5,12 +5,11 @@ from datetime import date
 from decimal import Decimal
 from fractions import Fraction
 
-from pisnap.billing.billable import month_of
 from pisnap.billing.charged import Charged
 from pisnap.billing.fees import portions
 from pisnap.billing.payers import is_guess, lacks_price, payment_of
 from pisnap.books.record import MonthCost
-from pisnap.days import last_of_month
+from pisnap.days import last_of_month, month_of
 from pisnap.facts.tally import NANOS_PER_DOLLAR
 from pisnap.ledger.core import Ledger
 from pisnap.ledger.filters import Filter

@@ -9,14 +9,15 @@ from typing import Any, Final, Literal
 from msgspec.structs import replace
 from pydantic import Field
 
-from pisnap.billing.billable import BILLED, Billable, FeeShare, Stint, Treatment, Used, month_of
+from pisnap.billing.billable import BILLED, Billable, FeeShare, Stint, Treatment, Used
 from pisnap.config.clients import Client
+from pisnap.days import month_of
 from pisnap.facts.instants import to_datetime, to_instant
 from pisnap.ledger.spend import Spend
 from pisnap.prices.rates import BUCKETS, CHARGED, Rate
 from pisnap.report.account import Account
 from pisnap.report.basis import Basis
-from pisnap.report.dto.base import Count, Dollars, Instant, Model, Number
+from pisnap.report.dto.base import Count, Dollars, Instant, Model, Number, YearMonth
 from pisnap.report.figures import dollars, nanos, prices_of
 
 SCHEMA: Final = "pisnap.evidence/1"
@@ -76,7 +77,7 @@ class EvidenceTime(Model):
 
 class EvidenceShare(Model):
     name: str
-    month: str = Field(pattern=r"^\d{4}-(0[1-9]|1[0-2])$")
+    month: YearMonth
     cost: Dollars
     currency: str | None = None  # the statement's, if `cost` is in that and not in US dollars
     fee: Dollars | None = None  # of which `cost` is a share; release 0.2 wrote none
@@ -85,7 +86,7 @@ class EvidenceShare(Model):
 class EvidenceDifference(Model):
     """A share of what providers charged beyond the logs. Their totals are not the client's."""
 
-    month: str = Field(pattern=r"^\d{4}-(0[1-9]|1[0-2])$")
+    month: YearMonth
     cost: Dollars
 
 

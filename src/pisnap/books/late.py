@@ -6,13 +6,12 @@ from datetime import date
 from decimal import Decimal
 from typing import Literal, NamedTuple
 
-from pisnap.billing.billable import month_of
 from pisnap.billing.doubts import check_statement, unbilled_for_want_of_price
 from pisnap.books.clashes import clashes
 from pisnap.books.evidence import LateEvidence, evidence_of
 from pisnap.books.month import Bill, Month, Today
 from pisnap.books.record import Carry, MonthCost, Waiver
-from pisnap.days import first_of_month, last_of_month
+from pisnap.days import first_of_month, last_of_month, month_of
 from pisnap.errors import UsageError
 from pisnap.formats import plural
 from pisnap.ledger.periods import DAY

@@ -14,7 +14,7 @@ from typing import Annotated, Any, Final, Literal
 
 from pydantic import BaseModel, BeforeValidator, Field, PlainSerializer, ValidationError
 
-from pisnap.report.dto.base import Count, Dollars, Model, Number
+from pisnap.report.dto.base import Count, Dollars, Model, Number, YearMonth
 from pisnap.report.dto.charges import ChargedAccount
 
 SCHEMA: Final = "pisnap.record/1"
@@ -48,7 +48,6 @@ def _inflated(value: object) -> object:
 Compressed = Annotated[bytes, BeforeValidator(_inflated), PlainSerializer(_deflated)]
 # Those of `ledger/keys.py`: eight bytes each, in order, as base 64.
 Keys = Annotated[frozenset[int], BeforeValidator(_unpacked), PlainSerializer(_packed)]
-YearMonth = Annotated[str, Field(pattern=r"^\d{4}-(0[1-9]|1[0-2])$")]
 
 
 class Attendance(Model):

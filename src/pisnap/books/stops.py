@@ -6,7 +6,8 @@ To add one, write a function that yields its causes, and give it a row in `STOPS
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from pisnap.billing.differences import CENT, Compared
+from pisnap.billing.bridge import CENT
+from pisnap.billing.differences import Compared
 from pisnap.billing.doubts import PRICES_REMEDY, Unpriced, shifted_fees, unbilled_for_want_of_price
 from pisnap.books.contents import Books
 from pisnap.books.month import Bill

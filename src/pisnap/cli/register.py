@@ -83,9 +83,9 @@ def check_options(table: str) -> None:
 def write_table(
     table: str, job: "Job", output: Path | None, books: Path | None, year: int | None
 ) -> None:
-    from pisnap.billing.billable import month_of
     from pisnap.books.contents import open_books
     from pisnap.books.invoices import invoices
+    from pisnap.days import month_of
     from pisnap.render.csv import render_csv
     from pisnap.workspace.places import usual_locations
 

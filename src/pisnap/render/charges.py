@@ -11,6 +11,7 @@ from markupsafe import Markup
 from pydantic.alias_generators import to_camel
 
 from pisnap import formats
+from pisnap.days import month_of
 from pisnap.render.csv import csv_lines
 from pisnap.render.html import environment, policy, stylesheet
 from pisnap.render.seal import BLANK, sealed
@@ -82,7 +83,7 @@ class AccountView:
 
     def _covers_nothing(self) -> bool:
         span = self.account.uncovered[0]
-        return formats.period(span.first, span.last) == formats.month(str(span.first)[:7])
+        return formats.period(span.first, span.last) == formats.month(month_of(span.first))
 
     def _difference(self, row: Comparison | Gap) -> Decimal:
         other_keys = 0 if isinstance(row, Gap) else self._rounded(row.other_keys)

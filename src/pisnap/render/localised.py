@@ -1,7 +1,7 @@
 """A statement's words in its client's language, and its numbers and dates in that one's locale."""
 
 from copy import copy
-from datetime import date, timedelta
+from datetime import date
 from decimal import Decimal
 from functools import cache
 from gettext import GNUTranslations, NullTranslations
@@ -9,6 +9,7 @@ from io import BytesIO
 
 from pisnap import formats
 from pisnap.assets import asset_folder
+from pisnap.days import last_of_month, month_of
 from pisnap.report.dto.statement import Statement
 
 
@@ -45,8 +46,8 @@ class Localised:
     def period(self, first: date | None, last: date | None) -> str:
         if first is None or last is None:
             return self.say("No activity") if first == last else self._open_period(first, last)
-        if first.day == 1 and (last + timedelta(days=1)).day == 1 and (last - first).days < 31:
-            return self.month(first.isoformat()[:7])
+        if (first.day, last) == (1, last_of_month(first)):
+            return self.month(month_of(first))
         return self.day(first) if first == last else f"{self.day(first)} – {self.day(last)}"
 
     def _open_period(self, first: date | None, last: date | None) -> str:

@@ -7,11 +7,12 @@ from dataclasses import replace
 from datetime import date
 
 from pisnap import formats
-from pisnap.billing.billable import Treatment, month_of
+from pisnap.billing.billable import Treatment
 from pisnap.billing.payers import is_only_a_plan, payment_of, uncovered
 from pisnap.billing.time import units_of
 from pisnap.billing.usage import treatment, waiver_of
 from pisnap.config import Config
+from pisnap.days import month_of
 from pisnap.errors import UsageError
 from pisnap.facts.history import Producer
 from pisnap.facts.instants import MINUTE_MS, Span

@@ -3,7 +3,7 @@
 from datetime import date, timedelta
 
 from pisnap.config import Config
-from pisnap.days import last_of_month
+from pisnap.days import are_whole_months, last_of_month
 from pisnap.facts.history import History
 from pisnap.formats import is_dated
 from pisnap.ledger.tasks import add_up
@@ -14,7 +14,7 @@ from pisnap.report.dto.periods import SCHEMA, PeriodRow, Periods, Unit
 from pisnap.report.figures import grouped, total_spend, usage
 from pisnap.report.resolve import open_ledger, resolve
 from pisnap.report.sections import caveats
-from pisnap.report.sections.paid import is_whole, paid, whole_months
+from pisnap.report.sections.paid import paid, whole_months
 
 
 def periods(
@@ -32,7 +32,12 @@ def periods_of(basis: Basis, unit: Unit) -> Periods:
 
     def paid_in(first: date, last: date) -> Paid | None:
         ends = max(first, period.first or first), min(last, period.last or last)
-        is_known = unit == "month" and is_whole(*ends) and is_dated(last) and not basis.ledger.focus
+        is_known = (
+            unit == "month"
+            and are_whole_months(*ends)
+            and is_dated(last)
+            and not basis.ledger.focus
+        )
         return paid(basis, spend.get((first, last), ()), [first]) if is_known else None
 
     payments = {span: paid_in(*span) for span in {*spend, *parts}}

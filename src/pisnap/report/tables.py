@@ -6,10 +6,10 @@ from itertools import groupby
 from types import SimpleNamespace
 
 from pisnap.apportion import apportion
-from pisnap.billing.billable import BILLED, Stint, month_of
+from pisnap.billing.billable import BILLED, Stint
 from pisnap.billing.usage import treatment
 from pisnap.config.clients import Client
-from pisnap.days import last_of_month
+from pisnap.days import last_of_month, month_of
 from pisnap.ledger.core import Ledger
 from pisnap.ledger.focus import line_of
 from pisnap.ledger.model import Stretch

@@ -6,6 +6,7 @@ from datetime import date
 from typing import Literal
 from urllib.parse import quote, urlencode
 
+from pisnap.days import month_of
 from pisnap.query import FIELDS, FILTERS, Target
 from pisnap.ui.guard import not_found
 
@@ -90,7 +91,7 @@ class Address:
         return self.with_range(**choice).changed(reference=None)
 
     def in_month(self, month: date) -> "Address":
-        return self.in_period(month=month.isoformat()[:7])
+        return self.in_period(month=month_of(month))
 
     def as_submitted(self) -> "Address":
         """This address less a reference that the form only carried along to other days."""

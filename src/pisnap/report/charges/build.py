@@ -11,6 +11,7 @@ from pisnap import formats
 from pisnap.billing.bridge import ALL_MODELS, Bridge, Cell, bridge, utc_month
 from pisnap.billing.payers import payment_of
 from pisnap.config import Config
+from pisnap.days import month_of
 from pisnap.errors import FileError, UsageError
 from pisnap.exports import Charge, Export
 from pisnap.exports.layouts import WHAT_TO_DOWNLOAD
@@ -69,12 +70,12 @@ def reconcile(
         covered = _ranges(sorted({day for bill in bills for day in bill.export.days}))
         spans = ", ".join(formats.period(span.first, span.last) for span in covered)
         raise UsageError(
-            f"no export covers a day of {formats.month(f'{month:%Y-%m}')}"
+            f"no export covers a day of {formats.month(month_of(month))}"
             + (f", only {spans}" if spans else "")
         )
     return Charges(
         schema_id=SCHEMA,
-        month=f"{month:%Y-%m}",
+        month=month_of(month),
         files=tuple(sorted({name for export in exports for name in export.file_names})),
         accounts=tuple(charged_account(own, ledger, selection) for own in bridges),
     )

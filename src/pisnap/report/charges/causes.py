@@ -7,7 +7,7 @@ from fractions import Fraction
 from statistics import median
 
 from pisnap import formats
-from pisnap.billing.bridge import ALL_MODELS, Bridge, Cell
+from pisnap.billing.bridge import ALL_MODELS, CENT, Bridge, Cell
 from pisnap.billing.payers import payment_of
 from pisnap.exports.models import model_key
 from pisnap.ledger.core import Ledger
@@ -16,10 +16,9 @@ from pisnap.ledger.selection import Selection
 from pisnap.report.dto.charges import Cause
 from pisnap.report.figures import dollars, grouped
 
-_CENT = 10**7
 # A ratio is steady if this many days, and most of the model's, are this close to it.
 _STEADY_DAYS, _STEADY_WITHIN = 3, Fraction(2, 100)
-_TELLING_COST = 10 * _CENT  # below it, rounding to cents moves a ratio too much
+_TELLING_COST = 10 * CENT  # below it, rounding to cents moves a ratio too much
 
 
 class Causes:
@@ -56,9 +55,9 @@ class Causes:
 
     def _is_rounding(self, cell: Cell, amount: int) -> bool:
         is_in_cents = self._bridge.bill.export.provider in ("anthropic", "")
-        is_in_cents &= not any(charge.amount % _CENT for charge in cell.charges)
+        is_in_cents &= not any(charge.amount % CENT for charge in cell.charges)
         rows = len(cell.charges) if cell.costs else 0
-        return is_in_cents and 2 * abs(amount) <= _CENT * rows
+        return is_in_cents and 2 * abs(amount) <= CENT * rows
 
     def _shown(self, cell: Cell) -> Iterator[tuple[Cause, int]]:
         """What the logs or the export state, with how much of the difference each explains."""

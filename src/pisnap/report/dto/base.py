@@ -25,6 +25,7 @@ Number = Annotated[
 Dollars = Number
 Percent = Number
 Count = Annotated[int, Field(ge=0, lt=2**63)]
+YearMonth = Annotated[str, Field(pattern=r"^\d{4}-(0[1-9]|1[0-2])$")]
 Instant = Annotated[
     AwareDatetime,
     PlainSerializer(lambda value: value.isoformat(timespec="milliseconds"), when_used="json"),

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from pisnap import formats
-from pisnap.report.dto.base import Count, Dollars, Model, Number, Percent, Since, Usage
+from pisnap.report.dto.base import Count, Dollars, Model, Number, Percent, Since, Usage, YearMonth
 
 NO_BRANCH_NAME = "(no known branch)"
 
@@ -292,7 +292,7 @@ class Budget(Model):
     """
 
     client: str | None
-    month: str = Field(pattern=r"^\d{4}-(0[1-9]|1[0-2])$")
+    month: YearMonth
     limit: Dollars
     spent: Dollars
     days: Count

@@ -5,14 +5,14 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from pisnap.report.dto.base import Count, Dollars, Instant, Model, Number, Since
+from pisnap.query import LineKind, Measure
+from pisnap.report.dto.base import Count, Dollars, Instant, Model, Number, Since, YearMonth
 
 # The name of the item that holds the work which has no other.
 REMAINDER = "(other work)"
 
-Measure = Literal["hours", "dollars", "amount", "once"]
 
-# Release 0.1 did not state them.
+# The measures of the lines of release 0.1, which stated none.
 _FIRST_MEASURES: dict[str, Measure] = {"time": "hours", "usage": "dollars", "estimate": "dollars"}
 
 
@@ -29,20 +29,9 @@ class StatementLine(Model):
     which the rate is a fraction, or 1 for what is charged once.
     """
 
-    kind: Literal[
-        "time",
-        "usage",
-        "estimate",
-        "markup",
-        "tax",
-        "retainer",
-        "subscription",
-        "adjustment",
-        "late",
-        "difference",
-    ]
+    kind: LineKind
     description: str
-    month: str | None = Field(pattern=r"^\d{4}-(0[1-9]|1[0-2])$")
+    month: YearMonth | None
     quantity: Number
     rate: Number
     amount: Number

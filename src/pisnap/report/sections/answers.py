@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
-from pisnap.days import last_of_month
+from pisnap.days import last_of_month, month_of
 from pisnap.errors import UsageError
 from pisnap.ledger.filters import Filter, matches_model
 from pisnap.ledger.periods import Period
@@ -87,7 +87,7 @@ def budgets(basis: Basis) -> tuple[Budget, ...]:
         rows.append(
             Budget(
                 client=basis.names.optional("client", key),
-                month=last.isoformat()[:7],
+                month=month_of(last),
                 limit=limit,
                 spent=dollars(spent),
                 days=days,

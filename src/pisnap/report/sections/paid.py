@@ -5,13 +5,11 @@ from datetime import date
 from fractions import Fraction
 
 from pisnap.apportion import apportion
-from pisnap.billing.billable import month_of
 from pisnap.billing.fees import portions
 from pisnap.billing.payers import is_guess, lacks_price, payment_of
-from pisnap.days import last_of_month
+from pisnap.days import are_whole_months, month_of, months_between
 from pisnap.facts.tally import NANOS_PER_DOLLAR
 from pisnap.formats import is_dated
-from pisnap.ledger.periods import DAY
 from pisnap.ledger.spend import Spend
 from pisnap.report.basis import Basis
 from pisnap.report.dto.base import Paid
@@ -23,16 +21,9 @@ def whole_months(basis: Basis) -> list[date]:
     period, days = basis.period, [spend.day for spend in basis.selection.spend]
     days += (period.day(part.start) for part in basis.parts)
     days = [*filter(is_dated, days), *filter(None, (period.first, period.last))]
-    if basis.ledger.focus or not days or not is_whole(period.first, period.last):
+    if basis.ledger.focus or not days or not are_whole_months(period.first, period.last):
         return []
-    months = [min(days).replace(day=1)]
-    while last_of_month(months[-1]) < max(days):
-        months.append(last_of_month(months[-1]) + DAY)
-    return months
-
-
-def is_whole(first: date | None, last: date | None) -> bool:
-    return (not first or first.day == 1) and (not last or last == last_of_month(last))
+    return months_between(min(days), max(days))
 
 
 def paid(basis: Basis, spends: Sequence[Spend], months: Sequence[date]) -> Paid | None:
