@@ -1,5 +1,7 @@
-"""Figures and dates as people read them. Nothing here depends on the machine's locale."""
+"""Figures, dates and settings as people read them, whatever the machine's locale."""
 
+import json
+import re
 from datetime import date, datetime, timedelta
 from decimal import ROUND_HALF_UP, Decimal
 
@@ -148,3 +150,13 @@ def period(first: date | None, last: date | None, *, short: bool = False) -> str
     if first.day == 1 and (last + timedelta(days=1)).day == 1:
         return f"{name(last)} {last.year}"
     return f"{first.day}–{end}"
+
+
+def toml_key(key: str) -> str:
+    """A key as pisnap.toml must spell it."""
+    return key if re.fullmatch(r"[A-Za-z0-9_-]+", key) else toml_string(key)
+
+
+def toml_string(text: str) -> str:
+    """A text as a TOML string."""
+    return json.dumps(text, ensure_ascii=False)

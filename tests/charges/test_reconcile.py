@@ -144,6 +144,12 @@ def test_a_plain_table_is_of_the_provider_that_sold_its_models(cli, sessions):
     assert amounts(accounts(cli, "relay.csv")[0], "logged", "rest") == [2, 2]
 
 
+def test_a_table_to_paste_is_valid_toml_whatever_the_accounts_name(cli, month):
+    configure('[accounts."büro"]\ncharges = ["./claude_api_cost_*.csv"]\n')
+    export(row(2, 1), row(2, 1, key="site"))
+    assert 'under [accounts."büro"]' in accounts(cli)[0]["notes"][0]
+
+
 def test_two_accounts_cannot_share_a_provider(cli, month):
     configure(ACCOUNT + "[accounts.anthropic]\n")
     assert "main and anthropic are both at anthropic" in cli("reconcile").err

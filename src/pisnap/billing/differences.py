@@ -21,7 +21,6 @@ from pisnap.billing.bridge import (
     everyones_spend,
     utc_month,
 )
-from pisnap.billing.doubts import quoted, toml_key
 from pisnap.billing.payers import lacks_price, payment_of
 from pisnap.billing.usage import bills_list_prices, charged_spend, waiver_of_spend
 from pisnap.config import Config
@@ -31,6 +30,7 @@ from pisnap.days import days_of_month, last_of_month, month_of, months_between
 from pisnap.errors import UsageError
 from pisnap.exports import Charge, Export
 from pisnap.exports.models import model_key
+from pisnap.formats import toml_key, toml_string
 from pisnap.ledger.core import Ledger
 from pisnap.ledger.filters import Filter
 from pisnap.ledger.keys import request_keys
@@ -196,7 +196,7 @@ def _further_tabs(
             raise UsageError(
                 f"needs to know whose usage accounts.{bill.name} pays for; "
                 f"add under [accounts.{toml_key(bill.name)}] a line such as:\n"
-                f"providers = [{quoted(min(strays))}]"
+                f"providers = [{toml_string(min(strays))}]"
             )
     return {bill.name: tab_of(bill, month) for bill in bills if any(map(bill.is_for, used))}
 
@@ -254,7 +254,7 @@ def _lacking_keys(bill: Bill, names: Sequence[str]) -> UsageError:
             f"Download it by key or project. Or, if all its charges are the agents', put {where}:\n"
             'keys = ["*"]'
         )
-    listed = ", ".join(map(quoted, names[:_MOST_KEYS_NAMED]))
+    listed = ", ".join(map(toml_string, names[:_MOST_KEYS_NAMED]))
     lack = f"those of accounts.{bill.name} match no charge"
     return UsageError(
         f"needs the agents' `keys`, and {lack if bill.account.keys else 'none are set'}.\n"

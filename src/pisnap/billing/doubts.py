@@ -4,8 +4,6 @@ Each message ends in the lines for pisnap.toml that settle it.
 """
 
 import glob
-import json
-import re
 from collections.abc import Container, Iterable, Iterator, Sequence
 from decimal import Decimal
 from itertools import chain, count
@@ -26,6 +24,7 @@ from pisnap.config import Config
 from pisnap.days import month_of
 from pisnap.errors import UsageError
 from pisnap.facts.tally import NANOS_PER_DOLLAR
+from pisnap.formats import toml_key, toml_string
 from pisnap.ledger.core import Ledger
 from pisnap.ledger.filters import Filter
 from pisnap.ledger.spend import Spend
@@ -85,8 +84,8 @@ def _subscription(channel: Channel, taken: Container[str]) -> str:
     return (
         f"  [subscriptions.{toml_key(key)}]\n"
         '  fee = "..."  # US dollars a month\n'
-        f"  providers = [{quoted(channel.provider)}]\n"
-        f"  sources = [{quoted(channel.source)}]"
+        f"  providers = [{toml_string(channel.provider)}]\n"
+        f"  sources = [{toml_string(channel.source)}]"
     )
 
 
@@ -130,7 +129,7 @@ def price_entries(spends: Sequence[Spend]) -> tuple[str, ...]:
     first = min(spend.day for spend in spends).replace(day=1)
     searching = {spend.action.model for spend in spends if spend.tally.searches}
     return tuple(
-        f"[[prices]]\nmodel = {quoted(glob.escape(model))}\nfrom = {first}\n"
+        f"[[prices]]\nmodel = {toml_string(glob.escape(model))}\nfrom = {first}\n"
         + "\n".join(f'{name} = "..."' for name in ("input", "output", "cache_read", "cache_write"))
         + '\nsearch = "..."  # US dollars for one web search' * (model in searching)
         for model in models
@@ -140,11 +139,3 @@ def price_entries(spends: Sequence[Spend]) -> tuple[str, ...]:
 
 def _titles(channels: Iterable[Channel]) -> str:
     return " and ".join(dict.fromkeys(channel.title for channel in channels))
-
-
-def toml_key(key: str) -> str:
-    return key if re.fullmatch(r"[A-Za-z0-9_-]+", key) else quoted(key)
-
-
-def quoted(text: str) -> str:
-    return json.dumps(text, ensure_ascii=False)

@@ -1,6 +1,5 @@
 """The text of the first pisnap.toml."""
 
-import json
 import re
 import unicodedata
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -9,6 +8,7 @@ from typing import NamedTuple
 
 from pisnap.config.grouping import Proposal
 from pisnap.facts.paths import is_inside
+from pisnap.formats import toml_string
 
 _ISSUER = """\
 [issuer]
@@ -73,7 +73,7 @@ def _paragraphs(survey: Survey) -> Iterator[str]:
     yield '# Remove the "# " before your name, each rate and each fee, and type in your own.\n'
     lists = {"sources": survey.sources, "logs": survey.logs}
     rows = (f"{key} = {_listed(values)}\n" for key, values in lists.items() if values)
-    yield "".join([f"timezone = {_quoted(survey.zone)}\n", *rows])
+    yield "".join([f"timezone = {toml_string(survey.zone)}\n", *rows])
     yield _ISSUER
     if survey.people:
         yield _PEOPLE + people_table(survey.people)
@@ -81,7 +81,7 @@ def _paragraphs(survey: Survey) -> Iterator[str]:
     clients, left_out = survey.proposal
     yield _CLIENTS
     for key, (name, folders) in zip(client_keys(survey.proposal), clients, strict=True):
-        heading = f"[clients.{key}]\nname = {_quoted(name)}\nprojects = {_listed(folders)}\n"
+        heading = f"[clients.{key}]\nname = {toml_string(name)}\nprojects = {_listed(folders)}\n"
         yield heading + _RATE + (_ESTIMATES if survey.possible_plans else "")
     if not clients:
         yield f'# [clients.acme]\n# projects = ["~/acme-*"]\n{_RATE.splitlines()[0]}\n'
@@ -103,7 +103,7 @@ def _subscriptions(shown: Sequence[Plan], possible: Sequence[Plan]) -> Iterator[
         rows = [
             headings.get(position, ""),
             f"[subscriptions.{key}]\n",
-            f"name = {_quoted(plan.name)}\n",
+            f"name = {toml_string(plan.name)}\n",
             f"providers = {_listed(plan.providers)}\n",
             f"sources = {_listed(plan.sources)}\n",
         ]
@@ -122,13 +122,9 @@ def _keys(names: Collection[str]) -> list[str]:
 
 
 def _table(name: str, lists: Mapping[str, Sequence[str]]) -> str:
-    rows = (f"{_quoted(key)} = {_listed(values)}\n" for key, values in lists.items())
+    rows = (f"{toml_string(key)} = {_listed(values)}\n" for key, values in lists.items())
     return "".join([f"[{name}]\n", *rows])
 
 
 def _listed(texts: Sequence[str]) -> str:
-    return f"[{', '.join(map(_quoted, texts))}]"
-
-
-def _quoted(text: str) -> str:
-    return json.dumps(text, ensure_ascii=False)
+    return f"[{', '.join(map(toml_string, texts))}]"

@@ -1,6 +1,5 @@
 """Which account a file belongs to, where it is given by name and not by pisnap.toml."""
 
-import json
 import os
 from collections import defaultdict
 from collections.abc import Sequence
@@ -13,6 +12,7 @@ from pisnap.errors import UsageError
 from pisnap.exports import Export
 from pisnap.exports.models import model_key
 from pisnap.exports.overlaps import joined
+from pisnap.formats import toml_key, toml_string
 from pisnap.ledger.spend import Spend
 from pisnap.prices.names import is_local
 
@@ -73,7 +73,7 @@ def _providers_of(plain: Export, metered: Sequence[Spend]) -> tuple[str, ...]:
             raise UsageError(
                 f"{name} may be from {first} or {' or '.join(others)}; put the provider "
                 "in the file's name, or say in pisnap.toml which it is:\n"
-                f"[accounts.{json.dumps(first)}]\ncharges = [{json.dumps(name)}]"
+                f"[accounts.{toml_key(first)}]\ncharges = [{toml_string(name)}]"
             )
         found |= candidates
     return tuple(sorted(found))

@@ -1,6 +1,5 @@
 """The result of reconciling a month: each account's bridge, by day and by model."""
 
-import json
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import date
@@ -17,6 +16,7 @@ from pisnap.exports import Charge, Export
 from pisnap.exports.layouts import WHAT_TO_DOWNLOAD
 from pisnap.exports.models import model_key
 from pisnap.facts.history import History
+from pisnap.formats import toml_key, toml_string
 from pisnap.ledger.core import Ledger
 from pisnap.ledger.selection import Selection, select
 from pisnap.ledger.spend import Spend
@@ -177,10 +177,9 @@ def _notes(
     bill = bridge.bill
     named = [key.name for key in keys if key.name]
     if len(named) > 1 and not bill.account.keys:
-        table = bill.name if bill.name.replace("-", "").isalnum() else json.dumps(bill.name)
         yield (
             "Every key counts as the agents’. If some are not, name those that are in pisnap.toml, "
-            f"under [accounts.{table}], as in keys = [{json.dumps(named[0], ensure_ascii=False)}]."
+            f"under [accounts.{toml_key(bill.name)}], as in keys = [{toml_string(named[0])}]."
         )
     if bill.account.keys and len(named) < len(keys):
         yield "Some charges name no key, so they count as the agents’."
