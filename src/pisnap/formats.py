@@ -25,6 +25,11 @@ def money(value: Decimal, places: int = 2) -> str:
     return f"${rounded(value, places):,f}"
 
 
+def places_for(total: Decimal) -> int:
+    """The decimals for the parts of a total. Cents would hide most of one under a dollar."""
+    return 4 if 0 < total < 1 else 2
+
+
 def exact_money(value: Decimal) -> str:
     whole, _, fraction = f"{value:,f}".partition(".")
     return f"${whole}.{fraction.rstrip('0').ljust(2, '0')}"

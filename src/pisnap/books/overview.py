@@ -8,8 +8,6 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from markupsafe import Markup
-
 from pisnap.atomic import write_whole
 from pisnap.books.contents import Books, Posted
 from pisnap.books.folder import PAGE
@@ -18,7 +16,7 @@ from pisnap.books.register import margins_of, summed
 from pisnap.books.unbilled import on_statement
 from pisnap.errors import FileError, reason
 from pisnap.render.charges import AccountView
-from pisnap.render.html import environment, policy, stylesheet
+from pisnap.render.html import environment, head_values, stylesheet
 from pisnap.render.register import margin_cells, margin_notes, signed
 from pisnap.report.dto.register import Earner, Margin
 from pisnap.report.figures import grouped
@@ -162,8 +160,7 @@ def render_overview(books: Books, month: str, *, is_draft: bool = False) -> byte
         signed=signed,
         margin_cells=margin_cells,
         margin_notes=list(margin_notes(view.margins)),
-        stylesheet=Markup(css),
-        policy=policy(css),
+        **head_values(css),
     ).encode()
 
 

@@ -43,7 +43,7 @@ def reconcile(
     from pisnap.config.accounts import Account
     from pisnap.exports.reader import read_export
     from pisnap.render.charges import render_charges_html, render_charges_json
-    from pisnap.render.terminal.screen import render_charges
+    from pisnap.render.terminal.charges import render_charges
     from pisnap.report.charges.build import configured_exports, latest_month, reconcile
 
     job = Job(options.GivenOptions(**shared))

@@ -53,7 +53,7 @@ def books(year: int | None, as_json: bool, books: Path | None, config: Path | No
     """
     from pisnap.cli.job import Job
     from pisnap.render.register import render_register_json
-    from pisnap.render.terminal.screen import render_register
+    from pisnap.render.terminal.register import render_register
 
     register = pisnap.register(_folder(Job(options.GivenOptions(config=config)), books), year)
     if as_json:

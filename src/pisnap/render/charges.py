@@ -7,14 +7,12 @@ from decimal import Decimal
 from types import SimpleNamespace
 from typing import NamedTuple
 
-from markupsafe import Markup
 from pydantic.alias_generators import to_camel
 
 from pisnap import formats
 from pisnap.days import month_of
 from pisnap.render.csv import csv_lines
-from pisnap.render.html import environment, policy, stylesheet
-from pisnap.render.seal import BLANK, sealed
+from pisnap.render.html import sealed_page, stylesheet
 from pisnap.report.dto.charges import Cause, ChargedAccount, Charges, Comparison, Gap
 
 _MOST_GAPS = 10
@@ -32,8 +30,7 @@ class AccountView:
 
     def __init__(self, account: ChargedAccount) -> None:
         self.account = account
-        # Whole cents would hide most of an account that cost less than a dollar.
-        self._places = 4 if 0 < max(account.charged, account.logged) < 1 else 2
+        self._places = formats.places_for(max(account.charged, account.logged))
         self.days = sorted(account.days, key=lambda day: -abs(self._difference(day)))
         visible = [gap for gap in account.gaps if self._difference(gap) and not _is_rounding(gap)]
         self.gaps, self.more_gaps = visible[:_MOST_GAPS], visible[_MOST_GAPS:]
@@ -134,7 +131,4 @@ def charges_values(charges: Charges) -> dict[str, object]:
 
 
 def render_charges_html(charges: Charges, theme: str) -> bytes:
-    css = stylesheet(theme, "charges")
-    frame = {"stylesheet": Markup(css), "policy": policy(css), "seal": BLANK}
-    page = environment().get_template("charges.html")
-    return sealed(page.render(charges_values(charges) | frame).encode())
+    return sealed_page("charges.html", charges_values(charges), stylesheet(theme, "charges"))

@@ -80,6 +80,6 @@ def _notes(report: Report) -> Iterator[str]:
     if report.prices and report.prices.used:
         yield words.estimate(report.prices, formats.money)
     if unpriced := report.totals.tokens.without_cost:
-        yield f"{formats.number(unpriced)} tokens are unpriced, and in no cost."
+        yield words.unpriced(unpriced)
     if report.unlogged:
         yield words.unlogged(report.unlogged, formats.money)

@@ -3,7 +3,6 @@
 import base64
 import hashlib
 import re
-from decimal import Decimal
 from functools import cache, partial
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
@@ -34,11 +33,12 @@ _FILTERS = (
 
 
 def render_html(report: Report) -> bytes:
-    css = stylesheet(report.options.theme)
-    # The policy's hash and the page get the very same string, or the page is unstyled.
-    frame = {"stylesheet": Markup(css), "policy": policy(css), "seal": BLANK}
-    page = environment().get_template(document(report))
-    return sealed(page.render(page_values(report) | frame).encode())
+    return sealed_page(document(report), page_values(report), stylesheet(report.options.theme))
+
+
+def sealed_page(template: str, values: dict[str, object], css: str) -> bytes:
+    page = environment().get_template(template)
+    return sealed(page.render(values | head_values(css), seal=BLANK).encode())
 
 
 def document(report: Report) -> str:
@@ -54,27 +54,29 @@ def page_values(report: Report) -> dict[str, object]:
         "fingerprint": fingerprint(report),
         "room": lambda lines: lines,  # for a breakdown, of the lines that a snapshot gives it
         "locale": report.statement and Localised(report.statement),
-        # Whole cents would hide most of a report that cost less than a dollar.
-        "usd": partial(
-            formats.money, places=4 if 0 < report.totals.cost.effective < Decimal(1) else 2
-        ),
+        "usd": partial(formats.money, places=formats.places_for(report.totals.cost.effective)),
     }
 
 
-def policy(css: str, form_action: str = "none") -> Markup:
+def head_values(css: str, form_action: str = "none") -> dict[str, Markup]:
+    """A page's stylesheet, and the policy that allows this very string and nothing else."""
     digest = base64.b64encode(hashlib.sha256(css.encode()).digest()).decode()
     rules = f"default-src 'none'; style-src 'sha256-{digest}'; base-uri 'none'"
-    return Markup(f"{rules}; form-action '{form_action}'")
+    return {"stylesheet": Markup(css), "policy": Markup(f"{rules}; form-action '{form_action}'")}
 
 
 @cache
 def stylesheet(theme: str, *extras: str) -> str:
     """Light tokens always come first, as paper is light whatever the screen's theme."""
-    names = dict.fromkeys(("light", theme, "base", *extras))
+    return "\n" + "".join(map(theme_rules, dict.fromkeys(("light", theme, "base", *extras))))
+
+
+def theme_rules(name: str) -> str:
+    """One file of `themes/`, less its comments and blank lines."""
     # Text mode turns CRLF into LF, as the browser does before it checks the hash.
-    sheets = [(asset_folder("themes") / f"{name}.css").read_text("utf-8-sig") for name in names]
-    css = re.sub(r"/\*.*?\*/", "", "\n".join(sheets), flags=re.DOTALL)
-    return "\n" + "".join(f"{line.rstrip()}\n" for line in css.split("\n") if line.strip())
+    css = (asset_folder("themes") / f"{name}.css").read_text("utf-8-sig")
+    lines = re.sub(r"/\*.*?\*/", "", css, flags=re.DOTALL).split("\n")
+    return "".join(f"{line.rstrip()}\n" for line in lines if line.strip())
 
 
 @cache

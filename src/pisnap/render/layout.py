@@ -13,6 +13,10 @@ from pisnap.report.dto.base import Usage
 
 T = TypeVar("T")
 
+# The most lines in a snapshot's two long lists. The last line stands for the rest.
+MOST_SESSIONS = 300
+MOST_EVENTS = 400
+
 # What the macro `nothing` writes.
 _NOTHING = re.compile(r'<p class="nothing">([^<]*)</p>')
 _MINOR = re.compile(r'<th scope="col" class="[^"]*minor')

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from pisnap import formats
 from pisnap.report.dto.base import Paid
-from pisnap.report.dto.caveats import Prices
+from pisnap.report.dto.caveats import Diagnostic, Prices
 
 if TYPE_CHECKING:  # a table of periods does without them, and they are slow to import
     from pisnap.report.dto.report import Report
@@ -93,6 +93,14 @@ def estimate(prices: Prices, usd: Callable[[Decimal], str]) -> str:
     instead = f", in place of a logged {usd(prices.replaced)}" if prices.replaced else ""
     whole = usd(prices.from_table + prices.from_configuration)
     return f"{whole} of the cost is estimated{instead}, using {source}."
+
+
+def unpriced(tokens: int) -> str:
+    return f"{formats.number(tokens)} tokens are unpriced, and in no cost."
+
+
+def diagnostic(row: Diagnostic) -> str:
+    return f"{row.message} ({formats.number(row.count)}×)"
 
 
 def unlogged(spend: Unlogged, usd: Callable[[Decimal], str]) -> str:

@@ -1,6 +1,5 @@
 """The snapshot's templates, with navigation around them."""
 
-import re
 import sys
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
@@ -9,7 +8,6 @@ from functools import cache, cached_property
 from typing import Any
 
 from jinja2 import ChoiceLoader, Environment, FileSystemLoader, PrefixLoader
-from markupsafe import Markup
 
 from pisnap.assets import asset_folder
 from pisnap.config import Config
@@ -182,12 +180,8 @@ def render_page(served: Served) -> bytes:
 
 def framed(served: Served, values: dict[str, Any], *sheets: str) -> bytes:
     """The `document` among the values, under the navigation."""
-    css = _stylesheet(served.theme, *sheets)
-    values = (
-        {"shortfall": None}
-        | values
-        | {"stylesheet": Markup(css), "policy": html.policy(css, form_action="self")}
-    )
+    head = html.head_values(_stylesheet(served.theme, *sheets), form_action="self")
+    values = {"shortfall": None} | values | head
     page = _environment().get_template("served.html")
     return page.render(values, served=served, presets=PRESETS, orders=paging.ORDERS).encode()
 
@@ -196,11 +190,8 @@ def framed(served: Served, values: dict[str, Any], *sheets: str) -> bytes:
 def _stylesheet(theme: str, *sheets: str) -> str:
     if theme != "system":
         return html.stylesheet(theme, *sheets, "ui")
-    dark = (asset_folder("themes") / "dark.css").read_text("utf-8-sig")
-    dark = re.sub(r"/\*.*?\*/", "", dark, flags=re.DOTALL)
-    return (
-        f"{html.stylesheet('light', *sheets, 'ui')}@media (prefers-color-scheme: dark) {{{dark}}}\n"
-    )
+    dark = f"@media (prefers-color-scheme: dark) {{{html.theme_rules('dark')}}}\n"
+    return html.stylesheet("light", *sheets, "ui") + dark
 
 
 @cache

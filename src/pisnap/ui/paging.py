@@ -1,8 +1,9 @@
-"""Searching and sorting a report's long lists and cutting them into pages."""
+"""Sorting a report's long lists, and cutting them into pages."""
 
 from collections.abc import Callable, Sequence
 from typing import Any, Generic, NamedTuple, TypeVar
 
+from pisnap.render.layout import MOST_EVENTS, MOST_SESSIONS
 from pisnap.report.dto.report import Report
 from pisnap.report.dto.sessions import SessionRow
 from pisnap.ui.addresses import Address
@@ -10,10 +11,6 @@ from pisnap.ui.choices import chosen
 from pisnap.ui.guard import Refusal
 
 T = TypeVar("T")
-
-# The most lines in a snapshot's two lists that are paged here. The last stands for the rest.
-SNAPSHOT_SESSIONS = 300
-SNAPSHOT_EVENTS = 400
 
 
 class Order(NamedTuple):
@@ -68,9 +65,9 @@ def page_of(address: Address, rows: Sequence[T], size: int) -> ListPage[T]:
 def shortfall(report: Report) -> tuple[int, int, str] | None:
     """How many rows a snapshot lists, of how many, and of what; None if it lists them all."""
     if report.session:
-        count, most, things = len(report.session.ledger), SNAPSHOT_EVENTS, "events"
+        count, most, things = len(report.session.ledger), MOST_EVENTS, "events"
     elif report.target == "history":
-        count, most, things = len(report.sessions), SNAPSHOT_SESSIONS, "sessions"
+        count, most, things = len(report.sessions), MOST_SESSIONS, "sessions"
     else:
         return None
     return (most - 1, count, things) if count > most else None

@@ -8,15 +8,17 @@ from rich.text import Text
 
 from pisnap import formats
 from pisnap.render.charges import AccountView, cause_in_words
+from pisnap.render.terminal.console import narrow
 from pisnap.render.terminal.pieces import NOTICE, Row, TextColumn, TextTable, muted, section, styled
 from pisnap.report.dto.charges import Charges, Comparison
 
 _MOST_ROWS = 10
 
 
-def accounts(charges: Charges) -> Group:
+def render_charges(charges: Charges, *, width: int, colour: bool) -> str:
     views = map(AccountView, charges.accounts)
-    return Group(*(part for view in views for part in _account(view, charges.month)))
+    parts = (part for view in views for part in _account(view, charges.month))
+    return narrow(Group(*parts), width, colour)
 
 
 def _account(view: AccountView, month: str) -> Iterator[RenderableType]:
@@ -43,10 +45,7 @@ def _account(view: AccountView, month: str) -> Iterator[RenderableType]:
             for key in account.keys
         ]
         headings = TextColumn("Key", "name"), TextColumn("Counts as", "text"), TextColumn("Charged")
-        yield from (
-            blank,
-            TextTable(headings, _first(rows)),
-        )
+        yield from (blank, TextTable(headings, _first(rows)))
     yield blank
 
 

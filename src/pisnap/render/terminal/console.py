@@ -1,6 +1,7 @@
 """Turning rich's renderables into lines of text, the same in any environment."""
 
 import io
+from collections.abc import Iterable
 
 from rich.console import Console, RenderableType
 
@@ -11,7 +12,11 @@ NARROWEST_PANE = 76
 
 
 def narrow(table: RenderableType, width: int, colour: bool) -> str:
-    lines = to_lines(table, max(min(width, NARROWEST_PANE), NARROWEST), colour)
+    """A table of few columns as text, no wider than a pane."""
+    return to_text(to_lines(table, max(min(width, NARROWEST_PANE), NARROWEST), colour))
+
+
+def to_text(lines: Iterable[str]) -> str:
     return "".join(f"{line.rstrip()}\n" for line in lines)
 
 

@@ -87,8 +87,8 @@ def _period_notices(table: Periods) -> Iterator[RenderableType]:
     if table.prices and table.prices.used:
         yield styled(f"~ {words.estimate(table.prices, formats.money)}", NOTICE)
     if unpriced := table.totals.tokens.without_cost:
-        yield styled(f"* {formats.number(unpriced)} tokens are unpriced, and in no cost.", NOTICE)
+        yield styled(f"* {words.unpriced(unpriced)}", NOTICE)
     if why := words.why_unknown(*(row.paid for row in table.rows)):
         yield styled(f"What was paid is unknown. {why}", NOTICE)
     for diagnostic in table.diagnostics:
-        yield styled(f"{diagnostic.message} ({formats.number(diagnostic.count)}×)", NOTICE)
+        yield styled(words.diagnostic(diagnostic), NOTICE)

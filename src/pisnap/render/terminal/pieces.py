@@ -65,8 +65,7 @@ def status(text: str) -> Piece:
 
 
 def places(report: Report) -> int:
-    """Whole cents would hide most of a report that cost less than a dollar."""
-    return 4 if 0 < report.totals.cost.effective < Decimal(1) else 2
+    return formats.places_for(report.totals.cost.effective)
 
 
 def cost(amount: Amount, places: int) -> Piece:

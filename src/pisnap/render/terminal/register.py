@@ -6,6 +6,7 @@ from rich.console import Group, RenderableType
 from rich.text import Text
 
 from pisnap.render.register import margin_cells, margin_notes, signed
+from pisnap.render.terminal.console import NARROWEST_PANE, WIDEST, to_lines, to_text
 from pisnap.render.terminal.pieces import STRONG, Row, TextColumn, TextTable, muted, section, styled
 from pisnap.report.dto.register import Register, StatementRow, Total
 
@@ -13,8 +14,9 @@ _CLIENT = TextColumn("Client", "name")
 _AMOUNTS = TextColumn("Net", is_minor=True), TextColumn("Tax", is_minor=True), TextColumn("Total")
 
 
-def books(register: Register) -> Group:
-    return Group(*_sections(register))
+def render_register(register: Register, *, width: int, colour: bool) -> str:
+    width = max(min(width, WIDEST), NARROWEST_PANE)
+    return to_text(to_lines(Group(*_sections(register)), width, colour))
 
 
 def _sections(register: Register) -> Iterator[RenderableType]:

@@ -2,20 +2,20 @@
 
 from collections.abc import Sequence
 from itertools import zip_longest
-from typing import TYPE_CHECKING
 
 from rich.cells import cell_len
 from rich.console import RenderableType
 from rich.text import Text
 
 from pisnap.render.terminal import activity, spend, summary
-from pisnap.render.terminal.console import NARROWEST, NARROWEST_PANE, WIDEST, narrow, to_lines
+from pisnap.render.terminal.console import (
+    NARROWEST,
+    NARROWEST_PANE,
+    WIDEST,
+    to_lines,
+    to_text,
+)
 from pisnap.report.dto.report import Report
-
-if TYPE_CHECKING:
-    from pisnap.report.dto.charges import Charges
-    from pisnap.report.dto.register import Register
-
 
 _GUTTER = 4
 
@@ -36,26 +36,13 @@ def render_terminal(report: Report, *, width: int, colour: bool, as_ledger: bool
     blocks = [to_lines(part, width, colour) for part in top if part]
     rest = [to_lines(part, pane_width if is_split else width, colour) for part in panes if part]
     blocks += [_side_by_side(rest, pane_width + _GUTTER)] if is_split else rest
-    return "".join(f"{line.rstrip()}\n" for line in _stacked(blocks))
-
-
-def render_charges(month: "Charges", *, width: int, colour: bool) -> str:
-    from pisnap.render.terminal import charges  # which brings in the templates
-
-    return narrow(charges.accounts(month), width, colour)
-
-
-def render_register(books: "Register", *, width: int, colour: bool) -> str:
-    from pisnap.render.terminal import register  # likewise
-
-    lines = to_lines(register.books(books), max(min(width, WIDEST), NARROWEST_PANE), colour)
-    return "".join(f"{line.rstrip()}\n" for line in lines)
+    return to_text(_stacked(blocks))
 
 
 def render_tasks(report: Report, *, width: int, colour: bool) -> str:
     """Only the work time and the latest tasks."""
     lines = to_lines(activity.work(report), max(min(width, WIDEST), NARROWEST), colour)
-    return "".join(f"{line.rstrip()}\n" for line in lines)
+    return to_text(lines)
 
 
 def _panes(report: Report) -> list[RenderableType | None]:

@@ -128,17 +128,14 @@ def _notices(report: Report) -> Iterator[RenderableType]:
     if report.prices and report.prices.used:
         notices.append(f"~ {words.estimate(report.prices, usd)}")
     if unpriced := report.totals.tokens.without_cost:
-        notices.append(f"* {formats.number(unpriced)} tokens are unpriced, and in no cost.")
+        notices.append(f"* {words.unpriced(unpriced)}")
     if report.evidence and (estimate := report.evidence.pricing.subscription_estimate):
         notices.append(f"{usd(estimate)} is a list-price estimate for use under a subscription.")
     if report.session and (other := report.session.pi.other_branches).coverage.records:
         notices.append(f"Other branches spent {usd(other.cost.effective)}; --scope tree adds them.")
     if report.unlogged:
         notices.append(words.unlogged(report.unlogged, usd))
-    notices += [
-        f"{diagnostic.message} ({formats.number(diagnostic.count)}×)"
-        for diagnostic in report.diagnostics
-    ]
+    notices += map(words.diagnostic, report.diagnostics)
     if report.paid:
         yield Text(words.paid(report.paid))
     if before := report.previous:
