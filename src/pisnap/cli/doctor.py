@@ -132,7 +132,7 @@ def _findings(history: "History") -> Iterable[str]:
     for worklog in history.worklogs:
         yield f"{worklog.path} ({plural(len(worklog.records), 'work record')})"
     for run in history.umbra_runs:
-        yield f"{run.folder} ({plural(len(run.jobs), 'branch', 'branches')})"
+        yield f"{run.folder} ({plural(len(run.jobs), 'job')})"
     yield from (
         f"{board.path or board.key} ({plural(len(board.cards), 'card')})"
         for board in history.boards

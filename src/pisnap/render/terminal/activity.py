@@ -168,18 +168,18 @@ def _twigs(runs: Sequence[AgentRun]) -> Iterator[str]:
 def ledger(report: Report) -> RenderableType:
     if not (report.session and report.session.ledger):
         return nothing("Ledger", "This session has no events of its own.")
-    has_branches = len(report.session.branches) > 1 and report.options.scope == "tree"
+    has_paths = len(report.session.branches) > 1 and report.options.scope == "tree"
     rows: list[Row | Text] = []
     for day, events in groupby(report.session.ledger, lambda event: event.at.date()):
         rows.append(styled(f"{formats.weekday(day)} {formats.full_day(day)}", ACCENT))
-        rows += [_event_row(event, has_branches) for event in events]
+        rows += [_event_row(event, has_paths) for event in events]
     total = "Total", "", "", "", *amounts(views.amount(report.totals), _LEDGER_PLACES)
     return section("Ledger", TextTable(_LEDGER_COLUMNS, rows, total))
 
 
-def _event_row(event: LedgerRow, has_branches: bool) -> Row:
+def _event_row(event: LedgerRow, has_paths: bool) -> Row:
     what = [
-        muted(f"branch {event.branch}") if has_branches else None,
+        muted(f"path {event.branch}") if has_paths else None,
         styled(f"{event.agent}:", ACCENT) if event.agent else None,
         styled(event_words(event.kind), STRONG if event.kind == "prompt" else ""),
         styled(", ".join(answers.tags(event, with_cause=False)), NOTICE),

@@ -30,7 +30,7 @@ from pisnap.report import views
 from pisnap.report.dto.report import Report
 
 _KINDS = {"global": "AI usage", "history": "Session history"}
-_SCOPES = {"active": "Active branch", "tree": "All branches"}
+_SCOPES = {"active": "Active path", "tree": "All paths"}
 _MOST_SHIFTS = 3
 
 
@@ -132,7 +132,7 @@ def _notices(report: Report) -> Iterator[RenderableType]:
     if report.evidence and (estimate := report.evidence.pricing.subscription_estimate):
         notices.append(f"{usd(estimate)} is a list-price estimate for use under a subscription.")
     if report.session and (other := report.session.pi.other_branches).coverage.records:
-        notices.append(f"Other branches spent {usd(other.cost.effective)}; --scope tree adds them.")
+        notices.append(f"Other paths spent {usd(other.cost.effective)}; --scope tree adds them.")
     if report.unlogged:
         notices.append(words.unlogged(report.unlogged, usd))
     notices += map(words.diagnostic, report.diagnostics)
