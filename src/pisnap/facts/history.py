@@ -44,7 +44,7 @@ class LogFile:
     name: str  # relative to the folder that was searched, so the same wherever the logs lie
     header: Header
     log: Log
-    folder: str  # the working directory that pays for it, unless it has a launcher
+    folder: str  # the working directory that it counts for, unless it has a launcher
     origin: Origin | None = None  # if the header names a parent
     parent: "LogFile | None" = None  # that parent, if its log was read
     is_subagent: bool = False
@@ -203,7 +203,7 @@ class History:
         if self.focus or not all(stamp for _, _, stamp in self.stamps):
             return None
         from_side_files = [
-            (file.log.side_names, file.log.launching_call, file.log.payer) for file in self.files
+            (file.log.side_names, file.log.launching_call, file.log.project) for file in self.files
         ]
         return vars(self) | {"files": from_side_files, "integrations": None, "kept_homes": None}
 

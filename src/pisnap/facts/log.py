@@ -287,7 +287,7 @@ class Log(Record):
     side_names: list[tuple[int, str]] = []  # its session's, each with its time
     launching_call: str = ""  # the `RunNote.run` that started it, if its launcher cannot tell
     umbra_job: tuple[str, str] | None = None  # the name of the run's folder, and the job's stem
-    payer: str = ""  # the project of that run, or of the task in whose sandbox it was written
+    project: str = ""  # the folder of that run, or of the task in whose sandbox it was written
 
     actions: list[Action] = []
     steps: Steps = field(default_factory=Steps)

@@ -187,7 +187,7 @@ def log_files(producer: Producer, read: Collection[tuple[Unit, Log]]) -> list[Lo
             unit.name,
             log.header,
             log,
-            log.payer or log.header.cwd,
+            log.project or log.header.cwd,
             version=unit.version,
             is_archived=unit.is_archived,
         )

@@ -65,6 +65,6 @@ def record_of(log: str) -> str | None:
 
 def leave_sandbox(file: LogFile) -> None:
     """Put a task's work into the user's folder, as its log names only that of the sandbox."""
-    if folder := file.log.payer:
+    if folder := file.log.project:
         file.header = replace(file.header, cwd=folder)
         file.log = replace(file.log, folders={0: folder})

@@ -13,7 +13,7 @@ from pisnap.facts.paths import normal_path
 from pisnap.sources.base import Search, Source
 from pisnap.sources.discovery import Unit, original_path
 from pisnap.sources.lines import opening_lines
-from pisnap.sources.locations import Locations
+from pisnap.sources.locations import Locations, distinct
 from pisnap.sources.pi import gentle, places
 from pisnap.sources.pi.links import link_files
 from pisnap.sources.pi.parser import read_log
@@ -30,7 +30,7 @@ class PiSource(Source):
     not_sessions = ("subagent-artifacts", ".kankaku")
 
     def homes(self, locations: Locations) -> list[Path]:
-        return list(map(Path, locations.agent_dirs))
+        return list(locations.agent_dirs)
 
     def folders(self, locations: Locations) -> list[Path]:
         """The folders that were named or, if there are none, those of the agent directories."""
@@ -70,9 +70,8 @@ class PiSource(Source):
         return read_log(unit.path, unit.size, interactive_tools)
 
     def annotate(self, search: Search) -> None:
-        history, agents = search.history, self.homes(search.locations)
-        for agent in {os.path.realpath(agent): agent for agent in agents}.values():
-            read_extension_logs(os.path.abspath(agent), history.observations, history.problems)
+        for agent in distinct(self.homes(search.locations)):
+            read_extension_logs(agent, search.history.observations, search.problems)
 
     def link(self, files: list[LogFile], history: History) -> None:
         link_files(files, history.saved_runs)
@@ -124,24 +123,24 @@ def _add_surroundings(search: Search, file: Path) -> None:
 
 
 def _add_umbra_jobs(search: Search, cwds: set[str]) -> None:
-    """Add umbra's runs and their sessions. A run's project pays, wherever its jobs work."""
-    runs, payers = {}, {}  # the latter by the real path of a run's folder
+    """Add umbra's runs and their sessions. Jobs count for their run's project, wherever they work."""
+    runs, project_of = {}, {}  # the latter by the real path of a run's folder
     projects = {os.path.realpath(path): path for path in search.locations.project_folders(cwds)}
     for project in projects.values():
         for folder in umbra.run_folders(project, search.problems):
             # Even a half-built run may have spent money.
             search.add_tree(os.path.join(folder, "sessions"))
-            payer = cwd if (cwd := normal_path(str(project))) in cwds else ""
+            own = cwd if (cwd := normal_path(str(project))) in cwds else ""
             if run := umbra.read_run(folder, search.problems):
-                payer = run.project = run.project or payer
+                own = run.project = run.project or own
                 runs[run.started or 0, run.project, os.path.basename(folder)] = run
-            payers[os.path.realpath(folder)] = payer
+            project_of[os.path.realpath(folder)] = own
     search.history.umbra_runs += [runs[key] for key in sorted(runs)]
     for unit, log in search.read():
         above, marker, below = unit.path.rpartition(f"{os.sep}{umbra.FOLDER}{os.sep}")
         if marker:
             name, _, stem, *_ = *below.split(os.sep), "", ""
-            log.payer = payers.get(os.path.realpath(above + marker + name), "")
+            log.project = project_of.get(os.path.realpath(above + marker + name), "")
             log.umbra_job = name, stem
 
 

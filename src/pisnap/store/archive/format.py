@@ -11,7 +11,7 @@ and keep its stored name with `msgspec.field(name=...)`.
 from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, Literal
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, field
 
 # What each later format added: a kind, a field or a value, as a path from the kind down, with `*`
 # for any member. A value is the last part, as in "log.log.problems.*.code.new-code".
@@ -315,7 +315,7 @@ class StoredLog(_Object):
     side_names: list[tuple[Number, Text]] = []
     launching_call: Text = ""
     umbra_job: tuple[str, str] | None = None
-    payer: str = ""
+    project: str = field(default="", name="payer")
     actions: list[StoredAction] = []
     steps: StoredSteps | None = None
     requests: dict[Number, StoredRequests] = {}  # by action. If empty it is still written, last

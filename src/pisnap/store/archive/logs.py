@@ -135,7 +135,7 @@ def _with_what_is_gone(live: ArchivedLog, earlier: ArchivedLog) -> ArchivedLog:
         log,
         side_names=sorted({*old.side_names, *log.side_names}) if old.side_names else log.side_names,
         launching_call=log.launching_call or old.launching_call,
-        payer=log.payer or old.payer,
+        project=log.project or old.project,
     )
     return replace(live, log=filled, person=live.person or earlier.person)
 
