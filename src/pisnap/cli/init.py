@@ -156,9 +156,9 @@ def _projects(history: "History") -> tuple[set[str], dict[str, str]]:
 
 def _people(history: "History") -> dict[str, list[str]]:
     """A person for each home, if the logs come from several. An archive's names know better."""
-    from pisnap.ledger.people import homes_of, proposed_names
+    from pisnap.ledger.user_homes import proposed_names, user_homes
 
-    homes = set(homes_of(history, lambda file: history.owners.get(file.path, "")).values())
+    homes = set(user_homes(history, lambda file: history.owners.get(file.path, "")).values())
     if not any(home.may_differ(other) for home, other in combinations(homes, 2)):
         return {}
     names = proposed_names(homes, set(history.owners.values()))

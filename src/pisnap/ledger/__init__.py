@@ -8,6 +8,7 @@ rollup          a launcher's summary of a subagent's requests
 subagent run    one subagent's work for its launcher
 session branch  a path through a session's tree of steps
 git branch      the branch of the repository on which a step was made
+user's home     the logs that are surely one person's, as distinct from an agent's home
 timer           an extension that labels and measures work; `tasks.Timer` is all that is known of it
 part            a task's share of one day and one git branch
 excerpt         one session's share of a selection

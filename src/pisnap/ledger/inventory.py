@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from pisnap.config import Config
 from pisnap.facts.history import History
+from pisnap.ledger.people import named_person
 
 
 class LogSeen(NamedTuple):
@@ -47,5 +48,5 @@ class Inventory:
 
     def logs(self) -> Iterator[LogSeen]:
         for file in self._history.files:
-            person = self._config.person_of(file.path) or self._history.owners.get(file.path, "")
+            person = named_person(self._config, self._history, file.path)
             yield LogSeen(file.path, person, max(file.log.steps.at, default=0))

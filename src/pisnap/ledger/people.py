@@ -1,11 +1,10 @@
 """Whose logs they are: by the names that they are given, and by the homes they come from."""
 
-from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
-from functools import cache, cached_property
-from itertools import combinations, count
-from os.path import basename, dirname, normpath, sep
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cache, cached_property, partial
+from itertools import combinations
+from os.path import normpath, sep
 from typing import NamedTuple
 
 from pisnap.config import Config
@@ -17,88 +16,12 @@ from pisnap.facts.intervals import overlap, union
 from pisnap.facts.paths import login_in
 from pisnap.ledger.model import Session
 from pisnap.ledger.tasks import Task
+from pisnap.ledger.user_homes import UserHome, proposed_names, user_homes, where_found
 
 
-@dataclass(eq=False)
-class Home:
-    """The logs that are surely one person's: this machine's, one login's, or else one folder's."""
-
-    name: str  # to propose for that person
-    is_this_machine: bool = False
-    logins: set[str] = field(default_factory=set)
-    places: set[str] = field(default_factory=set)
-    agents: set[str] = field(default_factory=set)
-    has_archive: bool = False
-    folders: set[str] = field(default_factory=set)  # what [people] needs for its unnamed logs
-
-    def may_differ(self, other: "Home") -> bool:
-        """Whether two people may be behind them. Two agents' folders alone are no sign of that."""
-        if self.logins and other.logins:
-            return self is not other
-        is_twice = self.has_archive or other.has_archive or bool(self.agents & other.agents)
-        return is_twice and self.places.isdisjoint(other.places)
-
-
-def homes_of(history: History, owner: Callable[[LogFile], str]) -> dict[LogFile, Home]:
-    """The home of each session's log."""
-    found = {file: _origin(file, history) for file in history.files if not file.launcher}
-    own_logins = {origin.login for origin in found.values() if origin.is_own} - {""}
-    logins: defaultdict[str, Counter[str]] = defaultdict(Counter)
-    for origin in found.values():
-        if origin.login and origin.place != THIS_MACHINE:
-            logins[origin.place][origin.login] += 1
-
-    by_key = {THIS_MACHINE: Home(min(own_logins, default="me"), is_this_machine=True)}
-    homes: dict[LogFile, Home] = {}
-    tenants: defaultdict[str, set[tuple[str, str]]] = defaultdict(set)
-    for file, (root, place, login, is_own) in found.items():
-        login = login or max(logins[place], key=logins[place].__getitem__, default="")
-        key = THIS_MACHINE if is_own or login in own_logins else login or place
-        home = homes[file] = by_key.get(key) or by_key.setdefault(key, Home(basename(key)))
-        home.logins.update(filter(None, [login]))
-        home.places.add(place)
-        home.agents.add(file.producer.name)
-        home.has_archive |= root in history.archives and place != THIS_MACHINE
-        tenants[place].add((key, owner(file)))
-
-    unnamed = [(file, homes[file], found[file]) for file in homes if not owner(file)]
-    for _, home, (root, place, login, is_own) in unnamed:
-        if place != THIS_MACHINE and (len(tenants[place]) == 1 or not home.logins):
-            home.folders.add(place)
-        elif is_own and root:
-            home.folders.add(root)
-        elif login:  # in a folder that others' logs lie in too
-            home.folders.add(f"~{login}")
-    for file, home, origin in unnamed:
-        home.folders = home.folders or {origin.root or dirname(file.path)}
-    return homes
-
-
-class _LogOrigin(NamedTuple):
-    root: str  # the folder in which the log was found; empty if it is none of `History.places`
-    place: str
-    login: str
-    is_own: bool  # it is this machine's, and not just in an archive that may be shared
-
-
-def _origin(file: LogFile, history: History) -> _LogOrigin:
-    places = history.places
-    root = max((root for root in places if file.path.startswith(root + sep)), key=len, default="")
-    root = file.path if file.path in places else root
-    place = places.get(root, THIS_MACHINE)
-    is_own = place == THIS_MACHINE and root not in history.archives
-    return _LogOrigin(root, place, login_in(file.folder), is_own)
-
-
-def proposed_names(homes: Iterable[Home], taken: Collection[str] = ()) -> dict[str, list[str]]:
-    """A [people] table that makes a new person of each home with unnamed logs."""
-    table: dict[str, list[str]] = {}
-    for home in sorted(set(homes), key=lambda home: (home.name, sorted(home.folders))):
-        if home.folders:
-            names = (home.name if number == 1 else f"{home.name} {number}" for number in count(1))
-            free = next(name for name in names if name not in table and name not in taken)
-            table[free] = sorted(home.folders)
-    return table
+def named_person(config: Config, history: History, path: str) -> str:
+    """The person whom [people], or else an archive, names for a log; empty if neither does."""
+    return config.person_of(path) or history.owners.get(path, "")
 
 
 class People:
@@ -107,7 +30,7 @@ class People:
     ) -> None:
         """Logs from `until` on are ignored, so that they cannot touch a closed period."""
         self._config, self._history = config, history
-        self._named = cache(lambda path: config.person_of(path) or history.owners.get(path, ""))
+        self._named = cache(partial(named_person, config, history))
         self._by_project: defaultdict[str, set[str]] = defaultdict(set)
         self._implied: dict[str, str] = {}  # by path, for logs that no folder or archive names
         self._has_names = bool(config.people or history.owners)
@@ -170,7 +93,7 @@ class People:
 
     def require_names(self, parts: Iterable[Task]) -> None:
         """Stop where parallel work may be one person's or two people's."""
-        busy: defaultdict[tuple[str, Home, bool], list[Span]] = defaultdict(list)
+        busy: defaultdict[tuple[str, UserHome, bool], list[Span]] = defaultdict(list)
         for part in parts:
             files = part.attribution.session.files
             if home := self._homes.get(files[0]) if files else None:
@@ -186,7 +109,7 @@ class People:
             if (is_split or (is_open and home.may_differ(other))) and _meet(spans, other_spans):
                 raise UsageError(self._question(person or other_person, home, other))
 
-    def _question(self, person: str, home: Home, other: Home) -> str:
+    def _question(self, person: str, home: UserHome, other: UserHome) -> str:
         present = {name: list(folders) for name, folders in self._config.people.items()}
         apart = proposed_names(self._homes.values(), {*present, *self._history.owners.values()})
         name = person or min(apart, default=home.name)
@@ -206,27 +129,27 @@ class People:
         return self._named(path) or self._implied.get(path, "")
 
     @cached_property
-    def _homes(self) -> dict[LogFile, Home]:
-        return homes_of(self._history, lambda file: self._owner(file.path))
+    def _homes(self) -> dict[LogFile, UserHome]:
+        return user_homes(self._history, lambda file: self._owner(file.path))
 
     def _name_this_machine(self, known: Iterable[LogFile]) -> None:
         """One machine is one person: where its named logs are all one person's, so are the rest."""
-        origins = {file: _origin(file, self._history) for file in self._homes}
-        own = [file for file in known if origins[file].is_own]
+        found = {file: where_found(file, self._history) for file in self._homes}
+        own = [file for file in known if found[file].is_own]
         named = [file for file in own if self._owner(file.path)]
         if len(names := {self._owner(file.path) for file in named}) != 1:
             return
         typed = [normpath(folder) for listed in self._config.people.values() for folder in listed]
-        roots = {origins[file].root for file in own} - {""}
+        roots = {found[file].root for file in own} - {""}
         if any(folder.startswith(root + sep) for folder in typed for root in roots):
             return  # [people] divides an agent's own folder
         # An archive names all that a machine had by then. Less than that is a colleague's copy.
         if not any(self._config.person_of(file.path) for file in named):
-            logins = {origins[file].login for file in own if not self._owner(file.path)} - {""}
-            if own[: len(named)] != named or logins - {origins[file].login for file in named}:
+            logins = {found[file].login for file in own if not self._owner(file.path)} - {""}
+            if own[: len(named)] != named or logins - {found[file].login for file in named}:
                 return
         for file, home in self._homes.items():
-            if home.is_this_machine and origins[file].place == THIS_MACHINE:
+            if home.is_this_machine and found[file].place == THIS_MACHINE:
                 self._implied.setdefault(file.path, *names)
 
     @cached_property
