@@ -11,7 +11,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 # Imported on first use, so that `pisnap --help` and the worker processes start quickly.
-_HOMES = {
+_MODULES = {
     "api": ("advice", "export_csv", "mistakes", "statements", "statements_csv"),
     "books.inspection": ("audit",),
     "books.closing": ("Closing", "close"),
@@ -68,7 +68,7 @@ if TYPE_CHECKING:
 else:
 
     def __getattr__(name: str) -> object:
-        for module, names in _HOMES.items():
+        for module, names in _MODULES.items():
             if name in names:
                 return getattr(import_module(f"pisnap.{module}"), name)
         raise AttributeError(f"module 'pisnap' has no attribute {name!r}")

@@ -17,7 +17,7 @@ from pisnap.workspace.machine import CONFIG_NAME, local_zone, remember_config
 if TYPE_CHECKING:
     from pisnap import History
     from pisnap.cli.job import Job
-    from pisnap.config.starter import Plan, Survey
+    from pisnap.config.starter import ProposedPlan, Survey
 
 _PLAN_NAMES = {"anthropic": "Claude", "openai": "ChatGPT", "openai-codex": "ChatGPT"}
 
@@ -98,11 +98,11 @@ def _next_steps(job: "Job", path: Path, survey: "Survey") -> Iterator[str]:
         yield from ("", *hints)
 
 
-def _plans(history: "History") -> tuple[list["Plan"], list["Plan"]]:
+def _plans(history: "History") -> tuple[list["ProposedPlan"], list["ProposedPlan"]]:
     """The plans that the logs show, and those that may have paid where the logs do not say."""
     from pisnap.billing.payers import uncovered
     from pisnap.config import Config
-    from pisnap.config.starter import Plan
+    from pisnap.config.starter import ProposedPlan
     from pisnap.ledger.selection import select
     from pisnap.query import Query
     from pisnap.report.resolve import filter_of, open_ledger
@@ -117,7 +117,7 @@ def _plans(history: "History") -> tuple[list["Plan"], list["Plan"]]:
     free = uncovered(spend, config, "zero")
     unknown |= {channel[:2] for channel, tally in free.items() if tally.from_table} - metered
 
-    def plans(channels: set[tuple[str, str]]) -> list[Plan]:
+    def plans(channels: set[tuple[str, str]]) -> list[ProposedPlan]:
         """One fee pays for a plan, whichever agents use it."""
         sources: dict[str, list[str]] = {}
         for source, provider in sorted(channels):
@@ -126,7 +126,7 @@ def _plans(history: "History") -> tuple[list["Plan"], list["Plan"]]:
             )
             sources.setdefault("openai-codex" if is_shared else provider, []).append(source)
         return [
-            Plan(f"{_PLAN_NAMES.get(provider, provider)} plan", [provider], agents)
+            ProposedPlan(f"{_PLAN_NAMES.get(provider, provider)} plan", [provider], agents)
             for provider, agents in sources.items()
         ]
 

@@ -14,10 +14,10 @@ from pisnap.config.values import (
     Belongings,
     Folders,
     Globs,
+    Location,
     Lower,
     MainFolder,
     Number,
-    Path,
     Section,
     Text,
     Whole,
@@ -50,9 +50,9 @@ class Config(Section):
     redact_key: str = ""
     sources: Keys = ()
     logs: Folders = ()
-    archive: Annotated[Path | Literal[False] | None, WrapValidator(_folder_or_false)] = None
-    books: Path | None = None
-    signing_key: Path | None = None
+    archive: Annotated[Location | Literal[False] | None, WrapValidator(_folder_or_false)] = None
+    books: Location | None = None
+    signing_key: Location | None = None
     monthly_budget: Number | None = None  # US dollars of model cost
     issuer: PartyDetails = Field(default_factory=PartyDetails)
     providers: dict[
@@ -64,7 +64,7 @@ class Config(Section):
     worktrees: dict[MainFolder, Globs] = {}
     clients: dict[Text, Client] = {}
     prices: tuple[Price, ...] = ()
-    price_table: Path | None = None
+    price_table: Location | None = None
     subscriptions: dict[Text, Subscription] = {}
     accounts: dict[Text, Account] = {}
 

@@ -9,6 +9,7 @@ from pydantic import AfterValidator, Field, model_validator
 from pisnap.config.prices import Dated
 from pisnap.config.tickets import USUAL_PATTERN, checked_pattern
 from pisnap.config.values import (
+    Amount,
     Currency,
     Day,
     ExchangeRates,
@@ -18,7 +19,6 @@ from pisnap.config.values import (
     Number,
     Percent,
     ProjectGlobs,
-    Rate,
     Section,
     Signed,
     SignedPercent,
@@ -52,7 +52,7 @@ Locale = Annotated[str, AfterValidator(_locale)]
 # One hourly rate, or one from each of some days on.
 HourlyRate = Annotated[
     Decimal | dict[date, Decimal],
-    one_or_table(Rate, Annotated[dict[Day, Rate], Field(min_length=1)]),
+    one_or_table(Amount, Annotated[dict[Day, Amount], Field(min_length=1)]),
 ]
 
 
@@ -72,7 +72,7 @@ class RoundingRule(Section):
 class Retainer(Section):
     """A fee for each calendar month, and the hours that it includes."""
 
-    fee: Rate
+    fee: Amount
     hours: Annotated[Number, Field(le=10**5)]
 
 

@@ -9,13 +9,13 @@ from typing import Annotated, Self
 from pydantic import Field, model_validator
 
 from pisnap.config.values import (
+    Amount,
     Currency,
     Day,
     ExchangeRates,
     Listed,
     Lower,
     Number,
-    Rate,
     Section,
     Text,
     Texts,
@@ -70,7 +70,7 @@ class Subscription(Dated):
     """A plan with a fee for each calendar month."""
 
     name: Text | None = None
-    fee: Rate | None = None  # None for a plan from [providers], and until it is typed in
+    fee: Amount | None = None  # None for a plan from [providers], and until it is typed in
     currency: Currency = "USD"
     exchange: ExchangeRates = {}
     providers: Keys = Field(min_length=1)

@@ -38,7 +38,7 @@ _PEOPLE = """\
 """
 
 
-class Plan(NamedTuple):
+class ProposedPlan(NamedTuple):
     name: str
     providers: Sequence[str]
     sources: Sequence[str]
@@ -53,8 +53,8 @@ class Survey(NamedTuple):
     people: Mapping[str, Sequence[str]]  # the folders of each one's logs
     proposal: Proposal
     mains: Mapping[str, str]  # the main folder of the repository that a folder is in
-    plans: Sequence[Plan]
-    possible_plans: Sequence[Plan]  # for usage whose payer no log shows
+    plans: Sequence[ProposedPlan]
+    possible_plans: Sequence[ProposedPlan]  # for usage whose payer no log shows
 
 
 def starter_config(survey: Survey) -> str:
@@ -95,7 +95,9 @@ def _paragraphs(survey: Survey) -> Iterator[str]:
         yield f"# These folders count as one project.\n{_table('worktrees', worktrees)}"
 
 
-def _subscriptions(shown: Sequence[Plan], possible: Sequence[Plan]) -> Iterator[str]:
+def _subscriptions(
+    shown: Sequence[ProposedPlan], possible: Sequence[ProposedPlan]
+) -> Iterator[str]:
     plans = [*shown, *possible]
     keys = _keys([plan.name.removesuffix(" plan") for plan in plans])
     headings = {0: _PLANS, len(shown): _UNKNOWN}

@@ -192,12 +192,12 @@ ProjectGlobs = Annotated[
     Listed,
     AfterValidator(_with_link_targets),
 ]
-Path = Annotated[str, AfterValidator(_folder)]
-Folders = Annotated[tuple[Path, ...], Listed]
+Location = Annotated[str, AfterValidator(_folder)]
+Folders = Annotated[tuple[Location, ...], Listed]
 Belongings = Annotated[tuple[Annotated[str, AfterValidator(_folder_or_login)], ...], Listed]
 Currency = Annotated[str, AfterValidator(_currency)]
-Rate = Annotated[Number, Field(le=10**8)]
-Exchange = Annotated[Rate, Field(gt=0)]
+Amount = Annotated[Number, Field(le=10**8)]
+Exchange = Annotated[Amount, Field(gt=0)]
 ExchangeRates = Annotated[
     Decimal | dict[str, Decimal],
     one_or_table(Exchange, dict[Annotated[str, AfterValidator(_month)], Exchange]),

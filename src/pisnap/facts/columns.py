@@ -11,11 +11,11 @@ from msgspec import Struct
 _TYPES: dict[int, Any] = {2: "H", 4: "I", 8: "Q"}
 
 
-class Record(Struct, array_like=True, gc=False):
+class Fact(Struct, array_like=True, gc=False):
     """A value that is compact in the cache and free of cycles, so the collector can ignore it."""
 
 
-class Table(Record):
+class Table(Fact):
     """Rows of numbers. A subclass names its columns."""
 
     rows: int = 0

@@ -2,24 +2,24 @@
 
 from typing import NamedTuple
 
-from pisnap.facts.columns import Record
+from pisnap.facts.columns import Fact
 
 
-class Delegation(Record):
+class Delegation(Fact):
     """A call that started a subagent, with the cost that its result reported."""
 
     profile: str | None
     cost: int
 
 
-class Linked(Record):
+class Linked(Fact):
     """A project or a task in kankaku's hub. Either field may be empty."""
 
     id: str
     name: str
 
 
-class WorkRecord(Record):
+class WorkRecord(Fact):
     """What kankaku measured of one prompt in one process."""
 
     id: str
@@ -66,12 +66,12 @@ class Worklog(NamedTuple):
 LANES = ("backlog", "plan", "execute", "blocked", "done")
 
 
-class Move(Record):
+class Move(Fact):
     lane: str
     at: int
 
 
-class Card(Record):
+class Card(Fact):
     id: str
     title: str
     lane: str
@@ -93,13 +93,13 @@ class Card(Record):
     is_log_complete: bool
 
 
-class Dropped(Record):
+class Dropped(Fact):
     id: str
     title: str
     at: int
 
 
-class TeamBoard(Record):
+class TeamBoard(Fact):
     """A team's feature board. Notes, block reasons and contracts are never kept."""
 
     path: str
@@ -108,7 +108,7 @@ class TeamBoard(Record):
     dropped: list[Dropped]
 
 
-class UmbraJob(Record):
+class UmbraJob(Fact):
     """One process of a run. umbra calls it a branch."""
 
     stem: str  # its name in file names
@@ -131,7 +131,7 @@ class UmbraJob(Record):
         return self.has_exited or self.status in ("done", "error")
 
 
-class UmbraRun(Record):
+class UmbraRun(Fact):
     """A run of pi-umbra-subagents: headless Pi processes in phases."""
 
     folder: str

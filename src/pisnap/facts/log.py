@@ -13,7 +13,7 @@ from typing import Literal
 
 from msgspec import Struct, field
 
-from pisnap.facts.columns import Column, Record, Table
+from pisnap.facts.columns import Column, Fact, Table
 from pisnap.facts.problems import Problem
 from pisnap.facts.tally import LOGGED_FIELDS, Tally
 
@@ -167,14 +167,14 @@ class Gaps(Table):
     is_wait = Column(3)  # the agent was asking the user; otherwise the cause is unknown
 
 
-class CacheMiss(Record):
+class CacheMiss(Fact):
     """Prompt tokens that were sent before and paid for again."""
 
     tokens: int
     cost: int  # 0 if unknown
 
 
-class Rollup(Record):
+class Rollup(Fact):
     """Whose spend a request repeats, when it is a parent's summary of a subagent."""
 
     run: str
@@ -183,7 +183,7 @@ class Rollup(Record):
     is_repeated: bool | None = None  # None unless it came from a `Summary` and is settled
 
 
-class Match(StrEnum):
+class SummaryMatch(StrEnum):
     """How a summary is held against the logs of subagents."""
 
     WHOLE = "whole"  # it is one subagent's, whose log replaces it
@@ -191,19 +191,19 @@ class Match(StrEnum):
     GUESS = "guess"  # it may be a subagent's, or the session's own spend
 
 
-class Summary(Record):
+class Summary(Fact):
     """Spend that a log reports for others. Once logs are linked, it becomes requests."""
 
     action: Action
     tally: Tally
-    match: Match
+    match: SummaryMatch
     run: str = ""
     child: str = ""  # as in `RunNote`; a pool without one is of all subagents
     is_logged: bool = True  # the agent's own total for this log includes it
     says_delegated: bool = True  # false for a guess that does not mention a subagent
 
 
-class RunNote(Record):
+class RunNote(Fact):
     """What one step says about a subagent run. A later note overrides an earlier one."""
 
     run: str
@@ -226,14 +226,14 @@ class Offer(Struct, array_like=True, frozen=True, cache_hash=True, gc=False):
     skills: tuple[str, ...]
 
 
-class Command(Record):
+class Command(Fact):
     """A command that the user could type, and what kind of thing provides it."""
 
     name: str
     source: str
 
 
-class RunningTotal(Record):
+class RunningTotal(Fact):
     """What an agent says that a session has spent so far. It is only ever a cross-check."""
 
     step: int  # the last before it
@@ -243,7 +243,7 @@ class RunningTotal(Record):
     by_model: dict[str, Tally]
 
 
-class Checkpoint(Record):
+class Checkpoint(Fact):
     """The state from which another log may go on without copying this one."""
 
     position: int  # as the source counts its lines
@@ -251,7 +251,7 @@ class Checkpoint(Record):
     total: int  # a key for the running total
 
 
-class Base(Record):
+class Base(Fact):
     """The log from which this one goes on."""
 
     name: str
@@ -260,7 +260,7 @@ class Base(Record):
     opening: tuple[int, int] | None = None
 
 
-class Header(Record):
+class Header(Fact):
     id: str
     cwd: str
     started: int | None
@@ -269,7 +269,7 @@ class Header(Record):
     version: int
 
 
-class Log(Record):
+class Log(Fact):
     header: Header | None  # None when the file is not a session
     problems: list[Problem]
     size: int = 0  # the bytes that were read; the file may have grown since

@@ -23,7 +23,7 @@ _IN_TASK = re.compile(r"(.*[/\\]local_[^/\\]+)[/\\](?:\.claude[/\\]projects[/\\]
 SIGNS = [f"{task}/{inside}" for task in _TASKS for inside in (_LOGS, _OUTPUT)]
 
 
-class Task(Shape):
+class TaskRecord(Shape):
     """The record that lies beside a task's folder."""
 
     user_selected_folders: list[str] | None = None

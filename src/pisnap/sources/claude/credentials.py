@@ -11,7 +11,7 @@ from collections.abc import Iterable
 from msgspec.structs import replace
 
 from pisnap.facts.log import Payer
-from pisnap.sources.claude.shapes import ClaudeLine, Sent
+from pisnap.sources.claude.shapes import ClaudeLine, SentRequest
 from pisnap.sources.transcript import Response
 
 _CREDENTIALS: dict[str, Payer] = {"login": "plan", "key": "key", "token": "token", "cloud": "cloud"}
@@ -30,7 +30,7 @@ class Credentials:
     def see_route(self, line: ClaudeLine) -> None:
         self._routes |= {_CREDENTIALS.get(line.credential or "", "")}
 
-    def see_request(self, id: str | None, sent: Sent | None) -> None:
+    def see_request(self, id: str | None, sent: SentRequest | None) -> None:
         if id and sent and sent.betas is not None:
             self._is_login[id] = any(name.startswith(_LOGIN_FEATURE) for name in sent.betas)
 

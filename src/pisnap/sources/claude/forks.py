@@ -75,7 +75,7 @@ class Provenance:
         own_folder = next(
             (event.place.folder for event in events if event.at >= born), self.place.folder
         )
-        self._restore_folders(born)
+        self._place_copies(born)
         # `/clear` opens a log, which may then lie idle until after a month was closed.
         began = born if self._opens_with_queue else max(born, min(event.at for event in events))
         return Header(
@@ -87,7 +87,7 @@ class Provenance:
             version=0,
         )
 
-    def _restore_folders(self, born: int) -> None:
+    def _place_copies(self, born: int) -> None:
         starts: list[str] = []
         folders = {first: _started_in(folder, starts) for first, folder in self._environments}
         folder = next(iter(folders.values()), "")

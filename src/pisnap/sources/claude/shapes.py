@@ -22,7 +22,7 @@ class ServerToolUse(Struct, gc=False):
     web_search_requests: Searches | None = None
 
 
-class Counts(Struct, gc=False):
+class ClaudeCounts(Struct, gc=False):
     input_tokens: Count | None = None
     output_tokens: Count | None = None
     cache_read_input_tokens: Count | None = None
@@ -32,12 +32,12 @@ class Counts(Struct, gc=False):
     server_tool_use: ServerToolUse | None = None
 
 
-class Iteration(Counts):
+class Iteration(ClaudeCounts):
     type: str = ""
     model: str | None = None
 
 
-class ClaudeUsage(Counts):
+class ClaudeUsage(ClaudeCounts):
     speed: str | None = None
     inference_geo: str | None = None
     iterations: list[Iteration] | None = None
@@ -66,7 +66,7 @@ class SentTool(Shape):
     name: str = ""
 
 
-class Sent(Struct, gc=False):
+class SentRequest(Struct, gc=False):
     model: str = ""
     tools: list[SentTool] | None = None
     betas: list[str] | None = None
@@ -83,7 +83,7 @@ class EnvironmentSnapshot(Shape):
 class Attachment(Shape):
     type: str = ""
     source: Raw = NOTHING
-    sent: Sent | None = None
+    sent: SentRequest | None = None
     came: Came | None = None
     snapshot: EnvironmentSnapshot | None = None
     names: list[str] | None = None
@@ -147,7 +147,7 @@ class ClaudeLine(DatedLine, rename="camel"):
     subtype: str = ""
     content: Raw = NOTHING
     attachment: Attachment | None = None
-    shape: Sent | None = None
+    shape: SentRequest | None = None
     tool_use_id: str | None = None
 
     # progress
@@ -156,7 +156,7 @@ class ClaudeLine(DatedLine, rename="camel"):
 
     # api-request, api-request-route
     id: str | None = None
-    params: Sent | None = None
+    params: SentRequest | None = None
     credential: str | None = None
 
     # cost-state

@@ -8,7 +8,13 @@ from msgspec import Raw
 from pisnap.facts.log import NO_MODEL, Action, Kind
 from pisnap.facts.tally import Tally, flat_tally, to_nanos
 from pisnap.facts.text import clean_name
-from pisnap.sources.claude.shapes import ClaudeLine, ClaudeUsage, Counts, ModelUsage, SearchResult
+from pisnap.sources.claude.shapes import (
+    ClaudeCounts,
+    ClaudeLine,
+    ClaudeUsage,
+    ModelUsage,
+    SearchResult,
+)
 from pisnap.sources.lenient import decode_loosely
 
 # A stream opens with a small made-up output count, which some versions never replace.
@@ -25,7 +31,7 @@ def model_name(model: str) -> str:
     return f"{'anthropic' if name.startswith('claude') else 'gateway'}/{name}" if name else NO_MODEL
 
 
-def tally_of(counts: Counts, dollars: float | None = None) -> Tally:
+def tally_of(counts: ClaudeCounts, dollars: float | None = None) -> Tally:
     tally = flat_tally(
         counts.input_tokens or 0,
         counts.output_tokens or 0,

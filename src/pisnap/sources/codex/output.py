@@ -16,7 +16,7 @@ from pisnap.facts.log import Action, Header, Kind, Log, Requests
 from pisnap.facts.problems import Code, Problem
 from pisnap.facts.tally import Tally, logged_fields, total
 from pisnap.facts.text import clean_name
-from pisnap.sources.codex.shapes import CodexUsage, Counts, counts_of, tally_of
+from pisnap.sources.codex.shapes import CodexCounts, CodexUsage, counts_of, tally_of
 from pisnap.sources.codex.threads import time_in
 from pisnap.sources.lines import DatedLine, LineReader
 from pisnap.sources.saved_output import as_one_file
@@ -37,8 +37,10 @@ class _Line(DatedLine):
 
 def parse(path: str, size: int) -> Log | None:
     """None if the file is no such output."""
-    threads: dict[str, list[Counts | None]] = {}  # after each turn; None if that did not finish
-    totals: list[Counts | None] | None = None
+    threads: dict[
+        str, list[CodexCounts | None]
+    ] = {}  # after each turn; None if that did not finish
+    totals: list[CodexCounts | None] | None = None
     with open_regular(path) as file:
         lines = LineReader(file, size, _Line, _LINE_START)
         for line, _ in lines:
@@ -57,7 +59,7 @@ def parse(path: str, size: int) -> Log | None:
     return as_one_file(logs, problems, size) if threads else None
 
 
-def _log_of(thread: str, totals: Sequence[Counts | None]) -> Log:
+def _log_of(thread: str, totals: Sequence[CodexCounts | None]) -> Log:
     at, place = time_in(thread) or NO_TIME, Workplace("")
     events = [
         Response(
@@ -118,7 +120,7 @@ def _cut_down(outputs: Sequence[LogFile], logs: Sequence[LogFile]) -> None:
         file.log = replace(file.log, requests=Requests.of(rows), misses={})
 
 
-def _logged_total(logs: Sequence[LogFile]) -> Counts | None:
+def _logged_total(logs: Sequence[LogFile]) -> CodexCounts | None:
     """None if there is no log, or if its total went on from that of another thread."""
     if not logs or any(file.log.base for file in logs):
         return None
@@ -130,10 +132,10 @@ def _logged_total(logs: Sequence[LogFile]) -> Counts | None:
     return _counts(total([Tally(), *by_key.values()]))
 
 
-def _counts(tally: Tally) -> Counts:
+def _counts(tally: Tally) -> CodexCounts:
     return tally.prompt_tokens, tally.output, tally.cache_read, tally.cache_write, tally.reasoning
 
 
-def _is_within(counts: Counts, more: Counts) -> bool:
+def _is_within(counts: CodexCounts, more: CodexCounts) -> bool:
     """Reasoning is not compared, as the first releases' output lacks it."""
     return all(a <= b for a, b in zip(counts[:4], more[:4], strict=True))

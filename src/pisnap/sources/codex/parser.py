@@ -11,9 +11,9 @@ from pisnap.facts.problems import Code, Problem
 from pisnap.facts.text import clean_name
 from pisnap.sources.codex import tools
 from pisnap.sources.codex.shapes import (
+    CodexCounts,
     CodexItem,
     CodexLine,
-    Counts,
     Info,
     Payload,
     counts_of,
@@ -92,7 +92,7 @@ def _kind(line: CodexLine) -> str:
 @dataclass
 class _CodexTurn:
     id: str = ""  # empty unless it is the same in every copy
-    before: tuple[int, Counts | None] = 0, None  # the number of turns, and the running total
+    before: tuple[int, CodexCounts | None] = 0, None  # the number of turns, and the running total
     replayed_at: int = 0  # when it really began, if it is an ancestor's
     is_imported: bool = False
     has_record: bool = False
@@ -129,7 +129,7 @@ class _CodexParser:
         self._tier: str | None = None
         self._searches = 0  # made within the request whose counts come next
         self._asked_at = 0
-        self._total: Counts | None = None
+        self._total: CodexCounts | None = None
         self._keys: set[int] = set()
         self._records: dict[str | None, tuple[Response, str]] = {}  # with their context's model
         self._opening: tuple[Event, int] | None = None
@@ -298,7 +298,7 @@ class _CodexParser:
             elif gap := skipped(before, total, last):
                 response.unlogged = {response.action.model: gap}
 
-    def _request(self, key: int, counts: Counts, model: str, at: int) -> Response | None:
+    def _request(self, key: int, counts: CodexCounts, model: str, at: int) -> Response | None:
         tally = tally_of(counts)
         tally.searches, self._searches = self._searches, 0
         if not tally.tokens or key in self._keys:
@@ -361,7 +361,7 @@ class _CodexParser:
         return model_name(self._provider, model, self._is_on_plan)
 
     def _key(self, *fields: object) -> int:
-        """The key of a step in this turn. `_Turn.settle_keys` completes it if that has no id."""
+        """The key of a step in this turn. `settle_keys` completes it if that has no id."""
         return key_of(self._turn.id or self._turn.before, *fields)
 
     def _add(self, event: Event) -> None:

@@ -12,7 +12,7 @@ from pisnap.facts.text import clean_name
 from pisnap.sources.lenient import NOTHING, Count, decode_loosely
 from pisnap.sources.lines import DatedLine
 
-Counts = tuple[int, ...]
+CodexCounts = tuple[int, ...]  # the whole prompt, output, cache read, cache write and reasoning
 
 _OPENAI_MODEL = re.compile(r"gpt-\d|o\d|codex-")
 _LOCAL_PROVIDER = re.compile(r"oss|ollama.*|lm-?studio|.*local.*", re.IGNORECASE)
@@ -145,21 +145,21 @@ def payer_of(provider: str) -> Payer:
     return "cloud" if _CLOUD_PROVIDER.search(provider) else ""
 
 
-def counts_of(usage: CodexUsage | None) -> Counts:
+def counts_of(usage: CodexUsage | None) -> CodexCounts:
     if usage is None:
         return 0, 0, 0, 0, 0
     cached = usage.cached_input_tokens or 0, usage.cache_write_input_tokens or 0
     return usage.input_tokens, usage.output_tokens, *cached, usage.reasoning_output_tokens or 0
 
 
-def tally_of(counts: Counts) -> Tally:
+def tally_of(counts: CodexCounts) -> Tally:
     prompt, output, read, write, reasoning = counts
     tally = flat_tally(max(prompt - read - write, 0), output, read, write, 0)
     tally.reasoning, tally.with_reasoning = reasoning, 1
     return tally
 
 
-def skipped(before: Counts, total: Counts, last: Counts) -> Tally | None:
+def skipped(before: CodexCounts, total: CodexCounts, last: CodexCounts) -> Tally | None:
     """By how much a total rose beyond its last request, as when turns were removed."""
     gap = tuple(now - was - own for was, now, own in zip(before, total, last, strict=True))
     return tally_of(gap) if min(gap) >= 0 and gap[0] + gap[1] else None

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from pisnap.extensions import integrations
 from pisnap.facts.instants import DAY_MS
-from pisnap.facts.log import SKILL, Action, Header, Kind, Log, Match, Offer, Summary
+from pisnap.facts.log import SKILL, Action, Header, Kind, Log, Offer, Summary, SummaryMatch
 from pisnap.facts.problems import Code
 from pisnap.facts.tally import Tally
 from pisnap.facts.text import clean_name
@@ -213,7 +213,9 @@ class _PiParser:
         if kind is Kind.EXTENSION and entry.type == "usage":
             # Pi suggests this entry for a subagent that has a log of its own.
             says_delegated = bool(_DELEGATED_KIND.search(entry.kind))
-            log.add_summaries([Summary(action, tally, Match.GUESS, says_delegated=says_delegated)])
+            log.add_summaries(
+                [Summary(action, tally, SummaryMatch.GUESS, says_delegated=says_delegated)]
+            )
         else:
             log.add_request(log.action(action), tally)
         return log.action(action)

@@ -7,7 +7,7 @@ import msgspec
 from msgspec.structs import replace
 
 from pisnap.facts.instants import parse_instant
-from pisnap.facts.log import NO_MODEL, Action, Kind, Match, RunNote, Summary
+from pisnap.facts.log import NO_MODEL, Action, Kind, RunNote, Summary, SummaryMatch
 from pisnap.facts.paths import path_ending
 from pisnap.facts.tally import Tally, flat_tally, to_nanos
 from pisnap.facts.text import clean_name
@@ -108,7 +108,7 @@ def unlogged_summaries(runs: list[RunNote], tool: str) -> Iterator[Summary]:
         spent = note.reported
         if spent and (spent.tokens or spent.cost) and note.status != "running":
             action = Action(Kind.SUBAGENT, note.model, tool)
-            yield Summary(action, spent, Match.WHOLE, note.run, note.child, is_logged=False)
+            yield Summary(action, spent, SummaryMatch.WHOLE, note.run, note.child, is_logged=False)
 
 
 def runs_in_announcement(entry: Entry) -> list[RunNote]:

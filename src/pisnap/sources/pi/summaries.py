@@ -12,7 +12,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from pisnap.facts.history import LogFile
-from pisnap.facts.log import Action, Kind, Log, Match, Requests, Rollup, Summary
+from pisnap.facts.log import Action, Kind, Log, Requests, Rollup, Summary, SummaryMatch
 from pisnap.facts.paths import path_ending
 from pisnap.facts.problems import Code, Located, Problem
 from pisnap.facts.tally import Tally, flat_tally, logged_fields, total
@@ -141,7 +141,11 @@ class _Settlement:
     def rows(self) -> Iterator[tuple[int, _RequestRow]]:
         """The requests that the summaries amount to, each with its step."""
         log = self._file.log
-        rules = {Match.WHOLE: self._whole, Match.POOL: self._pooled, Match.GUESS: self._guessed}
+        rules = {
+            SummaryMatch.WHOLE: self._whole,
+            SummaryMatch.POOL: self._pooled,
+            SummaryMatch.GUESS: self._guessed,
+        }
         for step, summaries in log.summaries.items():
             rows = [
                 row
@@ -190,7 +194,7 @@ class _Settlement:
         return any(account.take_exactly(summary.tally, at) for account in accounts)
 
     def _suspects_for(self, summary: Summary, at: int) -> Iterator[LogFile]:
-        looks_beside = summary.match is Match.GUESS and summary.says_delegated
+        looks_beside = summary.match is SummaryMatch.GUESS and summary.says_delegated
         suspects = self._suspects(at < self._file.header.born, looks_beside)
         return (suspect for suspect in suspects if suspect.header.born <= at)
 
@@ -249,7 +253,7 @@ def _missing_subagents(file: LogFile) -> Iterator[Located]:
     """The runs that ended and whose spend is neither in a log of their own nor in a summary."""
     log = file.log
     summaries = [summary for group in log.summaries.values() for summary in group]
-    if any(summary.match is Match.POOL and not summary.child for summary in summaries):
+    if any(summary.match is SummaryMatch.POOL and not summary.child for summary in summaries):
         return
     notes = [(log.steps.at[step], note) for step, group in log.runs.items() for note in group]
     known = {note.child for _, note in notes if note.reported} | {"", *file.children}

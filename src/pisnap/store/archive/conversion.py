@@ -220,7 +220,7 @@ _SUMMARY = _pair(
     format.StoredSummary,
     action=_ACTION,
     tally=_TALLY,
-    match=_Conversion(str, log.Match),
+    match=_Conversion(str, log.SummaryMatch),
 )
 _LOG = _pair(
     _loaded_log,

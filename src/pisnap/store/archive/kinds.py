@@ -7,7 +7,7 @@ from typing import Any, Generic, NamedTuple, TypeVar
 
 from msgspec.structs import replace
 
-from pisnap.facts.columns import Record
+from pisnap.facts.columns import Fact
 from pisnap.facts.extensions import Remnant, TeamBoard, UmbraRun, WorkRecord
 from pisnap.facts.history import Checkout, SavedRun, Sighting, Watch, Worktree
 from pisnap.facts.integration import Observation
@@ -18,7 +18,7 @@ from pisnap.store.archive import watches
 T = TypeVar("T")
 
 
-class ArchivedLog(Record):
+class ArchivedLog(Fact):
     source: str
     name: str  # its path below the folder that was searched
     folders: str  # those above that, as far as other logs may use them to refer to it
@@ -27,20 +27,20 @@ class ArchivedLog(Record):
     is_expected: bool = True
 
 
-class ArchivedWorklog(Record):
+class ArchivedWorklog(Fact):
     records: list[WorkRecord]
     remnants: list[Remnant] = []
     problems: list[Problem] = []
     person: str = ""
 
 
-class ArchivedReflog(Record):
+class ArchivedReflog(Fact):
     folder: str
     checkouts: list[Checkout]
     sessions: list[str] = []  # the ids of those that ran in this clone
 
 
-class Forgotten(Record):
+class Forgotten(Fact):
     session: str  # the digest of its id
     logs: list[str]  # the digests of its logs' keys, and of its subagents' ids
 

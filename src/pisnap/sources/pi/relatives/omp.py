@@ -6,7 +6,7 @@ from pathlib import Path
 import msgspec
 from msgspec import Raw
 
-from pisnap.facts.log import Action, Kind, Match, RunNote, Summary
+from pisnap.facts.log import Action, Kind, RunNote, Summary, SummaryMatch
 from pisnap.facts.text import clean_name
 from pisnap.sources.lenient import Milliseconds, Shape, decode_loosely
 from pisnap.sources.pi.entries import Named, PiUsage
@@ -63,12 +63,12 @@ def runs_in_task(details: Mapping[str, Raw], call_id: str) -> tuple[list[RunNote
     notes = [_note(result, call_id) for result in task.results or () if result.id]
     action = Action(Kind.SUBAGENT, tool=TASK_TOOL)
     summaries = [
-        Summary(action, note.reported, Match.WHOLE, note.run, note.child)
+        Summary(action, note.reported, SummaryMatch.WHOLE, note.run, note.child)
         for note in notes
         if note.reported
     ]
     if task.usage and not summaries:
-        summaries = [Summary(action, tally_of(task.usage), Match.POOL)]
+        summaries = [Summary(action, tally_of(task.usage), SummaryMatch.POOL)]
     return notes, summaries
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from pisnap.facts.history import LogFile
-from pisnap.facts.log import Action, Kind, Match, Summary
+from pisnap.facts.log import Action, Kind, Summary, SummaryMatch
 from pisnap.facts.problems import Code, Located, Problem
 from pisnap.facts.tally import Tally
 from pisnap.sources.lenient import decode_loosely, text_in
@@ -49,5 +49,5 @@ def child_usage(entry: Entry) -> ChildUsage | None:
         return None
     spent, both = tally_of(child), decode_loosely(entry.aggregate_usage, PiUsage)
     response = take(spent, tally_of(both))[1] if both else None
-    summary = Summary(Action(Kind.SUBAGENT), spent, Match.POOL)
+    summary = Summary(Action(Kind.SUBAGENT), spent, SummaryMatch.POOL)
     return ChildUsage(summary, text_in(entry.target_id), response)

@@ -7,7 +7,7 @@ import msgspec
 from msgspec import Raw
 
 from pisnap.facts.instants import parse_instant
-from pisnap.facts.log import Action, Kind, Match, RunNote, Summary
+from pisnap.facts.log import Action, Kind, RunNote, Summary, SummaryMatch
 from pisnap.facts.tally import Tally, flat_tally, to_nanos
 from pisnap.facts.text import clean_name
 from pisnap.sources.lenient import Count, Milliseconds, Shape, decode_loosely
@@ -73,7 +73,7 @@ class Results:
         if usage:
             # With `reportUsage`, this is what all subagents spent since the previous result.
             self._has_pool = True
-            return notes, [Summary(action, usage, Match.POOL, notes[0].run if notes else "")]
+            return notes, [Summary(action, usage, SummaryMatch.POOL, notes[0].run if notes else "")]
         if self._has_pool or not notes or told.cost <= 0:
             return notes, []
         note, cost = notes[0], to_nanos(told.cost)
@@ -84,7 +84,9 @@ class Results:
             return notes, []
         self._costs[note.run] = cost
         added = flat_tally(0, 0, 0, 0, cost - earlier)
-        return notes, [Summary(action, added, Match.POOL, note.run, note.child, is_logged=False)]
+        return notes, [
+            Summary(action, added, SummaryMatch.POOL, note.run, note.child, is_logged=False)
+        ]
 
 
 def _note(agent_id: str, agent: str, status: str) -> RunNote:
