@@ -9,11 +9,12 @@ from pydantic import Field, ValidatorFunctionWrapHandler, WrapValidator, model_v
 
 from pisnap.config.accounts import Account
 from pisnap.config.clients import Client, PartyDetails
-from pisnap.config.prices import Keys, Price, Subscription
+from pisnap.config.prices import Price, Subscription
 from pisnap.config.values import (
     Belongings,
     Folders,
     Globs,
+    Keys,
     Location,
     Lower,
     MainFolder,

@@ -7,8 +7,7 @@ from contextlib import suppress
 from fnmatch import fnmatchcase
 from functools import cached_property
 
-from pisnap.config.prices import Keys
-from pisnap.config.values import Folders, Section, Texts
+from pisnap.config.values import Folders, Keys, Section, Texts
 from pisnap.exports import MAX_EXPORT_BYTES, Export
 from pisnap.textfiles import open_regular
 
@@ -32,7 +31,7 @@ class Account(Section):
 
     @cached_property
     def export(self) -> Export:
-        """Its files as one. They are read on first use, as most commands have none for them."""
+        """Its files as one. They are read on first use, as most commands do not need them."""
         from pisnap.exports.overlaps import joined
         from pisnap.exports.reader import read_export
 

@@ -6,15 +6,16 @@ from typing import Annotated, Any, Final, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
-from pisnap.config.prices import Dated
 from pisnap.config.tickets import USUAL_PATTERN, checked_pattern
 from pisnap.config.values import (
     Amount,
     Currency,
+    Dated,
     Day,
     ExchangeRates,
     Glob,
     Lines,
+    LocaleName,
     Lower,
     Number,
     Percent,
@@ -39,16 +40,6 @@ _IN_CURRENCY = "rate", "person_rates", "retainer", "exchange"
 _USUAL_LOCALES = {"en": "en_US", "de": "de_DE", "es": "es_ES", "fr": "fr_FR", "ja": "ja_JP"}
 
 
-def _locale(name: str) -> str:
-    from babel import Locale, UnknownLocaleError
-
-    try:
-        return str(Locale.parse(name.strip().replace("-", "_")))
-    except (ValueError, UnknownLocaleError):
-        raise ValueError(f'{name!r} is not a locale such as "de_DE" or "en_GB"') from None
-
-
-Locale = Annotated[str, AfterValidator(_locale)]
 # One hourly rate, or one from each of some days on.
 HourlyRate = Annotated[
     Decimal | dict[date, Decimal],
@@ -107,10 +98,10 @@ class Adjustment(Section):
 
 
 class Terms(PartyDetails):
-    """All that a client can agree anew from a month on."""
+    """The terms of a contract, each of which a `Change` can set anew."""
 
     currency: Annotated[Currency, EVIDENCE] = "USD"
-    locale: Locale | None = None
+    locale: LocaleName | None = None
     language: Annotated[Language, Lower] = "en"
     rate: Annotated[HourlyRate | None, EVIDENCE] = None
     person_rates: Annotated[dict[Text, HourlyRate], EVIDENCE] = {}
@@ -137,7 +128,7 @@ class Terms(PartyDetails):
 
 
 class Change(Terms):
-    """The terms that it sets hold from its month on. `false` ends one, as TOML has no null."""
+    """New terms from one month on. `false` ends one, as TOML has no null."""
 
     first: Day = Field(alias="from")
 
@@ -178,7 +169,7 @@ _MAY_END = [
 
 
 class Client(Terms, Dated):
-    """Whose work is the client's, and its terms until the first change. Bill by `in_month`."""
+    """A client: which work is theirs, and their first terms. `in_month` applies the changes."""
 
     projects: ProjectGlobs = ()
     sessions: Texts = ()
@@ -208,7 +199,8 @@ class Client(Terms, Dated):
             if sum(other.first == change.first for other in self.changes) > 1:
                 raise ValueError(f"has two changes from {change.first}; make them one")
             before, terms = terms, terms.model_copy(update=change.terms)
-            kept = [x for x in _IN_CURRENCY if x not in change.terms and getattr(before, x)]
+            unchanged = (term for term in _IN_CURRENCY if term not in change.terms)
+            kept = [term for term in unchanged if getattr(before, term)]
             if kept and terms.currency != before.currency:
                 raise ValueError(
                     f"changes to {terms.currency} from {change.first}, but its `{kept[0]}` is "
@@ -228,13 +220,16 @@ class Client(Terms, Dated):
             terms |= change.terms if change.first <= month else {}
         if not self.covers_month(day):
             terms["retainer"] = None
-        if self.changes and terms.get("rate", self.rate) is None:  # so these are other months'
-            terms["adjustments"] = tuple(x for x in self.adjustments if x.hours is None)
+        if self.changes and terms.get("rate", self.rate) is None:
+            # Adjustments in hours need a rate, so they are for other months.
+            terms["adjustments"] = tuple(
+                adjustment for adjustment in self.adjustments if adjustment.hours is None
+            )
         return self.model_copy(update=terms | {"changes": ()}) if terms or self.changes else self
 
     @property
     def lacks_rate(self) -> bool:
-        """A client that says which time is billed, as `init` writes it, was meant to have one."""
+        """Whether a rate has yet to be typed in: `time` is set, as by `init`, and bills nothing."""
         return "time" in self.model_fields_set and not (self.bills_time or self.changes)
 
     @property

@@ -58,9 +58,11 @@ class Proposal(NamedTuple):
 
 
 def proposed_clients(folders: Collection[str], mains: Mapping[str, str], home: str) -> Proposal:
-    """`mains` has the main folder of the repository that a folder is in, where that is known."""
+    """Group folders into clients. `mains` has each one's main folder in git, where known."""
     projects = {mains.get(folder, folder) for folder in folders}
-    usable = sorted(p for p in projects if not is_too_wide(p, home) and printable(p) == p)
+    typable = sorted(path for path in projects if path and printable(path) == path)
+    too_wide = {path for path in typable if is_too_wide(path, home)}
+    usable = [path for path in typable if path not in too_wide]
     usable = sorted(set(map(one_spelling(usable), usable)))
     outermost = _outermost(usable, set(mains.values()))
     by_folder = _below_clients_folders(outermost, home)
@@ -72,16 +74,14 @@ def proposed_clients(folders: Collection[str], mains: Mapping[str, str], home: s
     ]
     clients = _joined_by_name(by_folder, _repositories(rest))
     billed = [path for _, paths in clients for path in paths]
-    unclaimed = [
-        *usable,
-        *(p for p in projects if p and is_too_wide(p, home) and printable(p) == p),
-    ]
-    left = sorted(p for p in unclaimed if not any(is_inside(p, folder) for folder in billed))
+    left = sorted(
+        path for path in (*usable, *too_wide) if not any(is_inside(path, top) for top in billed)
+    )
     return Proposal(sorted(clients, key=lambda client: client[1]), left)
 
 
 def is_too_wide(folder: str, home: str) -> bool:
-    """A session started here says nothing about a client, and its subfolders are everyone's."""
+    """Whether a folder is a home or the system's, and so holds the work of any client."""
     return bool(_SYSTEM.fullmatch(plain_path(folder))) or not _below_home(folder, home)
 
 
@@ -97,7 +97,7 @@ def _is_personal(folder: str, home: str) -> bool:
 
 
 def _outermost(folders: Sequence[str], repositories: Collection[str]) -> list[str]:
-    """A folder such as ~/code holds projects; a repository's subfolders are part of it."""
+    """The projects among folders: not one such as ~/code, nor a project's subfolder."""
     plain = {folder: plain_path(folder) for folder in folders}
     compared = {key: path.lower() if ignores_case(path) else path for key, path in plain.items()}
 

@@ -11,12 +11,11 @@ from pydantic import Field, model_validator
 from pisnap.config.values import (
     Amount,
     Currency,
+    Dated,
     Day,
     ExchangeRates,
-    Listed,
-    Lower,
+    Keys,
     Number,
-    Section,
     Text,
     Texts,
     Whole,
@@ -24,23 +23,6 @@ from pisnap.config.values import (
 )
 
 PerMillion = Annotated[Number, Field(le=10**4)]
-Keys = Annotated[tuple[Annotated[Text, Lower], ...], Listed]
-
-
-class Dated(Section):
-    """Something that holds on some days. Both ends are included."""
-
-    first: Day | None = Field(default=None, alias="from")
-    last: Day | None = Field(default=None, alias="to")
-
-    @model_validator(mode="after")
-    def _in_order(self) -> Self:
-        if self.first and self.last and self.last < self.first:
-            raise ValueError("`to` is before `from`")
-        return self
-
-    def holds_on(self, day: date) -> bool:
-        return (self.first or day) <= day <= (self.last or day)
 
     def has_begun(self, day: date) -> bool:
         return (self.first or day) <= day

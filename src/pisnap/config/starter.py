@@ -45,7 +45,7 @@ class ProposedPlan(NamedTuple):
 
 
 class Survey(NamedTuple):
-    """What was found."""
+    """What `init` found on a machine."""
 
     zone: str
     logs: Sequence[str]  # the folders that pisnap would not find by itself

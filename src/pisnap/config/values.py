@@ -6,7 +6,7 @@ from contextlib import suppress
 from datetime import date
 from decimal import Decimal
 from functools import cache
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 from pydantic import (
     AfterValidator,
@@ -16,6 +16,7 @@ from pydantic import (
     Field,
     TypeAdapter,
     ValidationInfo,
+    model_validator,
 )
 
 from pisnap.errors import UsageError
@@ -160,6 +161,15 @@ def _currency(code: str) -> str:
     return code.strip().upper()
 
 
+def _locale(name: str) -> str:
+    from babel import Locale, UnknownLocaleError
+
+    try:
+        return str(Locale.parse(name.strip().replace("-", "_")))
+    except (ValueError, UnknownLocaleError):
+        raise ValueError(f'{name!r} is not a locale such as "de_DE" or "en_GB"') from None
+
+
 def _month(text: str) -> str:
     if not re.fullmatch(r"\d{4}-(0[1-9]|1[0-2])", text):
         raise ValueError('a month is written like "2026-11"')
@@ -195,6 +205,7 @@ ProjectGlobs = Annotated[
 Location = Annotated[str, AfterValidator(_folder)]
 Folders = Annotated[tuple[Location, ...], Listed]
 Belongings = Annotated[tuple[Annotated[str, AfterValidator(_folder_or_login)], ...], Listed]
+LocaleName = Annotated[str, AfterValidator(_locale)]
 Currency = Annotated[str, AfterValidator(_currency)]
 Amount = Annotated[Number, Field(le=10**8)]
 Exchange = Annotated[Amount, Field(gt=0)]
@@ -202,3 +213,22 @@ ExchangeRates = Annotated[
     Decimal | dict[str, Decimal],
     one_or_table(Exchange, dict[Annotated[str, AfterValidator(_month)], Exchange]),
 ]
+
+
+Keys = Annotated[tuple[Annotated[Text, Lower], ...], Listed]
+
+
+class Dated(Section):
+    """Something that holds on some days. Both ends are included."""
+
+    first: Day | None = Field(default=None, alias="from")
+    last: Day | None = Field(default=None, alias="to")
+
+    @model_validator(mode="after")
+    def _in_order(self) -> Self:
+        if self.first and self.last and self.last < self.first:
+            raise ValueError("`to` is before `from`")
+        return self
+
+    def holds_on(self, day: date) -> bool:
+        return (self.first or day) <= day <= (self.last or day)
