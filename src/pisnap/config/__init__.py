@@ -15,12 +15,12 @@ from pisnap.config.values import (
     Folders,
     Globs,
     Keys,
-    Location,
     Lower,
     MainFolder,
     Number,
     Section,
     Text,
+    TypedPath,
     Whole,
     Zone,
 )
@@ -51,9 +51,9 @@ class Config(Section):
     redact_key: str = ""
     sources: Keys = ()
     logs: Folders = ()
-    archive: Annotated[Location | Literal[False] | None, WrapValidator(_folder_or_false)] = None
-    books: Location | None = None
-    signing_key: Location | None = None
+    archive: Annotated[TypedPath | Literal[False] | None, WrapValidator(_folder_or_false)] = None
+    books: TypedPath | None = None
+    signing_key: TypedPath | None = None
     monthly_budget: Number | None = None  # US dollars of model cost
     issuer: PartyDetails = Field(default_factory=PartyDetails)
     providers: dict[
@@ -65,7 +65,7 @@ class Config(Section):
     worktrees: dict[MainFolder, Globs] = {}
     clients: dict[Text, Client] = {}
     prices: tuple[Price, ...] = ()
-    price_table: Location | None = None
+    price_table: TypedPath | None = None
     subscriptions: dict[Text, Subscription] = {}
     accounts: dict[Text, Account] = {}
 

@@ -202,8 +202,8 @@ ProjectGlobs = Annotated[
     Listed,
     AfterValidator(_with_link_targets),
 ]
-Location = Annotated[str, AfterValidator(_folder)]
-Folders = Annotated[tuple[Location, ...], Listed]
+TypedPath = Annotated[str, AfterValidator(_folder)]
+Folders = Annotated[tuple[TypedPath, ...], Listed]
 Belongings = Annotated[tuple[Annotated[str, AfterValidator(_folder_or_login)], ...], Listed]
 LocaleName = Annotated[str, AfterValidator(_locale)]
 Currency = Annotated[str, AfterValidator(_currency)]

@@ -123,7 +123,7 @@ def _add_surroundings(search: Search, file: Path) -> None:
 
 
 def _add_umbra_jobs(search: Search, cwds: set[str]) -> None:
-    """Add umbra's runs and their sessions. Jobs count for their run's project, wherever they work."""
+    """Add umbra's runs and their sessions, which count for the run's project wherever they ran."""
     runs, project_of = {}, {}  # the latter by the real path of a run's folder
     projects = {os.path.realpath(path): path for path in search.locations.project_folders(cwds)}
     for project in projects.values():
