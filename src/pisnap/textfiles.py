@@ -38,19 +38,14 @@ OVERSIZED = b"\0oversized"
 # Stands for the rest of a compressed file, from where it is torn or corrupt.
 BROKEN_OFF = b"\0broken off"
 
-_COMPRESSED = (".gz", ".zst")
 _COMPRESSION_FAULTS = (EOFError, gzip.BadGzipFile, zlib.error, zstd.ZstdError)
-
-
-def is_compressed(path: str) -> bool:
-    return path.lower().endswith(_COMPRESSED)
 
 
 def read_log_batches(file: BinaryIO, size: int) -> Iterator[list[bytes]]:
     """A log's lines in batches: its first `size` bytes, or all that a `.gz` or `.zst` holds."""
     name = str(getattr(file, "name", "")).lower()
-    if not is_compressed(name):
-        yield from read_batches(file, size)
+    if not name.endswith((".gz", ".zst")):
+        yield from _batches(_blocks(file, size))
         return
     with gzip.GzipFile(fileobj=file) if name.endswith(".gz") else zstd.ZstdFile(file) as expanded:
         yield from _expanded_batches(expanded, file)
@@ -91,12 +86,13 @@ def read_lines(file: BinaryIO, size: int) -> Iterator[bytes]:
 
     Only LF ends a line: logs hold U+2028 and its kin raw.
     """
-    return chain.from_iterable(read_batches(file, size))
+    return chain.from_iterable(_batches(_blocks(file, size)))
 
 
-def read_batches(file: BinaryIO, size: int) -> Iterator[list[bytes]]:
-    """The same lines, as many at a time as fit in the processor's cache."""
-    return _batches(_blocks(file, size))
+def numbered_lines(path: str) -> Iterator[tuple[int, bytes]]:
+    """All the lines of a file, each with its number."""
+    with open_regular(path) as file:
+        yield from enumerate(read_lines(file, os.fstat(file.fileno()).st_size), start=1)
 
 
 def _expanded_batches(expanded: BufferedIOBase, packed: BinaryIO) -> Iterator[list[bytes]]:

@@ -68,6 +68,14 @@ class LogFile:
             file = file.launcher
         return file
 
+    def lineage(self) -> "list[LogFile]":
+        """This log, its parent, that one's parent and so on, as far as they were read."""
+        files, seen = [self], {self}
+        while (parent := files[-1].parent) and parent not in seen:
+            files.append(parent)
+            seen.add(parent)
+        return files
+
     @property
     def seniority(self) -> tuple[bool, int, str, str, str, int, int]:
         """The order of logs: oldest first, and a log before its shorter backup."""

@@ -46,3 +46,8 @@ def parse_instant(value: object) -> int | None:
     except (ValueError, OverflowError):
         return None
     return at if 0 < at < END_OF_TIME else None
+
+
+def elapsed_ms(start: int | None, end: int | None) -> int | None:
+    """The time between two instants, if both are known."""
+    return max(end - start, 0) if start and end else None

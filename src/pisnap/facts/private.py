@@ -10,9 +10,10 @@ from functools import lru_cache
 from msgspec.structs import replace
 
 from pisnap.facts.log import Action, Log, RunNote
-from pisnap.facts.tally import Tally, total
+from pisnap.facts.tally import Tally, totals_by_model
 
 # Codex names a thread after a prompt, and records that just as it does a name that a user chose.
+# Those names are no longer read, but archives may hold them.
 _NAMED_BY_PROMPTS = ("codex",)
 
 _ARN = r"arn:aws[\w-]*:[\w-]+:[\w*-]*:"
@@ -45,7 +46,7 @@ def without_account(model: str) -> str:
 
 
 def remove_private(source: str, log: Log) -> None:
-    """Take both out of a log of this source."""
+    """Take cloud accounts, and names that were made from prompts, out of a source's log."""
     if source in _NAMED_BY_PROMPTS:
         log.side_names = []
     log.actions = list(map(_action, log.actions))
@@ -72,8 +73,4 @@ def _note(note: RunNote) -> RunNote:
 
 
 def _by_model(tallies: Mapping[str, Tally]) -> dict[str, Tally]:
-    """Two accounts' names for one model become one name, so their tallies are added."""
-    alike: dict[str, list[Tally]] = {}
-    for model, tally in tallies.items():
-        alike.setdefault(without_account(model), []).append(tally)
-    return {model: total(group) for model, group in alike.items()}
+    return totals_by_model((without_account(model), tally) for model, tally in tallies.items())

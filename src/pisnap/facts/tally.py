@@ -1,6 +1,6 @@
 """Tokens and money in a form that only ever needs adding."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from math import floor
 
 from msgspec import Struct
@@ -85,6 +85,14 @@ def total(tallies: Sequence[Tally]) -> Tally:
     if len(tallies) == 1:
         return tallies[0]
     return Tally(*map(sum, zip(*map(astuple, tallies), strict=True)))
+
+
+def totals_by_model(tallies: Iterable[tuple[str, Tally]]) -> dict[str, Tally]:
+    """The sum for each model, of which several spellings may have been given one name."""
+    groups: dict[str, list[Tally]] = {}
+    for model, tally in tallies:
+        groups.setdefault(model, []).append(tally)
+    return {model: total(group) for model, group in groups.items()}
 
 
 def flat_tally(input: int, output: int, cache_read: int, cache_write: int, cost: int) -> Tally:

@@ -179,10 +179,8 @@ def _true_copies(shared: set[int], holding: Holding, held_by: dict[int, LogFile]
 
 def _ancestor(file: LogFile) -> str:
     """The id of the first session in a chain of forks."""
-    seen = {file}
-    while file.parent and file.parent not in seen:
-        seen.add(file := file.parent)
-    return file.origin.id if file.origin else file.header.id
+    first = file.lineage()[-1]
+    return first.origin.id if first.origin else first.header.id
 
 
 def _prefer_fuller_copies(ranked: Sequence[Holding], copied: dict[LogFile, bytearray]) -> None:

@@ -84,7 +84,7 @@ def where_found(file: LogFile, history: History) -> Found:
     return Found(root, place, login_in(file.folder), is_own)
 
 
-def proposed_names(homes: Iterable[UserHome], taken: Collection[str] = ()) -> dict[str, list[str]]:
+def proposed_names(homes: Iterable[UserHome], taken: Collection[str]) -> dict[str, list[str]]:
     """A [people] table that makes a new person of each home with unnamed logs."""
     table: dict[str, list[str]] = {}
     for home in sorted(set(homes), key=lambda home: (home.name, sorted(home.folders))):

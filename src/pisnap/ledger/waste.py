@@ -73,7 +73,7 @@ def misses(spend: Spend) -> Iterator[tuple[int, CacheMiss]]:
         yield row, miss
 
 
-def miss_cause(log: Log, row: int, *, model_first: bool = False) -> MissCause:
+def miss_cause(log: Log, row: int, *, model_first: bool) -> MissCause:
     """What lay between a request that missed the cache and the response before it.
 
     A cache that has expired is lost to any model, so a pause comes first, unless `model_first`.

@@ -16,7 +16,7 @@ from genai_prices import data, types
 from pisnap.facts.instants import END_OF_TIME, to_datetime, to_instant
 from pisnap.facts.tally import NANOS_PER_DOLLAR
 from pisnap.prices.names import ANY_DATE, is_regional, listed_names
-from pisnap.prices.rates import BUCKETS, Rate, in_force, per_million
+from pisnap.prices.rates import PRICES, Rate, in_force, is_within, per_million
 from pisnap.prices.table import ListedModel, PriceTable, Vendor
 
 # For each of genai-prices' providers, the names under which logs have it. Local servers and
@@ -49,7 +49,6 @@ SNAPSHOTS = ("claude-sonnet-4-20250514",)
 # The example of a date is no real snapshot's, so it finds only the rules that take any date.
 _ENDINGS = {"": "", "-latest": "-latest", "-preview": "-preview", ANY_DATE: "-20291231"}
 _EPOCH = date(1970, 1, 1)
-_PRICES = (*BUCKETS, "search")
 
 
 def price_context(service: str) -> dict[str, str] | None:
@@ -125,7 +124,7 @@ def _rates(model: types.ModelInfo, services_known_from: date) -> list[Rate]:
             if isinstance(limit, types.TimeOfDateConstraint)
         }
     )
-    others = (m for m in range(1440) if not any(_is_within(m, window) for window in windows))
+    others = (at for at in range(1440) if not any(is_within(at, window) for window in windows))
     moments = [(None, next(others, 0)), *((window, window[0]) for window in windows)]
 
     rates: list[Rate] = []
@@ -145,9 +144,9 @@ def _rates(model: types.ModelInfo, services_known_from: date) -> list[Rate]:
             amounts.append(_search_fee(prices))
             offered = (rate for rate in rates if rate.service in ("", service))
             known = in_force(offered, to_instant(moment), above + 1)
-            if known is None or amounts != [getattr(known, name) for name in _PRICES]:
+            if known is None or amounts != [getattr(known, name) for name in PRICES]:
                 limit = {"above": above, "since": to_instant(midnight), "daily": daily}
-                fields = dict(zip(_PRICES, amounts, strict=True)) | limit | {"service": service}
+                fields = dict(zip(PRICES, amounts, strict=True)) | limit | {"service": service}
                 rates.insert(0, msgspec.convert(fields, Rate))
     return rates
 
@@ -200,7 +199,9 @@ def _add_regional(id: str, vendor: Vendor, bedrock: types.Provider) -> None:
         bare = f"amazon-bedrock/{name.removeprefix('regional.')}"
         listing = next(filter(None, (vendor.model(own) for _, own in listed_names(bare))), None)
         if listing and is_regional(bare):
-            standard = in_force((r for r in listing.rates if not r.service), END_OF_TIME, 0)
+            standard = in_force(
+                (rate for rate in listing.rates if not rate.service), END_OF_TIME, 0
+            )
             base = inputs.get(f"global.{bare.partition('/')[2]}") or (standard and standard.input)
             if base and price > base:
                 listing.regional = Decimal(price) / base
@@ -212,11 +213,8 @@ def _add_twin(vendor: Vendor, row: dict[str, Any]) -> None:
 
 
 def _add_rate(vendor: Vendor, row: dict[str, Any]) -> None:
-    listing, service, above = (
-        vendor.model(row["model"]),
-        row.get("service", ""),
-        row.get("above", 0),
-    )
+    listing = vendor.model(row["model"])
+    service, above = row.get("service", ""), row.get("above", 0)
     if not listing or any((rate.service, rate.above) == (service, above) for rate in listing.rates):
         return
     since = to_instant(datetime.combine(row.get("since", _EPOCH), time(), UTC))
@@ -229,7 +227,3 @@ def _add_rate(vendor: Vendor, row: dict[str, Any]) -> None:
 
 def _minute(moment: time) -> int:
     return moment.hour * 60 + moment.minute
-
-
-def _is_within(minute: int, window: tuple[int, int]) -> bool:
-    return Rate(0, 0, 0, 0, 0, daily=window).applies(minute * 60_000, 0)

@@ -14,6 +14,8 @@ BUCKETS = ("input", "output", "cache_read", "cache_write", "cache_write_1h")
 # The fields of a tally that `Rate.cost` takes.
 CHARGED = (*BUCKETS, "searches")
 
+# The fields of a rate that hold a price.
+PRICES = (*BUCKETS, "search")
 _MILLION = 10**6
 _Nanos = Annotated[int, Meta(ge=0, le=10**13)]
 
@@ -41,8 +43,7 @@ class Rate(Struct, frozen=True, omit_defaults=True, cache_hash=True):
             return False
         if self.daily is None:
             return True
-        (start, end), minute = self.daily, at % DAY_MS // MINUTE_MS
-        return start <= minute < end if start <= end else not end <= minute < start
+        return is_within(at % DAY_MS // MINUTE_MS, self.daily)
 
     def covers(self, cache_read: int, cache_write: int) -> bool:
         """Whether it has a price for the cached tokens of a request."""
@@ -71,8 +72,14 @@ class Rate(Struct, frozen=True, omit_defaults=True, cache_hash=True):
         )
 
     def times(self, factor: Decimal) -> "Rate":
-        prices = ((name, getattr(self, name)) for name in (*BUCKETS, "search"))
+        prices = ((name, getattr(self, name)) for name in PRICES)
         return replace(self, **{name: price and round(price * factor) for name, price in prices})
+
+
+def is_within(minute: int, window: tuple[int, int]) -> bool:
+    """Whether a minute of the day lies in a window, which may reach over midnight."""
+    start, end = window
+    return start <= minute < end if start <= end else not end <= minute < start
 
 
 def per_million(dollars: Decimal) -> int:

@@ -42,7 +42,7 @@ class Source(ABC):
         return ()
 
     def homes(self, locations: Locations) -> list[Path]:
-        return list(map(Path, locations.homes.get(self.producer.name, ())))
+        return list(locations.homes.get(self.producer.name, ()))
 
     def folders(self, locations: Locations) -> list[Path]:
         """The folders that hold its logs."""
@@ -120,7 +120,7 @@ class Search(Discovery):
         locations: Locations,
         history: History,
         fetch: Fetch,
-        named: Path | None = None,
+        named: Path | None,
     ) -> None:
         super().__init__(source.not_sessions, source.is_log, [], history.problems, history.ignored)
         self.locations, self.history = locations, history

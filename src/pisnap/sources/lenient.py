@@ -18,6 +18,8 @@ S = TypeVar("S", bound=Struct)
 Count = Annotated[int, Meta(ge=0, le=10**12)]
 Milliseconds = Annotated[float, Meta(ge=0, le=1e12)]
 NOTHING = Raw()
+# A pattern for the JSON before a tool's output, which is a string or the first block of a list.
+TEXT_START = rb'(?:"|\[\s*\{[^}]{0,40}"text":\s*")'
 
 # What a JSON decoder raises for text it cannot take. msgspec's errors are ValueErrors.
 BAD_JSON = (ValueError, RecursionError)
@@ -39,6 +41,11 @@ class Shape(Struct, rename="camel", gc=False):
 def strict_json(value: object) -> bytes:
     """Encode what `forgiving_json` decoded so that msgspec accepts it."""
     return json.dumps(value, ensure_ascii=False, separators=(",", ":")).encode("utf-8", "replace")
+
+
+def mended_json(data: bytes) -> bytes:
+    """Some JSON that msgspec refused, as it accepts it. Raises BAD_JSON if it is beyond repair."""
+    return strict_json(forgiving_json.decode(data.decode("utf-8-sig", "replace")))
 
 
 def salvage(data: bytes | Raw, shape: type[S], faults: list[str], where: str = "") -> S:
@@ -93,6 +100,11 @@ def _salvage_items(raw: Raw, annotation: Any, faults: list[str], path: str) -> l
     return items
 
 
+def is_given(data: Raw) -> bool:
+    """Whether a field is there, and not null."""
+    return bytes(data) not in (b"", b"null")
+
+
 def text_in(data: Raw) -> str:
     """The string that `data` holds; empty for anything else."""
     try:
@@ -116,8 +128,7 @@ def decode_record(data: bytes, shape: type[T]) -> T | None:
     except BAD_JSON:
         pass
     try:
-        value = forgiving_json.decode(data.decode("utf-8-sig", "replace"))
-        return msgspec.json.decode(strict_json(value), type=shape)
+        return msgspec.json.decode(mended_json(data), type=shape)
     except BAD_JSON:
         return None
 

@@ -13,6 +13,7 @@ from pisnap.facts.history import THIS_MACHINE
 from pisnap.facts.paths import AnyPath, as_path, as_paths, is_below, normal_path, plain_path
 from pisnap.facts.text import printable
 from pisnap.sources import registry
+from pisnap.sources.discovery import list_folder
 from pisnap.sources.pi import places
 
 
@@ -87,14 +88,15 @@ class Locations:
 
     def inputs(self) -> list[Path]:
         """The files and folders that must never be written to."""
-        projects = (link for folder in self.session_dirs for link in _links_in(folder))
+        entries = (entry for folder in self.session_dirs for entry in list_folder(folder, []))
+        projects = (Path(entry.path) for entry in entries if entry.is_symlink())
         in_agents = (agent / name for agent in self.agent_dirs for name in places.IN_AGENT_DIR)
         in_projects = (
             project / name for project in self.project_dirs for name in places.IN_PROJECT
         )
         others = (folder for name in self.homes for folder in registry.source(name).folders(self))
         sessions = *self.session_dirs, *self.loose, *self.nearby_sessions(), *others
-        archives = *self.archives, *filter(None, [self.kept_archive, self.data_archive])
+        archives = *self.all_archives(), *filter(None, [self.data_archive])
         return [*sessions, *archives, *projects, *in_agents, *in_projects]
 
     def is_collected(self, path: str | Path) -> bool:
@@ -203,11 +205,3 @@ def _above(folder: Path) -> str:
     path = Path(os.path.abspath(folder))
     hidden = (part for part in (path, *path.parents)[:3] if part.name.startswith("."))
     return str(next((part.parent for part in hidden), path))
-
-
-def _links_in(folder: Path) -> list[Path]:
-    try:
-        with os.scandir(folder) as entries:
-            return [Path(entry.path) for entry in entries if entry.is_symlink()]
-    except OSError:
-        return []

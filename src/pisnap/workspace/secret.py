@@ -17,7 +17,7 @@ def existing_secret() -> str:
     """The user's secret, or "" if none was made yet."""
     file = data_folder() / _FILE_NAME
     try:
-        secret = read_small(file).decode("utf-8-sig", "replace").strip()
+        secret = read_small(file).decode(errors="replace").strip()
     except (FileNotFoundError, NotADirectoryError):
         return ""
     except OSError as error:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 from pisnap.facts.extensions import Card, TeamBoard
-from pisnap.facts.instants import END_OF_TIME, Span
+from pisnap.facts.instants import END_OF_TIME, Span, elapsed_ms
 from pisnap.facts.intervals import subtract
 from pisnap.facts.text import is_random
 from pisnap.ledger.core import Ledger
@@ -108,8 +108,7 @@ def finished_at(card: Card) -> int | None:
 def cycle_ms(card: Card) -> int | None:
     """From the first start of work to done. Unknown unless the log is whole."""
     began = next((move.at for move in card.moves if move.lane in _WORK_LANES), None)
-    ended = finished_at(card)
-    return max(ended - began, 0) if card.is_log_complete and began and ended else None
+    return elapsed_ms(began, finished_at(card)) if card.is_log_complete else None
 
 
 def time_in_lanes(card: Card, window: Span) -> Counter[str]:

@@ -9,7 +9,7 @@ from pisnap.facts.integration import Observation
 from pisnap.facts.problems import Code, Located, Problem, unreadable
 from pisnap.sources.lenient import decode_record
 from pisnap.sources.lines import time_in_fragment
-from pisnap.textfiles import open_regular, read_lines
+from pisnap.textfiles import numbered_lines
 
 
 def read_extension_logs(
@@ -21,15 +21,13 @@ def read_extension_logs(
         ):
             continue
         try:
-            with open_regular(path) as file:
-                lines = read_lines(file, os.fstat(file.fileno()).st_size)
-                for number, line in enumerate(lines, start=1):
-                    event = decode_record(line, dict[str, Any]) or {}
-                    if at := parse_instant(event.get("timestamp")):
-                        counts = integrations.observe(integration, event)
-                        observed.append(Observation(at, integration.key, counts))
-                    elif line.strip():
-                        problem = Problem(Code.UNREADABLE_LINE, number, time_in_fragment(line))
-                        problems.append(Located(path, problem))
+            for number, line in numbered_lines(path):
+                event = decode_record(line, dict[str, Any]) or {}
+                if at := parse_instant(event.get("timestamp")):
+                    counts = integrations.observe(integration, event)
+                    observed.append(Observation(at, integration.key, counts))
+                elif line.strip():
+                    problem = Problem(Code.UNREADABLE_LINE, number, time_in_fragment(line))
+                    problems.append(Located(path, problem))
         except OSError as error:
             problems.append(Located(path, unreadable(error)))

@@ -17,7 +17,7 @@ from pisnap.facts.tally import to_nanos
 from pisnap.facts.text import clean_name
 from pisnap.sources.lenient import Shape, decode_record, fault_in
 from pisnap.sources.locations import Locations, distinct
-from pisnap.textfiles import open_regular, read_lines
+from pisnap.textfiles import numbered_lines
 
 FILE_NAME = "worklog.jsonl"
 # The tools whose time is waiting, unless KANKAKU_INTERACTIVE_TOOLS names others.
@@ -92,13 +92,11 @@ def add_worklogs(history: History, locations: Locations) -> None:
 def _read_worklog(path: str, problems: list[Located]) -> Worklog:
     worklog = Worklog(path, [], [])
     try:
-        with open_regular(path) as file:
-            lines = read_lines(file, os.fstat(file.fileno()).st_size)
-            for number, line in enumerate(lines, start=1):
-                if record := _record(line):
-                    worklog.records.append(record)
-                elif line.strip():
-                    problems.append(Located(path, _salvage(line, number, worklog)))
+        for number, line in numbered_lines(path):
+            if record := _record(line):
+                worklog.records.append(record)
+            elif line.strip():
+                problems.append(Located(path, _salvage(line, number, worklog)))
     except OSError as error:
         problems.append(Located(path, unreadable(error)))
     return worklog

@@ -4,6 +4,7 @@ import os
 
 from pisnap.extensions.umbra.rules import active_phase, listed, spend_by_job, status_of
 from pisnap.facts.extensions import UmbraRun
+from pisnap.facts.instants import elapsed_ms
 from pisnap.facts.tally import Tally
 from pisnap.report.basis import Basis
 from pisnap.report.dto.teams import Run, RunBranch
@@ -32,8 +33,8 @@ def _run(basis: Basis, run: UmbraRun, spent: dict[str, list[Tally]]) -> Run:
             report=job.report,
             exit_code=job.exit_code,
             model=names.optional("model", job.model),
-            offset_ms=_between(run.started, job.started),
-            elapsed_ms=_between(job.started, job.updated),
+            offset_ms=elapsed_ms(run.started, job.started),
+            elapsed_ms=elapsed_ms(job.started, job.updated),
             tokens=job.context_tokens,
             usage=usage_if_any(spent.get(job.stem, ())),
         )
@@ -48,11 +49,7 @@ def _run(basis: Basis, run: UmbraRun, spent: dict[str, list[Tally]]) -> Run:
         total=len(branches),
         settled=sum(job.settled for job in branches),
         tokens=sum(job.tokens or 0 for job in branches),
-        elapsed_ms=_between(run.started, max((job.updated or 0 for job in run.jobs), default=0)),
+        elapsed_ms=elapsed_ms(run.started, max((job.updated or 0 for job in run.jobs), default=0)),
         usage=usage_if_any(tally for tallies in spent.values() for tally in tallies),
         branches=branches,
     )
-
-
-def _between(start: int | None, end: int | None) -> int | None:
-    return max(end - start, 0) if start and end else None

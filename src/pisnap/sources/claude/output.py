@@ -5,7 +5,7 @@ counts. The true counts are in the `result` that ends each turn.
 """
 
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from io import BytesIO
 from typing import Any
@@ -16,13 +16,13 @@ from msgspec.structs import replace
 from pisnap.facts.instants import END_OF_TIME, NO_TIME, parse_instant
 from pisnap.facts.log import NO_MODEL, Action, Kind, Log
 from pisnap.facts.problems import Code
-from pisnap.facts.tally import Tally, flat_tally, total
+from pisnap.facts.tally import Tally, flat_tally, total, totals_by_model
 from pisnap.facts.text import clean_name
 from pisnap.sources.claude import usage as usages
 from pisnap.sources.claude.parser import ClaudeParser
 from pisnap.sources.claude.running_totals import left_over, sums
 from pisnap.sources.claude.shapes import ClaudeLine, ClaudeMessage, ClaudeUsage, ModelUsage
-from pisnap.sources.lenient import NOTHING, Count, Milliseconds, Shape, decode_loosely
+from pisnap.sources.lenient import NOTHING, Count, Milliseconds, Shape, decode_loosely, is_given
 from pisnap.sources.lines import DatedLine, LineReader
 from pisnap.sources.saved_output import as_lines, as_one_file, is_document
 from pisnap.sources.transcript import Compaction, Event, Response, key_of
@@ -195,7 +195,7 @@ class _Session:
             agent_id=line.parent_tool_use_id,
             message=line.message,
             request_id=line.request_id,
-            is_api_error_message=bytes(line.error) not in (b"", b"null"),
+            is_api_error_message=is_given(line.error),
             is_meta=line.is_synthetic,
             permission_mode=None if line.audited_at else "dontAsk",  # only Cowork can ask
             tool_use_result=line.tool_use_result,
@@ -247,11 +247,11 @@ class _Session:
 
 
 def _by_model(model_usage: Mapping[str, ModelUsage] | None) -> _ByModel:
-    groups: defaultdict[str, list[Tally]] = defaultdict(list)
-    for model, usage in (model_usage or {}).items():
-        if (tally := usages.running_tally(usage)).tokens:
-            groups[usages.model_name(model)].append(tally)
-    return {model: total(tallies) for model, tallies in groups.items()}
+    return totals_by_model(
+        (usages.model_name(model), tally)
+        for model, usage in (model_usage or {}).items()
+        if (tally := usages.running_tally(usage)).tokens
+    )
 
 
 def _rise(before: _ByModel | None, so_far: _ByModel, responses: Sequence[Response]) -> _ByModel:

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from pisnap.facts.log import NO_MODEL, Action, Kind, Log, Offer, RunningTotal, RunNote
 from pisnap.facts.problems import Code, Problem
-from pisnap.facts.tally import Tally, total
+from pisnap.facts.tally import totals_by_model
 from pisnap.facts.text import clean_name
 from pisnap.sources.claude import usage as usages
 from pisnap.sources.claude.credentials import Credentials
@@ -60,8 +60,8 @@ def parse(path: str, size: int) -> Log | None:
                     subagents[agent] = ClaudeParser(lines)
                 subagents[agent].take(inner, time_of(inner) or at)
     log = parser.log(os.path.basename(path).partition(".")[0], lines.problems, size)
-    stand_ins = ((agent, each.log("", [], 0)) for agent, each in subagents.items())
-    log.nested = {stand_in_name(agent): each for agent, each in stand_ins if each.requests.rows}
+    stand_ins = ((agent, own.log("", [], 0)) for agent, own in subagents.items())
+    log.nested = {stand_in_name(agent): inner for agent, inner in stand_ins if inner.requests.rows}
     return log
 
 
@@ -83,8 +83,8 @@ def _main_text(blocks: list[ClaudeBlock]) -> str:
 class ClaudeParser:
     def __init__(self, lines: LineReader[Any]) -> None:
         self._lines = lines
-        self._events: list[Event] = []
-        self._provenance = Provenance(self._events)
+        self.events: list[Event] = []
+        self._provenance = Provenance(self.events)
         self._tools = ClaudeCalls()
         self._credentials = Credentials()
         self._keys = ResponseKeys()
@@ -101,10 +101,6 @@ class ClaudeParser:
         self._notices: list[RunNote] = []  # no work in themselves, so the next response has them
         self._asked: dict[str | None, str] = {}  # in a model call: the model, by each line's id
 
-    @property
-    def events(self) -> list[Event]:
-        return self._events
-
     def take(self, line: ClaudeLine, at: int) -> None:
         provenance, before = self._provenance, self._before
         if at:
@@ -115,10 +111,10 @@ class ClaudeParser:
             provenance.see(line)
             self._conversation(line, at)
             provenance.see_marks(line)
-            before[line.uuid] = len(self._events)
+            before[line.uuid] = len(self.events)
 
     def log(self, fallback_id: str, problems: list[Problem], size: int) -> Log:
-        if not self._events:
+        if not self.events:
             return Log(None, problems, size)
         provenance = self._provenance
         self._keys.mark(self._responses.values())
@@ -127,7 +123,7 @@ class ClaudeParser:
         header = provenance.header(fallback_id)
         if provenance.agent_id == MODEL_CALLS:
             header.id = f"{MODEL_CALLS}-{clean_name(provenance.session)}"
-        log = to_log(self._events, header, problems, size, self._waits.watch)
+        log = to_log(self.events, header, problems, size, self._waits.watch)
         log.running_totals = [replace(total, step=event.step) for event, total in self._totals]
         if provenance.agent_id:
             log.launcher = clean_name(provenance.session)
@@ -203,15 +199,15 @@ class ClaudeParser:
             # The version that logs these gives a copy new ids and times, but for the response's.
             response.action = replace(response.action, is_timed=True)
             response.asked_at = at - round(line.duration_ms)
-            if self._events and type(self._events[-1]) is Prompt:
-                self._events[-1].key = key_of("prompt", key)
+            if self.events and type(self.events[-1]) is Prompt:
+                self.events[-1].key = key_of("prompt", key)
         self._credentials.see_response(response, line.request_ref, (message.id, line.request_id))
-        self._events.append(response)
+        self.events.append(response)
         return response
 
     def _move_to_end(self, response: Response) -> None:
         """Move a response after the results of tools that ran while it was still streaming."""
-        events = self._events
+        events = self.events
         for position in range(len(events) - 1, -1, -1):
             if events[position] is response:
                 events.append(events.pop(position))
@@ -222,7 +218,7 @@ class ClaudeParser:
         action = Action(Kind.GENERATION, self._model, status="failed")
         key, place = key_of(line.uuid or at), self._provenance.place
         asked_at, self._asked_at = self._asked_at, at
-        self._events.append(
+        self.events.append(
             Response(key, at, place, action=action, asked_at=asked_at, stop="failed")
         )
 
@@ -236,7 +232,7 @@ class ClaudeParser:
         if isinstance(content, list):
             if results := [block for block in content if block.type == "tool_result"]:
                 paired = (self._tools.result(block, line, at, place) for block in results)
-                self._events += filter(None, paired)
+                self.events += filter(None, paired)
                 return
             content = _main_text(content)
         key = key_of(line.uuid or at)
@@ -260,29 +256,29 @@ class ClaudeParser:
         prompt.is_typed = not line.is_sidechain
         kept = self._before.get(line.parent_uuid, 0) if line.parent_uuid else 0
         if 0 < kept < self._last_prompt and prompt.is_typed:
-            prompt.rewinds_to = self._events[kept - 1]
+            prompt.rewinds_to = self.events[kept - 1]
         return prompt
 
     def _add_prompt(self, prompt: Prompt) -> None:
-        self._events.append(prompt)
+        self.events.append(prompt)
         self._command = None
         if prompt.begins_turn:
-            self._last_prompt = len(self._events)
+            self._last_prompt = len(self.events)
             self._waits.begin_turn(prompt.at)
 
     def _interrupt(self, key: int, at: int) -> None:
         self._waits.interrupt(at)
-        last = self._events[-1] if self._events else None
+        last = self.events[-1] if self.events else None
         if type(last) is Response and not last.calls:
             last.action = replace(last.action, status="aborted")
         if last:
-            self._events.append(Ending(key, at, self._provenance.place, stop="aborted"))
+            self.events.append(Ending(key, at, self._provenance.place, stop="aborted"))
 
     def _system(self, line: ClaudeLine, at: int) -> None:
         if line.subtype == "api_error":
             self._failure(line, at)
         elif line.subtype == "compact_boundary":
-            self._events.append(Compaction(key_of(line.uuid or at), at, self._provenance.place))
+            self.events.append(Compaction(key_of(line.uuid or at), at, self._provenance.place))
         elif line.subtype == "local_command":
             self._rename(text_in(line.content), key_of(line.uuid or at), at)
         elif line.subtype == "turn_duration" and line.duration_ms is not None:
@@ -290,14 +286,14 @@ class ClaudeParser:
 
     def _end_turn(self, key: int, at: int, duration_ms: int) -> None:
         """The program's clock runs on after the last answer, while its hooks do."""
-        last = self._events[-1] if self._events else None
+        last = self.events[-1] if self.events else None
         is_timed = self._waits.end_turn(at, duration_ms)
         if is_timed and type(last) is Response and at - last.at > CLOCK_SLACK_MS:
-            self._events.append(Ending(key, at, self._provenance.place, stop=last.stop))
+            self.events.append(Ending(key, at, self._provenance.place, stop=last.stop))
 
     def _rename(self, command: str, key: int, at: int) -> None:
         if (named := _RENAME.search(command[:2000])) and (name := clean_name(named[1])):
-            self._events.append(Naming(key_of(key), at, self._provenance.place, name=name))
+            self.events.append(Naming(key_of(key), at, self._provenance.place, name=name))
 
     def _attachment(self, line: ClaudeLine, attachment: Attachment, at: int) -> None:
         if attachment.type == "environment" and attachment.snapshot:
@@ -326,7 +322,7 @@ class ClaudeParser:
                 key, at, place, action=action, tally=tally, further=further, is_aside=True
             )
             self._credentials.see_response(response, line.parent_uuid)
-            self._events.append(response)
+            self.events.append(response)
 
     def _bookkeeping(self, line: ClaudeLine, at: int) -> None:
         if line.tool_use_id or line.parent_call:
@@ -339,16 +335,15 @@ class ClaudeParser:
             tools = tuple(sorted({clean_name(tool.name) for tool in line.shape.tools}))
             self._offer = Offer(tools, self._offer.skills if self._offer else ())
         elif line.type == "cost-state" and line.model_usage:
-            by_model: dict[str, list[Tally]] = {}
-            for model, usage in line.model_usage.items():
-                by_model.setdefault(usages.model_name(model), []).append(
-                    usages.running_tally(usage, is_guessed=bool(line.has_unknown_model_cost))
-                )
+            is_guessed = bool(line.has_unknown_model_cost)
+            sums = totals_by_model(
+                (usages.model_name(model), usages.running_tally(usage, is_guessed=is_guessed))
+                for model, usage in line.model_usage.items()
+            )
             last = next(
-                (event for event in reversed(self._events) if type(event) is not Naming), None
+                (event for event in reversed(self.events) if type(event) is not Naming), None
             )
             if last:
-                sums = {model: total(tallies) for model, tallies in by_model.items()}
                 self._totals.append((last, RunningTotal(0, line.start_time, sums)))
 
     def _is_aside(self, line: ClaudeLine) -> bool:
@@ -357,10 +352,10 @@ class ClaudeParser:
 
     def _fill_in(self) -> None:
         """Give the first events what only later lines told: a time, and the model that failed."""
-        first_time = next((event.at for event in self._events if event.at), self._lines.latest)
+        first_time = next((event.at for event in self.events if event.at), self._lines.latest)
         models = (response.action.model for response in self._responses.values())
         first_model = next(models, NO_MODEL)
-        for event in self._events:
+        for event in self.events:
             event.at = event.at or first_time or 1
             if type(event) is Response and event.stop == "failed" and not event.action.model:
                 event.action = replace(event.action, model=first_model)

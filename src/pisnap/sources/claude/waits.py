@@ -7,7 +7,7 @@ from msgspec import Meta, Raw, Struct
 
 from pisnap.facts.instants import END_OF_TIME
 from pisnap.sources.claude.shapes import ClaudeBlock, ClaudeLine
-from pisnap.sources.lenient import NOTHING, Milliseconds, Shape, decode_loosely, text_in
+from pisnap.sources.lenient import NOTHING, TEXT_START, Milliseconds, Shape, decode_loosely, text_in
 from pisnap.sources.stopwatch import Asked, CallKind, CallTime, Stopwatch
 
 AGENT_TOOLS = ("Agent", "Task")
@@ -20,7 +20,7 @@ _KINDS: dict[str, CallKind] = {
 }
 _TIMED_TOOLS = ("WebFetch", "WebSearch", "Glob")
 _REFUSAL = re.compile(
-    rb'(?:"|\[\s*\{[^}]{0,40}"text":\s*")(?:Error: )?'
+    TEXT_START + rb"(?:Error: )?"
     rb"(?:The user doesn.{1,6}t want to|User rejected|Permission for this tool use was denied"
     rb"|\[Request interrupted by user)"
 )

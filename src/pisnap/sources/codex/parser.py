@@ -26,7 +26,7 @@ from pisnap.sources.codex.shapes import (
 )
 from pisnap.sources.codex.threads import header_of, ids_in_name, role_of, time_in
 from pisnap.sources.codex.waits import CodexWaits
-from pisnap.sources.lenient import text_in
+from pisnap.sources.lenient import is_given, text_in
 from pisnap.sources.lines import LineReader
 from pisnap.sources.transcript import (
     Compaction,
@@ -248,7 +248,7 @@ class _CodexParser:
             return
         if turn.replayed_at:
             at = min(at + round(payload.duration_ms or 0), self._header.born - 1)
-        if is_aborted or bytes(payload.error) not in (b"", b"null"):
+        if is_aborted or is_given(payload.error):
             status = "aborted" if is_aborted else "failed"
             action = Action(Kind.GENERATION, self._named(self._model), status=status)
             self._add(Response(self._key(status), at, self._place, action=action))

@@ -4,6 +4,7 @@ import re
 
 from pisnap.facts.text import clean_name
 from pisnap.sources.codex.shapes import CodexItem, Payload
+from pisnap.sources.lenient import TEXT_START
 from pisnap.sources.transcript import Call, Result
 
 CALLS = ("function_call", "custom_tool_call", "local_shell_call")
@@ -13,8 +14,8 @@ NESTED = {"CommandExecution": "exec_command", "FileChange": "apply_patch", "McpT
 
 _SCRIPT_TOOL = "exec"
 _FAILURE = re.compile(
-    rb'(?:"|\[\s*\{[^}]{0,40}"text":\s*")'
-    rb"(?:Script failed|unsupported (?:custom tool )?call|apply_patch verification failed"
+    TEXT_START
+    + rb"(?:Script failed|unsupported (?:custom tool )?call|apply_patch verification failed"
     rb"|failed to parse function arguments|Exit code: -?[1-9])"
 )
 _EXIT_CODE = re.compile(rb"(?:^\"|\\n)Process exited with code (-?\d+)\\n|\\nOutput:")

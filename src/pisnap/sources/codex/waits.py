@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from pisnap.sources.codex import tools
 from pisnap.sources.codex.shapes import CodexItem, Payload
-from pisnap.sources.lenient import Count, decode_record, text_in
+from pisnap.sources.lenient import TEXT_START, Count, decode_record, text_in
 from pisnap.sources.stopwatch import Asked, CallTime, Stopwatch
 
 _QUESTION_TOOLS = ("request_user_input", "request_permissions")
@@ -15,12 +15,11 @@ _END_EVENTS = ("exec_command_end", "mcp_tool_call_end")
 _TURN_ENDS = ("task_complete", "turn_aborted")
 _KINDS = {*tools.CALLS, *tools.OUTPUTS, *_END_EVENTS, *_TURN_ENDS, "item_completed", "turn_context"}
 _ESCALATION = re.compile(rb'require_escalated|with_escalated_permissions\\":\s*true')
-_TEXT = rb'(?:"|\[\s*\{[^}]{0,40}"text":\s*")'
 _REFUSAL = re.compile(
-    _TEXT + rb"(?:(?:exec command |patch )?rejected by user|user (?:rejected|cancelled) MCP"
+    TEXT_START + rb"(?:(?:exec command |patch )?rejected by user|user (?:rejected|cancelled) MCP"
     rb"|exec_command failed.{0,4000}?Rejected\(.{1,8}rejected by user)"
 )
-_ABORT = re.compile(_TEXT + rb"(?:Wall time: [\d.]+ seconds\\n)?aborted")
+_ABORT = re.compile(TEXT_START + rb"(?:Wall time: [\d.]+ seconds\\n)?aborted")
 # Without its colon, the line is a script's, whose time includes the approvals within it.
 _WALL_TIME = re.compile(rb'(?:"|\\n)Wall time: (\d{1,9}(?:\.\d{1,9})?) seconds\\n|\\nOutput:')
 _JSON_TIME = re.compile(rb'\\"duration_seconds\\":\s*(\d{1,9}(?:\.\d{1,9})?)\}\}"$')

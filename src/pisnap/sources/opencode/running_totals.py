@@ -3,11 +3,12 @@
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
 from pisnap.facts.history import LogFile
 from pisnap.facts.instants import END_OF_TIME
 from pisnap.facts.log import NO_MODEL, Log, RunningTotal
-from pisnap.facts.tally import Tally, to_nanos
+from pisnap.facts.tally import Tally, to_nanos, total
 from pisnap.sources.opencode.shapes import Message, Part, StoredSession, Tokens
 
 _FIELDS = ("input", "output", "cache_read", "cache_write", "cost")
@@ -38,19 +39,19 @@ def find_unlogged(files: Sequence[LogFile]) -> None:
             holders[id].append((file.log, until))
     totalled = sorted((file for file in files if file.log.running_totals), key=_progress)
     for id, log in {file.header.id: file.log for file in totalled}.items():
-        total, own = log.running_totals[0], set(log.steps.key)
+        running, own = log.running_totals[0], set(log.steps.key)
         elsewhere = {
             other.steps.key[step]: other.requests.tally(row)
             for other, until in holders[id]
             if other is not log
             for row, step in enumerate(other.requests.step)
-            if total.since <= other.steps.at[step] < until and other.steps.key[step] not in own
+            if running.since <= other.steps.at[step] < until and other.steps.key[step] not in own
         }
-        left = _less(total.by_model.get(NO_MODEL, Tally()), list(elsewhere.values()))
+        left = _less(running.by_model.get(NO_MODEL, Tally()), list(elsewhere.values()))
         if left.tokens:
             # Where OpenCode logged no cost, the session's model is the best guess at a price.
             models = (action.model for action in log.actions if action.model and not left.cost)
-            _note(holders[id], log.steps.key[total.step], {next(models, NO_MODEL): left})
+            _note(holders[id], log.steps.key[running.step], {next(models, NO_MODEL): left})
 
 
 def _note(holders: Sequence[tuple[Log, int]], key: int, unlogged: dict[str, Tally]) -> None:
@@ -63,10 +64,8 @@ def _note(holders: Sequence[tuple[Log, int]], key: int, unlogged: dict[str, Tall
 def _writers(file: LogFile) -> Iterator[tuple[str, int]]:
     """The sessions whose steps a log may hold, each with the time until which it does."""
     yield file.header.id, END_OF_TIME
-    seen = {file}
-    while file.parent and file.parent not in seen:
-        yield file.parent.header.id, file.header.born
-        seen.add(file := file.parent)
+    for fork, parent in pairwise(file.lineage()):
+        yield parent.header.id, fork.header.born
 
 
 def _progress(file: LogFile) -> tuple[int, int]:
@@ -81,7 +80,8 @@ def _tally(record: Message | Part) -> Tally:
 
 
 def _less(whole: Tally, parts: Sequence[Tally]) -> Tally:
-    left = {name: getattr(whole, name) - sum(getattr(p, name) for p in parts) for name in _FIELDS}
+    taken = total(parts)
+    left = {name: getattr(whole, name) - getattr(taken, name) for name in _FIELDS}
     # Rounding leaves up to a nano-dollar for each part.
     left["cost"] *= left["cost"] > len(parts)
     return Tally(**{name: max(count, 0) for name, count in left.items()})

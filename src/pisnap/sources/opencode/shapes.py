@@ -4,7 +4,7 @@ No title, prompt or tool output is among them.
 """
 
 from dataclasses import dataclass, field
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 import msgspec
 from msgspec import Meta, Raw
@@ -13,9 +13,7 @@ from msgspec import field as named
 from pisnap.facts.instants import END_OF_TIME
 from pisnap.facts.problems import Code, Problem
 from pisnap.facts.text import clean_name
-from pisnap.sources.lenient import BAD_JSON, Shape, forgiving_json, salvage, strict_json
-
-S = TypeVar("S", bound=Shape)
+from pisnap.sources.lenient import BAD_JSON, S, Shape, mended_json, salvage
 
 Instant = Annotated[int, Meta(ge=0, lt=END_OF_TIME)]
 Dollars = Annotated[float, Meta(ge=0, le=1e6)]
@@ -163,8 +161,7 @@ class StoredSession:
         except BAD_JSON:
             pass
         try:
-            value = forgiving_json.decode(data.decode("utf-8-sig", "replace"))
-            record = salvage(strict_json(value), shape, faults)
+            record = salvage(mended_json(data), shape, faults)
         except BAD_JSON:
             self.note(Code.UNREADABLE_LINE, id, at)
             return None
@@ -173,7 +170,7 @@ class StoredSession:
             self.note(Code.INVALID_USAGE if is_usage else Code.INVALID_FIELD, id, at)
         return record
 
-    def message(self, data: bytes | None, id: str, at: int = 0) -> Message | None:
+    def message(self, data: bytes | None, id: str, at: int) -> Message | None:
         """A message, dated by its row if it has no time of its own."""
         if message := self.decode(data, Message, id, at):
             message.id, message.time.created = id, message.at or at

@@ -7,7 +7,7 @@ from typing import Any
 from msgspec import Raw
 
 from pisnap.facts.history import SavedRun
-from pisnap.facts.instants import parse_instant
+from pisnap.facts.instants import elapsed_ms, parse_instant
 from pisnap.facts.log import RunNote
 from pisnap.facts.paths import path_ending
 from pisnap.facts.problems import Code, Located
@@ -75,7 +75,7 @@ def read_saved_runs(agent_dir: str | os.PathLike[str], problems: list[Located]) 
                 child=path_ending(task.session_path or ""),
                 reported=flat_tally(0, 0, 0, 0, to_nanos(task.cost)) if task.cost else None,
                 started=started,
-                duration_ms=max(ended - started, 0) if started and ended else None,
+                duration_ms=elapsed_ms(started, ended),
                 tool_calls=task.tool_calls,
             )
             runs.append(SavedRun(clean_name(task.parent_session_id or ""), note))

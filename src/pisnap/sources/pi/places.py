@@ -66,7 +66,7 @@ def project_session_folders(
         )
         if (folder := _folder(value, home, Path())) and not folder.is_absolute()
     ]
-    for project in map(Path, projects):
+    for project in projects:
         if own := _folder(_session_setting(project / ".pi"), home, project):
             yield project, own
         yield from ((project, project / folder) for folder in shared)

@@ -18,6 +18,7 @@ from pisnap.sources.lenient import BAD_JSON, text_in
 from pisnap.sources.lines import OPENING_LINES, LineReader, stated_times, time_in_fragment
 from pisnap.sources.pi.entries import AnyObject, Entry, PiUsage
 from pisnap.sources.pi.relatives import events, prime
+from pisnap.sources.transcript import key_of
 from pisnap.textfiles import BROKEN_OFF
 
 Keyed = tuple[Entry, int, int]
@@ -124,9 +125,9 @@ class SessionReader(LineReader[Entry]):
                 self.note(Code.UNDATED_ENTRY)
             self._date_problems(self.latest)
             [key] = _entry_keys([entry], [own_time], self.depth is None)
-            if key in self._keys:
+            if key in self._keys:  # it looks like an earlier entry
                 self._repeats[key] += 1
-                key = _repeat_key(key, self._repeats[key])
+                key = key_of(key, self._repeats[key], is_paid=bool(key & PAID))
             self._keys.add(key)
             yield entry, self.latest, key
 
@@ -197,7 +198,7 @@ class SessionReader(LineReader[Entry]):
         self.first_title, self.depth = text_in(entry.title), prime.depth_of(entry)
 
 
-def _entry_keys(entries: list[Entry], times: list[int], with_counts: bool = True) -> list[int]:
+def _entry_keys(entries: list[Entry], times: list[int], with_counts: bool) -> list[int]:
     """A 64-bit key for each entry, the same in every copy, with PAID set if it shows any usage.
 
     Entry ids will not do: version 1 has none and migration invents them. Nor will a hash of the
@@ -227,11 +228,6 @@ def _entry_keys(entries: list[Entry], times: list[int], with_counts: bool = True
             pack(fields, packed)
             keys.append(xxh3_64_intdigest(packed) & _UNPAID)
     return keys
-
-
-def _repeat_key(key: int, repeat: int) -> int:
-    """The key of an entry that looks like an earlier one in the same file."""
-    return xxh3_64_intdigest(_encoder.encode((key, repeat))) & _UNPAID | key & PAID
 
 
 def _shows_anything(usage: PiUsage) -> bool:

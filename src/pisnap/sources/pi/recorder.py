@@ -10,7 +10,7 @@ from pisnap.facts.instants import DAY_MS, END_OF_TIME
 from pisnap.facts.log import Command, Kind
 from pisnap.facts.text import clean_name
 from pisnap.sources.builder import LogBuilder
-from pisnap.sources.lenient import BAD_JSON, Count, Shape, forgiving_json, strict_json
+from pisnap.sources.lenient import BAD_JSON, Count, Shape, mended_json
 
 ENTRY_TYPE = "pisnap"
 _VERSION = 1
@@ -54,7 +54,7 @@ def take_in(log: LogBuilder, data: Raw, at: int) -> Kind | None:
     """Add an entry's facts to the log and return its step's kind; None if it is malformed."""
     try:
         # A name may hold a lone surrogate, which Node writes and msgspec refuses.
-        text = strict_json(forgiving_json.decode(bytes(data).decode("utf-8", "replace")))
+        text = mended_json(bytes(data))
         envelope = msgspec.json.decode(text, type=_Envelope)
         return _take_in(log, envelope.kind, text, at) if envelope.v == _VERSION else Kind.SETTING
     except BAD_JSON:

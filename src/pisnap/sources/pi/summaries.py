@@ -67,13 +67,15 @@ class _Relatives:
 
     def started_by(self, file: LogFile, is_inherited: bool) -> list[LogFile]:
         """The logs that its session started or, for what it inherited, its origins did."""
-        found = list(self._started_by[file.header.id, file.header.cwd])
-        seen = {file}
-        while is_inherited and file.parent and file.parent not in seen:
-            seen.add(file := file.parent)
-            found += self._started_by[file.header.id, file.header.cwd]
-        if is_inherited and file.header.parent:
-            found += self._started_by[path_ending(file.header.parent, 1)]
+        writers = file.lineage() if is_inherited else [file]
+        found = [
+            other
+            for writer in writers
+            for other in self._started_by[writer.header.id, writer.header.cwd]
+        ]
+        if is_inherited and (missing := writers[-1].header.parent):
+            found += self._started_by[path_ending(missing, 1)]
+        seen = set(writers)
         return [
             other
             for other in found

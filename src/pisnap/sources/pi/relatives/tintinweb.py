@@ -6,7 +6,7 @@ from collections.abc import Mapping
 import msgspec
 from msgspec import Raw
 
-from pisnap.facts.instants import parse_instant
+from pisnap.facts.instants import elapsed_ms, parse_instant
 from pisnap.facts.log import Action, Kind, RunNote, Summary, SummaryMatch
 from pisnap.facts.tally import Tally, flat_tally, to_nanos
 from pisnap.facts.text import clean_name
@@ -48,7 +48,7 @@ def runs_in_record(data: Raw) -> list[RunNote]:
         return []
     note = _note(record.id, record.type, record.status)
     note.started, ended = parse_instant(record.started_at), parse_instant(record.completed_at)
-    note.duration_ms = max(ended - note.started, 0) if note.started and ended else None
+    note.duration_ms = elapsed_ms(note.started, ended)
     return [note]
 
 
