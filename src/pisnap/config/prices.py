@@ -24,14 +24,6 @@ from pisnap.config.values import (
 
 PerMillion = Annotated[Number, Field(le=10**4)]
 
-    def has_begun(self, day: date) -> bool:
-        return (self.first or day) <= day
-
-    def covers_month(self, day: date) -> bool:
-        """Whether it holds on any day of this day's month."""
-        month = day.replace(day=1)
-        return (self.first or month).replace(day=1) <= month <= (self.last or month)
-
 
 class Price(Dated):
     """US dollars per million tokens, for usage that the logs left unpriced or to override."""

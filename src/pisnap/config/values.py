@@ -232,3 +232,11 @@ class Dated(Section):
 
     def holds_on(self, day: date) -> bool:
         return (self.first or day) <= day <= (self.last or day)
+
+    def has_begun(self, day: date) -> bool:
+        return (self.first or day) <= day
+
+    def covers_month(self, day: date) -> bool:
+        """Whether it holds on any day of this day's month."""
+        month = day.replace(day=1)
+        return (self.first or month).replace(day=1) <= month <= (self.last or month)
