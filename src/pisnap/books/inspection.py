@@ -5,13 +5,13 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from pisnap.arguments import AnyPath, as_path
 from pisnap.books import shelf
 from pisnap.books.audit import LIMIT, audit_files
 from pisnap.books.folder import JSON, holds_statement, read_folder
 from pisnap.books.record import Record
 from pisnap.books.verify import Verdict
 from pisnap.errors import FileError, UsageError
-from pisnap.facts.paths import AnyPath, as_path
 from pisnap.formats import plural
 from pisnap.report.saved import parse_report
 

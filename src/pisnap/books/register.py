@@ -6,9 +6,9 @@ from decimal import Decimal
 from typing import Any, Literal, NamedTuple
 
 from pisnap.apportion import apportion
+from pisnap.arguments import AnyPath, as_path
 from pisnap.books.contents import Books, Posted, open_books
 from pisnap.books.record import MonthCost
-from pisnap.facts.paths import AnyPath, as_path
 from pisnap.formats import rounded
 from pisnap.report.dto.register import (
     Cause,

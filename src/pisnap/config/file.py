@@ -10,10 +10,10 @@ from typing import Any, get_args
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
+from pisnap.arguments import AnyPath, as_path
 from pisnap.config import Config
 from pisnap.config.doubts import doubts
 from pisnap.errors import UsageError, reason
-from pisnap.facts.paths import AnyPath, as_path
 from pisnap.textfiles import read_small
 
 MAX_CONFIG_BYTES = 2**20

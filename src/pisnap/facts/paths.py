@@ -5,9 +5,6 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterable
 from functools import lru_cache
-from pathlib import Path
-
-AnyPath = str | os.PathLike[str]
 
 _SEPARATORS = re.compile(r"[/\\]+")
 _DRIVE = re.compile(r"[a-z]:(?:/|$)")
@@ -39,16 +36,6 @@ _HOME = re.compile(
 )
 # The logins of containers and cloud machines, which are the same for every person.
 _ANYONE = re.compile("root|admin|codespace|coder|ec2-user|node|runner|ubuntu|user|vscode")
-
-
-def as_path(given: AnyPath) -> Path:
-    """A path that a program gave, with `~` expanded."""
-    return Path(os.path.expanduser(given))
-
-
-def as_paths(given: AnyPath | Iterable[AnyPath]) -> list[Path]:
-    """One path or several. A lone string must not be taken for its letters."""
-    return [as_path(given)] if isinstance(given, str | os.PathLike) else list(map(as_path, given))
 
 
 @lru_cache(maxsize=4096)

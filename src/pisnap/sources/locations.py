@@ -3,14 +3,14 @@
 import os
 import unicodedata
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from functools import partial
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
+from pisnap.arguments import AnyPath, OptionalPath, Paths, PathsByName, as_path, as_paths
 from pisnap.errors import UsageError
 from pisnap.facts.history import THIS_MACHINE
-from pisnap.facts.paths import AnyPath, as_path, as_paths, is_below, normal_path, plain_path
+from pisnap.facts.paths import is_below, normal_path, plain_path
 from pisnap.facts.text import printable
 from pisnap.sources import registry
 from pisnap.sources.discovery import list_folder
@@ -32,40 +32,37 @@ class Home(NamedTuple):
 class Locations:
     """What to read. Without `session_dirs`, each agent directory's own sessions are read."""
 
-    agent_dirs: Sequence[Path] = ()
-    session_dirs: Sequence[Path] = ()
-    project_dirs: Sequence[Path] = ()
-    worklogs: Sequence[Path] = ()
+    agent_dirs: Paths = Paths()
+    session_dirs: Paths = Paths()
+    project_dirs: Paths = Paths()
+    worklogs: Paths = Paths()
     discover: bool = True  # also look for extensions' logs in the sessions' working directories
     kankaku_dir: str = ".kankaku"  # absolute, or relative to each project
     project_settings: bool = True  # with `agent_dirs`, also read each project's own session folder
-    start_dir: Path | None = None  # a project to discover, although no session may name it
+    start_dir: OptionalPath = (
+        OptionalPath()
+    )  # a project to discover, although no session may name it
     # The homes of agents other than Pi, by the name of their source: {"claude": [folder]}.
-    homes: Mapping[str, Sequence[Path]] = field(default_factory=dict)
+    homes: PathsByName = PathsByName()
     # Files and folders of logs outside any home. Each log goes to the source that recognises it.
-    loose: Sequence[Path] = ()
-    archives: Sequence[Path] = ()  # to read as well
-    lost_archives: Sequence[Path] = ()  # that should be read, and have gone
-    kept_archive: Path | None = None  # to read, and to keep up to date
+    loose: Paths = Paths()
+    archives: Paths = Paths()  # to read as well
+    lost_archives: Paths = Paths()  # that should be read, and have gone
+    kept_archive: OptionalPath = OptionalPath()  # to read, and to keep up to date
     # The agents to add to it, beside those that it holds. All, if this is None or it holds none.
     kept_sources: Collection[str] | None = None
     # Folders that hold logs or archives from other machines. `kept_archive` takes those in too.
-    collected: Sequence[Path] = ()
-    named: Sequence[Path] = ()  # the folders above that a user named, and that may be anyone's
+    collected: Paths = Paths()
+    named: Paths = Paths()  # the folders above that a user named, and that may be anyone's
     archived_sources: Collection[str] | None = None  # which of their agents to read; None for all
-    data_archive: Path | None = None  # in the user's data folder; it has one archive for each home
+    data_archive: OptionalPath = (
+        OptionalPath()
+    )  # in the user's data folder; it has one archive for each home
     kept_homes: Sequence[Home] = ()  # those to keep there, of which some may have vanished
     keeps_strays: bool = True  # also keep the logs outside them, such as those in a project
     restores: bool = True  # whether that archive stands in for what was deleted
 
     def __post_init__(self) -> None:
-        settle = partial(object.__setattr__, self)  # a program may give its paths as strings
-        folders = "agent_dirs", "session_dirs", "project_dirs", "archives", "collected"
-        for name in (*folders, "worklogs", "loose"):
-            settle(name, as_paths(getattr(self, name)))
-        for name in ("start_dir", "kept_archive"):
-            settle(name, getattr(self, name) and as_path(getattr(self, name)))
-        settle("homes", {source: as_paths(folders) for source, folders in self.homes.items()})
         if unknown := self.homes.keys() - (registry.TITLES.keys() - {registry.PI}):
             raise UsageError(f"`homes` names no other agent that pisnap reads: {min(unknown)!r}")
 

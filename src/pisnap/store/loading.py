@@ -7,13 +7,13 @@ from datetime import datetime
 from functools import partial
 from pathlib import Path
 
+from pisnap.arguments import AnyPath, as_path
 from pisnap.errors import FileError, NoLogs
 from pisnap.extensions.boards.reader import add_boards
 from pisnap.extensions.kankaku.reader import add_worklogs
 from pisnap.facts.history import Focus, History, LogFile, Scope
 from pisnap.facts.instants import END_OF_TIME, to_instant
 from pisnap.facts.log import Log
-from pisnap.facts.paths import AnyPath, as_path
 from pisnap.facts.problems import Located
 from pisnap.sources import registry
 from pisnap.sources.base import Search, log_files, problems_in, reader_of

@@ -8,14 +8,13 @@ from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from datetime import date
 from functools import partial
-from pathlib import Path
 from typing import NamedTuple
 
 import msgspec
 
+from pisnap.arguments import OptionalPath
 from pisnap.extensions.kankaku.reader import INTERACTIVE_TOOLS
 from pisnap.facts.log import Log
-from pisnap.facts.paths import as_path
 from pisnap.facts.private import remove_private
 from pisnap.facts.problems import unreadable
 from pisnap.sources import registry
@@ -49,16 +48,13 @@ class Reading:
     """How to read. The cache, the jobs and the progress never change a report."""
 
     interactive_tools: Sequence[str] = (*INTERACTIVE_TOOLS, *QUESTION_TOOLS)
-    cache: Path | None = None  # a folder
+    cache: OptionalPath = OptionalPath()  # a folder
     jobs: int = 1  # the most processes to read with
     on_progress: Callable[[Progress], None] = lambda progress: None
     # What an archive that is kept up to date records: whose each log is, and who is looking.
     person_of: Callable[[str], str] = lambda path: ""
     machine: str = ""
     today: date | None = None
-
-    def __post_init__(self) -> None:
-        object.__setattr__(self, "cache", self.cache and as_path(self.cache))  # it may be a string
 
 
 def read_logs(source: str, units: Sequence[Unit], reading: Reading) -> list[Log]:

@@ -10,9 +10,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
+from pisnap.arguments import AnyPath, AnyPaths, as_path, as_paths
 from pisnap.assets import asset_folder
 from pisnap.errors import FileError, NoLogs
-from pisnap.facts.paths import AnyPath, as_path, as_paths
 from pisnap.facts.problems import ARCHIVE_GONE
 from pisnap.sources.locations import Locations, distinct
 from pisnap.store.cache import clear_cache
@@ -44,7 +44,7 @@ class Workspace:
         self,
         config: "AnyPath | Config | None" = None,
         *,
-        logs: AnyPath | Iterable[AnyPath] = (),
+        logs: AnyPaths = (),
         sources: str | Iterable[str] = (),
         no_archive: bool = False,
         no_cache: bool = False,

@@ -6,10 +6,10 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from pisnap.arguments import AnyPath, as_path
 from pisnap.atomic import DRAFTS
 from pisnap.errors import FileError, NoLogs, UsageError, reason
 from pisnap.facts.history import History, LogFile
-from pisnap.facts.paths import AnyPath, as_path
 from pisnap.facts.problems import Located
 from pisnap.sources.locations import Locations
 from pisnap.store import choose
