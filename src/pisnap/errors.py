@@ -20,7 +20,7 @@ class FileError(PisnapError):
 
 
 class NoLogs(FileError):
-    """None of the places that were searched has a log."""
+    """No log was found in any of the places that were searched."""
 
 
 def reason(error: OSError) -> str:

@@ -133,8 +133,10 @@ def test_a_model_filter_selects_entries_not_sessions(cli, sessions, glob):
 
 
 def test_worktrees_count_as_their_main_folder_for_names_filters_and_clients(cli, sessions, home):
-    spend_in(sessions, f"{home}/api", f"{home}/api-fix", "/tmp/wt/7/src", f"{home}/web")
-    configure('[worktrees]\n"~/api" = ["~/api-*", "/tmp/wt"]\n[clients.acme]\nprojects = "~/api"')
+    spend_in(sessions, f"{home}/api", f"{home}/api-fix", "/srv/trees/7/src", f"{home}/web")
+    configure(
+        '[worktrees]\n"~/api" = ["~/api-*", "/srv/trees"]\n[clients.acme]\nprojects = "~/api"'
+    )
     report = cli.json("global")
     assert {row["name"]: tokens(row["usage"]) for row in report["projects"]} == {
         "api": 111,

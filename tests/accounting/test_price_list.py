@@ -66,14 +66,14 @@ def test_the_searches_of_a_request_that_is_never_logged_count_once(cli, home, in
     assert costs(cli) == (Decimal("1.5"), Decimal(wanted))
 
 
-@pytest.mark.parametrize("helper", [SONNET, "claude-haiku-4-5"])
-def test_a_saved_outputs_result_has_the_searches_with_their_request(cli, home, helper):
+@pytest.mark.parametrize("searcher", [SONNET, "claude-haiku-4-5"])
+def test_a_saved_outputs_result_has_the_searches_with_their_request(cli, home, searcher):
     call = {"type": "tool_use", "id": "t", "name": "WebSearch"}
     usage = {"input_tokens": 0, "output_tokens": 100_000}
     answer = {"id": "m", "model": SONNET, "content": [call], "usage": usage}
     found = {"content": [{"type": "tool_result", "tool_use_id": "t"}]}
     spent = {SONNET: {"outputTokens": 100_000}}
-    spent.setdefault(helper, {}).update(inputTokens=100_000, webSearchRequests=3)
+    spent.setdefault(searcher, {}).update(inputTokens=100_000, webSearchRequests=3)
     lines = [
         {"type": "assistant", "message": answer},
         {"type": "user", "message": found, "tool_use_result": {"searchCount": 3}},
@@ -81,7 +81,7 @@ def test_a_saved_outputs_result_has_the_searches_with_their_request(cli, home, h
     ]
     common = {"session_id": "s", "timestamp": stamp(0)}
     report = cli.json("history", "--logs", save(home / "ci.jsonl", [x | common for x in lines]))
-    wanted = Decimal("1.83" if helper == SONNET else "1.63")
+    wanted = Decimal("1.83" if searcher == SONNET else "1.63")
     assert (Decimal(report["totals"]["cost"]["effective"]), report["unlogged"]) == (wanted, None)
 
 

@@ -28,7 +28,7 @@ def doubts(typed: Mapping[str, Any]) -> Iterator[str]:
 
 
 def _in_table(table: Any, place: str, currency: str, term: str = "") -> Iterator[str]:
-    """`term` is the key of the term that this table spells out, as by person or by date."""
+    """The doubts in a table. It may spell out one `term`, as a rate by person or by date."""
     if isinstance(table, dict) and not term:
         currency = str(table.get("currency", currency)).strip().upper()
     for key, value in table.items() if isinstance(table, dict) else enumerate(table, start=1):

@@ -57,7 +57,7 @@ def _without_percent_sign(value: object) -> str:
 
 
 def _day(value: object) -> date:
-    """Pydantic would also read a bare number, as seconds since 1970."""
+    """A date, and nothing else: pydantic would read a bare number as seconds since 1970."""
     with suppress(ValueError):
         return date.fromisoformat(re.sub(r"[T ]00:00(:00)?$", "", str(value).strip()))
     raise ValueError(f"{str(value)[:40]!r} is not a date such as 2026-11-01")
@@ -89,7 +89,7 @@ def _zone(name: str) -> str:
 
 
 def _path(typed: str, info: ValidationInfo) -> str:
-    """`~` is the home folder, and `./` the configuration file's own."""
+    """A path with `~` expanded to the home folder, and `./` to the configuration file's own."""
     if printable(typed) != typed:
         raise ValueError(f"{typed!r} holds an escape; put a Windows path in 'single quotes'")
     places = info.context or {}

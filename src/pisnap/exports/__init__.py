@@ -13,7 +13,7 @@ SEARCH = "web search"
 
 
 class Charge(NamedTuple):
-    """Money is in nano-dollars."""
+    """One row's cost, in nano-dollars."""
 
     day: date
     item: str  # a model as the export spells it, or a service; empty if it names neither

@@ -34,7 +34,7 @@ def read_export(path: str | os.PathLike[str]) -> Export:
 
 
 def parse_export(name: str, text: str) -> Export:
-    """Any fault is a ValueError that says where it is."""
+    """The export in a file's text. Any fault is a ValueError that says where it is."""
     layout, columns, delimiter, header_line = _header(text[:_OPENING])
     records = [
         (line, cells)

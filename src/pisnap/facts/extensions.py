@@ -127,7 +127,7 @@ class UmbraJob(Fact):
 
     @property
     def is_settled(self) -> bool:
-        """Otherwise it may be at work or long dead; the files cannot tell."""
+        """Whether it is known to have ended. Any other may be at work or long dead."""
         return self.has_exited or self.status in ("done", "error")
 
 

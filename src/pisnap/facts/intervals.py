@@ -7,7 +7,7 @@ from pisnap.facts.instants import Span
 
 
 def union(spans: Iterable[Span]) -> list[Span]:
-    """Empty and reversed spans add nothing."""
+    """Any spans, sorted and merged. Empty and reversed ones add nothing."""
     merged: list[Span] = []
     for span in sorted(spans):
         start, end = span

@@ -322,7 +322,7 @@ class Log(Fact):
         return (range(*pair) for pair in pairwise(cuts) if pair[0] < pair[1])
 
     def shows_usage(self) -> bool:
-        """Whether it has a request of its own. A log cut shorter is no better than none."""
+        """Whether it has a request that it did not inherit, and so can replace a summary."""
         at, born = self.steps.at, self.header.born if self.header else 0
         return any(at[step] >= born for step in reversed(self.requests.step))
 

@@ -115,5 +115,5 @@ def path_ending(path: str, components: int = 3) -> str:
 
 
 def flattened(path: str) -> str:
-    """A path as one name, as agents spell it in a folder of logs. Several paths give each."""
+    """A path as agents spell it in the name of a folder of logs. Two paths may look alike."""
     return re.sub(r"[/\\:]", "-", re.sub(r"^[/\\]", "", path)).lower()

@@ -27,6 +27,8 @@ class _Whereabouts(NamedTuple):
 
 
 class Attributor:
+    """Gives steps and records their session, project, clients and person."""
+
     def __init__(self, history: History, config: Config, timer: Timer, until: int) -> None:
         self.rules = ClientRules(config, history)
         self.project_of = self.rules.project_of

@@ -31,7 +31,7 @@ from pisnap.ledger.tasks import Task, Timer, cut_into_days, in_order
 
 class Ledger:
     def __init__(self, history: History, config: Config, period: Period, timer: Timer) -> None:
-        """Nothing after the period's end may change what the ledger says of the time before."""
+        """Settle a history. Nothing after the period's end may change what is said of it."""
         self.config, self.pricing = config, Pricer(config.prices, config.table)
         self.inventory = Inventory(history, config)
         self.extension_facts: ExtensionFacts = history
@@ -155,7 +155,7 @@ class Ledger:
         return self.keeps_folder(filter, problem.project, found.path)
 
     def may_concern(self, filter: Filter, found: Located) -> bool:
-        """Whether it does, or lies in a file of which too little is known to rule that out."""
+        """Whether a problem `concerns` a filter, or too little is known to rule that out."""
         if self._attributor.of_place(found.path, found.problem.at or 0):
             return self.concerns(filter, found)
         by_folder = Filter(filter.period, projects=filter.projects, client=filter.client)

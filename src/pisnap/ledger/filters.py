@@ -60,7 +60,7 @@ def matches_branch(glob: str, name: str) -> bool:
 
 @lru_cache(maxsize=4096)
 def matches_model(globs: tuple[str, ...], model: str) -> bool:
-    """A glob may name a model with or without its provider, in any letter case."""
+    """Whether a glob names a model, with or without its provider and in any letter case."""
     if model and model + EXACTLY in globs:
         return True
     name = f"/{model.lower()}"

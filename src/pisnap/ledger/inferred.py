@@ -65,7 +65,7 @@ def turns_in(stretch: Stretch) -> Iterator[Turn]:
 def infer_tasks(
     stretches: Iterable[Stretch], timer: Timer, days: Period, cap_ms: int, until: int
 ) -> list[Task]:
-    """From each prompt to the last activity it caused, in its session or in a subagent's."""
+    """A task from each prompt to the last activity it caused, in its log or a subagent's."""
     turns = [turn for stretch in stretches if not stretch.is_copy for turn in turns_in(stretch)]
     _share_gaps(turns)
     tasks: list[Task] = []

@@ -46,7 +46,7 @@ def without(stretch: Stretch, keys: Container[int]) -> Iterator[Stretch]:
 
 
 def _step_key(stretch: Stretch, step: int) -> int:
-    """A step that shows no usage may share its own key with a stranger."""
+    """A step's key for the books. One without usage gets its session's id, to be unique."""
     steps = stretch.file.log.steps
     key = steps.key[step]
     return key if is_paid(key) else _key("step", stretch.attribution.session.id, steps.at[step])

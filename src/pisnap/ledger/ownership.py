@@ -164,7 +164,7 @@ def _days(holding: Holding) -> Iterator[tuple[int, range]]:
 
 
 def _true_copies(shared: set[int], holding: Holding, held_by: dict[int, LogFile]) -> set[int]:
-    """Leave out coincidences: unrelated sessions can log a prompt in the same millisecond."""
+    """The shared keys that are copies. Unrelated sessions can log a prompt at the same instant."""
     if holding.origin or not shared:
         return shared
     own, related = holding.file.header, {held_by[key] for key in shared if key & PAID}

@@ -28,7 +28,7 @@ class People:
     def __init__(
         self, config: Config, history: History, project_of: Callable[[str], str], until: int
     ) -> None:
-        """Logs from `until` on are ignored, so that they cannot touch a closed period."""
+        """Name the logs' owners. Logs from `until` on are ignored, to spare a closed period."""
         self._config, self._history = config, history
         self._named = cache(partial(named_person, config, history))
         self._by_project: defaultdict[str, set[str]] = defaultdict(set)
@@ -199,7 +199,10 @@ def _by_claim(logs: Mapping[str, LogFile], habits: Callable[[str], _Habits]) -> 
         last, turns = logs[person].log.steps.rows - 1, longest.log.turns
         return (
             login_in(shortest.folder) not in habits(person).logins,
-            any(a <= last < b for a, b in zip(turns.first_step, turns.last_step, strict=True)),
+            any(
+                first <= last < final
+                for first, final in zip(turns.first_step, turns.last_step, strict=True)
+            ),
             _meet(habits(person).busy, _turns(shortest)),
             _end(logs[person]),
         )

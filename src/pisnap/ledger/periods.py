@@ -13,7 +13,7 @@ DAY = timedelta(days=1)
 
 @dataclass(frozen=True)
 class Period:
-    """Both days are included. A missing one leaves that end open."""
+    """The days from `first` to `last`, both included. A missing one leaves that end open."""
 
     zone: ZoneInfo
     first: date | None = None

@@ -32,7 +32,7 @@ class Spend(Struct, gc=False):
 
     @property
     def payer(self) -> Payer:
-        """As its log shows it. A subagent's log shows at most whether it had a plan's login."""
+        """Who paid. A subagent's log shows only a plan's login, so its launcher's is asked."""
         own, file = self.action.payer, self.stretch.file
         if own not in ("", "key") or not file.log.launcher:
             return own
@@ -52,7 +52,7 @@ class Spend(Struct, gc=False):
         return self.stretch.file.log.requests.tally(self.rows[0])
 
     def latencies_ms(self) -> Sequence[int]:
-        """For each request; 0 where it is not known."""
+        """The latency of each request; 0 where it is not known."""
         return self.values(self.stretch.file.log.requests.latency_ms)
 
     def checked_for_misses(self) -> int:

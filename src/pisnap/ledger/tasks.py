@@ -233,7 +233,7 @@ def _parts(task: Task, windows: Iterable[Span]) -> Iterator[Task]:
 
 
 def in_order(parts: list[Task]) -> list[Task]:
-    """By person and then by time, as `add_up` needs them."""
+    """Sort parts by person and then by time, as `add_up` needs them."""
     parts.sort(key=attrgetter("start"))
     parts.sort(key=attrgetter("attribution.person"))
     return parts

@@ -61,7 +61,7 @@ class Rate(Struct, frozen=True, omit_defaults=True, cache_hash=True):
         return (exact + _MILLION // 2) // _MILLION + searches * self.search
 
     def with_cache_as_input(self) -> "Rate":
-        """For tokens that another model cached: where it has no such price, they are input."""
+        """This rate, with the price of input for any kind of cached token that has none."""
         read, write, hour = self.cache_read, self.cache_write, self.cache_write_1h
         write = self.input if write is None else write
         return replace(

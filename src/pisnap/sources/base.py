@@ -26,6 +26,8 @@ Read = list[tuple[Unit, Log]]
 
 
 class Source(ABC):
+    """One agent's logs: where they are, how to read one, and how they relate."""
+
     producer: Producer
     signs: Sequence[str] = ()  # globs, of which one matches in a home and in no other agent's
     log_folders: Sequence[str] = ()  # in a home

@@ -41,7 +41,7 @@ def missed_tokens(sent: int, sent_before: int, cache_read: int, is_caching: bool
 
 
 class LogBuilder:
-    """Whatever is added belongs to the next step, which `steps.append` then completes."""
+    """A log in the making. What is added belongs to the step that `steps.append` adds next."""
 
     def __init__(self) -> None:
         self.steps: list[tuple[int, int, int, int, int]] = []  # rows of `Steps`

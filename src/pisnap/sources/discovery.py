@@ -76,6 +76,8 @@ class Unit(NamedTuple):
 
 @dataclass
 class Discovery:
+    """Collects the files that are named like logs, each once."""
+
     not_sessions: Collection[str]  # the names of folders to leave aside
     is_log: Callable[[str], bool] = is_log_name
     files: list[Unit] = field(default_factory=list)
@@ -131,7 +133,7 @@ class Discovery:
 
 
 def list_folder(folder: str | os.PathLike[str], problems: list[Located]) -> list[os.DirEntry[str]]:
-    """In name order. A folder that is not there is empty."""
+    """A folder's entries in order of name. One that is not there is empty."""
     try:
         with os.scandir(reachable(folder)) as entries:
             return sorted(entries, key=lambda entry: entry.name)
@@ -139,8 +141,7 @@ def list_folder(folder: str | os.PathLike[str], problems: list[Located]) -> list
         return []
     except OSError as error:
         if os.path.lexists(folder):
-            problem = unreadable(error)
-            problems.append(Located(os.fspath(folder), problem))
+            problems.append(Located(os.fspath(folder), unreadable(error)))
         return []
 
 

@@ -18,6 +18,6 @@ TITLES = {
 
 
 def source(name: str) -> "Source":
-    """Imported on first use, so that an agent that is not read costs nothing."""
+    """An agent's source, imported on first use so that one that is not read costs nothing."""
     found: Source = import_module(f"pisnap.sources.{name}.source").SOURCE
     return found

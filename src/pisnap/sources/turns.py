@@ -31,7 +31,7 @@ class _TrackedTurn(Struct, gc=False):
 
 
 class TurnTracker:
-    """Each method describes the step that is about to be added to `steps`."""
+    """Follows a log's turns. Each method describes the step that is about to be added."""
 
     def __init__(self, steps: Sized) -> None:
         self.gaps: list[tuple[int, int, int, bool]] = []  # rows of `Gaps`

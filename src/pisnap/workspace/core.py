@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from pisnap.facts.history import History
     from pisnap.query import Query
 
+# What release 0.2's `init` wrote above `sources`.
 _SURVEY_COMMENT = (
     "# The agents whose logs are read. `pisnap doctor` names any others that it finds."
 )
@@ -153,6 +154,7 @@ class Workspace:
     def reading(
         self, locations: Locations | None = None, today: Callable[[], date] | None = None
     ) -> Reading:
+        """How to read these locations, or else the workspace's own."""
         options, locations = self.options, locations or self.locations()
         reading = Reading(
             cache=None if options.no_cache or options.demo else cache_folder(),

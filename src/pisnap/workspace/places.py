@@ -90,16 +90,21 @@ def locations_of(
             kept_homes=list(homes.values()),
             restores=not options.names_logs,
         )
-    if not setting:
-        return found
-    if _mark_of(setting).exists() and not _holds_files(setting):  # to make it anew would hide that
-        return replace(found, lost_archives=[Path(setting)])
+    return _with_archive(found, Path(setting), options, configured, keeps_all) if setting else found
+
+
+def _with_archive(
+    found: Locations, archive: Path, options: Inputs, sources: Sequence[str], keeps_all: bool
+) -> Locations:
+    """These locations with the configured archive, as one to keep, to read or to miss."""
+    if _mark_of(archive).exists() and not _holds_files(archive):  # to make it anew would hide that
+        return replace(found, lost_archives=[archive])
     if keeps_all:
-        return replace(found, kept_archive=Path(setting))
+        return replace(found, kept_archive=archive)
     if options.names_logs or options.worklogs or options.project_dirs:
-        return replace(found, archives=[*filter(os.path.isdir, [Path(setting)]), *found.archives])
+        return replace(found, archives=[*filter(os.path.isdir, [archive]), *found.archives])
     # It may be shared, so it gains no agent unasked.
-    return replace(found, kept_archive=Path(setting), kept_sources=_expanded(configured))
+    return replace(found, kept_archive=archive, kept_sources=_expanded(sources))
 
 
 def remember_archive(folder: Path) -> None:
@@ -111,18 +116,20 @@ def remember_archive(folder: Path) -> None:
             mark.touch(mode=0o600)
 
 
-def _mark_of(archive: str | Path) -> Path:
+def _mark_of(archive: Path) -> Path:
     digest = hashlib.sha256(os.fsencode(os.path.abspath(archive))).hexdigest()[:16]
     return data_folder() / "known-archives" / digest
 
 
-def _holds_files(archive: str | Path) -> bool:
+def _holds_files(archive: Path) -> bool:
     """Whether a folder has an archive's files. A drive that is not mounted may leave it empty."""
-    return holds_logs(Path(archive), is_log=lambda name: SUFFIX in name)
+    return holds_logs(archive, is_log=lambda name: SUFFIX in name)
 
 
 def _on_this_machine(sources: Collection[str]) -> Locations:
-    found = pi_locations() if registry.PI in sources else Locations()
+    found = Locations()
+    if registry.PI in sources:
+        found = Locations.like_pi(os.environ, home=Path.home(), cwd=Path.cwd())
     return found.with_usual_homes(sources, os.environ, home=Path.home())
 
 
@@ -211,7 +218,7 @@ def _only_in_people(config: "Config", found: Locations, logs: Sequence[Path]) ->
 def _log_folders(
     typed: str, archive: str | bool | None, known: Sequence[Home], tell: Callable[[str], object]
 ) -> list[Path]:
-    """The folders that an entry of `logs` names. Without an archive, none would shrink a bill."""
+    """The folders that an entry of `logs` names. To match none is an error, unless archived."""
     matches = [typed] if os.path.isdir(typed) else sorted(glob.glob(typed))
     if not (folders := [Path(match) for match in matches if os.path.isdir(match)]):
         missing = f"`logs` in pisnap.toml has {typed}, which matches no folder"
@@ -220,10 +227,6 @@ def _log_folders(
             raise FileError(missing)
         tell(f"{missing}; only what was archived counts")
     return folders
-
-
-def pi_locations() -> Locations:
-    return Locations.like_pi(os.environ, home=Path.home(), cwd=Path.cwd())
 
 
 def usual_locations() -> Locations:

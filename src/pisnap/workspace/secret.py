@@ -46,7 +46,7 @@ def own_secret() -> str:
 
 
 def _create(file: Path, secret: str) -> None:
-    """A link appears whole and never replaces a file, so of two first runs both get one secret."""
+    """Write the secret unless there is one. A link never replaces a file, so racing runs agree."""
     file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     with tempfile.NamedTemporaryFile("w", dir=file.parent, prefix=".pisnap-") as draft:
         print(secret, file=draft, flush=True)

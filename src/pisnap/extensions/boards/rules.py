@@ -93,7 +93,7 @@ def _board_keys(folder: str) -> dict[str, str]:
 
 
 def lane_at(card: Card, at: int) -> str | None:
-    """None if the log no longer reaches back that far."""
+    """A card's lane at some time; None if its log no longer reaches back that far."""
     if card.updated <= at:
         return card.lane
     return next((move.lane for move in reversed(card.moves) if move.at <= at), None)

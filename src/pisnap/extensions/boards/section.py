@@ -96,7 +96,7 @@ def _board(
 ) -> dto.Board:
     names, is_closed = basis.names, moment.by_log_only
     cards = sorted(
-        (card for card in board.cards if card.created <= moment.at), key=lambda c: int(c.id)
+        (card for card in board.cards if card.created <= moment.at), key=lambda card: int(card.id)
     )
     # Archiving leaves no date, so a closed period cannot leave archived cards out.
     on_board = [
@@ -130,7 +130,7 @@ def _board(
         cards=tuple(_card(basis, card, moment, claims.get(id(card))) for card in listed),
         archived=None
         if is_closed
-        else tuple(c.id for c in cards if c.is_archived and moment.knows(c)),
+        else tuple(card.id for card in cards if card.is_archived and moment.knows(card)),
         dropped=tuple(
             dto.DroppedCard(id=stub.id, title=names.of("card", stub.title), at=basis.local(stub.at))
             for stub in board.dropped
@@ -181,7 +181,7 @@ def _owners(basis: Basis, cards: list[Card]) -> tuple[dto.Owner, ...]:
         dto.Owner(
             label=basis.names.of("owner", held[0].owner or ""),
             sessions=tuple(
-                sorted({basis.names.session_id(c.owner_session) for c in held if c.owner_session})
+                sorted({basis.names.session_id(id) for card in held if (id := card.owner_session)})
             ),
             cards=tuple(card.id for card in held if card.lane != "done"),
             done=tuple(card.id for card in held if card.lane == "done"),
@@ -208,7 +208,7 @@ def _card(basis: Basis, card: Card, moment: _Moment, claim: _Claim | None) -> dt
 
 
 def _claims(basis: Basis, moment: _Moment) -> dict[int, _Claim]:
-    """By the identity of each card whose owner is among the selected sessions."""
+    """The cost and time of each card that a selected session owns, by the card's identity."""
     parts = grouped(basis.parts, lambda part: part.attribution.session)
     window = basis.period.start, min(moment.at + 1, basis.period.end)
     cards, claims = HeldCards(basis.ledger), {}

@@ -35,7 +35,7 @@ class _Reference(Shape):
 
 
 class _Line(Shape):
-    """A line without one of the required fields, or with a mistyped field, is not a record."""
+    """A line of a work log. With a field missing or mistyped, it is no record."""
 
     schema: float
     id: str

@@ -213,7 +213,7 @@ class _RecordIndex:
                 self._by_id[record.session[:_SHORTEST_PREFIX]].append(record)
 
     def of_file(self, file: LogFile | None) -> Sequence[WorkRecord | Remnant]:
-        """For None, the records whose log was not found."""
+        """A log's records or, for None, those whose log was not found."""
         return self._by_file.get(file, ())
 
     def of_origin(self, origin: Origin) -> Sequence[WorkRecord | Remnant]:

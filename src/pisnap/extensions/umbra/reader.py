@@ -97,7 +97,7 @@ def _read_job(path: str, problems: list[Located]) -> UmbraJob | None:
 
 
 def _exit_code(path: str) -> int | None:
-    """As umbra reads it: an empty file is 0, and other text is no code."""
+    """A job's exit code as umbra reads it: an empty file is 0, and other text is no code."""
     try:
         text = read_small(path, 1024).strip() or b"0"
     except OSError:

@@ -213,10 +213,8 @@ class _Session:
         before, so_far = self._total, _by_model(result.model_usage)
         self._total = so_far or before
         model = own[-1].action.model if own else self._main_model(so_far)
-        key, place = (
-            key_of(self._id, result.uuid, len(self._openings), is_paid=True),
-            turn[-1].place,
-        )
+        key = key_of(self._id, result.uuid, len(self._openings), is_paid=True)
+        place = turn[-1].place
         hides_requests = any(event.runs or type(event) is Compaction for event in turn)
         if not responses:
             action, hides_requests = Action(Kind.GENERATION, model, status="ok"), True
@@ -288,7 +286,7 @@ def _raise_to(spent: _ByModel, responses: Sequence[Response]) -> None:
 
 
 def _searches(spent: Tally) -> int:
-    """The only cost in a running total is the fee for searches."""
+    """The number of searches in a running total, whose only cost is their fee."""
     return spent.cost // usages.SEARCH_NANOS
 
 

@@ -38,7 +38,7 @@ def without_logged_output(files: Sequence[LogFile]) -> list[LogFile]:
 
 
 def _mark_repeats(output: LogFile, logs: Sequence[LogFile]) -> None:
-    """Logs win a turn if they have all its responses. Otherwise the output does."""
+    """Mark each turn as a repeat: in the output if the logs have all of it, or else in them."""
     logged = [
         (file, step, file.log.steps.at[step], prompt)
         for file in logs
@@ -65,7 +65,7 @@ def _mark_repeats(output: LogFile, logs: Sequence[LogFile]) -> None:
 
 
 def _mark_copies(files: Sequence[LogFile]) -> None:
-    """Where an output won a turn, forks' copies lose too, or one with larger counts would count."""
+    """Mark forks' copies of the turns that an output counts, lest a larger copy count too."""
     won: set[int] = set()
     for file in files:
         keys, repeated = file.log.steps.key, file.repeated_steps

@@ -47,7 +47,7 @@ _STATUSES = {"max_tokens": "cut-off", "model_context_window_exceeded": "cut-off"
 
 
 def parse(path: str, size: int) -> Log | None:
-    """None if the file is no log, but the saved output of `claude -p`."""
+    """The facts of a log; None if the file is the saved output of `claude -p`."""
     with open_regular(path) as file:
         lines = LineReader(file, size, ClaudeLine, _LINE_START, _is_read)
         parser, subagents = ClaudeParser(lines), dict[str, ClaudeParser]()
@@ -285,7 +285,7 @@ class ClaudeParser:
             self._end_turn(key_of(line.uuid or at), at, round(line.duration_ms))
 
     def _end_turn(self, key: int, at: int, duration_ms: int) -> None:
-        """The program's clock runs on after the last answer, while its hooks do."""
+        """End a timed turn, which lasts beyond its last answer while hooks run."""
         last = self.events[-1] if self.events else None
         is_timed = self._waits.end_turn(at, duration_ms)
         if is_timed and type(last) is Response and at - last.at > CLOCK_SLACK_MS:

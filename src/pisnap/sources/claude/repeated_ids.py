@@ -45,7 +45,7 @@ class ResponseKeys:
         self._repeated: set[int] = set()
 
     def key(self, line: ClaudeLine, message: ClaudeMessage, at: int, turn: int) -> int:
-        """`turn` is a number that changes with each prompt."""
+        """The key of a line's response. `turn` is a number that changes with each prompt."""
         plain = key_of(message.id or line.uuid or at, line.request_ref, is_paid=True)
         if line.request_ref or not message.id:  # the program makes those, one for each request
             return plain

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import takewhile
+from itertools import product, takewhile
 
 from pisnap.facts.history import LogFile
 from pisnap.facts.instants import END_OF_TIME
@@ -68,7 +68,8 @@ def _began_anew(fork: LogFile, total: RunningTotal) -> bool:
 
 
 def sums(by_model: Mapping[str, Tally]) -> _Sums:
-    return Counter({(f, model): getattr(t, f) for model, t in by_model.items() for f in _FIELDS})
+    pairs = product(by_model, _FIELDS)
+    return Counter({(name, model): getattr(by_model[model], name) for model, name in pairs})
 
 
 def _subtract_requests(rise: _Sums, file: LogFile, span: tuple[int, int]) -> None:

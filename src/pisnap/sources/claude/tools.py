@@ -52,7 +52,7 @@ class ClaudeCalls:
     def result(
         self, block: ClaudeBlock, line: ClaudeLine, at: int, place: Workplace
     ) -> Result | None:
-        """None for the result of a call that this log does not hold, or that it has answered."""
+        """A result's event; None if this log does not hold its call, or has answered that."""
         if (opened := self._open.pop(block.tool_use_id, None)) is None:
             return None
         call, key, subject = opened

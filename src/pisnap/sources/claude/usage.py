@@ -26,7 +26,7 @@ SEARCH_NANOS = 10_000_000
 
 @lru_cache(maxsize=256)
 def model_name(model: str) -> str:
-    """Logs name no provider. Any model but Anthropic's came through a gateway."""
+    """`provider/model`. Logs name no provider; any model but Anthropic's is a gateway's."""
     name = clean_name(model.removesuffix("[1m]"))
     return f"{'anthropic' if name.startswith('claude') else 'gateway'}/{name}" if name else NO_MODEL
 
@@ -73,10 +73,8 @@ def further_requests(usage: ClaudeUsage, model: str) -> Iterator[tuple[Action, T
     for iteration in iterations:
         is_declined = has_fallback and iteration.type == "message" and iteration.output_tokens
         if is_declined or iteration.type == "advisor_message":
-            name, tally = (
-                model_name(iteration.model) if iteration.model else model,
-                tally_of(iteration),
-            )
+            name = model_name(iteration.model) if iteration.model else model
+            tally = tally_of(iteration)
             kind, status = (Kind.GENERATION, "failed") if is_declined else (Kind.TOOL, "")
             services = tuple(name for name in services_of(usage, tally) if name != "fast")
             yield Action(kind, name, status=status, services=services), tally

@@ -120,7 +120,7 @@ class ClaudeWaits:
         self._began = self._began or at
 
     def end_turn(self, at: int, duration_ms: int) -> bool:
-        """False if the log does not show when this turn began."""
+        """End a turn with its duration. False if the log does not show when it began."""
         is_timed = 0 < self._began <= at
         if is_timed:
             self.watch.end_timed_turn((self._began, at), duration_ms, includes_waits=False)
@@ -136,7 +136,7 @@ class ClaudeWaits:
         return round(command.timeout or (_DEFAULT_TIMEOUT_MS if self._mode else END_OF_TIME))
 
     def _stop(self, call: CallTime) -> None:
-        """Refusing a call and interrupting it read alike. With no sign that it ran, it waited."""
+        """Take a refused or interrupted call for one that waited, unless it is seen to run."""
         if not (call.started or call.kind == "subagent" or self._never_asks):
             call.asked = min(call.asked, Asked.PROBABLY)
 

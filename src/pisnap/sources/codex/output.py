@@ -36,7 +36,7 @@ class _Line(DatedLine):
 
 
 def parse(path: str, size: int) -> Log | None:
-    """None if the file is no such output."""
+    """The logs in a file of saved output; None if it is no such file."""
     threads: dict[
         str, list[CodexCounts | None]
     ] = {}  # after each turn; None if that did not finish
@@ -121,7 +121,7 @@ def _cut_down(outputs: Sequence[LogFile], logs: Sequence[LogFile]) -> None:
 
 
 def _logged_total(logs: Sequence[LogFile]) -> CodexCounts | None:
-    """None if there is no log, or if its total went on from that of another thread."""
+    """The sum of a thread's logs; None if it has none, or went on from another thread."""
     if not logs or any(file.log.base for file in logs):
         return None
     by_key = {
@@ -137,5 +137,5 @@ def _counts(tally: Tally) -> CodexCounts:
 
 
 def _is_within(counts: CodexCounts, more: CodexCounts) -> bool:
-    """Reasoning is not compared, as the first releases' output lacks it."""
+    """Whether no count exceeds the other's. The first releases' output lacks reasoning."""
     return all(a <= b for a, b in zip(counts[:4], more[:4], strict=True))

@@ -209,14 +209,14 @@ class _CodexParser:
             self._note_run(clean_name(item.agent_thread_id), _RUN_STATUSES[item.kind], at)
 
     def _note_run(self, child: str, status: str, at: int) -> None:
-        """News of a subagent is a step of its own, unless that would prolong a finished turn."""
+        """Note a subagent's state in a new step, unless that would prolong a finished turn."""
         if not self._turn.has_ended:
             self._add(Event(self._key("run", child, status), at, self._place))
         last = self._turn.events[-1]
         last.runs = (*last.runs, RunNote(child, status=status, child=child))
 
     def _begin_turn(self, payload: Payload, at: int) -> None:
-        """A fork replays its ancestors' turns under new times. Their ids keep the true ones."""
+        """Open a turn. A fork replays its ancestors' under new times, so the id dates those."""
         header, made = self._header, time_in(payload.turn_id)
         self._turn = _CodexTurn(
             payload.turn_id or "" if made else "", (len(self._turns), self._total)
@@ -317,7 +317,7 @@ class _CodexParser:
         return response
 
     def _compaction(self, payload: Payload, at: int) -> None:
-        """A switch of model compacts on the old one, though the record names the new."""
+        """Mark a compaction. One for a switch of model ran on the old, whatever is recorded."""
         last = self._turn.events[-1] if self._turn.events else None
         if record := self._records.get(payload.compaction_response_id or ""):
             response, model = record
@@ -330,7 +330,7 @@ class _CodexParser:
             self._add(Compaction(self._key("compaction", self._total), at, self._place))
 
     def _move_to_plan(self) -> None:
-        """The plan is first named after a response, which it also paid for."""
+        """Put this turn on the plan, which a log names only after the first response."""
         before, self._is_on_plan = self._named(self._model), True
         for event in self._turn.events:
             if type(event) is Response and event.action.model == before:
@@ -339,7 +339,7 @@ class _CodexParser:
                 call.model = self._named(self._model)
 
     def _bare_item(self, line: CodexLine) -> None:
-        """The first releases logged no time, model or usage, and the folder only in a prompt."""
+        """Take in a line of the first releases, which tells at most the folder, in a prompt."""
         self._has_answers |= line.type in ("reasoning", "function_call", "message")
         text = bytes(line.content).decode(errors="replace") if not self._header.cwd else ""
         if folder := _BARE_FOLDER.search(text):
@@ -351,7 +351,7 @@ class _CodexParser:
             self._checkpoints.append(Checkpoint(ordinal, self._named(self._model), total))
 
     def _place_in(self, folder: str) -> Workplace:
-        """Only the header names a git branch, so that holds in its folder and for its own turns."""
+        """A folder with its git branch, which only the header names, for its own turns."""
         git, is_own = self._meta.git, folder == self._header.cwd and not self._turn.replayed_at
         if not is_own:
             return Workplace(folder)

@@ -130,7 +130,7 @@ def model_name(provider: str, model: str, is_on_plan: bool) -> str:
 
 
 def services_of(tier: str | None, model: str) -> tuple[str, ...]:
-    """The tier that is logged is the setting, which Codex sends only for a model that offers it."""
+    """A request's tier. The log has the setting, which is sent only if the model offers it."""
     service = _SERVICES.get(tier or "")
     return (service,) if service and (service, model) not in _NOT_OFFERED else ()
 
@@ -141,7 +141,7 @@ def is_paid_search(call: Payload) -> bool:
 
 
 def payer_of(provider: str) -> Payer:
-    """A plan shows in the model's name. An API key leaves no sign that a plan always lacks."""
+    """The payer if it is a cloud. A plan shows in the model's name, and a key not at all."""
     return "cloud" if _CLOUD_PROVIDER.search(provider) else ""
 
 

@@ -58,7 +58,7 @@ class CodexCalls:
 
 
 def _tells_of_failure(output: bytes) -> bool:
-    """Only the program's own words count, not what a command printed after them."""
+    """Whether Codex's own words before or after a command's output say that it failed."""
     exited = _EXIT_CODE.search(output, 0, 4000)
     has_exit_code = bool(exited and exited[1] not in (None, b"0"))
     return has_exit_code or bool(_FAILURE.match(output) or _JSON_EXIT_CODE.search(output[-200:]))

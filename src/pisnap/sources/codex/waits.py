@@ -95,7 +95,7 @@ class CodexWaits:
         self.watch.add(call)
 
     def _abort(self, id: str | None, call: CallTime) -> None:
-        """Leaving an approval with Escape aborts the turn, as interrupting a command does."""
+        """Take an aborted call for one that waited if it needed approval, as Escape aborts."""
         needs_approval = id in self._escalated or self._policy == "untrusted" or call.kind == "edit"
         if needs_approval and call.asked is Asked.PERHAPS and not call.started:
             call.asked = Asked.PROBABLY
@@ -121,6 +121,6 @@ def _see_end(call: CallTime, item: CodexItem, at: int) -> None:
 
 
 def _duration_in(output: bytes) -> int | None:
-    """Only the program's own words count, not what a command printed after them."""
+    """The milliseconds that Codex's own words give for a command, whatever that printed."""
     found = _JSON_TIME.search(output[-200:]) or _WALL_TIME.search(output, 0, 4000)
     return round(float(found[1]) * 1000) if found and found[1] else None

@@ -143,7 +143,7 @@ class _OpenCodeParser:
             self._events.append(Compaction(key_of("compaction", message.at), message.at, place))
 
     def _responses(self, message: Message, action: Action, place: Workplace) -> list[Response]:
-        """One for each request. Of several steps, a message's own counts are only the last's."""
+        """A response for each request. Of several, a message's own counts are the last's."""
         at, found = message.at, []
         steps = [part for part in message.content if part.type == "step-finish"]
         usages = [(step.tokens, step.cost) for step in steps] if steps[1:] else []
@@ -204,7 +204,7 @@ def _action(message: Message, kind: Kind) -> Action:
 
 
 def _first_call(message: Message) -> int:
-    """Version 1 does not log when a response ended, but its tools start about then."""
+    """When a message's first tool started, which in version 1 stands for its response's end."""
     return min(filter(None, (span_of(part)[0] for part in message.content)), default=0)
 
 

@@ -42,8 +42,10 @@ class OpenCodeSource(Source):
         return any(home.is_file() or Source.is_home(self, home) for home in self.homes(locations))
 
     def is_home(self, folder: Path) -> bool:
-        """A database may also have been copied to a folder with other agents' logs."""
-        is_own = folder.name == "opencode" or any(os.path.exists(folder / x) for x in _OWN_FILES)
+        """Whether it is OpenCode's own folder, and not one that a database was copied to."""
+        is_own = folder.name == "opencode" or any(
+            os.path.exists(folder / name) for name in _OWN_FILES
+        )
         return is_own and super().is_home(folder)
 
     def is_log(self, name: str) -> bool:

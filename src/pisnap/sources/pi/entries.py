@@ -134,6 +134,6 @@ class Entry(Shape):
 
 
 class AnyObject(Entry):
-    """Up to the header, an object without a type marks a foreign file, not a damaged line."""
+    """An entry that may lack its type: before the header, that marks a foreign file."""
 
     type: str = ""

@@ -84,7 +84,7 @@ def _take_in(log: LogBuilder, kind: object, text: bytes, at: int) -> Kind:
 
 
 def _span(log: LogBuilder, text: bytes, at: int) -> tuple[int, int]:
-    """Raises ValueError for times that the log cannot have seen, such as ones in seconds."""
+    """An entry's start and end. Raises ValueError for impossible ones, as in seconds."""
     span = msgspec.json.decode(text, type=_Span)
     start, end = round(span.start), min(round(span.end), at)
     first_at = log.steps[0][1] if log.steps else at
