@@ -41,8 +41,8 @@ def told_apart(value: Decimal, limit: Decimal) -> str:
     return exact_money(value) if hides else money(value)
 
 
-def number(value: int | Decimal) -> str:
-    return f"{Decimal(value):,f}"
+def number(value: int | Decimal, places: int | None = None) -> str:
+    return f"{Decimal(value) if places is None else rounded(Decimal(value), places):,f}"
 
 
 def compact(value: int | Decimal) -> str:
