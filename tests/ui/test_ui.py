@@ -237,7 +237,7 @@ def test_it_opens_the_url_collects_garbage_and_never_forks(cli, monkeypatch, opt
         seen.append((gc.isenabled(), logs.reading.jobs))
 
     monkeypatch.setattr("pisnap.ui.server.serve", serve)
-    monkeypatch.setattr("pisnap.cli.views.open_browser", opened.append)
+    monkeypatch.setattr("pisnap.cli.ui.open_browser", opened.append)
     monkeypatch.setattr("signal.signal", lambda number, handler: None)
     gc.disable()
     try:

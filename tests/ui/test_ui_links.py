@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from werkzeug.test import Client
 
 from pisnap.cli.options import GivenOptions
-from pisnap.cli.views import _warmed_logs
+from pisnap.cli.ui import _warmed_logs
 from pisnap.ui.app import App
 from pisnap.ui.guard import Guard
 from tests.agent_logs import Claude, Codex

@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -111,19 +111,17 @@ def _own_config() -> "Config":
 @contextmanager
 def _turn(folder: Path, agent: str) -> Iterator[bool]:
     """Wait until no other run is at work. False if one is waiting already, and will see it all."""
-    import sqlite3  # its locks work on every system, and end with their process
+    from filelock import FileLock, Timeout
 
     folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     folder.mkdir(mode=0o700, exist_ok=True)
-    waiting = sqlite3.connect(folder / f"{agent}-waiting", timeout=0)
-    working = sqlite3.connect(folder / f"{agent}-working", timeout=_LONGEST_WAIT_SECONDS)
-    with closing(working):
+    waiting = FileLock(folder / f"{agent}-waiting", timeout=0)
+    working = FileLock(folder / f"{agent}-working", timeout=_LONGEST_WAIT_SECONDS)
+    with ExitStack() as held:
         try:
-            with closing(waiting):
-                waiting.execute("BEGIN IMMEDIATE")
-                working.execute("BEGIN IMMEDIATE")
-        except sqlite3.Error as error:  # without locks, to run twice does no harm
-            is_needed = error.sqlite_errorcode != sqlite3.SQLITE_BUSY
-        else:
+            with waiting:
+                held.enter_context(working)
             is_needed = True
+        except OSError as error:  # without locks, to run twice does no harm
+            is_needed = not isinstance(error, Timeout)
         yield is_needed

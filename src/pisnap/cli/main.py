@@ -23,9 +23,12 @@ _INTERRUPTED = 130
 # The commands in each module of this package.
 _MODULES = {
     "reports": ("snapshot", "json", "csv", "schema"),
-    "views": ("daily", "weekly", "monthly", "tui", "ui"),
-    "proof": ("render", "verify", "diff", "check"),
-    "books": ("archive", "close", "void"),
+    "views": ("daily", "weekly", "monthly", "tui"),
+    "ui": ("ui",),
+    "proof": ("render", "verify", "diff"),
+    "check": ("check",),
+    "archive": ("archive",),
+    "books": ("close", "void"),
     "register": ("books",),
     "reconcile": ("reconcile",),
     "init": ("init",),
@@ -44,7 +47,7 @@ _TASKS = {
 
 
 class _LazyCommands(UserDict[str, Any]):
-    """It is given each command's module by name, and gives the command."""
+    """Commands by name. It holds the name of each one's module, and imports that on first use."""
 
     def __getitem__(self, name: str) -> Any:
         return getattr(import_module(f"pisnap.cli.{self.data[name]}"), name.replace("-", "_"))

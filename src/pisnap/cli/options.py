@@ -205,3 +205,6 @@ output = click.option(
     "-o", "--output", type=FILE, metavar="FILE", help="Write here; - is standard output."
 )
 no_open = _flag("--no-open", "Do not open a browser.")
+text_format = click.option(
+    "--format", type=click.Choice(["text", "markdown"]), default="text", help="Default: text."
+)

@@ -1,4 +1,4 @@
-"""The commands that work on saved reports, and the gates for CI."""
+"""The commands that work on saved reports: `render`, `verify` and `diff`."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -11,7 +11,7 @@ import click
 
 import pisnap
 from pisnap.cli import options
-from pisnap.cli.output import say, tell
+from pisnap.cli.output import check_output, deliver_page, say
 from pisnap.errors import FileError, UsageError, reason
 
 if TYPE_CHECKING:
@@ -20,10 +20,6 @@ if TYPE_CHECKING:
 _MAX_REPORT_BYTES = 2**30
 _SAID_NO = 1
 _UNCHECKED = 4
-
-_format = click.option(
-    "--format", type=click.Choice(["text", "markdown"]), default="text", help="Default: text."
-)
 
 
 @click.command()
@@ -40,7 +36,6 @@ def render(
     Example:
       pisnap render november.json --output november.html
     """
-    from pisnap.cli.output import check_output, deliver_page
     from pisnap.workspace.places import usual_locations
 
     check_output(output, ".html", usual_locations())
@@ -172,7 +167,7 @@ def _judged(file: Path, verdict: "Verdict") -> int:
 @click.command()
 @click.argument("before", type=options.FILE, metavar="A.json")
 @click.argument("after", type=options.FILE, metavar="B.json")
-@_format
+@options.text_format
 @click.option(
     "--tolerance",
     type=options.AMOUNT,
@@ -199,58 +194,6 @@ def diff(before: Path, after: Path, format: str, tolerance: Decimal | None) -> i
     if tolerance is not None:
         say("", beyond(comparison, tolerance, as_markup=format == "markdown"))
     return _SAID_NO
-
-
-@click.command(short_help="Test limits on cost, errors and budgets, for CI.")
-@click.option(
-    "--max-cost", type=options.AMOUNT, metavar="USD", help="Fail if the total cost is above this."
-)
-@click.option(
-    "--max-error-rate",
-    type=options.AMOUNT,
-    metavar="PERCENT",
-    help="Fail if more than this share of responses and tool calls went wrong.",
-)
-@click.option(
-    "--max-unpriced",
-    type=click.IntRange(min=0),
-    metavar="TOKENS",
-    help="Fail if more than this many tokens have no price. Cost limits tolerate that many.",
-)
-@click.option("--no-unassigned", is_flag=True, help="Fail if any work belongs to no client.")
-@click.option("--allow-empty", is_flag=True, help="Pass even if a filter or the range has no work.")
-@_format
-@options.ranges
-@options.filters
-@options.sources
-@options.strict
-@options.running
-def check(format: str, **given: Any) -> int:
-    """Test limits (gates) for CI. Each gets a line, and the exit code is 1 if any is exceeded.
-
-    Each client's `budget` in pisnap.toml is a gate too. A gate also fails on what it cannot see:
-    a hosted model with no price, logs that hide usage, or a filter that matches nothing.
-    Markdown is a summary for a pull request: the gates, and the cost by model and agent.
-
-    \b
-    Examples:
-      pisnap check --month 2026-11 --max-cost 500 --max-unpriced 0
-      pisnap check --logs claude.jsonl --max-cost 5 --format markdown
-    """
-    from pisnap.cli.job import Job
-    from pisnap.render.check import as_markdown, as_text
-
-    limits = pisnap.Limits(**{name: given.pop(name) for name in vars(pisnap.Limits())})
-    job = Job(options.GivenOptions(**given))
-    history = job.load()
-    report = job.project(history)
-    gates = pisnap.check(report, limits, job.config)
-    for remark in pisnap.mistakes(history, job.query, job.config):
-        tell(remark)
-    if not gates and not job.options.strict:
-        raise UsageError("nothing to check; give a limit such as --max-cost, or a client's budget")
-    say(*(as_markdown(report, gates) if format == "markdown" else as_text(gates)))
-    return 0 if all(gate.passed for gate in gates) else _SAID_NO
 
 
 def _read(file: Path) -> bytes:

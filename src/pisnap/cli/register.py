@@ -63,7 +63,7 @@ def books(year: int | None, as_json: bool, books: Path | None, config: Path | No
         emit([render_register(register, width=width, colour=colour).encode()])
 
 
-def check_options(table: str) -> None:
+def check_csv_options(table: str) -> None:
     """Refuse an option of `csv` that this table would ignore."""
     context = click.get_current_context()
     common = {"table", "books", "config", "output"}

@@ -133,7 +133,7 @@ def csv(
     from pisnap.cli import statements
     from pisnap.cli.job import Job
 
-    register.check_options(table)
+    register.check_csv_options(table)
     given = options.GivenOptions(**shared)
     if table in register.TABLES:
         register.write_table(table, Job(given), output, books, year)

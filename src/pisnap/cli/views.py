@@ -1,33 +1,24 @@
-"""The commands that show reports without saving them: `tui`, `daily` and its like, and `ui`."""
+"""The commands that show reports in the terminal: `tui`, `daily`, `weekly` and `monthly`."""
 
-import gc
 import os
 import shutil
-import signal
-import threading
-from contextlib import suppress
 from dataclasses import replace
 from datetime import timedelta
-from functools import partial
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 import pisnap
 from pisnap.cli import options
-from pisnap.cli.output import emit, is_screen, open_browser, say, screen, tell
+from pisnap.cli.output import emit, is_screen, screen, tell
 from pisnap.errors import FileError
-from pisnap.sources.registry import PI
 from pisnap.windows import IS_WINDOWS
 
 if TYPE_CHECKING:
     from pisnap import Report
     from pisnap.cli.job import Job
-    from pisnap.facts.history import Scope
     from pisnap.query import Target
     from pisnap.report.dto.periods import Unit
-    from pisnap.ui.reports import Logs
 
 _TARGETS: dict[str, "Target"] = {
     "current": "current",
@@ -72,7 +63,7 @@ def tui(view: str | None, session: str | None, no_pager: bool, **shared: Any) ->
       pisnap tui global --preset 7
     """
     given = options.GivenOptions(**shared)
-    given = replace(given, timezone=in_own_zone(replace(given, scope=None)).options.timezone)
+    given = replace(given, timezone=_in_own_zone(replace(given, scope=None)).options.timezone)
     top = ""
     if view is None and _asks_for_all_sessions(given):
         report = _report(given, "global")
@@ -115,7 +106,7 @@ def _recent(given: options.GivenOptions) -> str:
     from pisnap.report.periods import periods_of
     from pisnap.report.resolve import open_ledger, resolve
 
-    job = in_own_zone(replace(given, scope=None))
+    job = _in_own_zone(replace(given, scope=None))
     today = job.today()
     first = (today.replace(day=1) - timedelta(days=1)).replace(day=1)
     query = replace(job.query, first=first, last=last_of_month(today))
@@ -140,7 +131,7 @@ def _show(top: str, report: "Report", view: str | None, *, may_page: bool) -> No
         emit([text.encode()])
 
 
-def in_own_zone(given: options.GivenOptions) -> "Job":
+def _in_own_zone(given: options.GivenOptions) -> "Job":
     """A job whose days are those of this machine, unless a zone is given or configured."""
     from pisnap.cli.job import Job
 
@@ -168,7 +159,7 @@ def _glance_command(name: str, unit: "Unit") -> click.Command:
     @options.strict
     @options.running
     def command(as_json: bool, **shared: Any) -> None:
-        job = in_own_zone(options.GivenOptions(**shared))
+        job = _in_own_zone(options.GivenOptions(**shared))
         history = job.load()
         periods = pisnap.periods(history, unit, job.query, job.config)
         if not periods.rows:
@@ -190,82 +181,3 @@ daily, weekly, monthly = (
     _glance_command("weekly", "week"),
     _glance_command("monthly", "month"),
 )
-
-
-@click.command()
-@options.ranges
-@options.filters
-@options.scope
-@options.theme
-@options.no_open
-@options.books
-@options.sources
-@options.running
-def ui(no_open: bool, books: Path | None, **shared: Any) -> None:
-    """Browse the reports on 127.0.0.1, until Ctrl-C.
-
-    The URL is printed, and is a secret: whoever has it on this machine can read the
-    reports. Ranges and filters set where the pages start.
-
-    \b
-    Example:
-      pisnap ui --preset 30 --theme dark
-    """
-    from pisnap.ui.server import serve
-
-    def announce(url: str, for_browser: str) -> None:
-        tell("serving to this machine only; press Ctrl-C to stop")
-        say(url)
-        if not no_open:  # some browsers' commands return only when the window is closed
-            threading.Thread(target=open_browser, args=[for_browser], daemon=True).start()
-
-    logs = _warmed_logs(options.GivenOptions(**shared), books)
-    gc.enable()  # it is off for the sake of short runs
-    with suppress(KeyboardInterrupt):
-        # SIGINT too, which a shell turns off for what it starts in the background.
-        for number in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(number, signal.default_int_handler)
-        serve(logs, announce, warn=lambda message: tell(*message.split("\n")))
-
-
-def _warmed_logs(given: options.GivenOptions, books: Path | None = None) -> "Logs":
-    """Fail now if nothing can be served, and fill the cache while it is still safe to fork."""
-    from pisnap.cli.job import Job
-    from pisnap.cli.register import books_if_any
-    from pisnap.ui.reports import Logs
-
-    job = Job(replace(given, scope=None))
-    job.load()
-
-    def afresh(scope: "Scope | None" = None) -> Job:
-        """For one request. It has no workers, as a process with threads must not fork."""
-        return Job(replace(given, jobs=1, scope=scope or given.scope), "current")
-
-    return Logs(
-        locations=job.locations,
-        reading=afresh().reading,
-        query=job.query,
-        read_config=lambda: afresh().config,
-        load_current=lambda scope: afresh(scope).load(),
-        locations_of=lambda agents: Job(_of_agents(job, agents)).locations,
-        has_paths=_has_paths((books, *vars(given).values())),
-        register_of=lambda config: (
-            partial(pisnap.register, folder) if (folder := books_if_any(config, books)) else None
-        ),
-    )
-
-
-def _of_agents(job: "Job", agents: tuple[str, ...]) -> options.GivenOptions:
-    """A job's options for some of the agents that it reads."""
-    given = job.options
-    homes = tuple(home for home in given.homes if home[0] in agents)
-    own = replace(given, sources=agents, homes=homes, scope=None)
-    if PI not in agents:
-        own = replace(own, agent_dirs=(), session_dirs=(), project_dirs=(), worklogs=())
-    if given.names_logs and not own.names_logs:  # then the configured archive has their logs
-        return replace(own, archives=tuple(job.locations.archives))
-    return own
-
-
-def _has_paths(value: object) -> bool:
-    return isinstance(value, Path) or (isinstance(value, tuple) and any(map(_has_paths, value)))

@@ -1,0 +1,101 @@
+"""`pisnap ui`."""
+
+import gc
+import signal
+import threading
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+import pisnap
+from pisnap.cli import options
+from pisnap.cli.output import open_browser, say, tell
+from pisnap.sources.registry import PI
+
+if TYPE_CHECKING:
+    from pisnap.cli.job import Job
+    from pisnap.facts.history import Scope
+    from pisnap.ui.reports import Logs
+
+
+@click.command()
+@options.ranges
+@options.filters
+@options.scope
+@options.theme
+@options.no_open
+@options.books
+@options.sources
+@options.running
+def ui(no_open: bool, books: Path | None, **shared: Any) -> None:
+    """Browse the reports on 127.0.0.1, until Ctrl-C.
+
+    The URL is printed, and is a secret: whoever has it on this machine can read the
+    reports. Ranges and filters set where the pages start.
+
+    \b
+    Example:
+      pisnap ui --preset 30 --theme dark
+    """
+    from pisnap.ui.server import serve
+
+    def announce(url: str, for_browser: str) -> None:
+        tell("serving to this machine only; press Ctrl-C to stop")
+        say(url)
+        if not no_open:  # some browsers' commands return only when the window is closed
+            threading.Thread(target=open_browser, args=[for_browser], daemon=True).start()
+
+    logs = _warmed_logs(options.GivenOptions(**shared), books)
+    gc.enable()  # it is off for the sake of short runs
+    with suppress(KeyboardInterrupt):
+        # SIGINT too, which a shell turns off for what it starts in the background.
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, signal.default_int_handler)
+        serve(logs, announce, warn=lambda message: tell(*message.split("\n")))
+
+
+def _warmed_logs(given: options.GivenOptions, books: Path | None = None) -> "Logs":
+    """Fail now if nothing can be served, and fill the cache while it is still safe to fork."""
+    from pisnap.cli.job import Job
+    from pisnap.cli.register import books_if_any
+    from pisnap.ui.reports import Logs
+
+    job = Job(replace(given, scope=None))
+    job.load()
+
+    def afresh(scope: "Scope | None" = None) -> Job:
+        """For one request. It has no workers, as a process with threads must not fork."""
+        return Job(replace(given, jobs=1, scope=scope or given.scope), "current")
+
+    return Logs(
+        locations=job.locations,
+        reading=afresh().reading,
+        query=job.query,
+        read_config=lambda: afresh().config,
+        load_current=lambda scope: afresh(scope).load(),
+        locations_of=lambda agents: Job(_of_agents(job, agents)).locations,
+        has_paths=_has_paths((books, *vars(given).values())),
+        register_of=lambda config: (
+            partial(pisnap.register, folder) if (folder := books_if_any(config, books)) else None
+        ),
+    )
+
+
+def _of_agents(job: "Job", agents: tuple[str, ...]) -> options.GivenOptions:
+    """A job's options for some of the agents that it reads."""
+    given = job.options
+    homes = tuple(home for home in given.homes if home[0] in agents)
+    own = replace(given, sources=agents, homes=homes, scope=None)
+    if PI not in agents:
+        own = replace(own, agent_dirs=(), session_dirs=(), project_dirs=(), worklogs=())
+    if given.names_logs and not own.names_logs:  # then the configured archive has their logs
+        return replace(own, archives=tuple(job.locations.archives))
+    return own
+
+
+def _has_paths(value: object) -> bool:
+    return isinstance(value, Path) or (isinstance(value, tuple) and any(map(_has_paths, value)))
