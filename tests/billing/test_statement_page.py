@@ -17,7 +17,7 @@ from jinja2 import Environment, nodes
 
 from pisnap.billing.billable import Billable, Stint
 from pisnap.billing.items import items_of
-from pisnap.billing.lines import charges
+from pisnap.billing.lines import lines_for
 from pisnap.billing.time import units_of
 from pisnap.config.clients import Client
 from pisnap.facts.problems import EXPLANATIONS
@@ -263,7 +263,7 @@ def test_any_items_hours_give_their_amounts(worked, rate, currency):
     client = Client(rate=rate, currency=currency)
     stints = [Stint(date(2026, 11, 2), at, ms, at, "", "", str(at)) for at, ms in enumerate(worked)]
     units = units_of(stints, "", client)
-    [line] = charges(Billable(None, None, stints, [], []), units, "", client)
+    [line] = lines_for(Billable(None, None, stints, [], []), units, "", client)
     times = [part for item in items_of(units, [line], client.digits) for part in item.time]
     assert sum(part.hours for part in times) == line.quantity
     assert sum(part.amount for part in times) == line.amount

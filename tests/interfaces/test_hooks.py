@@ -9,7 +9,9 @@ import time
 from pathlib import Path
 
 import pytest
+from filelock import FileLock, Timeout
 
+from pisnap.cli.hooks import _turn
 from tests import real_claude
 from tests.agent_logs import Claude
 from tests.interfaces.test_pi_package import add_program, install
@@ -119,3 +121,12 @@ def test_pi_archives_when_a_session_ends(cli, home):
         for _ in spoilt_programs(home):
             run_pi()
     assert "pi install" not in cli("doctor").text
+
+
+def test_a_hook_leaves_its_work_to_one_that_is_waiting(tmp_path):
+    with _turn(tmp_path, "pi") as is_needed:
+        assert is_needed
+        with pytest.raises(Timeout):
+            FileLock(tmp_path / "pi-working").acquire(timeout=0)
+        with FileLock(tmp_path / "pi-waiting", timeout=0), _turn(tmp_path, "pi") as is_third_needed:
+            assert not is_third_needed

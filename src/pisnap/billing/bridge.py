@@ -35,7 +35,7 @@ _GATEWAY = "gateway"
 _MONTHS: WeakKeyDictionary[Ledger, dict[date, list[Spend]]] = WeakKeyDictionary()
 
 
-class Bill(NamedTuple):
+class ProviderBill(NamedTuple):
     """An account with its export."""
 
     name: str
@@ -94,7 +94,7 @@ class Difference(NamedTuple):
 class Bridge:
     """One bill for one month. charged = other_keys + logged + not_tokens + no_logs + rest."""
 
-    bill: Bill
+    bill: ProviderBill
     days: list[date]  # those that the export covers
     uncovered_days: list[date]
     cells: list[Cell]
@@ -154,25 +154,25 @@ def by_model(cells: Iterable[Cell]) -> dict[str, Difference]:
     }
 
 
-def configured_bills(config: Config) -> list[Bill]:
+def configured_bills(config: Config) -> list[ProviderBill]:
     bills = [bill_of(name, account, account.export) for name, account in config.accounts.items()]
     return apart(bills)
 
 
-def bill_of(name: str, account: Account, export: Export) -> Bill:
+def bill_of(name: str, account: Account, export: Export) -> ProviderBill:
     providers = account.providers or (export.provider or name.lower(),)
     # Claude Code logs no provider, but the `maker/model` with which OpenRouter answers.
     if export.provider == "openrouter":
         models = {charge.item for charge in export.charges if charge.is_tokens}
         providers = (*providers, *sorted(set(map(_routed, models))))
-    return Bill(name, providers, account, export)
+    return ProviderBill(name, providers, account, export)
 
 
 def _routed(model: str) -> str:
     return f"{_GATEWAY}/{model_key(model)}"
 
 
-def apart(bills: list[Bill]) -> list[Bill]:
+def apart(bills: list[ProviderBill]) -> list[ProviderBill]:
     """These bills, once it is certain that no request is on two of them."""
     owners: dict[str, str] = {}
     for bill in bills:
@@ -208,8 +208,8 @@ def bridges(ledger: Ledger, month: date) -> list[Bridge]:
     return [bridge(bill, month, spends, ledger.config) for bill in bills]
 
 
-def bridge(bill: Bill, month: date, spends: Sequence[Spend], config: Config) -> Bridge:
-    """`spends` are all that `utc_month` selects. Usage of no known payer counts as metered."""
+def bridge(bill: ProviderBill, month: date, spends: Sequence[Spend], config: Config) -> Bridge:
+    """A bill against `everyones_spend` of a month. Usage of no known payer counts as metered."""
     every_day = days_of_month(month)
     covered = bill.export.days.intersection(every_day)
     is_agents = cache(bill.account.is_agents)
@@ -260,7 +260,7 @@ def _with_stand_ins(spends: Sequence[Spend]) -> Iterator[tuple[Spend, Spend]]:
 
 
 def _cells(day: date, charges: Sequence[Charge], spends: Sequence[tuple[Spend, str]]) -> list[Cell]:
-    """Each spend comes with its model, if that is known."""
+    """One day's cells. Each spend comes with its model, if that is known."""
     cells: dict[tuple[bool, str], Cell] = {}
     for_tokens = [charge for charge in charges if charge.is_tokens]
     is_one_sum = not all(charge.item for charge in for_tokens)

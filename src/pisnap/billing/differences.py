@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from pisnap import formats
 from pisnap.billing.bridge import (
     CENT,
-    Bill,
+    ProviderBill,
     bridge,
     by_model,
     configured_bills,
@@ -50,12 +50,14 @@ class Tab(NamedTuple):
     days: frozenset[date]  # those for which `amounts` is complete
     amounts: Mapping[tuple[date, str, bool], int]  # by day, item and whether that is tokens
 
-    def as_bill(self, name: str) -> Bill:
+    def as_bill(self, name: str) -> ProviderBill:
         charges = [
             Charge(day, item, amount, is_tokens)
             for (day, item, is_tokens), amount in sorted(self.amounts.items())
         ]
-        return Bill(name, self.providers, Account(), Export((), self.exporter, charges, self.days))
+        return ProviderBill(
+            name, self.providers, Account(), Export((), self.exporter, charges, self.days)
+        )
 
 
 class Compared(NamedTuple):
@@ -65,7 +67,7 @@ class Compared(NamedTuple):
     difference: int
 
 
-class Share(NamedTuple):
+class DifferenceShare(NamedTuple):
     """One client's part of a month's differences, and what it follows from."""
 
     tabs: dict[str, Tab]  # by account
@@ -98,7 +100,7 @@ def share_of(
     month: date,
     known: Mapping[str, Tab] | None = None,
     unbilled: Container[int] = (),
-) -> Share | None:
+) -> DifferenceShare | None:
     """A client's share in the month that begins on this day; None if it is billed no usage.
 
     The `known` tabs stand in for today's exports. The `unbilled` requests keep their parts.
@@ -144,8 +146,8 @@ def _shared(
     month: date,
     spends: Sequence[Spend],
     config: Config,
-) -> Share:
-    """`billed` has the client's part of each spend, by the key of its first request."""
+) -> DifferenceShare:
+    """A client's share. `billed` has its part of each spend, by the key of the first request."""
     accounts, requests, logged, difference = {}, set[int](), Fraction(0), Fraction(0)
     for name, tab in sorted(tabs.items()):
         compared = bridge(tab.as_bill(name), month, spends, config)
@@ -168,7 +170,9 @@ def _shared(
             sum(cost for model in models for _, cost in model.costs),
             sum(model.amount for model in models),
         )
-    return Share(tabs, accounts, Compared(round(logged), round(difference)), frozenset(requests))
+    return DifferenceShare(
+        tabs, accounts, Compared(round(logged), round(difference)), frozenset(requests)
+    )
 
 
 def _further_tabs(
@@ -201,11 +205,11 @@ def _further_tabs(
     return {bill.name: tab_of(bill, month) for bill in bills if any(map(bill.is_for, used))}
 
 
-def _is_on(bills: Sequence[Bill], spend: Spend) -> bool:
+def _is_on(bills: Sequence[ProviderBill], spend: Spend) -> bool:
     return any(bill.is_for(spend) for bill in bills)
 
 
-def tab_of(bill: Bill, month: date) -> Tab:
+def tab_of(bill: ProviderBill, month: date) -> Tab:
     """What an account's agents were charged in a month. UsageError if its export cannot tell."""
     account, export = bill.account, bill.export
     days = _require_days(bill, month)
@@ -227,7 +231,7 @@ def tab_of(bill: Bill, month: date) -> Tab:
     return Tab(bill.providers, account.keys, export.provider, complete, dict(amounts))
 
 
-def _require_days(bill: Bill, month: date) -> set[date]:
+def _require_days(bill: ProviderBill, month: date) -> set[date]:
     """The month's days that an export covers. One that states its range must have them all."""
     every_day = set(days_of_month(month))
     lacking = sorted(every_day - bill.export.days)
@@ -246,7 +250,7 @@ def _incomplete(name: str, month: date, days: Sequence[date]) -> UsageError:
     )
 
 
-def _lacking_keys(bill: Bill, names: Sequence[str]) -> UsageError:
+def _lacking_keys(bill: ProviderBill, names: Sequence[str]) -> UsageError:
     where = f"under [accounts.{toml_key(bill.name)}]"
     if not names:
         return UsageError(

@@ -37,7 +37,7 @@ class Portion(NamedTuple):
 
 
 def portions(ledger: Ledger, period: Period, spends: Iterable[Spend]) -> Iterator[Portion]:
-    """By effective cost, or by tokens if nothing in the month has a cost."""
+    """The part of each fee that falls on these spends: by cost or, if none has one, by tokens."""
     for (month, key), covered in sorted(_by_fee(ledger.config, spends).items()):
         everyone = _of_everyone(ledger, period.with_days(month, last_of_month(month)))[month, key]
         own, whole = (total([spend.tally for spend in part]) for part in (covered, everyone))

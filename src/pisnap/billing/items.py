@@ -8,7 +8,7 @@ from math import ceil
 from typing import NamedTuple
 
 from pisnap.apportion import apportion
-from pisnap.billing.lines import QUANTITY_PLACES, Charge, by_item, shortened
+from pisnap.billing.lines import QUANTITY_PLACES, Line, by_item, shortened
 from pisnap.billing.time import RoundedTime
 
 _MOST_PLACES = 18  # enough for the highest rate
@@ -32,8 +32,8 @@ class ItemShare(NamedTuple):
     amount: Decimal
 
 
-def items_of(units: Sequence[RoundedTime], lines: Sequence[Charge], digits: int) -> list[ItemShare]:
-    """The dearest first and the remainder last. Each line is shared out to the smallest coin."""
+def items_of(units: Sequence[RoundedTime], lines: Sequence[Line], digits: int) -> list[ItemShare]:
+    """Each item's share of the lines, to the smallest coin: dearest first, the remainder last."""
     worked, billed, included, unrated, coins, usage = (Counter[str]() for _ in range(6))
     for unit in units:
         worked.update(by_item(unit, unit.raw_ms))
@@ -72,7 +72,7 @@ def items_of(units: Sequence[RoundedTime], lines: Sequence[Charge], digits: int)
     ]
 
 
-def _hours(line: Charge, worked: list[int], coins: list[int], digits: int) -> list[Decimal]:
+def _hours(line: Line, worked: list[int], coins: list[int], digits: int) -> list[Decimal]:
     """Hours that add up to a line's, and that each give an item's amount at the line's rate.
 
     They are the hours worked, moved by at most about a coin's worth, with the fewest decimals

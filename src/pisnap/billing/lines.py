@@ -25,7 +25,7 @@ QUANTITY_PLACES = 4
 
 
 @dataclass
-class Charge:
+class Line:
     kind: LineKind
     measure: Measure  # what the quantity is in
     quantity: Decimal
@@ -40,9 +40,10 @@ class Charge:
     weights: Counter[str] = field(default_factory=Counter)  # how the items share it
 
 
-def charges(
+def lines_for(
     billable: Billable, units: Sequence[RoundedTime], key: str, client: Client
-) -> list[Charge]:
+) -> list[Line]:
+    """A statement's lines in order. A percentage is of some or all of the lines above it."""
     lines = _Lines(billable, key, client)
     models = [*lines.usage(), *lines.subscriptions()]
     found = [*lines.retainers(), *lines.time(units), *models]
@@ -56,7 +57,7 @@ def charges(
     return found
 
 
-def sum_of(lines: Iterable[Charge], client: Client) -> Decimal:
+def sum_of(lines: Iterable[Line], client: Client) -> Decimal:
     return half_up(sum((line.amount for line in lines), Decimal(0)), client.digits)
 
 
@@ -84,7 +85,7 @@ class _Lines:
     key: str
     client: Client
 
-    def retainers(self) -> Iterator[Charge]:
+    def retainers(self) -> Iterator[Line]:
         first, last = self.billable.first, self.billable.last
         if (retainer := self.client.retainer) is None:
             return
@@ -94,9 +95,9 @@ class _Lines:
                 "is not; use --month, or --from and --to at the ends of months"
             )
         for month in months_between(first, last):
-            yield self._charge("retainer", "once", Decimal(1), retainer.fee, month_of(month))
+            yield self._line("retainer", "once", Decimal(1), retainer.fee, month_of(month))
 
-    def time(self, units: Sequence[RoundedTime]) -> Iterator[Charge]:
+    def time(self, units: Sequence[RoundedTime]) -> Iterator[Line]:
         """A line for each rate and, with a retainer, for each month that has further hours."""
         client, groups = self.client, dict[tuple[str | None, Decimal], list[RoundedTime]]()
         for unit in units:
@@ -109,13 +110,13 @@ class _Lines:
             weights: Counter[str] = Counter()
             for unit in group:
                 weights.update(by_item(unit, unit.billed_ms - unit.included_ms))
-            line = self._charge("time", "hours", _quantity(weights.total(), HOUR_MS), rate, month)
+            line = self._line("time", "hours", _quantity(weights.total(), HOUR_MS), rate, month)
             line.weights = weights
             if len(groups) > 1:
                 line.days = group[0].day, max(unit.stints[-1].day for unit in group)
             yield line
 
-    def usage(self) -> Iterator[Charge]:
+    def usage(self) -> Iterator[Line]:
         """A line for each month that has an exchange rate of its own."""
         is_monthly = self.client.currency != "USD" and isinstance(self.client.exchange, dict)
         sums: dict[tuple[str | None, LineKind], Counter[str]] = {}
@@ -130,13 +131,13 @@ class _Lines:
                 line.weights = weights
                 yield line
 
-    def subscriptions(self) -> Iterator[Charge]:
+    def subscriptions(self) -> Iterator[Line]:
         for share in (share for share in self.billable.shares if share.nanos):
             places = self.client.digits if share.currency else QUANTITY_PLACES
             part = Decimal(share.nanos) / NANOS_PER_DOLLAR
             if share.currency:
                 amount = half_up(part, places)
-                line = self._charge("subscription", "once", Decimal(1), amount, share.month)
+                line = self._line("subscription", "once", Decimal(1), amount, share.month)
             else:
                 line = self._in_dollars("subscription", share.nanos, share.month)
             line.text = share.name
@@ -145,12 +146,12 @@ class _Lines:
                 line.share = _fraction_of(fee, part, places)
             yield line
 
-    def differences(self) -> Iterator[Charge]:
+    def differences(self) -> Iterator[Line]:
         lines = (self._in_dollars("difference", n, month) for month, n in self.billable.differences)
         return (line for line in lines if line.quantity)
 
-    def adjustments(self, others: Sequence[Charge]) -> list[Charge]:
-        """Percentages come last, and each is of all the lines that are none."""
+    def adjustments(self, others: Sequence[Line]) -> list[Line]:
+        """The period's adjustments. Percentages come last, and leave each other out of account."""
         first, last = self.billable.first or date.min, self.billable.last or date.max
         due = [
             adjustment for adjustment in self.client.adjustments if first <= adjustment.day <= last
@@ -161,25 +162,25 @@ class _Lines:
                 line = self.percentage("adjustment", base, adjustment.percent)
             elif adjustment.hours is not None:
                 rate = rate_on(adjustment.day, self.key, self.client) or Decimal(0)
-                base.append(line := self._charge("adjustment", "hours", adjustment.hours, rate))
+                base.append(line := self._line("adjustment", "hours", adjustment.hours, rate))
             else:
                 amount = adjustment.amount or Decimal(0)
-                base.append(line := self._charge("adjustment", "once", Decimal(1), amount))
+                base.append(line := self._line("adjustment", "once", Decimal(1), amount))
             line.text, line.days = adjustment.text, (adjustment.day, adjustment.day)
             lines.append(line)
         return lines
 
-    def late(self) -> Iterator[Charge]:
-        """Each has had its own month's markup and adjustments, so only tax is added."""
+    def late(self) -> Iterator[Line]:
+        """The carried lines. They had their own month's markup and adjustments, but no tax."""
         for month, amount, billed in self.billable.carried:
-            line = self._charge("late", "once", Decimal(1), amount, month)
+            line = self._line("late", "once", Decimal(1), amount, month)
             line.billed = half_up(billed, self.client.digits)
             yield line
 
-    def percentage(self, kind: LineKind, of: Sequence[Charge], percent: Decimal) -> Charge:
-        return self._charge(kind, "amount", sum_of(of, self.client), percent / 100)
+    def percentage(self, kind: LineKind, of: Sequence[Line], percent: Decimal) -> Line:
+        return self._line(kind, "amount", sum_of(of, self.client), percent / 100)
 
-    def _in_dollars(self, kind: LineKind, nanos: int, month: str | None) -> Charge:
+    def _in_dollars(self, kind: LineKind, nanos: int, month: str | None) -> Line:
         client, rate = self.client, self.client.exchange
         if isinstance(rate, dict):
             if client.currency != "USD" and month not in rate:
@@ -188,19 +189,19 @@ class _Lines:
                     f'add "{month}" = the number of {client.currency} per US dollar'
                 )
             rate = Decimal(1) if client.currency == "USD" else rate[month or ""]
-        return self._charge(kind, "dollars", _quantity(nanos, NANOS_PER_DOLLAR), rate, month)
+        return self._line(kind, "dollars", _quantity(nanos, NANOS_PER_DOLLAR), rate, month)
 
-    def _charge(
+    def _line(
         self,
         kind: LineKind,
         measure: Measure,
         quantity: Decimal,
         rate: Decimal,
         month: str | None = None,
-    ) -> Charge:
+    ) -> Line:
         with localcontext(prec=60):
             amount = half_up(quantity * rate, self.client.digits)
-        return Charge(kind, measure, quantity, rate, amount, month)
+        return Line(kind, measure, quantity, rate, amount, month)
 
 
 def _quantity(amount: int, per_unit: int) -> Decimal:

@@ -37,7 +37,7 @@ class Channel(NamedTuple):
 
 
 def payment_of(spend: Spend, config: Config) -> Payment:
-    """How these requests were paid for. The first rule that fits applies."""
+    """How a spend was paid for: by the first plan that covers it, or else as its log shows."""
     way = _way_without_plans(spend, config)
     for key, plan in plans_covering(spend, config):
         # Where no log shows a plan, `init` proposes one, and typing in its fee accepts that.

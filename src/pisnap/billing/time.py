@@ -32,7 +32,7 @@ class RoundedTime:
 
 
 def units_of(stints: Sequence[Stint], key: str, client: Client) -> list[RoundedTime]:
-    """In order of time. A task has the rate of the day on which it began."""
+    """The stints as they are rounded, in order. A task has the rate of its first day."""
     rounding, units = client.rounding, dict[Hashable, RoundedTime]()
     for stint in sorted(stints, key=lambda stint: (stint.day, stint.start)):
         rate = rate_on(stint.day, key, client, stint.person)

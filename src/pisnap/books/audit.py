@@ -12,7 +12,7 @@ from operator import attrgetter
 from pydantic import ValidationError
 
 from pisnap.billing.billable import BILLED
-from pisnap.billing.lines import charges, half_up, sum_of
+from pisnap.billing.lines import half_up, lines_for, sum_of
 from pisnap.billing.time import RoundedTime, units_of
 from pisnap.books.evidence import SCHEMA, EvidenceRequest, LateEvidence, StatementEvidence
 from pisnap.books.folder import (
@@ -156,7 +156,7 @@ def _amount_faults(report: Report, bill: Statement, evidence: StatementEvidence)
     billable = evidence.billable(report.range.first, report.range.last)
     billable = billable._replace(carried=[_carried(late, key, digits) for late in evidence.late])
     units, time = units_of(billable.stints, key, client), bill.time
-    due = amounts(charges(billable, units, key, client), billable, client)
+    due = amounts(lines_for(billable, units, key, client), billable, client)
     expected = bill.model_copy(update=due)
     was, now = (fields_at(_unworded(statement), revision) for statement in (bill, expected))
     for name in due:
@@ -194,7 +194,7 @@ def _carried(late: LateEvidence, key: str, digits: int) -> Carried:
     first = first_of_month(late.month)
     client = Client.model_validate(late.evidence.terms).with_digits(digits)
     billable = late.evidence.billable(first, last_of_month(first))
-    lines = charges(billable, units_of(billable.stints, key, client), key, client)
+    lines = lines_for(billable, units_of(billable.stints, key, client), key, client)
     net = sum_of((line for line in lines if line.kind != "tax"), client)
     return Carried(late.month, net - late.billed, late.billed)
 

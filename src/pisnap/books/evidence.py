@@ -15,8 +15,8 @@ from pisnap.days import month_of
 from pisnap.facts.instants import to_datetime, to_instant
 from pisnap.ledger.spend import Spend
 from pisnap.prices.rates import BUCKETS, CHARGED, Rate
-from pisnap.report.account import Account
 from pisnap.report.basis import Basis
+from pisnap.report.client_work import ClientWork
 from pisnap.report.dto.base import Count, Dollars, Instant, Model, Number, YearMonth
 from pisnap.report.figures import dollars, nanos, prices_of
 
@@ -138,15 +138,15 @@ class StatementEvidence(Model):
 
 def evidence_of(basis: Basis, client: Client, *, is_signed: bool) -> StatementEvidence:
     """`basis` is the statement's, in which a folded markup has raised every cost and price."""
-    account, rates = Account(basis, client), dict[Rate, int]()
-    billable = account.billable
+    client_work, rates = ClientWork(basis, client), dict[Rate, int]()
+    billable = client_work.billable
     stints = billable.stints if client.bills_time else []
     people = dict.fromkeys(stint.person for stint in stints)
     aliases = {
         name: name if client.itemise == "person" else f"person {number}"
         for number, name in enumerate(people, start=1)
     }
-    requests = [_request(basis, account, request, rates) for request in _each_request(basis)]
+    requests = [_request(basis, client_work, request, rates) for request in _each_request(basis)]
     return StatementEvidence(
         schema_id=SCHEMA,
         is_signed=is_signed,
@@ -229,17 +229,17 @@ def _each_request(basis: Basis) -> Iterator[Spend]:
 
 
 def _request(
-    basis: Basis, account: Account, request: Spend, rates: dict[Rate, int]
+    basis: Basis, client_work: ClientWork, request: Spend, rates: dict[Rate, int]
 ) -> EvidenceRequest:
-    tally, billing = request.tally, account.treatment(request)
+    tally, billing = request.tally, client_work.treatment(request)
     rate = request.rate if billing == "estimate" else None
     if rate and not tally.searches:  # a fee that is not billed would only show a folded markup
         rate = replace(rate, search=0)
     logged = request.logged()
     return EvidenceRequest(
-        at=to_datetime(request.times()[0]) if account.client.bills_time else None,
+        at=to_datetime(request.times()[0]) if client_work.client.bills_time else None,
         date=request.day,
-        item=account.item_of(request),
+        item=client_work.item_of(request),
         model=basis.names.model(request.action.model),
         **{name: getattr(logged, name) for name in CHARGED},
         billing=billing,

@@ -14,7 +14,7 @@ from pydantic import ValidationError
 
 from pisnap.billing.bridge import bridge, bridges, configured_bills, utc_month
 from pisnap.billing.charged import Charged
-from pisnap.billing.differences import Share, Tab, share_of
+from pisnap.billing.differences import DifferenceShare, Tab, share_of
 from pisnap.books import sharing
 from pisnap.books.contents import Books
 from pisnap.books.costs import cost_of
@@ -86,7 +86,7 @@ class Bill(NamedTuple):
 
     ledger: Ledger
     query: Query
-    share: Callable[[], Share | None]  # of the providers' differences; it may raise UsageError
+    share: Callable[[], DifferenceShare | None]  # it may raise UsageError
 
     @property
     def key(self) -> str:
@@ -243,7 +243,7 @@ class Month:
     def held_difference(self, key: str) -> HeldDifference | None:
         return None if key in self.unrecorded else self.held(key).difference
 
-    def _share(self, key: str) -> Share | None:
+    def _share(self, key: str) -> DifferenceShare | None:
         if not self.terms(key).share_difference:
             return None
         general, held, bill = self.general(key), self.held_difference(key), self.bill(key)

@@ -11,13 +11,13 @@ from pisnap.books.contents import Books, Posted, open_books
 from pisnap.books.record import MonthCost
 from pisnap.formats import rounded
 from pisnap.report.dto.register import (
-    Cause,
     Earner,
     Margin,
     MonthMargin,
     Register,
     StatementRow,
     Total,
+    WhyUnknown,
 )
 from pisnap.report.figures import grouped, nanos
 
@@ -36,7 +36,7 @@ class _Whose(NamedTuple):
 
 class _Cost(NamedTuple):
     known: Decimal
-    unknown: tuple[Cause, ...]
+    unknown: tuple[WhyUnknown, ...]
 
 
 def register(books: AnyPath, year: int | None = None) -> Register:
@@ -107,7 +107,9 @@ def summed(rows: Sequence[Margin]) -> dict[str, Any]:
     return _figures(_sum(row.revenue for row in rows), known_cost, tuple(dict.fromkeys(unknown)))
 
 
-def _figures(revenue: Decimal | None, known: Decimal, unknown: tuple[Cause, ...]) -> dict[str, Any]:
+def _figures(
+    revenue: Decimal | None, known: Decimal, unknown: tuple[WhyUnknown, ...]
+) -> dict[str, Any]:
     return {
         "revenue": revenue,
         "cost": None if unknown else known,
@@ -152,7 +154,7 @@ def _costs(books: Books) -> dict[tuple[_Whose, str], _Cost]:
 
 
 def _parts(cost: MonthCost) -> Iterator[tuple[_Whose, _Cost]]:
-    gaps: dict[Cause, bool] = {
+    gaps: dict[WhyUnknown, bool] = {
         "no-fee": cost.fees is None,
         "no-price": cost.has_unpriced,
         "no-payer": cost.has_unknown_payer,

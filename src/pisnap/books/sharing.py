@@ -9,14 +9,14 @@ from contextlib import suppress
 from datetime import date
 
 from pisnap.billing.bridge import bill_of
-from pisnap.billing.differences import Share, Tab, tab_of
+from pisnap.billing.differences import DifferenceShare, Tab, tab_of
 from pisnap.books.record import ChargedItem, HeldDifference, SharedAccount, Waiver
 from pisnap.config import Config
 from pisnap.errors import UsageError
 from pisnap.report.figures import dollars, nanos
 
 
-def as_held(share: Share) -> HeldDifference:
+def as_held(share: DifferenceShare) -> HeldDifference:
     tabs = share.tabs.items()
     return HeldDifference(
         amount=dollars(share.own.difference),

@@ -9,7 +9,7 @@ from pisnap.formats import money, plural
 from pisnap.ledger.tasks import add_up
 from pisnap.report.dto.statement import Statement
 from pisnap.report.resolve import resolve
-from pisnap.report.sections.breakdowns import client_rows
+from pisnap.report.sections.clients import client_rows
 
 _MOST_PROJECTS_NAMED = 8
 _USAGE = {

@@ -17,8 +17,8 @@ from pisnap.ledger.keys import is_paid, request_keys, task_key
 from pisnap.ledger.model import Attribution, Session
 from pisnap.ledger.periods import Period
 from pisnap.ledger.selection import select
-from pisnap.report.account import Account
 from pisnap.report.basis import Basis
+from pisnap.report.client_work import ClientWork
 
 _FRACTION_PLACES = Decimal("1e-12")
 
@@ -77,8 +77,9 @@ class Work:
 
 def held_by(key: str, basis: Basis, client: Client, work: Work) -> Held:
     """What a client's statement holds. `basis` is that statement's."""
-    ledger, filter, account = basis.ledger, basis.selection.filter, Account(basis, client)
-    billed, plans = {share.name for share in account.billable.shares}, ledger.config.subscriptions
+    ledger, filter, client_work = basis.ledger, basis.selection.filter, ClientWork(basis, client)
+    billed = {share.name for share in client_work.billable.shares}
+    plans = ledger.config.subscriptions
     fees = {
         portion.key: _decimal(portion.fraction)
         for portion in portions(ledger, filter.period, charged_spend(ledger, filter))
@@ -92,7 +93,7 @@ def held_by(key: str, basis: Basis, client: Client, work: Work) -> Held:
             witness=frozenset([witnesses[person]] if person in witnesses else []),
             spans=tuple(_joined(spans)),
         )
-        for person, spans in account.attended_spans().items()
+        for person, spans in client_work.attended_spans().items()
     )
     return Held(work=own, fees=fees, attended=tuple(attended) if client.bills_time else ())
 

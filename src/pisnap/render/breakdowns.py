@@ -75,7 +75,7 @@ class Breakdown(NamedTuple):
         return [row for row in self.rows(report) or () if not self.is_unassigned(row)]
 
     def lines(self, report: Report, most: int) -> Lines:
-        """At most `most` lines, and one more for any unassigned work."""
+        """The breakdown in at most `most` lines, and one more for any unassigned work."""
         columns = self.columns(report)
 
         def line(label: str, rows: Rows, **more: Any) -> Line:

@@ -13,7 +13,7 @@ from pisnap import formats
 from pisnap.days import month_of
 from pisnap.render.csv import csv_lines
 from pisnap.render.html import sealed_page, stylesheet
-from pisnap.report.dto.charges import Cause, ChargedAccount, Charges, Comparison, Gap
+from pisnap.report.dto.charges import Balance, Cause, ChargedAccount, Charges, Gap
 
 _MOST_GAPS = 10
 
@@ -39,7 +39,7 @@ class AccountView:
         amount = self._rounded(amount)
         return f"{'−' if amount < 0 else plus if amount else ''}${abs(amount):,f}"
 
-    def figures(self, row: Comparison | Gap) -> Figures:
+    def figures(self, row: Balance | Gap) -> Figures:
         other_keys = Decimal(0) if isinstance(row, Gap) else row.other_keys
         shown = map(self.usd, (row.charged, other_keys, row.logged))
         return Figures(next(shown), next(shown), next(shown), self.usd(self._difference(row), "+"))
@@ -82,7 +82,7 @@ class AccountView:
         span = self.account.uncovered[0]
         return formats.period(span.first, span.last) == formats.month(month_of(span.first))
 
-    def _difference(self, row: Comparison | Gap) -> Decimal:
+    def _difference(self, row: Balance | Gap) -> Decimal:
         other_keys = 0 if isinstance(row, Gap) else self._rounded(row.other_keys)
         return self._rounded(row.charged) - other_keys - self._rounded(row.logged)
 

@@ -5,7 +5,7 @@ from decimal import Decimal
 
 from pisnap import formats
 from pisnap.render import markdown
-from pisnap.report.diff import Change, Differences
+from pisnap.report.diff import Differences, FigureChange
 
 _HEADINGS = ("What", "Figure", "Before", "After", "Change")
 _MOST_IN_SUMMARY = 15
@@ -57,10 +57,10 @@ def beyond(comparison: Differences, tolerance: Decimal, *, as_markup: bool) -> s
     return f"The {most.figure} of {moved}, which is more than the tolerance of {tolerance}."
 
 
-def _most_telling(changes: list[Change]) -> list[Change]:
+def _most_telling(changes: list[FigureChange]) -> list[FigureChange]:
     """The totals, a statement's lines, and as many of the largest changes as fit on a screen."""
 
-    def rank(change: Change) -> tuple[bool, bool, Decimal]:
+    def rank(change: FigureChange) -> tuple[bool, bool, Decimal]:
         is_detail = bool(change.name) and change.group != "statement"
         return is_detail, not change.is_money, -abs(change.delta)
 
@@ -68,7 +68,7 @@ def _most_telling(changes: list[Change]) -> list[Change]:
     return sorted(ranked[:_MOST_IN_SUMMARY], key=changes.index)
 
 
-def _what(change: Change) -> str:
+def _what(change: FigureChange) -> str:
     return f"{change.group} {change.label or change.name}".strip()
 
 
@@ -82,7 +82,7 @@ def _remarks(comparison: Differences) -> list[str]:
     return remarks
 
 
-def _cells(change: Change) -> tuple[str, ...]:
+def _cells(change: FigureChange) -> tuple[str, ...]:
     def spell(value: Decimal | None) -> str:
         if value is None:
             return "none"

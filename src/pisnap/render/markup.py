@@ -52,7 +52,7 @@ def _cells(row: str) -> list[_Cell]:
 
 
 def _empty_columns(rows: list[list[_Cell]]) -> dict[int, str]:
-    """By position. A name says what the cells said, because unavailable is not zero."""
+    """The empty columns' names, by position, with what the cells said: unavailable is not zero."""
     headings, *body = rows
     empty = {}
     for heading in headings[1:]:

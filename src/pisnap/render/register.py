@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 from decimal import Decimal
 
 from pisnap import formats
-from pisnap.report.dto.register import Cause, Earner, Margin, Register
+from pisnap.report.dto.register import Earner, Margin, Register, WhyUnknown
 
 UNKNOWN = "unknown"
-_CAUSES: dict[Cause, str] = {
+_CAUSES: dict[WhyUnknown, str] = {
     "no-exchange": "the client’s terms had no `exchange` rate",
     "no-record": "release 0.2 recorded no costs",
     "no-fee": "a plan’s fee in US dollars was not known",

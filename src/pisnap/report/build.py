@@ -19,20 +19,21 @@ from pisnap.ledger.projects import shareable_glob
 from pisnap.ledger.step_counts import StepCounts
 from pisnap.query import FILTERS, Query, Spelling, split_what_if
 from pisnap.report.basis import Basis
-from pisnap.report.changes import on_statement, require_same_terms
 from pisnap.report.dto.base import REVISION
 from pisnap.report.dto.report import SCHEMA, Options, Range, Report
 from pisnap.report.dto.spend import Reconciliation
 from pisnap.report.dto.statement import Replaced
 from pisnap.report.figures import total_spend, usage
 from pisnap.report.resolve import filter_for, open_ledger, resolve
+from pisnap.report.same_terms import on_statement, require_same_terms
 from pisnap.report.sections import activity, answers, breakdowns, caveats, coverage, sessions, work
+from pisnap.report.sections.clients import clients
 from pisnap.report.sections.findings import findings
 from pisnap.report.sections.kinds import cost_by_kind
 from pisnap.report.sections.paid import paid, whole_months
 from pisnap.report.sections.statement import statement
 from pisnap.report.sections.unseen import unseen
-from pisnap.report.withheld import as_sent
+from pisnap.report.withheld import less_withheld
 
 
 def project(history: History, query: Query | None = None, config: Config | None = None) -> Report:
@@ -44,7 +45,7 @@ def project(history: History, query: Query | None = None, config: Config | None 
 def build_report(
     ledger: Ledger, query: Query, revision: int = REVISION, *, may_guess: bool = False
 ) -> Report:
-    """With `revision`, it withholds what one of that revision did, and names misses as that did.
+    """A query's report. An earlier `revision` withholds, and names cache misses, as that did.
 
     A statement for which a payer or a price is missing is a UsageError, unless it `may_guess`.
     """
@@ -58,7 +59,7 @@ def build_report(
     sections = _common_sections(basis, counts)
     sections |= _for_client(basis) if is_statement else _for_issuer(basis, counts, sections)
     report = Report(**dict.fromkeys(Report.model_fields) | sections)
-    return as_sent(report, ledger.config.clients.get(query.client or ""), revision)
+    return less_withheld(report, ledger.config.clients.get(query.client or ""), revision)
 
 
 def _common_sections(basis: Basis, counts: StepCounts) -> dict[str, Any]:
@@ -115,7 +116,7 @@ def _for_issuer(basis: Basis, counts: StepCounts, common: dict[str, Any]) -> dic
         "unseen": unseen(basis),
         "previous": answers.previous(basis),
         "paid": paid(basis, basis.selection.spend, whole_months(basis)),
-        "clients": breakdowns.clients(basis),
+        "clients": clients(basis),
         "work": time,
         "evidence": coverage.evidence(
             basis,

@@ -14,7 +14,7 @@ Key = tuple[str, str, str]
 _LISTED_UNDER = {"days": "day", "projects": "project", "models": "model", "sessions": "session"}
 
 
-class Change(NamedTuple):
+class FigureChange(NamedTuple):
     """`before` or `after` is None for a row that only one report has."""
 
     group: str
@@ -34,7 +34,7 @@ class Change(NamedTuple):
 
 
 class Differences(NamedTuple):
-    changes: list[Change]
+    changes: list[FigureChange]
     settings: list[tuple[str, object, object]]
     elsewhere: list[str]  # the first JSON path that differs in each other part
 
@@ -58,7 +58,7 @@ def diff(before: Report, after: Report) -> Differences:
     )
     labels = {_session_key(row): _session_label(row) for report in both for row in report.sessions}
     changes = [
-        Change(*key, old.get(key), new.get(key), labels.get(key[1], ""))
+        FigureChange(*key, old.get(key), new.get(key), labels.get(key[1], ""))
         for key in keys
         if old.get(key) != new.get(key)
     ]

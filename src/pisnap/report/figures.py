@@ -33,7 +33,7 @@ def prices_of(rate: Rate) -> dict[str, Decimal | None]:
 
 
 def ratio(numerator: int, denominator: int) -> Decimal:
-    """To one decimal, with halves rounded away from zero, in integer arithmetic."""
+    """A quotient to one decimal, with halves rounded away from zero, in integer arithmetic."""
     tenths = (abs(numerator) * 20 + denominator) // (denominator * 2)
     return Decimal(f"{tenths if numerator >= 0 else -tenths}e-1")
 

@@ -62,7 +62,7 @@ def parse_report(data: bytes) -> Report:
 
 
 def parse_unedited(data: bytes) -> Report:
-    """As `parse_report`, which alone reads "14000e-2" as 140.00 and knows a key by two names."""
+    """A report that is spelled as pisnap writes it: no "14000e-2", and no key by another name."""
     report = parse_report(data)
     if parse_json(data) != report.model_dump(mode="json", exclude_unset=True):
         raise DamagedReport("it was edited: no release writes one of its keys or values so")
@@ -73,7 +73,7 @@ def parse_unedited(data: bytes) -> Report:
 
 
 def revision_of(report: Report) -> int:
-    """Releases 0.1 and 0.2 stated no revision, and only the second wrote `prices`."""
+    """A report's revision. Releases 0.1 and 0.2 stated none, and only 0.2 wrote `prices`."""
     return report.revision or (2 if report.prices else 1)
 
 
@@ -134,7 +134,7 @@ def _newer_fields(model: type[Model], revision: int) -> set[str]:
 
 
 def _without_duplicates(pairs: list[tuple[str, object]]) -> dict[str, object]:
-    """Readers disagree on which of two equal keys counts, so one could show what another checks."""
+    """A JSON object, unless it repeats a key: readers disagree on which of the two counts."""
     members = dict(pairs)
     if len(members) < len(pairs):
         [(key, _)] = Counter(key for key, _ in pairs).most_common(1)

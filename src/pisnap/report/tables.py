@@ -15,14 +15,15 @@ from pisnap.ledger.focus import line_of
 from pisnap.ledger.model import Stretch
 from pisnap.ledger.spend import Spend, in_log_order
 from pisnap.query import Query
-from pisnap.report.account import Account
 from pisnap.report.basis import Basis
-from pisnap.report.changes import on_rows, on_time, require_same_terms
+from pisnap.report.client_work import ClientWork
 from pisnap.report.dto.report import Report
 from pisnap.report.dto.work import NOBODY
 from pisnap.report.figures import dollars, grouped
 from pisnap.report.resolve import resolve
+from pisnap.report.same_terms import on_rows, on_time, require_same_terms
 from pisnap.report.sections import breakdowns
+from pisnap.report.sections.clients import client_rows
 from pisnap.report.sections.sessions import ledger_row, sessions
 from pisnap.report.sections.work import task_rows
 from pisnap.report.withheld import row_without_time
@@ -75,7 +76,7 @@ def _period(report: Report) -> str:
 
 
 def _clients(basis: Basis) -> Iterator[object]:
-    for row in breakdowns.client_rows(basis):
+    for row in client_rows(basis):
         yield row.model_copy(update={"name": row.name or NOBODY})
 
 
@@ -128,13 +129,14 @@ def _billing(basis: Basis, request: Spend) -> dict[str, object]:
 def _tasks(basis: Basis) -> Iterator[object]:
     if basis.query.client is None:
         return task_rows(basis, basis.parts, with_costs=True)
-    account = Account(basis, basis.config.client(basis.query.client))
+    client_work = ClientWork(basis, basis.config.client(basis.query.client))
     # A work log's own cost would give away a folded markup, or a subscription's list price.
-    terms = account.client
+    terms = client_work.client
     with_costs = terms.usage == "billed" and not (terms.folded_markup or basis.config.subscriptions)
+    by_charge = grouped(basis.parts, lambda part: not client_work.waiver(part))
     rows = [
-        SimpleNamespace(**vars(row), billed=is_charged and account.client.bills_time)
-        for is_charged, parts in grouped(basis.parts, lambda part: not account.waiver(part)).items()
+        SimpleNamespace(**vars(row), billed=is_charged and terms.bills_time)
+        for is_charged, parts in by_charge.items()
         for row in task_rows(basis, parts, with_costs=with_costs)
     ]
     return iter(sorted(rows, key=lambda row: (row.started_at, row.id)))
@@ -147,12 +149,12 @@ def timesheet(ledger: Ledger, query: Query) -> list[SimpleNamespace]:
     for key in [query.client] if query.client else ledger.config.clients:
         basis, client = resolve(ledger, replace(fixed, client=key)), ledger.config.client(key)
         require_same_terms(basis, on_time)
-        account, name = Account(basis, client), basis.names.client(key, client.name)
-        rows += _timesheet_rows(basis, account.stints, name, is_billable=client.bills_time)
-        rows += _timesheet_rows(basis, account.free_stints(), name, is_billable=False)
+        client_work, name = ClientWork(basis, client), basis.names.client(key, client.name)
+        rows += _timesheet_rows(basis, client_work.stints, name, is_billable=client.bills_time)
+        rows += _timesheet_rows(basis, client_work.free_stints(), name, is_billable=False)
     unassigned = [part for part in whole.parts if not part.attribution.clients]
     rows += _timesheet_rows(
-        whole, Account(whole, Client(), unassigned).stints, "", is_billable=False
+        whole, ClientWork(whole, Client(), unassigned).stints, "", is_billable=False
     )
     return sorted(rows, key=lambda row: (row.date, row.person, row.start))
 

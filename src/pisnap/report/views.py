@@ -68,7 +68,7 @@ def marked_cost(kind: str, *rows: LedgerRow) -> Decimal:
 
 
 def dearest_events(rows: Sequence[LedgerRow], kind: str | None = None) -> list[LedgerRow]:
-    """By their cost, or by their part in this kind of finding."""
+    """The rows by falling cost, or by their part in this kind of finding."""
     return sorted(rows, key=lambda row: -(marked_cost(kind, row) if kind else _effective(row)))
 
 

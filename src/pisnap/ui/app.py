@@ -11,7 +11,7 @@ from werkzeug.wrappers import Request, Response
 
 from pisnap.config import Config
 from pisnap.errors import PisnapError
-from pisnap.ui import accounts
+from pisnap.ui import issuer
 from pisnap.ui.addresses import Address
 from pisnap.ui.choices import query_of, require_known_parameters
 from pisnap.ui.downloads import download, download_table, table_of
@@ -58,7 +58,7 @@ class App:
 
     def _answer(self, address: Address) -> Response:
         if not address.is_report:
-            return accounts.answer(Served(address, self.logs, self.logs.read_config()))
+            return issuer.answer(Served(address, self.logs, self.logs.read_config()))
         query = query_of(address, self.logs.query)
         config = self.logs.read_config()
         try:

@@ -179,7 +179,7 @@ def _of_session(
 
 
 def _marked(history: History, listed: Query, project: str, config: Config) -> list[LedgerRow]:
-    """Found as the list found them: a session's own report cuts its work at each rewind too."""
+    """The requests that the list's findings counted. A session's report also cuts at rewinds."""
     query = replace(listed, target="global")
     basis = resolve(open_ledger(replace(history, focus=None), query, config), query)
     id = history.focus.files[0].header.id if history.focus else ""
@@ -222,7 +222,7 @@ def _of_many(loaded: Loaded, query: Query, calendar: Query | None, config: Confi
 
 
 def _on_days_of(calendar: Query, query: Query, ledger: Ledger) -> Query:
-    """So that "7 days" stays the same week, whatever is chosen."""
+    """The query on the days of `calendar`, so that "7 days" is one week whatever the filters."""
     days = resolve(ledger, calendar).period
     return replace(query, preset=None, first=days.first, last=days.last)
 
@@ -244,7 +244,7 @@ def _load(logs: Logs, address: Address) -> History:
 
 
 def _session(logs: Logs, address: Address) -> str | Path:
-    """The id is only compared with the ids in the logs. A path comes from those, too."""
+    """The session that an address names. Its key is compared with ids, and never used as a path."""
     matches = sessions_with_id(logs.locations, address.key, logs.reading)
     if not matches:
         raise not_found(_GONE.format(address.key))

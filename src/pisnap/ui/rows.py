@@ -55,7 +55,7 @@ class KnownNames:
         )
 
     def row_filters(self, basis: Basis) -> RowFilters:
-        """One row can be several folders: each person's checkout of a repository."""
+        """The filters for each row. One row can be several folders: people's checkouts."""
         selection, names = basis.selection, basis.names
         filters: RowFilters = {("client", key): {"client": [key]} for key in basis.config.clients}
         filters |= {("model", model): {"model": [value]} for model, value in self._models.items()}

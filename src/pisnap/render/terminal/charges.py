@@ -10,7 +10,7 @@ from pisnap import formats
 from pisnap.render.charges import AccountView, cause_in_words
 from pisnap.render.terminal.console import narrow
 from pisnap.render.terminal.pieces import NOTICE, Row, TextColumn, TextTable, muted, section, styled
-from pisnap.report.dto.charges import Charges, Comparison
+from pisnap.report.dto.charges import Balance, Charges
 
 _MOST_ROWS = 10
 
@@ -62,10 +62,10 @@ def _gaps(view: AccountView) -> Iterator[RenderableType]:
     yield from _more(len(view.more_gaps))
 
 
-def _table(view: AccountView, heading: str, rows: Iterable[tuple[str, Comparison]]) -> TextTable:
+def _table(view: AccountView, heading: str, rows: Iterable[tuple[str, Balance]]) -> TextTable:
     headings = "Charged", "Other keys" if view.account.other_keys else "", "Logged", "Difference"
 
-    def cells(name: str, row: Comparison) -> list[str]:
+    def cells(name: str, row: Balance) -> list[str]:
         figures = zip(headings, view.figures(row), strict=True)
         return [name, *(figure for heading, figure in figures if heading)]
 

@@ -4,7 +4,7 @@ import os
 from collections import defaultdict
 from collections.abc import Sequence
 
-from pisnap.billing.bridge import Bill, apart, bill_of, configured_bills
+from pisnap.billing.bridge import ProviderBill, apart, bill_of, configured_bills
 from pisnap.billing.payers import payment_of
 from pisnap.config import Config
 from pisnap.config.accounts import Account
@@ -17,7 +17,9 @@ from pisnap.ledger.spend import Spend
 from pisnap.prices.names import is_local
 
 
-def bills_for(exports: Sequence[Export], config: Config, spends: Sequence[Spend]) -> list[Bill]:
+def bills_for(
+    exports: Sequence[Export], config: Config, spends: Sequence[Spend]
+) -> list[ProviderBill]:
     """A bill for each provider of these exports, with its account's `keys` if it has one."""
     if not exports:
         return configured_bills(config)

@@ -82,7 +82,7 @@ def reconcile(
 
 
 def charged_account(bridge: Bridge, ledger: Ledger, month: Selection) -> ChargedAccount:
-    """`month` is what `utc_month` selects."""
+    """A bridge as the result shows it. `month` is what `utc_month` selects."""
     bill, names, causes = bridge.bill, _names(bridge), Causes(bridge, ledger, month)
     cells_on = grouped(bridge.cells, lambda cell: cell.day)
     others_on = grouped(bridge.other_charges, lambda charge: charge.day)

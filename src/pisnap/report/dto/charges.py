@@ -10,7 +10,7 @@ from pisnap.report.dto.base import Dollars, Model
 SCHEMA: Literal["pisnap.charges/1"] = "pisnap.charges/1"
 
 
-class Comparison(Model):
+class Balance(Model):
     """charged = otherKeys + logged + difference."""
 
     charged: Dollars
@@ -19,11 +19,11 @@ class Comparison(Model):
     difference: Dollars
 
 
-class ChargedDay(Comparison):
+class ChargedDay(Balance):
     date: Date
 
 
-class ChargedModel(Comparison):
+class ChargedModel(Balance):
     """A model as the export spells it, or a service such as web search."""
 
     name: str
@@ -58,7 +58,7 @@ class DayRange(Model):
     last: Date = Field(alias="to")
 
 
-class ChargedAccount(Comparison):
+class ChargedAccount(Balance):
     """difference = notTokens + noLogs + rest, over the days that the export covers."""
 
     name: str

@@ -11,7 +11,7 @@ SCHEMA: Literal["pisnap.books/1"] = "pisnap.books/1"
 
 Status = Literal["issued", "replaced", "void"]
 # Why a figure is unknown. The first is about revenue, and the others are about cost.
-Cause = Literal["no-exchange", "no-record", "no-fee", "no-price", "no-payer"]
+WhyUnknown = Literal["no-exchange", "no-record", "no-fee", "no-price", "no-payer"]
 
 
 class StatementRow(Model):
@@ -48,7 +48,7 @@ class Margin(Model):
     cost: Dollars | None
     margin: Dollars | None
     known_cost: Dollars  # the cost, or as much of it as is known
-    unknown: tuple[Cause, ...]
+    unknown: tuple[WhyUnknown, ...]
 
 
 class MonthMargin(Margin):

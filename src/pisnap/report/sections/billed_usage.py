@@ -17,7 +17,7 @@ from pisnap.report.figures import dollars, grouped, prices_of
 def usage_by_model(
     basis: Basis, treated: Mapping[Treatment, Sequence[Spend]]
 ) -> tuple[ModelUse, ...]:
-    """The dearest first."""
+    """A row for each model and way of billing, the dearest first."""
     tokens, costs = Counter[tuple[str, str]](), Counter[tuple[str, str]]()
     for treatment, spends in treated.items():
         for spend in spends:

@@ -1,4 +1,4 @@
-"""Spend by project, source, git branch, person, model, purpose, day, hour and client."""
+"""Spend by project, source, git branch, person, model, purpose, day and hour."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable
@@ -9,10 +9,7 @@ from pisnap.billing.payers import payment_of
 from pisnap.facts.log import NO_MODEL, CacheMiss, Kind
 from pisnap.facts.tally import Tally, total
 from pisnap.ledger import waste
-from pisnap.ledger.client_rules import sole_client
-from pisnap.ledger.model import Attribution
 from pisnap.ledger.spend import Spend
-from pisnap.ledger.tasks import add_up
 from pisnap.report.basis import Basis
 from pisnap.report.dto.spend import (
     NO_BRANCH_NAME,
@@ -30,7 +27,7 @@ from pisnap.report.dto.spend import (
     Speed,
     ThinkingLevel,
 )
-from pisnap.report.dto.work import NOBODY, ClientRow, Clients
+from pisnap.report.dto.work import NOBODY
 from pisnap.report.figures import (
     dearest_first,
     dollars,
@@ -42,7 +39,6 @@ from pisnap.report.figures import (
     usage,
 )
 from pisnap.report.names import PUBLIC_THINKING_LEVELS
-from pisnap.report.sections.paid import paid_by_group
 
 
 def projects(basis: Basis) -> tuple[Project, ...]:
@@ -253,47 +249,3 @@ def hours(basis: Basis) -> tuple[Hour, ...]:
         Hour(weekday=weekday, hour=hour, generations=generations, cost=dollars(cost))
         for (weekday, hour), (generations, cost) in sorted(sums.items())
     )
-
-
-def clients(basis: Basis) -> Clients | None:
-    """All clients side by side. This is for the issuer alone, and never part of a statement."""
-    if not basis.config.clients or basis.query.client or basis.ledger.focus:
-        return None
-    rows = client_rows(basis)
-    assigned = add_up([part for part in basis.parts if part.attribution.clients]).work_ms
-    separately = sum(row.work_ms or 0 for row in rows if row.key)
-    overlap_ms = None if basis.query.models else max(separately - assigned, 0)
-    return Clients(rows=rows, overlap_ms=overlap_ms)
-
-
-def client_rows(basis: Basis) -> tuple[ClientRow, ...]:
-    """A row for each client with work in the selection, and last one for that of no client."""
-    selection, names, is_timed = basis.selection, basis.names, not basis.query.models
-    projects: defaultdict[str | None, set[str]] = defaultdict(set)
-    for excerpt in selection.excerpts:
-        session = excerpt.session
-        stretches = [*excerpt.stretches, *(spend.stretch for spend in excerpt.spend)]
-        for whose in {stretch.attribution.clients for stretch in stretches} or {session.owners}:
-            projects[sole_client(whose, session.project)].add(session.project)
-    spend = grouped(selection.spend, lambda spend: _client(spend.stretch.attribution))
-    parts = grouped(basis.parts, lambda part: _client(part.attribution))
-    for key, own in parts.items():
-        projects[key].update(part.attribution.project for part in own)
-
-    keys = sorted(projects, key=lambda key: (key is None, key))
-    payments = paid_by_group(basis, [spend.get(key, ()) for key in keys])
-    return tuple(
-        ClientRow(
-            key=names.optional("client", key),
-            name=key and names.client(key, basis.config.clients[key].name),
-            projects=tuple(sorted(set(map(names.project, projects[key])))),
-            work_ms=add_up(parts.get(key, ())).work_ms if is_timed else None,
-            usage=usage(total_spend(spend.get(key, ()))),
-            paid=paid,
-        )
-        for key, paid in zip(keys, payments, strict=True)
-    )
-
-
-def _client(attribution: Attribution) -> str | None:
-    return sole_client(attribution.clients, attribution.project)

@@ -27,7 +27,7 @@ def whole_months(basis: Basis) -> list[date]:
 
 
 def paid(basis: Basis, spends: Sequence[Spend], months: Sequence[date]) -> Paid | None:
-    """For all of a report's spend in these months.
+    """What was paid for all of a report's spend in these months.
 
     Only a filter leaves out an unused plan, and the charges that no log shows.
     """
@@ -40,7 +40,7 @@ def paid(basis: Basis, spends: Sequence[Spend], months: Sequence[date]) -> Paid 
 
 
 def paid_by_group(basis: Basis, groups: Sequence[Sequence[Spend]]) -> list[Paid | None]:
-    """For each part of a report's spend. The shares of a fee add up to it exactly."""
+    """What was paid for each part of a report's spend. The shares of a fee add up to it exactly."""
     if not whole_months(basis):
         return [None] * len(groups)
     exact = [_fees(basis, spends, ()) for spends in groups]

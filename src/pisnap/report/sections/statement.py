@@ -7,12 +7,12 @@ from typing import Any
 
 from pisnap.billing.billable import BILLED, Billable
 from pisnap.billing.items import items_of
-from pisnap.billing.lines import Charge, charges, sum_of
+from pisnap.billing.lines import Line, lines_for, sum_of
 from pisnap.billing.time import RoundedTime, units_of
 from pisnap.config.clients import Client, PartyDetails
 from pisnap.extensions.boards.section import delivered
-from pisnap.report.account import Account
 from pisnap.report.basis import Basis
+from pisnap.report.client_work import ClientWork
 from pisnap.report.dto import statement as dto
 from pisnap.report.figures import dollars, grouped
 from pisnap.report.sections.billed_usage import estimates, usage_by_model
@@ -33,11 +33,11 @@ _DESCRIPTIONS = {
 def statement(basis: Basis) -> dto.Statement:
     key = basis.query.client or ""
     client, issuer, names = basis.config.client(key), basis.config.issuer, basis.names
-    account = Account(basis, client)
-    billable, spend = account.billable, basis.selection.spend
+    client_work = ClientWork(basis, client)
+    billable, spend = client_work.billable, basis.selection.spend
     units = units_of(billable.stints, key, client)
-    lines = charges(billable, units, key, _with_pseudonyms(basis, client))
-    treated = grouped(spend, account.treatment)
+    lines = lines_for(billable, units, key, _with_pseudonyms(basis, client))
+    treated = grouped(spend, client_work.treatment)
     open_to_prices = (spend for kind in ("usage", "unpriced") for spend in treated.get(kind, ()))
     inferred = (
         stretch.git_branch for stretch in basis.selection.stretches if stretch.git_branch.name
@@ -49,7 +49,7 @@ def statement(basis: Basis) -> dto.Statement:
         language=client.language,
         issuer=_party(basis, names.optional("issuer", issuer.name), issuer),
         client=_party(basis, names.client(key, client.name), client),
-        time=_time(basis, account, units),
+        time=_time(basis, client_work, units),
         days=tuple(_days(basis, billable, client, units)),
         delivered=delivered(basis) if client.show_cards else None,
         subscription_estimate=dollars(
@@ -59,7 +59,7 @@ def statement(basis: Basis) -> dto.Statement:
         itemised_by=client.itemise,
         has_inferred_branches=client.itemise in ("branch", "ticket")
         and any(branch.is_inferred for branch in inferred),
-        no_charge=tuple(_no_charge(basis, account)),
+        no_charge=tuple(_no_charge(basis, client_work)),
         includes_usage=client.usage == "included",
         usage=usage_by_model(basis, treated),
         estimates=estimates(basis, treated.get("estimate", ())),
@@ -71,18 +71,18 @@ def statement(basis: Basis) -> dto.Statement:
     )
 
 
-def amounts(lines: Sequence[Charge], billable: Billable, client: Client) -> dict[str, Any]:
+def amounts(lines: Sequence[Line], billable: Billable, client: Client) -> dict[str, Any]:
     """The fields of a statement that are worked out again from a closed folder's evidence."""
     return {
         "currency": client.currency,
-        "lines": tuple(_line(charge, client) for charge in lines),
+        "lines": tuple(_line(line, client) for line in lines),
         "total": sum_of(lines, client),
         "billed_cost": dollars(_costs_by_day(billable).total()),
     }
 
 
 def _items(
-    units: Sequence[RoundedTime], lines: Sequence[Charge], client: Client
+    units: Sequence[RoundedTime], lines: Sequence[Line], client: Client
 ) -> Iterator[dto.Item]:
     for share in items_of(units, lines, client.digits):
         yield dto.Item(
@@ -97,8 +97,8 @@ def _items(
         )
 
 
-def _time(basis: Basis, account: Account, units: Sequence[RoundedTime]) -> dto.BilledTime:
-    client = account.client
+def _time(basis: Basis, client_work: ClientWork, units: Sequence[RoundedTime]) -> dto.BilledTime:
+    client = client_work.client
     rounding = client.rounding if client.bills_time else None
     is_per_task = bool(rounding and rounding.per == "task")
     has_several = len({unit.rate for unit in units}) > 1 or bool(
@@ -108,7 +108,7 @@ def _time(basis: Basis, account: Account, units: Sequence[RoundedTime]) -> dto.B
         raw_ms=sum(unit.raw_ms for unit in units),
         billed_ms=sum(unit.billed_ms for unit in units) if client.bills_time else None,
         rounding=dto.Rounding(**dict(rounding)) if rounding else None,
-        measured_ms=account.measured_ms() if client.bills_time else None,
+        measured_ms=client_work.measured_ms() if client.bills_time else None,
         kind=client.time,
         idle_minutes=basis.config.work.idle_minutes if client.time == "attended" else None,
         retainer_hours=client.retainer.hours if client.retainer else None,
@@ -156,9 +156,9 @@ def _sums(pairs: Iterable[tuple[date, int]]) -> Counter[date]:
     return sums
 
 
-def _no_charge(basis: Basis, account: Account) -> Iterator[dto.NoCharge]:
-    spent = grouped(basis.selection.spend, account.waiver)
-    for rule, work_ms in account.free_time().items():
+def _no_charge(basis: Basis, client_work: ClientWork) -> Iterator[dto.NoCharge]:
+    spent = grouped(basis.selection.spend, client_work.waiver)
+    for rule, work_ms in client_work.free_time().items():
         tokens = sum(spend.tally.tokens for spend in spent.get(rule, ()))
         if work_ms or tokens:
             reason = basis.names.of("reason", rule.reason)
@@ -170,24 +170,23 @@ def _party(basis: Basis, name: str | None, party: PartyDetails) -> dto.Party:
     return dto.Party(name=name, address=shown.address, tax_id=shown.tax_id)
 
 
-def _line(charge: Charge, client: Client) -> dto.StatementLine:
-    own_words = {"adjustment": charge.text, "tax": client.tax_label}.get(charge.kind)
-    first, last = charge.days or (None, None)
+def _line(line: Line, client: Client) -> dto.StatementLine:
+    own_words = {"adjustment": line.text, "tax": client.tax_label}.get(line.kind)
+    first, last = line.days or (None, None)
     return dto.StatementLine(
-        kind=charge.kind,
-        description=own_words
-        or _DESCRIPTIONS[client.time if charge.kind == "time" else charge.kind],
-        month=charge.month,
-        quantity=charge.quantity,
-        rate=charge.rate,
-        amount=charge.amount,
-        measure=charge.measure,
-        name=charge.text if charge.kind == "subscription" else None,
+        kind=line.kind,
+        description=own_words or _DESCRIPTIONS[client.time if line.kind == "time" else line.kind],
+        month=line.month,
+        quantity=line.quantity,
+        rate=line.rate,
+        amount=line.amount,
+        measure=line.measure,
+        name=line.text if line.kind == "subscription" else None,
         first=first,
         last=last,
-        fee=charge.fee,
-        share=charge.share,
-        billed=charge.billed,
+        fee=line.fee,
+        share=line.share,
+        billed=line.billed,
     )
 
 

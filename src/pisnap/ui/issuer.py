@@ -1,4 +1,4 @@
-"""The issuer's pages that are no report. They follow no filter, and write nothing."""
+"""The issuer's pages: the books and the reconciliation. They follow no filter."""
 
 import re
 from dataclasses import replace
@@ -55,12 +55,12 @@ def _books(served: Served) -> Response:
 
 
 def _reconciliation(served: Served) -> Response:
-    """For the month in which the chosen range ends, or else the latest with a charge."""
+    """The page on the month in which the chosen range ends, or else the latest with a charge."""
     logs, config, form = served.logs, served.config, served.here.form
     query = query_of(served.here, logs.query)
     day = query.last or query.first or latest_month(configured_exports(config))
     history = load(logs.locations, reading=logs.reading)
-    charges = reconcile(history, day.replace(day=1), config, [])
+    charges = reconcile(history, day.replace(day=1), config)
     stem = f"pisnap-reconcile-{charges.month}"
     if form == "snapshot":
         return attachment(render_charges_html(charges, query.theme or config.theme), form, stem)

@@ -9,7 +9,7 @@ from pisnap.errors import UsageError
 from pisnap.ledger.periods import DAY
 from pisnap.report.basis import Basis
 
-# The part of some terms that a report follows.
+# Picks those of a client's terms on which one kind of report depends.
 Bearing = Callable[[Client], object]
 
 

@@ -1,18 +1,17 @@
 """A client's work in a report, named and sorted into what is charged and what is not."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date
 from functools import cache, cached_property
 from weakref import WeakKeyDictionary
 
-from pisnap import formats
 from pisnap.billing.billable import Billable, Stint, Treatment, Used
 from pisnap.billing.differences import difference_shares
 from pisnap.billing.fees import fee_shares
 from pisnap.billing.stints import Claim, attended, claims_of, shared, shared_spans, stints_of
-from pisnap.billing.usage import treatment, waiver_of, waiver_of_spend, waives
+from pisnap.billing.usage import treatment, waiver_of, waiver_of_spend
 from pisnap.config.clients import Client, NoChargeRule
 from pisnap.config.tickets import first_ticket
 from pisnap.facts.instants import MINUTE_MS
@@ -22,7 +21,7 @@ from pisnap.ledger.filters import Filter
 from pisnap.ledger.model import Attribution
 from pisnap.ledger.periods import DAY, Period
 from pisnap.ledger.spend import Spend
-from pisnap.ledger.tasks import Task, add_up
+from pisnap.ledger.tasks import Task
 from pisnap.report.basis import Basis
 from pisnap.report.dto.sessions import SHORT_ID_LENGTH
 from pisnap.report.figures import grouped
@@ -32,9 +31,9 @@ from pisnap.report.sections.sessions import name_for_client
 _CLAIMS: WeakKeyDictionary[Ledger, dict[Period, dict[str, list[Claim]]]] = WeakKeyDictionary()
 
 
-class Account:
+class ClientWork:
     def __init__(self, basis: Basis, client: Client, parts: list[Task] | None = None) -> None:
-        """`billable` needs a basis that was resolved with `is_billed`. `parts` replace its own."""
+        """`parts` replace those of the basis. For `billable`, resolve it with `is_billed`."""
         self._basis, self.client = basis, client
         self._parts = basis.parts if parts is None else parts
         self._excerpts = {excerpt.session: excerpt for excerpt in basis.selection.excerpts}
@@ -181,36 +180,3 @@ def _claimed_by(key: str, attending: Sequence[str], ledger: Ledger, days: Period
             (free if is_free else charged).append(part)
     idle_ms = ledger.config.work.idle_minutes * MINUTE_MS
     return attended(charged, days, lambda _: ("", ""), idle_ms, (), free)
-
-
-def on_unknown_branches(basis: Basis, parts: Mapping[str, list[Task]]) -> Iterator[tuple[str, str]]:
-    """For each client and rule, a remark on the work that is free only as it has no branch."""
-
-    def doubt(key: str, whose: Attribution, git_branch: str, day: date) -> NoChargeRule | None:
-        rule = waiver_of(basis.config.clients[key], whose, git_branch, day)
-        return None if rule is None or waives(rule, whose, git_branch, day) else rule
-
-    sessions: defaultdict[tuple[str, NoChargeRule], set[str]] = defaultdict(set)
-    time: defaultdict[tuple[str, NoChargeRule], list[Task]] = defaultdict(list)
-    tokens = Counter[tuple[str, NoChargeRule]]()
-    for key, own in parts.items():
-        for part in own:
-            if rule := doubt(key, part.attribution, part.git_branch, basis.period.day(part.start)):
-                sessions[key, rule].add(part.attribution.session.id)
-                time[key, rule].append(part)
-    for spend in basis.selection.spend:
-        whose = spend.stretch.attribution
-        for key in sorted(whose.clients & parts.keys()):
-            if rule := doubt(key, whose, spend.stretch.git_branch.name, spend.day):
-                sessions[key, rule].add(whose.session.id)
-                tokens[key, rule] += spend.tally.tokens
-    for (key, rule), ids in sessions.items():
-        work = f"{formats.hours(add_up(time[key, rule]).work_ms)} and {tokens[key, rule]:,} tokens"
-        listed = (*rule.not_on_branch, *sorted(ids))
-        named = ", ".join(f'"{basis.names.session_id(id)}"' for id in listed)
-        remark = (
-            f"{work} have no known branch and are not billed, as the `no_charge` rule "
-            f'"{basis.names.of("reason", rule.reason)}" may cover them; to bill these sessions, '
-            f"give that rule `not_on_branch = [{named}]`"
-        )
-        yield key, remark
