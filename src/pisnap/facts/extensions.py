@@ -1,5 +1,6 @@
 """What extensions record beside the sessions: kankaku's work logs, boards, and umbra's runs."""
 
+import os
 from typing import NamedTuple
 
 from pisnap.facts.columns import Fact
@@ -140,3 +141,12 @@ class UmbraRun(Fact):
     started: int | None
     phases: list[str]
     jobs: list[UmbraJob]
+
+    @property
+    def identity(self) -> tuple[int | None, str, str]:
+        """What its key in an archive is made from, and so must never change."""
+        return self.started, self.project, os.path.basename(self.folder)
+
+    @property
+    def order(self) -> tuple[int, str, str]:
+        return self.started or 0, *self.identity[1:]

@@ -1,10 +1,10 @@
 """A history: everything that was read, before any accounting rule is applied."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, Protocol
 
-from pisnap.facts.extensions import TeamBoard, UmbraRun, Worklog
+from pisnap.facts.extensions import TeamBoard, UmbraRun, Worklog, WorkRecord
 from pisnap.facts.instants import END_OF_TIME, Span
 from pisnap.facts.integration import Integration, Observation
 from pisnap.facts.log import Header, Log, RunNote
@@ -195,6 +195,9 @@ class History:
     def reflog_of(self, session: str, folder: str) -> Sequence[Checkout]:
         return self.own_reflogs.get((session, folder)) or self.reflogs.get(folder, ())
 
+    def work_records(self) -> Iterator[WorkRecord]:
+        return (record for worklog in self.worklogs for record in worklog.records)
+
     def visits(self) -> list[tuple[str, str]]:
         """Each folder in which there was work, with its session's id, the earliest first."""
         seen = [
@@ -202,8 +205,9 @@ class History:
             for file in self.files
             for folder in (file.folder, *file.log.folders.values())
         ]
-        records = (record for worklog in self.worklogs for record in worklog.records)
-        seen += [(record.start, record.project, record.session or "") for record in records]
+        seen += [
+            (record.start, record.project, record.session or "") for record in self.work_records()
+        ]
         return list(dict.fromkeys((folder, id) for _, folder, id in sorted(seen)))
 
     def state(self) -> object | None:

@@ -316,6 +316,15 @@ class Log(Fact):
     checkouts: dict[int, str] = {}  # as `git_branches`, for a log that notes only the changes
     commands: dict[int, list[Command]] = {}  # those on offer from this step on
 
+    @property
+    def latest(self) -> int:
+        """The time of its latest step; 0 if it has none."""
+        return max(self.steps.at, default=0)
+
+    def run_notes(self) -> Iterator[tuple[int, RunNote]]:
+        """Each note on a subagent run, with its step."""
+        return ((step, note) for step, notes in self.runs.items() for note in notes)
+
     def in_time_order(self) -> Iterator[range]:
         """All steps, cut wherever time goes backwards."""
         cuts = (0, *self.setbacks, self.steps.rows)

@@ -151,8 +151,7 @@ def _without_timed_runs(
     """Take the logged duration of a subagent out of the silences, unless its own log says more."""
     runs = [
         (file.log.steps.at[step] - note.duration_ms, file.log.steps.at[step])
-        for step, notes in file.log.runs.items()
-        for note in notes
+        for step, note in file.log.run_notes()
         if note.duration_ms and note.child not in file.children
     ]
     return [

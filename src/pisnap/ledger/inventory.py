@@ -49,4 +49,4 @@ class Inventory:
     def logs(self) -> Iterator[LogSeen]:
         for file in self._history.files:
             person = named_person(self._config, self._history, file.path)
-            yield LogSeen(file.path, person, max(file.log.steps.at, default=0))
+            yield LogSeen(file.path, person, file.log.latest)

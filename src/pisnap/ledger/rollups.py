@@ -68,8 +68,8 @@ def moved_rollups(
 def launching_steps(file: LogFile) -> dict[str | LogFile, int]:
     """The first step to mention each run, or the run around it: by the run's id and by its log."""
     first: dict[str | LogFile, int] = {}
-    for step, notes in file.log.runs.items():
-        for note in (note for note in notes if note.run):
+    for step, note in file.log.run_notes():
+        if note.run:
             launch = first.setdefault(note.run, first.get(note.inside, step))
             if child := file.children.get(note.child):
                 first.setdefault(child, launch)

@@ -22,10 +22,8 @@ def link_by_id(files: Sequence[LogFile]) -> None:
         if parent := file.header.parent:
             file.origin = Origin(parent)
             file.parent = by_id.get(parent) if parent != file.header.id else None
-        notes = (note for notes in file.log.runs.values() for note in notes)
-        file.children = {
-            note.child: by_alias[note.child] for note in notes if note.child in by_alias
-        }
+        named = (note.child for _, note in file.log.run_notes())
+        file.children = {alias: by_alias[alias] for alias in named if alias in by_alias}
     for file in files:
         set_launcher(file, by_id.get(file.log.launcher))
 

@@ -82,7 +82,7 @@ class LogCache:
             rows = ((*key, key.checksum(data), data) for key, data in entries)
             database.executemany("REPLACE INTO logs VALUES (?, ?, ?, ?, ?)", rows)
 
-    def drop_vanished(self, present: Collection[str], emptied: Collection[str] = ()) -> None:
+    def drop_vanished(self, present: Collection[str], emptied: Collection[str]) -> None:
         """Drop the units that are gone. One that this run did not list may be another run's."""
         if not os.path.isfile(self._file):
             return

@@ -77,7 +77,7 @@ def _own_folders(file: LogFile) -> list[str]:
 
 def _recency(file: LogFile) -> tuple[int, int, str, str]:
     started = file.header.started or 0
-    return max(started, max(file.log.steps.at, default=0)), started, file.name, file.path
+    return max(started, file.log.latest), started, file.name, file.path
 
 
 def _whole_session(chosen: LogFile, files: Sequence[LogFile]) -> list[LogFile]:

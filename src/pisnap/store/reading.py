@@ -85,7 +85,7 @@ def read_logs(source: str, units: Sequence[Unit], reading: Reading) -> list[Log]
 
 
 def _batches(units: Mapping[int, Unit]) -> Iterator[_Batch]:
-    """Large units go first, so that no worker is left with one when the others are done."""
+    """Units in batches, the largest first, so that no worker is left with one at the end."""
     batch, size = {}, 0
     for position, unit in sorted(units.items(), key=lambda pair: -pair[1].size):
         batch[position] = unit
@@ -146,7 +146,7 @@ def _start_worker() -> None:
 
 @contextmanager
 def _interrupts_deferred() -> Iterator[None]:
-    """A worker inherits the block, so Ctrl-C cannot catch it before it has learnt to ignore it."""
+    """Block Ctrl-C. A new worker inherits that, and so has the time to start ignoring it."""
     if not hasattr(signal, "pthread_sigmask"):  # Windows
         yield
         return

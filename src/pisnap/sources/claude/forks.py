@@ -140,7 +140,7 @@ def _link_family(family: Sequence[LogFile]) -> None:
             continue
         born = header.born
         if header.started == parent.header.started:
-            born = parted[fork] or max(fork.log.steps.at) + 1
+            born = parted[fork] or fork.log.latest + 1
         started = max(born, header.started or 0)
         fork.header = replace(header, started=started, born=born, parent=parent.header.id)
         fork.parent, fork.origin = parent, Origin(parent.header.id)

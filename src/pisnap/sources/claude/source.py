@@ -158,7 +158,7 @@ def _name_children(files: list[LogFile]) -> None:
     """Give the runs that name no child the log that names their call."""
     by_call = {file.log.launching_call: file for file in reversed(files) if file.log.launching_call}
     for file in files if by_call else ():
-        for note in (note for notes in file.log.runs.values() for note in notes):
+        for _, note in file.log.run_notes():
             if not note.child and (child := by_call.pop(note.run, None)):
                 note.child, file.children[child.log.alias] = child.log.alias, child
 

@@ -114,7 +114,7 @@ def _link_reviews(files: Sequence[LogFile]) -> None:
     for file in files if reviews else ():
         for key in reviews.keys() & file.log.steps.key if not file.log.agent else ():
             started = reviews[key].header.started or 0
-            if not reviews[key].launcher and file.header.born <= started <= max(file.log.steps.at):
+            if not reviews[key].launcher and file.header.born <= started <= file.log.latest:
                 set_launcher(reviews[key], file)
 
 

@@ -71,7 +71,7 @@ def _writers(file: LogFile) -> Iterator[tuple[str, int]]:
 def _progress(file: LogFile) -> tuple[int, int]:
     """An order in which the latest state of a session comes last."""
     left = file.log.running_totals[0].by_model.values()
-    return max(file.log.steps.at, default=0), sum(tally.tokens for tally in left)
+    return file.log.latest, sum(tally.tokens for tally in left)
 
 
 def _tally(record: Message | Part) -> Tally:

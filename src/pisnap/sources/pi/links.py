@@ -1,13 +1,13 @@
 """How Pi's logs relate: which are subagents of which, and which are forks."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 
 from msgspec.structs import replace
 
 from pisnap.facts.history import LogFile, Origin, SavedRun
 from pisnap.facts.instants import parse_instant
-from pisnap.facts.log import Header, Log
+from pisnap.facts.log import Header
 from pisnap.facts.paths import normal_path, path_ending
 from pisnap.facts.text import clean_name
 from pisnap.sources.discovery import enclosing_files, original_path
@@ -79,11 +79,6 @@ def link_files(files: Sequence[LogFile], saved: Iterable[SavedRun]) -> None:
             file.is_subagent, file.origin = True, _origin(gone, None)
 
 
-def _children_named(log: Log) -> Iterator[tuple[int, str]]:
-    """Each mention of a subagent's log, with its step."""
-    return ((step, note.child) for step, notes in log.runs.items() for note in notes if note.child)
-
-
 def _launcher_in_path(path: str) -> str | None:
     """The path of the log in whose folder this one lies, if that folder is named like a log."""
     named = (above for above in enclosing_files(path) if _OWN_NAME.fullmatch(path_ending(above, 1)))
@@ -104,7 +99,8 @@ def _listed_children(
             by_alias.setdefault(file.log.alias, []).append(file)
     for file in files:
         by_id.setdefault(file.header.id, []).append(file)
-        for step, ending in _children_named(file.log):
+        named = ((step, note.child) for step, note in file.log.run_notes() if note.child)
+        for step, ending in named:
             if child := _nearest(by_alias.get(ending, []), file) or _by_path(ending, file, index):
                 file.children[ending] = child
                 if file.log.steps.at[step] >= file.header.born:
@@ -148,7 +144,7 @@ def _is_id(parent: str) -> bool:
 
 
 def _mentions(file: LogFile, run: str) -> bool:
-    return any(note.run == run for notes in file.log.runs.values() for note in notes)
+    return any(note.run == run for _, note in file.log.run_notes())
 
 
 def _was_forked_later(lister: LogFile, child: LogFile) -> bool:

@@ -133,7 +133,7 @@ def _add_umbra_jobs(search: Search, cwds: set[str]) -> None:
             own = cwd if (cwd := normal_path(str(project))) in cwds else ""
             if run := umbra.read_run(folder, search.problems):
                 own = run.project = run.project or own
-                runs[run.started or 0, run.project, os.path.basename(folder)] = run
+                runs[run.order] = run
             project_of[os.path.realpath(folder)] = own
     search.history.umbra_runs += [runs[key] for key in sorted(runs)]
     for unit, log in search.read():

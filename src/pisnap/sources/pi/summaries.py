@@ -257,7 +257,7 @@ def _missing_subagents(file: LogFile) -> Iterator[Located]:
     summaries = [summary for group in log.summaries.values() for summary in group]
     if any(summary.match is SummaryMatch.POOL and not summary.child for summary in summaries):
         return
-    notes = [(log.steps.at[step], note) for step, group in log.runs.items() for note in group]
+    notes = [(log.steps.at[step], note) for step, note in log.run_notes()]
     known = {note.child for _, note in notes if note.reported} | {"", *file.children}
     for at, note in notes:
         if note.child not in known and note.status == "succeeded" and at >= file.header.born:

@@ -187,7 +187,9 @@ def _invariants(facts: Log) -> Iterator[bool]:
     yield _below(turns.rows, facts.gaps.turn)
     yield _below(len(log.TURN_ENDINGS), turns.ending)
     yield _below(len(facts.counters), facts.marks.counter)
-    yield _below(len(facts.offers), (a.offer for a in facts.actions if a.offer is not None))
+    yield _below(
+        len(facts.offers), (action.offer for action in facts.actions if action.offer is not None)
+    )
     yield _below(format.END_OF_INSTANTS, steps.at, turns.end, calls.answered_at)
     yield _below(format.END_OF_INSTANTS, facts.gaps.start, facts.gaps.end)
     yield _below(2**64, opening, (checkpoint.total for checkpoint in facts.checkpoints))

@@ -66,7 +66,7 @@ def _note(
     others: Sequence[LogFile],
     archives: Sequence[ArchiveFolder],
 ) -> kinds.Forgotten:
-    """An earlier note hides its logs from the family, although another archive may have them."""
+    """The note that forgets a session. It repeats earlier notes, whose logs `family` lacks."""
     earlier = (note for note in notes_in(archives) if note.session in (id, digest_of(id)))
     keys, ids = {digest for note in earlier for digest in note.logs}, set()
     names = {(file.name, file.header.id) for file in family}

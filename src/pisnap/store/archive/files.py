@@ -67,7 +67,7 @@ class StateFile(NamedTuple):
 
 
 def oldest_first(states: Iterable[State[T]]) -> list[State[T]]:
-    """Files carry no time, so the state that builds on more counts as the newer."""
+    """States in order of age. Files carry no time, so one that builds on more is the newer."""
     return sorted(states, key=lambda state: (state.depth, state.name))
 
 

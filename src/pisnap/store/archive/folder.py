@@ -41,8 +41,9 @@ _MARK_BYTES = 16
 
 
 class ArchiveFolder:
-    """With `may_fail`, a write that fails only sets `failure`, and no other is tried.
+    """The states in one archive, and the writing of new ones.
 
+    With `may_fail`, a write that fails only sets `failure`, and no other is tried.
     `live` has logs as they were just read. The files of one that has not changed since it was
     settled, and which have not changed either, are not read.
     """
@@ -69,7 +70,7 @@ class ArchiveFolder:
             problems += [refused(file.path, why) for file in self._files.pop(key)]
         self._settled = self._settled_before()
         self._has_settled_more = False
-        self._read(self._cache, problems)
+        self._read()
         self._broken: dict[str, Located] = {}
         self._sort_out(problems[known:])
         self._forgotten = ForgottenSessions()
@@ -266,8 +267,8 @@ class ArchiveFolder:
         log = msgspec.msgpack.encode(self._live[key])
         return xxh3_128_digest(ascii(files).encode() + log) if files else b""
 
-    def _read(self, cache: LogCache | None, problems: list[Located]) -> None:
-        keys = sorted(self._files.keys() - self._settled.keys())
+    def _read(self) -> None:
+        cache, keys = self._cache, sorted(self._files.keys() - self._settled.keys())
         cache_keys = [_cache_key(self._files[key]) for key in keys] if cache else []
         cached, fresh = dict(cache.fetch(cache_keys)) if cache else {}, []
         for position, key in enumerate(keys):
@@ -276,7 +277,7 @@ class ArchiveFolder:
                 continue
             damage: list[Located] = []
             states = self._states[key] = list(self._decoded(key, damage))
-            problems += damage
+            self._problems += damage
             if cache and not damage and all(file.stamp for file in self._files[key]):
                 fresh.append((cache_keys[position], msgspec.msgpack.encode(states)))
         if cache:
@@ -321,7 +322,7 @@ def notes_in(archives: Iterable[ArchiveFolder]) -> list[Forgotten]:
 
 
 def _stamp(file: StateFile) -> str:
-    """Also of a file that was just written, as it is never written to again."""
+    """A file's stamp. Even a new file's can be trusted, as it is never written to again."""
     return file.stamp or stamp_of(os.stat(file.path))
 
 

@@ -85,7 +85,7 @@ class ForgottenSessions:
         return left if left.records or left.remnants else None
 
     def _own_records(self, records: list[WorkRecord]) -> set[str]:
-        """Their ids. A subagent's record may be tied to its parent's by the process alone."""
+        """The ids of these sessions' records. Only its process may tie a subagent's to them."""
         own = [record for record in records if record.session in self]
         ids = {record.id for record in own}
         children = [record for record in records if record.is_child]

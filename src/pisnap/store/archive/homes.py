@@ -48,7 +48,7 @@ class _Note(msgspec.Struct):
     home: str
 
 
-def folder_of(root: Path, home: Home) -> Path:
+def _folder_of(root: Path, home: Home) -> Path:
     """The folder of a home's archive."""
     digest = xxh3_64_hexdigest(os.fsencode(_portable(home.path)))
     return root / f"{home.source}-{digest}"
@@ -94,7 +94,7 @@ class HomeArchives:
         gone: defaultdict[str, Read] = defaultdict(list)
         for home in self._locations.kept_homes:
             self._logs[home] = [log for _, log in found[home]]
-            for unit, log in self._exchange_logs(home, folder_of(root, home), found[home]):
+            for unit, log in self._exchange_logs(home, _folder_of(root, home), found[home]):
                 fullest[unit.path] = log
                 if unit.is_archived:
                     gone[home.source].append((unit, log))
@@ -141,7 +141,7 @@ class HomeArchives:
         archives = self._archives if self._discovers else {}
         own = merged_states(archives.values(), kind, {}).values()
         trees = worktrees.with_stored(history.worktrees, [*stored, *own])
-        timed = {record.session or "" for log in history.worklogs for record in log.records}
+        timed = {record.session or "" for record in history.work_records()}
         for home, archive in archives.items():
             ids = {log.header.id for log in self._logs[home] if log.header}
             ids |= timed if home.source == registry.PI else set()
@@ -283,10 +283,8 @@ class HomeArchives:
 
     def _add_observations(self) -> None:
         history, kind = self._history, kinds.OBSERVATIONS
-        key, agents = (
-            ArchiveKey.of(kind.name, ""),
-            set(map(os.path.abspath, self._locations.agent_dirs)),
-        )
+        key = ArchiveKey.of(kind.name, "")
+        agents = set(map(os.path.abspath, self._locations.agent_dirs))
         for home, archive in self._archives.items():
             own: list[Observation] = []
             if history.observations:
@@ -312,17 +310,14 @@ class HomeArchives:
         runs = []
         for run in history.umbra_runs:
             stored = replace(run, folder=os.path.basename(run.folder))
-            identity = run.started, run.project, stored.folder
-            runs.append((identity, stored, homes(run.folder, [run.project])))
+            runs.append((run.identity, stored, homes(run.folder, [run.project])))
         live = [run for _, run, _ in runs]
         lost = [run for run in self._exchange(kinds.UMBRA_RUN, runs, live) if run not in live]
         history.umbra_runs += lost
-        history.umbra_runs.sort(
-            key=lambda run: (run.started or 0, run.project, os.path.basename(run.folder))
-        )
+        history.umbra_runs.sort(key=lambda run: run.order)
         if not self._locations.worklogs:
             self._add_worklogs(homes)
-            for record in (record for worklog in history.worklogs for record in worklog.records):
+            for record in history.work_records():
                 if record.session not in self._forgotten:
                     working[record.project] = working[record.project] or set(of_pi[:1])
         reflogs = (

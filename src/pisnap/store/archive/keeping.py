@@ -102,15 +102,13 @@ class Archives:
         self._add_reflogs(present, saved)
         ids = {file.root.header.id for file in saved}
         if self._keeps(registry.PI):
-            ids.update(record.session or "" for log in history.worklogs for record in log.records)
+            ids.update(record.session or "" for record in history.work_records())
         self._save(kinds.WORKTREE, worktrees.to_keep(history.worktrees, ids))
         boards = ((board.key, replace(board, path="")) for board in history.boards)
         history.boards = sorted(self._exchange(kinds.BOARD, boards), key=lambda board: board.key)
         runs = (replace(run, folder=os.path.basename(run.folder)) for run in history.umbra_runs)
-        history.umbra_runs = self._exchange(
-            kinds.UMBRA_RUN, (((run.started, run.project, run.folder), run) for run in runs)
-        )
-        history.umbra_runs.sort(key=lambda run: (run.started or 0, run.project, run.folder))
+        history.umbra_runs = self._exchange(kinds.UMBRA_RUN, ((run.identity, run) for run in runs))
+        history.umbra_runs.sort(key=lambda run: run.order)
         observed = [("", history.observations)] if history.observations else []
         history.observations = next(iter(self._exchange(kinds.OBSERVATIONS, observed)), [])
         named = history.named_folders
@@ -215,7 +213,7 @@ class Archives:
         def is_copy(key: ArchiveKey, log: ArchivedLog) -> bool:
             if not (log.person and key in here):
                 return False
-            return first_lacking(log.person, log.source) < max(log.log.steps.at, default=0)
+            return first_lacking(log.person, log.source) < log.log.latest
 
         return is_copy
 
@@ -248,7 +246,7 @@ class Archives:
         history.watches = [watch for watch in watched if watch.source in asked]
 
     def _add_worklogs(self) -> None:
-        """A work log's key is its first record, so one that was cut at the top gets a new key."""
+        """Save and restore work logs, by their first records. One cut at the top is a new one."""
         history, kind = self._history, kinds.WORKLOG
         faults: defaultdict[str, list[Problem]] = defaultdict(list)
         for found in history.problems:
@@ -280,7 +278,7 @@ class Archives:
         return person if person in owners or not any(owners) else stored_name
 
     def _add_reflogs(self, present: Sequence[LogFile], saved: Sequence[LogFile]) -> None:
-        """Several machines may have a clone at one path, so reflogs are also merged by session."""
+        """Save and restore reflogs, also by session, as machines may have clones at one path."""
         history, kind = self._history, kinds.REFLOG
         live, own = (_by_key(kind, _reflogs(history, files)) for files in (present, saved))
         in_use = {reflog.folder for reflog in live.values() if reflog.sessions}
@@ -299,7 +297,7 @@ class Archives:
         history.reflogs, history.own_reflogs = _checkouts(by_folder), _checkouts(by_session)
 
     def _sightings(self, saved: Sequence[LogFile]) -> Iterator[tuple[object, Sighting]]:
-        """Today, for each person whose logs were saved from this machine."""
+        """A sighting today of each person whose logs were saved from this machine."""
         history, reading = self._history, self._reading
         if not (self._kept and reading.today):
             return

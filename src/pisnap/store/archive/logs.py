@@ -99,7 +99,7 @@ def versions(states: Sequence[State[ArchivedLog]], live: ArchivedLog | None) -> 
             counted = [*(old for old in counted if not any(old is gone for gone in replaced)), log]
     counted += _rival_copies(states, counted)
     if len(counted) > 1:
-        counted.sort(key=lambda version: max(version.log.steps.at, default=0))
+        counted.sort(key=lambda version: version.log.latest)
     return counted
 
 
@@ -154,7 +154,7 @@ def mark_repeats(files: Sequence[LogFile]) -> None:
             file.repeated_steps |= {
                 step for step, at, counts in requests if at <= known_until.get((log, counts), 0)
             }
-            end = max(file.log.steps.at, default=0)
+            end = file.log.latest
             known_until |= {(log, counts): end for _, _, counts in requests}
 
 
@@ -185,7 +185,7 @@ def _has_payers(log: Log) -> bool:
 
 
 def _has_same_steps(log: Log, other: Log) -> bool:
-    """Actions are not compared, as a release that knows more of them numbers them otherwise."""
+    """Whether keys and times agree. Actions may not, as each release numbers them its own way."""
     return log.steps.key == other.steps.key and log.steps.at == other.steps.at
 
 

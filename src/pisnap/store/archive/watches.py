@@ -26,7 +26,7 @@ def present_watches(
             folders = [os.path.abspath(home / folder) for folder in source.log_folders]
             own = [file for file in present if any(is_below(file.path, at) for at in folders)]
             if own and (retention := source.retention(home)):
-                ends = [max(file.log.steps.at) for file in own if not file.log.launcher]
+                ends = [file.log.latest for file in own if not file.log.launcher]
                 if ends:
                     spans = intact(min(ends), max(ends), retention)
                     person = history.owners.get(own[0].path, "")
@@ -54,7 +54,7 @@ def with_earlier_logs(watch: Watch, gone: Iterable[LogFile], last_day: str) -> W
 
 
 def merged(old: Watch, new: Watch) -> Watch:
-    """Both together. The old one stands if little has changed, to save a file at every run."""
+    """Two watches as one. The old stands if little has changed, to spare a file at every run."""
     # Nothing was logged between the old one's newest log and the day on which it was recorded.
     quiet = [(old.spans[-1][1], old.day)] if old.day <= new.oldest else []
     spans = union([*old.spans, *quiet, *new.spans])

@@ -9,7 +9,7 @@ from pisnap.store.archive.kinds import WORKTREE
 
 
 def with_stored(present: Iterable[Worktree], stored: Sequence[Worktree]) -> list[Worktree]:
-    """Both, merged. A session stays with the repository that its folder was first seen to be of."""
+    """Present and stored worktrees, merged. A session stays with its first known repository."""
     mains: defaultdict[str, defaultdict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
     for tree in stored:
         mains[tree.folder][tree.main].update(tree.sessions)
@@ -24,7 +24,7 @@ def with_stored(present: Iterable[Worktree], stored: Sequence[Worktree]) -> list
 
 
 def to_keep(trees: Sequence[Worktree], sessions: Container[str]) -> dict[ArchiveKey, Worktree]:
-    """Those in which these sessions ran. Any other matters only where a linked one has been."""
+    """The worktrees of these sessions, in the folders where a linked one has ever been."""
     linked = {tree.folder for tree in trees if tree.is_linked}
     return {
         ArchiveKey.of(WORKTREE.name, tree.folder, tree.main): tree._replace(sessions=own)

@@ -12,7 +12,7 @@ _MOST_HELD_BYTES = 8 * 2**20
 
 
 class FileWriter:
-    """While `holds_back` is set, a file may be written as late as the next `flush`."""
+    """Compresses and writes files. While `holds_back` is set, one may wait for the next `flush`."""
 
     def __init__(self, *, is_private: bool = False) -> None:
         self.holds_back = False
