@@ -31,7 +31,7 @@ class UserHome:
         return is_twice and self.places.isdisjoint(other.places)
 
 
-class Found(NamedTuple):
+class _LogPlace(NamedTuple):
     """Where a log was found."""
 
     root: str  # the folder in which the log was found; empty if it is none of `History.places`
@@ -75,13 +75,13 @@ def user_homes(history: History, owner: Callable[[LogFile], str]) -> dict[LogFil
     return homes
 
 
-def where_found(file: LogFile, history: History) -> Found:
+def where_found(file: LogFile, history: History) -> _LogPlace:
     places = history.places
     root = max((root for root in places if file.path.startswith(root + sep)), key=len, default="")
     root = file.path if file.path in places else root
     place = places.get(root, THIS_MACHINE)
     is_own = place == THIS_MACHINE and root not in history.archives
-    return Found(root, place, login_in(file.folder), is_own)
+    return _LogPlace(root, place, login_in(file.folder), is_own)
 
 
 def proposed_names(homes: Iterable[UserHome], taken: Collection[str]) -> dict[str, list[str]]:

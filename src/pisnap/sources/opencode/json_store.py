@@ -12,7 +12,7 @@ from xxhash import xxh3_64_hexdigest
 
 from pisnap.facts.problems import Code, Located
 from pisnap.sources.discovery import Discovery, Unit, list_folder
-from pisnap.sources.opencode.shapes import Part, SessionInfo, StoredSession
+from pisnap.sources.opencode.shapes import MessagePart, SessionInfo, StoredSession
 from pisnap.textfiles import read_small
 
 _LARGEST_BYTES = 256 * 2**20
@@ -69,7 +69,9 @@ def read_session(path: str, storage: Path) -> StoredSession:
         session.add_old(_read(file), file.stem)
         if message := session.old.get(file.stem):
             for part in _records(storage / "part" / file.stem, unlisted):
-                session.add_part(message, session.decode(_read(part), Part, part.stem, message.at))
+                session.add_part(
+                    message, session.decode(_read(part), MessagePart, part.stem, message.at)
+                )
     session.problems += [found.problem for found in unlisted]
     return session
 

@@ -15,7 +15,7 @@ from pisnap.facts.problems import Code
 from pisnap.facts.tally import Tally, flat_tally, to_nanos
 from pisnap.facts.text import clean_name
 from pisnap.sources.opencode.running_totals import beyond_messages
-from pisnap.sources.opencode.shapes import Message, StoredSession, Tokens
+from pisnap.sources.opencode.shapes import StoredMessage, StoredSession, TokenCounts
 from pisnap.sources.opencode.tools import span_of, tool_events
 from pisnap.sources.stopwatch import Stopwatch
 from pisnap.sources.transcript import (
@@ -77,7 +77,7 @@ class _OpenCodeParser:
         log.running_totals = beyond_messages(session, log)
         return log
 
-    def _dated(self, messages: list[Message]) -> list[Message]:
+    def _dated(self, messages: list[StoredMessage]) -> list[StoredMessage]:
         """The messages in the order of time. One without a time takes its neighbour's."""
         latest = self._born or next((message.at for message in messages if message.at), 1)
         for message in messages:
@@ -87,7 +87,7 @@ class _OpenCodeParser:
             latest = message.at
         return sorted(messages, key=attrgetter("at"))
 
-    def _places(self, messages: list[Message]) -> list[Workplace]:
+    def _places(self, messages: list[StoredMessage]) -> list[Workplace]:
         """Where each message was written. A prompt of version 1 takes the folder of its answer."""
         folder, folders = self._session.info.directory, []
         for message in reversed(messages):
@@ -96,7 +96,7 @@ class _OpenCodeParser:
         places = {folder: Workplace(normal_path(folder)) for folder in set(folders)}
         return [places[folder] for folder in reversed(folders)]
 
-    def _prompt(self, message: Message, place: Workplace) -> None:
+    def _prompt(self, message: StoredMessage, place: Workplace) -> None:
         parts = message.content
         if parts and all(part.synthetic or part.type == "compaction" for part in parts):
             return
@@ -108,7 +108,7 @@ class _OpenCodeParser:
         self._is_in_turn = True
         self._events.append(prompt)
 
-    def _answer(self, message: Message, place: Workplace) -> None:
+    def _answer(self, message: StoredMessage, place: Workplace) -> None:
         at, action = message.at, _action(message, Kind.GENERATION)
         calls = [part for part in message.content if part.type == "tool"]
         end = self._end_of(message)
@@ -126,7 +126,7 @@ class _OpenCodeParser:
             self._busy_until = end
             self._events.append(Ending(key_of("end", at), end, place, stop=stop))
 
-    def _end_of(self, message: Message) -> int:
+    def _end_of(self, message: StoredMessage) -> int:
         """When a response and its tools had ended; 0 if they have not."""
         times = message.time
         if not times.completed:
@@ -136,19 +136,21 @@ class _OpenCodeParser:
             return max([message.at, *(span_of(part)[1] for part in message.content)])
         return max(times.completed, message.at)
 
-    def _compaction(self, message: Message, place: Workplace) -> None:
+    def _compaction(self, message: StoredMessage, place: Workplace) -> None:
         if responses := self._responses(message, _action(message, Kind.COMPACTION), place):
             self._events += responses
         elif message.status == "completed" and message.at >= self._born:  # imported, less its usage
             self._events.append(Compaction(key_of("compaction", message.at), message.at, place))
 
-    def _responses(self, message: Message, action: Action, place: Workplace) -> list[Response]:
+    def _responses(
+        self, message: StoredMessage, action: Action, place: Workplace
+    ) -> list[Response]:
         """A response for each request. Of several, a message's own counts are the last's."""
         at, found = message.at, []
         steps = [part for part in message.content if part.type == "step-finish"]
         usages = [(step.tokens, step.cost) for step in steps] if steps[1:] else []
         for number, (tokens, cost) in enumerate(usages or [(message.tokens, message.cost)]):
-            tokens = tokens or Tokens(0, 0)
+            tokens = tokens or TokenCounts(0, 0)
             ids = at, message.provider_id, message.model_id, number, *tokens.counts
             if (any(tokens.counts) or cost) and (
                 key := key_of(*ids, is_paid=True)
@@ -167,7 +169,7 @@ class _OpenCodeParser:
             self._session.note(Code.MISSING_USAGE, message.id, at)
         return []
 
-    def _tally(self, message: Message, tokens: Tokens, cost: float) -> Tally:
+    def _tally(self, message: StoredMessage, tokens: TokenCounts, cost: float) -> Tally:
         if message.id not in self._session.old:
             is_apart = True
         else:
@@ -184,7 +186,7 @@ class _OpenCodeParser:
         return tally
 
 
-def _action(message: Message, kind: Kind) -> Action:
+def _action(message: StoredMessage, kind: Kind) -> Action:
     provider, model, error = clean_name(message.provider_id), message.model_id, message.error
     if error:
         status = "aborted" if (error.name or error.type) in _ABORTS else "failed"
@@ -203,12 +205,12 @@ def _action(message: Message, kind: Kind) -> Action:
     )
 
 
-def _first_call(message: Message) -> int:
+def _first_call(message: StoredMessage) -> int:
     """When a message's first tool started, which in version 1 stands for its response's end."""
     return min(filter(None, (span_of(part)[0] for part in message.content)), default=0)
 
 
-def _stop(message: Message, status: str) -> Stop:
+def _stop(message: StoredMessage, status: str) -> Stop:
     if status == "aborted":
         return "aborted"
     if status == "failed" or message.finish in ("unknown", "error"):

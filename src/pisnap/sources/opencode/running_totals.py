@@ -9,7 +9,7 @@ from pisnap.facts.history import LogFile
 from pisnap.facts.instants import END_OF_TIME
 from pisnap.facts.log import NO_MODEL, Log, RunningTotal
 from pisnap.facts.tally import Tally, to_nanos, total
-from pisnap.sources.opencode.shapes import Message, Part, StoredSession, Tokens
+from pisnap.sources.opencode.shapes import MessagePart, StoredMessage, StoredSession, TokenCounts
 
 _FIELDS = ("input", "output", "cache_read", "cache_write", "cost")
 
@@ -74,8 +74,8 @@ def _progress(file: LogFile) -> tuple[int, int]:
     return file.log.latest, sum(tally.tokens for tally in left)
 
 
-def _tally(record: Message | Part) -> Tally:
-    input, output, reasoning, read, write = (record.tokens or Tokens(0, 0)).counts
+def _tally(record: StoredMessage | MessagePart) -> Tally:
+    input, output, reasoning, read, write = (record.tokens or TokenCounts(0, 0)).counts
     return Tally(0, input, output + reasoning, read, write, cost=to_nanos(record.cost or 0))
 
 

@@ -21,7 +21,7 @@ Dollars = Annotated[float, Meta(ge=0, le=1e6)]
 _Count = Annotated[int, Meta(ge=-(10**12), le=10**12)]
 
 
-class Times(Shape):
+class Instants(Shape):
     created: Instant | None = None
     streamed: Instant | None = None
     completed: Instant | None = None
@@ -35,7 +35,7 @@ class _Cache(Shape):
     write: _Count = 0
 
 
-class Tokens(Shape):
+class TokenCounts(Shape):
     input: _Count
     output: _Count
     reasoning: _Count = 0
@@ -70,10 +70,10 @@ class ToolState(Shape):
     input: ToolFields | str | list[Any] | None = None  # text while it streams
     metadata: ToolFields | None = None
     error: Failure | str | None = None
-    time: Times | None = None
+    time: Instants | None = None
 
 
-class Part(Shape):
+class MessagePart(Shape):
     """A part of a message in version 1, or an item of its content in version 2."""
 
     type: str = ""
@@ -83,9 +83,9 @@ class Part(Shape):
     tool: str = ""
     name: str | None = None
     state: ToolState | None = None
-    time: Times | None = None
+    time: Instants | None = None
     synthetic: bool | None = None
-    tokens: Tokens | None = None
+    tokens: TokenCounts | None = None
     cost: Dollars | None = None
 
 
@@ -104,12 +104,12 @@ class _Previous(Shape):
     location: Place | None = None
 
 
-class Message(Shape):
+class StoredMessage(Shape):
     """A message. The readers complete it, so that both versions' look alike."""
 
     id: str = ""
     role: str = ""  # in version 2, the row's type
-    time: Times = named(default_factory=Times)
+    time: Instants = named(default_factory=Instants)
     provider_id: str = named(default="", name="providerID")
     model_id: str = named(default="", name="modelID")
     variant: str | None = None
@@ -122,9 +122,9 @@ class Message(Shape):
     finish: str | None = None
     status: str | None = None
     error: Failure | None = None
-    tokens: Tokens | None = None
+    tokens: TokenCounts | None = None
     cost: Dollars | None = None
-    content: list[Part] = named(default_factory=list)
+    content: list[MessagePart] = named(default_factory=list)
 
     @property
     def at(self) -> int:
@@ -135,7 +135,7 @@ class SessionInfo(Shape):
     parent_id: str | None = named(default=None, name="parentID")
     directory: str = ""
     version: str = ""
-    time: Times = named(default_factory=Times)
+    time: Instants = named(default_factory=Instants)
 
 
 @dataclass
@@ -144,10 +144,10 @@ class StoredSession:
 
     id: str
     info: SessionInfo = field(default_factory=SessionInfo)
-    old: dict[str, Message] = field(default_factory=dict)  # the messages of version 1, by id
-    new: list[Message] = field(default_factory=list)  # those that only version 2 has
+    old: dict[str, StoredMessage] = field(default_factory=dict)  # the messages of version 1, by id
+    new: list[StoredMessage] = field(default_factory=list)  # those that only version 2 has
     forked_from: str | None = None
-    total: Part | None = None  # the running total of version 2
+    total: MessagePart | None = None  # the running total of version 2
     imported_at: int = 0  # when version 2 took over the messages of version 1
     problems: list[Problem] = field(default_factory=list)
     size: int = 0
@@ -170,9 +170,9 @@ class StoredSession:
             self.note(Code.INVALID_USAGE if is_usage else Code.INVALID_FIELD, id, at)
         return record
 
-    def message(self, data: bytes | None, id: str, at: int) -> Message | None:
+    def message(self, data: bytes | None, id: str, at: int) -> StoredMessage | None:
         """A message, dated by its row if it has no time of its own."""
-        if message := self.decode(data, Message, id, at):
+        if message := self.decode(data, StoredMessage, id, at):
             message.id, message.time.created = id, message.at or at
             if message.summary == Raw(b"true"):
                 message.role = "compaction"
@@ -185,7 +185,7 @@ class StoredSession:
             if not message.role:
                 self.note(Code.UNREADABLE_LINE, id, message.at)
 
-    def add_part(self, message: Message, part: Part | None) -> None:
+    def add_part(self, message: StoredMessage, part: MessagePart | None) -> None:
         """Keep a part if it tells of a request, of a tool or of who wrote a prompt."""
         if part and (message.role == "user" or part.type in ("tool", "step-finish")):
             message.content.append(part)

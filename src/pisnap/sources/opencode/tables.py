@@ -14,7 +14,13 @@ from msgspec import Raw
 from pisnap.facts.instants import parse_instant
 from pisnap.facts.problems import Code
 from pisnap.sources.lenient import Shape, decode_record, strict_json
-from pisnap.sources.opencode.shapes import Message, ModelRef, Part, Place, StoredSession
+from pisnap.sources.opencode.shapes import (
+    MessagePart,
+    ModelRef,
+    Place,
+    StoredMessage,
+    StoredSession,
+)
 
 _ROW_BYTES = 1500  # roughly
 _TOTALS = (
@@ -39,7 +45,7 @@ class _Update(Shape):
     """An event, with the new state of a message or of a part."""
 
     info: Raw = Raw()
-    part: Part | None = None
+    part: MessagePart | None = None
 
 
 def tables_in(database: Connection) -> set[str]:
@@ -100,7 +106,7 @@ def _add_parts(database: Connection, session: StoredSession) -> None:
     query = "SELECT message_id, id, CAST(data AS BLOB) FROM part WHERE session_id = ?"
     for owner, id, data in database.execute(query, [session.id]):
         message = session.old.get(owner)
-        if message and (part := session.decode(data, Part, str(id), message.at)):
+        if message and (part := session.decode(data, MessagePart, str(id), message.at)):
             part.id = str(id)
             session.add_part(message, part)
     for message in session.old.values():
@@ -153,7 +159,7 @@ def _add_version_2(database: Connection, session: StoredSession, tables: set[str
             cache = {"read": read, "write": write}
             tokens = {"input": input, "output": output, "reasoning": reasoning, "cache": cache}
             total = strict_json({"cost": cost, "tokens": tokens})
-            session.total = session.decode(total, Part, session.id)
+            session.total = session.decode(total, MessagePart, session.id)
     rows = list(_rows_of_version_2(database, session)) if "session_message" in tables else []
     if "session_part" in tables:
         _add_content(database, session, {row.id: row for row in rows if not row.content})
@@ -170,7 +176,7 @@ def _add_version_2(database: Connection, session: StoredSession, tables: set[str
     session.new = [row for row in rows if row.id not in session.old]
 
 
-def _rows_of_version_2(database: Connection, session: StoredSession) -> Iterator[Message]:
+def _rows_of_version_2(database: Connection, session: StoredSession) -> Iterator[StoredMessage]:
     query = f"SELECT type, {_ROWS} FROM session_message WHERE session_id = ? ORDER BY seq"
     model = ModelRef()
     for kind, id, at, data in database.execute(query, [session.id]):
@@ -185,17 +191,19 @@ def _rows_of_version_2(database: Connection, session: StoredSession) -> Iterator
 
 
 def _has_usage(data: bytes) -> bool:
-    record = decode_record(data, Part)
+    record = decode_record(data, MessagePart)
     return bool(record and record.tokens and any(record.tokens.counts))
 
 
-def _add_content(database: Connection, session: StoredSession, rows: dict[str, Message]) -> None:
+def _add_content(
+    database: Connection, session: StoredSession, rows: dict[str, StoredMessage]
+) -> None:
     query = (
         "SELECT message_id, call_id, CAST(data AS BLOB) FROM session_part "
         "WHERE session_id = ? AND type = 'tool' ORDER BY message_id, ordinal"
     )
     for owner, call, data in database.execute(query, [session.id]):
-        if (row := rows.get(owner)) and (part := session.decode(data, Part, row.id, row.at)):
+        if (row := rows.get(owner)) and (part := session.decode(data, MessagePart, row.id, row.at)):
             part.type, part.id = "tool", part.id or str(call or "")
             row.content.append(part)
 

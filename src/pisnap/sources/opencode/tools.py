@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 from pisnap.facts.log import RunNote
 from pisnap.facts.text import clean_name
-from pisnap.sources.opencode.shapes import Part, Times, ToolFields, ToolState
+from pisnap.sources.opencode.shapes import Instants, MessagePart, ToolFields, ToolState
 from pisnap.sources.stopwatch import CLOCK_SLACK_MS, Asked, CallKind, CallTime, Stopwatch
 from pisnap.sources.transcript import Call, Event, Result, Workplace, key_of
 
@@ -23,14 +23,14 @@ _REFUSAL = "user rejected permission"
 _NO_FIELDS = ToolFields()
 
 
-def span_of(part: Part) -> tuple[int, int]:
+def span_of(part: MessagePart) -> tuple[int, int]:
     """When a tool was called and when it ended; 0 for what is not known."""
-    times = (part.state and part.state.time) or part.time or Times()
+    times = (part.state and part.state.time) or part.time or Instants()
     return times.start or times.ran or times.created or 0, times.end or times.completed or 0
 
 
 def tool_events(
-    part: Part, model: str, asked_at: int, place: Workplace, watch: Stopwatch
+    part: MessagePart, model: str, asked_at: int, place: Workplace, watch: Stopwatch
 ) -> Iterator[Event]:
     """The call and, if it has ended, its result. `asked_at` is the time of their message."""
     state, (start, end) = part.state or ToolState(), span_of(part)
