@@ -28,7 +28,7 @@ from pisnap.books.folder import (
     signer_of,
 )
 from pisnap.books.totals import misprints, total_in
-from pisnap.books.verify import Verdict, lines_of
+from pisnap.books.verify import Verdict, lines_in_words
 from pisnap.config.clients import Client
 from pisnap.days import first_of_month, last_of_month
 from pisnap.errors import FileError, UsageError
@@ -64,7 +64,10 @@ def audit_files(files: Files, signer: bytes | None = None) -> Verdict:
             return Verdict(False, remark, [])
         if (bill := report.statement) is None:
             raise DamagedReport(f"{JSON} is no statement")
-        faults, remarks = list(_faults(files, report, bill, evidence)), [*lines_of(bill), remark]
+        faults, remarks = (
+            list(_faults(files, report, bill, evidence)),
+            [*lines_in_words(bill), remark],
+        )
     except (DamagedReport, UsageError, ValidationError, ArithmeticError) as error:
         faults = [str(error).partition("\n")[0]]
     if faults:
@@ -232,7 +235,7 @@ def _item_faults(bill: Statement, evidence: StatementEvidence) -> Iterator[str]:
 
 
 def _rounding_faults(bill: Statement, units: Sequence[RoundedTime]) -> Iterator[str]:
-    """A statement shows how its time was rounded day by day, or unit by unit, or both."""
+    """The faults in the rounded time, which a statement shows by day, by unit, or both."""
     billed = Counter[date]()
     for unit in units:
         billed[unit.day] += unit.billed_ms

@@ -11,6 +11,7 @@ from pisnap.billing.doubts import check_payers
 from pisnap.books import shelf, unbilled
 from pisnap.books.audit import audit_files
 from pisnap.books.contents import Books, Posted, as_sent
+from pisnap.books.costs import Costs
 from pisnap.books.evidence import evidence_of
 from pisnap.books.folder import PDF, Files, files_to_send
 from pisnap.books.late import Decision, look_back
@@ -19,7 +20,7 @@ from pisnap.books.overview import OVERVIEW, refresh_overviews, render_overview
 from pisnap.books.plan import Plan
 from pisnap.books.record import Entry, General, Notes, Record, as_typed
 from pisnap.books.shelf import Contents, Issued
-from pisnap.books.stops import Findings, Review, check_names, find_stops
+from pisnap.books.stops import FoundStops, Review, check_names, find_stops
 from pisnap.config import NO_CLIENTS, Config
 from pisnap.days import month_of
 from pisnap.errors import FileError, UsageError
@@ -123,6 +124,7 @@ class _Run:
         self._back = look_back(today, self.month, self._keys, closing.late)
         if waivers := [waiver for waiver in self._back.waivers if waiver.month == name]:
             self.month = Month(today, name, timezone, renewed=renewed, waivers=waivers)
+        self._costs = Costs(self.month)
         may_correct = closing.correct or closing.draft
         self._plan = Plan(self.month, self._keys, self._back.carries, may_correct=may_correct)
         self.folder = books.folder / (f"{shelf.DRAFTS}/{name}" if closing.draft else name)
@@ -142,13 +144,13 @@ class _Run:
         left = [f"Not billed: {remark}" for remark in remarks]
 
         has_news = bool(plan.entered) or not (month.is_whole or closing.client)
-        stops = self._stops(whose) if has_news else Findings([], [])
+        stops = self._stops(whose) if has_news else FoundStops([], [])
         refusals = [*stops.refusals, *back.refusals, *plan.refusals]
         results = [*self._notes, *plan.results, *refusals]
         if not closing.draft and (refusals or plan.needs_correction):
             hint = "; --correct issues a new version beside the old" * plan.needs_correction
             return Outcome(False, [], [*results, f"Nothing was written{hint}."], advice, seen), {}
-        has_new_charges = not plan.is_damaged and (back.charges or month.has_new_charges())
+        has_new_charges = not plan.is_damaged and (back.charges or self._costs.has_new_charges())
         if not (closing.draft or has_news or back.waivers or has_new_charges):
             return Outcome(not plan.is_damaged, [], [*results, *left], advice, seen), {}
 
@@ -175,14 +177,14 @@ class _Run:
             contents[record.file_name] = record.as_bytes()
         return Outcome(not refusals, [], results, advice, seen), contents
 
-    def _stops(self, whose: Query) -> Findings:
+    def _stops(self, whose: Query) -> FoundStops:
         month, today, closing = self.month, self._today, self._closing
         bills = list(map(month.bill, self._plan.entered))
         for bill in bills:
             try:
                 check_payers(bill.ledger, filter_of(bill.query, bill.ledger.config))
             except UsageError as error:
-                raise UsageError(f"{error}\n{month.remedy_for_terms(bill.key)}".strip()) from None
+                raise UsageError(f"{error}\n{month.terms.remedy(bill.key)}".strip()) from None
         redone = (key for key in self._plan.entered if key in {*self._plan.issued, *month.voided})
         gone = {key: month.count_missing(key) for key in redone}
         review = Review(
@@ -197,7 +199,7 @@ class _Run:
         )
         found = find_stops(review, closing.accept, force=closing.force)
         if any(line.startswith("FAIL  unpriced") for line in found.refusals):
-            found.refusals.extend(filter(None, map(month.remedy_for_terms, self._plan.entered)))
+            found.refusals.extend(filter(None, map(month.terms.remedy, self._plan.entered)))
         return found
 
     def _unassigned(self) -> Iterator[str]:
@@ -268,7 +270,7 @@ class _Run:
         entries = {key: entry for key, (_, entry) in month.entries.items()}
         entries |= {entry.client: entry for entry in record.entries}
         for key, (issued, _) in made.items():
-            sent, entry = as_sent(issued, month.exchange(key)), entries.get(key)
+            sent, entry = as_sent(issued, month.terms.exchange(key)), entries.get(key)
             entry = entry and entry.model_copy(update={"statement": sent})
             drafts.append(Posted(month.name, key, sent, "issued", issued, entry))
         record = record.model_copy(
@@ -279,19 +281,23 @@ class _Run:
     def _record(self, made: Mapping[str, _Made], accepted: Sequence[str], notes: Notes) -> Record:
         month, plan, general, entries = self.month, self._plan, list[General](), list[Entry]()
         for key in plan.entered:
-            if month.general(key) not in general:
-                general.append(month.general(key))
-            bill = (made[key].issued.report if key in made else plan.report(key)).statement
-            assert bill
+            if month.terms.general(key) not in general:
+                general.append(month.terms.general(key))
+            statement = (made[key].issued.report if key in made else plan.report(key)).statement
+            assert statement
             entry = Entry(
                 client=key,
-                terms=as_typed(month.terms(key)),
-                digits=month.terms(key).digits,
-                general=general.index(month.general(key)),
+                terms=as_typed(month.terms.of(key)),
+                digits=month.terms.of(key).digits,
+                general=general.index(month.terms.general(key)),
                 held=month.fresh(key),
-                statement=as_sent(made[key].issued, month.exchange(key)) if key in made else None,
+                statement=as_sent(made[key].issued, month.terms.exchange(key))
+                if key in made
+                else None,
                 carries=plan.carries(key),
-                unbilled=tuple(unbilled.of_client(month.bill(key), bill, is_issued=key in made)),
+                unbilled=tuple(
+                    unbilled.of_client(month.bill(key), statement, is_issued=key in made)
+                ),
             )
             entries.append(entry)
         seen = month.work.seen if entries else frozenset()
@@ -304,8 +310,8 @@ class _Run:
             is_whole=month.is_whole or not self._closing.client,
             accepted=tuple(accepted),
             waivers=tuple(self._back.waivers),
-            costs=(*self._back.costs, *month.costs({*month.closed, *plan.entered})),
-            charges=self._back.charges | month.charges(),
+            costs=(*self._back.costs, *self._costs.of({*month.closed, *plan.entered})),
+            charges=self._back.charges | self._costs.charges(),
             entries=tuple(entries),
             other_work=seen.difference(*(entry.held.work for entry in entries)),
             general=tuple(general),
@@ -324,7 +330,7 @@ class _Run:
             reference = shelf.following(reference)
 
     def _folder_name(self, key: str) -> str:
-        """The next version's. A statement that was replaced or voided keeps its folder."""
+        """The folder for a client's next version. A replaced or void statement keeps its own."""
         stem, rows = shelf.folder_name(key), () if self._closing.draft else self._books.statements
         taken = (row.sent.folder for row in rows if row.month == self.month.name)
         stems = {name: shelf.folder_name(name.partition(".")[0]) for name in taken}

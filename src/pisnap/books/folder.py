@@ -16,6 +16,7 @@ from pisnap.render.json import render_json
 from pisnap.render.localised import Localised
 from pisnap.render.pdf import NoPdf, render_pdf
 from pisnap.report.dto.report import Report
+from pisnap.report.saved import LARGEST_FILE
 from pisnap.textfiles import open_regular
 
 PAGE, JSON, PDF = "statement.html", "statement.json", "statement.pdf"
@@ -25,7 +26,6 @@ NAMES = {PAGE, JSON, PDF, EVIDENCE, README, MANIFEST, SIGNATURE}
 
 # File managers leave these in any folder that they show.
 _LITTER = {".DS_Store", "Thumbs.db", "desktop.ini", *(f"._{name}" for name in NAMES)}
-_LARGEST = 2**30
 _HASHED = NAMES - {MANIFEST, SIGNATURE}
 # A signature holds only for the purpose that it names.
 _NAMESPACE = "pisnap"
@@ -75,7 +75,7 @@ def read_folder(folder: Path) -> Files:
             files[name] = b""
             if is_file and name in NAMES:
                 with open_regular(folder / name) as file:
-                    files[name] = file.read(min(os.fstat(file.fileno()).st_size, _LARGEST))
+                    files[name] = file.read(min(os.fstat(file.fileno()).st_size, LARGEST_FILE))
     except OSError as error:
         raise FileError(f"cannot read {error.filename or folder}: {reason(error)}") from None
     return files
@@ -115,7 +115,7 @@ def _hash_faults(files: Files) -> list[str]:
 
 
 def manifest_of(files: Mapping[str, bytes]) -> bytes:
-    """As `sha256sum` writes it."""
+    """The list of these files' hashes, as `sha256sum` writes it."""
     lines = (f"{hashlib.sha256(files[name]).hexdigest()}  {name}\n" for name in sorted(files))
     return "".join(lines).encode()
 

@@ -2,19 +2,18 @@
 
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
-from datetime import date
 from decimal import Decimal
 from typing import Literal, NamedTuple
 
 from pisnap.billing.doubts import check_statement, unbilled_for_want_of_price
 from pisnap.books.clashes import clashes
+from pisnap.books.costs import Costs
 from pisnap.books.evidence import LateEvidence, evidence_of
 from pisnap.books.month import Bill, Month, Today
 from pisnap.books.record import Carry, MonthCost, Waiver
-from pisnap.days import first_of_month, last_of_month, month_of
+from pisnap.days import first_of_month, month_of, months_between
 from pisnap.errors import UsageError
 from pisnap.formats import plural
-from pisnap.ledger.periods import DAY
 from pisnap.report.dto.charges import ChargedAccount
 from pisnap.report.resolve import filter_of
 
@@ -49,9 +48,10 @@ def look_back(
 ) -> Retrospect:
     """What these clients' earlier months call for. A closed month's own late work can be waived."""
     found, books = Retrospect(), today.books
+    span = map(first_of_month, (min(books.months, default=closing.name), closing.name))
     earlier = [
         today.closed_month(name, books.timezone(name) or today.config.timezone)
-        for name in _months(min(books.months, default=closing.name), closing.name)
+        for name in map(month_of, months_between(*span)[:-1])
     ]
     for month in earlier:
         _decide(found, month, closing, keys, decision)
@@ -60,13 +60,6 @@ def look_back(
         own = today.closed_month(closing.name, closing.period.zone.key)
         _decide(found, own, closing, keys, decision)
     return found
-
-
-def _months(first: str, end: str) -> Iterator[str]:
-    day: date = first_of_month(first)
-    while month_of(day) < end:
-        yield month_of(day)
-        day = last_of_month(day) + DAY
 
 
 def _decide(
@@ -83,8 +76,8 @@ def _decide(
     for clash in clashes(month, due) if due else ():
         lates[clash.client] = lates[clash.client]._replace(obstacle=clash.describe())
     for key, late in lates.items():
-        currency = month.closed_terms(key).currency
-        if late.amount and currency != closing.terms(key).currency:
+        currency = month.terms.as_closed(key).currency
+        if late.amount and currency != closing.terms.of(key).currency:
             late = late._replace(obstacle=late.obstacle or f"that month is billed in {currency}")
         worth = f"{late.amount} {currency} of " if late.amount and late.amount > 0 else ""
         what = f"{worth}late work of {month.name} ({_causes(month, key, late.work)})"
@@ -111,9 +104,10 @@ def _decide(
         else:
             found.refusals += _refusal(month, key, what, late)
     has_strays = month.first_whole and month.unassigned - month.first_whole.seen
-    if lates or has_strays or month.has_new_charges():
-        found.charges |= month.charges()
-        found.costs += month.costs(month.today.config.clients)
+    costs = Costs(month)
+    if lates or has_strays or costs.has_new_charges():
+        found.charges |= costs.charges()
+        found.costs += costs.of(month.today.config.clients)
 
 
 def _late(month: Month, key: str, work: frozenset[int]) -> Late:
@@ -180,7 +174,7 @@ def _unbilled(month: Month, keys: Collection[str]) -> Iterator[str]:
     for key in keys:
         is_open = month.is_open(key)
         if not (work := month.unbilled(key) - month.late(key) - billed):
-            if is_open and month.terms(key).retainer:
+            if is_open and month.terms.of(key).retainer:
                 yield (
                     f"{key}: its retainer of {month.name} is on no statement; "
                     f"to bill it, close with --month {month.name}"

@@ -1,59 +1,33 @@
-"""A month worked out from today's logs, under the terms by which each client's part was closed.
+"""A month worked out from today's logs, and held against what the books have of it."""
 
-Whose work is whose is always as today's pisnap.toml says.
-"""
-
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from functools import cache, cached_property
 from typing import Any, NamedTuple
 
 import msgspec
-from pydantic import ValidationError
 
-from pisnap.billing.bridge import bridge, bridges, configured_bills, utc_month
-from pisnap.billing.charged import Charged
 from pisnap.billing.differences import DifferenceShare, Tab, share_of
 from pisnap.books import sharing
 from pisnap.books.contents import Books
-from pisnap.books.costs import cost_of
-from pisnap.books.record import (
-    NEWER,
-    ChargedItem,
-    General,
-    Held,
-    HeldDifference,
-    MonthCost,
-    Record,
-    Waiver,
-    as_typed,
-)
+from pisnap.books.record import ChargedItem, General, Held, HeldDifference, Record, Waiver, as_typed
+from pisnap.books.terms import GENERAL, MonthTerms
 from pisnap.books.unrecorded import Unrecorded
-from pisnap.books.work import Work, held_by
+from pisnap.books.work import MonthWork, held_by
 from pisnap.config import Config
 from pisnap.config.clients import Client
 from pisnap.days import first_of_month
-from pisnap.errors import FileError, UsageError
+from pisnap.errors import UsageError
 from pisnap.facts.history import History
 from pisnap.ledger.core import Ledger
 from pisnap.ledger.keys import is_paid
-from pisnap.ledger.selection import select
-from pisnap.prices.table import PriceTable
 from pisnap.query import Query
 from pisnap.report.basis import Basis
 from pisnap.report.build import build_report
-from pisnap.report.charges.build import charged_account
 from pisnap.report.dto.base import REVISION
-from pisnap.report.dto.charges import ChargedAccount
 from pisnap.report.dto.report import Report
-from pisnap.report.figures import dollars
-from pisnap.report.resolve import filter_of, open_ledger, resolve
-from pisnap.sources.registry import PI
-
-_GENERAL = {"theme", "issuer", "providers", "work", "prices", "subscriptions"}
-# A client's settings that are no terms: they say whose work is whose, or when to stop.
-_ALWAYS_TODAYS = ("projects", "sessions", "people", "budget", "monthly_budget")
+from pisnap.report.resolve import filter_of, resolve
 
 
 @dataclass
@@ -75,7 +49,7 @@ class Today:
     @cached_property
     def general(self) -> General:
         return General(
-            settings=as_typed(self.config, _GENERAL),
+            settings=as_typed(self.config, GENERAL),
             price_table=msgspec.json.encode(self.config.table),
             sources=self.sources,
         )
@@ -120,11 +94,11 @@ class Month:
         waivers: Sequence[Waiver] = (),
     ) -> None:
         """The clients in `renewed` have today's terms. `waivers` are those not yet in the books."""
-        self.today, self.name, self.renewed, books = today, name, renewed, today.books
+        self.today, self.name, books = today, name, today.books
         self.query = books.query(name, timezone)
-        self._config = today.config.in_month(first_of_month(name))
+        self.terms = MonthTerms(self, renewed)
         self.period = filter_of(self.query, today.config).period
-        self.work = Work(today.ledger, self.period)
+        self.work = MonthWork(today.ledger, self.period)
         self.is_whole = books.is_whole(name)
         self.standing, self.entries = books.standing(name), books.entries(name)
         self.unrecorded = {
@@ -139,102 +113,17 @@ class Month:
         self._waived = frozenset[int]().union(
             *(waiver.work for waiver in waivers if not waiver.is_free)
         )
-        self._ledgers: list[tuple[General, frozenset[int], Ledger]] = []
-        self._work_in = cache(lambda ledger: Work(ledger, self.period))
+        self._work_in = cache(lambda ledger: MonthWork(ledger, self.period))
         self.fresh, self.held = cache(self._fresh), cache(self._held)
         self.share, self._tabs = cache(self._share), cache(self._tabs_now)
 
-    # The terms
-
-    def general(self, key: str | None) -> General:
-        if key is None or key in self.renewed:
-            return self.today.general
-        if key in self.entries:
-            record, entry = self.entries[key]
-            return record.general[entry.general]
-        if not self.is_open(key) and (shown := self.today.books.unrecorded_sources(self.name)):
-            return self.today.general.model_copy(update={"sources": shown})
-        return self.today.general
-
-    def closed_terms(self, key: str) -> Client:
-        """A client's terms as its month was closed, or else today's."""
-        today = self._config.client(key)
-        if key in self.unrecorded:
-            return self.unrecorded[key].terms(today)
-        if key not in self.entries:
-            return today
-        entry = self.entries[key][1]
-        own = {name: value for name, value in vars(today).items() if name in _ALWAYS_TODAYS}
-        own["labels"] = tuple(today.known_as(key))
-        try:
-            terms = Client.model_validate(entry.terms)
-        except ValidationError:
-            raise FileError(f"a record of {self.name} {NEWER}") from None
-        return terms.model_copy(update=own).with_digits(entry.digits)
-
-    def terms(self, key: str) -> Client:
-        return self._clients[key]
-
-    def exchange(self, key: str) -> Decimal | None:
-        rate = self.terms(key).exchange
-        return rate.get(self.name) if isinstance(rate, dict) else rate
-
     @cached_property
     def with_todays_terms(self) -> "Month":
-        return Month(self.today, self.name, self.period.zone.key, renewed=self._config.clients)
-
-    def remedy_for_terms(self, key: str) -> str:
-        """What to add to an error that asks for a setting, if today's would not be heeded."""
-        if key in self.renewed or key not in self.closed:
-            return ""
-        return f"{key} keeps its terms of {self.name}; to use today's, add --client {key} --correct"
-
-    def has_other_terms(self, key: str) -> bool:
-        """Whether today's terms, prices or agents are not those under which it was closed."""
-        if key not in self.entries:
-            return True
-        record, entry = self.entries[key]
-        terms = set(Client.model_fields).difference(_ALWAYS_TODAYS, ["labels"])
-        was, now = (
-            as_typed(client, terms) for client in (self.closed_terms(key), self._config.client(key))
-        )
-        return was != now or record.general[entry.general] != self.today.general
-
-    @cached_property
-    def _clients(self) -> dict[str, Client]:
-        clients = {key: self.closed_terms(key) for key in self.today.config.clients}
-        for key in self.renewed:
-            was, now = clients[key], self._config.client(key)
-            # A closed month keeps its currency's decimals, whatever the installed Babel says.
-            is_same = was.currency == now.currency
-            clients[key] = now.with_digits(was.digits) if is_same else now
-        return clients
-
-    def _ledger(self, general: General, without: frozenset[int]) -> Ledger:
-        for *known, ledger in self._ledgers:
-            if known == [general, without]:
-                return ledger
-        history, config = self.today.history, self.today.config
-        try:
-            table = msgspec.json.decode(general.price_table, type=PriceTable)
-            settings = Config.model_validate(general.settings)
-            update = {name: getattr(settings, name) for name in _GENERAL}
-            config = config.model_copy(update=update | {"clients": self._clients})
-        except (ValidationError, msgspec.ValidationError):
-            raise FileError(f"a record of {self.name} {NEWER}") from None
-        history = replace(
-            history,
-            files=[file for file in history.files if file.producer.name in general.sources],
-            worklogs=history.worklogs if PI in general.sources else [],
-        )
-        ledger = open_ledger(history, self.query, config.with_table(table))
-        ledger.leave_out(without)
-        self._ledgers.append((general, without, ledger))
-        return ledger
+        return Month(self.today, self.name, self.period.zone.key, renewed=self.terms.todays.clients)
 
     def bill(self, key: str, without: frozenset[int] = frozenset()) -> Bill:
         """A client's month as it is now, less any work that was waived."""
-        ledger = self._ledger(self.general(key), self._waived | without)
+        ledger = self.terms.ledger(self.terms.general(key), self._waived | without)
         query = replace(self.query, target="statement", client=key)
         return Bill(ledger, query, lambda: self.share(key))
 
@@ -244,14 +133,14 @@ class Month:
         return None if key in self.unrecorded else self.held(key).difference
 
     def _share(self, key: str) -> DifferenceShare | None:
-        if not self.terms(key).share_difference:
+        if not self.terms.of(key).share_difference:
             return None
-        general, held, bill = self.general(key), self.held_difference(key), self.bill(key)
+        general, held, bill = self.terms.general(key), self.held_difference(key), self.bill(key)
         # Every agent's logs explain charges, even those that its close did not read.
         sources = tuple(sorted({*general.sources, *self.today.sources}))
         # Waived work that a standing difference held stays in it.
         unseen = self._waived - held.requests if held else frozenset()
-        ledger = self._ledger(general.model_copy(update={"sources": sources}), unseen)
+        ledger = self.terms.ledger(general.model_copy(update={"sources": sources}), unseen)
         unbilled = self.work.of(key) - self._work_in(bill.ledger).of(key)
         filter = filter_of(bill.query, ledger.config)
         return share_of(ledger, filter, first_of_month(self.name), self._tabs(key), unbilled)
@@ -259,8 +148,13 @@ class Month:
     def _tabs_now(self, key: str) -> dict[str, Tab]:
         if (held := self.held_difference(key)) is None:
             return {}
-        first, own = first_of_month(self.name), (x for x in self._waivers if x.client == key)
-        return sharing.tabs_now(held, first, self._config, own, is_renewed=key in self.renewed)
+        first, own = (
+            first_of_month(self.name),
+            (waiver for waiver in self._waivers if waiver.client == key),
+        )
+        return sharing.tabs_now(
+            held, first, self.terms.todays, own, is_renewed=key in self.terms.renewed
+        )
 
     def changed_charges(self, key: str) -> dict[str, tuple[ChargedItem, ...]]:
         """By account, how its export has changed since a client's share was billed or waived."""
@@ -307,7 +201,7 @@ class Month:
             return carries[-1][1].held
         if key not in self.unrecorded:
             return self.entries[key][1].held if key in self.entries else Held()
-        config, folder = self._config, self.unrecorded[key]
+        config, folder = self.terms.todays, self.unrecorded[key]
         held = self._holding(self._as_closed(key)) if key in config.clients else Held()
         fees = folder.fees(config, config.clients.get(key))
         return Held(work=folder.work, fees=fees, attended=held.attended)
@@ -354,7 +248,7 @@ class Month:
         return sum(map(is_paid, self.held_work(key) - self.work.seen))
 
     def count_missing(self, key: str) -> int:
-        """The same with anyone's, if it shares a cost: without them its share is too large."""
+        """As `count_gone`, but of everyone's requests if the client shares a cost with them."""
         record = self.entries[key][0] if key in self.entries else self.first_whole
         gone = self._count_gone_of_voided(key) if self.is_open(key) else self.count_gone(key)
         if record is None or not (self.fresh(key).fees or self.share(key)):
@@ -376,27 +270,27 @@ class Month:
 
     def has_known_terms(self, key: str) -> bool:
         """Whether its terms are recorded, or else give the total that was issued."""
-        if key not in self.unrecorded or key in self.renewed:
+        if key not in self.unrecorded or key in self.terms.renewed:
             return True
         try:
-            bill = self._as_closed(key).report().statement
+            statement = self._as_closed(key).report().statement
         except UsageError:
             return False
-        return bool(bill and bill.total == self.standing[key].sent.total)
+        return bool(statement and statement.total == self.standing[key].sent.total)
 
-    # What it cost
+    # The work of no client, and of former ones
 
     @cached_property
-    def _departed(self) -> dict[str, frozenset[int]]:
+    def departed(self) -> dict[str, frozenset[int]]:
         """The work of each client that has left pisnap.toml, unless another has taken it over."""
         keys = self.closed - self.today.config.clients.keys()
         return {
             key: self.held_work(key)
             for key in keys
-            if key in self.standing or self.work.of(None).issuperset(self._still_seen(key))
+            if key in self.standing or self.work.of(None).issuperset(self.still_seen(key))
         }
 
-    def _still_seen(self, key: str) -> frozenset[int]:
+    def still_seen(self, key: str) -> frozenset[int]:
         """The work that a client's month ever held, and that the logs still have."""
         records = self.today.books.records_of(self.name)
         own = (entry for record in records for entry in record.entries if entry.client == key)
@@ -405,81 +299,8 @@ class Month:
     @cached_property
     def unassigned(self) -> frozenset[int]:
         """The work that is nobody's, and was no former client's either."""
-        return self.work.of(None).difference(*self._departed.values())
+        return self.work.of(None).difference(*self.departed.values())
 
     def ledger_of_nobody(self) -> Ledger:
         """A ledger in which the work of no client is just what is `unassigned`."""
-        return self._ledger(self.today.general, self.work.of(None) - self.unassigned)
-
-    @cached_property
-    def _has_other_work(self) -> bool:
-        """Whether the logs still have the requests that a close saw and billed to nobody."""
-        records = self.today.books.records_of(self.name)
-        gone = (key for record in records for key in record.other_work - self.work.seen)
-        return not any(map(is_paid, gone))
-
-    @cached_property
-    def _can_share(self) -> bool:
-        """Whether no log is gone, so that fees and charges can be shared out again."""
-        return self._has_other_work and not any(map(self.count_gone, self.closed))
-
-    @cached_property
-    def _exports(self) -> dict[str, tuple[Decimal, Decimal]]:
-        """What each account that covers some of the month charged: in all, and to other keys."""
-        first, config = first_of_month(self.name), self._config
-        found = (bridge(bill, first, (), config) for bill in configured_bills(config))
-        return {x.bill.name: (dollars(x.charged), dollars(x.other_keys)) for x in found if x.days}
-
-    def _can_reconcile(self) -> bool:
-        """A deleted log or export leaves the recorded reconciliation as it is."""
-        recorded = {account.name for account in self.today.books.charges(self.name)}
-        return bool(self._exports) and len(self._exports) >= len(recorded) and self._can_share
-
-    def has_new_charges(self) -> bool:
-        """Whether an export has come or changed since the month was last recorded."""
-        books = self.today.books
-        recorded = {x.name: (x.charged, x.other_keys) for x in books.charges(self.name)}
-        is_new = books.records_of(self.name) and self._exports != recorded
-        return bool(is_new) and self._can_reconcile()
-
-    def charges(self) -> dict[str, tuple[ChargedAccount, ...]]:
-        """The month's name with its reconciliation, if one can be made that the books lack."""
-        if not self._can_reconcile():
-            return {}
-        first = first_of_month(self.name)
-        ledger = self._ledger(self.general(min(self.entries, default=None)), frozenset())
-        everyone = select(ledger, utc_month(first))
-        covered = (own for own in bridges(ledger, first) if own.days)
-        accounts = tuple(charged_account(own, ledger, everyone) for own in covered)
-        return {} if accounts == self.today.books.charges(self.name) else {self.name: accounts}
-
-    def costs(self, keys: Collection[str]) -> Iterator[MonthCost]:
-        """The costs of these clients and of nobody's work. Deleted logs lower none."""
-        books, clients = self.today.books, self.today.config.clients
-        recorded = {cost.client: cost for cost in books.costs() if cost.month == self.name}
-        can_reconcile, charged = self._can_reconcile(), cache(Charged)
-        counted = frozenset[int]().union(*self._departed.values())
-        voided = filter(self._still_seen, self.voided)
-        for key in (*sorted(clients.keys() & {*keys, *voided}), None):
-            if not self.count_gone(key) if key else self._has_other_work:
-                general, was = self.general(key), recorded.get(key)
-                whole = self._ledger(general, frozenset())
-                paid = charged(whole) if can_reconcile else None
-                cost = cost_of(key, self._ledger(general, frozenset()), self.period, counted, paid)
-                if was and not can_reconcile and books.charges(self.name):
-                    kept = "metered", "unlogged", "has_unknown_payer"
-                    cost = cost.model_copy(update={name: getattr(was, name) for name in kept})
-                if not self._can_share and (was or not key):  # fees stay as they were shared
-                    fees, unused = (was.fees, was.unused_fees) if was else (Decimal(0), Decimal(0))
-                    cost = cost.model_copy(update={"fees": fees, "unused_fees": unused})
-                if self.work.of(key) - counted or was or cost.unused_fees != 0 or cost.unlogged:
-                    yield cost
-        for key in sorted(filter(None, recorded.keys() - clients.keys() - self._departed.keys())):
-            if self._still_seen(key):  # and so it counts for whoever has it now
-                yield MonthCost(
-                    month=self.name,
-                    client=key,
-                    metered=Decimal(0),
-                    fees=Decimal(0),
-                    has_unpriced=False,
-                )
+        return self.terms.ledger(self.today.general, self.work.of(None) - self.unassigned)

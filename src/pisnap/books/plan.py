@@ -52,8 +52,8 @@ class Plan:
         return [key for key in self.entered if key in self._month.standing or self.is_payable(key)]
 
     def is_payable(self, key: str) -> bool:
-        bill = self.report(key).statement
-        return bool(bill and (bill.total or self.carries(key)))
+        statement = self.report(key).statement
+        return bool(statement and (statement.total or self.carries(key)))
 
     def carries(self, key: str) -> tuple[Carry, ...]:
         """A statement's late lines: those of the one that it corrects, and any new ones."""
@@ -87,7 +87,7 @@ class Plan:
                 return bill.report(carried=self.carried(key))
             return self._shaped_like(row.issued.report, bill)
         except UsageError as error:
-            raise UsageError(f"{error}\n{self._month.remedy_for_terms(key)}".strip()) from None
+            raise UsageError(f"{error}\n{self._month.terms.remedy(key)}".strip()) from None
 
     def _shaped_like(self, old: Report, bill: Bill) -> Report:
         return bill.report(
@@ -108,10 +108,10 @@ class Plan:
             return
         is_reopened = bool(month.arrived(key) or month.lost(key) or key in self._gained)
         is_reopened = is_reopened or month.has_other_difference(key)
-        if key in month.renewed:  # deleted logs alone are no change
-            is_reopened |= month.has_other_terms(key) or not month.count_gone(key)
+        if key in month.terms.renewed:  # deleted logs alone are no change
+            is_reopened |= month.terms.have_changed(key) or not month.count_gone(key)
         changes, damage = self._changes(key) if is_reopened else [], self._damage(key)
-        if damage and not (changes or key in month.renewed):
+        if damage and not (changes or key in month.terms.renewed):
             self.is_damaged = True
             yield from (f"{key}: {damage[0]}", *(f"  {fault}" for fault in damage[1:]))
             yield f"  Restore it, or issue it again with --client {key} --correct"
@@ -143,11 +143,11 @@ class Plan:
 
     def _changes(self, key: str, month: Month | None = None) -> list[str]:
         row, fresh = self._month.standing.get(key), self.report(key, month)
-        bill = fresh.statement
-        assert bill
-        now = f"{bill.total} {bill.currency}"
+        statement = fresh.statement
+        assert statement
+        now = f"{statement.total} {statement.currency}"
         if not (row and row.issued):
-            return [f"It now has {now} to bill."] if bill.total or self.carries(key) else []
+            return [f"It now has {now} to bill."] if statement.total or self.carries(key) else []
         comparison = diff(row.issued.report, shaped_like(row.issued.report, fresh))
         if comparison.is_equal():
             return []
@@ -163,7 +163,7 @@ class Plan:
             yield f"Its late work is billed on {' and '.join(references)}."
         elif gone := month.count_gone(key):
             yield f"The logs no longer have {plural(gone, 'request')} of it."
-        elif key not in month.renewed and month.has_other_terms(key):
+        elif key not in month.terms.renewed and month.terms.have_changed(key):
             try:
                 changes = self._changes(key, month.with_todays_terms)
             except UsageError:  # today's terms need not cover that month

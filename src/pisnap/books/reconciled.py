@@ -21,26 +21,26 @@ from pisnap.report.dto.charges import SCHEMA, Charges
 from pisnap.report.saved import is_page, parse_json
 
 
-class Recipe(NamedTuple):
+class ChargesRecipe(NamedTuple):
     month: date
     files: Sequence[str]  # their names; none if the configuration named them
 
 
-def recipe_of(data: bytes) -> Recipe | None:
+def recipe_of(data: bytes) -> ChargesRecipe | None:
     """None if the file is no reconciliation."""
     with suppress(ValueError):
         if is_page(data):
             program, command, *files, _, month = shlex.split(seal.stated(data, "command"))
             if (program, command) == ("pisnap", "reconcile"):
-                return Recipe(date.fromisoformat(f"{month}-01"), files)
+                return ChargesRecipe(date.fromisoformat(f"{month}-01"), files)
         elif SCHEMA.encode() in data[:200]:
             saved = Charges.model_validate_json(seal.as_written(data))
-            return Recipe(date.fromisoformat(f"{saved.month}-01"), saved.files)
+            return ChargesRecipe(date.fromisoformat(f"{saved.month}-01"), saved.files)
     return None
 
 
 def verify_charges(
-    data: bytes, recipe: Recipe, history: History, config: Config, folders: Sequence[Path]
+    data: bytes, recipe: ChargesRecipe, history: History, config: Config, folders: Sequence[Path]
 ) -> Verdict:
     """Its exports are looked for in `folders`, and then among the accounts' files."""
     written = seal.as_written(data)

@@ -219,7 +219,7 @@ class Record(Model):
 
 
 def parse_record(data: bytes) -> Record:
-    """Raises ValueError, with what is wrong with the file and what to do."""
+    """The record in a file. A ValueError says what is wrong with it, and what to do."""
     try:
         fields = json.loads(data)
         is_intact = fields.pop(_CHECKSUM, None) == _checksum(fields)
@@ -234,7 +234,7 @@ def parse_record(data: bytes) -> Record:
 
 
 def _checksum(fields: object) -> str:
-    """Of the values alone, so that line ends and spacing may change."""
+    """A checksum of the values alone, so that line ends and spacing may change."""
     return hashlib.sha256(json.dumps(fields, sort_keys=True).encode()).hexdigest()
 
 

@@ -14,7 +14,7 @@ from pisnap.books.folder import EVIDENCE, JSON, Files
 from pisnap.books.record import Record, parse_record
 from pisnap.errors import FileError, UsageError, reason
 from pisnap.report.dto.report import Report
-from pisnap.report.saved import parse_report
+from pisnap.report.saved import LARGEST_FILE, parse_report
 from pisnap.textfiles import read_small
 
 DRAFTS = "drafts"
@@ -98,7 +98,7 @@ def _read_records(found: Iterable[Path]) -> list[Record]:
 
 def _read_record(path: Path) -> Record:
     try:
-        return parse_record(read_small(path, 2**30))
+        return parse_record(read_small(path, LARGEST_FILE))
     except OSError as error:
         raise FileError(f"cannot open {path}: {reason(error)}") from None
     except ValueError as error:
@@ -113,7 +113,7 @@ def issued_in(books: Path) -> list[Issued]:
     folders = {path.parent for name in (JSON, EVIDENCE) for path in books.glob(pattern + name)}
     for path in sorted(folder / JSON for folder in folders):
         try:
-            report = parse_report(read_small(path, 2**30))
+            report = parse_report(read_small(path, LARGEST_FILE))
         except (OSError, FileError) as error:
             cause = reason(error) if isinstance(error, OSError) else error
             raise FileError(f"cannot open {path}: {cause}") from None
@@ -168,7 +168,7 @@ def drop_draft(books: Path, month: str, names: Collection[str] | None) -> None:
 
 def _is_draft(folder: Path) -> bool:
     with suppress(OSError, FileError):
-        bill = parse_report(read_small(folder / JSON, 2**30)).statement
+        bill = parse_report(read_small(folder / JSON, LARGEST_FILE)).statement
         return bool(bill and bill.is_draft)
     return False
 

@@ -166,7 +166,7 @@ STOPS = (
 _MOST_CAUSES_SHOWN = 10
 
 
-class Findings(NamedTuple):
+class FoundStops(NamedTuple):
     refusals: list[str]  # the lines of the stops that stand in the way
     accepted: list[str]  # a remark for each cause that was accepted
 
@@ -179,26 +179,24 @@ def check_names(accept: Collection[str]) -> None:
         )
 
 
-def find_stops(review: Review, accept: Collection[str], *, force: bool) -> Findings:
+def find_stops(review: Review, accept: Collection[str], *, force: bool) -> FoundStops:
     """Every stop that applies, so that one run shows all that there is to do."""
-    findings = Findings([], [])
+    stops = FoundStops([], [])
     for stop in STOPS:
         found = list(dict.fromkeys(stop.causes(review)))
         causes = [cause.partition("\n\n")[0] for cause in found]
         if (more := len(causes) - _MOST_CAUSES_SHOWN) > 0:
             causes[_MOST_CAUSES_SHOWN:] = [f"and {more:,} more"]
         if stop.name in accept:
-            findings.accepted.extend(f"closed with --accept {stop.name}: {x}" for x in causes)
+            stops.accepted.extend(f"closed with --accept {stop.name}: {x}" for x in causes)
         elif force and stop.is_forced:
-            findings.accepted.extend(
-                f"closed with --force despite {stop.name}: {x}" for x in causes
-            )
+            stops.accepted.extend(f"closed with --force despite {stop.name}: {x}" for x in causes)
         elif causes:
-            findings.refusals.extend(f"FAIL  {stop.name}: {cause}" for cause in causes)
-            findings.refusals.append(f"      {stop.remedy}")
+            stops.refusals.extend(f"FAIL  {stop.name}: {cause}" for cause in causes)
+            stops.refusals.append(f"      {stop.remedy}")
             to_paste = (part for cause in found for part in cause.split("\n\n")[1:])
-            findings.refusals.extend(
+            stops.refusals.extend(
                 f"      {line}" for part in dict.fromkeys(to_paste) for line in part.split("\n")
             )
-            findings.refusals.append(f"      To close all the same, add --accept {stop.name}")
-    return findings
+            stops.refusals.append(f"      To close all the same, add --accept {stop.name}")
+    return stops

@@ -10,7 +10,7 @@ from pisnap.books.evidence import StatementEvidence
 from pisnap.books.folder import EVIDENCE, read_folder
 from pisnap.books.record import as_typed
 from pisnap.books.shelf import Issued
-from pisnap.books.work import Work
+from pisnap.books.work import MonthWork
 from pisnap.config import Config
 from pisnap.config.clients import EVIDENCE as SENT
 from pisnap.config.clients import Client
@@ -19,7 +19,7 @@ from pisnap.ledger.keys import is_paid
 
 
 class Unrecorded:
-    def __init__(self, issued: Issued, work: Work) -> None:
+    def __init__(self, issued: Issued, work: MonthWork) -> None:
         """`work` is its month's, as the logs have it today."""
         self._issued, self._work = issued, work
         self._spans: dict[str, tuple[int, int]] = {}

@@ -134,7 +134,7 @@ def open_saved(data: bytes) -> "SavedJson | SavedPage":
     return SavedPage(data) if is_page(data) else SavedJson(data)
 
 
-def lines_of(bill: Statement) -> list[str]:
+def lines_in_words(bill: Statement) -> list[str]:
     """A statement's lines and total, for a reader to hold against its page."""
     rows = (
         f"{line.description}: {line.quantity:f} x {line.rate:f} = {line.amount:f}"
@@ -216,7 +216,7 @@ class SavedPage:
         details = [
             "This release writes another page: an earlier one made it, or it was edited.",
             "Compare it with what the logs give:",
-            *(f"  {row}" for row in (lines_of(bill) if bill else [totals])),
+            *(f"  {row}" for row in (lines_in_words(bill) if bill else [totals])),
         ]
         summary = "the figures that it names hold, but its text was not checked"
         return Verdict(False, summary, details, is_unchecked=True)
@@ -295,7 +295,7 @@ def _restated(recipe: Recipe, given: Query, session: str | Path | None) -> Recip
 def _histories(
     recipe: Recipe, locations: Locations, session: str | Path | None, reading: Reading | None
 ) -> Iterator[History]:
-    """An id may stand for several logs, and a report may have been made from just one."""
+    """Each history that the report may have been made from, as an id may stand for several logs."""
     if recipe.session is None:
         yield load(locations, reading=reading)
         return

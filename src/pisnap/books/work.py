@@ -31,7 +31,7 @@ class Piece(NamedTuple):
     is_request: bool
 
 
-class Work:
+class MonthWork:
     """All work of a period, by key.
 
     A task has a key only if a timer measured it or it has no request in the period. Any other is
@@ -75,7 +75,7 @@ class Work:
         return next((piece.whose.person for piece in known), attendance.person)
 
 
-def held_by(key: str, basis: Basis, client: Client, work: Work) -> Held:
+def held_by(key: str, basis: Basis, client: Client, work: MonthWork) -> Held:
     """What a client's statement holds. `basis` is that statement's."""
     ledger, filter, client_work = basis.ledger, basis.selection.filter, ClientWork(basis, client)
     billed = {share.name for share in client_work.billable.shares}

@@ -23,11 +23,7 @@ from pisnap.sources.registry import PI
 from pisnap.store.reading import Reading
 from pisnap.workspace.core import Workspace
 from pisnap.workspace.machine import local_zone
-from pisnap.workspace.places import (
-    data_archive,
-    left_out,
-    usual_locations,
-)
+from pisnap.workspace.places import data_archive, left_out, usual_locations
 from pisnap.zones import zone
 
 _MOST_PROBLEMS_SHOWN = 20

@@ -17,7 +17,6 @@ from pisnap.errors import FileError, UsageError, reason
 if TYPE_CHECKING:
     from pisnap.books.verify import Verdict
 
-_MAX_REPORT_BYTES = 2**30
 _SAID_NO = 1
 _UNCHECKED = 4
 
@@ -197,10 +196,11 @@ def diff(before: Path, after: Path, format: str, tolerance: Decimal | None) -> i
 
 
 def _read(file: Path) -> bytes:
+    from pisnap.report.saved import LARGEST_FILE
     from pisnap.textfiles import read_small
 
     try:
-        return read_small(file, _MAX_REPORT_BYTES)
+        return read_small(file, LARGEST_FILE)
     except OSError as error:
         raise FileError(f"cannot read {file}: {reason(error)}") from None
 

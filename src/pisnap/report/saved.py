@@ -15,6 +15,8 @@ from pisnap.errors import FileError
 from pisnap.report.dto.base import REVISION, Model, Since, Usage
 from pisnap.report.dto.report import SCHEMA, Report
 
+LARGEST_FILE = 2**30  # bytes: of a saved report, or any file of the books
+
 
 class DamagedReport(FileError):
     """The file is not a report as pisnap wrote it."""

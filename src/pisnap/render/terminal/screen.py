@@ -8,13 +8,7 @@ from rich.console import RenderableType
 from rich.text import Text
 
 from pisnap.render.terminal import activity, spend, summary
-from pisnap.render.terminal.console import (
-    NARROWEST,
-    NARROWEST_PANE,
-    WIDEST,
-    to_lines,
-    to_text,
-)
+from pisnap.render.terminal.console import NARROWEST, NARROWEST_PANE, WIDEST, to_lines, to_text
 from pisnap.report.dto.report import Report
 
 _GUTTER = 4

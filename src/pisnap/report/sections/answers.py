@@ -13,13 +13,7 @@ from pisnap.ledger.selection import Excerpt, days_with_spend, select
 from pisnap.ledger.spend import Spend
 from pisnap.query import split_what_if
 from pisnap.report.basis import Basis
-from pisnap.report.dto.spend import (
-    Budget,
-    Comparison,
-    SameDays,
-    Shift,
-    WhatIf,
-)
+from pisnap.report.dto.spend import Budget, Comparison, SameDays, Shift, WhatIf
 from pisnap.report.figures import dollars, percent, total_spend
 
 

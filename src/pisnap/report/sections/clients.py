@@ -7,11 +7,7 @@ from pisnap.ledger.model import Attribution
 from pisnap.ledger.tasks import add_up
 from pisnap.report.basis import Basis
 from pisnap.report.dto.work import ClientRow, Clients
-from pisnap.report.figures import (
-    grouped,
-    total_spend,
-    usage,
-)
+from pisnap.report.figures import grouped, total_spend, usage
 from pisnap.report.sections.paid import paid_by_group
 
 

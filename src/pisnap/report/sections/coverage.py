@@ -6,14 +6,7 @@ from typing import Literal
 from pisnap.billing.payers import payment_of
 from pisnap.report.basis import Basis
 from pisnap.report.dto.activity import Activity, Agents, Environment, Tool
-from pisnap.report.dto.spend import (
-    CacheMisses,
-    Evidence,
-    Figure,
-    ModelRow,
-    Pricing,
-    Unlogged,
-)
+from pisnap.report.dto.spend import CacheMisses, Evidence, Figure, ModelRow, Pricing, Unlogged
 from pisnap.report.dto.work import Work
 from pisnap.report.figures import dollars
 
