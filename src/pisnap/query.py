@@ -53,6 +53,15 @@ class Spelling(NamedTuple):
         return tuple(values) if self.is_repeatable else [None, *values][-1]
 
 
+# The ledger and billing work these kinds out, and a report, which imports neither, states them.
+FindingKind = Literal[
+    "cache-miss-pause",
+    "cache-miss-model-change",
+    "cache-miss-prompt-change",
+    "tool-failure-loop",
+    "failed-responses",
+    "long-context",
+]
 # The kinds of line on a statement, and what a line's quantity can be in.
 LineKind = Literal[
     "time",

@@ -111,9 +111,11 @@ class Books:
         for number in range(min(numbers, default=0) + 1, self.next_number):
             if number not in numbers:
                 yield f"record.{number}.json is missing"
-        yield from (f"two records have the number {x}" for x in numbers if numbers[x] > 1)
+        for number in (number for number, count in numbers.items() if count > 1):
+            yield f"two records have the number {number}"
         issued = Counter(row.sent.reference for row in self.statements if row.status != "void")
-        yield from (f"two statements have the reference {x}" for x in issued if issued[x] > 1)
+        for reference in (reference for reference, count in issued.items() if count > 1):
+            yield f"two statements have the reference {reference}"
 
     def records_of(self, month: str) -> list[Record]:
         return [record for record in self.records if record.month == month]

@@ -103,7 +103,10 @@ def _summary(checked: dict[Path, _Checked], voids: set[str]) -> Verdict:
             status = ", void" if reference in voids else ", replaced" * (reference in replaced)
             lines.append(f"ok    {path}: {reference} for {total}{status}")
         else:
-            lines += [f"FAIL  {path}: {verdict.summary}", *(f"  {x}" for x in verdict.details)]
+            lines += [
+                f"FAIL  {path}: {verdict.summary}",
+                *(f"  {line}" for line in verdict.details),
+            ]
     statements = plural(len(checked), "statement")
     if failed := sum(not row.label for row in checked.values()):
         return Verdict(False, f"{failed} of {statements} did not verify", lines)

@@ -46,7 +46,7 @@ def is_overview(page: bytes) -> bool:
     return bool(_OF_ANY_RELEASE.search(page))
 
 
-def overview_of(books: Books, month: str, *, is_draft: bool = False) -> Overview:
+def _overview_of(books: Books, month: str, *, is_draft: bool) -> Overview:
     records, margins = books.records_of(month), margins_of(books, month)
     last = next((record for record in reversed(records) if record.notes), None)
     notes = (last and last.notes) or Notes()
@@ -147,7 +147,7 @@ def _other_months(books: Books, month: str, last: Record | None) -> Iterator[str
 
 
 def render_overview(books: Books, month: str, *, is_draft: bool = False) -> bytes:
-    view = overview_of(books, month, is_draft=is_draft)
+    view = _overview_of(books, month, is_draft=is_draft)
     themes = [record.notes.theme for record in books.records if record.notes]
     css = stylesheet(themes[-1] if themes else "light", "charges")
     page = environment().get_template("books/overview.html")

@@ -118,7 +118,7 @@ class Plan:
             return
         if changes := [*damage, *changes]:
             self._correct(key)
-            yield from (f"{key}: changed since it was closed", *(f"  {x}" for x in changes))
+            yield from (f"{key}: changed since it was closed", *(f"  {line}" for line in changes))
             return
         row = month.standing.get(key)
         if is_reopened and self._may_correct and not (row or month.is_billed(key)):

@@ -188,9 +188,11 @@ def find_stops(review: Review, accept: Collection[str], *, force: bool) -> Found
         if (more := len(causes) - _MOST_CAUSES_SHOWN) > 0:
             causes[_MOST_CAUSES_SHOWN:] = [f"and {more:,} more"]
         if stop.name in accept:
-            stops.accepted.extend(f"closed with --accept {stop.name}: {x}" for x in causes)
+            stops.accepted.extend(f"closed with --accept {stop.name}: {cause}" for cause in causes)
         elif force and stop.is_forced:
-            stops.accepted.extend(f"closed with --force despite {stop.name}: {x}" for x in causes)
+            stops.accepted.extend(
+                f"closed with --force despite {stop.name}: {cause}" for cause in causes
+            )
         elif causes:
             stops.refusals.extend(f"FAIL  {stop.name}: {cause}" for cause in causes)
             stops.refusals.append(f"      {stop.remedy}")

@@ -13,19 +13,12 @@ from pisnap.facts.log import Action, CacheMiss, Kind, Log
 from pisnap.ledger.model import Stretch
 from pisnap.ledger.rollups import RequestRow
 from pisnap.ledger.spend import Spend
+from pisnap.query import FindingKind
 
 Costs = dict[RequestRow, int]
 MissCause = Literal["pause", "model-change", "prompt-change"]
-Waste = Literal[
-    "cache-miss-pause",
-    "cache-miss-model-change",
-    "cache-miss-prompt-change",
-    "tool-failure-loop",
-    "failed-responses",
-    "long-context",
-]
 
-_MISSES: dict[MissCause, Waste] = {
+_MISSES: dict[MissCause, FindingKind] = {
     "pause": "cache-miss-pause",
     "model-change": "cache-miss-model-change",
     "prompt-change": "cache-miss-prompt-change",
@@ -39,7 +32,7 @@ _LOOP = re.compile(rf"(?:r\.*)?f(?:[r.]*f){{{_FAILURES_IN_A_LOOP - 1},}}")
 
 def found_in(
     stretches: Iterable[Stretch], spends: Iterable[Spend], *, model_first: bool = False
-) -> Iterator[tuple[Waste, Costs]]:
+) -> Iterator[tuple[FindingKind, Costs]]:
     """The cost of each request that a rule points at, in the work of one session."""
     looping: defaultdict[LogFile, set[int]] = defaultdict(set)
     for stretch in stretches:

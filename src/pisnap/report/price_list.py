@@ -33,7 +33,8 @@ def price_list(ledger: Ledger, query: Query, today: date) -> Iterator[str]:
     selection = select(ledger, filter_for(ledger, query))
     spends = [spend for spend in selection.spend if spend.action.model and spend.tally.tokens]
     yield f"Prices: {_about_table(ledger.config, today)}"
-    if nameless := sum(x.tally.tokens_without_cost for x in selection.spend if not x.action.model):
+    unnamed = (spend for spend in selection.spend if not spend.action.model)
+    if nameless := sum(spend.tally.tokens_without_cost for spend in unnamed):
         yield f"{plural(nameless, 'token')} name no model, so nothing can price them. {_KEEP_LOG}"
     if not spends:
         yield "The logs show no model's usage."

@@ -66,7 +66,7 @@ def unmatched_filters(ledger: Ledger, query: Query) -> Iterator[str]:
         yield f"{typo.filter.flag} {typo.typed} matches nothing{offered}"
 
 
-def unmatched_settings(ledger: Ledger, client: str | None = None) -> Iterator[str]:
+def unmatched_settings(ledger: Ledger, client: str | None) -> Iterator[str]:
     """Remarks on the settings that match nothing: the general ones, and one client's or all's.
 
     A contract that has not begun has no work to match.

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 from typing import TypeVar
 
 from pisnap.config.clients import Client
-from pisnap.report.dto.base import REVISION, Model
+from pisnap.report.dto.base import Model
 from pisnap.report.dto.caveats import Prices
 from pisnap.report.dto.report import Report
 from pisnap.report.dto.statement import Statement
@@ -20,7 +20,7 @@ _INSTANTS = ("at", "first_at", "last_at", "started_at", "ended_at")
 _DURATIONS = ("duration_ms", "wall_ms", "waiting_ms", "work_ms", "segments_ms")
 
 
-def less_withheld(report: Report, client: Client | None, revision: int = REVISION) -> Report:
+def less_withheld(report: Report, client: Client | None, revision: int) -> Report:
     """A statement as its client gets it. Any other report is returned as it is."""
     if not (report.statement and client) or revision < _FIRST_REVISION:
         return report

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import NamedTuple, get_args
 
+from pisnap.query import FindingKind
 from pisnap.report import views
 from pisnap.report.dto.sessions import LedgerRow
-from pisnap.report.dto.spend import FindingKind
 from pisnap.ui.addresses import Address
 from pisnap.ui.choices import chosen
 

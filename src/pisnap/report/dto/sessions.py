@@ -2,8 +2,8 @@
 
 from typing import Annotated, Literal
 
+from pisnap.query import FindingKind
 from pisnap.report.dto.base import Count, Dollars, Instant, Model, Since, Usage
-from pisnap.report.dto.spend import FindingKind
 
 # How much of an id to show. Pi's ids begin with the time, so less would often name two sessions.
 SHORT_ID_LENGTH = 13

@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from pisnap import formats
+from pisnap.query import FindingKind
 from pisnap.report.dto.base import Count, Dollars, Model, Number, Percent, Since, Usage, YearMonth
 
 NO_BRANCH_NAME = "(no known branch)"
@@ -235,16 +236,6 @@ class Figure(Model):
 class Evidence(Model):
     pricing: Pricing
     figures: tuple[Figure, ...]
-
-
-FindingKind = Literal[
-    "cache-miss-pause",
-    "cache-miss-model-change",
-    "cache-miss-prompt-change",
-    "tool-failure-loop",
-    "failed-responses",
-    "long-context",
-]
 
 
 class FindingPart(Model):

@@ -7,9 +7,10 @@ from pisnap.facts.tally import NANOS_PER_DOLLAR
 from pisnap.ledger import waste
 from pisnap.ledger.rollups import RequestRow
 from pisnap.ledger.selection import Excerpt, session_name
+from pisnap.query import FindingKind
 from pisnap.report.basis import Basis
 from pisnap.report.dto.sessions import Mark
-from pisnap.report.dto.spend import Finding, FindingKind, FindingPart
+from pisnap.report.dto.spend import Finding, FindingPart
 from pisnap.report.figures import dollars, grouped, percent
 
 Marks = dict[RequestRow, tuple[Mark, ...]]
