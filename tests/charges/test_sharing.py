@@ -208,8 +208,8 @@ def test_an_export_that_changes_is_late_work(cli, month):
     close(cli, "--late=carry", month=12)
     assert sent("2026-12/acme") == {"late": "2.00"}
     page = Path("books/2026-12/acme/statement.html").read_text("utf-8")
-    assert "Further charges for November 2026" in page
-    assert "Further charges, November 2026" in cli("csv", "invoices", "--month=2026-12").text
+    assert "Additional charges for November 2026" in page
+    assert "Additional charges, November 2026" in cli("csv", "invoices", "--month=2026-12").text
     assert "late work" not in close(cli, month=12)
 
 

@@ -26,7 +26,7 @@ _DESCRIPTIONS = {
     "subscription": "Share of subscription",
     "markup": "Markup on model usage",
     "difference": "Share of the difference between the providers' charges and the logs",
-    "late": "Further charges",  # for late work, or for a changed export
+    "late": "Additional charges",  # for late work, or for a changed export
 }
 
 
