@@ -10,7 +10,7 @@ from itertools import chain, count
 from typing import NamedTuple
 
 from pisnap import formats
-from pisnap.billing.fees import portions
+from pisnap.billing.fees import portions, unread_users
 from pisnap.billing.payers import (
     Channel,
     Payment,
@@ -43,6 +43,26 @@ def check_statement(ledger: Ledger, filter: Filter) -> None:
     if shifted := list(shifted_fees(ledger, filter)):
         entries = dict.fromkeys(entry for found in shifted for entry in found.entries)
         raise UsageError("\n".join([*(found.cause for found in shifted), PRICES_REMEDY, *entries]))
+
+
+def check_sharers(ledger: Ledger, filter: Filter) -> None:
+    """Raise UsageError if a client would pay the part of an agent that --source leaves out."""
+    key, config, left_out = filter.client or "", ledger.config, ledger.inventory.left_out
+    if not left_out:
+        return
+    if config.client(key).share_difference:
+        raise UsageError(
+            f"{key} shares a provider's difference, which would hold the usage of "
+            f"{' and '.join(left_out)}; leave out --source"
+        )
+    for portion in portions(ledger, filter.period, charged_spend(ledger, filter)):
+        if others := unread_users(ledger, portion.key):
+            read = ", ".join(map(quoted, sorted(ledger.inventory.sources)))
+            raise UsageError(
+                f"the fee of subscriptions.{portion.key} is shared with {' and '.join(others)}, "
+                f"whose part {key} would pay; leave out --source. If the plan is not used there, "
+                f"put this under [subscriptions.{toml_key(portion.key)}]:\n  sources = [{read}]"
+            )
 
 
 def check_payers(ledger: Ledger, filter: Filter) -> None:

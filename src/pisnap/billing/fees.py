@@ -49,6 +49,12 @@ def portions(ledger: Ledger, period: Period, spends: Iterable[Spend]) -> Iterato
         yield Portion(month, key, Fraction(own.effective, whole.effective), unpriced)
 
 
+def unread_users(ledger: Ledger, key: str) -> list[str]:
+    """The agents that may have used a plan, and whose logs were left out."""
+    named = ledger.config.subscriptions[key].sources
+    return [name for name in ledger.inventory.left_out if name in named or not named]
+
+
 def fee_shares(ledger: Ledger, filter: Filter) -> Iterator[FeeShare]:
     """A client's shares. A fee in the client's own currency is not taken through dollars."""
     config, period = ledger.config, filter.period

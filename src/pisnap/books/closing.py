@@ -7,7 +7,7 @@ from datetime import date, datetime
 from pathlib import Path
 from typing import NamedTuple, get_args
 
-from pisnap.billing.doubts import check_payers
+from pisnap.billing.doubts import check_payers, check_sharers
 from pisnap.books import shelf, unbilled
 from pisnap.books.audit import audit_files
 from pisnap.books.contents import Books, Posted, as_sent
@@ -181,6 +181,7 @@ class _Run:
         month, today, closing = self.month, self._today, self._closing
         bills = list(map(month.bill, self._plan.entered))
         for bill in bills:
+            check_sharers(bill.ledger, filter_of(bill.query, bill.ledger.config))
             try:
                 check_payers(bill.ledger, filter_of(bill.query, bill.ledger.config))
             except UsageError as error:

@@ -189,6 +189,7 @@ class History:
     worktrees: list[Worktree] = field(default_factory=list)
     named_folders: list[str] = field(default_factory=list)
     ignored: list[str] = field(default_factory=list)  # folders of logs that are not sessions
+    left_out: list[str] = field(default_factory=list)  # agents with logs that were not asked for
     emptied: list[str] = field(default_factory=list)  # files that were listed, and hold no unit
     stamps: list[tuple[str, str, str]] = field(default_factory=list)  # path, name and stamp
 

@@ -55,9 +55,8 @@ class Locations:
     collected: Paths = Paths()
     named: Paths = Paths()  # the folders above that a user named, and that may be anyone's
     archived_sources: Collection[str] | None = None  # which of their agents to read; None for all
-    data_archive: OptionalPath = (
-        OptionalPath()
-    )  # in the user's data folder; it has one archive for each home
+    left_out: Sequence[str] = ()  # the agents that have logs, and that --source leaves unread
+    data_archive: OptionalPath = OptionalPath()  # in the data folder, with one for each home
     kept_homes: Sequence[Home] = ()  # those to keep there, of which some may have vanished
     keeps_strays: bool = True  # also keep the logs outside them, such as those in a project
     restores: bool = True  # whether that archive stands in for what was deleted

@@ -91,7 +91,7 @@ def sessions_with_id(
 
 def _everything(locations: Locations, reading: Reading, named: Path | None = None) -> History:
     """Read every source. Archives take in the logs before linking, and give back those now gone."""
-    history = History(places=locations.places())
+    history = History(places=locations.places(), left_out=list(locations.left_out))
     history.archives = list(map(os.path.abspath, locations.all_archives()))
     archives, read = Archives(locations, reading, history), {}
     reader = reader_of(str(named), locations) if named else None

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import replace
 from datetime import date, datetime
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
@@ -21,7 +21,7 @@ from pisnap.store.reading import Reading
 from pisnap.textfiles import read_small
 from pisnap.workspace.inputs import Inputs
 from pisnap.workspace.machine import CONFIG_NAME, available_cores, cache_folder, usual_config
-from pisnap.workspace.places import data_archive, locations_of, remember_archive
+from pisnap.workspace.places import data_archive, locations_of, remember_archive, unread
 from pisnap.zones import zone
 
 if TYPE_CHECKING:
@@ -147,9 +147,12 @@ class Workspace:
     def locations_with(
         self, options: Inputs, config: "Config | None", *, keeps_all: bool = False
     ) -> Locations:
-        return locations_of(
-            options, config, keeps_all=keeps_all, is_surveyed=self.is_surveyed, tell=self._on_remark
-        )
+        resolve = partial(locations_of, config=config, is_surveyed=self.is_surveyed)
+        found = resolve(options, keeps_all=keeps_all, tell=self._on_remark)
+        if not (options.sources and config and (config.subscriptions or config.accounts)):
+            return found
+        # A fee or a provider's bill is shared with the agents that are not read.
+        return replace(found, left_out=unread(found, resolve(replace(options, sources=()))))
 
     def reading(
         self, locations: Locations | None = None, today: Callable[[], date] | None = None

@@ -122,6 +122,7 @@ class Paid(Model):
     fees: Dollars | None
     total: Dollars | None
     lacks_export: bool = False  # written only if `metered` is unknown for an unreadable export
+    lacks_agent: bool = False  # written only if a figure is unknown as `--source` left one out
 
 
 class Usage(Model):

@@ -5,7 +5,7 @@ from datetime import date
 from fractions import Fraction
 
 from pisnap.apportion import apportion
-from pisnap.billing.fees import portions
+from pisnap.billing.fees import portions, unread_users
 from pisnap.billing.payers import is_guess, lacks_price, payment_of
 from pisnap.days import are_whole_months, month_of, months_between
 from pisnap.facts.tally import NANOS_PER_DOLLAR
@@ -56,9 +56,17 @@ def _paid(basis: Basis, metered: int | None, fees: int | None) -> Paid:
     both = None if metered is None or fees is None else metered + fees
     amounts = {"metered": metered, "fees": fees, "total": both}
     cause = {} if basis.charged.is_readable else {"lacks_export": True}
+    cause |= {"lacks_agent": True} if both is None and _lacks_agent(basis) else {}
     return Paid.model_validate(
         {name: None if n is None else dollars(n) for name, n in amounts.items()} | cause
     )
+
+
+def _lacks_agent(basis: Basis) -> bool:
+    """Whether an agent that was not read may have a part in a fee or in a provider's bill."""
+    ledger, config = basis.ledger, basis.config
+    shares_fee = any(unread_users(ledger, key) for key in config.subscriptions)
+    return shares_fee or bool(config.accounts and ledger.inventory.left_out)
 
 
 def _metered(basis: Basis, spends: Iterable[Spend], months: Sequence[date]) -> int | None:
@@ -76,6 +84,8 @@ def _metered(basis: Basis, spends: Iterable[Spend], months: Sequence[date]) -> i
             if factor is not None and months:
                 continue
             if lacks_price(piece) or (factor is None and is_guess(piece, basis.config)):
+                return None
+            if factor is not None and basis.ledger.inventory.left_out:  # their usage is in it
                 return None
             nanos += piece.tally.effective * (1 if factor is None else factor)
     return round(nanos)
@@ -102,4 +112,4 @@ def _whole_fees(basis: Basis, months: Sequence[date]) -> Iterator[Fraction | Non
 def _shares(basis: Basis, spends: Sequence[Spend]) -> Iterator[Fraction | None]:
     for month, key, fraction, unpriced in portions(basis.ledger, basis.period, spends):
         fee = basis.config.subscriptions[key].dollars(month_of(month))
-        yield None if fee is None or unpriced else fee * fraction
+        yield None if fee is None or unpriced or unread_users(basis.ledger, key) else fee * fraction
