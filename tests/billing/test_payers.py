@@ -282,3 +282,14 @@ def test_a_fee_without_sources_that_covers_two_agents_is_pointed_out(cli, home, 
     agree(PLAN)
     advice = cli("csv", "statement", "--all-clients", *OCTOBER, "-o", "-").err
     assert "subscriptions.max covers Claude Code and Pi" in advice
+
+
+def test_a_fee_that_is_in_no_clients_row_is_explained(cli, home):
+    Claude("c1").turn(0, 1_000_000).save(home / ".claude")
+    configure(
+        '[subscriptions.max]\nfee = "200"\nproviders = ["anthropic"]\n'
+        '[clients.acme]\nprojects = "acme-api"\n'
+    )
+    assert "than the rows" not in cli.page("global", "--month=2026-10").get_text()
+    text = cli.page("global", "--from=2026-10-01", "--to=2026-11-30").get_text()
+    assert "The total paid is $200.00 more than the rows, for plans in months" in text

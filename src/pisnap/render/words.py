@@ -140,17 +140,21 @@ def paid(amounts: Paid) -> str:
 
 
 def paid_for_nobody(report: Report) -> str:
-    """Why the clients' rows do not add up to what was paid by the token; empty if they do."""
+    """Why the clients' rows do not add up to what was paid; empty if they do."""
     parts = [report.paid, *(row.paid for row in report.clients.rows)] if report.clients else []
-    amounts = [part.metered for part in parts if part and part.metered is not None]
-    if not parts or len(amounts) < len(parts):
-        return ""
-    if not (rest := formats.rounded(amounts[0] - sum(amounts[1:]), 2)):
-        return ""
-    return (
-        f"The total paid is {formats.money(abs(rest))} {'more' if rest > 0 else 'less'} than the "
-        "rows, for charges that match no logged work of this period; see `pisnap reconcile`."
-    )
+    causes = {
+        "fees": "plans in months in which nobody used them",
+        "metered": "charges that match no logged work of this period; see `pisnap reconcile`",
+    }
+    gaps = []
+    for field, cause in causes.items():
+        amounts = [part and getattr(part, field) for part in parts]
+        if not amounts or None in amounts:
+            continue
+        if rest := formats.rounded(amounts[0] - sum(amounts[1:]), 2):
+            side = "more" if rest > 0 else "less"
+            gaps.append(f"{formats.money(abs(rest))} {side} than the rows, for {cause}")
+    return f"The total paid is {', and '.join(gaps)}." if gaps else ""
 
 
 def why_unknown(*parts: Paid | None) -> str:
