@@ -35,7 +35,8 @@ def test_a_fee_that_an_unread_agent_shares_is_unknown(cli, sources):
     configure(PLAN + sources + CLIENTS)
     for command in (("json", *ACME), ("close", MONTH, "--output=books")):
         refused = cli(*command, CLAUDE)
-        assert refused.code == 2 and "subscriptions.max is shared with pi" in refused.err
+        assert refused.code == 2
+        assert "subscriptions.max is shared with pi" in refused.err
     assert not Path("books").exists()
     assert (paid(cli, CLAUDE)["fees"], paid(cli, CLAUDE)["lacksAgent"]) == (None, True)
     assert b"only if every agent is read" in cli.html("global", MONTH, CLAUDE)
@@ -70,5 +71,6 @@ def test_an_unread_agents_usage_is_not_the_providers_difference(cli):
     export(row(2, 60))
     assert total(cli) == "15.00"
     refused = cli("json", *ACME, CLAUDE)
-    assert refused.code == 2 and "the usage of pi" in refused.err
+    assert refused.code == 2
+    assert "the usage of pi" in refused.err
     assert paid(cli, CLAUDE)["metered"] is None
