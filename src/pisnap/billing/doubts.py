@@ -57,7 +57,7 @@ def check_sharers(ledger: Ledger, filter: Filter) -> None:
         )
     for portion in portions(ledger, filter.period, charged_spend(ledger, filter)):
         if others := unread_users(ledger, portion.key):
-            read = ", ".join(map(quoted, sorted(ledger.inventory.sources)))
+            read = ", ".join(map(toml_string, sorted(ledger.inventory.sources)))
             raise UsageError(
                 f"the fee of subscriptions.{portion.key} is shared with {' and '.join(others)}, "
                 f"whose part {key} would pay; leave out --source. If the plan is not used there, "
