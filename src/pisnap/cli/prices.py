@@ -10,7 +10,7 @@ from pisnap.cli import options
 from pisnap.cli.output import STDOUT, check_output, say, tell, write_output
 from pisnap.errors import UsageError
 
-_INSTALL = "pip install --upgrade 'pisnap[prices]' genai-prices"
+_INSTALL = "pip install --upgrade genai-prices (with pipx: pipx inject --force pisnap genai-prices)"
 
 
 @click.command(short_help="Show each model's price, or export a newer table.")
@@ -51,7 +51,7 @@ def _export(path: Path) -> None:
     try:
         from pisnap.prices.export import make_table
     except ImportError:
-        raise UsageError(f"--export needs genai-prices: {_INSTALL}") from None
+        raise UsageError(f"--export needs the extra pisnap[prices]: {_INSTALL}") from None
     try:
         table = make_table(datetime.now(UTC).date())
     except (ValueError, LookupError, AttributeError, TypeError) as error:
