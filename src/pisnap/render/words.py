@@ -148,8 +148,8 @@ def paid_for_nobody(report: Report) -> str:
     }
     gaps = []
     for field, cause in causes.items():
-        amounts = [part and getattr(part, field) for part in parts]
-        if not amounts or None in amounts:
+        amounts = [getattr(part, field) for part in parts if part]
+        if not parts or None in (*parts, *amounts):
             continue
         if rest := formats.rounded(amounts[0] - sum(amounts[1:]), 2):
             side = "more" if rest > 0 else "less"
