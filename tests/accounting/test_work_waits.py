@@ -91,6 +91,10 @@ CLAUDE = {
     ),
     "a command that failed": (asks("Bash").result(300, "Bash", "Exit code 1").done(310), 310),
     "an edit": (asks("Edit").result(560, "Edit").done(570), 30),
+    "an edit where nothing is asked": (
+        asks("Edit", permissionMode="bypassPermissions").result(300, "Edit").done(310),
+        310,
+    ),
     "an edit with a formatter": (asks("Edit").result(28, "Edit").done(38), 38),
     "an edit with a slow hook": (asks("Edit").result(300, "Edit", **ALLOWED).done(310), 310),
     "an edit that the clock counted": (asks("Edit").result(300, "Edit").done(310, 310), 310),

@@ -539,6 +539,14 @@ def test_the_late_work_of_a_client_who_had_no_statement_is_carried_alone(cli, wo
     assert "No work was done" not in Path("books/2026-11/beta/statement.html").read_text("utf-8")
 
 
+def test_late_work_is_not_carried_into_another_currency(cli, work):
+    work("10-02T09:00", 60)
+    closed(cli, **OCTOBER)
+    work("10-28T09:00", 30)
+    agree(acme='rate = 60\ncurrency = "EUR"\nexchange = "0.9"', beta="rate = 60")
+    assert "cannot be carried: that month is billed in USD" in refused(cli, "--late=carry")
+
+
 def test_late_work_that_would_lower_anothers_share_cannot_be_carried(cli, work):
     agree(PLAN, acme="", beta="")
     work("10-02T09:00", 60, 1)

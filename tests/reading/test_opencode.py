@@ -190,6 +190,16 @@ def test_a_response_that_was_archived_while_it_ran_counts_once(cli, db):
     assert (report["activity"]["generations"], report["activity"]["toolCalls"]) == (1, 1)
 
 
+def test_a_forks_parent_is_the_eldest_session_with_all_that_it_copied(cli, db):
+    turns = {"ses_a": [1], "ses_b": [1, 60], "ses_c": [1, 60, 110], "ses_d": [1, 160]}
+    for number, (session, starts) in enumerate(turns.items()):
+        db.session(session, 50 * number)
+        for at in starts:
+            turn(db, session, at, at)
+    parents = {row["id"]: row["forkedFrom"] for row in cli.json("history")["sessions"]}
+    assert parents == {"ses_a": None, "ses_b": "ses_a", "ses_c": "ses_b", "ses_d": "ses_a"}
+
+
 def test_each_step_of_a_message_counts_once_across_a_fork(db, total):
     steps = [{"type": "step-finish"} | usage(output) for output in (7, 7, 100)]
     for session, born in ("ses_a", 0), ("ses_fork", 50):
