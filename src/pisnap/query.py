@@ -22,6 +22,10 @@ PRESETS = ("7", "14", "30")
 THEMES: Final = ("light", "dark")
 EARLIEST_DAY = date(1970, 1, 1)
 LATEST_DAY = date(8999, 12, 30)
+# The rows for work with no model, branch or person. As filters, these names select that work.
+NO_MODEL_NAME = "(no model recorded)"  # summaries, and model calls inside tools
+NO_BRANCH_NAME = "(no known branch)"
+UNASSIGNED = "(unassigned)"
 
 _REPLACED = re.compile(r".+=-?[0-9]{1,20}(\.[0-9]{1,4})?")
 

@@ -13,6 +13,7 @@ from pisnap.cli.options import GivenOptions
 from pisnap.cli.ui import _warmed_logs
 from pisnap.ui.app import App
 from pisnap.ui.guard import Guard
+from pisnap.ui.shown_tables import render_shown
 from tests.agent_logs import Claude, Codex
 from tests.serving import fields, serving
 from tests.support import cells, configure, start_afresh, table
@@ -30,7 +31,7 @@ projects = "/w/*"
 """
 works = st.tuples(
     st.sampled_from(("claude", "codex", "pi")),
-    st.sampled_from(("ann", "bo")),
+    st.sampled_from(("ann", "bo", "cy")),
     st.sampled_from(FOLDERS),
     st.sampled_from(BRANCHES),
 )
@@ -80,7 +81,8 @@ def test_each_links_page_has_its_rows_figure(work, choice):
     visit = visitor(logs=write_team(work))
 
     def follow_all(page):
-        rows = [row for name in TABLES for row in page.select(f"#{name}-table tbody tr:has(a)")]
+        rows = [row for name in TABLES for row in page.select(f"#{name}-table tbody tr")]
+        rows = [row for row in rows if not row.details]
         pages = [visit(row.a["href"]) for row in rows]
         for row, behind in zip(rows, pages, strict=True):
             figures = [cell.text for cell in row("td")[-2:]]
@@ -111,7 +113,7 @@ def test_branches_of_one_name_agents_and_people_are_chosen_apart():
         pages = (visit(link["href"]) for link in page.select(f"#{name}-table a"))
         return sorted(int(cells(behind, "projects", "tfoot")[0][-2]) for behind in pages)
 
-    assert sizes("git-branches") == [1, 2, 4, 8]
+    assert sizes("git-branches") == [1, 2, 4, 8, 16]
     assert sizes("sources") == [2 + 4, 1 + 8, 16]
     assert sizes("people") == [1 + 4, 2 + 8 + 16]
 
@@ -122,7 +124,40 @@ def test_an_agent_is_chosen_among_homes_that_are_each_named():
     visit = visitor(homes=homes, agent_dirs=(Path("logs/ann/pi"),))
     pages = [visit(f"/token/?source={name}") for name in ("claude", "pi")]
     assert [cells(page, "projects", "tfoot")[0][-2] for page in pages] == ["1", "2"]
-    assert "Add the folders and files" in pages[0].select_one(".colophon").text
+    assert pages[0].select_one("#command").text.endswith("claude --claude-dir logs/ann/claude")
+
+
+def test_the_printed_command_names_what_is_read_but_no_absolute_path(cli):
+    first, *others = write_team([("claude", "ann", "/w/api", ""), ("pi", "bo", "/w/web", "")])
+    config = Path("pisnap.toml").rename("our team.toml")
+    with serving("--logs", first.absolute(), "--logs", *others, "--config", config) as server:
+        for path in ("", "?source=pi", "sessions/session-0"):
+            page = server.page(path)
+            snapshot = server.get(page.select_one(".downloads a")["href"]).body
+            assert cli.html(*shlex.split(page.select_one("#command").text)[2:]) == snapshot
+            assert str(Path.cwd()) not in str(page)
+    elsewhere = Path(__file__).parents[1] / "corpus/pi/plain-tools"
+    page = visitor(logs=(elsewhere,), no_discover=True)("/token/")
+    assert page.select_one("#command").text.endswith("--logs PATH --no-discover")
+    assert "for each PATH" in page.select_one(".colophon").text
+
+
+def test_work_of_no_client_is_reached_even_in_a_folder_that_a_client_shares():
+    work = [("pi", who, folder, "") for who in ("ann", "bo") for folder in ("/w/api", "/srv/api")]
+    homes = write_team(work)
+    configure(TEAM + '[clients.team]\npeople = ["Bo"]\n')
+    visit = visitor(logs=homes)
+    link = visit("/token/").select("#clients-table tbody a")[-1]
+    assert link.text == "Assigned to no client"
+    assert cells(visit(link["href"]), "projects", "tfoot")[0][-2] == "2"
+
+
+def test_requests_of_no_model_are_reached(demo):
+    page = demo.page()
+    [row] = [row for row in cells(page, "models") if row[0] == "(no model recorded)"]
+    behind = demo.follow(page, row[0], "#models")
+    assert cells(behind, "projects", "tfoot")[0][-2:] == row[-2:]
+    assert behind.select("#unmatched") == []
 
 
 def test_every_one_of_many_branches_is_a_link():
@@ -174,6 +209,40 @@ def test_every_csv_file_that_is_offered_downloads(demo, path):
     replies = [demo.get(link["href"]) for link in demo.page(path).select(".tools a")]
     assert len(replies) >= 4
     assert {reply.headers["Content-Type"] for reply in replies} == {"text/csv; charset=utf-8"}
+
+
+@pytest.mark.parametrize("path", ["?preset=7", "?month=2026-11", "sessions/a47cf3b2", "reconcile"])
+def test_every_section_with_a_table_offers_a_file_with_rows(demo, path):
+    for section in demo.page(path).select("section:has(table)"):
+        files = [demo.get(link["href"]).body for link in section.select(".tools a")]
+        assert min(map(len, map(table, files)), default=0) > 0, section["id"]
+
+
+def test_a_table_with_no_file_of_its_own_downloads_as_it_is_shown(demo):
+    page = demo.page("?preset=7&model=*opus*")
+    rows = table(demo.get(page.select_one("#speed .tools a")["href"]).body)
+    assert [list(row.values()) for row in rows] == cells(page, "speed")
+    assert all("opus" in row["Model"] for row in rows)
+    assert demo.get("download/csv/global?table=paths").status == 400
+
+
+def test_a_shown_table_gives_plain_numbers_inert_text_and_no_sums():
+    def run(number, heading, *cells):
+        return (
+            f'<h3>Run {number}</h3><table id="run-{number}-table">'
+            f"<thead><tr><th>Job</th><th>{heading}</th></tr></thead>"
+            f"<tbody><tr><th>{cells[0]}</th><td>{cells[1]}</td></tr></tbody>"
+            "<tfoot><tr><th>Total</th><td>9</td></tr></tfoot></table>"
+        )
+
+    page = run(1, "Cost", "=1+&lt;b&gt;", "~$1,234.50<span>*</span>") + run(
+        2, "Change", "-1", "−$2"
+    )
+    assert b"".join(render_shown(f"<h2>Runs</h2>{page}", "run")).decode().splitlines() == [
+        "\ufeffTable,Job,Cost,Change",
+        "Runs: Run 1,'=1+<b>,1234.50,",
+        "Runs: Run 2,'-1,,-2",
+    ]
 
 
 def test_a_search_says_what_it_matched_and_gives_no_cost_that_could_be_misread(demo):
@@ -259,6 +328,9 @@ def test_the_books_are_those_of_the_command_and_stay_as_they_are(demo, cli):
     with serving("--demo", "--books", "closed") as server:
         page = server.follow(server.follow(server.page(), "Books"), "2026")
         data, rows = (server.get(link["href"]).body for link in page.select(".downloads a"))
+        totals, margin = (table(server.get(link["href"]).body) for link in page.select(".tools a"))
+        assert [row["Client"] for row in totals] == [row[0] for row in cells(page, "totals-2026")]
+        assert [row["Client"] for row in margin] == [row[0] for row in cells(page, "margin")]
         assert server.page("books?year=2025").select("#statements-table") == []
         assert server.get("books?year=last").status == 400
     assert data == cli.output("books", "--books", "closed", "--year", "2026", "--json")

@@ -1,6 +1,7 @@
 """`pisnap ui`."""
 
 import gc
+import shlex
 import signal
 import threading
 from contextlib import suppress
@@ -14,6 +15,7 @@ import click
 import pisnap
 from pisnap.cli import options
 from pisnap.cli.output import open_browser, say, tell
+from pisnap.facts.text import printable
 from pisnap.sources.registry import PI
 
 if TYPE_CHECKING:
@@ -78,7 +80,9 @@ def _warmed_logs(given: options.GivenOptions, books: Path | None = None) -> "Log
         read_config=lambda: afresh().config,
         load_current=lambda scope: afresh(scope).load(),
         locations_of=lambda agents: Job(_of_agents(job, agents)).locations,
-        has_paths=_has_paths((books, *vars(given).values())),
+        options_of=lambda agents: _reading_options(
+            given if agents == job.query.sources else _of_agents(job, agents)
+        ),
         register_of=lambda config: (
             partial(pisnap.register, folder) if (folder := books_if_any(config, books)) else None
         ),
@@ -97,5 +101,31 @@ def _of_agents(job: "Job", agents: tuple[str, ...]) -> options.GivenOptions:
     return own
 
 
-def _has_paths(value: object) -> bool:
-    return isinstance(value, Path) or (isinstance(value, tuple) and any(map(_has_paths, value)))
+def _reading_options(given: options.GivenOptions) -> list[str]:
+    """The options that say what to read, each with its value, as they are typed."""
+    paths = {
+        "--logs": given.logs,
+        "--agent-dir": given.agent_dirs,
+        "--session-dir": given.session_dirs,
+        "--project-dir": given.project_dirs,
+        "--worklog": given.worklogs,
+        "--archive": given.archives,
+        "--config": (given.config,) if given.config else (),
+    }
+    named = [(flag, path) for flag in paths for path in paths[flag]]
+    named += ((f"--{agent}-dir", path) for agent, path in given.homes)
+    switches = {"--no-archive": given.no_archive, "--no-discover": given.no_discover}
+    return [
+        *(shlex.join((flag, _shown_path(path))) for flag, path in named),
+        *(flag for flag, is_given in switches.items() if is_given),
+    ]
+
+
+def _shown_path(path: Path) -> str:
+    """A path from the current or the home folder. A page never shows an absolute one."""
+    if not path.is_absolute():
+        return printable(path.as_posix())
+    for start, folder in ((".", Path.cwd()), ("~", Path.home())):
+        if path.is_relative_to(folder) and folder != folder.parent:
+            return _shown_path(start / path.relative_to(folder))
+    return "PATH"

@@ -10,7 +10,7 @@ from pisnap.facts.text import clean_name, printable
 from pisnap.ledger.model import Attribution, Clients
 from pisnap.ledger.periods import Period
 from pisnap.ledger.projects import EXACTLY, matches_project
-from pisnap.query import Criteria
+from pisnap.query import NO_BRANCH_NAME, NO_MODEL_NAME, UNASSIGNED, Criteria
 
 
 @dataclass(frozen=True)
@@ -50,21 +50,23 @@ class Filter(Criteria):
 
 
 def matches_person(typed: str, name: str) -> bool:
-    return typed.casefold() == name.casefold()
+    return typed.casefold() == (name or UNASSIGNED).casefold()
 
 
 def matches_branch(glob: str, name: str) -> bool:
     glob = glob.removeprefix("refs/heads/")
-    return bool(name) and (name == glob or fnmatchcase(name, glob))
+    return (name == glob or fnmatchcase(name, glob)) if name else glob == NO_BRANCH_NAME
 
 
 @lru_cache(maxsize=4096)
 def matches_model(globs: tuple[str, ...], model: str) -> bool:
     """Whether a glob names a model, with or without its provider and in any letter case."""
-    if model and model + EXACTLY in globs:
+    if not model:
+        return NO_MODEL_NAME in globs
+    if model + EXACTLY in globs:
         return True
     name = f"/{model.lower()}"
-    return bool(model) and any(fnmatchcase(name, f"*/{shown_glob(glob).lower()}") for glob in globs)
+    return any(fnmatchcase(name, f"*/{shown_glob(glob).lower()}") for glob in globs)
 
 
 def shown_glob(glob: str) -> str:

@@ -6,10 +6,9 @@ from operator import attrgetter
 from typing import Any, NamedTuple
 
 from pisnap import formats
+from pisnap.query import NO_BRANCH_NAME, UNASSIGNED
 from pisnap.render import words
 from pisnap.report.dto.report import Report
-from pisnap.report.dto.spend import NO_BRANCH_NAME
-from pisnap.report.dto.work import NOBODY
 from pisnap.report.views import Amount, amount, bounded
 
 Rows = Sequence[Any]  # rows of a report, each with a `usage`
@@ -189,6 +188,6 @@ BREAKDOWNS = {
     "people": Breakdown(
         "People", "Person", "person", "people",
         attrgetter("people"), most=15, unfolded=6, is_dense=True,
-        is_unassigned=lambda row: row.name == NOBODY, csv="name"),
+        is_unassigned=lambda row: row.name == UNASSIGNED, csv="name"),
 }
 # fmt: on

@@ -118,6 +118,7 @@ LISTED: dict[str, tuple[Callable[[Report], Iterable[object] | None], dict[str, s
     ),
     "errors": (attrgetter("errors"), _fields("kind count") | _USAGE),
     "skills": (attrgetter("skills"), _fields("name available_in invocations")),
+    "environment": (attrgetter("environment.tools"), _fields("name available_in")),
     "diagnostics": (attrgetter("diagnostics"), _fields("code message count")),
 }
 

@@ -10,17 +10,15 @@ from markupsafe import Markup
 
 from pisnap import formats
 from pisnap.assets import asset_folder
+from pisnap.query import NO_BRANCH_NAME, NO_MODEL_NAME, UNASSIGNED
 from pisnap.render import answers, charts, kinds, layout, words
 from pisnap.render.command import command_parts, filters_in_words
 from pisnap.render.json import fingerprint
 from pisnap.render.localised import Localised
 from pisnap.render.seal import BLANK, sealed
 from pisnap.report import printed, views
-from pisnap.report.dto.base import NO_MODEL_NAME
 from pisnap.report.dto.report import Report
-from pisnap.report.dto.spend import NO_BRANCH_NAME
 from pisnap.report.dto.statement import REMAINDER
-from pisnap.report.dto.work import NOBODY
 
 _FILTERS = (
     *(formats.money, formats.exact_money, formats.number, formats.compact, formats.percent),
@@ -102,6 +100,6 @@ def environment() -> Environment:
         printed=printed,
     )
     jinja.globals.update(
-        no_model=NO_MODEL_NAME, no_branch=NO_BRANCH_NAME, nobody=NOBODY, remainder=REMAINDER
+        no_model=NO_MODEL_NAME, no_branch=NO_BRANCH_NAME, nobody=UNASSIGNED, remainder=REMAINDER
     )
     return jinja

@@ -9,7 +9,7 @@ from pisnap.errors import UsageError
 from pisnap.facts.private import without_account
 from pisnap.facts.text import clean_name
 from pisnap.ledger.filters import shown_glob
-from pisnap.report.dto.base import NO_MODEL_NAME
+from pisnap.query import NO_MODEL_NAME
 
 _UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 

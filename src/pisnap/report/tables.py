@@ -14,11 +14,10 @@ from pisnap.ledger.core import Ledger
 from pisnap.ledger.focus import line_of
 from pisnap.ledger.model import Stretch
 from pisnap.ledger.spend import Spend, in_log_order
-from pisnap.query import Query
+from pisnap.query import UNASSIGNED, Query
 from pisnap.report.basis import Basis
 from pisnap.report.client_work import ClientWork
 from pisnap.report.dto.report import Report
-from pisnap.report.dto.work import NOBODY
 from pisnap.report.figures import dollars, grouped
 from pisnap.report.resolve import resolve
 from pisnap.report.same_terms import on_rows, on_time, require_same_terms
@@ -77,7 +76,7 @@ def _period(report: Report) -> str:
 
 def _clients(basis: Basis) -> Iterator[object]:
     for row in client_rows(basis):
-        yield row.model_copy(update={"name": row.name or NOBODY})
+        yield row.model_copy(update={"name": row.name or UNASSIGNED})
 
 
 def _requests(basis: Basis) -> Iterator[object]:

@@ -45,6 +45,8 @@ def typos(ledger: Ledger, query: Query) -> Iterator[Typo]:
     }
     for row in (row for row in FILTERS if row.name in rules and row.values(query)):
         matches, known = rules[row.name][0], set(rules[row.name][1])
+        if row.name == "models":  # the inventory lists only those with a name
+            known.add("")
         names = set() if row.name == "sessions" else known - {""}
         for typed in row.values(query):
             if not any(matches(typed, name) for name in known):

@@ -24,6 +24,7 @@ _PREFIXES: dict[Form, str] = {
 }
 _SINGLE: tuple[Page, ...] = ("global", "history", "current", "books", "reconcile")
 _KEYED: dict[Page, str] = {"session": "sessions/", "statement": "statements/"}
+MOST_VALUES = 50  # of one filter
 RANGE = ("preset", "month", "from", "to")
 # To a reader, the agent is a filter like the others, though it narrows what is read.
 ALL_FILTERS = (*FILTERS, FIELDS["sources"])

@@ -14,7 +14,7 @@ from pisnap.errors import PisnapError
 from pisnap.ui import issuer
 from pisnap.ui.addresses import Address
 from pisnap.ui.choices import query_of, require_known_parameters
-from pisnap.ui.downloads import download, download_table, table_of
+from pisnap.ui.downloads import download, download_shown, download_table, file_name, is_data_table
 from pisnap.ui.guard import HEADERS, MEDIA_TYPE, METHODS, Guard, Refusal
 from pisnap.ui.messages import in_page_words
 from pisnap.ui.pages import Served, render_page
@@ -67,9 +67,13 @@ class App:
             if address.form != "page":
                 raise
             made = None
+        table = address.get("table")
+        if made and address.form == "csv" and not is_data_table(address):
+            page = render_page(Served(address.as_form("page"), self.logs, config, made))
+            return download_shown(address, page, file_name(made.report, table))
         if made and address.form == "csv":
             history = load_for(self.logs, address, query, config).chosen
-            return download_table(table_of(address), made.report, history, made.query, config)
+            return download_table(table, made.report, history, made.query, config)
         if made and address.form != "page":
             return download(made.report, address.form)
         return Response(render_page(Served(address, self.logs, config, made)), mimetype="text/html")

@@ -11,13 +11,19 @@ from typing import Any, TypeVar
 from pisnap.days import parse_range
 from pisnap.errors import UsageError
 from pisnap.query import FILTERS, PRESETS, THEMES, Query, Spelling
-from pisnap.ui.addresses import ALL_FILTERS, PARAMETERS, RANGE, STATEMENT_FILTERS, Address
+from pisnap.ui.addresses import (
+    ALL_FILTERS,
+    MOST_VALUES,
+    PARAMETERS,
+    RANGE,
+    STATEMENT_FILTERS,
+    Address,
+)
 from pisnap.ui.guard import Refusal
 
 T = TypeVar("T", bound=str)
 
 _BY_PARAMETER = {row.parameter: row for row in ALL_FILTERS}
-_MOST_VALUES = 50
 _LONGEST_TEXT = 1000
 
 
@@ -93,7 +99,7 @@ def _narrowed(query: Query, address: Address) -> Query:
     filters: dict[str, Any] = {}
     for row in ALL_FILTERS:
         values = filter_values(address, query, row)
-        if len(values) > _MOST_VALUES or any(len(value) > _LONGEST_TEXT for value in values):
+        if len(values) > MOST_VALUES or any(len(value) > _LONGEST_TEXT for value in values):
             raise Refusal(400, f"The {row.parameter} filter is too long.", parameter=row.parameter)
         filters[row.name] = row.packed(values)
     filters["client"] = filters["client"] or query.client

@@ -17,8 +17,8 @@ from pisnap.render.json import render_json
 from pisnap.report.dto.report import Report
 from pisnap.report.dto.sessions import SHORT_ID_LENGTH
 from pisnap.ui.addresses import ALL_FILTERS, Address, Form
-from pisnap.ui.choices import chosen
 from pisnap.ui.guard import Refusal
+from pisnap.ui.shown_tables import names_in, render_shown
 
 _LONGEST_FILTERS = 60  # characters of up to three bytes, in a name of at most 255
 _KINDS: dict[Form, tuple[str, str]] = {
@@ -36,33 +36,45 @@ _OF_SECTIONS = {
     "agents": ("subagents",),
 }
 _OF_STATEMENTS = ("statement", "ledger", "tasks", "timesheet")
+# The tables on a page whose rows one of those files has, under another name.
+_COVERED = ("git-branches", "buckets", "agents", "statements")
 
 
-def tables_in(section: str, address: Address) -> list[str]:
+def tables_in(section: str, body: str, address: Address) -> list[str]:
+    """A section's files: those of its data, and one for each other table in its markup."""
     offered = _tables_of(address)
     names = offered if section == "statement" else _OF_SECTIONS.get(section, (section,))
     # A session's page has a section for its ledger.
     repeated = "ledger" if address.is_session and section == "usage" else None
-    return [name for name in names if name in offered and name != repeated]
+    shown = (name for name in names_in(body) if name not in (*offered, *_COVERED))
+    return [*(name for name in names if name in offered and name != repeated), *shown]
 
 
 def _tables_of(address: Address) -> list[str]:
+    if not address.is_report:
+        return []
     if address.target == "statement":
         return list(_OF_STATEMENTS)
     left_out = ("statement", "timesheet") if address.is_session else ("statement",)
     return [name for name in (*TABLES, *LISTED) if name not in left_out]
 
 
-def table_of(address: Address) -> str:
-    offered = _tables_of(address)
-    if table := chosen(address, "table", offered):
-        return table
-    raise Refusal(400, f"`table` must be one of: {', '.join(offered)}.")
+def is_data_table(address: Address) -> bool:
+    return address.get("table") in _tables_of(address)
+
+
+def download_shown(address: Address, page: bytes, stem: str) -> Response:
+    """The table that an address asks for, as its page shows it."""
+    html, table = page.decode(), address.get("table")
+    offered = dict.fromkeys((*_tables_of(address), *names_in(html)))
+    if table not in offered:
+        raise Refusal(400, f"`table` must be one of: {', '.join(offered)}.")
+    return attachment(b"".join(render_shown(html, table)), "csv", stem)
 
 
 def download(report: Report, form: Form) -> Response:
     data = render_html(report) if form == "snapshot" else render_json(report)
-    return attachment(data, form, _file_name(report, report.target))
+    return attachment(data, form, file_name(report, report.target))
 
 
 def download_table(
@@ -76,7 +88,7 @@ def download_table(
     else:
         whole = query if history.focus else replace(query, target="history", reference=None)
         lines = export_csv(history, table, whole, config)
-    return attachment(b"".join(lines), "csv", _file_name(report, table))
+    return attachment(b"".join(lines), "csv", file_name(report, table))
 
 
 def attachment(data: bytes, form: Form, stem: str) -> Response:
@@ -91,7 +103,7 @@ def attachment(data: bytes, form: Form, stem: str) -> Response:
     return response
 
 
-def _file_name(report: Report, kind: str) -> str:
+def file_name(report: Report, kind: str) -> str:
     """What a download is called. Its filters are the report's, which give away no path."""
     options, days = report.options, report.range
     given = (value for row in ALL_FILTERS if row.name != "client" for value in row.values(options))

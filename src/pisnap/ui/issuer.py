@@ -16,14 +16,18 @@ from pisnap.render.register import margin_cells, margin_notes, render_register_j
 from pisnap.report.charges.build import configured_exports, latest_month, reconcile
 from pisnap.store.loading import load
 from pisnap.ui.choices import query_of
-from pisnap.ui.downloads import attachment
+from pisnap.ui.downloads import attachment, download_shown
 from pisnap.ui.guard import Refusal, not_found
 from pisnap.ui.pages import Served, framed
 
 
 def answer(served: Served) -> Response:
-    if not served.offers(served.here.target):
+    if not served.offers((here := served.here).target):
         raise not_found()
+    if here.form == "csv" and (table := here.get("table")):
+        page = answer(replace(served, here=here.as_form("page"))).get_data()
+        parts = ("pisnap", here.target, table, here.get("month"), here.get("year"))
+        return download_shown(here, page, "-".join(filter(None, parts)))
     return _books(served) if served.here.target == "books" else _reconciliation(served)
 
 

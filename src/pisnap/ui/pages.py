@@ -63,6 +63,11 @@ class Served:
         return [*(f"--source {name}" for name in self.start.sources), *["--demo"] * self.start.demo]
 
     @property
+    def reading_options(self) -> list[str]:
+        """The options that say what to read, which no report records."""
+        return self.logs.options_of((self.made.query if self.made else self.start).sources)
+
+    @property
     def theme(self) -> str:
         if (asked := self.here.get("theme")) in ("system", "light", "dark"):
             return asked
@@ -91,9 +96,10 @@ class Served:
             link = link.with_filter(parameter, values)
         return link
 
-    def table_links(self, section: str) -> dict[str, Address]:
+    def table_links(self, section: str, body: str) -> dict[str, Address]:
         link = self.download_link("csv")
-        return {name: link.changed(table=name) for name in downloads.tables_in(section, self.here)}
+        names = downloads.tables_in(section, body, self.here)
+        return {name: link.changed(table=name) for name in names}
 
     def download_link(self, form: addresses.Form) -> Address:
         days = self._preset_days

@@ -74,7 +74,8 @@ class Logs:
     read_config: Callable[[], Config]
     load_current: Callable[[Scope | None], History]
     locations_of: Callable[[tuple[str, ...]], Locations]  # of some of the agents
-    has_paths: bool = False  # among its options, which a page does not show
+    # The options that make a command read the logs of some of the agents.
+    options_of: Callable[[tuple[str, ...]], list[str]] = lambda agents: []
     # What reads the books for a year, if there are any.
     register_of: Callable[[Config], Callable[[int | None], Register] | None] = lambda config: None
 

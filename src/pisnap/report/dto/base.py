@@ -10,8 +10,6 @@ from pydantic.alias_generators import to_camel
 # 1 is release 0.1, 2 is 0.2 and 3 is 0.3. The first field that is added after a release raises it.
 REVISION: Final = 3
 
-# The row of the spend that names no model: summaries, and model calls inside tools.
-NO_MODEL_NAME = "(no model recorded)"
 
 _DECIMAL_TEXT = WithJsonSchema({"type": "string", "pattern": r"^-?\d+(\.\d+)?$"})
 

@@ -9,8 +9,6 @@ from pisnap import formats
 from pisnap.query import FindingKind
 from pisnap.report.dto.base import Count, Dollars, Model, Number, Percent, Since, Usage, YearMonth
 
-NO_BRANCH_NAME = "(no known branch)"
-
 
 class Reconciliation(Model):
     """`logged - copies - rollups = totals`, where `logged` is Pi's per-file totals added up."""

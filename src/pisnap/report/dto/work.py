@@ -7,9 +7,6 @@ from pydantic import Field
 
 from pisnap.report.dto.base import Count, Dollars, Instant, Model, Paid, Since, Usage
 
-# In `people`, the name for logs that are assigned to nobody.
-NOBODY = "(unassigned)"
-
 
 class Time(Model):
     """`wallMs - waitingMs = workMs`."""

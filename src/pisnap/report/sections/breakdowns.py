@@ -10,9 +10,9 @@ from pisnap.facts.log import NO_MODEL, CacheMiss, Kind
 from pisnap.facts.tally import Tally, total
 from pisnap.ledger import waste
 from pisnap.ledger.spend import Spend
+from pisnap.query import NO_BRANCH_NAME, UNASSIGNED
 from pisnap.report.basis import Basis
 from pisnap.report.dto.spend import (
-    NO_BRANCH_NAME,
     BranchRow,
     CacheMisses,
     Day,
@@ -27,7 +27,6 @@ from pisnap.report.dto.spend import (
     Speed,
     ThinkingLevel,
 )
-from pisnap.report.dto.work import NOBODY
 from pisnap.report.figures import (
     dearest_first,
     dollars,
@@ -109,7 +108,10 @@ def _git_branch(basis: Basis, name: str, spends: list[Spend]) -> BranchRow:
 
 def people(basis: Basis) -> tuple[Share, ...]:
     return tuple(
-        Share(name=basis.names.optional("person", name) or NOBODY, usage=usage(total_spend(spends)))
+        Share(
+            name=basis.names.optional("person", name) or UNASSIGNED,
+            usage=usage(total_spend(spends)),
+        )
         for name, spends in _dearest_first(basis, attrgetter("stretch.attribution.person"))
     )
 

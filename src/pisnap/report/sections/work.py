@@ -11,6 +11,7 @@ from pisnap.facts.instants import MINUTE_MS
 from pisnap.facts.intervals import union
 from pisnap.ledger.periods import DAY
 from pisnap.ledger.tasks import Task, add_up
+from pisnap.query import UNASSIGNED
 from pisnap.report.basis import Basis
 from pisnap.report.dto import work as dto
 from pisnap.report.figures import grouped, times
@@ -71,8 +72,8 @@ def _person_namer(basis: Basis, people: Iterable[str]) -> Callable[[str], str]:
     query, numbers = basis.query, {name: n for n, name in enumerate(filter(None, people), start=1)}
     is_statement = query.target == "statement"
     if is_statement and basis.config.client(query.client or "").itemise != "person":
-        return lambda name: f"person {numbers[name]}" if name else dto.NOBODY
-    return lambda name: basis.names.optional("person", name) or dto.NOBODY
+        return lambda name: f"person {numbers[name]}" if name else UNASSIGNED
+    return lambda name: basis.names.optional("person", name) or UNASSIGNED
 
 
 def task_rows(
