@@ -159,7 +159,7 @@ def test_no_request_can_name_a_file(sessions, home):
                 assert_refused(server.get(prefix + quote(name)), 404)
                 assert_refused(server.get(prefix + quote(name, safe="")), 404)
         asked = f"api/v1/reports/history?session-dir={quote(str(home))}"
-        assert [row["id"] for row in server.get(asked).json["sessions"]] == ["inside"]
+        assert_refused(server.get(asked), 400)
 
 
 def test_the_token_is_new_each_run_and_is_neither_logged_nor_stored(demo, sessions, home):

@@ -119,8 +119,10 @@ class Paid(Model):
     metered: Dollars | None
     fees: Dollars | None
     total: Dollars | None
-    lacks_export: bool = False  # written only if `metered` is unknown for an unreadable export
-    lacks_agent: bool = False  # written only if a figure is unknown as `--source` left one out
+    # These are written only if a figure is unknown for an unreadable export, or for an agent
+    # that `--source` left out.
+    lacks_export: Annotated[bool, Since(3)] = False
+    lacks_agent: Annotated[bool, Since(3)] = False
 
 
 class Usage(Model):
