@@ -253,6 +253,14 @@ def test_monthly_has_the_fee_of_a_month_without_work(cli, home):
     assert figures(months["paid"]) == (3, 400, 403)
 
 
+@pytest.mark.parametrize(("start", "fees"), [("", 200), ("from = 2026-08-01", 600)])
+def test_a_plan_is_paid_from_its_start_or_else_from_the_first_log(cli, home, start, fees):
+    work(home, "a", ACME, "login")
+    agree(PLAN + start)
+    report = cli.json("global", "--from=2026-01-01", "--to=2026-10-31")
+    assert figures(report["paid"]) == (0, fees, fees)
+
+
 def test_an_archive_of_0_2_gains_the_payer_from_its_logs_and_keeps_it(cli):
     saved = ROOT / "tests" / "released" / "0.2-archives" / "claude"
     archive = shutil.copytree(saved / "archive", "archive")

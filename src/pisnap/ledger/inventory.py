@@ -41,6 +41,12 @@ class Inventory:
         return {file.origin.id for file in self._history.files if file.origin and not file.parent}
 
     @cached_property
+    def first_written(self) -> int:
+        """The earliest time that any log shows; 0 if none shows one."""
+        times = (filter(None, file.log.steps.at) for file in self._history.files)
+        return min(filter(None, (next(dated, 0) for dated in times)), default=0)
+
+    @cached_property
     def last_written(self) -> int:
         """The latest time at which any log ends."""
         logs = (file.log for file in self._history.files)

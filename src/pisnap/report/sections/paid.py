@@ -103,9 +103,11 @@ def _fees(basis: Basis, spends: Sequence[Spend], months: Sequence[date]) -> Frac
 
 
 def _whole_fees(basis: Basis, months: Sequence[date]) -> Iterator[Fraction | None]:
+    """A plan with no `from` is taken to begin with the logs."""
+    earliest = basis.period.day(basis.ledger.inventory.first_written).replace(day=1)
     for plan in basis.config.subscriptions.values():
         for month in months if plan.fee else ():
-            if plan.covers_month(month):
+            if plan.covers_month(month) and (plan.first or month >= earliest):
                 yield plan.dollars(month_of(month))
 
 
