@@ -61,6 +61,11 @@ class LogFile:
         return self.is_subagent and self.launcher is not None
 
     @property
+    def work_folders(self) -> tuple[str, ...]:
+        """The folder that it counts for, and each that its steps name."""
+        return self.folder, *self.log.folders.values()
+
+    @property
     def root(self) -> "LogFile":
         """The log at the top of the chain of launchers."""
         file = self
@@ -204,7 +209,7 @@ class History:
         seen = [
             (file.header.started or END_OF_TIME, folder, file.root.header.id)
             for file in self.files
-            for folder in (file.folder, *file.log.folders.values())
+            for folder in file.work_folders
         ]
         seen += [
             (record.start, record.project, record.session or "") for record in self.work_records()

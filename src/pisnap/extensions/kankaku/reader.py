@@ -75,11 +75,7 @@ def add_worklogs(history: History, locations: Locations) -> None:
     if locations.worklogs:  # named ones stand in for those that would be discovered
         locations = replace(locations, discover=False)
     measurable = (file for file in history.files if file.producer.has_work_records)
-    cwds = (
-        cwd
-        for file in measurable
-        for cwd in (file.folder, file.header.cwd, *file.log.folders.values())
-    )
+    cwds = (cwd for file in measurable for cwd in (file.header.cwd, *file.work_folders))
     names = dict.fromkeys((locations.kankaku_dir, ".kankaku"))
     folders = locations.project_folders(cwds)
     candidates = [folder / name / FILE_NAME for folder in folders for name in names]

@@ -87,7 +87,7 @@ def _ids_above(file: LogFile | None) -> Iterator[str]:
 
 
 def _folders_of(files: Sequence[LogFile]) -> set[str]:
-    return {folder for file in files for folder in (file.folder, *file.log.folders.values())}
+    return {folder for file in files for folder in file.work_folders}
 
 
 def _remove_side_traces(archive: ArchiveFolder, own_folders: set[str]) -> None:

@@ -299,7 +299,7 @@ class HomeArchives:
         history = self._history
         working: defaultdict[str, set[Home]] = defaultdict(set)
         for file in (file for file in history.files if file.root.header.id not in self._forgotten):
-            for folder in (file.folder, file.header.cwd, *file.log.folders.values()):
+            for folder in (file.header.cwd, *file.work_folders):
                 working[folder].update(filter(None, [self._by_path.get(file.path)]))
         of_pi = [home for home in self._archives if home.source == registry.PI]
 
