@@ -77,8 +77,7 @@ def _checkouts(own: Path) -> list[Checkout]:
         changes.append(Checkout(entries[start].at, _branch(name) if is_whole else ""))
         if not is_whole and _branch(name):
             # What the branch's own reflog has as well was done on that branch.
-            common = own / _text(own / "commondir").strip()
-            done = set(_entries(common / "logs" / "refs" / "heads" / name))
+            done = set(_entries(_common(own) / "logs" / "refs" / "heads" / name))
             sure = [entry.at for entry in entries[start + 1 : end] if entry in done]
             changes.extend(Checkout(at, _branch(name)) for at in sure[:1])
 
@@ -94,6 +93,11 @@ def _checkouts(own: Path) -> list[Checkout]:
             start, arrived = position, rebased[1]
     leave(current := _current(own), len(entries), is_whole=arrived in ("", current))
     return sorted(changes, key=lambda checkout: checkout.at)
+
+
+def _common(own: Path) -> Path:
+    """The folder that git shares among a repository's working trees, from that of one of them."""
+    return own / _text(own / "commondir").strip()
 
 
 def _entries(reflog: Path) -> list[_Entry]:
@@ -138,7 +142,7 @@ def _tree_around(folder: Path) -> _Tree | None:
 
 def _listed_worktrees(trees: Iterable[_Tree]) -> Iterator[tuple[str, _Tree]]:
     """The worktrees that these trees' repositories list. One that was only deleted stays listed."""
-    commons = {tree.own / _text(tree.own / "commondir").strip() for tree in set(trees)}
+    commons = {_common(tree.own) for tree in set(trees)}
     for common in sorted(set(map(os.path.normpath, commons))):
         for name in sorted(glob("worktrees/*/", root_dir=common)):
             if link := _text((own := Path(common, name)) / "gitdir").strip():
