@@ -20,8 +20,10 @@ def without_logged_output(files: Sequence[LogFile]) -> list[LogFile]:
     for file in files:
         if file.log.relayed:
             outputs[file.header.id].append(file)
+    if not outputs:
+        return list(files)
     logs: defaultdict[str | None, list[LogFile]] = defaultdict(list)
-    for file in files if outputs else ():
+    for file in files:
         if not file.log.relayed:
             for session in {file.log.launcher or file.header.id, file.header.parent}:
                 logs[session].append(file)
@@ -29,7 +31,7 @@ def without_logged_output(files: Sequence[LogFile]) -> list[LogFile]:
         for output in family:
             _mark_repeats(output, logs[session])
         _mark_carried_totals(family, logs[session])
-    _mark_copies(files if outputs else ())
+    _mark_copies(files)
     return [
         file
         for file in files
