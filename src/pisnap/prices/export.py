@@ -43,7 +43,7 @@ VENDORS = {
 }
 SERVICES = ("", "fast", "flex", "priority", "ultrafast")
 # OpenAI does not serve these, so a log that says it did means a compatible server of one's own.
-SELF_HOSTED = {"openai": "gpt-oss"}
+SELF_HOSTED = {"openai": ("gpt-oss",)}
 # Names that genai-prices matches by the start of their date, so that no rule spells them out.
 SNAPSHOTS = ("claude-sonnet-4-20250514",)
 # The example of a date is no real snapshot's, so it finds only the rules that take any date.
@@ -90,7 +90,7 @@ def _numbers(release: str) -> list[int]:
 
 def _listings(provider: types.Provider, services_known_from: date) -> Iterator[ListedModel]:
     for model in provider.models:
-        if model.id.startswith(SELF_HOSTED.get(provider.id, "ft:")) or model.id.startswith("ft:"):
+        if model.id.startswith(("ft:", *SELF_HOSTED.get(provider.id, ()))):
             continue
         stems = {model.id.lower(), *_stems(model.match)}
         names = [
