@@ -44,7 +44,7 @@ def strict_json(value: object) -> bytes:
 
 
 def mended_json(data: bytes) -> bytes:
-    """Some JSON that msgspec refused, as it accepts it. Raises BAD_JSON if it is beyond repair."""
+    """JSON rewritten so that msgspec accepts it. Raises BAD_JSON if it is beyond repair."""
     return strict_json(forgiving_json.decode(data.decode("utf-8-sig", "replace")))
 
 

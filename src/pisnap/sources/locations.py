@@ -39,9 +39,8 @@ class Locations:
     discover: bool = True  # also look for extensions' logs in the sessions' working directories
     kankaku_dir: str = ".kankaku"  # absolute, or relative to each project
     project_settings: bool = True  # with `agent_dirs`, also read each project's own session folder
-    start_dir: OptionalPath = (
-        OptionalPath()
-    )  # a project to discover, although no session may name it
+    # A project to discover, although no session may name it.
+    start_dir: OptionalPath = OptionalPath()
     # The homes of agents other than Pi, by the name of their source: {"claude": [folder]}.
     homes: PathsByName = PathsByName()
     # Files and folders of logs outside any home. Each log goes to the source that recognises it.

@@ -116,7 +116,7 @@ class ClaudeWaits:
         self._began, self._open, self._commands = at, {}, {}
 
     def wake(self, at: int) -> None:
-        """A notice begins a turn, unless one is under way."""
+        """Begin a turn at a task's notice, unless one is under way."""
         self._began = self._began or at
 
     def end_turn(self, at: int, duration_ms: int) -> bool:

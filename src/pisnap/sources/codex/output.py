@@ -37,9 +37,8 @@ class _Line(DatedLine):
 
 def parse(path: str, size: int) -> Log | None:
     """The logs in a file of saved output; None if it is no such file."""
-    threads: dict[
-        str, list[CodexCounts | None]
-    ] = {}  # after each turn; None if that did not finish
+    # Each thread's total after each of its turns; None if that did not finish.
+    threads: dict[str, list[CodexCounts | None]] = {}
     totals: list[CodexCounts | None] | None = None
     with open_regular(path) as file:
         lines = LineReader(file, size, _Line, _LINE_START)

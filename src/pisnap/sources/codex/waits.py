@@ -70,7 +70,7 @@ class CodexWaits:
         return CallTime(at, "edit" if name in _EDITS else "other", asked)
 
     def _item(self, item: CodexItem, announced: int, at: int) -> None:
-        """The end of a command or an edit. One within a script is announced before its approval."""
+        """Take in the end of a command or edit. A script's is announced before its approval."""
         if call := self._open.get(item.id):
             _see_end(call, item, at)
         elif any(script.at <= announced for script in self._open.values()):

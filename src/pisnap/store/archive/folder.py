@@ -134,7 +134,7 @@ class ArchiveFolder:
 
     @contextmanager
     def adding_many(self) -> Iterator[None]:
-        """What is added within is on the disk, or has set `failure`, only at the end."""
+        """Hold back writes. Only at the end are the files on the disk, or is `failure` set."""
         self._writer.holds_back = True
         try:
             yield
