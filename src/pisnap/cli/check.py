@@ -1,6 +1,6 @@
 """`pisnap check`."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
@@ -8,9 +8,6 @@ import pisnap
 from pisnap.cli import options
 from pisnap.cli.output import say, tell
 from pisnap.errors import UsageError
-
-if TYPE_CHECKING:
-    pass
 
 
 @click.command(short_help="Test limits on cost, errors and budgets, for CI.")
