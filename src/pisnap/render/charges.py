@@ -10,7 +10,7 @@ from typing import NamedTuple
 from pydantic.alias_generators import to_camel
 
 from pisnap import formats
-from pisnap.days import month_of
+from pisnap.days import are_whole_months
 from pisnap.render.csv import csv_lines
 from pisnap.render.html import sealed_page, stylesheet
 from pisnap.report.dto.charges import Balance, Cause, ChargedAccount, Charges, Gap
@@ -80,7 +80,7 @@ class AccountView:
 
     def _covers_nothing(self) -> bool:
         span = self.account.uncovered[0]
-        return formats.period(span.first, span.last) == formats.month(month_of(span.first))
+        return are_whole_months(span.first, span.last)
 
     def _difference(self, row: Balance | Gap) -> Decimal:
         other_keys = 0 if isinstance(row, Gap) else self._rounded(row.other_keys)

@@ -11,7 +11,7 @@ from decimal import Decimal
 from typing import TYPE_CHECKING, NamedTuple
 
 from pisnap import formats
-from pisnap.days import last_of_month
+from pisnap.days import days_of_month, last_of_month
 from pisnap.report.dto.report import Report
 from pisnap.report.dto.sessions import ContextPoint
 from pisnap.report.dto.spend import Hour
@@ -127,7 +127,7 @@ def charges_chart(account: "ChargedAccount") -> BarChart:
         (share(span.first.day - 1, last.day), share(span.last.day - span.first.day + 1, last.day))
         for span in account.uncovered
     ]
-    labels = [formats.short_day(last.replace(day=day + 1)) for day in range(last.day)]
+    labels = [formats.short_day(day) for day in days_of_month(last)]
     return BarChart(bars, _x_axis(labels), y_ticks, blanks)
 
 
