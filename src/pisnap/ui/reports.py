@@ -208,15 +208,16 @@ def _of_many(loaded: Loaded, query: Query, calendar: Query | None, config: Confi
     else:
         report, advice = build_report(ledger, query), []
         rows = known.row_filters(resolve(ledger, query))
+    suggestions = known.suggestions(query.client)
     return Made(
         report,
         query,
         _shared_ids(loaded.whole),
         list(map(in_page_words, advice)),
         row_filters=rows,
-        suggestions=known.suggestions(query.client),
+        suggestions=suggestions,
         agents=loaded.agents,
-        unmatched=known.unmatched(query),
+        unmatched=known.unmatched(query, suggestions),
         gone_ids=frozenset(session.id for session in ledger.sessions)
         - {file.header.id for file in history.files},
     )

@@ -120,9 +120,9 @@ class KnownNames:
             "person": sorted({stretch.attribution.person for stretch in own} - {""}),
         }
 
-    def unmatched(self, query: Query) -> list[Typo]:
+    def unmatched(self, query: Query, suggestions: dict[str, list[str]]) -> list[Typo]:
         """The typos of a query that was `looked_up`, with the filters to offer in their place."""
-        offered = self.suggestions(query.client) | {"model": list(self._models.values())}
+        offered = suggestions | {"model": list(self._models.values())}
         return [
             typo._replace(names=offered.get(typo.filter.parameter, typo.names))
             for typo in typos(self._ledger, query)
