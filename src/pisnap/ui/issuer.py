@@ -37,14 +37,14 @@ def _books(served: Served) -> Response:
         raise Refusal(400, "`year` must be of the form YYYY.", parameter="year")
     if form == "snapshot" or not (read := served.logs.register_of(served.config)):
         raise not_found()
-    whole = read(None)
-    register = read(int(typed)) if typed else whole
+    register = read(int(typed) if typed else None)
     stem = f"pisnap-books-{typed}".rstrip("-")
     if form == "csv":
         lines = render_csv("books", register.statements, is_for_client=False)
         return attachment(b"".join(lines), form, stem)
     if form != "page":
         return attachment(render_register_json(register), form, stem)
+    whole = read(None) if typed else register
     values = {
         "document": "books.html",
         "report": None,
