@@ -44,7 +44,7 @@ def prices(export: Path | None, **shared: Any) -> None:
 
 
 def _export(path: Path) -> None:
-    """Reads no pisnap.toml, as that may already name the file."""
+    """Write a price table. No pisnap.toml is read, as that may already name the file."""
     from pisnap.workspace.places import usual_locations
 
     check_output(path, ".json", usual_locations())

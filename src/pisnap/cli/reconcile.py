@@ -66,7 +66,7 @@ def reconcile(
 
 
 def history_if_any(job: "Job") -> "pisnap.History":
-    """Without logs, an export still shows what was charged."""
+    """The job's history, or an empty one: without logs, an export still shows what was charged."""
     try:
         return job.load()
     except NoLogs as error:

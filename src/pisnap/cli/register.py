@@ -103,7 +103,7 @@ def write_table(
 
 
 def books_if_any(config: "pisnap.Config", given: Path | None) -> Path | None:
-    """Reading does no harm, so with no books named, a folder `books` is taken for them."""
+    """The books to read: those that are named, or else a folder `books` if there is one."""
     if named := given or config.books:
         return Path(named)
     return usual if (usual := Path("books")).is_dir() else None

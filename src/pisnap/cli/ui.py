@@ -61,7 +61,7 @@ def ui(no_open: bool, books: Path | None, **shared: Any) -> None:
 
 
 def _warmed_logs(given: options.GivenOptions, books: Path | None = None) -> "Logs":
-    """Fail now if nothing can be served, and fill the cache while it is still safe to fork."""
+    """The logs to serve, loaded once: to fail early, and to fill the cache while a fork is safe."""
     from pisnap.cli.job import Job
     from pisnap.cli.register import books_if_any
     from pisnap.ui.reports import Logs
@@ -70,7 +70,7 @@ def _warmed_logs(given: options.GivenOptions, books: Path | None = None) -> "Log
     job.load()
 
     def afresh(scope: "Scope | None" = None) -> Job:
-        """For one request. It has no workers, as a process with threads must not fork."""
+        """A job for one request. It has no workers, as a process with threads must not fork."""
         return Job(replace(given, jobs=1, scope=scope or given.scope), "current")
 
     return Logs(

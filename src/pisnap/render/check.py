@@ -46,7 +46,7 @@ def _total(report: Report) -> str:
 
 
 def _gates(gates: Gates) -> list[str]:
-    """The failed gates come first, so that none is left out for one that passed."""
+    """The table of gates. Failed ones come first, so that none is left out for one that passed."""
     shown, rest = bounded(sorted(gates, key=lambda gate: gate[0]), _MOST_GATES)
     rows = [(inert(name), _result(passed), inert(detail)) for passed, name, detail in shown]
     if rest:
@@ -70,7 +70,7 @@ def _breakdown(report: Report, breakdown: Breakdown) -> list[str]:
 
 
 def _cost(spent: Amount) -> str:
-    """Unpriced tokens are never shown as free."""
+    """A row's cost in words, in which unpriced tokens never look free."""
     if not spent.unpriced:
         return formats.money(spent.cost)
     return f"at least {formats.money(spent.cost)}" if spent.cost else "unpriced"

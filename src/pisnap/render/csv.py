@@ -145,7 +145,7 @@ def render_listed(report: Report, table: str) -> Iterator[bytes]:
 
 
 def _member(holder: object, name: str) -> object:
-    """A row without a `usage` has empty cells for it."""
+    """An attribute, or None of None, so that a row without a `usage` has empty cells for it."""
     return None if holder is None else getattr(holder, name)
 
 

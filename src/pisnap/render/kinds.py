@@ -60,7 +60,7 @@ def _line(row: KindRow, coverage: Coverage) -> KindLine:
 
 
 def _of_totals(report: Report) -> list[KindLine]:
-    """A report of revision 1 or 2 has a cost by kind only if every request logged one."""
+    """The lines for a report of revision 1 or 2, with costs only if all were logged by kind."""
     tokens, cost = report.totals.tokens, report.totals.cost
     is_split = not (cost.unitemised or cost.estimated or tokens.unpriced)
     buckets = {

@@ -30,7 +30,7 @@ class Localised:
         return self.translated(message).format(**values)
 
     def translated(self, text: str) -> str:
-        """For a report's own text, in which braces are no placeholders."""
+        """The translation of a report's own text, in which braces are no placeholders."""
         return self._messages.gettext(text)
 
     def count(self, singular: str, many: str, count: int) -> str:

@@ -36,7 +36,7 @@ def open_ledger(history: History, query: Query, config: Config) -> Ledger:
 
 
 def _require_known_people(history: History, config: Config) -> None:
-    """A mistyped name in a client's `people` would leave all of that person's work unbilled."""
+    """Refuse an unknown name in a client's `people`, as a typo would leave work unbilled."""
     known = sorted({*config.people, *history.owners.values()} - {""})
     for key, client in config.clients.items():
         for person in client.people:

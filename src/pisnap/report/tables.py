@@ -101,7 +101,10 @@ def _requests(basis: Basis) -> Iterator[object]:
 
 
 def _whose(basis: Basis, stretch: Stretch) -> dict[str, object]:
-    """A client's ledger names people and branches only where its statement does."""
+    """A request's client, person, branch and agent.
+
+    A client's ledger names people and branches only where its statement does.
+    """
     names, whose = basis.names, stretch.attribution
     person, git_branch = whose.person, stretch.git_branch.name
     if basis.query.client:

@@ -28,7 +28,7 @@ _LONGEST_TEXT = 1000
 
 
 def require_known_parameters(address: Address) -> None:
-    """A mistyped filter would otherwise give the figure for everything."""
+    """Refuse an unknown parameter, as a mistyped filter would give the figure for everything."""
     for name in sorted(address.parameters.keys() - PARAMETERS):
         close = get_close_matches(name, sorted(PARAMETERS), n=1)
         hint = f" Did you mean `{close[0]}`?" if close else ""

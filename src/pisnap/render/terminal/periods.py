@@ -52,7 +52,7 @@ def _periods(table: Periods) -> RenderableType:
 
 
 def _recent(days: Periods, months: Periods, today: date) -> RenderableType:
-    """Both tables are of today's month and the one before."""
+    """Rows for today, this month and last month. `days` and `months` both cover the two months."""
     this = today.replace(day=1)
     last = this - timedelta(days=1)
     spans = (

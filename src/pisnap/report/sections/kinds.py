@@ -16,7 +16,7 @@ _TOKEN_KINDS: tuple[CostKind, ...] = ("input", "cache-read", "cache-write", "out
 
 
 def cost_by_kind(basis: Basis) -> tuple[KindRow, ...]:
-    """Each request is in the rows of its kinds of token, or whole in one of the last two."""
+    """The cost by kind of token. A request that cannot be split is `unitemised` or `unpriced`."""
     by_rate, logged = defaultdict[Rate, list[Tally]](list), defaultdict[str, list[Tally]](list)
     for spend in basis.selection.spend:
         if spend.rate:
@@ -70,7 +70,7 @@ def _by_detail(spend: Spend) -> Iterator[tuple[str, Tally]]:
 
 
 def _estimated_by_kind(rate: Rate, tally: Tally) -> dict[str, int]:
-    """Each request was rounded on its own, so their sum is shared out and not worked out again."""
+    """A tally's estimate by kind, shared out and not priced again, as each request was rounded."""
     hour, fees = min(tally.cache_write_1h, tally.cache_write), tally.searches * rate.search
     exact = (
         tally.input * rate.input,

@@ -103,7 +103,7 @@ def _fees(basis: Basis, spends: Sequence[Spend], months: Sequence[date]) -> Frac
 
 
 def _whole_fees(basis: Basis, months: Sequence[date]) -> Iterator[Fraction | None]:
-    """A plan with no `from` is taken to begin with the logs."""
+    """Each plan's fee for each of these months. One with no `from` begins with the logs."""
     earliest = basis.period.day(basis.ledger.inventory.first_written).replace(day=1)
     for plan in basis.config.subscriptions.values():
         for month in months if plan.fee else ():
