@@ -79,6 +79,21 @@ def test_a_lost_void_is_noticed(cli, work):
     assert "damaged-books: record.2.json is missing" in refused(cli)
 
 
+@pytest.mark.parametrize("has_other_records", [False, True])
+def test_verify_fails_for_a_lost_record_until_a_close_accepts_that(cli, work, has_other_records):
+    work("11-02T09:00", 60)
+    closed(cli)
+    if has_other_records:
+        closed(cli, **OCTOBER)
+    RECORD.unlink()
+    result = cli("verify", "books")
+    assert (result.code, "the record of 2026-001 is missing" in result.text) == (1, True)
+    shutil.copytree("books/2026-11/acme", "received/2026-11/acme")
+    assert cli("verify", "received").code == 0
+    closed(cli, "--accept=damaged-books", month="2026-12")
+    assert cli("verify", "books").code == 0
+
+
 def test_joined_books_that_share_a_reference_can_be_mended(cli, work):
     work("09-02T09:00", 60)
     work("10-02T09:00", 30)

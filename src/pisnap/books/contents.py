@@ -103,7 +103,16 @@ class Books:
         return tuple(sorted({PI, *shown})) if reports else ()
 
     def faults(self) -> Iterator[str]:
-        """The signs that a record was lost, or that two copies of the books were joined."""
+        """The signs that a record was lost, or that two copies of the books were joined.
+
+        One that a close has accepted is left out.
+        """
+        accepted = [remark for record in self.records for remark in record.accepted]
+        for fault in self._all_faults():
+            if not any(remark.endswith(f": {fault}") for remark in accepted):
+                yield fault
+
+    def _all_faults(self) -> Iterator[str]:
         for row in self.statements:
             if row.sent.issued and not row.entry:  # only release 0.2 left none, and it gave no date
                 yield f"the record of {row.sent.reference} is missing from {row.month}"

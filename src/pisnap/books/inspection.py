@@ -8,7 +8,9 @@ from typing import NamedTuple
 from pisnap.arguments import AnyPath, as_path
 from pisnap.books import shelf
 from pisnap.books.audit import LIMIT, audit_files
+from pisnap.books.contents import Books
 from pisnap.books.folder import JSON, holds_statement, read_folder
+from pisnap.books.overview import OVERVIEW
 from pisnap.books.record import Record
 from pisnap.books.verify import Verdict
 from pisnap.errors import FileError, UsageError
@@ -16,6 +18,7 @@ from pisnap.formats import plural
 from pisnap.report.saved import parse_report
 
 _DRAFT = "it is a draft, which was never issued, and no closed folder"
+_REMEDY = "Restore them from a backup, or close the next month with --accept damaged-books."
 
 
 class _Label(NamedTuple):
@@ -53,7 +56,13 @@ def audit(folder: AnyPath, signer: bytes | None = None) -> Verdict:
             "or a page or JSON report"
         )
     voids = {row.void.reference for rows in records.values() for row in rows if row.void}
-    return _summary({path.relative_to(top): checked[path] for path in sorted(checked)}, voids)
+    verdict = _summary({path.relative_to(top): checked[path] for path in sorted(checked)}, voids)
+    # A client may file its folders by month too, but it has no record and no overview.
+    is_issuers = any(records[month] or (month / OVERVIEW).exists() for month in months[1:])
+    if verdict.holds and is_issuers and (faults := list(Books(top).faults())):
+        summary = "each statement follows from its evidence, but the books are damaged"
+        return Verdict(False, summary, [*(f"FAIL  {fault}" for fault in faults), _REMEDY])
+    return verdict
 
 
 def _check(folder: Path, signer: bytes | None) -> _Checked:

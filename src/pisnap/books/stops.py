@@ -93,10 +93,7 @@ def _missing_archive(review: Review) -> Iterator[str]:
 
 
 def _damaged_books(review: Review) -> Iterator[str]:
-    accepted = [remark for record in review.books.records for remark in record.accepted]
-    for fault in review.books.faults():
-        if not any(remark.endswith(f": {fault}") for remark in accepted):
-            yield fault
+    return review.books.faults()
 
 
 def _over_budget(review: Review) -> Iterator[str]:
