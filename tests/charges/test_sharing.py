@@ -285,6 +285,33 @@ def test_billed_usage_whose_log_is_gone_is_never_a_difference(cli, month, sessio
     assert not (NOVEMBER / "acme").exists()
 
 
+@pytest.mark.parametrize("lost", ["edge", "far", None])
+@pytest.mark.parametrize(
+    ("zone", "neighbour", "day", "at"),
+    [("Asia/Tokyo", 12, 30, "20:00"), ("America/Los_Angeles", 10, 1, "03:00")],
+)
+def test_lost_usage_that_a_neighbouring_month_bills_stops_a_difference(
+    cli, sessions, zone, neighbour, day, at, lost
+):
+    terms(top=f'timezone = "{zone}"')
+    work(sessions, day, 50, at="12:00")
+    work(sessions / "edge", day, 5, cwd="/w/beta", at=at)
+    far = Log(f"2026-{neighbour}-15T09:00", "/w/beta", id="far")
+    far.turn((1000, 0, 0, 0), SONNET, usage=usage((1000, 0, 0, 0)) | {"cost": {"total": 1}})
+    far.write(sessions / "far")
+    export(row(day, 55))
+    close(cli, month=neighbour)
+    assert sent(f"2026-{neighbour}/beta") == {"usage": "6.00"}
+    if lost:
+        next((sessions / lost).rglob("*.jsonl")).unlink()
+    if lost == "edge":
+        assert "deleted-logs: the logs lack 1 request" in close(cli, code=1)
+        assert not NOVEMBER.exists()
+    else:
+        close(cli)
+        assert Decimal(sent("2026-11/acme").get("difference", 0)) == 0
+
+
 def test_nothing_of_an_export_reaches_a_clients_folder(cli, sessions):
     """Not on a statement, a late line or a correction, from any provider's columns."""
     work(sessions, 2, 50), work(sessions, 2, 30, cwd="/w/beta")

@@ -12,7 +12,6 @@ from itertools import groupby
 from operator import itemgetter
 from typing import NamedTuple
 
-from pisnap.books.contents import neighbours
 from pisnap.books.month import Month
 from pisnap.books.record import Held
 from pisnap.errors import UsageError
@@ -49,7 +48,7 @@ def clashes(month: Month, keys: Collection[str]) -> list[Clash]:
     fresh = {key: month.fresh(key) for key in keys}
     standing = {
         _Holder(closed, key): closed.held(key)
-        for closed in (month, *_neighbours(month))
+        for closed in (month, *month.closed_neighbours())
         for key in sorted({*closed.closed, *closed.today.config.clients})
         if closed.is_billed(key) and not (closed is month and key in keys)
     }
@@ -68,13 +67,6 @@ def clashes(month: Month, keys: Collection[str]) -> list[Clash]:
         Clash(key, closed.name, other, closed.reference(other), "a difference", what)
         for key, (closed, other), what in _same_charges(month, fresh, standing)
     ]
-
-
-def _neighbours(month: Month) -> Iterator[Month]:
-    """The months before and after a month, if they are closed."""
-    for name in neighbours(month.name):
-        if zone := month.today.books.timezone(name):
-            yield month.today.closed_month(name, zone)
 
 
 Found = Iterator[tuple[str, _Holder, str]]

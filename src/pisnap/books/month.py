@@ -1,6 +1,6 @@
 """A month worked out from today's logs, and held against what the books have of it."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from functools import cache, cached_property
@@ -10,7 +10,8 @@ import msgspec
 
 from pisnap.billing.differences import DifferenceShare, Tab, share_of
 from pisnap.books import sharing
-from pisnap.books.contents import Books
+from pisnap.books.contents import Books, neighbours
+from pisnap.books.edges import count_gone_at_edge
 from pisnap.books.record import ChargedItem, General, Held, HeldDifference, Record, Waiver, as_typed
 from pisnap.books.terms import GENERAL, MonthTerms
 from pisnap.books.unrecorded import Unrecorded
@@ -120,6 +121,12 @@ class Month:
     @cached_property
     def with_todays_terms(self) -> "Month":
         return Month(self.today, self.name, self.period.zone.key, renewed=self.terms.todays.clients)
+
+    def closed_neighbours(self) -> Iterator["Month"]:
+        """The months before and after this one, if they are closed."""
+        for name in neighbours(self.name):
+            if zone := self.today.books.timezone(name):
+                yield self.today.closed_month(name, zone)
 
     def bill(self, key: str, without: frozenset[int] = frozenset()) -> Bill:
         """A client's month as it is now, less any work that was waived."""
@@ -251,9 +258,14 @@ class Month:
         """As `count_gone`, but of everyone's requests if the client shares a cost with them."""
         record = self.entries[key][0] if key in self.entries else self.first_whole
         gone = self._count_gone_of_voided(key) if self.is_open(key) else self.count_gone(key)
-        if record is None or not (self.fresh(key).fees or self.share(key)):
-            return gone
-        return max(gone, sum(map(is_paid, record.seen - self.work.seen)))
+        if record and (self.fresh(key).fees or self.share(key)):
+            gone = max(gone, sum(map(is_paid, record.seen - self.work.seen)))
+        return gone + (self._gone_at_edges if self.share(key) else 0)
+
+    @cached_property
+    def _gone_at_edges(self) -> int:
+        first = first_of_month(self.name)
+        return sum(count_gone_at_edge(other, first) for other in self.closed_neighbours())
 
     def _count_gone_of_voided(self, key: str) -> int:
         """How many requests the logs lack of the void statement that a new one would redo."""
