@@ -155,10 +155,8 @@ class Month:
     def _tabs_now(self, key: str) -> dict[str, Tab]:
         if (held := self.held_difference(key)) is None:
             return {}
-        first, own = (
-            first_of_month(self.name),
-            (waiver for waiver in self._waivers if waiver.client == key),
-        )
+        first = first_of_month(self.name)
+        own = (waiver for waiver in self._waivers if waiver.client == key)
         return sharing.tabs_now(
             held, first, self.terms.todays, own, is_renewed=key in self.terms.renewed
         )
