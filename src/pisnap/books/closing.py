@@ -18,7 +18,7 @@ from pisnap.books.late import Decision, look_back
 from pisnap.books.month import Month, Today
 from pisnap.books.overview import OVERVIEW, refresh_overviews, render_overview
 from pisnap.books.plan import Plan
-from pisnap.books.record import Entry, General, Notes, Record, as_typed
+from pisnap.books.record import ClientEntry, General, Notes, Record, as_typed
 from pisnap.books.shelf import Contents, Issued
 from pisnap.books.stops import FoundStops, Review, check_names, find_stops
 from pisnap.config import NO_CLIENTS, Config
@@ -280,13 +280,13 @@ class _Run:
         return render_overview(self._books.with_draft(record, drafts), month.name, is_draft=True)
 
     def _record(self, made: Mapping[str, _Made], accepted: Sequence[str], notes: Notes) -> Record:
-        month, plan, general, entries = self.month, self._plan, list[General](), list[Entry]()
+        month, plan, general, entries = self.month, self._plan, list[General](), list[ClientEntry]()
         for key in plan.entered:
             if month.terms.general(key) not in general:
                 general.append(month.terms.general(key))
             statement = (made[key].issued.report if key in made else plan.report(key)).statement
             assert statement
-            entry = Entry(
+            entry = ClientEntry(
                 client=key,
                 terms=as_typed(month.terms.of(key)),
                 digits=month.terms.of(key).digits,

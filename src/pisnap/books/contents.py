@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple, Self
 
 from pisnap.books import shelf
-from pisnap.books.record import Carry, Entry, MonthCost, Record, Sent, Waiver
+from pisnap.books.record import Carry, ClientEntry, MonthCost, Record, Sent, Waiver
 from pisnap.books.shelf import Issued
 from pisnap.days import first_of_month, last_of_month, month_of
 from pisnap.errors import FileError
@@ -29,7 +29,7 @@ class Posted(NamedTuple):
     sent: Sent
     status: Status
     issued: Issued | None  # None if its folder is gone
-    entry: Entry | None  # None if it has no record, as one that release 0.2 closed
+    entry: ClientEntry | None  # None if it has no record, as one that release 0.2 closed
 
 
 class Books:
@@ -129,7 +129,7 @@ class Books:
     def records_of(self, month: str) -> list[Record]:
         return [record for record in self.records if record.month == month]
 
-    def entries(self, month: str) -> dict[str, tuple[Record, Entry]]:
+    def entries(self, month: str) -> dict[str, tuple[Record, ClientEntry]]:
         """Each client's latest entry, unless its statement no longer stands."""
         records, standing = self.records_of(month), self.standing(month)
         latest = {entry.client: (record, entry) for record in records for entry in record.entries}

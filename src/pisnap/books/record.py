@@ -124,7 +124,7 @@ class Unbilled(Model):
     note: str | None = None
 
 
-class Entry(Model):
+class ClientEntry(Model):
     """One client's month. A later entry for the same client and month takes its place."""
 
     client: str
@@ -199,7 +199,7 @@ class Record(Model):
     waivers: tuple[Waiver, ...] = ()
     costs: tuple[MonthCost, ...] = ()
     charges: dict[YearMonth, tuple[ChargedAccount, ...]] = {}  # each month's reconciliation
-    entries: tuple[Entry, ...] = ()
+    entries: tuple[ClientEntry, ...] = ()
     other_work: Keys = frozenset()  # what was seen of the month, and is in no entry
     general: tuple[General, ...] = ()
     notes: Notes | None = None  # None for a void

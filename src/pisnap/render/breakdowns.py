@@ -29,7 +29,7 @@ class Detail(NamedTuple):
         return f"{self.heading}|{self.classes}"
 
 
-class Line(NamedTuple):
+class ShownRow(NamedTuple):
     """A row of a breakdown as it is shown."""
 
     label: str  # empty for the work that belongs to no row
@@ -40,12 +40,12 @@ class Line(NamedTuple):
     key: Hashable = None  # by which the browser finds the filter for this row
 
 
-class Lines(NamedTuple):
+class ShownRows(NamedTuple):
     """A breakdown as it is shown, from top to bottom."""
 
-    single: list[Line]
-    others: Line | None  # the sum of the rows that there is no room for
-    unassigned: Line | None  # always in sight, as it says how much the other lines leave open
+    single: list[ShownRow]
+    others: ShownRow | None  # the sum of the rows that there is no room for
+    unassigned: ShownRow | None  # always in sight, as it says how much the other lines leave open
 
 
 class Breakdown(NamedTuple):
@@ -73,15 +73,15 @@ class Breakdown(NamedTuple):
     def assigned_rows(self, report: Report) -> Rows:
         return [row for row in self.rows(report) or () if not self.is_unassigned(row)]
 
-    def lines(self, report: Report, most: int) -> Lines:
+    def lines(self, report: Report, most: int) -> ShownRows:
         """The breakdown in at most `most` lines, and one more for any unassigned work."""
         columns = self.columns(report)
 
-        def line(label: str, rows: Rows, **more: Any) -> Line:
+        def line(label: str, rows: Rows, **more: Any) -> ShownRow:
             details = [column.of_rows(rows) for column in columns]
-            return Line(label, details, amount(*(row.usage for row in rows)), **more)
+            return ShownRow(label, details, amount(*(row.usage for row in rows)), **more)
 
-        def single(row: Any) -> Line:
+        def single(row: Any) -> ShownRow:
             share = row.cost_percent if self.has_shares and row.usage.cost.effective else None
             label = self.label(row) or ""
             return line(label, [row], share=share, tag=self.tag(row), key=self.key(row))
@@ -89,18 +89,18 @@ class Breakdown(NamedTuple):
         shown, rest = bounded(self.assigned_rows(report), most)
         others = line(f"{len(rest):,} other {self.plural}", rest) if rest else None
         unassigned = map(single, filter(self.is_unassigned, self.rows(report) or ()))
-        return Lines(list(map(single, shown)), others, next(unassigned, None))
+        return ShownRows(list(map(single, shown)), others, next(unassigned, None))
 
-    def folded(self, report: Report) -> Line:
+    def folded(self, report: Report) -> ShownRow:
         """The sum of the rows that are out of sight at first."""
         rows = self.assigned_rows(report)[self.unfolded :]
         details = [column.of_rows(rows) if rows else "" for column in self.columns(report)]
         label = f"{len(rows):,} more {self.plural}"
-        return Line(label, details, amount(*(row.usage for row in rows)))
+        return ShownRow(label, details, amount(*(row.usage for row in rows)))
 
-    def total(self, report: Report) -> Line:
+    def total(self, report: Report) -> ShownRow:
         details = [column.total(report) or "" for column in self.columns(report)]
-        return Line("Total", details, amount(report.totals))
+        return ShownRow("Total", details, amount(report.totals))
 
 
 def _count(heading: str, field: str, total: Callable[[Report], int]) -> Detail:

@@ -6,7 +6,7 @@ from rich.console import RenderableType
 
 from pisnap import formats
 from pisnap.render import kinds, words
-from pisnap.render.breakdowns import BREAKDOWNS, Line
+from pisnap.render.breakdowns import BREAKDOWNS, ShownRow
 from pisnap.render.terminal.pieces import (
     AMOUNTS,
     Piece,
@@ -79,7 +79,7 @@ def _breakdown(
     kept = [at for at, detail in details.items() if "minor" not in detail.classes]
     shares = [TextColumn("Share of cost", is_minor=True)] if breakdown.has_shares else []
 
-    def row(line: Line, label: Piece, share: Piece) -> Row:
+    def row(line: ShownRow, label: Piece, share: Piece) -> Row:
         figures = *(line.details[at] for at in kept), *amounts(line.amount, places(report))
         return (label, share, *figures) if shares else (label, *figures)
 
