@@ -87,6 +87,16 @@ def test_ctrl_c_while_workers_start_ends_quietly(method):
 
 
 @linux_only
+def test_ctrl_c_during_a_finalizer_ends_quietly():
+    setup = (
+        "import weakref; reading._read_all = "
+        "lambda *_: weakref.finalize(set(), signal.raise_signal, signal.SIGINT)"
+    )
+    process = start(setup=setup)
+    assert (*process.communicate(timeout=60), process.returncode) == (b"", b"", 130)
+
+
+@linux_only
 @pytest.mark.parametrize("how", ["ctrl-c", "kill"])
 @pytest.mark.parametrize("base", [[*ARGUMENTS, "-o", "out.json"], PAGE], ids=["json", "page"])
 def test_stopping_a_run_leaves_no_worker_and_no_file(how, base):

@@ -4,6 +4,8 @@ import gc
 import os
 import re
 import signal
+import subprocess
+import sys
 import threading
 from pathlib import Path
 
@@ -216,6 +218,20 @@ def test_a_signal_ends_it_cleanly(name):
     assert (server.process.returncode, out, err.count("\n")) == (0, "", 1)
 
 
+@posix_only
+@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM"])
+def test_a_signal_that_comes_during_a_finalizer_ends_it_too(name):
+    script = f"""
+import signal, weakref
+from pisnap.cli import main, ui
+ui.say = lambda url: weakref.finalize(set(), signal.raise_signal, signal.{name})
+main.run()
+"""
+    command = [sys.executable, "-c", script, "ui", "--demo", "--no-open"]
+    done = subprocess.run(command, capture_output=True, timeout=PATIENCE_SECONDS)
+    assert (done.returncode, done.stderr.count(b"\n")) == (0, 1)
+
+
 @pytest.mark.parametrize(
     ("arguments", "code"), [("", 3), ("--demo --client nobody", 2), ("--demo --theme blue", 2)]
 )
@@ -238,7 +254,6 @@ def test_it_opens_the_url_collects_garbage_and_never_forks(cli, monkeypatch, opt
 
     monkeypatch.setattr("pisnap.ui.server.serve", serve)
     monkeypatch.setattr("pisnap.cli.ui.open_browser", opened.append)
-    monkeypatch.setattr("signal.signal", lambda number, handler: None)
     gc.disable()
     try:
         assert cli("ui", "--demo", "--jobs", "4", *options).text == "http://url/\n"

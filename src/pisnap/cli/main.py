@@ -130,7 +130,15 @@ def main(arguments: Sequence[str] | None = None) -> int:
     return code or 0
 
 
+def _end_on_dropped_interrupt(dropped: "sys.UnraisableHookArgs") -> None:
+    """End on a Ctrl-C that came during a finalizer, where Python would print it and go on."""
+    if dropped.exc_type is KeyboardInterrupt:
+        os._exit(_INTERRUPTED)
+    sys.__unraisablehook__(dropped)
+
+
 def run() -> NoReturn:
+    sys.unraisablehook = _end_on_dropped_interrupt
     # A run makes many small objects and next to no cycles, so collecting only costs time.
     gc.disable()
     # Otherwise pydantic searches every installed package for plugins.

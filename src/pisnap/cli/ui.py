@@ -2,9 +2,7 @@
 
 import gc
 import shlex
-import signal
 import threading
-from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -53,11 +51,7 @@ def ui(no_open: bool, books: Path | None, **shared: Any) -> None:
 
     logs = _warmed_logs(options.GivenOptions(**shared), books)
     gc.enable()  # it is off for the sake of short runs
-    with suppress(KeyboardInterrupt):
-        # SIGINT too, which a shell turns off for what it starts in the background.
-        for number in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(number, signal.default_int_handler)
-        serve(logs, announce, warn=lambda message: tell(*message.split("\n")))
+    serve(logs, announce, warn=lambda message: tell(*message.split("\n")))
 
 
 def _warmed_logs(given: options.GivenOptions, books: Path | None = None) -> "Logs":
