@@ -6,11 +6,10 @@ the rest of a run, a configured archive included, treats it like a log that is s
 
 import os
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cache
 from pathlib import Path, PurePath
-from typing import TypeVar
 from urllib.parse import quote, unquote_to_bytes
 
 import msgspec
@@ -20,25 +19,22 @@ from xxhash import xxh3_64_hexdigest
 from pisnap.atomic import write_whole
 from pisnap.errors import FileError
 from pisnap.extensions.integrations.reader import read_extension_logs
-from pisnap.facts.extensions import Worklog
 from pisnap.facts.history import History, KeptHome, Watch, Worktree
 from pisnap.facts.integration import Observation
 from pisnap.facts.log import Log
 from pisnap.facts.paths import is_below
-from pisnap.facts.problems import Located
 from pisnap.sources import registry
 from pisnap.sources.base import Read
 from pisnap.sources.discovery import Unit
 from pisnap.sources.locations import Home, Locations
 from pisnap.store.archive import kinds, logs, worktrees
+from pisnap.store.archive.exchange import Exchange, Keepers
 from pisnap.store.archive.files import ArchiveKey, State
 from pisnap.store.archive.folder import ArchiveFolder, merged_states, notes_in
 from pisnap.store.archive.forgotten import ForgottenSessions
-from pisnap.store.archive.kinds import ArchivedLog, ArchivedReflog, ArchivedWorklog, FactKind
+from pisnap.store.archive.kinds import ArchivedLog, ArchivedReflog
 from pisnap.store.reading import Reading
 from pisnap.textfiles import read_small
-
-T = TypeVar("T")
 
 NOTE = "home.json"
 
@@ -111,24 +107,17 @@ class HomeArchives:
 
     def add_saved_runs(self) -> None:
         if self._archives:
-            history = self._history
-            sessions = self._homes_by(lambda log: [log.header.id] if log.header else [])
-            runs = ((run.note.run, run, sessions[run.launcher]) for run in history.saved_runs)
-            history.saved_runs = self._exchange(kinds.SAVED_RUN, runs, history.saved_runs)
+            keepers: defaultdict[str, set[ArchiveFolder]] = defaultdict(set)
+            for home, own in self._logs.items():
+                for header in filter(None, (log.header for log in own)):
+                    keepers[header.id].add(self._archives[home])
+            self._exchange.saved_runs(lambda run: keepers[run.launcher])
 
     def add_side_logs(self) -> None:
         """Save each other fact with the homes that led to it, and add those that are gone."""
         if not self._archives:
             return
-        history = self._history
-        boards = (
-            (board.key, replace(board, path=""), self._around(registry.PI, board.path))
-            for board in history.boards
-        )
-        known = self._exchange(kinds.BOARD, boards, history.boards)
-        paths = {board.key: board.path for board in history.boards}
-        history.boards = [replace(board, path=paths.get(board.key, "")) for board in known]
-        history.boards.sort(key=lambda board: board.key)
+        self._exchange.boards(lambda board: self._of(self._around(registry.PI, board.path)))
         self._add_observations()
         if self._discovers:
             self._add_project_logs()
@@ -274,12 +263,13 @@ class HomeArchives:
         self._taken.add(path)
         return path
 
-    def _homes_by(self, names: Callable[[Log], Iterable[str]]) -> defaultdict[str, set[Home]]:
-        homes: defaultdict[str, set[Home]] = defaultdict(set)
-        for home, own in self._logs.items():
-            for name in (name for log in own for name in names(log)):
-                homes[name].add(home)
-        return homes
+    @property
+    def _exchange(self) -> Exchange:
+        restoring = self._archives.items() if self._locations.restores else ()
+        return Exchange(self._history, {archive: home.path for home, archive in restoring})
+
+    def _of(self, homes: Iterable[Home]) -> Keepers:
+        return [self._archives[home] for home in homes]
 
     def _add_observations(self) -> None:
         history, kind = self._history, kinds.OBSERVATIONS
@@ -303,73 +293,25 @@ class HomeArchives:
                 working[folder].update(filter(None, [self._by_path.get(file.path)]))
         of_pi = [home for home in self._archives if home.source == registry.PI]
 
-        def homes(path: str, projects: Iterable[str]) -> Sequence[Home]:
+        def keepers(path: str, projects: Collection[str]) -> Keepers:
             there = [home for home in of_pi if any(home in working[name] for name in projects)]
-            return self._around(registry.PI, path) or there or of_pi[:1]
+            return self._of(self._around(registry.PI, path) or there or of_pi[:1])
 
-        runs = []
-        for run in history.umbra_runs:
-            stored = replace(run, folder=os.path.basename(run.folder))
-            runs.append((run.identity, stored, homes(run.folder, [run.project])))
-        live = [run for _, run, _ in runs]
-        lost = [run for run in self._exchange(kinds.UMBRA_RUN, runs, live) if run not in live]
-        history.umbra_runs += lost
-        history.umbra_runs.sort(key=lambda run: run.order)
+        self._exchange.umbra_runs(lambda run: keepers(run.folder, [run.project]))
         if not self._locations.worklogs:
-            self._add_worklogs(homes)
+            self._exchange.worklogs(
+                lambda log: keepers(log.path, {record.project for record in log.records})
+            )
             for record in history.work_records():
                 if record.session not in self._forgotten:
                     working[record.project] = working[record.project] or set(of_pi[:1])
         reflogs = (
-            (folder, ArchivedReflog(folder, checkouts), working[folder])
+            (folder, ArchivedReflog(folder, checkouts), self._of(working[folder]))
             for folder, checkouts in history.reflogs.items()
         )
-        for reflog in self._exchange(kinds.REFLOG, reflogs, []):
+        for reflog in self._exchange.facts(kinds.REFLOG, reflogs).values():
             history.reflogs[reflog.folder] = reflog.checkouts
         history.reflogs = dict(sorted(history.reflogs.items()))
-
-    def _add_worklogs(self, homes: Callable[[str, Iterable[str]], Sequence[Home]]) -> None:
-        history, kind = self._history, kinds.WORKLOG
-        live, paths = {}, {}
-        for path, records, remnants in sorted(history.worklogs, key=lambda log: len(log.records)):
-            if records:
-                paths[key := ArchiveKey.of(kind.name, records[0].id)] = path
-                faults = [found.problem for found in history.problems if found.path == path]
-                live[key] = ArchivedWorklog(records, remnants, faults)
-        for key, worklog in live.items():
-            for home in homes(paths[key], {record.project for record in worklog.records}):
-                self._archives[home].save(kind, {key: worklog})
-        if not self._locations.restores:
-            return
-        archives = self._archives.values()
-        held = {
-            key: home
-            for home, archive in self._archives.items()
-            for key, _ in archive.of_kind(kind)
-        }
-        by_path = {worklog.path: worklog for worklog in history.worklogs}
-        for key, known in merged_states(archives, kind, live).items():
-            if not (path := paths.get(key, "")):
-                path = os.path.join(held[key].path, key.digest, "worklog.jsonl")
-                history.problems += [Located(path, problem, True) for problem in known.problems]
-            by_path[path] = Worklog(path, known.records, known.remnants)
-        history.worklogs = list(by_path.values())
-
-    def _exchange(
-        self,
-        kind: FactKind[T],
-        found: Iterable[tuple[object, T, Iterable[Home]]],
-        otherwise: list[T],
-    ) -> list[T]:
-        """Save facts, each given with its identity and its homes, and return all of their kind."""
-        live = {}
-        for identity, value, homes in found:
-            live[key := ArchiveKey.of(kind.name, identity)] = value
-            for home in homes:
-                self._archives[home].save(kind, {key: value})
-        if not self._locations.restores:
-            return otherwise
-        return list(merged_states(self._archives.values(), kind, live).values())
 
     def _sum_up(self, home: Home, archive: ArchiveFolder) -> None:
         """Note beside the facts whose they are, and tell the history how it went."""

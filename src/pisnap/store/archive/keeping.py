@@ -13,17 +13,18 @@ from pisnap.errors import FileError
 from pisnap.facts.extensions import Worklog
 from pisnap.facts.history import Checkout, History, LogFile, Sighting
 from pisnap.facts.instants import END_OF_TIME
-from pisnap.facts.problems import ARCHIVE_GONE, Located, Problem
+from pisnap.facts.problems import ARCHIVE_GONE
 from pisnap.sources import registry
 from pisnap.sources.base import Read
 from pisnap.sources.discovery import Unit, original_path
 from pisnap.sources.locations import Locations
 from pisnap.store.archive import kinds, logs, watches, worktrees
+from pisnap.store.archive.exchange import Exchange, Keepers
 from pisnap.store.archive.files import ArchiveKey, State, refused
 from pisnap.store.archive.folder import ArchiveFolder, merged_states, notes_in, stored_states
 from pisnap.store.archive.forgotten import ForgottenSessions
 from pisnap.store.archive.homes import HomeArchives
-from pisnap.store.archive.kinds import ArchivedLog, ArchivedReflog, ArchivedWorklog, FactKind
+from pisnap.store.archive.kinds import ArchivedLog, ArchivedReflog, FactKind
 from pisnap.store.reading import Reading
 
 T = TypeVar("T")
@@ -43,6 +44,8 @@ class Archives:
         self._all = [
             ArchiveFolder(path, reading.cache, history.problems, may_fail=True) for path in distinct
         ]
+        folders = {archive: os.path.abspath(archive.path) for archive in self._all}
+        self._exchange = Exchange(history, folders)
         self._homes = HomeArchives(locations, reading, history)
         self._of_homes: set[str] = set()  # the paths of the logs in them, deleted or not
         self._kept = self._all[0] if locations.kept_archive else None
@@ -73,8 +76,7 @@ class Archives:
             return read
         self._of_homes = {unit.path for unit in units}
         history, live = self._history, logs.by_key(read, self._reading.person_of)
-        runs = ((run.note.run, run) for run in history.saved_runs)
-        history.saved_runs = self._exchange(kinds.SAVED_RUN, runs)
+        self._exchange.saved_runs(lambda run: self._keepers(registry.PI))
         if self._kept:
             self._save_logs(self._kept, live)
         known = {unit for unit, _ in live.values()}
@@ -98,22 +100,22 @@ class Archives:
         history = self._history
         present = [file for file in history.files if file.path in self._of_homes]
         saved = [file for file in present if self._keeps(file.producer.name, file.path)]
-        self._add_worklogs()
+        self._exchange.worklogs(lambda log: self._keepers(registry.PI, log.path), self._owner)
         self._add_reflogs(present, saved)
         ids = {file.root.header.id for file in saved}
         if self._keeps(registry.PI):
             ids.update(record.session or "" for record in history.work_records())
         self._save(kinds.WORKTREE, worktrees.to_keep(history.worktrees, ids))
-        boards = ((board.key, replace(board, path="")) for board in history.boards)
-        history.boards = sorted(self._exchange(kinds.BOARD, boards), key=lambda board: board.key)
-        runs = (replace(run, folder=os.path.basename(run.folder)) for run in history.umbra_runs)
-        history.umbra_runs = self._exchange(kinds.UMBRA_RUN, ((run.identity, run) for run in runs))
-        history.umbra_runs.sort(key=lambda run: run.order)
-        observed = [("", history.observations)] if history.observations else []
-        history.observations = next(iter(self._exchange(kinds.OBSERVATIONS, observed)), [])
-        named = history.named_folders
-        history.named_folders = self._exchange(kinds.FOLDER, zip(named, named, strict=True))
-        sightings = self._exchange(kinds.SIGHTING, self._sightings(saved))
+        of_pi = self._keepers(registry.PI)
+        self._exchange.boards(lambda board: of_pi)
+        self._exchange.umbra_runs(lambda run: of_pi)
+        observed = [("", history.observations, of_pi)] if history.observations else []
+        known = self._exchange.facts(kinds.OBSERVATIONS, observed)
+        history.observations = next(iter(known.values()), [])
+        named = ((folder, folder, of_pi) for folder in history.named_folders)
+        history.named_folders = list(self._exchange.facts(kinds.FOLDER, named).values())
+        self._save(kinds.SIGHTING, today := _by_key(kinds.SIGHTING, self._sightings(saved)))
+        sightings = self._merged(kinds.SIGHTING, today).values()
         # A name that was corrected has no logs left, and must not look like a forgotten laptop.
         people = {
             state.value.person for states in self._stored(kinds.LOG).values() for state in states
@@ -124,6 +126,9 @@ class Archives:
     def _keeps(self, source: str, path: str = "") -> bool:
         """Whether this run saves an agent's file. One in a collected folder was asked for."""
         return source in self._kept_sources or bool(path and self._locations.is_collected(path))
+
+    def _keepers(self, source: str, path: str = "") -> Keepers:
+        return [self._kept] if self._kept and self._keeps(source, path) else []
 
     def _take_in(self, kept: ArchiveFolder, other: ArchiveFolder) -> None:
         """Copy another archive, and record the owners that only its folder gives its logs.
@@ -155,7 +160,7 @@ class Archives:
 
     def _fullest(self, live: logs.LiveLogs) -> Iterator[tuple[Unit, ArchivedLog]]:
         """Each version of each log that counts. One that has no file is given a path."""
-        stored, folders = self._stored(kinds.LOG), self._folders(kinds.LOG)
+        stored, folders = self._stored(kinds.LOG), self._exchange.folders(kinds.LOG)
         taken, is_copy = set[str](), self._colleagues_copies(live, stored)
         for key in sorted({*live, *stored}):
             unit, present = live.get(key, (None, None))
@@ -220,7 +225,7 @@ class Archives:
     def _is_wanted(self, key: ArchiveKey, archived: ArchivedLog) -> bool:
         if archived.source not in registry.TITLES:
             why = "it holds the logs of an agent that this pisnap does not know; upgrade pisnap"
-            self._history.problems.append(refused(self._folders(kinds.LOG)[key], why))
+            self._history.problems.append(refused(self._exchange.folders(kinds.LOG)[key], why))
             return False
         asked = self._locations.archived_sources
         return asked is None or archived.source in asked
@@ -244,29 +249,6 @@ class Archives:
         asked = self._locations.archived_sources or registry.TITLES
         watched = self._merged(kind, live).values()
         history.watches = [watch for watch in watched if watch.source in asked]
-
-    def _add_worklogs(self) -> None:
-        """Save and restore work logs, by their first records. One cut at the top is a new one."""
-        history, kind = self._history, kinds.WORKLOG
-        faults: defaultdict[str, list[Problem]] = defaultdict(list)
-        for found in history.problems:
-            faults[found.path].append(found.problem)
-        stored, paths, live = self._merged(kind, {}), {}, {}
-        for worklog in sorted(history.worklogs, key=lambda worklog: len(worklog.records)):
-            path, records, remnants = worklog
-            if records:
-                paths[key := ArchiveKey.of(kind.name, records[0].id)] = path
-                person = self._owner(worklog, stored[key].person if key in stored else "")
-                live[key] = ArchivedWorklog(records, remnants, faults[path], person)
-        self._save(kind, {key: live[key] for key in live if self._keeps(registry.PI, paths[key])})
-        history.worklogs = [log for log in history.worklogs if log.path not in paths.values()]
-        folders = self._folders(kind)
-        for key, merged in self._merged(kind, live).items():
-            path = paths.get(key) or os.path.join(folders[key], key.digest, "worklog.jsonl")
-            history.owners |= {path: merged.person} if merged.person else {}
-            if key not in live:
-                history.problems += [Located(path, problem, True) for problem in merged.problems]
-            history.worklogs.append(Worklog(path, merged.records, merged.remnants))
 
     def _owner(self, worklog: Worklog, stored_name: str) -> str:
         """Whose a work log is. A colleague's archived sessions can lead a run to theirs."""
@@ -313,13 +295,6 @@ class Archives:
             sighting = Sighting(person, reading.machine, reading.today.isoformat())
             yield (person, reading.machine), sighting
 
-    def _exchange(self, kind: FactKind[T], identified: Iterable[tuple[object, T]]) -> list[T]:
-        """Save facts, each given with what identifies it, and return all of their kind."""
-        live = _by_key(kind, identified)
-        if kind not in kinds.OF_PI or self._keeps(registry.PI):
-            self._save(kind, live)
-        return list(self._merged(kind, live).values())
-
     def _save(self, kind: FactKind[T], live: Mapping[ArchiveKey, T]) -> None:
         if self._kept:
             self._kept.save(kind, live)
@@ -329,11 +304,6 @@ class Archives:
 
     def _stored(self, kind: FactKind[T]) -> dict[ArchiveKey, list[State[T]]]:
         return stored_states(self._all, kind)
-
-    def _folders(self, kind: FactKind[T]) -> dict[ArchiveKey, str]:
-        """For each key, the folder of an archive that has it. A lost file is placed in there."""
-        folders = ((os.path.abspath(archive.path), archive) for archive in self._all)
-        return {key: folder for folder, archive in folders for key, _ in archive.of_kind(kind)}
 
 
 def _by_key(kind: FactKind[T], identified: Iterable[tuple[object, T]]) -> dict[ArchiveKey, T]:
