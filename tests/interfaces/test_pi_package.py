@@ -14,7 +14,7 @@ from urllib.request import ProxyHandler, build_opener, url2pathname
 
 import pytest
 
-from tests.real_pi import BIN, PI, Model, Pi
+from tests.real_pi import BIN, PATIENCE_SECONDS, PI, Model, Pi
 from tests.support import ROOT, require, spawn
 
 NEIGHBOUR = ("--extension", str(ROOT / "tests" / "pi_neighbour.js"))
@@ -161,7 +161,7 @@ def test_a_snapshot_is_written(visit):
 def test_one_server_runs_until_pi_ends(visit):
     assert b"<html" in visit.page
     assert visit.ui_again == visit.views["ui"]
-    deadline = time.monotonic() + 5
+    deadline = time.monotonic() + PATIENCE_SECONDS
     while time.monotonic() < deadline:
         with socket.socket() as probe:
             if probe.connect_ex(("127.0.0.1", urlsplit(visit.url).port)):
