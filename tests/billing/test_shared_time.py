@@ -67,6 +67,30 @@ def test_a_day_of_switching_is_billed_once(cli, sessions):
     assert len(table(cli.output("csv", "timesheet", *NOVEMBER, "-o", "-"))) == 3
 
 
+@pytest.mark.parametrize(
+    ("rounding", "total", "on_line", "in_method"),
+    [
+        ("", "10.00", "0:10:00 worked", "Time is not rounded"),
+        (
+            'rounding = { minutes = 15, mode = "up", per = "day" }',
+            "15.00",
+            "0:10:00 worked, 0:15:00 after rounding",
+            "rounded up to a multiple of 15 minutes",
+        ),
+    ],
+)
+def test_only_agreed_rounding_bills_more_than_a_share_and_the_page_says_so(
+    cli, sessions, rounding, total, on_line, in_method
+):
+    write(sessions, *(task("2026-11-03T09:00", 30, 0, f"/p/{key}") for key in "abc"))
+    agree(**dict.fromkeys("abc", ATTENDED + rounding))
+    rows = table(cli.output("csv", "statement", "--all-clients", *NOVEMBER))
+    assert [row["amount"] for row in rows] == [total] * 3
+    page = cli.page("statement", "--client=a", *NOVEMBER)
+    assert on_line in page.text
+    assert in_method in page.find(id="rounding").text
+
+
 def test_a_closed_folder_with_shared_time_verifies_and_names_nobody_else(cli, sessions, tmp_path):
     write(sessions, task("2026-11-02T09:00", 30, 1, "/p/acme"))
     write(sessions, task("2026-11-02T09:07", 7, 1, "/p/zebra"))
