@@ -162,6 +162,28 @@ def test_the_command_on_the_page_checks_the_folder_with_no_logs(cli, month, sess
     assert "evidence.json is missing" in cli(*printed).text
 
 
+def commands_on(page):
+    codes = BeautifulSoup(page.read_bytes(), "html.parser").select("code")
+    return [code.text for code in codes if code.text.startswith("pisnap")]
+
+
+def test_a_page_from_close_prints_no_command_that_could_give_other_figures(cli, month):
+    closed(cli, "--draft")
+    assert commands_on(Path("books/drafts/2026-11/acme/statement.html")) == []
+    closed(cli)
+    assert commands_on(ACME / "statement.html") == ["pisnap verify statement.html"]
+
+
+def test_a_closed_page_without_its_folder_is_held_against_the_logs(cli, month, sessions):
+    closed(cli, "--reference=R&D <'1'> 7")
+    shutil.copy(ACME / "statement.html", "sent.html")
+    assert "the logs give this very file" in cli.output("verify", "sent.html").decode()
+    with Path("pisnap.toml").open("a") as file:
+        file.write('\n[[clients.acme.changes]]\nfrom = 2026-11-01\nrate = "777"\n')
+    failed = cli("verify", "sent.html")
+    assert (failed.code, "verify its folder instead" in failed.text) == (1, True)
+
+
 @needs_ssh
 @pytest.mark.skipif(not shutil.which("pwsh"), reason="needs PowerShell")
 def test_the_commands_for_powershell_work(signed):

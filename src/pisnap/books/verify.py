@@ -20,7 +20,7 @@ from pisnap.render.command import recorded_query
 from pisnap.render.diff import as_text
 from pisnap.render.html import render_html
 from pisnap.render.json import fingerprint, render_json
-from pisnap.render.seal import as_written, is_intact, price_table_of, stated, text_rows
+from pisnap.render.seal import as_written, is_intact, price_table_of, query_of, stated, text_rows
 from pisnap.report.build import build_report
 from pisnap.report.diff import diff
 from pisnap.report.dto.base import REVISION
@@ -55,6 +55,7 @@ _OTHER_KEY = (
     "It is redacted, so it verifies only with the key that made it: set `redact_key` in "
     "pisnap.toml to its maker's, or to the text of their file redact-key."
 )
+_CLOSED = "It was closed, so it keeps its own terms and any late line; verify its folder instead."
 _MOST_ROWS = 20
 _CHECKSUM = re.compile("[0-9a-f]{64}")
 
@@ -245,7 +246,7 @@ def _cause(saved: Report, expected: Report) -> str:
 
 
 def _hints(expected: Report, rebuilt: Report, *, may_be_older: bool) -> list[str]:
-    hints = []
+    hints = [_CLOSED] if rebuilt.options.issued else []
     if tables := _other_table(expected, rebuilt):
         hints.append(f"{tables}, so its estimates may differ.")
     if rebuilt.options.last is None and rebuilt.target != "session":
@@ -266,7 +267,7 @@ def _rows_apart(page: bytes, fresh: bytes) -> list[str]:
 
 
 def _recipe(page: bytes) -> Recipe:
-    _, _, target, *words = shlex.split(stated(page, "command"))
+    _, _, target, *words = shlex.split(query_of(page))
     if target not in get_args(Target):
         raise ValueError(target)
     query, others = parse_options(cast(Target, target), words[1:] if target == "session" else words)

@@ -41,7 +41,6 @@ _report_options = options.together(
     ),
     options.field("reference"),
     options.field("replaces"),
-    options.field("issued", type=options.DAY),
     options.theme,
     options.field("redact"),
     options.sources,

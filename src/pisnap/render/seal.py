@@ -1,7 +1,7 @@
 """What a page says of itself: its seal, its command and the fingerprint of its JSON.
 
 The seal is a checksum. It reveals an edit; only the logs can rule out a forgery. The pages of
-every release are read back by the ids and the attribute that are named here, so templates must
+every release are read back by the ids and the attributes that are named here, so templates must
 keep them.
 """
 
@@ -42,8 +42,12 @@ def stated(page: bytes, id: Literal["command", "session-id", "fingerprint", "tot
 
 
 def price_table_of(page: bytes) -> str:
-    found = re.search(r'<meta name="price-table" content="([^"]*)"', _decoded(page))
-    return _text(found[1]) if found else _UNNAMED_TABLE
+    return _meta(page, "price-table") or _UNNAMED_TABLE
+
+
+def query_of(page: bytes) -> str:
+    """A page's query, spelled as a command. A page from `close` holds it without showing it."""
+    return _meta(page, "query") or stated(page, "command")
 
 
 def text_rows(page: bytes) -> list[list[str]]:
@@ -51,6 +55,11 @@ def text_rows(page: bytes) -> list[list[str]]:
     lines = _ROW_END.split(_decoded(page).rpartition("</style>")[2])
     rows = ([text for piece in _MARKUP.split(line) if (text := _text(piece))] for line in lines)
     return list(filter(None, rows))
+
+
+def _meta(page: bytes, name: str) -> str:
+    found = re.search(rf'<meta name="{name}" content="([^"]*)"', _decoded(page))
+    return _text(found[1]) if found else ""
 
 
 def _decoded(page: bytes) -> str:
