@@ -7,6 +7,7 @@ from decimal import Decimal
 from fractions import Fraction
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import NamedTuple
 
 import pytest
 from bs4 import BeautifulSoup
@@ -16,6 +17,7 @@ from hypothesis import strategies as st
 import pisnap
 from pisnap.billing.differences import difference_shares
 from pisnap.report.resolve import filter_of, open_ledger
+from tests.billing.test_books import read
 from tests.charges.test_reconcile import ACCOUNT, EXPORT, MONTH, export, row, work
 from tests.support import configure
 from tools.pilog import GPT, HAIKU, SONNET, Log, usage
@@ -285,31 +287,120 @@ def test_billed_usage_whose_log_is_gone_is_never_a_difference(cli, month, sessio
     assert not (NOVEMBER / "acme").exists()
 
 
-@pytest.mark.parametrize("lost", ["edge", "far", None])
-@pytest.mark.parametrize(
-    ("zone", "neighbour", "day", "at"),
-    [("Asia/Tokyo", 12, 30, "20:00"), ("America/Los_Angeles", 10, 1, "03:00")],
-)
-def test_lost_usage_that_a_neighbouring_month_bills_stops_a_difference(
-    cli, sessions, zone, neighbour, day, at, lost
+class Edge(NamedTuple):
+    """A day of November in UTC, of which some hours are in another month of a zone."""
+
+    zone: str
+    month: int
+    day: int
+    at: str  # in that month
+    outside: str  # on the same day of that month, and not in November in UTC
+
+
+TOKYO = Edge("Asia/Tokyo", 12, 30, "20:00", "2026-12-01T03:00")
+LOS_ANGELES = Edge("America/Los_Angeles", 10, 1, "03:00", "2026-10-31T20:00")
+
+
+@pytest.fixture(params=[TOKYO, LOS_ANGELES], ids=lambda edge: edge.zone)
+def edge(request, sessions):
+    """Acme has $50 on that day, which was charged $66."""
+    edge = request.param
+    terms(top=f'timezone = "{edge.zone}"')
+    work(sessions, edge.day, 50, at="12:00"), export(row(edge.day, 66))
+    return edge
+
+
+def spend(sessions, start, dollars, client="beta", model=SONNET):
+    log = Log(start, f"/w/{client}", id=f"{client}-{start}")
+    log.turn((1000, 0, 0, 0), model, usage=usage((1000, 0, 0, 0)) | {"cost": {"total": dollars}})
+    return log.write(sessions)
+
+
+def in_edge(edge):
+    return f"2026-11-{edge.day:02}T{edge.at}"
+
+
+@pytest.mark.parametrize("has_record", [True, False])
+def test_lost_usage_that_a_neighbouring_month_bills_is_never_a_difference(
+    cli, sessions, edge, has_record
 ):
-    terms(top=f'timezone = "{zone}"')
-    work(sessions, day, 50, at="12:00")
-    work(sessions / "edge", day, 5, cwd="/w/beta", at=at)
-    far = Log(f"2026-{neighbour}-15T09:00", "/w/beta", id="far")
-    far.turn((1000, 0, 0, 0), SONNET, usage=usage((1000, 0, 0, 0)) | {"cost": {"total": 1}})
-    far.write(sessions / "far")
-    export(row(day, 55))
-    close(cli, month=neighbour)
-    assert sent(f"2026-{neighbour}/beta") == {"usage": "6.00"}
-    if lost:
-        next((sessions / lost).rglob("*.jsonl")).unlink()
-    if lost == "edge":
-        assert "deleted-logs: the logs lack 1 request" in close(cli, code=1)
-        assert not NOVEMBER.exists()
-    else:
-        close(cli)
-        assert Decimal(sent("2026-11/acme").get("difference", 0)) == 0
+    log = spend(sessions, in_edge(edge), 10)
+    terms(beta="rate = 0", top=f'timezone = "{edge.zone}"')
+    close(cli, month=edge.month)
+    if not has_record:
+        next(Path("books").glob("*/record.*")).unlink()
+    log.unlink()
+    accepted = [
+        f"--accept={name}" for name in ("deleted-logs", "large-difference", "damaged-books")
+    ]
+    text = close(cli, *accepted, code=1)
+    assert "2026-001 already bills beta for usage that the logs lack" in text
+    change = "[[clients.acme.changes]]\nfrom = 2026-11-01\nshare_difference = false"
+    terms(change, top=f'timezone = "{edge.zone}"')
+    close(cli, accepted[-1])
+    assert sent("2026-11/acme") == {"usage": "50.00"}
+
+
+@pytest.mark.parametrize(
+    ("client", "beta"),
+    [
+        ("own", ""),
+        ("beta", 'usage = "included"'),
+        ("beta", 'no_charge = [{ reason = "Trial", from = 2026-10-01, to = 2026-12-31 }]'),
+    ],
+)
+def test_lost_usage_that_a_neighbouring_month_did_not_bill_stops_a_difference(
+    cli, sessions, edge, client, beta
+):
+    terms(beta=beta, top=f'timezone = "{edge.zone}"')
+    log = spend(sessions, in_edge(edge), 10, client)
+    close(cli, month=edge.month)
+    log.rename(kept := Path("kept"))
+    assert "deleted-logs: the logs lack 1 request" in close(cli, code=1)
+    kept.rename(log)
+    close(cli)
+    assert sent("2026-11/acme")["difference"] == "5.00"  # 6 × 50/60
+
+
+@pytest.mark.parametrize("lost", ["another month", "another model", "another provider", "a plan"])
+def test_lost_usage_that_is_in_no_difference_is_no_stop(cli, sessions, edge, lost):
+    spend(sessions, in_edge(edge), 10)
+    start = edge.outside if lost == "another month" else in_edge(edge) + ":30"
+    models = {
+        "another model": HAIKU,
+        "another provider": f"openrouter/{SONNET}",
+        "a plan": "openai-codex/gpt-5.1-codex",
+    }
+    log = spend(sessions, start, 7, model=models.get(lost, SONNET))
+    close(cli, month=edge.month)
+    log.unlink()
+    close(cli)
+    assert sent("2026-11/acme")["difference"] == "5.00"
+
+
+def test_a_lost_day_is_in_no_new_difference_and_changes_none_that_stands(cli, month, sessions):
+    close(cli, "--client=beta")
+    own = next(path for path in sessions.rglob("*.jsonl") if "own" in path.parent.name)
+    own.rename(kept := Path("kept"))
+    close(cli, "--draft")
+    assert amounts(read("books/drafts/2026-11/acme"))["difference"] == "2.50"  # 4 × 50/80
+    kept.rename(own)
+    close(cli), own.unlink(), work(sessions, 2, 1, at="12:00")
+    assert "deleted-logs: the logs lack 1 request" in close(cli, "--correct", code=1)
+
+
+def test_lost_usage_that_another_clients_close_saw_stops_a_difference(cli, month, sessions):
+    log = spend(sessions, "2026-11-02T12:00", 3, "own")
+    close(cli, "--client=beta")
+    log.unlink()
+    assert "deleted-logs: the logs lack 1 request" in close(cli, code=1)
+
+
+def test_lost_usage_of_a_month_that_is_still_open_stops_a_correction(cli, sessions, edge):
+    log = spend(sessions, in_edge(edge), 10, "own")
+    close(cli)
+    log.unlink(), work(sessions, edge.day, 6, at="13:00")
+    assert "deleted-logs: the logs lack 1 request" in close(cli, "--correct", code=1)
 
 
 def test_nothing_of_an_export_reaches_a_clients_folder(cli, sessions):

@@ -35,6 +35,18 @@ _GATEWAY = "gateway"
 _MONTHS: WeakKeyDictionary[Ledger, dict[date, list[Spend]]] = WeakKeyDictionary()
 
 
+class Route(NamedTuple):
+    """Where a request went, which decides whose bill it is on."""
+
+    provider: str
+    model: str
+    is_cloud: bool = False
+
+
+def route_of(spend: Spend) -> Route:
+    return Route(spend.provider.lower(), spend.action.model, spend.payer == "cloud")
+
+
 class ProviderBill(NamedTuple):
     """An account with its export."""
 
@@ -48,12 +60,15 @@ class ProviderBill(NamedTuple):
         return tuple(provider for provider in self.providers if "/" not in provider)
 
     def is_for(self, spend: Spend) -> bool:
-        """Whether these requests went to its providers. A cloud bills its makers' models itself."""
-        provider, _, name = spend.action.model.partition("/")
+        return self.charges_for(route_of(spend))
+
+    def charges_for(self, route: Route) -> bool:
+        """Whether a route leads to its providers. A cloud bills its makers' models itself."""
+        provider, _, name = route.model.partition("/")
         if provider == _GATEWAY and "/" in name and _routed(name) in self.providers:
             return True
-        is_resold = spend.payer == "cloud" and self.export.provider == spend.provider.lower()
-        return spend.provider.lower() in self.providers and not is_resold
+        is_resold = route.is_cloud and self.export.provider == route.provider
+        return route.provider in self.providers and not is_resold
 
 
 @dataclass(eq=False)
@@ -220,7 +235,7 @@ def bridge(bill: ProviderBill, month: date, spends: Sequence[Spend], config: Con
             (charges[charge.day] if is_agents(charge.keys) else others).append(charge)
     on_plans: list[Spend] = []
     metered: defaultdict[date, list[tuple[Spend, str]]] = defaultdict(list)
-    for spend, named in _with_stand_ins(spends):
+    for spend, named in with_stand_ins(spends):
         if (spend.tally.tokens or spend.tally.effective) and bill.is_for(named):
             if payment_of(spend, config).way == "plan":
                 on_plans.append(spend)
@@ -238,7 +253,7 @@ def bridge(bill: ProviderBill, month: date, spends: Sequence[Spend], config: Con
     )
 
 
-def _with_stand_ins(spends: Sequence[Spend]) -> Iterator[tuple[Spend, Spend]]:
+def with_stand_ins(spends: Sequence[Spend]) -> Iterator[tuple[Spend, Spend]]:
     """Each spend, with one that names its model: itself, or else its log's nearest response.
 
     Summaries and tools' own usage are logged without a model, but charged with one.

@@ -13,8 +13,10 @@ from msgspec.structs import replace
 
 from pisnap import formats
 from pisnap.billing.bridge import (
+    ALL_MODELS,
     CENT,
     ProviderBill,
+    Route,
     bridge,
     by_model,
     configured_bills,
@@ -74,6 +76,13 @@ class DifferenceShare(NamedTuple):
     accounts: dict[str, Compared]  # everyone's, on the days and models with logs
     own: Compared
     requests: frozenset[int]  # the keys of everyone's requests that were compared
+    cells: frozenset[tuple[str, date, str]]  # each account, day and model that `own` has a part of
+
+    def days_of(self, route: Route) -> set[date]:
+        """The days on which it has a part of what was charged for a route."""
+        names = [name for name, tab in self.tabs.items() if tab.as_bill(name).charges_for(route)]
+        items = ALL_MODELS, model_key(route.model)
+        return {day for name, day, item in self.cells if name in names and item in items}
 
 
 def difference_shares(ledger: Ledger, filter: Filter) -> Iterator[tuple[str, int]]:
@@ -149,6 +158,7 @@ def _shared(
 ) -> DifferenceShare:
     """A client's share. `billed` has its part of each spend, by the key of the first request."""
     accounts, requests, logged, difference = {}, set[int](), Fraction(0), Fraction(0)
+    cells = set[tuple[str, date, str]]()
     for name, tab in sorted(tabs.items()):
         compared = bridge(tab.as_bill(name), month, spends, config)
         if sum(spend.tally.effective for spend in compared.uncovered) >= CENT:
@@ -162,17 +172,17 @@ def _shared(
             for cell in compared.cells
             if not any(lacks_price(spend) for spend, _ in cell.costs)
         )
-        models = by_model(priced).values()
-        for model in models:
+        models = by_model(priced)
+        for item, model in models.items():
             own = sum(cost * billed.get(request_keys(spend)[0], 0) for spend, cost in model.costs)
             logged, difference = logged + own, difference + own * model.per_dollar()
+            cells.update((name, spend.day, item) for spend, _ in model.costs if own)
         accounts[name] = Compared(
-            sum(cost for model in models for _, cost in model.costs),
-            sum(model.amount for model in models),
+            sum(cost for model in models.values() for _, cost in model.costs),
+            sum(model.amount for model in models.values()),
         )
-    return DifferenceShare(
-        tabs, accounts, Compared(round(logged), round(difference)), frozenset(requests)
-    )
+    part = Compared(round(logged), round(difference))
+    return DifferenceShare(tabs, accounts, part, frozenset(requests), frozenset(cells))
 
 
 def _further_tabs(

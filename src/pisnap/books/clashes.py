@@ -30,6 +30,7 @@ class Clash(NamedTuple):
     reference: str
     what: str
     held: str | None = None  # what of the new statement a standing difference has paid for
+    is_lost: bool = False  # the logs lack it, so no correction helps
 
     def describe(self) -> str:
         if self.held:
@@ -64,8 +65,8 @@ def clashes(month: Month, keys: Collection[str]) -> list[Clash]:
         for (key, (closed, other)), what in firsts.items()
     )
     return clashing + [
-        Clash(key, closed.name, other, closed.reference(other), "a difference", what)
-        for key, (closed, other), what in _same_charges(month, fresh, standing)
+        Clash(key, closed.name, other, closed.reference(other), "a difference", what, is_lost)
+        for key, (closed, other), what, is_lost in _same_charges(month, fresh, standing)
     ]
 
 
@@ -125,22 +126,23 @@ def _same_fee(month: Month, fresh: Mapping[str, Held], standing: Mapping[_Holder
 
 
 def _has_shrunk(month: Month, key: str, plan: str) -> bool:
-    if key not in month.today.config.clients or month.count_gone(key):
+    if key not in month.today.config.clients or month.gone(key):
         return False
     return month.fresh(key).fees.get(plan, 0) < month.held(key).fees[plan] - _ROUNDING
 
 
 def _same_charges(
     month: Month, fresh: Mapping[str, Held], standing: Mapping[_Holder, Held]
-) -> Found:
+) -> Iterator[tuple[str, _Holder, str, bool]]:
     """Charges that one statement would bill as a difference, and another as that or as usage."""
     for key, new in fresh.items():
         before = month.held(key) if month.is_billed(key) else Held()
         has_grown = bool(new.difference) and _charged(new) > _charged(before) + _HALF_CENT
         for holder, old in standing.items():
             is_rival = has_grown and holder.month is month
-            if is_rival and month.count_gone(holder.key):
-                yield key, holder, f"usage that the logs lack, and so is in the difference of {key}"
+            if has_grown and month.gone_from_difference(key) & holder.month.gone(holder.key):
+                what = f"usage that the logs lack, and so is in the difference of {key}"
+                yield key, holder, what, True
             elif old.difference:
                 added = (at for at in new.work - before.work if is_paid(at))
                 unseen = {
@@ -150,7 +152,7 @@ def _same_charges(
                     and f"{to_datetime(month.work.pieces[at].at):%Y-%m}" == holder.month.name
                 }
                 if (unseen or is_rival) and _would_pay_less(holder, old, unseen, is_rival=is_rival):
-                    yield key, holder, f"a difference of which a part is now billed to {key}"
+                    yield key, holder, f"a difference of which a part is now billed to {key}", False
 
 
 def _charged(held: Held) -> Decimal:

@@ -15,6 +15,7 @@ from pisnap.books.costs import Costs
 from pisnap.books.evidence import evidence_of
 from pisnap.books.folder import PDF, Files, files_to_send
 from pisnap.books.late import Decision, look_back
+from pisnap.books.metered import newly_metered
 from pisnap.books.month import Month, Today
 from pisnap.books.overview import OVERVIEW, refresh_overviews, render_overview
 from pisnap.books.plan import Plan
@@ -187,7 +188,7 @@ class _Run:
             except UsageError as error:
                 raise UsageError(f"{error}\n{month.terms.remedy(bill.key)}".strip()) from None
         redone = (key for key in self._plan.entered if key in {*self._plan.issued, *month.voided})
-        gone = {key: month.count_missing(key) for key in redone}
+        gone = {key: len(month.missing(key)) for key in redone}
         review = Review(
             today.books,
             today.history,
@@ -302,6 +303,8 @@ class _Run:
             )
             entries.append(entry)
         seen = month.work.seen if entries else frozenset()
+        months = {month.name, *(waiver.month for waiver in self._back.waivers)}
+        months.update(carry.month for entry in entries for carry in entry.carries)
         return Record(
             number=self._books.next_number,
             month=month.name,
@@ -315,6 +318,7 @@ class _Run:
             charges=self._back.charges | self._costs.charges(),
             entries=tuple(entries),
             other_work=seen.difference(*(entry.held.work for entry in entries)),
+            metered=tuple(newly_metered(self._today, months)),
             general=tuple(general),
             notes=notes,
         )

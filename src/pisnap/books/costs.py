@@ -40,7 +40,7 @@ class Costs:
         counted = frozenset[int]().union(*month.departed.values())
         voided = filter(month.still_seen, month.voided)
         for key in (*sorted(clients.keys() & {*keys, *voided}), None):
-            if not month.count_gone(key) if key else self._has_other_work:
+            if not month.gone(key) if key else self._has_other_work:
                 general, was = month.terms.general(key), recorded.get(key)
                 whole = month.terms.ledger(general)
                 paid = charged(whole) if can_reconcile else None
@@ -105,7 +105,7 @@ class Costs:
     def _can_share(self) -> bool:
         """Whether no log is gone, so that fees and charges can be shared out again."""
         month = self._month
-        return self._has_other_work and not any(map(month.count_gone, month.closed))
+        return self._has_other_work and not any(map(month.gone, month.closed))
 
     @cached_property
     def _has_other_work(self) -> bool:

@@ -9,6 +9,8 @@ from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
+from pydantic import ValidationError
+
 from pisnap.books.evidence import StatementEvidence
 from pisnap.errors import FileError, UsageError, reason
 from pisnap.render.html import environment, render_html
@@ -79,6 +81,13 @@ def read_folder(folder: Path) -> Files:
     except OSError as error:
         raise FileError(f"cannot read {error.filename or folder}: {reason(error)}") from None
     return files
+
+
+def read_evidence(folder: Path) -> StatementEvidence | None:
+    """The evidence in a folder of the books; None if it is missing or damaged."""
+    with suppress(ValidationError):
+        return StatementEvidence.model_validate_json(read_folder(folder).get(EVIDENCE, b""))
+    return None
 
 
 def changed_files(files: Files) -> list[str]:

@@ -118,7 +118,7 @@ def _late(month: Month, key: str, work: frozenset[int]) -> Late:
     bill = month.bill(key)
     filter = filter_of(bill.query, bill.ledger.config)
     try:
-        if gone := month.count_missing(key):
+        if gone := len(month.missing(key)):
             lack = f"the logs lack {plural(gone, 'request')} that the month had when it was closed"
             return Late(work, None, lack, lacks_logs=True)
         check_statement(bill.ledger, filter)

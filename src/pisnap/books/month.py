@@ -8,11 +8,21 @@ from typing import Any, NamedTuple
 
 import msgspec
 
+from pisnap.billing.bridge import Route
 from pisnap.billing.differences import DifferenceShare, Tab, share_of
 from pisnap.books import sharing
 from pisnap.books.contents import Books, neighbours
-from pisnap.books.edges import count_gone_at_edge
-from pisnap.books.record import ChargedItem, General, Held, HeldDifference, Record, Waiver, as_typed
+from pisnap.books.metered import lost_metered
+from pisnap.books.record import (
+    ChargedItem,
+    General,
+    Held,
+    HeldDifference,
+    Metered,
+    Record,
+    Waiver,
+    as_typed,
+)
 from pisnap.books.terms import GENERAL, MonthTerms
 from pisnap.books.unrecorded import Unrecorded
 from pisnap.books.work import MonthWork, held_by
@@ -117,6 +127,7 @@ class Month:
         self._work_in = cache(lambda ledger: MonthWork(ledger, self.period))
         self.fresh, self.held = cache(self._fresh), cache(self._held)
         self.share, self._tabs = cache(self._share), cache(self._tabs_now)
+        self.gone_from_difference = cache(self._gone_from_difference)
 
     @cached_property
     def with_todays_terms(self) -> "Month":
@@ -173,6 +184,24 @@ class Month:
         share = self.share(key)
         has_more_logs = share and share.requests - held.requests - self._settled
         return bool(has_more_logs or self.changed_charges(key))
+
+    def _gone_from_difference(self, key: str) -> frozenset[int]:
+        """The lost requests, whoever's, that change a client's share of a difference.
+
+        A day with no logs left is in no share, so it counts only if a standing share had it.
+        """
+        if (share := self.share(key)) is None:
+            return frozenset()
+        standing = filter(None, map(self.held_difference, self.closed))
+        compared, found = frozenset[int]().union(*(held.requests for held in standing)), set[int]()
+        for row in self._lost_metered:
+            if days := share.days_of(Route(*row.route)):
+                found |= row.requests if row.day in days else row.requests & compared
+        return frozenset(found)
+
+    @cached_property
+    def _lost_metered(self) -> list[Metered]:
+        return list(lost_metered(self))
 
     # What stands, and what has changed since
 
@@ -246,32 +275,30 @@ class Month:
         """The work of a client's closed month that is now another's, or nobody's."""
         return (self.held_work(key) - self.work.of(key)).intersection(self.work.pieces)
 
-    def count_gone(self, key: str) -> int:
-        """How many requests of a client's closed month are in no log or archive that was read."""
+    def gone(self, key: str) -> frozenset[int]:
+        """The requests of a client's closed month that are in no log or archive that was read."""
         if key in self.unrecorded:
-            return self.unrecorded[key].count_gone()
-        return sum(map(is_paid, self.held_work(key) - self.work.seen))
+            return self.unrecorded[key].gone
+        return self._gone_of(self.held_work(key))
 
-    def count_missing(self, key: str) -> int:
-        """As `count_gone`, but of everyone's requests if the client shares a cost with them."""
+    def missing(self, key: str) -> frozenset[int]:
+        """As `gone`, but with others' requests if the client shares a cost with them."""
         record = self.entries[key][0] if key in self.entries else self.first_whole
-        gone = self._count_gone_of_voided(key) if self.is_open(key) else self.count_gone(key)
-        if record and (self.fresh(key).fees or self.share(key)):
-            gone = max(gone, sum(map(is_paid, record.seen - self.work.seen)))
-        return gone + (self._gone_at_edges if self.share(key) else 0)
+        gone = self._gone_of_voided(key) if self.is_open(key) else self.gone(key)
+        if record and self.fresh(key).fees:
+            gone |= self._gone_of(record.seen)
+        return gone | self.gone_from_difference(key)
 
-    @cached_property
-    def _gone_at_edges(self) -> int:
-        first = first_of_month(self.name)
-        return sum(count_gone_at_edge(other, first) for other in self.closed_neighbours())
+    def _gone_of(self, work: frozenset[int]) -> frozenset[int]:
+        return frozenset(filter(is_paid, work - self.work.seen))
 
-    def _count_gone_of_voided(self, key: str) -> int:
-        """How many requests the logs lack of the void statement that a new one would redo."""
+    def _gone_of_voided(self, key: str) -> frozenset[int]:
+        """The requests that the logs lack of the void statement that a new one would redo."""
         rows = (row for row in self.today.books.statements if row.month == self.name)
         *_, row = None, *(row for row in rows if row.client == key)
         if row and row.entry:
-            return sum(map(is_paid, row.entry.held.work - self.work.seen))
-        return Unrecorded(row.issued, self.work).count_gone() if row and row.issued else 0
+            return self._gone_of(row.entry.held.work)
+        return Unrecorded(row.issued, self.work).gone if row and row.issued else frozenset()
 
     def _as_closed(self, key: str) -> Bill:
         """An unrecorded month without the work that none of its statements has."""

@@ -3,11 +3,9 @@
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 
-from pydantic import ValidationError
-
 from pisnap.books.clashes import Clash, clashes
-from pisnap.books.evidence import LateEvidence, StatementEvidence
-from pisnap.books.folder import EVIDENCE, changed_files, read_folder
+from pisnap.books.evidence import LateEvidence
+from pisnap.books.folder import EVIDENCE, changed_files, read_evidence, read_folder
 from pisnap.books.month import Bill, Month
 from pisnap.books.record import Carry
 from pisnap.errors import FileError, UsageError
@@ -69,10 +67,9 @@ class Plan:
         if self._kept(key):
             folder = self._month.today.books.folder / self._month.name
             folder /= self._month.standing[key].sent.folder
-            try:
-                kept = StatementEvidence.model_validate_json(read_folder(folder)[EVIDENCE]).late
-            except (KeyError, ValidationError):
-                raise FileError(f"restore {folder / EVIDENCE}: its late lines need it") from None
+            if (evidence := read_evidence(folder)) is None:
+                raise FileError(f"restore {folder / EVIDENCE}: its late lines need it")
+            kept = evidence.late
         return *kept, *(evidence for _, evidence in self._gained.get(key, ()))
 
     def _kept(self, key: str) -> tuple[Carry, ...]:
@@ -109,7 +106,7 @@ class Plan:
         is_reopened = bool(month.arrived(key) or month.lost(key) or key in self._gained)
         is_reopened = is_reopened or month.has_other_difference(key)
         if key in month.terms.renewed:  # deleted logs alone are no change
-            is_reopened |= month.terms.have_changed(key) or not month.count_gone(key)
+            is_reopened |= month.terms.have_changed(key) or not month.gone(key)
         changes, damage = self._changes(key) if is_reopened else [], self._damage(key)
         if damage and not (changes or key in month.terms.renewed):
             self.is_damaged = True
@@ -161,7 +158,7 @@ class Plan:
         if carries := month.today.books.carries(month.name, key):
             references = dict.fromkeys(row.sent.reference for row, _ in carries)
             yield f"Its late work is billed on {' and '.join(references)}."
-        elif gone := month.count_gone(key):
+        elif gone := len(month.gone(key)):
             yield f"The logs no longer have {plural(gone, 'request')} of it."
         elif key not in month.terms.renewed and month.terms.have_changed(key):
             try:
@@ -189,12 +186,18 @@ class Plan:
 
     def _can_correct(self, clash: Clash) -> bool:
         month, key = self._month, clash.other
-        if clash.month != month.name or key not in month.today.config.clients:
+        if clash.is_lost or clash.month != month.name or key not in month.today.config.clients:
             return False
         return month.fresh(key) != month.held(key)
 
     def _refusal(self, clash: Clash) -> Iterator[str]:
         yield f"FAIL  {clash.describe()}"
+        if clash.is_lost:
+            yield (
+                f"      Restore those logs, or set share_difference = false for {clash.client} "
+                f"while you close {self._month.name}."
+            )
+            return
         if clash.other == clash.client and clash.held is None:  # 0.2 closed both, in two zones
             remedy = "Leave it as it is"
         elif clash.other in self._month.today.config.clients:

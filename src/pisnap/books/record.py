@@ -81,6 +81,14 @@ class HeldDifference(Model):
     accounts: dict[str, SharedAccount]
 
 
+class Metered(Model):
+    """Requests that a provider charges for, so that it shows when their logs are gone."""
+
+    day: datetime.date  # in UTC
+    route: tuple[str, str, bool]  # the provider, the model, and whether a cloud served it
+    requests: Keys
+
+
 class Held(Model):
     """What a client's month holds, and so no other may. Each kind has a rule in `clashes.py`."""
 
@@ -201,6 +209,7 @@ class Record(Model):
     charges: dict[YearMonth, tuple[ChargedAccount, ...]] = {}  # each month's reconciliation
     entries: tuple[ClientEntry, ...] = ()
     other_work: Keys = frozenset()  # what was seen of the month, and is in no entry
+    metered: tuple[Metered, ...] = ()  # what was seen, whoever's, and is in no earlier record
     general: tuple[General, ...] = ()
     notes: Notes | None = None  # None for a void
 

@@ -1,19 +1,17 @@
 """Statements with no record, as release 0.2 closed them: what their folders tell instead."""
 
-from contextlib import suppress
+from collections.abc import Iterator
 from decimal import Decimal
 from functools import cached_property
 
-from pydantic import ValidationError
-
+from pisnap.billing.bridge import Route
 from pisnap.books.evidence import StatementEvidence
-from pisnap.books.folder import EVIDENCE, read_folder
-from pisnap.books.record import as_typed
+from pisnap.books.folder import read_evidence
+from pisnap.books.record import Metered, as_typed
 from pisnap.books.shelf import Issued
 from pisnap.books.work import MonthWork
 from pisnap.config import Config
-from pisnap.config.clients import EVIDENCE as SENT
-from pisnap.config.clients import Client
+from pisnap.config.clients import EVIDENCE, Client
 from pisnap.facts.instants import to_instant
 from pisnap.ledger.keys import is_paid
 
@@ -31,10 +29,7 @@ class Unrecorded:
 
     @cached_property
     def _evidence(self) -> StatementEvidence | None:
-        with suppress(ValidationError):  # closing its own month names the damage
-            data = read_folder(self._issued.folder).get(EVIDENCE, b"")
-            return StatementEvidence.model_validate_json(data)
-        return None
+        return read_evidence(self._issued.folder)  # closing its own month names any damage
 
     @cached_property
     def _times(self) -> set[int]:
@@ -46,9 +41,17 @@ class Unrecorded:
         """The keys of its work, which is known by its sessions and the times of its requests."""
         return frozenset(key for key in self._work.pieces if self._holds(key))
 
-    def count_gone(self) -> int:
-        """How many of its requests the logs no longer have."""
-        return len(self._times - {self._work.pieces[key].at for key in self.work})
+    @cached_property
+    def gone(self) -> frozenset[int]:
+        """Its requests that the logs no longer have. Their times stand in for their keys."""
+        return frozenset(self._times - {self._work.pieces[key].at for key in self.work})
+
+    def lost_metered(self) -> Iterator[Metered]:
+        """Those of `gone` that no plan paid for."""
+        for row in self._evidence.requests if self._evidence else ():
+            if row.at and (at := to_instant(row.at)) in self.gone and row.billing != "subscription":
+                route = Route(row.model.partition("/")[0].lower(), row.model)
+                yield Metered(day=row.at.date(), route=route, requests=frozenset([at]))
 
     def _holds(self, key: int) -> bool:
         at, whose, is_request = self._work.pieces[key]
@@ -71,7 +74,7 @@ class Unrecorded:
         bill, sent = self._issued.report.statement, self._evidence.terms if self._evidence else None
         if not (bill and sent):
             return today
-        stated = {name for name, field in Client.model_fields.items() if SENT in field.metadata}
+        stated = {name for name, field in Client.model_fields.items() if EVIDENCE in field.metadata}
         if sent.get("person_rates"):  # the evidence has aliases for the names
             stated.remove("person_rates")
         is_shown = bool(Decimal(sent.get("markup_percent", 0)))
