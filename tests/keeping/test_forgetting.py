@@ -12,7 +12,8 @@ from pisnap.store.archive import kinds
 from pisnap.store.archive.files import ArchiveKey
 from pisnap.store.archive.folder import ArchiveFolder
 from tests.contracts import Repository, go_on, needs_git, task
-from tests.support import CORPUS, configure, write
+from tests.reading.test_opencode_corpus import unpack
+from tests.support import CORPUS, configure, tokens, write
 from tools.worklog import work_record, write_worklog
 
 ID = "aaaa1111-0000-4000-8000-000000000000"
@@ -165,3 +166,87 @@ def test_subagents_go_with_their_session(cli, home, scenario, folder):
     cli.output("archive", "--no-cache")
     assert traces(home, *ids) == []
     assert not list((home / "data").rglob("log-*"))
+
+
+@pytest.mark.parametrize("is_forked_later", [False, True])
+def test_forks_keep_nothing_of_it(cli, home, sessions, secret, is_forked_later):
+    configure(TEAM)
+    log, paths = secret
+    if is_forked_later:
+        cli.output("archive", "--forget", ID)
+    go_on(fork := log.fork("2026-11-05T09:00"), 1, 3, 20)
+    go_on(second := fork.fork("2026-11-06T09:00"), 1, 2, 300)
+    forks = write(sessions, fork, second)
+    for path in forks:
+        os.utime(path, (0, 0))
+    assert spent(cli) == 325
+    if not is_forked_later:
+        cli.output("archive", "--forget", ID)
+    assert spent(cli) == 325
+    for gone in (paths, forks):
+        for path in gone:
+            path.unlink()
+        assert spent(cli) == spent(cli, "--archive=team") == 324
+        assert cli.json("history")["work"]["workMs"] == (7 + 3 + 2) * 60_000
+        assert traces(home) == []
+
+
+def test_forgetting_a_fork_leaves_its_parent_whole(cli, home, sessions, secret):
+    log, paths = secret
+    go_on(fork := log.fork("2026-11-05T09:00"), 1, 3, 20)
+    go_on(second := fork.fork("2026-11-06T09:00"), 1, 2, 300)
+    paths += write(sessions, fork, second)
+    cli.output("archive", "--forget", fork.id)
+    for path in paths:
+        path.unlink()
+    assert spent(cli) == 305
+    assert traces(home, fork.id) == []
+
+
+def test_a_collected_archive_gives_only_a_forks_own_steps(cli, home, sessions, secret):
+    log, paths = secret
+    go_on(fork := log.fork("2026-11-05T09:00"), 1, 3, 20)
+    paths += write(sessions, fork)
+    cli.output("archive", "--archive=logs/ann")
+    configure(f'{TEAM}\nlogs = ["logs/*"]')
+    cli.output("archive", "--forget", ID)
+    for path in paths:
+        path.unlink()
+    assert spent(cli, "--no-cache") == spent(cli, "--archive=team") == 24
+    assert traces(home) == []
+
+
+@pytest.mark.parametrize(
+    ("scenario", "folder"),
+    [
+        ("pi/forks", ".pi/agent"),
+        ("claude/forks", ".claude"),
+        ("claude/legacy-versions", ".claude"),
+        ("codex/forks", ".codex"),
+        ("codex/legacy-forks", ".codex"),
+        ("codex/migrated", ".codex"),
+        ("forks", "data/opencode"),
+        ("v2-forks-children", "data/opencode"),
+    ],
+)
+def test_no_agents_fork_takes_over_a_forgotten_sessions_spend(cli, home, scenario, folder):
+    if "/" in scenario:
+        shutil.copytree(CORPUS / scenario, home / folder)
+    else:
+        unpack(scenario, home / folder)
+
+    def by_session():
+        rows = cli.json("history")["sessions"]
+        return {row["id"]: tokens(row["usage"]) for row in rows if tokens(row["usage"])}
+
+    before = by_session()
+    files = pisnap.Workspace().load().files
+    parents = {file.parent.header.id for file in files if file.parent and not file.launcher}
+    parents -= {file.header.id for file in files if file.origin and not file.parent}
+    assert parents
+    for id in sorted(parents):
+        cli.output("archive", "--forget", id)
+    assert by_session() == before
+    shutil.rmtree(home / folder)
+    assert by_session() == {id: count for id, count in before.items() if id not in parents}
+    assert traces(home, *parents) == []

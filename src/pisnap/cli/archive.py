@@ -46,7 +46,7 @@ def archive(person: str | None, formerly: str | None, forget: str | None, **shar
         _check_apart_from_own(given)
     if forget is not None:
         say(f"Forgot session {job.workspace.forget(forget)}.")
-        say("Its log counts for as long as it exists, and so does what a fork copied of it.")
+        say("Its log counts for as long as it exists.")
         return
     folder = _destination(job)
     if person is not None and not (person := printable(person).strip()):

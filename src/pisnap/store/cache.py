@@ -82,6 +82,12 @@ class LogCache:
             rows = ((*key, key.checksum(data), data) for key, data in entries)
             database.executemany("REPLACE INTO logs VALUES (?, ?, ?, ?, ?)", rows)
 
+    def drop(self, paths: Collection[str]) -> None:
+        if paths and os.path.isfile(self._file):
+            with self._forgiving(), closing(self._connect()) as database, database:
+                rows = ((os.fsencode(path),) for path in paths)
+                database.executemany("DELETE FROM logs WHERE path = ?", rows)
+
     def drop_vanished(self, present: Collection[str], emptied: Collection[str]) -> None:
         """Drop the units that are gone. One that this run did not list may be another run's."""
         if not os.path.isfile(self._file):

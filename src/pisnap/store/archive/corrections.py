@@ -1,6 +1,7 @@
 """Changing what an archive holds, on purpose: forgetting a session, and renaming a person."""
 
 from collections.abc import Iterator, Sequence
+from functools import reduce
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ from pisnap.atomic import DRAFTS
 from pisnap.errors import FileError, NoLogs, UsageError, reason
 from pisnap.facts.history import History, LogFile
 from pisnap.facts.problems import Located
+from pisnap.ledger.ownership import settle_ownership
 from pisnap.sources.locations import Locations
 from pisnap.store import choose
 from pisnap.store.archive import kinds
@@ -46,7 +48,7 @@ def forget_in(folders: Sequence[Path], session: str) -> str:
     id = session if is_repeated else choose.whole_id(history.files, session)
     family = [file for file in history.files if id in _ids_above(file)]
     others = [file for file in history.files if id not in _ids_above(file)]
-    note = _note(id, family, others, archives)
+    note = _note(id, family, history.files, archives)
     for archive in archives:
         archive.save(kinds.FORGOTTEN, {(key := ArchiveKey.of(kinds.FORGOTTEN.name, id)): note})
         archive.rewrite(key)
@@ -63,11 +65,11 @@ def forget_in(folders: Sequence[Path], session: str) -> str:
 def _note(
     id: str,
     family: Sequence[LogFile],
-    others: Sequence[LogFile],
+    files: Sequence[LogFile],
     archives: Sequence[ArchiveFolder],
 ) -> kinds.Forgotten:
     """The note that forgets a session. It repeats earlier notes, whose logs `family` lacks."""
-    earlier = (note for note in notes_in(archives) if note.session in (id, digest_of(id)))
+    earlier = [note for note in notes_in(archives) if note.session in (id, digest_of(id))]
     keys, ids = {digest for note in earlier for digest in note.logs}, set()
     names = {(file.name, file.header.id) for file in family}
     for archive in archives:
@@ -76,8 +78,21 @@ def _note(
             if header and (key.digest in keys or (stored.name, header.id) in names):
                 keys.add(key.digest)
                 ids.add(header.id)
-    ids -= {id, *(file.header.id for file in others)}  # a fork's subagent may have the same id
-    return kinds.Forgotten(digest_of(id), sorted({*keys, *map(digest_of, ids)}))
+    # A fork's subagent may have the same id.
+    ids -= {id, *(file.header.id for file in files if file not in family)}
+    logs, written = sorted({*keys, *map(digest_of, ids)}), _written_by(family, files)
+    inherited = {key for file in family for key in file.log.steps.key} - written
+    note = kinds.Forgotten(digest_of(id), logs, sorted(written), sorted(inherited))
+    return reduce(kinds.FORGOTTEN.merge, [*earlier, note])
+
+
+def _written_by(family: Sequence[LogFile], files: Sequence[LogFile]) -> set[int]:
+    """The keys of the steps that a family wrote, and of the totals from which a fork may go on."""
+    keys = {point.total for file in family for point in file.log.checkpoints if point.total}
+    for file, steps, origin, is_copy in settle_ownership(files):
+        if file in family and not (origin or is_copy):
+            keys.update(file.log.steps.key[steps.start : steps.stop])
+    return keys
 
 
 def _ids_above(file: LogFile | None) -> Iterator[str]:

@@ -186,7 +186,10 @@ class ArchiveFolder:
         for key, files in other._files.items():
             if key in other._hidden:
                 for state in oldest_first(other.states(key)):
-                    self.save(KINDS[key.kind], {key: state.value})
+                    if key.kind != LOG.name:
+                        self.save(KINDS[key.kind], {key: state.value})
+                    elif all(own.value != state.value for own in self.states(key)):
+                        self.add(key, state.value, None)
                 continue
             own = self._files.get(key, [])
             with self._writing():
@@ -202,7 +205,7 @@ class ArchiveFolder:
             left = [state._replace(value=forgotten.left_of(state.value)) for state in states]
             if forgotten.has_key(key) or left != states:
                 self._hidden.add(key)
-                is_all = key.kind == LOG.name
+                is_all = forgotten.has_key(key)
                 self._states[key] = [] if is_all else [state for state in left if state.value]
 
     def erase(self, forgotten: ForgottenSessions) -> None:
@@ -212,17 +215,20 @@ class ArchiveFolder:
             self.rewrite(key)
 
     def rewrite(self, key: ArchiveKey) -> None:
-        """Replace a key's files, and so its earlier states, by one of what it has now.
+        """Replace a key's files, and so its earlier states, by what it has now.
 
         Files that cannot be read may have others' facts, so their key waits until they can.
         """
         old, unread = self._files.get(key, []), {found.path for found in self._problems}
-        if key.kind != LOG.name and any(file.path in unread for file in old):
+        is_shared = key.kind != LOG.name or self.states(key)
+        if is_shared and any(file.path in unread for file in old):
             return
         values = [state.value for state in oldest_first(self._states.pop(key, []))]
         self._files[key] = []
-        if values:
-            self.add(key, reduce(KINDS[key.kind].merge, values), None)
+        if values and key.kind != LOG.name:
+            values = [reduce(KINDS[key.kind].merge, values)]
+        for value in values:
+            self.add(key, value, None)
         if not self.failure:
             new = {os.path.abspath(file.path) for file in self._files[key]}
             self._unlink(file for file in old if os.path.abspath(file.path) not in new)

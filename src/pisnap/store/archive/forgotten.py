@@ -1,14 +1,18 @@
 """Forgotten sessions: which stored facts are theirs, and what is left of a fact without them."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Sequence
 from functools import lru_cache
+from itertools import takewhile
 from typing import Any, TypeVar, cast
 
 from msgspec.structs import replace
 
+from pisnap.facts.cutting import without_first
 from pisnap.facts.extensions import TeamBoard, WorkRecord
 from pisnap.facts.history import SavedRun, Worktree
+from pisnap.facts.log import PAID, Base, Log
+from pisnap.facts.paths import path_ending
 from pisnap.store.archive.files import ArchiveKey
 from pisnap.store.archive.kinds import LOG, ArchivedLog, ArchivedReflog, ArchivedWorklog, Forgotten
 
@@ -27,12 +31,14 @@ def digest_of(session: str) -> str:
 class ForgottenSessions:
     """The sessions in some notes of `--forget`, with their subagents."""
 
-    def __init__(self, notes: Iterable[Forgotten] = ()) -> None:
+    def __init__(self, notes: Sequence[Forgotten] = ()) -> None:
         self._digests = {
             digest
             for note in notes  # release 0.2 wrote the id itself
             for digest in (note.session, digest_of(note.session), *note.logs)
         }
+        self._written = {key for note in notes for key in note.steps}
+        self._held = self._written.union(*(note.inherited for note in notes))
 
     def __bool__(self) -> bool:
         return bool(self._digests)
@@ -50,11 +56,42 @@ class ForgottenSessions:
         """A fact less all that is of these sessions, or None if that is all of it."""
         return cast("T | None", self._left_of(fact)) if self else fact
 
+    def is_own(self, name: str, log: Log) -> bool:
+        """Whether the log with this name is of one of these sessions."""
+        ids = log.header.id if log.header else "", log.launcher, *_ID_IN_NAME.findall(name)
+        return any(id in self for id in ids)
+
+    def without_copies(self, log: Log) -> Log | None:
+        """A log less what it copied of these sessions, and their ids. None if that was all."""
+        if (header := log.header) is None:
+            return log
+        count, base = self._copied(log), log.base
+        # Pi names a parent by its file, which is called TIME_ID.jsonl.
+        in_name = path_ending(header.parent or "", 1).partition("_")[2].removesuffix(".jsonl")
+        if header.parent in self or in_name in self:
+            count = max(count, len(list(takewhile(header.born.__gt__, log.steps.at))))
+            log = replace(log, header=replace(header, parent=None))
+        if base and base.opening and base.opening[1] in self._written:
+            count = max(count, base.opening[0] + 1)
+        if base and (count or base.name in self):
+            log = replace(log, base=None if base.name in self else Base(base.name, base.position))
+        if not count:
+            return log
+        return without_first(count, log) if count < log.steps.rows else None
+
+    def _copied(self, log: Log) -> int:
+        """How many steps a log opens with, up to the last that one of these sessions wrote."""
+        shared = list(takewhile(self._held.__contains__, log.steps.key))
+        written = [step for step, key in enumerate(shared) if key in self._written]
+        # Unrelated sessions can open alike, but not as far as a request.
+        is_fork = log.header and (log.header.parent or any(key & PAID for key in shared))
+        return written[-1] + 1 if written and is_fork else 0
+
     def _left_of(self, fact: Any) -> Any:
         match fact:
             case ArchivedLog(log=log, name=name):
-                ids = log.header.id if log.header else "", log.launcher, *_ID_IN_NAME.findall(name)
-                return None if any(id in self for id in ids) else fact
+                left = None if self.is_own(name, log) else self.without_copies(log)
+                return left and replace(fact, log=left)
             case SavedRun(launcher=launcher) if launcher in self:
                 return None
             case ArchivedWorklog():

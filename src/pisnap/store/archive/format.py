@@ -33,6 +33,8 @@ ADDITIONS: Mapping[int, Sequence[str]] = {
         "log.log.runs.*.*.reported.searches",
         "log.log.summaries.*.*.tally.searches",
         "run.note.reported.searches",
+        "forgotten.steps",
+        "forgotten.inherited",
     ],
 }
 
@@ -519,6 +521,8 @@ class StoredWatch(_Object):
 class StoredForgotten(_Object):
     session: Text
     logs: list[Text]
+    steps: list[Hash] = []
+    inherited: list[Hash] = []
 
 
 SHAPES: Mapping[str, Any] = {

@@ -25,6 +25,7 @@ from pisnap.store.archive.folder import ArchiveFolder, merged_states, notes_in, 
 from pisnap.store.archive.forgotten import ForgottenSessions
 from pisnap.store.archive.homes import HomeArchives
 from pisnap.store.archive.kinds import ArchivedLog, ArchivedReflog, FactKind
+from pisnap.store.cache import LogCache
 from pisnap.store.reading import Reading
 
 T = TypeVar("T")
@@ -69,6 +70,8 @@ class Archives:
 
     def with_logs(self, read: dict[str, Read]) -> dict[str, Read]:
         """Save the logs that were read. Return each in its fullest state, with those now gone."""
+        if self._forgotten:
+            read = {source: self._without_copies(pairs) for source, pairs in read.items()}
         read = self._homes.with_logs(read)
         self._homes.add_saved_runs()
         units = [unit for pairs in read.values() for unit, _ in pairs]
@@ -122,6 +125,19 @@ class Archives:
         }
         history.sightings = [seen for seen in sightings if seen.person in people or not seen.person]
         history.unarchived += [archive.failure for archive in self._all if archive.failure]
+
+    def _without_copies(self, read: Read) -> Read:
+        """Logs less their copies of forgotten sessions. None that tells of those stays cached."""
+        left, uncached = [], []
+        for unit, log in read:
+            is_own = self._forgotten.is_own(unit.name, log)
+            if rest := log if is_own else self._forgotten.without_copies(log):
+                left.append((unit, rest))
+            if is_own or rest is not log:
+                uncached.append(unit.path)
+        if self._reading.cache:
+            LogCache(self._reading.cache).drop(uncached)
+        return left
 
     def _keeps(self, source: str, path: str = "") -> bool:
         """Whether this run saves an agent's file. One in a collected folder was asked for."""

@@ -43,6 +43,9 @@ class ArchivedReflog(Fact):
 class Forgotten(Fact):
     session: str  # the digest of its id
     logs: list[str]  # the digests of its logs' keys, and of its subagents' ids
+    # The keys of the steps that it wrote and of the others in its logs, by which to know a fork.
+    steps: list[int] = []
+    inherited: list[int] = []
 
 
 class FactKind(NamedTuple, Generic[T]):
@@ -106,7 +109,8 @@ def _merged_observations(old: list[Observation], new: list[Observation]) -> list
 
 
 def _merged_forgotten(old: Forgotten, new: Forgotten) -> Forgotten:
-    return replace(new, logs=sorted({*old.logs, *new.logs}))
+    steps, inherited = sorted({*old.steps, *new.steps}), sorted({*old.inherited, *new.inherited})
+    return Forgotten(new.session, sorted({*old.logs, *new.logs}), steps, inherited)
 
 
 LOG = FactKind[ArchivedLog]("log", ArchivedLog)
