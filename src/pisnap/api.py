@@ -56,7 +56,8 @@ def export_csv(
     ledger = open_ledger(history, query, config or Config())
     if table == "statement":
         return statements_csv([build_report(ledger, query)])
-    return render_csv(table, table_rows(table, ledger, query), is_for_client=bool(query.client))
+    rows = table_rows(table, ledger, query)
+    return render_csv(table, rows, is_for_client=bool(query.for_client))
 
 
 def statements_csv(reports: Iterable[Report]) -> Iterator[bytes]:

@@ -22,7 +22,7 @@ PRESETS = ("7", "14", "30")
 THEMES: Final = ("light", "dark")
 EARLIEST_DAY = date(1970, 1, 1)
 LATEST_DAY = date(8999, 12, 30)
-# The rows for work with no model, branch or person. As filters, these names select that work.
+# The rows for work with no model, branch, person or client. As filters, these select that work.
 NO_MODEL_NAME = "(no model recorded)"  # summaries, and model calls inside tools
 NO_BRANCH_NAME = "(no known branch)"
 UNASSIGNED = "(unassigned)"
@@ -126,6 +126,11 @@ class Criteria:
         only="sessions", pseudonym="filter")
 
     @property
+    def for_client(self) -> str | None:
+        """The key of the client whose terms apply. The work of no client has none."""
+        return None if self.client == UNASSIGNED else self.client
+
+    @property
     def filters(self) -> dict[str, Any]:
         """The filters that are set, by name."""
         return {row.name: getattr(self, row.name) for row in FILTERS if row.values(self)}
@@ -192,6 +197,8 @@ class Query(Choices):
             raise UsageError("a preset is a number of days, and excludes other dates")
         if self.target == "session" and (days or self.preset):
             raise UsageError("`session` covers the whole session and takes no range")
+        if self.target == "statement" and self.client == UNASSIGNED:
+            raise UsageError("the work of no client has no statement")
         if self.target == "statement" and not self.client:
             raise UsageError("a statement needs --client KEY or --all-clients")
         if self.target == "statement" and self.models:

@@ -18,6 +18,7 @@ from tests.agent_logs import Claude, Codex
 from tests.serving import fields, serving
 from tests.support import cells, configure, start_afresh, table
 from tools.pilog import Log
+from tools.worklog import work_record, write_worklog
 
 TABLES = ("clients", "projects", "models", "sources", "git-branches", "people")
 FOLDERS = ("/w/api", "/w/api/docs", "/w/web", "/srv/api")
@@ -150,6 +151,36 @@ def test_work_of_no_client_is_reached_even_in_a_folder_that_a_client_shares():
     link = visit("/token/").select("#clients-table tbody a")[-1]
     assert link.text == "Assigned to no client"
     assert cells(visit(link["href"]), "projects", "tfoot")[0][-2] == "2"
+
+
+def test_work_of_no_client_is_reached_in_a_session_that_is_partly_a_clients(sessions, tmp_path):
+    log = Log("2026-11-02T09:00", "/srv/misc")
+    log.turn((1, 0, 0, 0))
+    labelled = log.now + 60_000
+    log.prompt(60_000)
+    log.reply((2, 0, 0, 0))
+    log.write(sessions)
+    record = work_record(labelled, log.now, client="acme", sessionId=log.id, project=log.cwd)
+    configure("[clients.acme]")
+    visit = visitor(worklogs=(write_worklog(tmp_path, [record]),))
+    pages = {link.text: visit(link["href"]) for link in visit("/token/").select("#clients-table a")}
+    tokens = {name: cells(page, "projects", "tfoot")[0][-2] for name, page in pages.items()}
+    assert tokens == {"acme": "2", "Assigned to no client": "1"}
+
+
+def test_the_work_of_no_client_is_a_filter_of_every_command_and_is_never_billed(demo, cli):
+    page = demo.follow(demo.page(), "Assigned to no client", "#clients")
+    snapshot = demo.get(page.select_one(".downloads a")["href"]).body
+    assert cli.html(*shlex.split(page.select_one("#command").text)[2:]) == snapshot
+    options = "--demo", "--client=(unassigned)"
+    for name, column in (("ledger", "client"), ("timesheet", "Client")):
+        whole = table(cli.output("csv", name, "--demo"))
+        own = table(cli.output("csv", name, *options))
+        assert 0 < len(own) == sum(not row[column] for row in whole)
+    assert "has no statement" in cli("snapshot", "statement", *options).err
+    assert cli("close", *options, "--month=2026-11", "--output=closed").code == 2
+    with serving("--demo", "--client=acme") as server:
+        assert server.get("?client=(unassigned)").status == 404
 
 
 def test_requests_of_no_model_are_reached(demo):

@@ -185,8 +185,8 @@ class Job:
         # A mistake in the configuration should not wait for a long read.
         if self.config_file or options.client or options.redact:
             config = self.config
-            if options.client:
-                config.client(options.client)
+            if options.for_client:
+                config.client(options.for_client)
         homes = (folder for _, folder in options.homes)
         for folder in (*options.agent_dirs, *options.session_dirs, *options.project_dirs, *homes):
             if not folder.is_dir():

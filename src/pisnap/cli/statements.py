@@ -7,7 +7,7 @@ import pisnap
 from pisnap.cli.job import Job
 from pisnap.cli.output import STDOUT, check_outside_logs, tell
 from pisnap.errors import UsageError
-from pisnap.query import Target
+from pisnap.query import UNASSIGNED, Target
 from pisnap.workspace.places import usual_locations
 
 
@@ -23,7 +23,7 @@ def with_advice(job: Job) -> list["pisnap.Report"]:
 
 def advise(job: Job, history: "pisnap.History") -> None:
     """The same remarks, for a table that goes with statements."""
-    if not job.config.clients or job.query.models:
+    if not job.config.clients or job.query.models or job.query.client == UNASSIGNED:
         return
     try:
         advice = pisnap.advice(history, job.query, job.config)

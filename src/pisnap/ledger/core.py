@@ -27,6 +27,7 @@ from pisnap.ledger.pricing import Pricer
 from pisnap.ledger.rollups import RequestRow, moved_rollups, repeated_rollups
 from pisnap.ledger.spend import Spend, spend_in
 from pisnap.ledger.tasks import Task, Timer, cut_into_days, in_order
+from pisnap.query import UNASSIGNED
 
 
 class Ledger:
@@ -82,7 +83,8 @@ class Ledger:
             work: list[Stretch | Task] = [*self.stretches[session], *self._measured_in[session]]
             so_far = (stretch for stretch in self.stretches[session] if stretch.first < period.end)
             session.team = self._attributor.team_of(session, so_far)
-            for client in session.owners.union(*(piece.attribution.clients for piece in work)):
+            groups = {session.owners, *(piece.attribution.clients for piece in work)}
+            for client in {key for keys in groups for key in keys or (UNASSIGNED,)}:
                 self._sessions_by_client[client].append(session)
 
     def leave_out(self, keys: frozenset[int]) -> None:
@@ -133,7 +135,7 @@ class Ledger:
         if filter.is_narrow:
             return False
         if not folder:
-            return not (filter.projects or filter.client)
+            return not (filter.projects or filter.for_client)
         project = (rules := self.client_rules).project_of(folder)
         person = self.people.person(paths, project)
         clients = rules.of_project(project) or rules.of_person(person, project)

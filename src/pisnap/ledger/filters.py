@@ -37,7 +37,7 @@ class Filter(Criteria):
         )
 
     def keeps(self, clients: Clients) -> bool:
-        return self.client is None or self.client in clients
+        return self.client is None or self.client in (clients or (UNASSIGNED,))
 
     def keeps_project(self, project: str) -> bool:
         return not self.projects or any(matches_project(glob, project) for glob in self.projects)

@@ -211,7 +211,7 @@ def _project_filters(basis: Basis) -> tuple[str, ...]:
     paths |= projects_before(ledger, end)
     rules, filter = ledger.client_rules, basis.selection.filter
     paths = {path for path in paths if filter.keeps(rules.of_project(path))}
-    if filter.client and basis.config.client(filter.client).people:
+    if filter.for_client and basis.config.client(filter.for_client).people:
         own = ledger.sessions_of(filter.client)
         paths |= {session.project for session in own if session.has_log_before(end)}
     globs = {printable(shareable_glob(glob, paths)) for glob in basis.query.projects}

@@ -52,7 +52,7 @@ def _require_known_people(history: History, config: Config) -> None:
 
 def resolve(ledger: Ledger, query: Query, *, is_billed: bool = False) -> Basis:
     """The basis of a query's report. With `is_billed`, its spend is as the client is billed."""
-    client = ledger.config.client(query.client) if query.client else None
+    client = ledger.config.client(query.for_client) if query.for_client else None
     filter = filter_for(ledger, query)
     basis = _answer(ledger, query, filter)
     if client is None:
@@ -118,7 +118,7 @@ def _answer(ledger: Ledger, query: Query, filter: Filter) -> Basis:
     projects = {excerpt.session.project for excerpt in selection.excerpts}
     projects.update(task.attribution.project for tasks in (parts, set_aside) for task in tasks)
     projects.update((run.project for run in runs), (project for _, project in boards if project))
-    if query.client or ledger.config.people or ledger.inventory.archived_people:
+    if query.for_client or ledger.config.people or ledger.inventory.archived_people:
         shown = shared_names(projects, ledger.people.of_project)
     else:
         shown = project_names(projects)

@@ -32,7 +32,7 @@ def table_rows(table: str, ledger: Ledger, query: Query) -> Iterable[object]:
     if table == "timesheet":
         return timesheet(ledger, query)
     basis = resolve(ledger, query, is_billed=table in ("ledger", "tasks"))
-    if query.client:
+    if query.for_client:
         require_same_terms(basis, on_rows)
     tables: dict[str, Callable[[Basis], Iterable[object]]] = {
         "ledger": _requests,
@@ -46,7 +46,7 @@ def table_rows(table: str, ledger: Ledger, query: Query) -> Iterable[object]:
         "sessions": lambda basis: sessions(basis)[0],
         "tasks": _tasks,
     }
-    if query.client and not ledger.config.client(query.client).bills_time:
+    if query.for_client and not ledger.config.client(query.for_client).bills_time:
         return map(row_without_time, tables[table](basis))
     return tables[table](basis)
 
@@ -107,8 +107,8 @@ def _whose(basis: Basis, stretch: Stretch) -> dict[str, object]:
     """
     names, whose = basis.names, stretch.attribution
     person, git_branch = whose.person, stretch.git_branch.name
-    if basis.query.client:
-        terms = basis.config.client(basis.query.client)
+    if basis.query.for_client:
+        terms = basis.config.client(basis.query.for_client)
         person = person if terms.itemise == "person" else ""
         git_branch = git_branch if terms.itemise == "branch" else ""
     return {
@@ -120,18 +120,18 @@ def _whose(basis: Basis, stretch: Stretch) -> dict[str, object]:
 
 
 def _billing(basis: Basis, request: Spend) -> dict[str, object]:
-    if basis.query.client is None:
+    if basis.query.for_client is None:
         return {}
-    kind = treatment(request, basis.config.client(basis.query.client), basis.config)
+    kind = treatment(request, basis.config.client(basis.query.for_client), basis.config)
     is_billed = kind in BILLED
     billed_cost = dollars(request.tally.effective if is_billed else 0)
     return {"billed": is_billed, "billing": kind, "billed_cost": billed_cost}
 
 
 def _tasks(basis: Basis) -> Iterator[object]:
-    if basis.query.client is None:
+    if basis.query.for_client is None:
         return task_rows(basis, basis.parts, with_costs=True)
-    client_work = ClientWork(basis, basis.config.client(basis.query.client))
+    client_work = ClientWork(basis, basis.config.client(basis.query.for_client))
     # A work log's own cost would give away a folded markup, or a subscription's list price.
     terms = client_work.client
     with_costs = terms.usage == "billed" and not (terms.folded_markup or basis.config.subscriptions)
@@ -148,7 +148,7 @@ def timesheet(ledger: Ledger, query: Query) -> list[SimpleNamespace]:
     """Unrounded time for each person, day, project and item: one client's, or else all work."""
     whole, rows = resolve(ledger, query), list[SimpleNamespace]()
     fixed = replace(query, first=whole.period.first, last=whole.period.last, preset=None)
-    for key in [query.client] if query.client else ledger.config.clients:
+    for key in (key for key in ledger.config.clients if query.client in (None, key)):
         basis, client = resolve(ledger, replace(fixed, client=key)), ledger.config.client(key)
         require_same_terms(basis, on_time)
         client_work, name = ClientWork(basis, client), basis.names.client(key, client.name)

@@ -14,7 +14,7 @@ from pisnap.errors import FileError
 from pisnap.facts.history import History, Scope
 from pisnap.ledger.core import Ledger
 from pisnap.ledger.selection import select
-from pisnap.query import Query
+from pisnap.query import UNASSIGNED, Query
 from pisnap.render.html import page_values
 from pisnap.report.build import build_report
 from pisnap.report.dto.base import Usage
@@ -130,7 +130,8 @@ class Loaded(NamedTuple):
 
 def load_for(logs: Logs, address: Address, query: Query, config: Config) -> Loaded:
     clients = logs.clients(config)
-    if query.client and query.client not in clients:
+    is_unassigned = query.client == UNASSIGNED and logs.query.client in (None, UNASSIGNED)
+    if query.client and query.client not in clients and not is_unassigned:
         known = f"The clients are {', '.join(clients)}." if clients else "None is configured."
         parameter = None if address.target == "statement" else "client"
         raise not_found(f"There is no client {query.client}. {known}", parameter)
@@ -208,7 +209,7 @@ def _of_many(loaded: Loaded, query: Query, calendar: Query | None, config: Confi
     else:
         report, advice = build_report(ledger, query), []
         rows = known.row_filters(resolve(ledger, query))
-    suggestions = known.suggestions(query.client)
+    suggestions = known.suggestions(filter_of(query, config))
     return Made(
         report,
         query,

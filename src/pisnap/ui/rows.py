@@ -6,17 +6,16 @@ a wildcard. Such a name gets the ending EXACTLY.
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Hashable
+from collections.abc import Hashable
 from dataclasses import replace
 
 from pisnap.ledger.core import Ledger
-from pisnap.ledger.filters import matches_model, matches_person
-from pisnap.ledger.model import Attribution
+from pisnap.ledger.filters import Filter, matches_model, matches_person
 from pisnap.ledger.projects import EXACTLY, UNKNOWN_PROJECT, GlobIndex, project_names
 from pisnap.query import NO_BRANCH_NAME, NO_MODEL_NAME, UNASSIGNED, Query
 from pisnap.report.basis import Basis
 from pisnap.report.unmatched import Typo, all_projects, typos
-from pisnap.ui.addresses import MOST_VALUES, Parameters
+from pisnap.ui.addresses import Parameters
 
 # By a breakdown's noun and a row's key: the parameters that select it.
 RowFilters = dict[tuple[str, Hashable], Parameters]
@@ -66,7 +65,7 @@ class KnownNames:
         filters |= {("project", name): {"project": values} for name, values in folders.items()}
         for source in {stretch.source.name for stretch in selection.stretches}:
             filters["source", source] = {"source": [source]}
-        filters["client", None] = self._of_no_client(basis)
+        filters["client", None] = {"client": [UNASSIGNED]}
         filters["model", NO_MODEL_NAME] = {"model": [NO_MODEL_NAME]}
         filters["person", UNASSIGNED] = {"person": [UNASSIGNED]}
         filters["branch", (NO_BRANCH_NAME, None)] = {"branch": [NO_BRANCH_NAME]}
@@ -85,35 +84,11 @@ class KnownNames:
                 filters[row] = {"branch": [_WILDCARD.sub(r"[\g<0>]", branch)], **own}
         return filters
 
-    def _of_no_client(self, basis: Basis) -> Parameters:
-        """The folders, people or sessions that hold all the work of no client, and no other.
-
-        There may be none, as when a session was labelled halfway.
-        """
-        selection = basis.selection
-        stretches = (*selection.stretches, *(spend.stretch for spend in selection.spend))
-        work = {part.attribution for part in stretches} | {part.attribution for part in basis.parts}
-        value_of: dict[str, Callable[[Attribution], str]] = {
-            "project": lambda whose: self._projects.get(whose.project, whose.project + EXACTLY),
-            "person": lambda whose: whose.person or UNASSIGNED,
-            "session": lambda whose: whose.session.id,
-        }
-        free = [whose for whose in work if not whose.clients]
-        values = {name: set(map(value, free)) for name, value in value_of.items()}
-        for names in (["project"], ["person"], ["project", "person"], ["project", "session"]):
-            takes_in_more = any(
-                whose.clients and all(value_of[name](whose) in values[name] for name in names)
-                for whose in work
-            )
-            if not takes_in_more and all(0 < len(values[name]) <= MOST_VALUES for name in names):
-                return {name: sorted(values[name]) for name in names}
-        return {}
-
-    def suggestions(self, client: str | None) -> dict[str, list[str]]:
+    def suggestions(self, filter: Filter) -> dict[str, list[str]]:
         """The values for the form to suggest, by parameter: for a client, only its own."""
-        sessions = self._ledger.sessions_of(client)
+        sessions = self._ledger.sessions_of(filter.client)
         stretches = [stretch for session in sessions for stretch in self._ledger.stretches[session]]
-        own = [part for part in stretches if not client or client in part.attribution.clients]
+        own = [part for part in stretches if filter.keeps(part.attribution.clients)]
         return {
             "project": sorted({self._projects[session.project] for session in sessions}),
             "branch": sorted({stretch.git_branch.name for stretch in own} - {""}),
