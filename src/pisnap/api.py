@@ -9,7 +9,7 @@ from pisnap.errors import UsageError
 from pisnap.facts.history import History
 from pisnap.query import Query
 from pisnap.render.csv import TABLES, render_csv
-from pisnap.report.advice import advise
+from pisnap.report.advice import advise, advise_on_options
 from pisnap.report.build import build_report
 from pisnap.report.dto.report import Report
 from pisnap.report.resolve import open_ledger
@@ -30,7 +30,7 @@ def statements(history: History, query: Query, config: Config) -> Statements:
     queries = [replace(query, target="statement", client=key) for key in keys]
     ledger = open_ledger(history, queries[0], config)
     reports = [build_report(ledger, own) for own in queries]
-    return Statements(reports, list(advise(ledger, query, reports)))
+    return Statements(reports, [*advise_on_options(ledger, query), *advise(ledger, query, reports)])
 
 
 def advice(history: History, query: Query, config: Config) -> list[str]:

@@ -2,9 +2,16 @@
 
 
 class PisnapError(Exception):
-    """A failure whose message is fit to show as it is."""
+    """A failure whose message is fit to show as it is.
+
+    The message is the `cause` and then any `hint` at an option, which the browser view leaves out.
+    """
 
     exit_code = 1
+
+    def __init__(self, cause: str = "", *, hint: str = "") -> None:
+        super().__init__(cause + hint)
+        self.cause = cause
 
 
 class UsageError(PisnapError):

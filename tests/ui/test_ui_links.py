@@ -329,9 +329,10 @@ def test_a_statements_error_offers_months_and_names_no_option(demo):
     page = demo.page("statements/northwind?preset=7", 422)
     assert "--" not in page.select_one("#cause").text
     assert demo.follow(page, "Nov").select_one("#total")
-    advice = demo.page("statements/acme?project=nowhere").select_one(".advice").text
-    assert "--" not in advice
-    assert "the project filter nowhere matches nothing" in advice
+    notices = demo.page("statements/acme?project=nowhere").select_one(".controls").text
+    assert "--" not in notices
+    assert "No project matches “nowhere”" in notices
+    assert "this bills all of the history; choose a month above" in notices
 
 
 def test_the_reconciliation_is_that_of_the_command(demo, cli):

@@ -97,7 +97,8 @@ def difference_shares(ledger: Ledger, filter: Filter) -> Iterator[tuple[str, int
         if (period.first or month) > month or (period.last or last) < last:
             raise UsageError(
                 f"clients.{filter.client}.share_difference is for whole months, and this range "
-                f"holds only a part of {month_of(month)}; use --month"
+                f"holds only a part of {month_of(month)}",
+                hint="; use --month",
             )
         if share := share_of(ledger, filter, month):
             yield month_of(month), share.own.difference

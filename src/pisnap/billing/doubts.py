@@ -53,15 +53,17 @@ def check_sharers(ledger: Ledger, filter: Filter) -> None:
     if config.client(key).share_difference:
         raise UsageError(
             f"{key} shares a provider's difference, which would hold the usage of "
-            f"{' and '.join(left_out)}; leave out --source"
+            f"{' and '.join(left_out)}",
+            hint="; leave out --source",
         )
     for portion in portions(ledger, filter.period, charged_spend(ledger, filter)):
         if others := unread_users(ledger, portion.key):
             read = ", ".join(map(toml_string, sorted(ledger.inventory.sources)))
             raise UsageError(
                 f"the fee of subscriptions.{portion.key} is shared with {' and '.join(others)}, "
-                f"whose part {key} would pay; leave out --source. If the plan is not used there, "
-                f"put this under [subscriptions.{toml_key(portion.key)}]:\n  sources = [{read}]"
+                f"whose part {key} would pay. If the plan is not used there, "
+                f"put this under [subscriptions.{toml_key(portion.key)}]:\n  sources = [{read}]",
+                hint="\nOtherwise leave out --source.",
             )
 
 

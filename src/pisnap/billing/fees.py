@@ -68,7 +68,8 @@ def fee_shares(ledger: Ledger, filter: Filter) -> Iterator[FeeShare]:
         if (period.first or first) > first or (period.last or last) < last:
             raise UsageError(
                 f"the fee of subscriptions.{key} is shared by a whole month's usage, and this "
-                f"range holds only a part of {month_of(month)}; use --month"
+                f"range holds only a part of {month_of(month)}",
+                hint="; use --month",
             )
         currency = plan.currency if plan.currency == client.currency != "USD" else None
         fee = Fraction(plan.fee or 0) if currency else plan.dollars(month_of(month))

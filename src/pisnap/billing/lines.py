@@ -92,7 +92,8 @@ class _Lines:
         if not (first and last and are_whole_months(first, last)):
             raise UsageError(
                 f"the retainer of clients.{self.key} is for whole calendar months, and this range "
-                "is not; use --month, or --from and --to at the ends of months"
+                "is not",
+                hint="; use --month, or --from and --to at the ends of months",
             )
         for month in months_between(first, last):
             yield self._line("retainer", "once", Decimal(1), retainer.fee, month_of(month))

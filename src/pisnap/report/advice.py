@@ -30,14 +30,18 @@ from pisnap.zones import zone
 _MOST_PROJECTS_NAMED = 8
 
 
+def advise_on_options(ledger: Ledger, query: Query) -> Iterator[str]:
+    """Remarks on the range and the filters, which the browser view makes in its own words."""
+    if not (query.first or query.last or query.preset):
+        yield "no range was given, so this bills all of the history; use --month"
+    yield from unmatched_filters(ledger, query)
+
+
 def advise(ledger: Ledger, query: Query, statements: Sequence[Report]) -> Iterator[str]:
     """Remarks on the statements that `query` asks for: one client's, or else all."""
     asked = statements[0].options
-    if not (asked.first or asked.last):
-        yield "no range was given, so this bills all of the history; use --month"
     if not ledger.config.issuer.name:
         yield "no issuer is named; set `name` under [issuer] in pisnap.toml"
-    yield from unmatched_filters(ledger, query)
     yield from unmatched_settings(ledger, query.client)
     for report in statements:
         yield from (f"{report.options.client}: {remark}" for remark in _about_one(report))

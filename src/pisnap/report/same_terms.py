@@ -39,8 +39,8 @@ def require_same_terms(basis: Basis, bearing: Bearing) -> None:
         for day in sorted(day for day in _turns(client) if first < day <= ledger.terms_day):
             if part(client.in_month(day - DAY)) != part(client.in_month(day)):
                 raise UsageError(
-                    f"the terms of clients.{key} change on {day}, and this needs one set of terms; "
-                    f"use --month, or --to {day - DAY} and then --from {day}"
+                    f"the terms of clients.{key} change on {day}, and this needs one set of terms",
+                    hint=f"; use --month, or --to {day - DAY} and then --from {day}",
                 )
 
 

@@ -193,5 +193,4 @@ def _no_logs(locations: Locations, problems: Sequence[Located] = ()) -> NoLogs:
         for folder in dict.fromkeys((*folders, *others))
     ]
     lines += [found.describe() for found in problems[:_MOST_PROBLEMS_SHOWN]]
-    lines.append("Name a folder with --logs, or try --demo.")
-    return NoLogs("\n".join(lines))
+    return NoLogs("\n".join(lines), hint="\nName a folder with --logs, or try --demo.")

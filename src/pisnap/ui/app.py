@@ -16,7 +16,6 @@ from pisnap.ui.addresses import Address
 from pisnap.ui.choices import query_of, require_known_parameters
 from pisnap.ui.downloads import download, download_shown, download_table, file_name, is_data_table
 from pisnap.ui.guard import HEADERS, MEDIA_TYPE, METHODS, Guard, Refusal
-from pisnap.ui.messages import in_page_words
 from pisnap.ui.pages import Served, render_page
 from pisnap.ui.reports import Logs, Made, NothingCurrent, Recent, latest_day, load_for, make_report
 
@@ -83,7 +82,8 @@ class App:
             return error
         if isinstance(error, PisnapError | OSError):
             self.warn(str(error))
-            return Refusal(422, _FAILED, in_page_words(_FOLDERS.sub("…", str(error))))
+            cause = error.cause if isinstance(error, PisnapError) else str(error)
+            return Refusal(422, _FAILED, _FOLDERS.sub("…", cause))
         # A bug, which the server's silenced log would hide.
         self.warn("".join(traceback.format_exception(error)).rstrip())
         return Refusal(500, _FAILED)

@@ -8,7 +8,6 @@ from functools import cached_property
 from pathlib import Path
 from typing import Generic, NamedTuple, TypeVar
 
-from pisnap.api import statements
 from pisnap.config import Config
 from pisnap.errors import FileError
 from pisnap.facts.history import History, Scope
@@ -16,6 +15,7 @@ from pisnap.ledger.core import Ledger
 from pisnap.ledger.selection import select
 from pisnap.query import UNASSIGNED, Query
 from pisnap.render.html import page_values
+from pisnap.report.advice import advise
 from pisnap.report.build import build_report
 from pisnap.report.dto.base import Usage
 from pisnap.report.dto.register import Register
@@ -32,7 +32,6 @@ from pisnap.ui.addresses import Address
 from pisnap.ui.choices import chosen, list_query, unfiltered
 from pisnap.ui.findings import listed_project
 from pisnap.ui.guard import Refusal, not_found
-from pisnap.ui.messages import in_page_words
 from pisnap.ui.rows import KnownNames, RowFilters
 
 T = TypeVar("T")
@@ -204,7 +203,11 @@ def _of_many(loaded: Loaded, query: Query, calendar: Query | None, config: Confi
         whole = ledger if history is loaded.whole else open_ledger(loaded.whole, query, config)
         query = _on_days_of(calendar, query, whole)
     if query.target == "statement":
-        [report], advice = statements(history, query, config)
+        billed = open_ledger(history, query, config)  # a preset may have become days
+        report = build_report(billed, query)
+        advice = list(advise(billed, query, [report]))
+        if not (query.first or query.last or query.preset):
+            advice.insert(0, "this bills all of the history; choose a month above")
         rows: RowFilters = {}
     else:
         report, advice = build_report(ledger, query), []
@@ -214,7 +217,7 @@ def _of_many(loaded: Loaded, query: Query, calendar: Query | None, config: Confi
         report,
         query,
         _shared_ids(loaded.whole),
-        list(map(in_page_words, advice)),
+        advice,
         row_filters=rows,
         suggestions=suggestions,
         agents=loaded.agents,

@@ -136,7 +136,9 @@ def _on_this_machine(sources: Collection[str]) -> Locations:
 def _named(options: Inputs) -> Locations:
     for path in options.logs:
         if not os.path.exists(path):
-            raise FileError(f"no such file or folder: {path} (to see sample logs, try --demo)")
+            raise FileError(
+                f"no such file or folder: {path}", hint=" (to see sample logs, try --demo)"
+            )
         if not holds_anything(path):
             titles = ", ".join(registry.TITLES.values())
             raise FileError(
