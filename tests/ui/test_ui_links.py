@@ -1,6 +1,8 @@
 """Every row of a breakdown can be reached, and leads to a page and a file with its figure."""
 
+import re
 import shlex
+from decimal import Decimal
 from pathlib import Path
 
 import pytest
@@ -13,7 +15,6 @@ from pisnap.cli.options import GivenOptions
 from pisnap.cli.ui import _warmed_logs
 from pisnap.ui.app import App
 from pisnap.ui.guard import Guard
-from pisnap.ui.shown_tables import render_shown
 from tests.agent_logs import Claude, Codex
 from tests.serving import fields, serving
 from tests.support import cells, configure, start_afresh, table
@@ -242,38 +243,57 @@ def test_every_csv_file_that_is_offered_downloads(demo, path):
     assert {reply.headers["Content-Type"] for reply in replies} == {"text/csv; charset=utf-8"}
 
 
-@pytest.mark.parametrize("path", ["?preset=7", "?month=2026-11", "sessions/a47cf3b2", "reconcile"])
-def test_every_section_with_a_table_offers_a_file_with_rows(demo, path):
-    for section in demo.page(path).select("section:has(table)"):
-        files = [demo.get(link["href"]).body for link in section.select(".tools a")]
-        assert min(map(len, map(table, files)), default=0) > 0, section["id"]
+# The tables whose file has another name. A statement's lines are in the file above it.
+FILES = {
+    **dict.fromkeys(("cost", "tokens", "generations"), "timeline"),
+    "git-branches": "branches",
+    "buckets": "tokens",
+    "agents": "subagents",
+    "run": "runs",
+    "board": "boards",
+    "more-gaps": "gaps",
+}
 
 
-def test_a_table_with_no_file_of_its_own_downloads_as_it_is_shown(demo):
-    page = demo.page("?preset=7&model=*opus*")
-    rows = table(demo.get(page.select_one("#speed .tools a")["href"]).body)
-    assert [list(row.values()) for row in rows] == cells(page, "speed")
-    assert all("opus" in row["Model"] for row in rows)
-    assert demo.get("download/csv/global?table=paths").status == 400
+@pytest.mark.parametrize(
+    "path",
+    [
+        *("?preset=7", "?month=2026-11", "sessions/a47cf3b2", "sessions/290cccf5", "reconcile"),
+        *(f"statements/{key}?month=2026-11" for key in ("acme", "hikari", "northwind")),
+    ],
+)
+def test_every_table_has_a_file_with_rows_beside_it(demo, path):
+    for section in demo.page(path).select("section:has(table):not(#summary)"):
+        links = {link.text.removesuffix(".csv"): link for link in section.select(".tools a")}
+        for shown in section("table"):
+            name = re.sub(r"(-\d+)?-table", "", shown["id"])
+            assert table(demo.get(links[FILES.get(name, name)]["href"]).body), name
 
 
-def test_a_shown_table_gives_plain_numbers_inert_text_and_no_sums():
-    def run(number, heading, *cells):
-        return (
-            f'<h3>Run {number}</h3><table id="run-{number}-table">'
-            f"<thead><tr><th>Job</th><th>{heading}</th></tr></thead>"
-            f"<tbody><tr><th>{cells[0]}</th><td>{cells[1]}</td></tr></tbody>"
-            "<tfoot><tr><th>Total</th><td>9</td></tr></tfoot></table>"
-        )
+def test_the_charts_table_downloads_with_the_pages_filters(demo):
+    page = demo.page("?month=2026-11&model=*opus*")
+    rows = table(demo.get(page.find("a", string="timeline.csv")["href"]).body)
+    assert all("opus" in row["model"] and row["date"].startswith("2026-11") for row in rows)
+    tokens, cost = (sum(Decimal(row[name]) for row in rows) for name in ("tokens", "effectiveCost"))
+    assert f"{tokens:,}" == cells(page, "tokens", "tfoot")[0][-1]
+    assert f"${cost:.2f}" == cells(page, "cost", "tfoot")[0][-1].strip("~")
+    assert demo.get("download/csv/global?table=items").status == 400
 
-    page = run(1, "Cost", "=1+&lt;b&gt;", "~$1,234.50<span>*</span>") + run(
-        2, "Change", "-1", "−$2"
+
+def test_a_statements_tables_have_plain_numbers_and_inert_text_in_any_language(sessions):
+    log = Log("2026-11-02T09:00", "/w/=api")
+    log.turn()
+    log.write(sessions)
+    configure(
+        '[clients.acme]\nprojects = "/w/*"\nlanguage = "de"\nlocale = "de_DE"\n'
+        'rate = "1234.50"\nusage = "included"\n'
+        'rounding = { minutes = 60, mode = "up", per = "day" }'
     )
-    assert b"".join(render_shown(f"<h2>Runs</h2>{page}", "run")).decode().splitlines() == [
-        "\ufeffTable,Job,Cost,Change",
-        "Runs: Run 1,'=1+<b>,1234.50,",
-        "Runs: Run 2,'-1,,-2",
-    ]
+    with serving() as server:
+        page = server.page("statements/acme?month=2026-11")
+        [item] = table(server.get(page.select_one("#items .tools a")["href"]).body)
+    assert "1.234,50" in page.select_one("#items").text
+    assert (item["name"], Decimal(item["hours"]), item["amount"]) == ("'=api", 1, "1234.50")
 
 
 def test_a_search_says_what_it_matched_and_gives_no_cost_that_could_be_misread(demo):
@@ -361,8 +381,10 @@ def test_the_books_are_those_of_the_command_and_stay_as_they_are(demo, cli):
         page = server.follow(server.follow(server.page(), "Books"), "2026")
         data, rows = (server.get(link["href"]).body for link in page.select(".downloads a"))
         totals, margin = (table(server.get(link["href"]).body) for link in page.select(".tools a"))
-        assert [row["Client"] for row in totals] == [row[0] for row in cells(page, "totals-2026")]
-        assert [row["Client"] for row in margin] == [row[0] for row in cells(page, "margin")]
+        assert [(row["client"], row["total"]) for row in totals] == sorted(
+            (row["client"], row["total"]) for row in table(rows)
+        )
+        assert [row["name"] for row in margin] == [row[0] for row in cells(page, "margin")]
         assert server.page("books?year=2025").select("#statements-table") == []
         assert server.get("books?year=last").status == 400
     assert data == cli.output("books", "--books", "closed", "--year", "2026", "--json")

@@ -61,9 +61,8 @@ def check_sharers(ledger: Ledger, filter: Filter) -> None:
             read = ", ".join(map(toml_string, sorted(ledger.inventory.sources)))
             raise UsageError(
                 f"the fee of subscriptions.{portion.key} is shared with {' and '.join(others)}, "
-                f"whose part {key} would pay. If the plan is not used there, "
-                f"put this under [subscriptions.{toml_key(portion.key)}]:\n  sources = [{read}]",
-                hint="\nOtherwise leave out --source.",
+                f"whose part {key} would pay. Read every source or, if the plan is not used there, "
+                f"put this under [subscriptions.{toml_key(portion.key)}]:\n  sources = [{read}]"
             )
 
 

@@ -7,11 +7,9 @@ from decimal import Decimal
 from types import SimpleNamespace
 from typing import NamedTuple
 
-from pydantic.alias_generators import to_camel
-
 from pisnap import formats
 from pisnap.days import are_whole_months
-from pisnap.render.csv import csv_lines
+from pisnap.render.csv import csv_lines, fields
 from pisnap.render.html import sealed_page, stylesheet
 from pisnap.report.dto.charges import Balance, Cause, ChargedAccount, Charges, Gap
 
@@ -108,7 +106,6 @@ def charges_fingerprint(charges: Charges) -> str:
 
 def render_charges_csv(charges: Charges) -> Iterator[bytes]:
     """Each account's days, and then its models. Either kind of row adds up to the account."""
-    names = "account", "date", "model", "charged", "other_keys", "logged", "difference"
     rows = (
         SimpleNamespace(**{"date": None} | dict(row), account=account.name, model=model)
         for account in charges.accounts
@@ -117,7 +114,7 @@ def render_charges_csv(charges: Charges) -> Iterator[bytes]:
             *((model, model.name) for model in account.models),
         )
     )
-    return csv_lines({to_camel(name): name for name in names}, rows)
+    return csv_lines(fields("account date model charged other_keys logged difference"), rows)
 
 
 def charges_values(charges: Charges) -> dict[str, object]:

@@ -3,19 +3,16 @@
 import codecs
 import csv
 import io
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 from decimal import Decimal
-from functools import reduce
 from operator import attrgetter
-from types import SimpleNamespace
 
 from pydantic.alias_generators import to_camel
 
 from pisnap.render.breakdowns import BREAKDOWNS
-from pisnap.report.dto.report import Report
 
-_USAGE = {
+USAGE = {
     "input": "usage.tokens.input",
     "output": "usage.tokens.output",
     "cacheRead": "usage.tokens.cache_read",
@@ -36,32 +33,34 @@ _XERO = (
 )
 
 
-def _fields(names: str) -> dict[str, str]:
-    return {to_camel(name): name for name in names.split()}
+def fields(paths: str) -> dict[str, str]:
+    """Dotted paths in a row by their headings: the last name, or as given in `HEADING=PATH`."""
+    parts = (path.rpartition("=") for path in paths.split())
+    return {heading or to_camel(path.rpartition(".")[2]): path for heading, _, path in parts}
 
 
 # Each table's headings, and where in a row the values are.
 TABLES = {
-    "ledger": _fields(
+    "ledger": fields(
         "at project session agent kind model tool status confidence duration_ms "
         "input output cache_read cache_write tokens cost effective_cost billed billing billed_cost"
     )
     # Columns are only ever added at the end, for programs that read them by position.
     | {"client": "client", "person": "person", "branch": "git_branch", "source": "source"},
-    "days": _fields("date generations") | _USAGE,
+    "days": fields("date generations") | USAGE,
     **{
-        name.removeprefix("git_"): _fields(table.csv) | _USAGE
+        name.removeprefix("git_"): fields(table.csv) | USAGE
         for name, table in BREAKDOWNS.items()
         if table.csv
     },
-    "sessions": _fields("first_at last_at id name project models generations subagents")
-    | _USAGE
-    | _fields("source"),
-    "tasks": _fields(
+    "sessions": fields("first_at last_at id name project models generations subagents")
+    | USAGE
+    | fields("source"),
+    "tasks": fields(
         "started_at ended_at id session project status evidence subagents "
         "wall_ms waiting_ms work_ms reported_cost billed hub_project hub_task segments_ms"
     ),
-    "statement": _fields(
+    "statement": fields(
         "description kind month quantity rate amount currency client period reference"
     ),
     # The headings that Toggl Track's import documents.
@@ -80,7 +79,7 @@ TABLES = {
 
 # The tables that come from the books, and not from logs.
 OF_BOOKS = {
-    "books": _fields("reference client month issued currency net tax total status replaces"),
+    "books": fields("reference client month issued currency net tax total status replaces"),
     "invoices": dict.fromkeys(_XERO.split(), "blank")
     | {
         "*ContactName": "contact",
@@ -97,31 +96,6 @@ OF_BOOKS = {
 }
 
 
-def _parts_of_findings(report: Report) -> Iterator[object]:
-    for finding in report.findings or ():
-        yield from (SimpleNamespace(finding=finding.kind, **dict(part)) for part in finding.parts)
-
-
-# The further tables of a page, which are lists in its report: the rows, and the columns.
-LISTED: dict[str, tuple[Callable[[Report], Iterable[object] | None], dict[str, str]]] = {
-    "findings": (_parts_of_findings, _fields("finding id name project requests cost")),
-    "tokens": (attrgetter("cost_by_kind"), _fields("kind tokens cost estimated")),
-    "purposes": (attrgetter("purposes"), _fields("kind") | _USAGE),
-    "subagents": (
-        lambda report: report.agents and report.agents.kinds,
-        _fields("agent runs failed with_usage") | _USAGE,
-    ),
-    "hours": (attrgetter("hours"), _fields("weekday hour generations cost")),
-    "tools": (
-        attrgetter("tools"),
-        _fields("name calls failures without_result nested_calls timed duration_ms") | _USAGE,
-    ),
-    "errors": (attrgetter("errors"), _fields("kind count") | _USAGE),
-    "skills": (attrgetter("skills"), _fields("name available_in invocations")),
-    "environment": (attrgetter("environment.tools"), _fields("name available_in")),
-    "diagnostics": (attrgetter("diagnostics"), _fields("code message count")),
-}
-
 # The columns that a table has only when it is for one client.
 _FOR_CLIENT = {"ledger": ("billed", "billing", "billedCost"), "tasks": ("billed",)}
 
@@ -132,21 +106,6 @@ def render_csv(table: str, rows: Iterable[object], *, is_for_client: bool) -> It
     paths = (TABLES | OF_BOOKS)[table]
     columns = {heading: path for heading, path in paths.items() if heading not in left_out}
     return csv_lines(columns, rows)
-
-
-def render_listed(report: Report, table: str) -> Iterator[bytes]:
-    rows, columns = LISTED[table]
-    paths = {heading: path.split(".") for heading, path in columns.items()}
-    flat = (
-        SimpleNamespace(**{heading: reduce(_member, path, row) for heading, path in paths.items()})
-        for row in rows(report) or ()
-    )
-    return csv_lines({heading: heading for heading in columns}, flat)
-
-
-def _member(holder: object, name: str) -> object:
-    """An attribute, or None of None, so that a row without a `usage` has empty cells for it."""
-    return None if holder is None else getattr(holder, name)
 
 
 def csv_lines(columns: dict[str, str], rows: Iterable[object]) -> Iterator[bytes]:

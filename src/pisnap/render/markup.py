@@ -16,7 +16,7 @@ _SPAN = re.compile(r' colspan="(\d+)"')
 _PLACEHOLDER = re.compile(r'–?|<span class="none">(?:–|(0|not logged|unknown))</span>')
 
 
-class Cell(NamedTuple):
+class _Cell(NamedTuple):
     tag: str
     attributes: str
     content: str
@@ -34,29 +34,24 @@ def without_empty_columns(html: str) -> tuple[str, list[str]]:
     names: list[str] = []
 
     def narrowed(table: re.Match[str]) -> str:
-        empty = _empty_columns(table_cells(table[0]))
+        empty = _empty_columns([_cells(row) for _, row in _ROW.findall(table[0])])
         names.extend(empty.values())
         return _ROW.sub(lambda row: _row(row, set(empty)), table[0]) if empty else table[0]
 
     return _TABLE.sub(narrowed, html), list(dict.fromkeys(names))
 
 
-def table_cells(table: str) -> list[list[Cell]]:
-    """The cells of an unwrapped table, row by row."""
-    return [_cells(row) for _, row in _ROW.findall(table)]
-
-
-def _cells(row: str) -> list[Cell]:
+def _cells(row: str) -> list[_Cell]:
     cells, start = [], 0
     for tag, attributes, content in _CELL.findall(row):
         span = _SPAN.search(attributes)
         end = start + (int(span[1]) if span else 1)
-        cells.append(Cell(tag, _SPAN.sub("", attributes), content, range(start, end)))
+        cells.append(_Cell(tag, _SPAN.sub("", attributes), content, range(start, end)))
         start = end
     return cells
 
 
-def _empty_columns(rows: list[list[Cell]]) -> dict[int, str]:
+def _empty_columns(rows: list[list[_Cell]]) -> dict[int, str]:
     """The empty columns' names, by position, with what the cells said: unavailable is not zero."""
     headings, *body = rows
     empty = {}

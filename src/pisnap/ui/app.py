@@ -14,7 +14,13 @@ from pisnap.errors import PisnapError
 from pisnap.ui import issuer
 from pisnap.ui.addresses import Address
 from pisnap.ui.choices import query_of, require_known_parameters
-from pisnap.ui.downloads import download, download_shown, download_table, file_name, is_data_table
+from pisnap.ui.downloads import (
+    download,
+    download_listed,
+    download_table,
+    file_name,
+    is_commands_table,
+)
 from pisnap.ui.guard import HEADERS, MEDIA_TYPE, METHODS, Guard, Refusal
 from pisnap.ui.pages import Served, render_page
 from pisnap.ui.reports import Logs, Made, NothingCurrent, Recent, latest_day, load_for, make_report
@@ -67,9 +73,8 @@ class App:
                 raise
             made = None
         table = address.get("table")
-        if made and address.form == "csv" and not is_data_table(address):
-            page = render_page(Served(address.as_form("page"), self.logs, config, made))
-            return download_shown(address, page, file_name(made.report, table))
+        if made and address.form == "csv" and not is_commands_table(address):
+            return download_listed(address, made.report, file_name(made.report, table))
         if made and address.form == "csv":
             history = load_for(self.logs, address, query, config).chosen
             return download_table(table, made.report, history, made.query, config)

@@ -11,14 +11,14 @@ from pisnap.config import Config
 from pisnap.facts.history import History
 from pisnap.ledger.projects import EXACTLY
 from pisnap.query import Query
-from pisnap.render.csv import LISTED, TABLES, render_listed
+from pisnap.render.csv import TABLES
 from pisnap.render.html import render_html
 from pisnap.render.json import render_json
+from pisnap.render.listed import Shown, listed_tables
 from pisnap.report.dto.report import Report
 from pisnap.report.dto.sessions import SHORT_ID_LENGTH
 from pisnap.ui.addresses import ALL_FILTERS, Address, Form
 from pisnap.ui.guard import Refusal
-from pisnap.ui.shown_tables import names_in, render_shown
 
 _LONGEST_FILTERS = 60  # characters of up to three bytes, in a name of at most 255
 _KINDS: dict[Form, tuple[str, str]] = {
@@ -27,27 +27,27 @@ _KINDS: dict[Form, tuple[str, str]] = {
     "snapshot": ("text/html", "html"),
     "csv": ("text/csv", "csv"),
 }
-# The CSV tables of a section, where that is not the one table of the section's own name.
+# The tables of `pisnap csv` in a section, where that is not the one of the section's own name.
 _OF_SECTIONS = {
     "usage": ("days", "ledger"),
     "git_branches": ("branches",),
-    "tokens": ("tokens", "purposes"),
     "work": ("tasks", "timesheet"),
-    "agents": ("subagents",),
 }
 _OF_STATEMENTS = ("statement", "ledger", "tasks", "timesheet")
-# The tables on a page whose rows one of those files has, under another name.
-_COVERED = ("git-branches", "buckets", "agents", "statements")
 
 
-def tables_in(section: str, body: str, address: Address) -> list[str]:
-    """A section's files: those of its data, and one for each other table in its markup."""
+def tables_in(section: str, address: Address, data: Shown) -> list[str]:
+    """A section's files: those of `pisnap csv`, and each of its other tables that has a row."""
     offered = _tables_of(address)
     names = offered if section == "statement" else _OF_SECTIONS.get(section, (section,))
     # A session's page has a section for its ledger.
     repeated = "ledger" if address.is_session and section == "usage" else None
-    shown = (name for name in names_in(body) if name not in (*offered, *_COVERED))
-    return [*(name for name in names if name in offered and name != repeated), *shown]
+    listed = (
+        name
+        for name, table in listed_tables(data).items()
+        if table.section == section and any(table.rows(data))
+    )
+    return [*(name for name in names if name in offered and name != repeated), *listed]
 
 
 def _tables_of(address: Address) -> list[str]:
@@ -56,20 +56,19 @@ def _tables_of(address: Address) -> list[str]:
     if address.target == "statement":
         return list(_OF_STATEMENTS)
     left_out = ("statement", "timesheet") if address.is_session else ("statement",)
-    return [name for name in (*TABLES, *LISTED) if name not in left_out]
+    return [name for name in TABLES if name not in left_out]
 
 
-def is_data_table(address: Address) -> bool:
+def is_commands_table(address: Address) -> bool:
     return address.get("table") in _tables_of(address)
 
 
-def download_shown(address: Address, page: bytes, stem: str) -> Response:
-    """The table that an address asks for, as its page shows it."""
-    html, table = page.decode(), address.get("table")
-    offered = dict.fromkeys((*_tables_of(address), *names_in(html)))
-    if table not in offered:
-        raise Refusal(400, f"`table` must be one of: {', '.join(offered)}.")
-    return attachment(b"".join(render_shown(html, table)), "csv", stem)
+def download_listed(address: Address, data: Shown, stem: str) -> Response:
+    tables, name = listed_tables(data), address.get("table")
+    if name not in tables:
+        offered = ", ".join((*_tables_of(address), *tables))
+        raise Refusal(400, f"`table` must be one of: {offered}.")
+    return attachment(b"".join(tables[name].lines(data)), "csv", stem)
 
 
 def download(report: Report, form: Form) -> Response:
@@ -80,10 +79,8 @@ def download(report: Report, form: Form) -> Response:
 def download_table(
     table: str, report: Report, history: History, query: Query, config: Config
 ) -> Response:
-    """As `pisnap csv` writes it for the query that gave the report, where it has this table."""
-    if table in LISTED:
-        lines = render_listed(report, table)
-    elif table == "statement":
+    """As `pisnap csv` writes it for the query that gave the report."""
+    if table == "statement":
         lines = statements_csv([report])
     else:
         whole = query if history.focus else replace(query, target="history", reference=None)

@@ -16,18 +16,14 @@ from pisnap.render.register import margin_cells, margin_notes, render_register_j
 from pisnap.report.charges.build import configured_exports, latest_month, reconcile
 from pisnap.store.loading import load
 from pisnap.ui.choices import query_of
-from pisnap.ui.downloads import attachment, download_shown
+from pisnap.ui.downloads import attachment, download_listed
 from pisnap.ui.guard import Refusal, not_found
 from pisnap.ui.pages import Served, framed
 
 
 def answer(served: Served) -> Response:
-    if not served.offers((here := served.here).target):
+    if not served.offers(served.here.target):
         raise not_found()
-    if here.form == "csv" and (table := here.get("table")):
-        page = answer(replace(served, here=here.as_form("page"))).get_data()
-        parts = ("pisnap", here.target, table, here.get("month"), here.get("year"))
-        return download_shown(here, page, "-".join(filter(None, parts)))
     return _books(served) if served.here.target == "books" else _reconciliation(served)
 
 
@@ -39,6 +35,8 @@ def _books(served: Served) -> Response:
         raise not_found()
     register = read(int(typed) if typed else None)
     stem = f"pisnap-books-{typed}".rstrip("-")
+    if form == "csv" and (table := served.here.get("table")):
+        return download_listed(served.here, register, f"{stem}-{table}")
     if form == "csv":
         lines = render_csv("books", register.statements, is_for_client=False)
         return attachment(b"".join(lines), form, stem)
@@ -49,6 +47,7 @@ def _books(served: Served) -> Response:
         "document": "books.html",
         "report": None,
         "register": register,
+        "shown": register,
         "years": sorted({row.month[:4] for row in whole.statements}),
         "names": {row.client: row.name for row in whole.margins},
         "signed": signed,
@@ -68,11 +67,17 @@ def _reconciliation(served: Served) -> Response:
     stem = f"pisnap-reconcile-{charges.month}"
     if form == "snapshot":
         return attachment(render_charges_html(charges, query.theme or config.theme), form, stem)
+    if form == "csv" and (table := served.here.get("table")):
+        return download_listed(served.here, charges, f"{stem}-{table}")
     if form == "csv":
         return attachment(b"".join(render_charges_csv(charges)), form, stem)
     if form != "page":
         return attachment(render_charges_json(charges), form, stem)
-    values = charges_values(charges) | {"document": "reconcile.html", "report": None}
+    values = charges_values(charges) | {
+        "document": "reconcile.html",
+        "report": None,
+        "shown": charges,
+    }
     values["command"] = [values["command"], *served.input_options]
     in_month = replace(served, here=served.here.in_month(day))
     return Response(framed(in_month, values, "charges"), mimetype="text/html")

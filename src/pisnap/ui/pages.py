@@ -14,6 +14,7 @@ from pisnap.config import Config
 from pisnap.days import last_of_month
 from pisnap.query import EARLIEST_DAY, LATEST_DAY, PRESETS, Query
 from pisnap.render import html
+from pisnap.render.listed import Shown
 from pisnap.report.dto.report import Report
 from pisnap.report.dto.sessions import LedgerRow, SessionRow
 from pisnap.report.dto.spend import Finding, FindingPart
@@ -96,9 +97,9 @@ class Served:
             link = link.with_filter(parameter, values)
         return link
 
-    def table_links(self, section: str, body: str) -> dict[str, Address]:
+    def table_links(self, section: str, data: Shown) -> dict[str, Address]:
         link = self.download_link("csv")
-        names = downloads.tables_in(section, body, self.here)
+        names = downloads.tables_in(section, self.here, data)
         return {name: link.changed(table=name) for name in names}
 
     def download_link(self, form: addresses.Form) -> Address:
