@@ -325,18 +325,15 @@ def test_lost_usage_that_a_neighbouring_month_bills_is_never_a_difference(
     cli, sessions, edge, has_record
 ):
     log = spend(sessions, in_edge(edge), 10)
-    terms(beta="rate = 0", top=f'timezone = "{edge.zone}"')
     close(cli, month=edge.month)
     if not has_record:
         next(Path("books").glob("*/record.*")).unlink()
     log.unlink()
-    accepted = [
-        f"--accept={name}" for name in ("deleted-logs", "large-difference", "damaged-books")
-    ]
+    accepted = "--accept=deleted-logs", "--accept=large-difference", "--accept=damaged-books"
     text = close(cli, *accepted, code=1)
     assert "2026-001 already bills beta for usage that the logs lack" in text
-    change = "[[clients.acme.changes]]\nfrom = 2026-11-01\nshare_difference = false"
-    terms(change, top=f'timezone = "{edge.zone}"')
+    assert "set share_difference = false for acme" in text
+    configure(Path("pisnap.toml").read_text().replace(SHARE, "share_difference = false"))
     close(cli, accepted[-1])
     assert sent("2026-11/acme") == {"usage": "50.00"}
 

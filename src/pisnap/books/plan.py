@@ -197,6 +197,8 @@ class Plan:
                 f"      Restore those logs, or set share_difference = false for {clash.client} "
                 f"while you close {self._month.name}."
             )
+            if remedy := self._month.terms.remedy(clash.client):
+                yield f"      {remedy}"
             return
         if clash.other == clash.client and clash.held is None:  # 0.2 closed both, in two zones
             remedy = "Leave it as it is"

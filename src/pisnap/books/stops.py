@@ -131,8 +131,9 @@ STOPS = (
     Stop(
         "deleted-logs",
         _deleted_logs,
-        "That work would not be billed. Restore its logs from a backup, or bill it as "
-        "an adjustment. `pisnap doctor` shows how to archive after every session.",
+        "Restore the logs from a backup. Without them, only an adjustment bills that work, and "
+        "`share_difference` would pass on its cost. `pisnap doctor` shows how to archive after "
+        "every session.",
     ),
     Stop(
         "missing-archive",
