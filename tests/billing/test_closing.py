@@ -510,6 +510,35 @@ def test_waived_work_is_not_asked_about_again_and_never_billed(cli, late, work, 
     assert standing() == {"2026-10/acme": "126.50", "2026-11/acme": "66.00"}  # 15 minutes beyond
 
 
+@pytest.mark.parametrize("has_moved", [False, True])
+def test_late_work_of_a_month_without_its_logs_is_billed_by_hand_and_waived_alone(
+    cli, work, has_moved
+):
+    lost = work("10-02T09:00", 60)
+    work("09-02T09:00", 60), work("10-03T09:00", 60, 5, id="kept"), work("11-02T09:00", 60)
+    for month in "2026-09", "2026-10", "2026-11":
+        closed(cli, month=month)
+    lost.unlink()
+    work("10-28T09:00", 30, 2)
+    work("09-20T09:00", 15), work("11-20T09:00", 45), work("11-21T09:00", 120, client="beta")
+    by_hand = 'adjustments = [{ date = 2026-12-31, text = "October", amount = 32 }]'
+    moved = 'sessions = ["kept"]' * has_moved
+    agree(acme=f"rate = 60\n{by_hand}", beta="rate = 60", cedar=moved)
+
+    text = refused(cli, "--late=carry", month="2026-12")
+    assert has_moved or "an adjustment (30 min of work and $2.00 of usage)" in text
+    assert text.count("--late waive") == 1
+    assert "first close with --month 2026-10 --client acme --late waive" in text
+    closed(cli, "--client=acme", "--late=waive", **OCTOBER)
+    closed(cli, "--late=carry", month="2026-12")
+    totals = standing()
+    assert [totals[f"2026-{part}"] for part in ("10/acme", "12/acme", "12/beta")] == [
+        "125.00",
+        "92.00",  # 32 by hand, 15 of September and 45 of November
+        "120.00",
+    ]
+
+
 def test_only_the_late_end_of_a_session_is_waived(cli, work, sessions):
     log = task("2026-10-02T09:00", 30, 1, "/home/dev/acme")
     log.write(sessions)

@@ -325,6 +325,8 @@ def test_lost_usage_that_a_neighbouring_month_bills_is_never_a_difference(
     cli, sessions, edge, has_record
 ):
     log = spend(sessions, in_edge(edge), 10)
+    # With a rate, the evidence has each request's time, as all of release 0.2's has.
+    terms(beta="rate = 0", top=f'timezone = "{edge.zone}"')
     close(cli, month=edge.month)
     if not has_record:
         next(Path("books").glob("*/record.*")).unlink()

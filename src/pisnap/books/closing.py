@@ -127,7 +127,9 @@ class _Run:
             self.month = Month(today, name, timezone, renewed=renewed, waivers=waivers)
         self._costs = Costs(self.month)
         may_correct = closing.correct or closing.draft
-        self._plan = Plan(self.month, self._keys, self._back.carries, may_correct=may_correct)
+        # One client's waiver is recorded even if its month calls for a correction too.
+        keys = [] if closing.client and self._back.waives_own and not may_correct else self._keys
+        self._plan = Plan(self.month, keys, self._back.carries, may_correct=may_correct)
         self.folder = books.folder / (f"{shelf.DRAFTS}/{name}" if closing.draft else name)
         self._date = closing.issued or datetime.now(zone(timezone)).date()
 

@@ -1,7 +1,7 @@
 """Looking back at the closed months: work that came late, and all else that no statement bills."""
 
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from typing import Literal, NamedTuple
 
@@ -13,9 +13,11 @@ from pisnap.books.month import Bill, Month, Today
 from pisnap.books.record import Carry, MonthCost, Waiver
 from pisnap.days import first_of_month, month_of, months_between
 from pisnap.errors import UsageError
-from pisnap.formats import plural
+from pisnap.formats import hours, money, plural
+from pisnap.ledger.tasks import add_up
 from pisnap.report.dto.charges import ChargedAccount
-from pisnap.report.resolve import filter_of
+from pisnap.report.figures import dollars
+from pisnap.report.resolve import filter_of, resolve
 
 Decision = Literal["carry", "waive"]
 
@@ -41,24 +43,30 @@ class Retrospect:
     costs: list[MonthCost] = field(default_factory=list)
     charges: dict[str, tuple[ChargedAccount, ...]] = field(default_factory=dict)
     grown: list[Bill] = field(default_factory=list)  # the carried months whose difference is larger
+    waives_own: bool = False  # late work of the month that is being closed
 
 
 def look_back(
     today: Today, closing: Month, keys: Collection[str], decision: Decision | None
 ) -> Retrospect:
-    """What these clients' earlier months call for. A closed month's own late work can be waived."""
+    """What these clients' earlier months call for.
+
+    A closed month's own late work can be waived. The earlier months' is then left for later.
+    """
     found, books = Retrospect(), today.books
+    if decision == "waive" and closing.name in books.months:
+        own = today.closed_month(closing.name, closing.period.zone.key)
+        _decide(found, own, closing, keys, decision)
+    found.waives_own = any(not waiver.is_free for waiver in found.waivers)
     span = map(first_of_month, (min(books.months, default=closing.name), closing.name))
     earlier = [
         today.closed_month(name, books.timezone(name) or today.config.timezone)
         for name in map(month_of, months_between(*span)[:-1])
     ]
     for month in earlier:
-        _decide(found, month, closing, keys, decision)
+        if not found.waives_own:
+            _decide(found, month, closing, keys, decision)
         found.unbilled[month.name] = tuple(_unbilled(month, keys))
-    if decision == "waive" and closing.name in books.months:
-        own = today.closed_month(closing.name, closing.period.zone.key)
-        _decide(found, own, closing, keys, decision)
     return found
 
 
@@ -161,11 +169,22 @@ def _refusal(month: Month, key: str, what: str, late: Late) -> Iterator[str]:
     else:
         yield "      To bill it on a line of this month's statement, add --late carry"
     if late.lacks_logs:
-        yield "      Restore those logs, or bill this work as an adjustment and waive it here."
+        extent = f" ({_extent(month, key, late.work)})" if late.work else ""
+        yield f"      Restore those logs, or bill it as an adjustment{extent} and waive it."
     elif not month.today.books.carries(month.name, key):
         options = f"--month {month.name}{f' --client {key}' * late.lacks_terms} --correct"
         yield f"      To correct that month, first close with {options}"
-    yield "      To leave it unbilled for good, add --late waive"
+    # In the month that is being closed, the option would waive everyone's late work.
+    options = f"--month {month.name} --client {key} --late waive"
+    yield f"      To waive it for good, first close with {options}"
+
+
+def _extent(month: Month, key: str, work: frozenset[int]) -> str:
+    """The time and the cost of some of a client's work, before any terms."""
+    ledger = month.bill(key, month.work.of(key) - work).ledger
+    basis = resolve(ledger, replace(month.query, client=key))
+    cost = sum(spend.tally.effective for spend in basis.selection.spend)
+    return f"{hours(add_up(basis.parts).work_ms)} of work and {money(dollars(cost))} of usage"
 
 
 def _unbilled(month: Month, keys: Collection[str]) -> Iterator[str]:
