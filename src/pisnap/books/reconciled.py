@@ -15,7 +15,8 @@ from pisnap.exports.reader import read_export
 from pisnap.facts.history import History
 from pisnap.query import THEMES
 from pisnap.render import seal
-from pisnap.render.charges import charges_fingerprint, render_charges_html, render_charges_json
+from pisnap.render.charges import render_charges_html
+from pisnap.render.json import fingerprint, render_json
 from pisnap.report.charges.build import reconcile
 from pisnap.report.dto.charges import SCHEMA, Charges
 from pisnap.report.saved import is_page, parse_json
@@ -50,11 +51,11 @@ def verify_charges(
     charges = reconcile(history, recipe.month, config, exports)
     holds = Verdict(True, "it follows from the logs and the exports", [])
     if not is_page(data):
-        if parse_json(data) == parse_json(render_charges_json(charges)):
+        if parse_json(data) == parse_json(render_json(charges)):
             return holds
     elif any(render_charges_html(charges, theme) == written for theme in THEMES):
         return holds
-    elif seal.stated(written, "fingerprint") == charges_fingerprint(charges):
+    elif seal.stated(written, "fingerprint") == fingerprint(charges):
         return Verdict(
             False, "its figures hold, but its text was not checked", [], is_unchecked=True
         )

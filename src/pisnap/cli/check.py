@@ -6,7 +6,7 @@ import click
 
 import pisnap
 from pisnap.cli import options
-from pisnap.cli.output import say, tell
+from pisnap.cli.output import say
 from pisnap.errors import UsageError
 
 
@@ -54,8 +54,7 @@ def check(format: str, **given: Any) -> int:
     history = job.load()
     report = job.project(history)
     gates = pisnap.check(report, limits, job.config)
-    for remark in pisnap.mistakes(history, job.query, job.config):
-        tell(remark)
+    job.tell_mistakes(history)
     if not gates and not job.options.strict:
         raise UsageError("nothing to check; give a limit such as --max-cost, or a client's budget")
     say(*(as_markdown(report, gates) if format == "markdown" else as_text(gates)))

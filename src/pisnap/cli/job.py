@@ -116,9 +116,12 @@ class Job:
         """Make the report. If it is empty, name on stderr each filter that matches nothing."""
         report = self.project(history)
         if self.query.is_filtered and not (report.activity.sessions or history.focus):
-            for remark in pisnap.mistakes(history, self.query, self.config):
-                tell(remark)
+            self.tell_mistakes(history)
         return report
+
+    def tell_mistakes(self, history: "pisnap.History") -> None:
+        for remark in pisnap.mistakes(history, self.query, self.config):
+            tell(remark)
 
     def inputs(self, history: "pisnap.History") -> object | None:
         """All that this job's report depends on, or None if the logs' state is uncertain."""

@@ -13,6 +13,7 @@ import pisnap
 from pisnap.cli import options
 from pisnap.cli.output import check_output, deliver_page, say
 from pisnap.errors import FileError, UsageError, reason
+from pisnap.query import FILTERS
 
 if TYPE_CHECKING:
     from pisnap.books.verify import Verdict
@@ -48,34 +49,14 @@ def render(
 
 @click.command(short_help="Check a saved report, a closed folder or the books.")
 @click.argument("file", type=options.FILE, default=".", metavar="[FILE | FOLDER]")
-@click.option(
-    "--project",
-    "projects",
-    metavar="GLOB",
-    multiple=True,
-    help="The project filter, if --redact hid it.",
+@options.together(
+    *(
+        options.field(row.name, help=f"The {row.parameter} filter, if --redact hid it.")
+        for row in FILTERS
+        if row.name != "sessions"
+    )
 )
-@click.option(
-    "--model", "models", metavar="GLOB", multiple=True, help="The model filter, if --redact hid it."
-)
-@click.option("--client", metavar="KEY", help="The client, if --redact hid it.")
-@click.option(
-    "--branch",
-    "branches",
-    metavar="GLOB",
-    multiple=True,
-    help="The branch filter, if --redact hid it.",
-)
-@click.option(
-    "--person",
-    "people",
-    metavar="NAME",
-    multiple=True,
-    help="The person filter, if --redact hid it.",
-)
-@click.option(
-    "--what-if", metavar="FROM=TO", multiple=True, help="The price comparison, if --redact hid it."
-)
+@options.field("what_if", help="The price comparison, if --redact hid it.")
 @click.option("--session", metavar="ID", help="The session's file, or the id that --redact hid.")
 @click.option(
     "--signer",

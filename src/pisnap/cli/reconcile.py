@@ -42,7 +42,7 @@ def reconcile(
     from pisnap.cli.job import Job
     from pisnap.config.accounts import Account
     from pisnap.exports.reader import read_export
-    from pisnap.render.charges import render_charges_html, render_charges_json
+    from pisnap.render.charges import render_charges_html
     from pisnap.render.terminal.charges import render_charges
     from pisnap.report.charges.build import configured_exports, latest_month, reconcile
 
@@ -56,7 +56,7 @@ def reconcile(
     month = job.query.first or latest_month(exports)
     charges = reconcile(history_if_any(job), month, job.config, given)
     if as_json:
-        write_output(output, [render_charges_json(charges)])
+        write_output(output, [pisnap.render_json(charges)])
     elif output:
         page = render_charges_html(charges, job.query.theme or job.config.theme)
         deliver_page(page, "charges", output, no_open=no_open)

@@ -52,12 +52,11 @@ def books(year: int | None, as_json: bool, books: Path | None, config: Path | No
       pisnap books --year 2026 --books books
     """
     from pisnap.cli.job import Job
-    from pisnap.render.register import render_register_json
     from pisnap.render.terminal.register import render_register
 
     register = pisnap.register(_folder(Job(options.GivenOptions(config=config)), books), year)
     if as_json:
-        emit([render_register_json(register)])
+        emit([pisnap.render_json(register)])
     else:
         width, colour = screen()
         emit([render_register(register, width=width, colour=colour).encode()])

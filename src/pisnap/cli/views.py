@@ -163,10 +163,9 @@ def _glance_command(name: str, unit: "Unit") -> click.Command:
         history = job.load()
         periods = pisnap.periods(history, unit, job.query, job.config)
         if not periods.rows:
-            for remark in pisnap.mistakes(history, job.query, job.config):
-                tell(remark)
+            job.tell_mistakes(history)
         if as_json:
-            emit([periods.model_dump_json(indent=2).encode(), b"\n"])
+            emit([pisnap.render_json(periods)])
             return
         from pisnap.render.terminal.periods import render_periods
 

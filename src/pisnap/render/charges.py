@@ -1,6 +1,5 @@
-"""A month's charges against its logs, as JSON and as a page, and the rows that all views share."""
+"""A month's charges against its logs, as CSV and as a page, and the rows that all views share."""
 
-import hashlib
 import shlex
 from collections.abc import Iterator
 from decimal import Decimal
@@ -11,6 +10,7 @@ from pisnap import formats
 from pisnap.days import are_whole_months
 from pisnap.render.csv import csv_lines, fields
 from pisnap.render.html import sealed_page, stylesheet
+from pisnap.render.json import fingerprint
 from pisnap.report.dto.charges import Balance, Cause, ChargedAccount, Charges, Gap
 
 _MOST_GAPS = 10
@@ -96,14 +96,6 @@ def cause_in_words(cause: Cause) -> str:
     return f"Guess: {cause.text}" if cause.is_guess else cause.text
 
 
-def render_charges_json(charges: Charges) -> bytes:
-    return charges.model_dump_json(indent=2).encode() + b"\n"
-
-
-def charges_fingerprint(charges: Charges) -> str:
-    return hashlib.sha256(render_charges_json(charges)).hexdigest()
-
-
 def render_charges_csv(charges: Charges) -> Iterator[bytes]:
     """Each account's days, and then its models. Either kind of row adds up to the account."""
     rows = (
@@ -123,7 +115,7 @@ def charges_values(charges: Charges) -> dict[str, object]:
         "month": charges.month,
         "views": [AccountView(account) for account in charges.accounts],
         "command": shlex.join(["pisnap", "reconcile", *charges.files, "--month", charges.month]),
-        "fingerprint": charges_fingerprint(charges),
+        "fingerprint": fingerprint(charges),
     }
 
 

@@ -1,20 +1,23 @@
-"""The report as JSON, and the schema that describes it."""
+"""A report or another document as JSON, and the schema that describes a report."""
 
 import hashlib
 
 import orjson
 
+from pisnap.report.dto.base import Model
 from pisnap.report.dto.report import SCHEMA, Report
 
 _STYLE = orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE
 
 
-def render_json(report: Report) -> bytes:
+def render_json(report: Model) -> bytes:
+    # A report of an older revision is written without the newer fields.
+    is_revised = isinstance(report, Report)
     # Straight from the models: a copy as dicts would double the memory of a long ledger.
-    return report.model_dump_json(indent=2, exclude_unset=True).encode() + b"\n"
+    return report.model_dump_json(indent=2, exclude_unset=is_revised).encode() + b"\n"
 
 
-def fingerprint(report: Report) -> str:
+def fingerprint(report: Model) -> str:
     """The SHA-256 of the report's JSON file, as `sha256sum` prints it."""
     return hashlib.sha256(render_json(report)).hexdigest()
 

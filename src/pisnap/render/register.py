@@ -1,10 +1,10 @@
-"""The register as JSON, and its margins in the words that all views share."""
+"""The register's amounts and margins, in the words that all views share."""
 
 from collections.abc import Iterator, Sequence
 from decimal import Decimal
 
 from pisnap import formats
-from pisnap.report.dto.register import Earner, Margin, Register, WhyUnknown
+from pisnap.report.dto.register import Earner, Margin, WhyUnknown
 
 UNKNOWN = "unknown"
 _CAUSES: dict[WhyUnknown, str] = {
@@ -14,10 +14,6 @@ _CAUSES: dict[WhyUnknown, str] = {
     "no-price": "some tokens had no price",
     "no-payer": "the logs did not show who paid for some usage",
 }
-
-
-def render_register_json(register: Register) -> bytes:
-    return register.model_dump_json(indent=2).encode() + b"\n"
 
 
 def signed(amount: Decimal, symbol: str = "") -> str:

@@ -9,10 +9,10 @@ from pisnap.render.charges import (
     charges_values,
     render_charges_csv,
     render_charges_html,
-    render_charges_json,
 )
 from pisnap.render.csv import render_csv
-from pisnap.render.register import margin_cells, margin_notes, render_register_json, signed
+from pisnap.render.json import render_json
+from pisnap.render.register import margin_cells, margin_notes, signed
 from pisnap.report.charges.build import configured_exports, latest_month, reconcile
 from pisnap.store.loading import load
 from pisnap.ui.choices import query_of
@@ -41,7 +41,7 @@ def _books(served: Served) -> Response:
         lines = render_csv("books", register.statements, is_for_client=False)
         return attachment(b"".join(lines), form, stem)
     if form != "page":
-        return attachment(render_register_json(register), form, stem)
+        return attachment(render_json(register), form, stem)
     whole = read(None) if typed else register
     values = {
         "document": "books.html",
@@ -72,7 +72,7 @@ def _reconciliation(served: Served) -> Response:
     if form == "csv":
         return attachment(b"".join(render_charges_csv(charges)), form, stem)
     if form != "page":
-        return attachment(render_charges_json(charges), form, stem)
+        return attachment(render_json(charges), form, stem)
     values = charges_values(charges) | {
         "document": "reconcile.html",
         "report": None,
