@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import sqlite3
 import subprocess
 import sys
@@ -90,6 +91,19 @@ def test_a_database_that_is_opened_and_written_during_a_read_is_read_again(db):
 
     os.utime(db.path, (0, 0))
     assert reading.read_database(str(db.path), read) == 1
+
+
+@pytest.mark.skipif(os.name == "nt", reason="needs a read-only folder")
+def test_a_read_only_backup_is_read_with_its_write_ahead_log(db, total, home, monkeypatch):
+    db.session("ses_a"), turn(db, "ses_a", 1, 5)
+    backup = home / "backup"
+    shutil.copytree(db.path.parent, backup, ignore=shutil.ignore_patterns("*-shm"))
+    before = {file: file.read_bytes() for file in backup.iterdir()}
+    backup.chmod(0o555)
+    access = os.access  # which lets root write anywhere
+    monkeypatch.setattr(os, "access", lambda *asked: asked != (backup, os.W_OK) and access(*asked))
+    assert total("--logs", backup, "--strict") == 5
+    assert {file: file.read_bytes() for file in backup.iterdir()} == before
 
 
 def test_no_table_of_secrets_and_no_title_is_read(cli, db, monkeypatch):
