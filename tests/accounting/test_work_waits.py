@@ -334,3 +334,17 @@ def test_a_record_without_a_session_is_not_claude_codes(measured):
     records = [record(0, 30, sessionId=None, client="ann")]
     assert measured(records, Claude(ID).turn(0, 1, took=60)) == (1, 60)
     assert measured(records, options=("--client", "ann")) == (0, 30)
+
+
+@pytest.mark.parametrize(
+    ("log", "waiting", "seconds"),
+    [
+        (Session().done(30_000, clock=40), 0, 40),
+        (asks("Bash").result(29_990, "Bash", REFUSAL).done(30_000), 0, 30),
+        (asks("Bash").result(29_990, "Bash").done(30_000, clock=100), 29_950, 50),
+        (asks("Bash").result(29_990, "Bash").done(30_000), 0, 30_000),
+    ],
+    ids=["a sleep", "a refusal", "more waiting in the record", "no sign of waiting"],
+)
+def test_a_record_does_not_make_work_of_a_wait_that_the_log_shows(measured, log, waiting, seconds):
+    assert measured([record(0, 30_000, waiting)], log)[1] == seconds

@@ -70,7 +70,7 @@ class WorklogTimer:
             task = Task(head.start, 0, 0, whose, head.status, measurement=family)
             spans = union((record.start, record.end) for record in family.records)
             task.set_times(spans, spans)
-            # kankaku's clock runs on while the machine sleeps, and pisnap's extension records that.
+            # kankaku's clock runs on while the machine sleeps, which the session's log may show.
             recorded = overlap(recorded_waits(file), (head.start, head.end)) if file else []
             task.unplaced_ms = min(max(head.waiting_ms, length(recorded)), task.wall_ms)
             if task.unplaced_ms:
@@ -117,7 +117,7 @@ class WorklogTimer:
 
 
 def _is_pis(file: LogFile) -> bool:
-    """Whether a record can be of this log without naming its session, as only Pi's can."""
+    """Whether a log is Pi's, the only agent whose records need not name their session."""
     return file.producer.name == "pi"
 
 
@@ -261,9 +261,13 @@ def _questions(file: LogFile) -> list[Span]:
 
 
 def _recorded_waits(file: LogFile) -> list[Span]:
-    """The waits in the prompts that the log itself timed."""
+    """A log's waits. Pi's count only where its package timed them: kankaku sees the others."""
     is_timed, gaps = file.log.turns.is_timed, file.log.gaps.sliced()
-    return union((start, end) for turn, start, end, is_wait in gaps if is_wait and is_timed[turn])
+    return union(
+        (start, end)
+        for turn, start, end, is_wait in gaps
+        if is_wait and (is_timed[turn] or not _is_pis(file))
+    )
 
 
 def _wait_during(task: Task, spans: Sequence[Span]) -> None:
