@@ -1,4 +1,4 @@
-"""`--source` must not put an unread agent's part of a fee or a bill on the others' work."""
+"""Reading only some logs must not put the others' part of a fee or a bill on a client."""
 
 from pathlib import Path
 
@@ -6,6 +6,7 @@ import pytest
 
 from tests.agent_logs import DAY, Claude
 from tests.charges.test_reconcile import ACCOUNT, MONTH, export, row, work
+from tests.contracts import task
 from tests.support import configure
 
 pytestmark = pytest.mark.usefixtures("no_pdf")
@@ -39,7 +40,7 @@ def test_a_fee_that_an_unread_agent_shares_is_unknown(cli, sources):
         assert "subscriptions.max is shared with pi" in refused.err
     assert not Path("books").exists()
     assert (paid(cli, CLAUDE)["fees"], paid(cli, CLAUDE)["lacksAgent"]) == (None, True)
-    assert b"only if every agent is read" in cli.html("global", MONTH, CLAUDE)
+    assert b"only if all logs are read" in cli.html("global", MONTH, CLAUDE)
     assert total(cli) == total(cli, CLAUDE, "--source=pi") == "50.00"
 
 
@@ -74,3 +75,53 @@ def test_an_unread_agents_usage_is_not_the_providers_difference(cli):
     assert refused.code == 2
     assert "the usage of pi" in refused.err
     assert paid(cli, CLAUDE)["metered"] is None
+
+
+def refusal(cli, *options):
+    """What a statement and a close both say as they stop."""
+    results = [cli(*command, *options) for command in (("json", *ACME), ("close", MONTH, "-o=b"))]
+    assert [result.code for result in results] == [2, 2]
+    assert not Path("b").exists()
+    return results[0].err
+
+
+def test_a_sources_line_stops_as_the_option_does(cli):
+    configure(f'sources = ["claude"]\n{PLAN}{CLIENTS}')
+    message = refusal(cli)
+    assert "shared with pi, whose part acme would pay; delete the `sources` line" in message
+    assert cli("json", *ACME, CLAUDE).code == 2
+    assert total(cli, "--source=all") == "50.00"
+    configure(f'sources = ["claude"]\n{PLAN}{message.splitlines()[-1]}\n{CLIENTS}')
+    assert total(cli) == "200.00"
+
+
+def test_a_part_of_this_machines_logs_is_not_the_whole_plan(cli, home, sessions):
+    configure(PLAN + CLIENTS)
+    claude = f"--claude-dir={home / '.claude'}"
+    assert "shared with further logs of pi" in refusal(cli, claude)
+    assert total(cli, claude, f"--logs={sessions}") == total(cli, f"--logs={home}") == "50.00"
+
+    work(sessions, 3, 15, cwd="/w/acme")
+    folders = [f"--logs={folder}" for folder in sorted(sessions.iterdir())]
+    assert "sources =" not in refusal(cli, claude, folders[0])  # no such line would be true
+    assert total(cli, claude, *folders) == "80.00"  # $30 of $75
+
+
+def test_named_logs_from_elsewhere_share_nothing_with_this_machines(cli):
+    configure(PLAN + CLIENTS)
+    work(Path("copied"), 3, 15, cwd="/w/acme")
+    assert total(cli, "--logs=copied") == "200.00"
+
+
+@pytest.mark.parametrize(
+    "team", ['logs = ["./logs/*"]\n', '[people]\nAnn = "logs/ann"\nBob = "logs/bob"\n']
+)
+def test_a_part_of_a_teams_logs_is_not_the_whole_plan(cli, team):
+    task("2026-11-03", 10, 10, "/w/acme").write(Path("logs/ann"))
+    task("2026-11-04", 10, 30, "/w/beta").write(Path("logs/bob"))
+    configure(team + PLAN + CLIENTS)
+    assert "further logs of" in refusal(cli, "--session-dir=logs/ann")
+    assert total(cli, "--session-dir=logs/ann", "--session-dir=logs/bob") == "50.00"
+    if "Ann" in team:
+        configure(f'{team}{PLAN}people = ["Ann"]\n{CLIENTS}')
+        assert total(cli, "--session-dir=logs/ann") == "200.00"

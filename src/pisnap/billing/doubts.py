@@ -23,6 +23,7 @@ from pisnap.billing.usage import bills_list_prices, charged_spend
 from pisnap.config import Config
 from pisnap.days import month_of
 from pisnap.errors import UsageError
+from pisnap.facts.history import Unread
 from pisnap.facts.tally import NANOS_PER_DOLLAR
 from pisnap.formats import toml_key, toml_string
 from pisnap.ledger.core import Ledger
@@ -30,6 +31,11 @@ from pisnap.ledger.filters import Filter
 from pisnap.ledger.spend import Spend
 
 PRICES_REMEDY = "Add the prices to pisnap.toml, in US dollars per million tokens:"
+_TO_READ = {
+    "option": "read every source",
+    "setting": "delete the `sources` line at the top of pisnap.toml",
+    "named": "leave out the options that name logs, or name all of them",
+}
 
 
 class Unpriced(NamedTuple):
@@ -39,6 +45,7 @@ class Unpriced(NamedTuple):
 
 def check_statement(ledger: Ledger, filter: Filter) -> None:
     """Raise UsageError if an amount of the filter's client would rest on a guess."""
+    check_sharers(ledger, filter)
     check_payers(ledger, filter)
     if shifted := list(shifted_fees(ledger, filter)):
         entries = dict.fromkeys(entry for found in shifted for entry in found.entries)
@@ -46,24 +53,44 @@ def check_statement(ledger: Ledger, filter: Filter) -> None:
 
 
 def check_sharers(ledger: Ledger, filter: Filter) -> None:
-    """Raise UsageError if a client would pay the part of an agent that --source leaves out."""
+    """Raise UsageError if a client would pay the part of some logs that were left out."""
     key, config, left_out = filter.client or "", ledger.config, ledger.inventory.left_out
     if not left_out:
         return
     if config.client(key).share_difference:
         raise UsageError(
             f"{key} shares a provider's difference, which would hold the usage of "
-            f"{' and '.join(left_out)}",
-            hint="; leave out --source",
+            f"{_in_words(left_out)}; {_how_to_read(left_out)}"
         )
     for portion in portions(ledger, filter.period, charged_spend(ledger, filter)):
         if others := unread_users(ledger, portion.key):
-            read = ", ".join(map(toml_string, sorted(ledger.inventory.sources)))
-            raise UsageError(
-                f"the fee of subscriptions.{portion.key} is shared with {' and '.join(others)}, "
-                f"whose part {key} would pay. Read every source or, if the plan is not used there, "
-                f"put this under [subscriptions.{toml_key(portion.key)}]:\n  sources = [{read}]"
+            message = (
+                f"the fee of subscriptions.{portion.key} is shared with {_in_words(others)}, "
+                f"whose part {key} would pay; {_how_to_read(others)}"
             )
+            named = config.subscriptions[portion.key].sources
+            read = {name for name in ledger.inventory.sources if name in named or not named}
+            if all(logs.source and logs.source not in read for logs in others):
+                message += (
+                    ". If the plan is not used there, put this under "
+                    f"[subscriptions.{toml_key(portion.key)}]:\n"
+                    f"  sources = [{', '.join(map(toml_string, sorted(read)))}]"
+                )
+            raise UsageError(message)
+
+
+def _in_words(left_out: Iterable[Unread]) -> str:
+    names = (
+        f"further logs of {logs.person or logs.source or 'the folders in `logs`'}"
+        if logs.cause == "named"
+        else logs.source
+        for logs in left_out
+    )
+    return " and ".join(dict.fromkeys(names))
+
+
+def _how_to_read(left_out: Iterable[Unread]) -> str:
+    return ", and ".join(dict.fromkeys(_TO_READ[logs.cause] for logs in left_out))
 
 
 def check_payers(ledger: Ledger, filter: Filter) -> None:

@@ -13,6 +13,7 @@ from pisnap.billing.usage import charged_spend
 from pisnap.config import Config
 from pisnap.days import last_of_month, month_of
 from pisnap.errors import UsageError
+from pisnap.facts.history import Unread
 from pisnap.facts.tally import NANOS_PER_DOLLAR, total
 from pisnap.ledger.core import Ledger
 from pisnap.ledger.filters import Filter
@@ -49,10 +50,15 @@ def portions(ledger: Ledger, period: Period, spends: Iterable[Spend]) -> Iterato
         yield Portion(month, key, Fraction(own.effective, whole.effective), unpriced)
 
 
-def unread_users(ledger: Ledger, key: str) -> list[str]:
-    """The agents that may have used a plan, and whose logs were left out."""
-    named = ledger.config.subscriptions[key].sources
-    return [name for name in ledger.inventory.left_out if name in named or not named]
+def unread_users(ledger: Ledger, key: str) -> list[Unread]:
+    """The logs that were left out, and that may hold usage of a plan."""
+    plan = ledger.config.subscriptions[key]
+    return [
+        logs
+        for logs in ledger.inventory.left_out
+        if not (plan.sources and logs.source) or logs.source in plan.sources
+        if not (plan.people and logs.person) or logs.person in plan.people
+    ]
 
 
 def fee_shares(ledger: Ledger, filter: Filter) -> Iterator[FeeShare]:

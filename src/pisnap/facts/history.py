@@ -11,6 +11,8 @@ from pisnap.facts.log import Header, Log, RunNote
 from pisnap.facts.problems import Located
 
 Scope = Literal["active", "tree"]
+# What leaves logs out: --source, `sources` in pisnap.toml, or options that name other logs.
+Narrowing = Literal["option", "setting", "named"]
 
 THIS_MACHINE = ""  # among `History.places`
 
@@ -167,6 +169,14 @@ class ExtensionFacts(Protocol):
     observations: list[Observation]
 
 
+class Unread(NamedTuple):
+    """Logs that exist, and that were not asked for."""
+
+    cause: Narrowing
+    source: str  # empty if they may be any agent's
+    person: str = ""  # empty if they may be anyone's
+
+
 @dataclass
 class History:
     """All that was loaded. Pass it to `pisnap.project` any number of times."""
@@ -194,7 +204,7 @@ class History:
     worktrees: list[Worktree] = field(default_factory=list)
     named_folders: list[str] = field(default_factory=list)
     ignored: list[str] = field(default_factory=list)  # folders of logs that are not sessions
-    left_out: list[str] = field(default_factory=list)  # agents with logs that were not asked for
+    left_out: list[Unread] = field(default_factory=list)
     emptied: list[str] = field(default_factory=list)  # files that were listed, and hold no unit
     stamps: list[tuple[str, str, str]] = field(default_factory=list)  # path, name and stamp
 

@@ -159,7 +159,7 @@ def paid_for_nobody(report: Report) -> str:
 
 def why_unknown(*parts: Paid | None) -> str:
     if any(part and part.lacks_agent for part in parts):
-        return "Fees and providers' bills can be shared out only if every agent is read."
+        return "Fees and providers' bills can be shared out only if all logs are read."
     reasons = []
     if any(part and part.fees is None for part in parts):
         reasons.append("A plan lacks its `fee` or `exchange` in pisnap.toml; see `pisnap init`.")

@@ -5,7 +5,7 @@ from dataclasses import replace
 from decimal import Decimal
 from typing import Any
 
-from pisnap.billing.doubts import check_sharers, check_statement
+from pisnap.billing.doubts import check_statement
 from pisnap.config import Config
 from pisnap.extensions.boards.section import boards
 from pisnap.extensions.integrations.section import integrations
@@ -52,8 +52,6 @@ def build_report(
     is_statement = query.target == "statement"
     if is_statement and not may_guess:
         check_statement(ledger, filter_for(ledger, query))
-        if query.sources:  # a statement of 0.2 records none, and is verified as it was made
-            check_sharers(ledger, filter_for(ledger, query))
     basis = replace(resolve(ledger, query, is_billed=is_statement), revision=revision)
     if is_statement:
         require_same_terms(basis, on_statement)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from pisnap.arguments import AnyPath, OptionalPath, Paths, PathsByName, as_path, as_paths
 from pisnap.errors import UsageError
-from pisnap.facts.history import THIS_MACHINE
+from pisnap.facts.history import THIS_MACHINE, Unread
 from pisnap.facts.paths import is_below, normal_path, plain_path
 from pisnap.facts.text import printable
 from pisnap.sources import registry
@@ -54,7 +54,7 @@ class Locations:
     collected: Paths = Paths()
     named: Paths = Paths()  # the folders above that a user named, and that may be anyone's
     archived_sources: Collection[str] | None = None  # which of their agents to read; None for all
-    left_out: Sequence[str] = ()  # the agents that have logs, and that --source leaves unread
+    left_out: Sequence[Unread] = ()  # the logs that may share a cost with these
     data_archive: OptionalPath = OptionalPath()  # in the data folder, with one for each home
     kept_homes: Sequence[Home] = ()  # those to keep there, of which some may have vanished
     keeps_strays: bool = True  # also keep the logs outside them, such as those in a project

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Self
 from pisnap.arguments import AnyPath, AnyPaths, as_path, as_paths
 from pisnap.assets import asset_folder
 from pisnap.errors import FileError, NoLogs
+from pisnap.facts.history import Narrowing, Unread
 from pisnap.facts.problems import ARCHIVE_GONE
 from pisnap.sources.locations import Locations, distinct
 from pisnap.store.cache import clear_cache
@@ -21,7 +22,8 @@ from pisnap.store.reading import Reading
 from pisnap.textfiles import read_small
 from pisnap.workspace.inputs import Inputs
 from pisnap.workspace.machine import CONFIG_NAME, available_cores, cache_folder, usual_config
-from pisnap.workspace.places import data_archive, locations_of, remember_archive, unread
+from pisnap.workspace.places import data_archive, locations_of, remember_archive
+from pisnap.workspace.unread import beside_named, unread_agents
 from pisnap.zones import zone
 
 if TYPE_CHECKING:
@@ -149,10 +151,15 @@ class Workspace:
     ) -> Locations:
         resolve = partial(locations_of, config=config, is_surveyed=self.is_surveyed)
         found = resolve(options, keeps_all=keeps_all, tell=self._on_remark)
-        if not (options.sources and config and (config.subscriptions or config.accounts)):
+        if not (config and (config.subscriptions or config.accounts)):
             return found
-        # A fee or a provider's bill is shared with the agents that are not read.
-        return replace(found, left_out=unread(found, resolve(replace(options, sources=()))))
+        # A fee or a provider's bill is shared with the logs that are not read.
+        left_out = beside_named(options, found, config) if options.names_logs else []
+        if options.sources or (config.sources and not options.names_logs):
+            every = replace(options, sources=("all",))
+            cause: Narrowing = "option" if options.sources else "setting"
+            left_out += (Unread(cause, name) for name in unread_agents(found, resolve(every)))
+        return replace(found, left_out=left_out)
 
     def reading(
         self, locations: Locations | None = None, today: Callable[[], date] | None = None

@@ -244,17 +244,6 @@ def left_out(sources: Sequence[str]) -> Iterator[str]:
             yield title
 
 
-def unread(narrowed: Locations, whole: Locations) -> list[str]:
-    """The agents that `narrowed` does not read, and of which `whole` has logs or keeps facts."""
-    known = known_homes(whole.data_archive) if whole.data_archive else []
-    return [
-        name
-        for name in whole.sources()
-        if name not in narrowed.sources()
-        and (registry.source(name).has_logs(whole) or any(home.source == name for home in known))
-    ]
-
-
 def _expanded(sources: Sequence[str]) -> list[str]:
     if unknown := set(sources) - {*registry.TITLES, "all"}:
         known = ", ".join(registry.TITLES)

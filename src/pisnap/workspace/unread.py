@@ -1,0 +1,87 @@
+"""The logs that a run leaves out, although they may share a fee or a provider's bill."""
+
+import glob
+import os
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from pisnap.facts.history import Unread
+from pisnap.facts.paths import is_below
+from pisnap.sources import registry
+from pisnap.sources.locations import Locations
+from pisnap.store.archive.files import SUFFIX
+from pisnap.store.archive.homes import known_homes
+from pisnap.workspace.inputs import Inputs
+from pisnap.workspace.places import usual_locations
+
+if TYPE_CHECKING:
+    from pisnap.config import Config
+
+
+def unread_agents(narrowed: Locations, whole: Locations) -> list[str]:
+    """The agents that `narrowed` does not read, and of which `whole` has logs or keeps facts."""
+    known = known_homes(whole.data_archive) if whole.data_archive else []
+    return [
+        name
+        for name in whole.sources()
+        if name not in narrowed.sources()
+        and (registry.source(name).has_logs(whole) or any(home.source == name for home in known))
+    ]
+
+
+def beside_named(options: Inputs, found: Locations, config: "Config") -> list[Unread]:
+    """The rest of the user's logs, if the options name only a part of them.
+
+    Named logs that lie elsewhere may be anyone's, so nothing is known to be missing from them.
+    """
+    homes = (folder for _, folder in options.homes)
+    given = *options.logs, *options.agent_dirs, *options.archives, *homes, *found.session_dirs
+    named = list(map(os.path.realpath, given))
+
+    def is_named(folder: Path) -> bool:
+        real = os.path.realpath(folder)
+        return any(is_below(real, path) or is_below(path, real) for path in named)
+
+    usual = usual_locations()
+    own = [
+        (name, folder)
+        for name in registry.TITLES
+        for folder in registry.source(name).folders(usual)
+    ]
+    listed = [("", folder) for folder in _configured_folders(config)]
+    if not any(is_named(folder) for _, folder in own):
+        # A team's logs can be read on a machine whose own have nothing to do with them.
+        own, listed = [], listed if any(is_named(folder) for _, folder in listed) else []
+    rest = {
+        Unread("named", name, config.person_of(log))
+        for name, folder in (*own, *listed)
+        for log in _logs_outside(folder, named, registry.source(name).is_log if name else _is_log)
+    }
+    return sorted(rest)
+
+
+def _configured_folders(config: "Config") -> Iterator[Path]:
+    for typed in config.logs:
+        yield from map(Path, [typed] if os.path.isdir(typed) else glob.glob(typed))
+    for folders in config.people.values():
+        yield from (Path(folder) for folder in folders if folder[0] != "~")
+
+
+def _is_log(name: str) -> bool:
+    return SUFFIX in name or any(registry.source(agent).is_log(name) for agent in registry.TITLES)
+
+
+def _logs_outside(
+    folder: Path, named: Sequence[str], is_log: Callable[[str], bool]
+) -> Iterator[str]:
+    """A log from each folder at or below this one, if it has one outside the named paths."""
+
+    def is_outside(path: str) -> bool:
+        real = os.path.realpath(path)
+        return not any(is_below(real, other) for other in named)
+
+    for top, _, files in os.walk(folder) if is_outside(str(folder)) else ():
+        paths = (os.path.join(top, name) for name in files)
+        if log := next(filter(is_outside, filter(is_log, paths)), None):
+            yield log
