@@ -57,8 +57,6 @@ def test_a_year_is_what_was_issued_and_needs_no_logs_or_terms(cli, work, session
     for month in ("09", "10", "11"):
         work(f"{month}-03T09:00", 60)
         closed(cli, "--date=2026-12-01", month=f"2026-{month}")
-    afresh = cli("csv", "statement", "--all-clients", "--from=2026-01-01", "--to=2026-11-30")
-    assert "run `pisnap csv books`" in afresh.err
     shutil.rmtree(sessions)
     Path("pisnap.toml").unlink()
 

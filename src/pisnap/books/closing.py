@@ -7,7 +7,7 @@ from datetime import date, datetime
 from pathlib import Path
 from typing import NamedTuple, get_args
 
-from pisnap.billing.doubts import check_payers, check_sharers
+from pisnap.billing.doubts import check_payers, check_retainer, check_sharers
 from pisnap.books import shelf, unbilled
 from pisnap.books.audit import audit_files
 from pisnap.books.contents import Books, Posted, as_sent
@@ -184,9 +184,13 @@ class _Run:
         month, today, closing = self.month, self._today, self._closing
         bills = list(map(month.bill, self._plan.entered))
         for bill in bills:
-            check_sharers(bill.ledger, filter_of(bill.query, bill.ledger.config))
+            filter = filter_of(bill.query, bill.ledger.config)
+            billed = (row.month for row in today.books.statements if row.client == bill.key)
             try:
-                check_payers(bill.ledger, filter_of(bill.query, bill.ledger.config))
+                if all(name > month.name for name in billed):  # or else its contract had begun
+                    check_retainer(today.ledger, filter)
+                check_sharers(bill.ledger, filter)
+                check_payers(bill.ledger, filter)
             except UsageError as error:
                 raise UsageError(f"{error}\n{month.terms.remedy(bill.key)}".strip()) from None
         redone = (key for key in self._plan.entered if key in {*self._plan.issued, *month.voided})

@@ -7,7 +7,7 @@ import click
 
 import pisnap
 from pisnap.cli import options, register
-from pisnap.cli.output import deliver_page, emit, say, tell, write_output
+from pisnap.cli.output import deliver_page, emit, say, write_output
 from pisnap.errors import UsageError
 from pisnap.query import Target
 
@@ -144,9 +144,6 @@ def csv(
     if table == "statement":
         data = b"".join(pisnap.statements_csv(statements.with_advice(job)))
         statements.warn_of_replacing(output, data)
-        first, last = job.query.first, job.query.last
-        if not (first and last and first.replace(day=1) == last.replace(day=1)):
-            tell("this is worked out afresh; for what was issued, run `pisnap csv books`")
         write_output(output, [data])
         return
     history = job.load()

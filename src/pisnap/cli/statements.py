@@ -6,9 +6,12 @@ from pathlib import Path
 import pisnap
 from pisnap.cli.job import Job
 from pisnap.cli.output import STDOUT, check_outside_logs, tell
-from pisnap.errors import UsageError
-from pisnap.query import UNASSIGNED, Target
+from pisnap.errors import FileError, UsageError
+from pisnap.query import FILTERS, UNASSIGNED, Target
 from pisnap.workspace.places import usual_locations
+
+_CLOSED = "this range holds closed months, and its amounts are not what was billed:"
+_ISSUED = "\nFor what was issued, run `pisnap csv books`. For a month that is open, use --month."
 
 
 def with_advice(job: Job) -> list["pisnap.Report"]:
@@ -16,9 +19,32 @@ def with_advice(job: Job) -> list["pisnap.Report"]:
     history = job.load()
     with job.monitor.stage("making the report"):
         reports, advice = pisnap.statements(history, job.query, job.config)
-    for remark in advice:
+    for remark in (*held_against_books(job, reports), *advice):
         tell(remark)
     return reports
+
+
+def held_against_books(
+    job: Job, reports: list["pisnap.Report"], books: Path | None = None
+) -> list[str]:
+    """Refuse statements of several months that are not what was billed; remark on one month's."""
+    from pisnap.cli.register import books_if_any
+    from pisnap.report.unissued import require_begun, spans_months, unlike_issued
+
+    remarks: list[str] = []
+    folder = books_if_any(job.config, books)
+    if folder and not (job.query.demo or _is_partial(reports[0])):
+        with suppress(FileError):  # no month is closed yet
+            remarks += unlike_issued(reports, pisnap.register(folder))
+    if remarks and any(map(spans_months, reports)):
+        raise UsageError("\n".join([_CLOSED, *remarks]), hint=_ISSUED)
+    for report in reports:
+        require_begun(report, job.today())
+    return [f"{remark}; the statement in {folder} stands" for remark in remarks]
+
+
+def _is_partial(report: "pisnap.Report") -> bool:
+    return any(row.values(report.options) for row in FILTERS if row.name != "client")
 
 
 def advise(job: Job, history: "pisnap.History") -> None:

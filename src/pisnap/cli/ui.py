@@ -58,6 +58,7 @@ def _warmed_logs(given: options.GivenOptions, books: Path | None = None) -> "Log
     """The logs to serve, loaded once: to fail early, and to fill the cache while a fork is safe."""
     from pisnap.cli.job import Job
     from pisnap.cli.register import books_if_any
+    from pisnap.cli.statements import held_against_books
     from pisnap.ui.reports import Logs
 
     job = Job(replace(given, scope=None))
@@ -77,6 +78,7 @@ def _warmed_logs(given: options.GivenOptions, books: Path | None = None) -> "Log
         options_of=lambda agents: _reading_options(
             given if agents == job.query.sources else _of_agents(job, agents)
         ),
+        check_statement=lambda report: held_against_books(afresh(), [report], books),
         register_of=lambda config: (
             partial(pisnap.register, folder) if (folder := books_if_any(config, books)) else None
         ),

@@ -72,6 +72,8 @@ class App:
             if address.form != "page":
                 raise
             made = None
+        if made and made.report.statement:
+            self.logs.check_statement(made.report)
         table = address.get("table")
         if made and address.form == "csv" and not is_commands_table(address):
             return download_listed(address, made.report, file_name(made.report, table))

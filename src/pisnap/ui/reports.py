@@ -77,6 +77,8 @@ class Logs:
     options_of: Callable[[tuple[str, ...]], list[str]] = lambda agents: []
     # What reads the books for a year, if there are any.
     register_of: Callable[[Config], Callable[[int | None], Register] | None] = lambda config: None
+    # What refuses a statement that could pass for what was billed.
+    check_statement: Callable[[Report], object] = lambda report: None
 
     def clients(self, config: Config) -> dict[str, str]:
         """The name of each client that has a statement here, by key."""
