@@ -184,13 +184,13 @@ class _Run:
         month, today, closing = self.month, self._today, self._closing
         bills = list(map(month.bill, self._plan.entered))
         for bill in bills:
-            filter = filter_of(bill.query, bill.ledger.config)
+            own = filter_of(bill.query, bill.ledger.config)
             billed = (row.month for row in today.books.statements if row.client == bill.key)
             try:
                 if all(name > month.name for name in billed):  # or else its contract had begun
-                    check_retainer(today.ledger, filter)
-                check_sharers(bill.ledger, filter)
-                check_payers(bill.ledger, filter)
+                    check_retainer(today.ledger, own)
+                check_sharers(bill.ledger, own)
+                check_payers(bill.ledger, own)
             except UsageError as error:
                 raise UsageError(f"{error}\n{month.terms.remedy(bill.key)}".strip()) from None
         redone = (key for key in self._plan.entered if key in {*self._plan.issued, *month.voided})

@@ -32,11 +32,13 @@ def held_against_books(
     from pisnap.report.unissued import require_begun, spans_months, unlike_issued
 
     remarks: list[str] = []
-    folder = books_if_any(job.config, books)
-    if folder and not (job.query.demo or _is_partial(reports[0])):
+    folder, is_long = books_if_any(job.config, books), any(map(spans_months, reports))
+    is_whole = not (job.query.demo or _is_partial(reports[0]))
+    # Reading the books takes time, which a statement of one open month is spared.
+    if folder and is_whole and (is_long or (folder / str(reports[0].range.first)[:7]).is_dir()):
         with suppress(FileError):  # no month is closed yet
             remarks += unlike_issued(reports, pisnap.register(folder))
-    if remarks and any(map(spans_months, reports)):
+    if remarks and is_long:
         raise UsageError("\n".join([_CLOSED, *remarks]), hint=_ISSUED)
     for report in reports:
         require_begun(report, job.today())
