@@ -1,5 +1,6 @@
 """Reading only some logs must not put the others' part of a fee or a bill on a client."""
 
+import shutil
 from pathlib import Path
 
 import pytest
@@ -7,7 +8,7 @@ import pytest
 from tests.agent_logs import DAY, Claude
 from tests.charges.test_reconcile import ACCOUNT, MONTH, export, row, work
 from tests.contracts import task
-from tests.support import configure
+from tests.support import configure, write
 
 pytestmark = pytest.mark.usefixtures("no_pdf")
 
@@ -105,6 +106,16 @@ def test_a_part_of_this_machines_logs_is_not_the_whole_plan(cli, home, sessions)
     folders = [f"--logs={folder}" for folder in sorted(sessions.iterdir())]
     assert "sources =" not in refusal(cli, claude, folders[0])  # no such line would be true
     assert total(cli, claude, *folders) == "80.00"  # $30 of $75
+
+
+def test_closing_a_named_home_does_not_pass_over_its_deleted_logs(cli, sessions):
+    configure(PLAN + 'sources = ["pi"]\n' + CLIENTS)
+    write(sessions, task("2026-11-20", 1, 15, "/w/acme"), task("2026-12-20", 1, 15, "/w/acme"))
+    cli.output("archive")
+    shutil.rmtree(sessions / "--w-beta--")
+    close = "close", "--output=books", f"--agent-dir={sessions.parent}"
+    assert "shared with deleted logs of pi" in cli(*close, MONTH).err
+    assert "for 200.00 USD" in cli(*close, "--month=2026-12").text
 
 
 def test_named_logs_from_elsewhere_share_nothing_with_this_machines(cli):

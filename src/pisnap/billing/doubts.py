@@ -23,18 +23,20 @@ from pisnap.billing.usage import bills_list_prices, charged_spend
 from pisnap.config import Config
 from pisnap.days import are_whole_months, month_of
 from pisnap.errors import UsageError
-from pisnap.facts.history import Unread
 from pisnap.facts.tally import NANOS_PER_DOLLAR
+from pisnap.facts.unread import Unread
 from pisnap.formats import toml_key, toml_string
 from pisnap.ledger.core import Ledger
 from pisnap.ledger.filters import Filter
 from pisnap.ledger.spend import Spend
 
 PRICES_REMEDY = "Add the prices to pisnap.toml, in US dollars per million tokens:"
-_TO_READ = {
-    "option": "read every source",
-    "setting": "delete the `sources` line at the top of pisnap.toml",
-    "named": "leave out the options that name logs, or name all of them",
+# By what left some logs out: the words for them, and how to read them.
+_UNREAD = {
+    "option": ("{}", "read every source"),
+    "setting": ("{}", "delete the `sources` line at the top of pisnap.toml"),
+    "named": ("further logs of {}", "leave out the options that name logs, or name all of them"),
+    "deleted": ("deleted logs of {}", "leave out the options that name logs, to read the archive"),
 }
 
 
@@ -80,7 +82,7 @@ def check_retainer(ledger: Ledger, filter: Filter) -> None:
 
 def check_sharers(ledger: Ledger, filter: Filter) -> None:
     """Raise UsageError if a client would pay the part of some logs that were left out."""
-    key, config, left_out = filter.client or "", ledger.config, ledger.inventory.left_out
+    key, config, left_out = filter.client or "", ledger.config, ledger.unread
     if not left_out:
         return
     if config.client(key).share_difference:
@@ -107,16 +109,14 @@ def check_sharers(ledger: Ledger, filter: Filter) -> None:
 
 def _in_words(left_out: Iterable[Unread]) -> str:
     names = (
-        f"further logs of {logs.person or logs.source or 'the folders in `logs`'}"
-        if logs.cause == "named"
-        else logs.source
+        _UNREAD[logs.cause][0].format(logs.person or logs.source or "the folders in `logs`")
         for logs in left_out
     )
     return " and ".join(dict.fromkeys(names))
 
 
 def _how_to_read(left_out: Iterable[Unread]) -> str:
-    return ", and ".join(dict.fromkeys(_TO_READ[logs.cause] for logs in left_out))
+    return ", and ".join(dict.fromkeys(_UNREAD[logs.cause][1] for logs in left_out))
 
 
 def check_payers(ledger: Ledger, filter: Filter) -> None:

@@ -13,8 +13,8 @@ from pisnap.billing.usage import charged_spend
 from pisnap.config import Config
 from pisnap.days import last_of_month, month_of
 from pisnap.errors import UsageError
-from pisnap.facts.history import Unread
 from pisnap.facts.tally import NANOS_PER_DOLLAR, total
+from pisnap.facts.unread import Unread
 from pisnap.ledger.core import Ledger
 from pisnap.ledger.filters import Filter
 from pisnap.ledger.periods import Period
@@ -55,7 +55,7 @@ def unread_users(ledger: Ledger, key: str) -> list[Unread]:
     plan = ledger.config.subscriptions[key]
     return [
         logs
-        for logs in ledger.inventory.left_out
+        for logs in ledger.unread
         if not (plan.sources and logs.source) or logs.source in plan.sources
         if not (plan.people and logs.person) or logs.person in plan.people
     ]

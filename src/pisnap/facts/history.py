@@ -9,10 +9,9 @@ from pisnap.facts.instants import END_OF_TIME, Span
 from pisnap.facts.integration import Integration, Observation
 from pisnap.facts.log import Header, Log, RunNote
 from pisnap.facts.problems import Located
+from pisnap.facts.unread import Unread
 
 Scope = Literal["active", "tree"]
-# What leaves logs out: --source, `sources` in pisnap.toml, or options that name other logs.
-Narrowing = Literal["option", "setting", "named"]
 
 THIS_MACHINE = ""  # among `History.places`
 
@@ -167,14 +166,6 @@ class ExtensionFacts(Protocol):
     named_folders: list[str]
     integrations: list[Integration]
     observations: list[Observation]
-
-
-class Unread(NamedTuple):
-    """Logs that exist, and that were not asked for."""
-
-    cause: Narrowing
-    source: str  # empty if they may be any agent's
-    person: str = ""  # empty if they may be anyone's
 
 
 @dataclass

@@ -35,6 +35,11 @@ class Ledger:
         """Settle a history. Nothing after the period's end may change what is said of it."""
         self.config, self.pricing = config, Pricer(config.prices, config.table)
         self.inventory = Inventory(history, config)
+        self.unread = [
+            logs
+            for logs in history.left_out
+            if logs.span[0] < period.end and period.start <= logs.span[1]
+        ]
         self.extension_facts: ExtensionFacts = history
         self.problems = history.problems
         self.saved_runs = {note.run: note for _, note in history.saved_runs}

@@ -18,7 +18,7 @@ class LogSeen(NamedTuple):
 class Inventory:
     def __init__(self, history: History, config: Config) -> None:
         self._history, self._config = history, config
-        self.sightings, self.left_out = history.sightings, history.left_out
+        self.sightings = history.sightings
         self.archived_people = set(history.owners.values())
 
     @cached_property

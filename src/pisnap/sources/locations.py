@@ -9,9 +9,10 @@ from typing import NamedTuple
 
 from pisnap.arguments import AnyPath, OptionalPath, Paths, PathsByName, as_path, as_paths
 from pisnap.errors import UsageError
-from pisnap.facts.history import THIS_MACHINE, Unread
+from pisnap.facts.history import THIS_MACHINE
 from pisnap.facts.paths import is_below, normal_path, plain_path
 from pisnap.facts.text import printable
+from pisnap.facts.unread import Unread
 from pisnap.sources import registry
 from pisnap.sources.discovery import list_folder
 from pisnap.sources.pi import places
@@ -59,6 +60,7 @@ class Locations:
     kept_homes: Sequence[Home] = ()  # those to keep there, of which some may have vanished
     keeps_strays: bool = True  # also keep the logs outside them, such as those in a project
     restores: bool = True  # whether that archive stands in for what was deleted
+    unrestored: Sequence[Home] = ()  # if not, the homes whose deleted logs count as left out
 
     def __post_init__(self) -> None:
         if unknown := self.homes.keys() - (registry.TITLES.keys() - {registry.PI}):

@@ -13,8 +13,8 @@ from typing import TYPE_CHECKING, Self
 from pisnap.arguments import AnyPath, AnyPaths, as_path, as_paths
 from pisnap.assets import asset_folder
 from pisnap.errors import FileError, NoLogs
-from pisnap.facts.history import Narrowing, Unread
 from pisnap.facts.problems import ARCHIVE_GONE
+from pisnap.facts.unread import Narrowing, Unread
 from pisnap.sources.locations import Locations, distinct
 from pisnap.store.cache import clear_cache
 from pisnap.store.loading import load
@@ -23,7 +23,7 @@ from pisnap.textfiles import read_small
 from pisnap.workspace.inputs import Inputs
 from pisnap.workspace.machine import CONFIG_NAME, available_cores, cache_folder, usual_config
 from pisnap.workspace.places import data_archive, locations_of, remember_archive
-from pisnap.workspace.unread import beside_named, unread_agents
+from pisnap.workspace.unread import beside_named, own_homes, unread_agents
 from pisnap.zones import zone
 
 if TYPE_CHECKING:
@@ -159,7 +159,7 @@ class Workspace:
             every = replace(options, sources=("all",))
             cause: Narrowing = "option" if options.sources else "setting"
             left_out += (Unread(cause, name) for name in unread_agents(found, resolve(every)))
-        return replace(found, left_out=left_out)
+        return replace(found, left_out=left_out, unrestored=own_homes(found))
 
     def reading(
         self, locations: Locations | None = None, today: Callable[[], date] | None = None

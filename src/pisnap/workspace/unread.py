@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from pisnap.facts.history import Unread
 from pisnap.facts.paths import is_below
+from pisnap.facts.unread import Unread
 from pisnap.sources import registry
-from pisnap.sources.locations import Locations
+from pisnap.sources.locations import Home, Locations
 from pisnap.store.archive.files import SUFFIX
 from pisnap.store.archive.homes import known_homes
 from pisnap.workspace.inputs import Inputs
@@ -43,12 +43,7 @@ def beside_named(options: Inputs, found: Locations, config: "Config") -> list[Un
         real = os.path.realpath(folder)
         return any(is_below(real, path) or is_below(path, real) for path in named)
 
-    usual = usual_locations()
-    own = [
-        (name, folder)
-        for name in registry.TITLES
-        for folder in registry.source(name).folders(usual)
-    ]
+    own = _own_folders()
     listed = [("", folder) for folder in _configured_folders(config)]
     if not any(is_named(folder) for _, folder in own):
         # A team's logs can be read on a machine whose own have nothing to do with them.
@@ -59,6 +54,20 @@ def beside_named(options: Inputs, found: Locations, config: "Config") -> list[Un
         for log in _logs_outside(folder, named, registry.source(name).is_log if name else _is_log)
     }
     return sorted(rest)
+
+
+def own_homes(found: Locations) -> list[Home]:
+    """The user's own homes that were named, unless a named archive may have their deleted logs."""
+    if found.restores or found.all_archives():
+        return []
+    own = [os.path.abspath(folder) for _, folder in _own_folders()]
+    return [home for home in found.kept_homes if any(map(home.holds, own))]
+
+
+def _own_folders() -> list[tuple[str, Path]]:
+    """Each agent's folders of logs on this machine."""
+    usual, sources = usual_locations(), map(registry.source, registry.TITLES)
+    return [(source.producer.name, path) for source in sources for path in source.folders(usual)]
 
 
 def _configured_folders(config: "Config") -> Iterator[Path]:

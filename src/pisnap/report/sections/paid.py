@@ -66,7 +66,7 @@ def _lacks_agent(basis: Basis) -> bool:
     """Whether an agent that was not read may have a part in a fee or in a provider's bill."""
     ledger, config = basis.ledger, basis.config
     shares_fee = any(unread_users(ledger, key) for key in config.subscriptions)
-    return shares_fee or bool(config.accounts and ledger.inventory.left_out)
+    return shares_fee or bool(config.accounts and ledger.unread)
 
 
 def _metered(basis: Basis, spends: Iterable[Spend], months: Sequence[date]) -> int | None:
@@ -85,7 +85,7 @@ def _metered(basis: Basis, spends: Iterable[Spend], months: Sequence[date]) -> i
                 continue
             if lacks_price(piece) or (factor is None and is_guess(piece, basis.config)):
                 return None
-            if factor is not None and basis.ledger.inventory.left_out:  # their usage is in it
+            if factor is not None and basis.ledger.unread:  # their usage is in it
                 return None
             nanos += piece.tally.effective * (1 if factor is None else factor)
     return round(nanos)

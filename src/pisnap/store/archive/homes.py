@@ -23,6 +23,7 @@ from pisnap.facts.history import History, KeptHome, Watch, Worktree
 from pisnap.facts.integration import Observation
 from pisnap.facts.log import Log
 from pisnap.facts.paths import is_below
+from pisnap.facts.unread import Unread
 from pisnap.sources import registry
 from pisnap.sources.base import Read
 from pisnap.sources.discovery import Unit
@@ -96,6 +97,9 @@ class HomeArchives:
                     gone[home.source].append((unit, log))
                     self._logs[home].append(log)
                     self._by_path[unit.path] = home
+                    if home in self._locations.unrestored:
+                        span = next(filter(None, log.steps.at), 0), log.latest
+                        self._history.left_out.append(Unread("deleted", home.source, span=span))
         if not self._locations.restores:
             return read
         return {
