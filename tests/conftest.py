@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, Phase, settings
+from hypothesis.internal.conjecture import providers
 
 from tests.support import Cli, require
 
@@ -79,3 +80,6 @@ settings.register_profile(
     "fuzz", max_examples=int(os.environ.get("EXAMPLES", "3000")), derandomize=False, **_PATIENT
 )
 settings.load_profile("seeded")
+# Even when seeded, Hypothesis draws literals from whichever of our modules are imported by then,
+# which depends on the tests that a worker ran before. It has no setting for that.
+providers.is_local_module_file = lambda path: False
