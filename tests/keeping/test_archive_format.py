@@ -70,7 +70,8 @@ def test_every_field_of_a_fact_is_stored_and_every_stored_field_is_a_fact():
         for path in stored_paths()
     }
     found_in_linking = {path for path in facts if path.endswith(".code.undated-output")}
-    assert facts - stored - found_in_linking == {"log.log.requests.action"}
+    used_in_search = {path for path in facts if ".slow_calls" in path}
+    assert facts - stored - found_in_linking - used_in_search == {"log.log.requests.action"}
     # A fact has plain text where the format lists the values.
     assert {path.split(".")[-2] for path in stored - facts} == {"status", "lane"}
 

@@ -64,6 +64,7 @@ def without_first(count: int, log: Log) -> Log:
                 if turn in turns and start >= turns[turn][2]
             ]
         ),
+        side_waits=[wait for wait in log.side_waits if wait[0] >= begin],
         misses={request_rows[row]: miss for row, miss in log.misses.items() if row in requests},
         rollups={request_rows[row]: whose for row, whose in log.rollups.items() if row in requests},
         names=by_step(log.names),

@@ -222,7 +222,8 @@ class History:
         if self.focus or not all(stamp for _, _, stamp in self.stamps):
             return None
         from_side_files = [
-            (file.log.side_names, file.log.launching_call, file.log.project) for file in self.files
+            (log.side_names, log.side_waits, log.launching_call, log.project)
+            for log in (file.log for file in self.files)
         ]
         return vars(self) | {"files": from_side_files, "integrations": None, "kept_homes": None}
 

@@ -14,6 +14,7 @@ from typing import Literal
 from msgspec import Struct, field
 
 from pisnap.facts.columns import Column, Fact, Table
+from pisnap.facts.instants import Span
 from pisnap.facts.problems import Problem
 from pisnap.facts.tally import LOGGED_FIELDS, Tally
 
@@ -134,6 +135,14 @@ class Requests(Table):
 class ToolCalls(_OfSteps):
     action = Column(1)
     answered_at = Column(2)  # 0 if the log has no result
+
+
+class SlowCalls(Table):
+    """The calls that took long enough to have waited for the user, in the order of the results."""
+
+    step = Column(0)
+    key = Column(1)  # of the call's id
+    answered_at = Column(2)
 
 
 class Marks(_OfSteps):
@@ -282,9 +291,12 @@ class Log(Fact):
     # Other logs that its file holds, each by what it adds to the file's stem to make its name.
     # A search takes them out, and from then on they are logs like any other.
     nested: "dict[str, Log]" = {}
+    # For finding `side_waits`. A search then takes them out too, so no archive has them.
+    slow_calls: SlowCalls = field(default_factory=SlowCalls)
 
     # From the files around it, and so not in the cache.
     side_names: list[tuple[int, str]] = []  # its session's, each with its time
+    side_waits: list[Span] = []  # for the user, in order and apart
     launching_call: str = ""  # the `RunNote.run` that started it, if its launcher cannot tell
     umbra_job: tuple[str, str] | None = None  # the name of the run's folder, and the job's stem
     project: str = ""  # the folder of that run, or of the task in whose sandbox it was written

@@ -55,6 +55,8 @@ def turns_in(stretch: Stretch) -> Iterator[Turn]:
         )
         if turn.gaps and log.runs and stretch.file.producer.has_one_clock:
             turn.gaps = _without_timed_runs(turn.gaps, stretch.file)
+        if log.side_waits:
+            _add_waits(turn, overlap(log.side_waits, turn.whole))
         if first < steps.start:
             turn.start, turn.is_prompted = min(max(start, at[steps.start - 1]), end), False
         if last >= steps.stop:

@@ -16,6 +16,7 @@ from pisnap.facts.log import (
     Requests,
     Rollup,
     RunNote,
+    SlowCalls,
     Steps,
     Summary,
     ToolCalls,
@@ -46,6 +47,7 @@ class LogBuilder:
     def __init__(self) -> None:
         self.steps: list[tuple[int, int, int, int, int]] = []  # rows of `Steps`
         self.calls: list[list[int]] = []  # rows of `ToolCalls`
+        self.slow_calls: list[tuple[int, int, int]] = []  # rows of `SlowCalls`
         self.turns = TurnTracker(self.steps)
         self.names: dict[int, str] = {}
         self.relayed: dict[int, str] = {}
@@ -124,6 +126,7 @@ class LogBuilder:
             steps=steps,
             requests=Requests.of(requests),
             calls=ToolCalls.of(self.calls),
+            slow_calls=SlowCalls.of(self.slow_calls),
             turns=Turns.of(self.turns.rows()),
             gaps=Gaps.of(self.turns.gaps),
             marks=Marks.of(self._marks),

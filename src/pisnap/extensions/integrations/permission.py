@@ -6,6 +6,8 @@ from typing import Any
 
 from pisnap.facts.integration import UNAVAILABLE, Assessment, Counts, Integration
 
+REVIEW_LOG = "extensions/pi-permission-system/logs/pi-permission-system-permission-review.jsonl"
+
 _PROMPTS = {
     "tool_call": "promptToolCall",
     "skill_input": "promptSkillInput",
@@ -57,7 +59,7 @@ def _decided(counts: Counter[str]) -> Mapping[str, int | None]:
 INTEGRATION = Integration(
     "permission",
     "Permissions",
-    log="extensions/pi-permission-system/logs/pi-permission-system-permission-review.jsonl",
+    log=REVIEW_LOG,
     observe=observe,
     assess=assess,
 )

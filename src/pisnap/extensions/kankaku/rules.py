@@ -257,17 +257,19 @@ class WaitFinder:
 
 
 def _questions(file: LogFile) -> list[Span]:
-    return union((start, end) for _, start, end, is_wait in file.log.gaps.sliced() if is_wait)
+    logged = [(start, end) for _, start, end, is_wait in file.log.gaps.sliced() if is_wait]
+    return union(logged + file.log.side_waits)
 
 
 def _recorded_waits(file: LogFile) -> list[Span]:
-    """A log's waits. Pi's count only where its package timed them: kankaku sees the others."""
+    """A log's waits. Pi's count only where an extension timed them: kankaku sees the others."""
     is_timed, gaps = file.log.turns.is_timed, file.log.gaps.sliced()
-    return union(
+    logged = [
         (start, end)
         for turn, start, end, is_wait in gaps
         if is_wait and (is_timed[turn] or not _is_pis(file))
-    )
+    ]
+    return union(logged + file.log.side_waits)
 
 
 def _wait_during(task: Task, spans: Sequence[Span]) -> None:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from pisnap.extensions import integrations
 from pisnap.extensions.integrations.reader import read_extension_logs
+from pisnap.extensions.integrations.waits import add_waits
 from pisnap.extensions.umbra import reader as umbra
 from pisnap.facts.history import History, LogFile, Producer
 from pisnap.facts.log import Log
@@ -70,8 +71,10 @@ class PiSource(Source):
         return read_log(unit.path, unit.size, interactive_tools)
 
     def annotate(self, search: Search) -> None:
-        for agent in distinct(self.homes(search.locations)):
+        agents = distinct(self.homes(search.locations))
+        for agent in agents:
             read_extension_logs(agent, search.history.observations, search.problems)
+        add_waits(agents, (log for _, log in search.read()))
 
     def link(self, files: list[LogFile], history: History) -> None:
         link_files(files, history.saved_runs)

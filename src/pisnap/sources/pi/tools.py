@@ -15,9 +15,13 @@ from pisnap.sources.pi import gentle, subagents
 from pisnap.sources.pi.entries import Block, Message, Named
 from pisnap.sources.pi.relatives import omp, tintinweb
 from pisnap.sources.pi.usage import tally_of
+from pisnap.sources.transcript import key_of
 
 # The tools that ask the user: oh-my-pi's own, and the two among Pi's examples.
 QUESTION_TOOLS = ("ask", "question", "questionnaire")
+
+# Nobody answers a question sooner.
+_SLOW_MS = 500
 
 _LISTED_SKILL = re.compile(r"<skill>\s*<name>([^<]{1,200})</name>")
 _INVOKED_SKILL = re.compile(r'<skill name="([^"\\\n]{1,200})" location="')
@@ -56,6 +60,8 @@ class PiCalls:
         if call := self._open.pop(message.tool_call_id, None):
             row, model, tool = call
             row[-1] = at
+            if at - self._log.steps[row[0]][1] >= _SLOW_MS:
+                self._log.slow_calls.append((row[0], key_of(message.tool_call_id), at))
         duration = None if message.duration_ms is None else round(message.duration_ms)
         if message.tool_name in self._interactive_tools:
             self._log.turns.answer(duration, at)

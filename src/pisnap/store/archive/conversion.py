@@ -140,6 +140,7 @@ def _stored_log(
     """Cuts the requests into a table for each action, each with its own misses and rollups."""
     if fields.pop("nested"):
         raise TypeError("nested logs are stored one by one")
+    del fields["slow_calls"]
     columns = {name: requests.column(position) for position, name in enumerate(requests.names())}
     tables: dict[int, Any] = {}
     rows = range(0)

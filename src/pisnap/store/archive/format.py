@@ -35,6 +35,7 @@ ADDITIONS: Mapping[int, Sequence[str]] = {
         "run.note.reported.searches",
         "forgotten.steps",
         "forgotten.inherited",
+        "log.log.side_waits",
     ],
 }
 
@@ -339,6 +340,7 @@ class StoredLog(_Object):
     setbacks: Numbers = []
     checkouts: dict[Number, Text] = {}
     commands: dict[Number, list[StoredCommand]] = {}
+    side_waits: list[tuple[Number, Number]] = []  # not by step: each is a start and an end
 
 
 class StoredLogFile(_Object):

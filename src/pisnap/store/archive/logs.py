@@ -7,6 +7,7 @@ from pathlib import PurePath
 from msgspec.structs import replace
 
 from pisnap.facts.history import LogFile
+from pisnap.facts.intervals import union
 from pisnap.facts.log import Log
 from pisnap.facts.paths import without_share_mark
 from pisnap.sources.base import Read
@@ -134,6 +135,7 @@ def _with_what_is_gone(live: ArchivedLog, earlier: ArchivedLog) -> ArchivedLog:
     filled = replace(
         log,
         side_names=sorted({*old.side_names, *log.side_names}) if old.side_names else log.side_names,
+        side_waits=union([*old.side_waits, *log.side_waits]),
         launching_call=log.launching_call or old.launching_call,
         project=log.project or old.project,
     )
