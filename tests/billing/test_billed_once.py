@@ -55,7 +55,7 @@ class Studio:
     def configure(self):
         terms = {
             "acme": 'time = "attended"\ntax_percent = 10',
-            "beta": 'time = "attended"\nretainer = { fee = 100, hours = 1 }\nfrom = 2026-01-01',
+            "beta": 'time = "attended"\nretainer = { fee = 100, hours = 1 }',
             "cedar": 'markup_percent = 20\nrounding = { minutes = 15, mode = "up", per = "day" }',
         }
         clients = (

@@ -296,7 +296,7 @@ def test_a_merged_client_is_billed_once_its_own_statement_is_void(cli, work):
 
 
 def test_a_retainer_is_not_due_again_under_a_new_key(cli, work):
-    agree(acme="retainer = { fee = 100, hours = 1 }\nfrom = 2026-11-01", beta="")
+    agree(acme="retainer = { fee = 100, hours = 1 }", beta="")
     work("12-02T09:00", 60)
     closed(cli, "--client=acme")
     config = Path("pisnap.toml")

@@ -1,6 +1,4 @@
-"""A statement that is worked out afresh never passes for more than was, or can be, billed."""
-
-from pathlib import Path
+"""A statement that is worked out afresh never passes for what was billed."""
 
 import pytest
 
@@ -36,46 +34,16 @@ def refusal(cli, *options):
     return results[0].err
 
 
-def test_a_retainer_does_not_reach_back_before_the_first_work(cli):
+def test_a_year_whose_retainer_was_not_all_billed_stops(cli):
+    assert [close(cli, month).code for month in ("09", "10", "11")] == [0, 0, 0]
     message = refusal(cli, *YEAR)
-    assert "for 2025-01, but its first work is on 2025-09-03" in message
+    assert "4500.00 USD was issued (2025-001, 2025-002, 2025-003)" in message
     assert "pisnap csv books" in message
-    assert refusal(cli, "--month=2025-08").endswith("  from = 2025-09-01\n")
-    assert (close(cli, "08").code, Path("books").exists()) == (2, False)
-
-    agree(RETAINER + message.splitlines()[-1])
-    assert bill(cli, "--month=2025-08")["total"] == "0.00"
-    assert bill(cli, "--from=2025-09-01", "--to=2025-11-30")["total"] == "4500.00"
 
 
-def test_a_retainer_is_due_in_an_idle_month_of_the_contract(cli):
-    assert bill(cli, "--month=2025-10")["total"] == "1500.00"
-    assert bill(cli, "--from=2025-09-01", "--to=2025-12-31")["total"] == "6000.00"
-    for dated in (f"{RETAINER}from", f"[[clients.acme.changes]]\n{RETAINER}from"):
-        agree(f"{dated} = 2025-07-01")
-        assert bill(cli, "--month=2025-07")["total"] == "1500.00"
-
-
-def test_a_client_with_no_work_is_billed_a_month_at_a_time(cli):
-    agree(RETAINER, projects='"other"')
-    assert "but it has no work" in refusal(cli, *YEAR)
+def test_a_retainer_is_due_in_any_idle_month_that_was_not_closed(cli):
     assert bill(cli, "--month=2025-08")["total"] == "1500.00"
-
-
-def test_an_earlier_statement_shows_that_the_contract_had_begun(cli):
-    agree(RETAINER + "from = 2025-07-01")
-    assert close(cli, "07").code == 0
-    agree(RETAINER)
-    assert "for 1500.00 USD" in close(cli, "08").text
-
-
-@pytest.mark.parametrize(
-    "terms", [RETAINER, 'adjustments = [{ date = 2999-01-05, text = "Launch", amount = "1500" }]']
-)
-def test_months_to_come_are_billed_only_one_at_a_time(cli, terms):
-    agree(terms)
-    assert "which has not begun" in refusal(cli, "--from=2998-12-01", "--to=2999-01-31")
-    assert bill(cli, "--month=2999-01")["total"] == "1500.00"
+    assert bill(cli, "--from=2025-08-01", "--to=2025-12-31")["total"] == "7500.00"
 
 
 def test_a_range_of_closed_months_is_what_was_issued_or_stops(cli):

@@ -323,7 +323,6 @@ def test_a_retainer_says_how_much_of_it_was_used(cli):
 def test_lines_name_their_month_only_where_there_are_several(cli):
     set_up(
         'currency = "EUR"\nexchange = "0.9"\nretainer = { fee = "900", hours = "10" }\n'
-        "from = 2026-10-01\n"
         '[subscriptions.plus]\nname = "Q&A <Plus>"\nfee = "20"\nproviders = ["openai"]'
     )
     page = cli.page(*STATEMENT[:-2], "--from", "2026-10-01", "--to", "2026-11-30")

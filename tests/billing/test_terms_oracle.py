@@ -151,7 +151,7 @@ def write_terms(terms):
     if terms.rounding:
         text += 'rounding = {{ minutes = 6, per = "{}", mode = "{}" }}\n'.format(*terms.rounding)
     if terms.included is not None:
-        text += f"retainer = {{ fee = 500, hours = {terms.included / 60} }}\nfrom = 2026-01-01\n"
+        text += f"retainer = {{ fee = 500, hours = {terms.included / 60} }}\n"
     agree(text, PEOPLE + '[subscriptions.max]\nfee = 200\nproviders = "anthropic"' * terms.has_plan)
 
 

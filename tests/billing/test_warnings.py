@@ -25,7 +25,8 @@ def warnings(cli, *options):
         cli("snapshot", "statement", *options, "-o", "-"),
         *(cli("csv", name, *options) for name in ("statement", "ledger", "timesheet")),
     ]
-    told = [(one.code, one.err) for one in results]
+    to_books = "pisnap: this is worked out afresh; for what was issued, run `pisnap csv books`\n"
+    told = [(one.code, one.err.replace(to_books, "")) for one in results]
     assert told == [(0, results[0].err)] * len(results)
     return results[0].err
 
@@ -107,7 +108,7 @@ def test_hours_beyond_one_months_retainer_without_a_rate(cli):
 
 
 def test_a_retainer_for_months_without_work(cli):
-    agree("retainer = { fee = 100, hours = 1 }\nfrom = 2026-01-01")
+    agree("retainer = { fee = 100, hours = 1 }")
     assert "billed for 2026-12 without any work" in warnings(cli, "--month=2026-12")
     assert "billed for 10 months without" in warnings(cli, "--from=2026-01-01", "--to=2026-11-30")
 

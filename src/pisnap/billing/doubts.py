@@ -1,4 +1,4 @@
-"""What a statement cannot decide by itself: who paid, what usage cost, and when a retainer began.
+"""What a statement cannot decide by itself: who paid, and what unpriced usage cost.
 
 Each message ends in the lines for pisnap.toml that settle it.
 """
@@ -21,7 +21,7 @@ from pisnap.billing.payers import (
 )
 from pisnap.billing.usage import bills_list_prices, charged_spend
 from pisnap.config import Config
-from pisnap.days import are_whole_months, month_of
+from pisnap.days import month_of
 from pisnap.errors import UsageError
 from pisnap.facts.tally import NANOS_PER_DOLLAR
 from pisnap.facts.unread import Unread
@@ -47,37 +47,11 @@ class Unpriced(NamedTuple):
 
 def check_statement(ledger: Ledger, filter: Filter) -> None:
     """Raise UsageError if an amount of the filter's client would rest on a guess."""
-    check_retainer(ledger, filter)
     check_sharers(ledger, filter)
     check_payers(ledger, filter)
     if shifted := list(shifted_fees(ledger, filter)):
         entries = dict.fromkeys(entry for found in shifted for entry in found.entries)
         raise UsageError("\n".join([*(found.cause for found in shifted), PRICES_REMEDY, *entries]))
-
-
-def check_retainer(ledger: Ledger, filter: Filter) -> None:
-    """Raise UsageError if an undated retainer would be billed for months before the first work.
-
-    For a client with no work at all, asking for a single month says that it is due.
-    """
-    key, first, last = filter.client or "", filter.period.first, filter.period.last
-    client = ledger.dated_clients.get(key) or ledger.config.client(key)
-    if client.first or not (first and last and are_whole_months(first, last)):
-        return
-    is_dated = any("retainer" in new.terms and new.first <= first for new in client.changes)
-    if is_dated or not client.in_month(first).retainer:
-        return
-    began = ledger.first_work(key)
-    day, is_one_month = began and filter.period.day(began), month_of(first) == month_of(last)
-    if month_of(day) <= month_of(first) if day else is_one_month:
-        return
-    seen = f"its first work is on {day}" if day else "it has no work"
-    books = "" if is_one_month else "For what was issued, run `pisnap csv books`. "
-    raise UsageError(
-        f"{key} would be billed its retainer for {month_of(first)}, but {seen}. {books}"
-        f"Say when the contract began, under [clients.{toml_key(key)}]:\n"
-        f"  from = {(day or last).replace(day=1)}"
-    )
 
 
 def check_sharers(ledger: Ledger, filter: Filter) -> None:

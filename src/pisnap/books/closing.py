@@ -7,7 +7,7 @@ from datetime import date, datetime
 from pathlib import Path
 from typing import NamedTuple, get_args
 
-from pisnap.billing.doubts import check_payers, check_retainer, check_sharers
+from pisnap.billing.doubts import check_payers, check_sharers
 from pisnap.books import shelf, unbilled
 from pisnap.books.audit import audit_files
 from pisnap.books.contents import Books, Posted, as_sent
@@ -185,10 +185,7 @@ class _Run:
         bills = list(map(month.bill, self._plan.entered))
         for bill in bills:
             own = filter_of(bill.query, bill.ledger.config)
-            billed = (row.month for row in today.books.statements if row.client == bill.key)
             try:
-                if all(name > month.name for name in billed):  # or else its contract had begun
-                    check_retainer(today.ledger, own)
                 check_sharers(bill.ledger, own)
                 check_payers(bill.ledger, own)
             except UsageError as error:

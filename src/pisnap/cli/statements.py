@@ -29,7 +29,7 @@ def held_against_books(
 ) -> list[str]:
     """Refuse statements of several months that are not what was billed; remark on one month's."""
     from pisnap.cli.register import books_if_any
-    from pisnap.report.unissued import require_begun, spans_months, unlike_issued
+    from pisnap.report.unissued import spans_months, unlike_issued
 
     remarks: list[str] = []
     folder, is_long = books_if_any(job.config, books), any(map(spans_months, reports))
@@ -40,8 +40,6 @@ def held_against_books(
             remarks += unlike_issued(reports, pisnap.register(folder))
     if remarks and is_long:
         raise UsageError("\n".join([_CLOSED, *remarks]), hint=_ISSUED)
-    for report in reports:
-        require_begun(report, job.today())
     return [f"{remark}; the statement in {folder} stands" for remark in remarks]
 
 

@@ -102,17 +102,6 @@ class Ledger:
         """The sessions that are this client's in whole or in part; for None, all."""
         return self._sessions_by_client[client] if client else self.sessions
 
-    def first_work(self, client: str) -> int | None:
-        """When a client's earliest work began, even if that is after the period."""
-        sessions = self.sessions_of(client)
-        stretches = (stretch for session in sessions for stretch in self.stretches[session])
-        tasks = (task for session in sessions for task in self._measured_in[session])
-        starts = [
-            *(own.first for own in stretches if client in own.attribution.clients),
-            *(own.start for own in tasks if client in own.attribution.clients),
-        ]
-        return min(filter(None, starts), default=None)
-
     def spend(self, stretch: Stretch, filter: Filter) -> Iterator[Spend]:
         """The requests of a stretch that are of the filter's models, added up and priced."""
         return chain.from_iterable(map(self.pricing.priced, spend_in(stretch, filter)))

@@ -5,7 +5,6 @@ from datetime import date
 from decimal import Decimal
 
 from pisnap.days import last_of_month, month_of
-from pisnap.errors import UsageError
 from pisnap.report.dto.register import Register
 from pisnap.report.dto.report import Report
 
@@ -13,17 +12,6 @@ from pisnap.report.dto.report import Report
 def spans_months(report: Report) -> bool:
     first, last = report.range.first, report.range.last
     return bool(first and last and month_of(first) != month_of(last))
-
-
-def require_begun(report: Report, today: date) -> None:
-    """Raise UsageError if a statement of several months charges for one that is still to come."""
-    lines = report.statement.lines if report.statement and spans_months(report) else ()
-    months = (month_of(line.first) if line.first else line.month or "" for line in lines)
-    if coming := min((month for month in months if month > month_of(today)), default=None):
-        raise UsageError(
-            f"this range bills {report.options.client} for {coming}, which has not begun",
-            hint=f"; use --to {last_of_month(today)}, or bill in advance with --month {coming}",
-        )
 
 
 def unlike_issued(reports: Sequence[Report], register: Register) -> Iterator[str]:
