@@ -183,11 +183,12 @@ def archive_cases(history: Path, home: Path, agent: str) -> list[Case]:
     )
     print(f"The archive takes {kept:,} bytes, {kept / logs:.2%} of the logs.")
     (home / "none").mkdir()
-    report, last = [_PISNAP, "snapshot", "global", "-o", "out.html"], home / ".cache/pisnap/last"
+    report = [_PISNAP, "snapshot", "global", "-o", "out.html"]
+    afresh = partial(emptied, home / ".cache/pisnap/results")
     alone = [*report, "--agent-dir=none", "--archive=kept"]
     return [
-        Case("from the logs, warm cache", [*report, "--source", agent], lambda: emptied(last)),
-        Case("from the archive, warm cache", alone, lambda: emptied(last)),
+        Case("from the logs, warm cache", [*report, "--source", agent], afresh),
+        Case("from the archive, warm cache", alone, afresh),
         Case("from the archive, no cache", [*alone, "--no-cache"]),
     ]
 

@@ -27,15 +27,18 @@ class World:
     nanos: int = 0
 
     def play(self, steps):
-        for action, dice in [("start", 0), *steps]:
-            self.now += 1 + dice % 600_000
-            if action == "start":
-                self.logs.append(Log(self.now, self.projects[dice % len(self.projects)]))
-            log = self.logs[-1 if action == "start" else dice % len(self.logs)]
-            log.now = self.now
-            self._act(action, log, dice)
-            self.now = max(self.now, *(one.now for one in self.logs + self.children))
+        for step in [("start", 0), *steps]:
+            self.step(*step)
         return self
+
+    def step(self, action, dice):
+        self.now += 1 + dice % 600_000
+        if action == "start":
+            self.logs.append(Log(self.now, self.projects[dice % len(self.projects)]))
+        log = self.logs[-1 if action == "start" else dice % len(self.logs)]
+        log.now = self.now
+        self._act(action, log, dice)
+        self.now = max(self.now, *(one.now for one in self.logs + self.children))
 
     def write(self, sessions):
         start_afresh(sessions)

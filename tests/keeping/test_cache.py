@@ -8,7 +8,6 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
-from pathlib import Path
 
 import pytest
 
@@ -16,8 +15,6 @@ from pisnap.sources import discovery
 from pisnap.store import cache
 from tests.support import SCENARIOS, configure, scenario, spawn, tokens, write
 from tools.pilog import Log
-from tools.teams import write_card, write_run
-from tools.worklog import work_record, write_worklog
 
 posix_only = pytest.mark.skipif(os.name == "nt", reason="needs POSIX times, modes or limits")
 
@@ -108,7 +105,7 @@ def test_a_parent_that_vanishes_moves_or_returns_moves_ownership(
 def test_other_code_or_other_interactive_tools_read_afresh(run, family, monkeypatch):
     monkeypatch.setenv("KANKAKU_INTERACTIVE_TOOLS", "confirm")
     assert run() == (107, 0)
-    monkeypatch.setattr(cache, "code_fingerprint", lambda: b"newer")
+    monkeypatch.setattr(cache, "code_fingerprint", lambda *names: b"newer")
     assert (run(), run()) == ((107, 0), (107, 2))
 
 
@@ -188,37 +185,8 @@ def test_one_session_shares_the_cache(cli, family):
     assert "2 from the cache, 0 read" in cli("json", "session", family[1].id, "--debug").err
 
 
-CHANGES = {
-    "option": lambda sessions: None,
-    "configuration": lambda sessions: configure('[providers]\nanthropic = "subscription"'),
-    "session": lambda sessions: Log("2026-11-09").write(sessions),
-    "work log": lambda sessions: write_worklog(Path(), [work_record("2026-11-05", "2026-11-06")]),
-    "card": lambda sessions: write_card(sessions.parent, 1, ("backlog", "2026-11-02")),
-    "run": lambda sessions: write_run(Path(), "fan", "2026-11-02T10:00"),
-}
-
-
-@pytest.mark.parametrize("change", CHANGES)
-def test_the_last_output_is_reused_until_any_input_changes(cli, family, sessions, change):
-    arguments = "snapshot", "global", "--project-dir", ".", "-o", "-"
-    cli.output(*arguments)
-    before, again = cli.output(*arguments, "--no-cache"), cli(*arguments, "--debug")
-    assert (again.out, "making the report" in again.err) == (before, False)
-    CHANGES[change](sessions)
-    options = ["--tz", "Asia/Tokyo"] if change == "option" else []
-    assert (
-        cli.output(*arguments, *options) == cli.output(*arguments, *options, "--no-cache") != before
-    )
-
-
-def test_a_damaged_last_output_and_torn_templates_change_nothing(cli, family, database):
-    page = cli.html("global")
-    last = database.parent / "last" / "html"
-    last.write_bytes(last.read_bytes().replace(b"Total", b"Fatal"))
-    assert cli.html("global") == page
-    last.unlink()
-    assert spawn("snapshot", "global", "-o", "-").out == page
-    last.unlink()
+def test_torn_templates_change_nothing(cli, family, database):
+    page = spawn("snapshot", "global", "-o", "-").out
     compiled = list(database.parent.glob("compiled/*"))
     for file in compiled:
         file.write_bytes(file.read_bytes()[:20])

@@ -10,7 +10,6 @@ from pathlib import Path
 
 import pytest
 
-import pisnap
 from pisnap.cli import monitor
 from pisnap.cli.main import main
 from pisnap.workspace.machine import available_cores
@@ -149,6 +148,6 @@ def test_ctrl_c_while_a_class_is_being_made_ends_quietly(cli, monkeypatch):
             raise KeyboardInterrupt
 
     monkeypatch.setattr(
-        pisnap, "project", lambda *_: type("Model", (), {"field": Interrupted()}), raising=False
+        "pisnap.cli.job.Job.project", lambda *_: type("Model", (), {"field": Interrupted()})
     )
     assert main(ARGUMENTS) == 130

@@ -7,6 +7,7 @@ from dataclasses import replace
 from datetime import date, datetime
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import pisnap
 from pisnap.atomic import write_whole
@@ -21,10 +22,14 @@ from pisnap.query import Target
 from pisnap.sources.locations import Locations
 from pisnap.sources.registry import PI
 from pisnap.store.reading import Reading
+from pisnap.store.results import ResultCache
 from pisnap.workspace.core import Workspace
 from pisnap.workspace.machine import local_zone
 from pisnap.workspace.places import data_archive, left_out, usual_locations
 from pisnap.zones import zone
+
+if TYPE_CHECKING:
+    from pisnap.report.basis import Basis
 
 _MOST_PROBLEMS_SHOWN = 20
 ARCHIVE_NOTICE = "README.txt"  # in the data folder's archive, once the user has been told of it
@@ -108,9 +113,24 @@ class Job:
             )
         return self.vetted(history)
 
+    @cached_property
+    def results(self) -> ResultCache | None:
+        """Where sums are kept between runs. One session's are not worth it."""
+        is_of_many = self.query.target not in ("current", "session")
+        return ResultCache(self.reading.cache) if self.reading.cache and is_of_many else None
+
     def project(self, history: "pisnap.History") -> "pisnap.Report":
+        from pisnap.report.build import build_report
+        from pisnap.report.resolve import open_ledger
+
         with self.monitor.stage("making the report"):
-            return pisnap.project(history, self.query, self.config)
+            ledger = open_ledger(history, self.query, self.config)
+            return build_report(ledger, self.query, results=self.results)
+
+    def resolve(self, history: "pisnap.History", query: "pisnap.Query") -> "Basis":
+        from pisnap.report.resolve import open_ledger, resolve
+
+        return resolve(open_ledger(history, query, self.config), query, results=self.results)
 
     def report(self, history: "pisnap.History") -> "pisnap.Report":
         """Make the report. If it is empty, name on stderr each filter that matches nothing."""
@@ -122,21 +142,6 @@ class Job:
     def tell_mistakes(self, history: "pisnap.History") -> None:
         for remark in pisnap.mistakes(history, self.query, self.config):
             tell(remark)
-
-    def inputs(self, history: "pisnap.History") -> object | None:
-        """All that this job's report depends on, or None if the logs' state is uncertain."""
-        settings = self.config.model_dump_json() if self.config_file or self.query.redact else None
-        state = history.state()
-        table = repr(self.config.table) if self.config.price_table else None
-        exports = self.config.exports_digest() if state else None
-        return state and (
-            state,
-            self.query,
-            settings,
-            table,
-            exports,
-            self.reading.interactive_tools,
-        )
 
     def enforce_strict(self, history: "pisnap.History") -> None:
         is_damaged = any(found.problem.code not in NOT_DAMAGE for found in pisnap.problems(history))

@@ -171,7 +171,7 @@ def _rendered(
     """Each file to write, with its destination."""
     from pisnap.cli import statements
     from pisnap.cli.job import Job
-    from pisnap.cli.reuse import cache_templates, reuse_or_make
+    from pisnap.cli.template_cache import cache_templates
 
     job = Job(options.GivenOptions(**shared), "global" if all_clients else target, session)
     is_page, cache = extension == ".html", job.reading.cache
@@ -195,9 +195,4 @@ def _rendered(
     job.check_output(output, extension)
     if target == "statement":  # always worked out afresh, for the sake of its advice
         return [(checked(report, output), output) for report in statements.with_advice(job)]
-    history = job.load()
-    # Output that is reused would come without the warning about a mistyped filter.
-    if cache and not job.query.is_filtered and (inputs := job.inputs(history)):
-        last = cache / "last" / extension[1:]
-        return [(reuse_or_make(last, inputs, lambda: render(job.project(history))), output)]
-    return [(render(job.report(history)), output)]
+    return [(render(job.report(job.load())), output)]

@@ -104,13 +104,12 @@ def _recent(given: options.GivenOptions) -> str:
     from pisnap.days import last_of_month
     from pisnap.render.terminal.periods import render_recent
     from pisnap.report.periods import periods_of
-    from pisnap.report.resolve import open_ledger, resolve
 
     job = _in_own_zone(replace(given, scope=None))
     today = job.today()
     first = (today.replace(day=1) - timedelta(days=1)).replace(day=1)
     query = replace(job.query, first=first, last=last_of_month(today))
-    basis = resolve(open_ledger(job.read(), query, job.config), query)
+    basis = job.resolve(job.read(), query)
     days, months = periods_of(basis, "day"), periods_of(basis, "month")
     width, colour = screen()
     return render_recent(days, months, today, width=width, colour=colour) + "\n"
@@ -159,9 +158,11 @@ def _glance_command(name: str, unit: "Unit") -> click.Command:
     @options.strict
     @options.running
     def command(as_json: bool, **shared: Any) -> None:
+        from pisnap.report.periods import periods_of
+
         job = _in_own_zone(options.GivenOptions(**shared))
         history = job.load()
-        periods = pisnap.periods(history, unit, job.query, job.config)
+        periods = periods_of(job.resolve(history, job.query), unit)
         if not periods.rows:
             job.tell_mistakes(history)
         if as_json:

@@ -1,10 +1,11 @@
 """The ledger of a history: every step owned once and attributed once. Reports only query it."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import date
 from functools import cache
 from itertools import chain
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -28,6 +29,17 @@ from pisnap.ledger.rollups import RequestRow, moved_rollups, repeated_rollups
 from pisnap.ledger.spend import Spend, spend_in
 from pisnap.ledger.tasks import Task, Timer, cut_into_days, in_order
 from pisnap.query import UNASSIGNED
+
+
+class Timing(NamedTuple):
+    """All that a session's parts follow from, besides the filter and a timer's records."""
+
+    session: Session
+    stretches: list[Stretch]
+    checkouts: Sequence[Checkout]
+    days: Period
+    cap_ms: int
+    until: int
 
 
 class Ledger:
@@ -106,12 +118,14 @@ class Ledger:
         """The requests of a stretch that are of the filter's models, added up and priced."""
         return chain.from_iterable(map(self.pricing.priced, spend_in(stretch, filter)))
 
-    def parts(self, filter: Filter) -> list[Task]:
+    def parts(self, filter: Filter, among: Iterable[Session] | None = None) -> list[Task]:
         """The time that a filter keeps, cut into days and wherever the git branch changes."""
         # Placing a task on branches changes it, and the ledger's own serve other queries too.
         tasks = (
             replace(task) if task.unplaced_ms or self._timeline(task.attribution.session) else task
-            for task in self._tasks(filter)
+            for task in self._tasks(
+                filter, self.sessions_at_work(filter) if among is None else among
+            )
             if not (self._left_out and task_key(task) in self._left_out)
         )
         in_days = cut_into_days(tasks, filter.period)
@@ -123,6 +137,17 @@ class Ledger:
             first = firsts.setdefault(id(part.first_part or part), part)
             part.first_part = None if first is part else first
         return in_order(parts)
+
+    def sessions_at_work(self, filter: Filter) -> Iterator[Session]:
+        """The sessions of a filter's client: at least all whose tasks touch its period."""
+        for session in self.sessions_of(filter.client):
+            start, end = self._extent(session)
+            if start < filter.period.end and end >= filter.period.start:
+                yield session
+
+    def timing(self, session: Session) -> Timing:
+        own, cap_ms = self.stretches[session], self.config.work.silence_minutes * MINUTE_MS
+        return Timing(session, own, self._timeline(session), self._days, cap_ms, self._until)
 
     def session_holding(self, stretch: Stretch) -> Session:
         """The session whose log has a stretch, even if that was inherited from another project."""
@@ -171,12 +196,9 @@ class Ledger:
     def _git_branches_of(self, session: Session) -> Sequence[Checkout]:
         return timeline(self.stretches[session], self._reflog_of(session.id, session.folder))
 
-    def _tasks(self, filter: Filter) -> Iterator[Task]:
+    def _tasks(self, filter: Filter, sessions: Iterable[Session]) -> Iterator[Task]:
         """The tasks of a filter's client and projects: at least all that touch its period."""
-        for session in self.sessions_of(filter.client):
-            start, end = self._extent(session)
-            if start >= filter.period.end or end < filter.period.start:
-                continue
+        for session in sessions:
             yield from (
                 task for task in self._measured_in[session] if filter.keeps_work(task.attribution)
             )
@@ -198,8 +220,8 @@ class Ledger:
         )
 
     def _infer(self, session: Session) -> list[Task]:
-        cap_ms = self.config.work.silence_minutes * MINUTE_MS
-        return infer_tasks(self.stretches[session], self._timer, self._days, cap_ms, self._until)
+        own = self.timing(session)
+        return infer_tasks(own.stretches, self._timer, own.days, own.cap_ms, own.until)
 
     def _narrow_to(self, focus: Focus, stretches: list[Stretch]) -> list[Stretch]:
         """Keep one session, and return its stretches that are in the focus's scope."""

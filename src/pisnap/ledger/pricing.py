@@ -18,7 +18,7 @@ class Pricer:
     def __init__(self, prices: Sequence[Price], table: PriceTable) -> None:
         self.table = table
         # Of the prices in force the one that began last wins, then the highest tier, then the last.
-        self._prices = sorted(prices, key=lambda price: (price.first, price.above))[::-1]
+        self.prices = sorted(prices, key=lambda price: (price.first, price.above))[::-1]
         self._configured = cache(self._configured_rates)
         self._listed = cache(table.rates)
 
@@ -83,7 +83,7 @@ class Pricer:
         """The configured rates for a model on a day: all, and those that override a logged cost."""
         prices = [
             price
-            for price in self._prices
+            for price in self.prices
             if price.holds_on(day) and matches_model((price.model,), model)
         ]
         search = next((rate.search for rate in self._listed(model, ())), 0) if prices else 0

@@ -7,18 +7,21 @@ from datetime import date
 from functools import cached_property
 from itertools import chain
 
-from msgspec.structs import replace
+from msgspec.structs import astuple, replace
 
 from pisnap.facts.history import LogFile
 from pisnap.facts.instants import QUARTER_HOUR_MS
-from pisnap.facts.log import Kind
+from pisnap.facts.log import Action, Kind
 from pisnap.facts.tally import Tally, total
 from pisnap.ledger.core import Ledger
 from pisnap.ledger.filters import Filter
 from pisnap.ledger.focus import StepLine, lines_of
+from pisnap.ledger.memo import Memo
 from pisnap.ledger.model import Session, Stretch
 from pisnap.ledger.periods import Period
-from pisnap.ledger.spend import Spend
+from pisnap.ledger.pricing import Pricer
+from pisnap.ledger.spend import Spend, spend_in
+from pisnap.prices.rates import Rate
 
 
 @dataclass(eq=False)
@@ -47,6 +50,7 @@ class Selection:
     excerpts: list[Excerpt] = field(default_factory=list)
     copies: list[Spend] = field(default_factory=list)
     rollups: list[Spend] = field(default_factory=list)  # summaries of spend that is counted anyway
+    memo: Memo = field(default_factory=Memo)
 
     @cached_property
     def stretches(self) -> list[Stretch]:
@@ -72,21 +76,26 @@ class Selection:
         ]
 
 
-def select(ledger: Ledger, filter: Filter) -> Selection:
+def select(ledger: Ledger, filter: Filter, memo: Memo | None = None) -> Selection:
     """What a filter keeps of each session that did anything in its period, or began in it."""
-    selection = Selection(filter)
-    for session in ledger.sessions_of(filter.client):
-        if not filter.keeps_project(session.project):
-            continue
+    selection = Selection(filter, memo=memo or Memo())
+    active = {
+        session: list(narrowed(ledger.stretches[session], filter))
+        for session in ledger.sessions_of(filter.client)
+        if filter.keeps_project(session.project)
+    }
+    priced = _priced([*chain(*active.values())], filter, ledger.pricing, selection.memo)
+    for session, stretches in active.items():
         excerpt = Excerpt(session)
-        for stretch in narrowed(ledger.stretches[session], filter):
+        for stretch in stretches:
+            spends = next(priced)
             if stretch.is_copy:
                 # An archive's earlier state of a rewritten log is not reported as a copy.
                 if not stretch.file.version:
-                    selection.copies += ledger.spend(stretch, filter)
+                    selection.copies += spends
                 continue
             excerpt.stretches.append(stretch)
-            for spend in ledger.spend(stretch, filter):
+            for spend in spends:
                 if (row := (stretch.file, spend.rows[0])) in ledger.repeated_rollups:
                     selection.rollups.append(spend)
                 elif row not in ledger.moved_rollups:
@@ -101,6 +110,22 @@ def select(ledger: Ledger, filter: Filter) -> Selection:
         if excerpt.stretches or excerpt.spend or _begins_in(session, filter):
             selection.excerpts.append(excerpt)
     return selection
+
+
+def _priced(
+    stretches: Sequence[Stretch], filter: Filter, pricing: Pricer, memo: Memo
+) -> Iterator[list[Spend]]:
+    """The spend of each stretch."""
+    for stretch, sums in zip(stretches, memo.each(_sums, stretches, filter, pricing), strict=True):
+        yield [Spend(stretch, range(*rows), *fields) for rows, fields in sums]
+
+
+def _sums(
+    stretch: Stretch, filter: Filter, pricing: Pricer
+) -> list[tuple[tuple[int, int], tuple[date, Action, Tally, int, Rate | None]]]:
+    """A stretch's spends as plain values: the bounds of the rows, and the other fields."""
+    spends = chain.from_iterable(map(pricing.priced, spend_in(stretch, filter)))
+    return [((spend.rows.start, spend.rows.stop), astuple(spend)[2:]) for spend in spends]
 
 
 def days_with_spend(ledger: Ledger, period: Period) -> set[date]:

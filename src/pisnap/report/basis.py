@@ -16,6 +16,7 @@ from pisnap.ledger.tasks import Task
 from pisnap.query import Query
 from pisnap.report.dto.base import REVISION
 from pisnap.report.names import Names
+from pisnap.report.work_time import WorkTime
 
 
 @dataclass(frozen=True)
@@ -23,7 +24,7 @@ class Basis:
     ledger: Ledger
     query: Query
     selection: Selection
-    parts: list[Task]  # of the tasks in the period, cut into days
+    time: WorkTime
     set_aside: list[Task]
     umbra_runs: list[UmbraRun]
     boards: list[tuple[TeamBoard, str | None]]  # each with its project
@@ -38,6 +39,11 @@ class Basis:
     @property
     def period(self) -> Period:
         return self.selection.filter.period
+
+    @property
+    def parts(self) -> list[Task]:
+        """The tasks in the period, cut into days."""
+        return self.time.parts
 
     @property
     def as_of(self) -> int | None:
@@ -65,6 +71,6 @@ class Basis:
             times += [
                 move.at for card in cards for move in card.moves if self.period.holds(move.at)
             ]
-        times += [part.start for part in self.parts]
+        times += [at for outline in self.time.outlines for at in outline.starts]
         times = [at for at in times if at != NO_TIME] or times
         return (self.period.day(min(times)), self.period.day(max(times))) if times else None

@@ -15,6 +15,7 @@ from pisnap.facts.history import History
 from pisnap.facts.tally import total
 from pisnap.facts.text import printable
 from pisnap.ledger.core import Ledger
+from pisnap.ledger.memo import Store
 from pisnap.ledger.projects import shareable_glob
 from pisnap.ledger.step_counts import StepCounts
 from pisnap.query import FILTERS, Query, Spelling, split_what_if
@@ -43,7 +44,12 @@ def project(history: History, query: Query | None = None, config: Config | None 
 
 
 def build_report(
-    ledger: Ledger, query: Query, revision: int = REVISION, *, may_guess: bool = False
+    ledger: Ledger,
+    query: Query,
+    revision: int = REVISION,
+    *,
+    may_guess: bool = False,
+    results: Store | None = None,
 ) -> Report:
     """A query's report. An earlier `revision` withholds, and names cache misses, as that did.
 
@@ -52,7 +58,8 @@ def build_report(
     is_statement = query.target == "statement"
     if is_statement and not may_guess:
         check_statement(ledger, filter_for(ledger, query))
-    basis = replace(resolve(ledger, query, is_billed=is_statement), revision=revision)
+    basis = resolve(ledger, query, is_billed=is_statement, results=results)
+    basis = replace(basis, revision=revision)
     if is_statement:
         require_same_terms(basis, on_statement)
     counts = StepCounts(basis.selection)

@@ -5,11 +5,12 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from decimal import Decimal
 from itertools import accumulate
+from operator import itemgetter
 from typing import TypeVar
 
 from pisnap.facts.tally import Tally, total
 from pisnap.ledger.spend import Spend
-from pisnap.ledger.tasks import Task, add_up
+from pisnap.ledger.tasks import Durations, Task, add_up
 from pisnap.prices.rates import BUCKETS, Rate
 from pisnap.report.dto.base import CacheReuse, Cost, Coverage, Tokens, Usage
 
@@ -112,6 +113,22 @@ def grouped(items: Iterable[V], key: Callable[[V], K]) -> dict[K, list[V]]:
 
 
 def times(parts: Sequence[Task]) -> dict[str, int]:
+    return time_fields(add_up(parts))
+
+
+def times_by(parts: Iterable[Task], key: Callable[[Task], K]) -> dict[K, Durations]:
+    return {name: add_up(group) for name, group in grouped(parts, key).items()}
+
+
+def total_times(days: Iterable[dict[K, Durations]]) -> dict[K, Durations]:
+    """Each key's time on several days together."""
+    pairs = grouped((pair for day in days for pair in day.items()), itemgetter(0))
+    return {
+        key: Durations(sum(time.wall_ms for _, time in own), sum(time.work_ms for _, time in own))
+        for key, own in pairs.items()
+    }
+
+
+def time_fields(time: Durations) -> dict[str, int]:
     """The three fields of any row of time."""
-    time = add_up(parts)
     return {"wall_ms": time.wall_ms, "waiting_ms": time.waiting_ms, "work_ms": time.work_ms}

@@ -28,7 +28,8 @@ def periods(
 def periods_of(basis: Basis, unit: Unit) -> Periods:
     period, is_timed, months = basis.period, not basis.query.models, whole_months(basis)
     spend = grouped(basis.selection.spend, lambda spend: _around(spend.day, unit))
-    parts = grouped(basis.parts, lambda part: _around(period.day(part.start), unit))
+    time = basis.time.each_day(add_up)
+    days = grouped(time, lambda day: _around(day, unit))
 
     def paid_in(first: date, last: date) -> Paid | None:
         ends = max(first, period.first or first), min(last, period.last or last)
@@ -40,7 +41,7 @@ def periods_of(basis: Basis, unit: Unit) -> Periods:
         )
         return paid(basis, spend.get((first, last), ()), [first]) if is_known else None
 
-    payments = {span: paid_in(*span) for span in {*spend, *parts}}
+    payments = {span: paid_in(*span) for span in {*spend, *days}}
     for span in {_around(month, "month") for month in months} - payments.keys():
         if (idle := paid_in(*span)) and idle.total != 0:  # fees and charges need no work
             payments[span] = idle
@@ -49,7 +50,9 @@ def periods_of(basis: Basis, unit: Unit) -> Periods:
             first=max(first, period.first or first),
             last=min(last, period.last or last),
             usage=usage(total_spend(spend.get((first, last), ()))),
-            work_ms=add_up(parts.get((first, last), ())).work_ms if is_timed else None,
+            work_ms=sum(time[day].work_ms for day in days.get((first, last), ()))
+            if is_timed
+            else None,
             paid=payments[first, last],
         )
         for first, last in sorted(payments)

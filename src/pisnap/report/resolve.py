@@ -15,6 +15,7 @@ from pisnap.facts.history import History
 from pisnap.ledger.client_rules import sole_client
 from pisnap.ledger.core import Ledger
 from pisnap.ledger.filters import Filter, matches_person
+from pisnap.ledger.memo import Memo, Store
 from pisnap.ledger.periods import DAY, Period
 from pisnap.ledger.projects import project_names, shared_names
 from pisnap.ledger.selection import select
@@ -22,6 +23,7 @@ from pisnap.ledger.tasks import Task
 from pisnap.query import EARLIEST_DAY, Query
 from pisnap.report.basis import Basis
 from pisnap.report.names import Names
+from pisnap.report.work_time import WorkTime
 from pisnap.zones import zone
 
 
@@ -50,11 +52,16 @@ def _require_known_people(history: History, config: Config) -> None:
                 )
 
 
-def resolve(ledger: Ledger, query: Query, *, is_billed: bool = False) -> Basis:
-    """The basis of a query's report. With `is_billed`, its spend is as the client is billed."""
+def resolve(
+    ledger: Ledger, query: Query, *, is_billed: bool = False, results: Store | None = None
+) -> Basis:
+    """The basis of a query's report. With `is_billed`, its spend is as the client is billed.
+
+    `results` keeps sums between runs. What is billed never rests on those.
+    """
     client = ledger.config.client(query.for_client) if query.for_client else None
     filter = filter_for(ledger, query)
-    basis = _answer(ledger, query, filter)
+    basis = _answer(ledger, query, filter, Memo(None if is_billed else results))
     if client is None:
         return basis
     attributions = {stretch.attribution for stretch in basis.selection.stretches}
@@ -96,17 +103,16 @@ def _latest_day(ledger: Ledger, query: Query, filter: Filter) -> date | None:
     """The last day with data. The history's last two days are tried first, which is far quicker."""
     latest = filter.period.day(ledger.inventory.last_written)
     for period in (Period(filter.period.zone, latest - DAY), filter.period):
-        if days := _answer(ledger, query, replace(filter, period=period)).days_with_data():
+        if days := _answer(ledger, query, replace(filter, period=period), Memo()).days_with_data():
             return days[1]
     return None
 
 
-def _answer(ledger: Ledger, query: Query, filter: Filter) -> Basis:
-    selection, period = select(ledger, filter), filter.period
-    parts: list[Task] = []
+def _answer(ledger: Ledger, query: Query, filter: Filter, memo: Memo) -> Basis:
+    selection, period = select(ledger, filter, memo), filter.period
+    time = WorkTime(ledger, filter, memo)
     set_aside: list[Task] = []
     if not filter.models:  # time is not spent on a model
-        parts = ledger.parts(filter)
         strays = (task for task in ledger.set_aside if period.holds(task.began))
         kept = () if filter.branches else strays
         set_aside = [task for task in kept if filter.keeps_work(task.attribution)]
@@ -116,7 +122,8 @@ def _answer(ledger: Ledger, query: Query, filter: Filter) -> Basis:
     boards = [] if query.target == "statement" else boards_in(ledger, filter)
 
     projects = {excerpt.session.project for excerpt in selection.excerpts}
-    projects.update(task.attribution.project for tasks in (parts, set_aside) for task in tasks)
+    projects.update(task.attribution.project for task in set_aside)
+    projects.update(outline.project for outline in time.outlines)
     projects.update((run.project for run in runs), (project for _, project in boards if project))
     if query.for_client or ledger.config.people or ledger.inventory.archived_people:
         shown = shared_names(projects, ledger.people.of_project)
@@ -126,7 +133,7 @@ def _answer(ledger: Ledger, query: Query, filter: Filter) -> Basis:
         ledger=ledger,
         query=query,
         selection=selection,
-        parts=parts,
+        time=time,
         set_aside=set_aside,
         umbra_runs=runs,
         boards=boards,

@@ -18,6 +18,7 @@ from xxhash import xxh3_64_digest
 from pisnap.errors import FileError, reason
 
 FILE_NAME = "facts.sqlite"
+RESULTS = "results"
 
 # Waiting longer for another run would cost more than the cache saves.
 _LOCK_TIMEOUT_SECONDS = 0.25
@@ -39,7 +40,7 @@ class Key(NamedTuple):
     @classmethod
     def of(cls, path: str, file_stamp: str, variant: object) -> "Key":
         how = xxh3_64_digest(msgspec.msgpack.encode(variant))
-        return cls(os.fsencode(path), how, code_fingerprint() + file_stamp.encode())
+        return cls(os.fsencode(path), how, code_fingerprint(*_READING_CODE) + file_stamp.encode())
 
     def checksum(self, data: bytes) -> bytes:
         # SQLite does not notice a flipped bit inside a value.
@@ -105,6 +106,9 @@ class LogCache:
             unknown = (row for row in rows if row[0] not in known and isinstance(row[0], bytes))
             if gone := [row for row in unknown if is_gone(row[0])]:
                 database.executemany("DELETE FROM logs WHERE path = ?", gone)
+                with suppress(OSError):  # the sums name sessions and projects too
+                    for file in self._file.parent.glob(f"{RESULTS}/*"):
+                        file.unlink()
 
     def _connect(self) -> sqlite3.Connection:
         database = sqlite3.connect(self._file, timeout=_LOCK_TIMEOUT_SECONDS)
@@ -125,11 +129,12 @@ class LogCache:
 
 
 def clear_cache(folder: Path) -> None:
-    """Delete all that a cache folder holds of any session: its facts, and the last reports."""
+    """Delete all that a cache folder holds of any session: its facts, sums and pages."""
     try:
         for file in [
             *folder.glob(f"{FILE_NAME}*"),
-            *folder.glob("last/*"),
+            *folder.glob(f"{RESULTS}/*"),
+            *folder.glob("last/*"),  # of release 0.2
             *folder.glob("snapshots/*"),
         ]:
             file.unlink(missing_ok=True)
@@ -144,9 +149,10 @@ def make_private_folder(folder: Path) -> None:
 
 
 @cache
-def code_fingerprint() -> bytes:
+def code_fingerprint(*names: str) -> bytes:
+    """A digest of these folders and files of the package."""
     package = Path(__file__).parent.parent
-    roots = (package / name for name in _READING_CODE)
+    roots = (package / name for name in names)
     files = [file for root in roots for file in ([root] if root.is_file() else root.rglob("*.py"))]
     versions = f"{sys.version} {sys.byteorder} {msgspec.__version__}".encode()
     return xxh3_64_digest(b"\0".join((versions, *(file.read_bytes() for file in sorted(files)))))

@@ -2,6 +2,8 @@
 
 from typing import Final
 
+from msgspec.structs import asdict
+
 from pisnap.facts.log import SKILL
 from pisnap.facts.tally import Tally, total
 from pisnap.ledger.step_counts import StepCounts
@@ -24,7 +26,7 @@ def tools(basis: Basis, activity: StepCounts) -> tuple[dto.Tool, ...]:
     rows = [
         dto.Tool(
             name=basis.names.tool(name),
-            **vars(use) | {"duration_ms": use.duration_ms if use.timed else None},
+            **asdict(use) | {"duration_ms": use.duration_ms if use.timed else None},
             usage=usage_if_any(spend.tally for spend in spent.get(name, ())),
         )
         for name, use in activity.tools.items()

@@ -103,7 +103,7 @@ def previous(basis: Basis) -> Comparison | None:
     if period is None or period.first is None or period.last is None or basis.ledger.focus:
         return None
     now = basis.selection
-    earlier = select(basis.ledger, replace(now.filter, period=period))
+    earlier = select(basis.ledger, replace(now.filter, period=period), now.memo)
     before, compared, same_days = earlier.tally, earlier.spend, None
     if days := _days_so_far(basis):
         compared = [spend for spend in compared if spend.day.day <= days]

@@ -9,6 +9,8 @@ from pisnap.billing.payers import payment_of
 from pisnap.facts.log import NO_MODEL, CacheMiss, Kind
 from pisnap.facts.tally import Tally, total
 from pisnap.ledger import waste
+from pisnap.ledger.periods import Period
+from pisnap.ledger.selection import Excerpt
 from pisnap.ledger.spend import Spend
 from pisnap.query import NO_BRANCH_NAME, UNASSIGNED
 from pisnap.report.basis import Basis
@@ -242,12 +244,22 @@ def days(basis: Basis) -> tuple[Day, ...]:
 
 def hours(basis: Basis) -> tuple[Hour, ...]:
     sums: defaultdict[tuple[int, int], list[int]] = defaultdict(lambda: [0, 0])
-    for spend in basis.selection.spend:
-        for moment, requests, cost in spend.by_hour(basis.period):
-            cell = sums[moment.isoweekday(), moment.hour]
-            cell[0] += requests if spend.generations else 0
+    selection = basis.selection
+    for own in selection.memo.each(_hours_of, selection.excerpts, basis.period):
+        for weekday, hour, generations, cost in own:
+            cell = sums[weekday, hour]
+            cell[0] += generations
             cell[1] += cost
     return tuple(
         Hour(weekday=weekday, hour=hour, generations=generations, cost=dollars(cost))
         for (weekday, hour), (generations, cost) in sorted(sums.items())
     )
+
+
+def _hours_of(excerpt: Excerpt, period: Period) -> list[tuple[int, int, int, int]]:
+    """Weekdays and hours, each with some generations and their cost."""
+    return [
+        (moment.isoweekday(), moment.hour, requests if spend.generations else 0, cost)
+        for spend in excerpt.spend
+        for moment, requests, cost in spend.by_hour(period)
+    ]

@@ -33,10 +33,11 @@ def findings(basis: Basis) -> tuple[Finding, ...]:
     """The few kinds of avoidable spend that matter, largest first."""
     costs = defaultdict[FindingKind, Counter[Excerpt]](Counter)
     requests = defaultdict[FindingKind, Counter[Excerpt]](Counter)
-    for excerpt in basis.selection.excerpts:
-        for kind, found in _found_in(basis, excerpt):
-            costs[kind][excerpt] += sum(found.values())
-            requests[kind][excerpt] += len(found)
+    excerpts = basis.selection.excerpts
+    sums = basis.selection.memo.each(_sums, excerpts, basis.blames_model_first)
+    for excerpt, by_kind in zip(excerpts, sums, strict=True):
+        for kind, (cost, count) in by_kind.items():
+            costs[kind][excerpt], requests[kind][excerpt] = cost, count
     least = max(_LEAST_NANOS, basis.selection.tally.effective * _LEAST_PERCENT // 100)
     kinds = sorted(costs, key=lambda kind: (-costs[kind].total(), kind))[:_MOST_FINDINGS]
     return tuple(
@@ -50,14 +51,23 @@ def marks(basis: Basis, excerpts: Iterable[Excerpt]) -> Marks:
     """Each request's part in the findings, also in those that are too small to be listed."""
     marked: Marks = {}
     for excerpt in excerpts:
-        for kind, found in _found_in(basis, excerpt):
+        for kind, found in _found_in(excerpt, basis.blames_model_first):
             for request, cost in found.items():
                 marked[request] = *marked.get(request, ()), Mark(kind=kind, cost=dollars(cost))
     return marked
 
 
-def _found_in(basis: Basis, excerpt: Excerpt) -> Iterator[tuple[FindingKind, waste.Costs]]:
-    return waste.found_in(excerpt.stretches, excerpt.spend, model_first=basis.blames_model_first)
+def _sums(excerpt: Excerpt, model_first: bool) -> dict[FindingKind, tuple[int, int]]:
+    """The cost and the number of the requests that each rule points at."""
+    sums: dict[FindingKind, tuple[int, int]] = {}
+    for kind, found in _found_in(excerpt, model_first):
+        cost, count = sums.get(kind, (0, 0))
+        sums[kind] = cost + sum(found.values()), count + len(found)
+    return sums
+
+
+def _found_in(excerpt: Excerpt, model_first: bool) -> Iterator[tuple[FindingKind, waste.Costs]]:
+    return waste.found_in(excerpt.stretches, excerpt.spend, model_first=model_first)
 
 
 def _finding(

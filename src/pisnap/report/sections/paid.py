@@ -19,7 +19,7 @@ from pisnap.report.figures import dollars
 def whole_months(basis: Basis) -> list[date]:
     """The first days of the range's months; none if it cuts one. An open end goes by the work."""
     period, days = basis.period, [spend.day for spend in basis.selection.spend]
-    days += (period.day(part.start) for part in basis.parts)
+    days += basis.time.days
     days = [*filter(is_dated, days), *filter(None, (period.first, period.last))]
     if basis.ledger.focus or not days or not are_whole_months(period.first, period.last):
         return []

@@ -5,39 +5,50 @@ from collections.abc import Callable, Iterable, Iterator
 from heapq import nlargest
 from operator import attrgetter
 from types import SimpleNamespace
+from typing import NamedTuple
 
 from pisnap.extensions.kankaku import section as kankaku
 from pisnap.facts.instants import MINUTE_MS
 from pisnap.facts.intervals import union
-from pisnap.ledger.periods import DAY
-from pisnap.ledger.tasks import Task, add_up
+from pisnap.ledger.periods import DAY, Period
+from pisnap.ledger.tasks import Durations, Task, add_up
 from pisnap.query import UNASSIGNED
 from pisnap.report.basis import Basis
 from pisnap.report.dto import work as dto
-from pisnap.report.figures import grouped, times
+from pisnap.report.figures import grouped, time_fields, times, times_by, total_times
 
 _MOST_ROWS = 20
 _TICK_MS = 5 * MINUTE_MS
 _CLOCK = [f"{minute // 60:02d}:{minute % 60:02d}" for minute in range(0, 24 * 60 + 1, 5)]
 
 
+class _Day(NamedTuple):
+    all: Durations
+    measured_ms: int
+    active: tuple[str, ...]
+    projects: dict[str, Durations]
+    people: dict[str, Durations]
+    sessions: dict[tuple[str, str], Durations]  # by id and project
+
+
 def work(basis: Basis, *, with_costs: bool) -> dto.Work | None:
     """The section on time. `with_costs` adds work logs' own costs, which are in no total."""
     if basis.query.models:
         return None
-    parts, names = basis.parts, basis.names
-    days = tuple(
-        dto.WorkDay(date=day, active=_active_times(basis, group), **times(group))
-        for day, group in sorted(grouped(parts, lambda part: basis.period.day(part.start)).items())
-    )
-    wall_ms, work_ms = sum(day.wall_ms for day in days), sum(day.work_ms for day in days)
-    measured_ms = min(add_up([part for part in parts if part.is_measured]).work_ms, work_ms)
-    projects = _by_name(grouped(parts, lambda part: names.project(part.attribution.project)), str)
-    people = grouped(parts, attrgetter("attribution.person"))
+    outlines = basis.time.outlines
+    paths = sorted({outline.project for outline in outlines})
+    by_day = basis.time.each_day(_day, basis.period, {at: basis.names.project(at) for at in paths})
+    days = by_day.values()
+    wall_ms, work_ms = sum(day.all.wall_ms for day in days), sum(day.all.work_ms for day in days)
+    measured_ms = min(sum(day.measured_ms for day in days), work_ms)
+    projects = _by_name(total_times(day.projects for day in days), str)
+    people = dict(sorted(total_times(day.people for day in days).items()))
     people = people if basis.config.people or any(people) else {}
-    tasks = [part for part in parts if part.first_part is None]
-    measured = [task for task in tasks if task.is_measured]
-    statuses = Counter(map(attrgetter("status"), tasks))
+    statuses: Counter[str] = Counter()
+    for outline in outlines:
+        statuses.update(outline.statuses)
+    parts = basis.parts if basis.ledger.measured else ()
+    recorded = [part for part in parts if part.measurement and part.first_part is None]
     set_aside = kankaku.set_aside(basis)
     orphans = sum(row.reason == "orphan" for row in set_aside)
     return dto.Work(
@@ -50,20 +61,34 @@ def work(basis: Basis, *, with_costs: bool) -> dto.Work | None:
         inferred_ms=work_ms - measured_ms,
         parallel_ms=max(sum(row.work_ms for row in projects) - work_ms, 0),
         silence_minutes=basis.config.work.silence_minutes,
-        task_count=len(tasks),
-        measured_tasks=len(measured),
+        task_count=statuses.total(),
+        measured_tasks=sum(outline.measured_tasks for outline in outlines),
         statuses=tuple(dto.StatusCount(status=s, count=n) for s, n in sorted(statuses.items())),
-        roles=kankaku.roles(basis, measured),
-        days=days,
+        roles=kankaku.roles(basis, recorded),
+        days=tuple(
+            dto.WorkDay(date=date, active=day.active, **time_fields(day.all))
+            for date, day in by_day.items()
+        ),
         projects=projects,
         people=_by_name(people, _person_namer(basis, people)),
-        sessions=_sessions(basis),
+        sessions=_sessions(basis, total_times(day.sessions for day in days)),
         tasks=tuple(
             _task_row(basis, parts_of_task, with_costs)
-            for parts_of_task in _by_task(_listed(basis, tasks))
+            for parts_of_task in _by_task(_listed(basis))
         ),
         set_aside=set_aside,
-        without_session=kankaku.without_session(basis, measured) if with_costs else None,
+        without_session=kankaku.without_session(basis, recorded) if with_costs else None,
+    )
+
+
+def _day(parts: list[Task], period: Period, project_names: dict[str, str]) -> _Day:
+    return _Day(
+        all=add_up(parts),
+        measured_ms=add_up([part for part in parts if part.is_measured]).work_ms,
+        active=_active_times(parts, period),
+        projects=times_by(parts, lambda part: project_names[part.attribution.project]),
+        people=times_by(parts, attrgetter("attribution.person")),
+        sessions=times_by(parts, attrgetter("attribution.session.id", "attribution.project")),
     )
 
 
@@ -106,46 +131,46 @@ def _task_row(basis: Basis, parts: list[Task], with_costs: bool) -> dto.TaskRow:
     )
 
 
-def _listed(basis: Basis, tasks: list[Task]) -> list[Task]:
+def _listed(basis: Basis) -> list[Task]:
     """The parts of all tasks for one session, and otherwise of the latest."""
     if basis.ledger.focus:
         return basis.parts
+    parts = basis.time.parts_with_latest(_MOST_ROWS)
+    tasks = [part for part in parts if part.first_part is None]
     latest = set(map(id, sorted(tasks, key=attrgetter("began"))[-_MOST_ROWS:]))
-    return [part for part in basis.parts if id(part.first_part or part) in latest]
+    return [part for part in parts if id(part.first_part or part) in latest]
 
 
-def _by_name(
-    groups: dict[str, list[Task]], name: Callable[[str], str]
-) -> tuple[dto.NamedTime, ...]:
-    rows = [dto.NamedTime(name=name(key), **times(parts)) for key, parts in groups.items()]
+def _by_name(groups: dict[str, Durations], name: Callable[[str], str]) -> tuple[dto.NamedTime, ...]:
+    rows = [dto.NamedTime(name=name(key), **time_fields(time)) for key, time in groups.items()]
     return tuple(sorted(rows, key=lambda row: (-row.work_ms, row.name)))
 
 
-def _active_times(basis: Basis, parts: list[Task]) -> tuple[str, ...]:
+def _active_times(parts: list[Task], period: Period) -> tuple[str, ...]:
     """When there was work on one day, on the clock and widened to five minutes."""
-    day = basis.period.day(parts[0].start)
-    first, after = (basis.period.midnight(edge) // _TICK_MS for edge in (day, day + DAY))
+    day = period.day(parts[0].start)
+    first, after = (period.midnight(edge) // _TICK_MS for edge in (day, day + DAY))
 
     def clock(tick: int) -> str:
         if tick == after or after - first == len(_CLOCK) - 1:
             return _CLOCK[-1 if tick == after else tick - first]
-        return f"{basis.local(tick * _TICK_MS):%H:%M}"  # the clocks change on this day
+        return f"{period.local(tick * _TICK_MS):%H:%M}"  # the clocks change on this day
 
     ticks = {(a // _TICK_MS, -(-b // _TICK_MS)) for part in parts for a, b in part.busy}
     return tuple([f"{clock(start)}-{clock(end)}" for start, end in union(ticks)])
 
 
-def _sessions(basis: Basis) -> tuple[dto.WorkSession, ...]:
-    groups = grouped(basis.parts, attrgetter("attribution.session.id", "attribution.project"))
-    keys = sorted(groups, key=lambda key: (groups[key][0].start, key))
+def _sessions(basis: Basis, time: dict[tuple[str, str], Durations]) -> tuple[dto.WorkSession, ...]:
+    groups = grouped(basis.time.outlines, attrgetter("session", "project"))
+    keys = sorted(groups, key=lambda key: (min(own.first for own in groups[key])[1], key))
     if basis.query.target == "global":
-        keys = nlargest(_MOST_ROWS, keys, key=lambda key: add_up(groups[key]).work_ms)
+        keys = nlargest(_MOST_ROWS, keys, key=lambda key: time[key].work_ms)
     return tuple(
         dto.WorkSession(
             id=basis.names.session_id(session),
             project=basis.names.project(project),
-            tasks=sum(part.first_part is None for part in groups[session, project]),
-            **times(groups[session, project]),
+            tasks=sum(sum(own.statuses.values()) for own in groups[session, project]),
+            **time_fields(time[session, project]),
         )
         for session, project in keys
     )
