@@ -74,3 +74,25 @@ def test_the_browser_view_stops_too(cli):
         page = server.page("statements/acme?from=2025-09-01&to=2025-11-30", 422)
         assert "1500.00 USD was issued (2025-001)" in page.select_one("#cause").text
         assert server.get("statements/acme?month=2025-09").status == 200
+
+
+def test_a_late_line_counts_for_the_month_of_its_work(cli, sessions):
+    agree("rate = 60\ntax_percent = 10")
+    write(sessions, task("2025-10-03", 60))
+    assert close(cli, "09").code == 0
+    write(sessions, task("2025-09-20", 30))
+    assert cli("close", "--month=2025-10", "--output=books", "--late=carry").code == 0
+    assert close(cli, "11").code == 0
+    assert bill(cli, "--from=2025-10-01", "--to=2025-11-30")["total"] == "132.00"
+    assert bill(cli, "--from=2025-08-01", "--to=2025-09-30")["total"] == "99.00"
+    assert bill(cli, *YEAR)["total"] == "231.00"
+    agree("rate = 70\ntax_percent = 10")
+    assert "was issued" in refusal(cli, "--from=2025-10-01", "--to=2025-11-30")
+
+
+def test_the_cents_that_each_month_rounded_are_no_stop(cli, sessions):
+    agree("tax_percent = 19")
+    write(sessions, task("2025-09-20", 1, 10.004), task("2025-11-20", 1, 10.004))
+    assert [close(cli, month).code for month in ("09", "10", "11")] == [0, 0, 0]
+    assert bill(cli, *YEAR)["total"] == "23.81"  # each month came to 11.90
+    assert "23.80 USD was issued" in cli(*COMMANDS[1], *YEAR).err

@@ -6,6 +6,7 @@ from pathlib import Path
 import pisnap
 from pisnap.cli.job import Job
 from pisnap.cli.output import STDOUT, check_outside_logs, tell
+from pisnap.days import month_of
 from pisnap.errors import FileError, UsageError
 from pisnap.query import FILTERS, UNASSIGNED, Target
 from pisnap.workspace.places import usual_locations
@@ -29,18 +30,29 @@ def held_against_books(
 ) -> list[str]:
     """Refuse statements of several months that are not what was billed; remark on one month's."""
     from pisnap.cli.register import books_if_any
-    from pisnap.report.unissued import spans_months, unlike_issued
 
-    remarks: list[str] = []
-    folder, is_long = books_if_any(job.config, books), any(map(spans_months, reports))
+    folder, is_long = books_if_any(job.config, books), any(map(_spans_months, reports))
     is_whole = not (job.query.demo or _is_partial(reports[0]))
     # Reading the books takes time, which a statement of one open month is spared.
-    if folder and is_whole and (is_long or (folder / str(reports[0].range.first)[:7]).is_dir()):
-        with suppress(FileError):  # no month is closed yet
-            remarks += unlike_issued(reports, pisnap.register(folder))
-    if remarks and is_long:
-        raise UsageError("\n".join([_CLOSED, *remarks]), hint=_ISSUED)
-    return [f"{remark}; the statement in {folder} stands" for remark in remarks]
+    if not (
+        folder and is_whole and (is_long or (folder / str(reports[0].range.first)[:7]).is_dir())
+    ):
+        return []
+    from pisnap.books.contents import Books
+    from pisnap.books.unissued import unlike_issued
+
+    try:
+        found = list(unlike_issued(reports, Books(folder)))
+    except FileError:  # `close` and `books` name the damage
+        return []
+    if is_long and (wrong := [unlike.message for unlike in found if not unlike.is_rounding]):
+        raise UsageError("\n".join([_CLOSED, *wrong]), hint=_ISSUED)
+    return [f"{unlike.message}; what is in {folder} stands" for unlike in found]
+
+
+def _spans_months(report: "pisnap.Report") -> bool:
+    first, last = report.range.first, report.range.last
+    return bool(first and last and month_of(first) != month_of(last))
 
 
 def _is_partial(report: "pisnap.Report") -> bool:
