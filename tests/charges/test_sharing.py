@@ -402,6 +402,18 @@ def test_lost_usage_of_a_month_that_is_still_open_stops_a_correction(cli, sessio
     assert "deleted-logs: the logs lack 1 request" in close(cli, "--correct", code=1)
 
 
+@pytest.mark.parametrize(("client", "code"), [("acme", 1), ("own", 0)])
+def test_a_clients_only_use_of_a_model_in_lost_hours_stops_a_correction(
+    cli, sessions, edge, client, code
+):
+    export(row(edge.day, 55), row(edge.day, 11, HAIKU))
+    log = spend(sessions, in_edge(edge), 10, client, HAIKU)
+    close(cli)
+    log.unlink(), work(sessions, edge.day, 1, at="13:00")
+    text = close(cli, "--correct", code=code)
+    assert ("deleted-logs: the logs lack 1 request" in text) == bool(code)
+
+
 def test_nothing_of_an_export_reaches_a_clients_folder(cli, sessions):
     """Not on a statement, a late line or a correction, from any provider's columns."""
     work(sessions, 2, 50), work(sessions, 2, 30, cwd="/w/beta")

@@ -76,6 +76,7 @@ class DifferenceShare(NamedTuple):
     accounts: dict[str, Compared]  # everyone's, on the days and models with logs
     own: Compared
     requests: frozenset[int]  # the keys of everyone's requests that were compared
+    own_requests: frozenset[int]  # those that give the client a part
     cells: frozenset[tuple[str, date, str]]  # each account, day and model that `own` has a part of
 
     def days_of(self, route: Route) -> set[date]:
@@ -159,7 +160,7 @@ def _shared(
 ) -> DifferenceShare:
     """A client's share. `billed` has its part of each spend, by the key of the first request."""
     accounts, requests, logged, difference = {}, set[int](), Fraction(0), Fraction(0)
-    cells = set[tuple[str, date, str]]()
+    cells, own_requests = set[tuple[str, date, str]](), set[int]()
     for name, tab in sorted(tabs.items()):
         compared = bridge(tab.as_bill(name), month, spends, config)
         if sum(spend.tally.effective for spend in compared.uncovered) >= CENT:
@@ -178,12 +179,16 @@ def _shared(
             own = sum(cost * billed.get(request_keys(spend)[0], 0) for spend, cost in model.costs)
             logged, difference = logged + own, difference + own * model.per_dollar()
             cells.update((name, spend.day, item) for spend, _ in model.costs if own)
+            for keys in (request_keys(spend) for spend, _ in model.costs):
+                own_requests.update(keys if keys[0] in billed else ())
         accounts[name] = Compared(
             sum(cost for model in models.values() for _, cost in model.costs),
             sum(model.amount for model in models.values()),
         )
     part = Compared(round(logged), round(difference))
-    return DifferenceShare(tabs, accounts, part, frozenset(requests), frozenset(cells))
+    return DifferenceShare(
+        tabs, accounts, part, frozenset(requests), frozenset(own_requests), frozenset(cells)
+    )
 
 
 def _further_tabs(

@@ -287,6 +287,8 @@ class Month:
         gone = self._gone_of_voided(key) if self.is_open(key) else self.gone(key)
         if record and self.fresh(key).fees:
             gone |= self._gone_of(record.seen)
+        if (held := self.held_difference(key)) and self.terms.of(key).share_difference:
+            gone = gone.union(*(row.requests & held.own_requests for row in self._lost_metered))
         return gone | self.gone_from_difference(key)
 
     def _gone_of(self, work: frozenset[int]) -> frozenset[int]:

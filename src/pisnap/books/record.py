@@ -79,6 +79,7 @@ class HeldDifference(Model):
     logged: Dollars  # the client's cost, by which it was shared
     requests: Keys  # everyone's that were compared: it may hold the cost of any other
     accounts: dict[str, SharedAccount]
+    own_requests: Keys = frozenset()  # some may be in another month of the client's zone
 
 
 class Metered(Model):

@@ -22,6 +22,7 @@ def as_held(share: DifferenceShare) -> HeldDifference:
         amount=dollars(share.own.difference),
         logged=dollars(share.own.logged),
         requests=share.requests,
+        own_requests=share.own_requests,
         accounts={
             name: SharedAccount(
                 providers=tab.providers,
