@@ -5,9 +5,10 @@ from pathlib import Path
 
 import pytest
 
-from tests.agent_logs import DAY, Claude
+from tests.agent_logs import DAY, Claude, Codex
 from tests.charges.test_reconcile import ACCOUNT, MONTH, export, row, work
 from tests.contracts import task
+from tests.serving import serving
 from tests.support import configure, write
 
 pytestmark = pytest.mark.usefixtures("no_pdf")
@@ -136,3 +137,66 @@ def test_a_part_of_a_teams_logs_is_not_the_whole_plan(cli, team):
     if "Ann" in team:
         configure(f'{team}{PLAN}people = ["Ann"]\n{CLIENTS}')
         assert total(cli, "--session-dir=logs/ann") == "200.00"
+
+
+def unrelated(kind, home):
+    """Leave this machine with Pi's logs, and with others that hold no usage of the plan."""
+    shutil.rmtree(home / ".claude")
+    claude = Claude("c2", "/w/own")
+    if kind == "another provider":
+        Codex(3 * DAY).turn(3 * DAY, 1_000_000).save(home / ".codex")
+    elif kind == "a key":
+        claude.asked(3 * DAY, 1_000_000, is_login=False).save(home / ".claude")
+    else:
+        claude.turn(0, 1_000_000).turn(40 * DAY, 1_000_000).save(home / ".claude")
+
+
+@pytest.mark.parametrize("kind", ["another provider", "a key", "other months"])
+def test_unread_logs_that_did_not_use_the_plan_are_no_stop(cli, home, sessions, kind):
+    unrelated(kind, home)
+    work(sessions, 3, 15, cwd="/w/acme")
+    configure(PLAN + CLIENTS)
+    named = f"--agent-dir={sessions.parent}"
+    for options in (named, f"--session-dir={sessions}", "--source=pi"):
+        assert total(cli, options) == "50.00"
+    assert "for 50.00 USD" in cli("close", MONTH, "-o=b", named).text
+    configure(f'sources = ["pi"]\n{PLAN}{CLIENTS}')
+    assert total(cli) == "50.00"
+
+
+def test_a_look_at_unread_logs_keeps_nothing_of_them(cli, home, sessions):
+    Claude("unread-id", "/w/own").turn(0, 1_000_000).save(home / ".claude")
+    configure(f'archive = "kept"\n{PLAN}{CLIENTS}')
+    before = set(home.rglob("*"))
+    assert cli("json", "statement", "--client=beta", MONTH, "--source=pi").code == 2
+    written = [*set(home.rglob("*")) - before, *Path("kept").rglob("*")]
+    assert not [path for path in written if "claude" in path.name]
+    assert not [path for path in written if path.is_file() and b"unread-id" in path.read_bytes()]
+
+
+def test_a_statement_stops_once_unread_logs_use_the_plan(cli, home, sessions):
+    unrelated("other months", home)
+    configure(f'sources = ["pi"]\n{PLAN}{CLIENTS}')
+    page, address = (
+        ("snapshot", "statement", "--client=beta", MONTH),
+        "statements/beta?month=2026-11",
+    )
+    with serving() as server:
+        assert (cli(*page, "--no-open").code, server.get(address).status) == (0, 200)
+        Claude("c1", "/w/acme").turn(3 * DAY, 1_000_000).save(home / ".claude")
+        assert (cli(*page, "--no-open").code, server.get(address).status) == (2, 422)
+
+
+def test_a_persons_deleted_logs_share_their_plan(cli, home, sessions):
+    people = '[people]\nAnn = ["~/.claude", "~/.pi"]\n'
+    configure(f'{people}{PLAN}people = ["Ann"]\n{CLIENTS}')
+    assert total(cli) == "50.00"
+    shutil.rmtree(sessions / "--w-beta--")
+    assert cli("json", *ACME, CLAUDE).code == 2
+
+
+def test_unread_usage_of_another_provider_is_no_part_of_a_difference(cli, home, sessions):
+    unrelated("another provider", home)
+    configure(f"{ACCOUNT}{CLIENTS}share_difference = true\n")
+    work(sessions, 2, 15), export(row(2, 64))
+    assert total(cli, "--source=pi") == "16.00"  # and 4 × 15/60

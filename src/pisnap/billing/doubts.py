@@ -10,7 +10,7 @@ from itertools import chain, count
 from typing import NamedTuple
 
 from pisnap import formats
-from pisnap.billing.fees import portions, unread_users
+from pisnap.billing.fees import portions
 from pisnap.billing.payers import (
     Channel,
     Payment,
@@ -19,9 +19,10 @@ from pisnap.billing.payers import (
     plans_covering,
     uncovered,
 )
+from pisnap.billing.sharers import in_difference, sharing_fee
 from pisnap.billing.usage import bills_list_prices, charged_spend
 from pisnap.config import Config
-from pisnap.days import month_of
+from pisnap.days import last_of_month, month_of
 from pisnap.errors import UsageError
 from pisnap.facts.tally import NANOS_PER_DOLLAR
 from pisnap.facts.unread import Unread
@@ -56,16 +57,17 @@ def check_statement(ledger: Ledger, filter: Filter) -> None:
 
 def check_sharers(ledger: Ledger, filter: Filter) -> None:
     """Raise UsageError if a client would pay the part of some logs that were left out."""
-    key, config, left_out = filter.client or "", ledger.config, ledger.unread
-    if not left_out:
+    key, config = filter.client or "", ledger.config
+    if not ledger.unread:
         return
-    if config.client(key).share_difference:
+    if config.client(key).share_difference and (others := in_difference(ledger, filter.period)):
         raise UsageError(
             f"{key} shares a provider's difference, which would hold the usage of "
-            f"{_in_words(left_out)}; {_how_to_read(left_out)}"
+            f"{_in_words(others)}; {_how_to_read(others)}"
         )
     for portion in portions(ledger, filter.period, charged_spend(ledger, filter)):
-        if others := unread_users(ledger, portion.key):
+        month = filter.period.with_days(portion.month, last_of_month(portion.month))
+        if others := sharing_fee(ledger, portion.key, month):
             message = (
                 f"the fee of subscriptions.{portion.key} is shared with {_in_words(others)}, "
                 f"whose part {key} would pay; {_how_to_read(others)}"

@@ -1,6 +1,6 @@
 """A history: everything that was read, before any accounting rule is applied."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, Protocol
 
@@ -196,6 +196,8 @@ class History:
     named_folders: list[str] = field(default_factory=list)
     ignored: list[str] = field(default_factory=list)  # folders of logs that are not sessions
     left_out: list[Unread] = field(default_factory=list)
+    # What reads histories that hold those logs. It keeps nothing, and may raise FileError.
+    read_left_out: Callable[[], list["History"]] | None = field(default=None, compare=False)
     emptied: list[str] = field(default_factory=list)  # files that were listed, and hold no unit
     stamps: list[tuple[str, str, str]] = field(default_factory=list)  # path, name and stamp
 
@@ -225,7 +227,8 @@ class History:
             (log.side_names, log.side_waits, log.launching_call, log.project)
             for log in (file.log for file in self.files)
         ]
-        return vars(self) | {"files": from_side_files, "integrations": None, "kept_homes": None}
+        skipped = dict.fromkeys(("integrations", "kept_homes", "read_left_out"))
+        return vars(self) | {"files": from_side_files} | skipped
 
 
 def problems(history: History) -> list[Located]:

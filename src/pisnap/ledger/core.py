@@ -1,7 +1,7 @@
 """The ledger of a history: every step owned once and attributed once. Reports only query it."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import date
 from functools import cache
 from itertools import chain
@@ -52,6 +52,8 @@ class Ledger:
             for logs in history.left_out
             if logs.span[0] < period.end and period.start <= logs.span[1]
         ]
+        # What settles the histories that hold those logs, where they can be read.
+        self.open_unread: Callable[[], list[Ledger]] | None = None
         self.extension_facts: ExtensionFacts = history
         self.problems = history.problems
         self.saved_runs = {note.run: note for _, note in history.saved_runs}

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from datetime import date
 from difflib import get_close_matches
+from functools import cache
 
 from pisnap.billing.payers import require_fees
 from pisnap.billing.usage import as_billed
@@ -34,7 +35,15 @@ def open_ledger(history: History, query: Query, config: Config) -> Ledger:
         raise UsageError(f"the target {query.target!r} needs a history from pisnap.{needed}")
     if history.focus is None:  # one session's history lacks the archives that name other people
         _require_known_people(history, config)
-    return Ledger(history, config, _period(query, config), WorklogTimer(history))
+    period = _period(query, config)
+
+    def settled(history: History) -> Ledger:
+        return Ledger(history, config, period, WorklogTimer(history))
+
+    ledger = settled(history)
+    if read := history.read_left_out:
+        ledger.open_unread = cache(lambda: list(map(settled, read())))
+    return ledger
 
 
 def _require_known_people(history: History, config: Config) -> None:

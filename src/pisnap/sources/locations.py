@@ -2,7 +2,7 @@
 
 import os
 import unicodedata
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
@@ -56,6 +56,8 @@ class Locations:
     named: Paths = Paths()  # the folders above that a user named, and that may be anyone's
     archived_sources: Collection[str] | None = None  # which of their agents to read; None for all
     left_out: Sequence[Unread] = ()  # the logs that may share a cost with these
+    # What finds places that hold the logs in `left_out`, or others of the same kind.
+    find_left_out: Callable[[Sequence[Unread]], list["Locations"]] | None = None
     data_archive: OptionalPath = OptionalPath()  # in the data folder, with one for each home
     kept_homes: Sequence[Home] = ()  # those to keep there, of which some may have vanished
     keeps_strays: bool = True  # also keep the logs outside them, such as those in a project

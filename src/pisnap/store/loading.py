@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 from pisnap.arguments import AnyPath, as_path
@@ -112,6 +112,9 @@ def _everything(locations: Locations, reading: Reading, named: Path | None = Non
     add_repositories(history, locations)
     add_boards(history, locations)
     archives.add_side_logs()
+    if history.left_out and (find := locations.find_left_out):
+        left_out, unkept = history.left_out, replace(reading, cache=None)
+        history.read_left_out = cache(lambda: [_everything(own, unkept) for own in find(left_out)])
     return history
 
 

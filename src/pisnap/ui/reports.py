@@ -158,6 +158,8 @@ def make_report(
     week = replace(week, sources=logs.query.sources)
     calendar = week if query.preset and address.form == "page" else None
     state, project = state_of(history), listed_project(address)
+    if query.target == "statement" and loaded.chosen.left_out:  # those logs may have changed
+        state = None
     return recent.get(
         slot=address.is_session,
         key=state and (state, query, listed, project, calendar, config, config.exports_digest()),

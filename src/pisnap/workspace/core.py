@@ -23,7 +23,7 @@ from pisnap.textfiles import read_small
 from pisnap.workspace.inputs import Inputs
 from pisnap.workspace.machine import CONFIG_NAME, available_cores, cache_folder, usual_config
 from pisnap.workspace.places import data_archive, locations_of, remember_archive
-from pisnap.workspace.unread import beside_named, own_homes, unread_agents
+from pisnap.workspace.unread import beside_named, own_homes, places_of_unread, unread_agents
 from pisnap.zones import zone
 
 if TYPE_CHECKING:
@@ -159,7 +159,8 @@ class Workspace:
             every = replace(options, sources=("all",))
             cause: Narrowing = "option" if options.sources else "setting"
             left_out += (Unread(cause, name) for name in unread_agents(found, resolve(every)))
-        return replace(found, left_out=left_out, unrestored=own_homes(found))
+        find = partial(places_of_unread, options, config)
+        return replace(found, left_out=left_out, find_left_out=find, unrestored=own_homes(found))
 
     def reading(
         self, locations: Locations | None = None, today: Callable[[], date] | None = None

@@ -3,6 +3,7 @@
 import glob
 import os
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -11,9 +12,9 @@ from pisnap.facts.unread import Unread
 from pisnap.sources import registry
 from pisnap.sources.locations import Home, Locations
 from pisnap.store.archive.files import SUFFIX
-from pisnap.store.archive.homes import known_homes
+from pisnap.store.archive.homes import folder_of, known_homes
 from pisnap.workspace.inputs import Inputs
-from pisnap.workspace.places import usual_locations
+from pisnap.workspace.places import locations_of, usual_locations
 
 if TYPE_CHECKING:
     from pisnap.config import Config
@@ -62,6 +63,26 @@ def own_homes(found: Locations) -> list[Home]:
         return []
     own = [os.path.abspath(folder) for _, folder in _own_folders()]
     return [home for home in found.kept_homes if any(map(home.holds, own))]
+
+
+def places_of_unread(
+    options: Inputs, config: "Config", unread: Sequence[Unread]
+) -> list[Locations]:
+    """Where a run that left nothing out would find these logs, to be read and never written."""
+    sources = tuple({logs.source or "all" for logs in unread})
+    narrowed = tuple({logs.source for logs in unread if logs.cause in ("option", "setting")})
+    wider = [replace(options, sources=narrowed)] if narrowed else []
+    if any(logs.cause in ("named", "deleted") for logs in unread):
+        wider.append(Inputs(sources=sources, no_archive=options.no_archive))
+    return [_read_only(locations_of(inputs, config)) for inputs in wider]
+
+
+def _read_only(found: Locations) -> Locations:
+    root = found.data_archive
+    of_homes = [folder_of(root, home) for home in found.kept_homes] if root else []
+    kept = (folder for folder in (found.kept_archive, *of_homes) if folder and folder.is_dir())
+    archives = [*found.archives, *kept]
+    return replace(found, archives=archives, kept_archive=None, data_archive=None, kept_homes=())
 
 
 def _own_folders() -> list[tuple[str, Path]]:

@@ -45,7 +45,7 @@ class _Note(msgspec.Struct):
     home: str
 
 
-def _folder_of(root: Path, home: Home) -> Path:
+def folder_of(root: Path, home: Home) -> Path:
     """The folder of a home's archive."""
     digest = xxh3_64_hexdigest(os.fsencode(_portable(home.path)))
     return root / f"{home.source}-{digest}"
@@ -91,7 +91,7 @@ class HomeArchives:
         gone: defaultdict[str, Read] = defaultdict(list)
         for home in self._locations.kept_homes:
             self._logs[home] = [log for _, log in found[home]]
-            for unit, log in self._exchange_logs(home, _folder_of(root, home), found[home]):
+            for unit, log in self._exchange_logs(home, folder_of(root, home), found[home]):
                 fullest[unit.path] = log
                 if unit.is_archived:
                     gone[home.source].append((unit, log))
