@@ -64,8 +64,9 @@ def test_nothing_is_left_and_nothing_else_is_lost(cli, home, sessions, secret):
     assert traces(home) == []
     assert not [path for path in (home / "data").rglob("*.gz") if path.stat().st_mode & 0o077]
     files = sorted(home.rglob("*.gz"))
-    cli.output("json", "history", "--no-cache")
+    cli.output("json", "history")
     assert sorted(home.rglob("*.gz")) == files
+    assert traces(home) == []
     for path in paths:
         path.unlink()
     assert spent(cli) == 4

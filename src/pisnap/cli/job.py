@@ -113,11 +113,10 @@ class Job:
             )
         return self.vetted(history)
 
-    @cached_property
-    def results(self) -> ResultCache | None:
-        """Where sums are kept between runs. One session's are not worth it."""
-        is_of_many = self.query.target not in ("current", "session")
-        return ResultCache(self.reading.cache) if self.reading.cache and is_of_many else None
+    def _results(self, history: "pisnap.History") -> ResultCache | None:
+        """Where sums are kept. One session's are not worth it, and a forgotten one must not be."""
+        is_kept = not (history.focus or history.has_forgotten)
+        return ResultCache(self.reading.cache) if self.reading.cache and is_kept else None
 
     def project(self, history: "pisnap.History") -> "pisnap.Report":
         from pisnap.report.build import build_report
@@ -125,12 +124,14 @@ class Job:
 
         with self.monitor.stage("making the report"):
             ledger = open_ledger(history, self.query, self.config)
-            return build_report(ledger, self.query, results=self.results)
+            return build_report(ledger, self.query, results=self._results(history))
 
     def resolve(self, history: "pisnap.History", query: "pisnap.Query") -> "Basis":
         from pisnap.report.resolve import open_ledger, resolve
 
-        return resolve(open_ledger(history, query, self.config), query, results=self.results)
+        return resolve(
+            open_ledger(history, query, self.config), query, results=self._results(history)
+        )
 
     def report(self, history: "pisnap.History") -> "pisnap.Report":
         """Make the report. If it is empty, name on stderr each filter that matches nothing."""

@@ -135,6 +135,7 @@ class Archives:
                 left.append((unit, rest))
             if is_own or rest is not log:
                 uncached.append(unit.path)
+            self._history.has_forgotten |= is_own
         if self._reading.cache:
             LogCache(self._reading.cache).drop(uncached)
         return left
