@@ -44,7 +44,8 @@ def test_reports_have_the_same_bytes_from_logs_and_archive(cli, logs):
     for target in (["global"], ["history"], *(["session", id] for id in ids[:3])):
         direct = cli("json", *target, *read)
         unmarked = direct.out.replace(b'"demo": true', b'"demo": false')  # an option, not a fact
-        assert cli("json", *target, *ALONE)[:2] == (direct.code, unmarked)
+        for how in ([], ["--no-cache"]):  # the cache has what was written, and not what is read
+            assert cli("json", *target, *ALONE, *how)[:2] == (direct.code, unmarked)
         assert cli("json", *target, *read, *ALONE)[:2] == direct[:2]
     text = b"".join(map(gzip.decompress, stored().values()))
     assert PRIVATE.encode() not in text

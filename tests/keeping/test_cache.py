@@ -8,11 +8,13 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 
 from pisnap.sources import discovery
 from pisnap.store import cache
+from pisnap.store.archive import folder as archive_folder
 from tests.support import SCENARIOS, configure, scenario, spawn, tokens, write
 from tools.pilog import Log
 
@@ -183,6 +185,19 @@ def test_the_cache_is_private_and_off_means_untouched(cli, database):
 
 def test_one_session_shares_the_cache(cli, family):
     assert "2 from the cache, 0 read" in cli("json", "session", family[1].id, "--debug").err
+
+
+def test_a_configured_archive_is_not_read_back(cli, family, monkeypatch):
+    configure('archive = "./kept"')
+    report, latest, opened = cli.output("json", "history"), archive_folder.latest_states, []
+
+    def noting(files, problems):
+        opened.extend(Path(file.path).parent.name for file in files)
+        return latest(files, problems)
+
+    monkeypatch.setattr(archive_folder, "latest_states", noting)
+    assert (cli.output("json", "history"), opened.count("log")) == (report, 0)
+    assert (cli.output("json", "history", "--no-cache"), opened.count("log")) == (report, 4)
 
 
 def test_torn_templates_change_nothing(cli, family, database):

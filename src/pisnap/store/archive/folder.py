@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache, reduce
 from pathlib import Path
 from typing import Any, TypeVar
@@ -38,6 +38,7 @@ from pisnap.store.cache import Key, LogCache
 T = TypeVar("T")
 
 _MARK_BYTES = 16
+_CACHED_AT_ONCE = 200  # logs; all at once would double the memory that they take
 
 
 class ArchiveFolder:
@@ -135,12 +136,17 @@ class ArchiveFolder:
     @contextmanager
     def adding_many(self) -> Iterator[None]:
         """Hold back writes. Only at the end are the files on the disk, or is `failure` set."""
-        self._writer.holds_back = True
+        self._writer.holds_back, known = True, set(self._files)
         try:
             yield
         finally:
             self._writer.holds_back = False
         self._flush()
+        if self._cache and not (self.failure or self._live):  # the next run need not read them back
+            new = [key for key in self._files.keys() - known if len(self._files[key]) == 1]
+            with suppress(OSError):
+                for at in range(0, len(new), _CACHED_AT_ONCE):
+                    self._cache.store([*map(self._cache_entry, new[at : at + _CACHED_AT_ONCE])])
 
     def _flush(self) -> None:
         with self._writing():
@@ -282,12 +288,16 @@ class ArchiveFolder:
                 self._states[key] = _cache_decoder(key.kind).decode(cached.pop(position))
                 continue
             damage: list[Located] = []
-            states = self._states[key] = list(self._decoded(key, damage))
+            self._states[key] = list(self._decoded(key, damage))
             self._problems += damage
             if cache and not damage and all(file.stamp for file in self._files[key]):
-                fresh.append((cache_keys[position], msgspec.msgpack.encode(states)))
+                fresh.append(self._cache_entry(key))
         if cache:
             cache.store(fresh)
+
+    def _cache_entry(self, key: ArchiveKey) -> tuple[Key, bytes]:
+        files = [file._replace(stamp=_stamp(file)) for file in self._files[key]]
+        return _cache_key(files), msgspec.msgpack.encode(self._states[key])
 
     def _decoded(self, key: ArchiveKey, problems: list[Located]) -> Iterator[State[Any]]:
         files = self._files[key]
@@ -333,7 +343,8 @@ def _stamp(file: StateFile) -> str:
 
 
 def _cache_key(files: list[StateFile]) -> Key:
-    return Key.of(files[0].path, repr([(file.state, file.stamp) for file in files]), "archive")
+    stamps = repr([(file.state, file.stamp) for file in files])
+    return Key.of(os.path.abspath(files[0].path), stamps, "archive")
 
 
 @cache
