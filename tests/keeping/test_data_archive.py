@@ -299,3 +299,24 @@ def test_the_sources_that_an_earlier_init_found_hide_no_agent_silently(cli, logs
     configure(comment + chosen)
     assert read(cli) == {"pi": 1, "codex": 4000}
     assert "not read: the logs of Claude Code and Codex" in cli("daily").err
+
+
+def test_work_logs_that_began_as_copies_are_both_kept(cli, home, sessions):
+    def write(project, *days):
+        times = ((f"2026-11-0{day}T09:00", f"2026-11-0{day}T09:10") for day in days)
+        return write_worklog(home / project, [work_record(*span) for span in times])
+
+    def minutes():
+        return cli.json("global", "--month=2026-11")["work"]["workMs"] / 60_000
+
+    pi(sessions, cwd=str(home / "api")), pi(sessions, cwd=str(home / "web"))
+    paths = [write("api", 1, 2, 3), write("web", 1, 4)]
+    assert minutes() == 40
+    write("web", 1, 4, 5, 6)
+    assert minutes() == 60
+    files = sorted(home.rglob("*.gz"))
+    assert (minutes(), sorted(home.rglob("*.gz"))) == (60, files)
+    assert len({file.name.split("-")[1] for file in files if "worklog" in file.name}) == 2
+    for path in paths:
+        path.unlink()
+    assert minutes() == 60

@@ -1,7 +1,8 @@
 """Saving facts to some archives and restoring those that are gone, whichever archives those are."""
 
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import TypeVar
 
 from msgspec.structs import replace
@@ -65,17 +66,15 @@ class Exchange:
         keepers: Callable[[Worklog], Keepers],
         owner: Callable[[Worklog, str], str] = lambda worklog, stored_name: "",
     ) -> None:
-        """Exchange work logs, known by their first records. One cut at the top is a new one."""
         history, kind = self._history, kinds.WORKLOG
         stored, paths, found = merged_states(self._restoring, kind, {}), {}, []
-        for worklog in sorted(history.worklogs, key=lambda worklog: len(worklog.records)):
+        for name, worklog in _named(history.worklogs, stored):
             path, records, remnants = worklog
-            if records:
-                paths[key := ArchiveKey.of(kind.name, records[0].id)] = path
-                faults = [located.problem for located in history.problems if located.path == path]
-                person = owner(worklog, stored[key].person if key in stored else "")
-                live = ArchivedWorklog(records, remnants, faults, person)
-                found.append((records[0].id, live, keepers(worklog)))
+            paths[key := ArchiveKey.of(kind.name, name)] = path
+            faults = [located.problem for located in history.problems if located.path == path]
+            person = owner(worklog, stored[key].person if key in stored else "")
+            live = ArchivedWorklog(records, remnants, faults, person)
+            found.append((name, live, keepers(worklog)))
         by_path, folders = {log.path: log for log in history.worklogs}, self.folders(kind)
         for key, known in self.facts(kind, found).items():
             if not (path := paths.get(key, "")):
@@ -84,3 +83,25 @@ class Exchange:
             history.owners |= {path: known.person} if known.person else {}
             by_path[path] = Worklog(path, known.records, known.remnants)
         history.worklogs = list(by_path.values())
+
+
+def _named(
+    worklogs: Iterable[Worklog], stored: Mapping[ArchiveKey, ArchivedWorklog]
+) -> Iterator[tuple[str, Worklog]]:
+    """Each work log with the id of its first record, so that one cut at the top is a new one.
+
+    Copies begin alike. The one that goes on from the archive's, or else the longest, has that id.
+    Another goes by the first record of its own, and a mere backup is left out.
+    """
+
+    def claim(worklog: Worklog) -> tuple[bool, int]:
+        old = stored.get(ArchiveKey.of(kinds.WORKLOG.name, worklog.records[0].id))
+        last = [record.id for record in old.records[-1:]] if old else []
+        return any(record.id in last for record in worklog.records), len(worklog.records)
+
+    taken: defaultdict[str, set[str]] = defaultdict(set)
+    for worklog in sorted((log for log in worklogs if log.records), key=claim)[::-1]:
+        ids = [record.id for record in worklog.records]
+        if own := [id for id in ids if id not in taken[ids[0]]]:
+            yield own[0], worklog
+        taken[ids[0]].update(ids)
