@@ -11,6 +11,7 @@ import pisnap
 from pisnap.store.archive import kinds
 from pisnap.store.archive.files import ArchiveKey
 from pisnap.store.archive.folder import ArchiveFolder
+from tests.agent_logs import Claude
 from tests.contracts import Repository, go_on, needs_git, task
 from tests.reading.test_opencode_corpus import unpack
 from tests.support import CORPUS, configure, tokens, write
@@ -202,6 +203,80 @@ def test_forgetting_a_fork_leaves_its_parent_whole(cli, home, sessions, secret):
         path.unlink()
     assert spent(cli) == 305
     assert traces(home, fork.id) == []
+
+
+def own_work(cli, id):
+    report = cli.json("history")
+    tasks = [task for task in report["work"]["tasks"] if task["session"] == id]
+    return [tokens(row["usage"]) for row in report["sessions"] if row["id"] == id], tasks
+
+
+def test_a_fork_keeps_its_part_of_a_turn_that_it_went_on_with(cli, sessions, secret):
+    log, _ = secret
+    log.prompt(60_000)
+    fork = log.fork("2026-11-04T09:07")
+    fork.reply(took_ms=60_000)
+    write(sessions, log, fork)
+    before = own_work(cli, fork.id)
+    assert [task["workMs"] for task in before[1]] == [120_000]
+    cli.output("archive", "--forget", ID)
+    assert own_work(cli, fork.id) == before
+
+
+def test_a_codex_fork_keeps_the_turn_that_repeats_its_bases_last_count(cli, home):
+    shutil.copytree(CORPUS / "codex/forks", home / ".codex")
+    before = own_work(cli, fork := "01a1d045-d693-7893-8ec6-5951fc22ab34")
+    cli.output("archive", "--forget", "01a1c9d5")
+    assert own_work(cli, fork) == before
+    shutil.rmtree(home / ".codex")
+    assert own_work(cli, fork) == before
+
+
+@pytest.mark.parametrize("is_resumed", [False, True])
+@pytest.mark.parametrize(("forgotten", "other"), [("one", "two"), ("two", "one")])
+def test_a_subagent_and_its_copy_are_forgotten_apart(cli, home, forgotten, other, is_resumed):
+    parent, child = Claude("one").turn(0, 1), Claude("one", agent="a1").turn(2, 20)
+    fork, copy = Claude("two"), Claude("two", agent="a1")
+    marks = {"sessionId": "two", "forkedFrom": {"sessionId": "one"}}
+    fork.lines = [line | marks for line in parent.lines]
+    copy.lines = [line | {"sessionId": "two"} for line in child.lines]
+    fork.turn(100, 300)
+    if is_resumed:
+        copy.turn(102, 4000)
+    paths = {log: log.save(home / ".claude") for log in (parent, child, fork, copy)}
+    cli.output("archive", "--forget", forgotten)
+    for id in (forgotten, other):
+        for log in (log for log in paths if log.id == id):
+            paths[log].unlink()
+        own = {"one": 21, "two": 300 + 4000 * is_resumed}[other]
+        assert tokens(cli.json("history")["totals"]) == own
+
+
+def test_a_note_of_an_earlier_release_leaves_forks_their_copies(cli, home):
+    fork = Claude("two")
+    marks = {"sessionId": "two", "forkedFrom": {"sessionId": "one"}}
+    fork.lines = [line | marks for line in Claude("one").turn(0, 1).lines]
+    fork.turn(100, 20).save(Path("logs"))
+    cli.output("archive", "--logs=logs", "--archive=team")
+    archive, key = ArchiveFolder(Path("team"), None, []), ArchiveKey.of("forgotten", "one")
+    archive.add(key, kinds.Forgotten("one", []), None)
+    assert tokens(cli.json("history", "--archive=team")["totals"]) == 21
+    cli.output("archive", "--archive=team", "--forget=one")
+    assert tokens(cli.json("history", "--archive=team")["totals"]) == 20
+
+
+def test_ones_own_archive_does_not_bring_back_what_a_colleague_forgot(cli, home, sessions, secret):
+    configure(TEAM)
+    log, paths = secret
+    go_on(fork := log.fork("2026-11-05T09:00"), 1, 3, 20)
+    [forked] = write(sessions, fork)
+    cli.output("archive")
+    pisnap.forget("team", ID)
+    for gone in (paths, [forked]):
+        for path in gone:
+            path.unlink()
+        assert spent(cli) == 24
+        assert [path for path in traces(home) if "team" in path.parts] == []
 
 
 def test_a_collected_archive_gives_only_a_forks_own_steps(cli, home, sessions, secret):

@@ -24,6 +24,9 @@ NO_MODEL = ""
 # chance, so two logs that share one share history.
 PAID = 1
 
+# In place of a running total's key: it was that of a log which has been forgotten.
+REPEATED = 0
+
 # The topic of the marks that count a skill's invocations. An integration's topic is its key.
 SKILL = "skill"
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from pisnap.facts.history import History, LogFile, Producer
-from pisnap.facts.log import TURN_ENDINGS, Checkpoint, Kind, Log
+from pisnap.facts.log import REPEATED, TURN_ENDINGS, Checkpoint, Kind, Log
 from pisnap.sources.base import Source
 from pisnap.sources.codex import output
 from pisnap.sources.codex.parser import parse
@@ -100,7 +100,7 @@ def _go_on_from_base(file: LogFile, earlier: Sequence[Checkpoint]) -> None:
         for action in log.actions
     ]
     total = next(filter(None, (checkpoint.total for checkpoint in earlier)), None)
-    if log.base and log.base.opening and log.base.opening[1] == total:
+    if log.base and log.base.opening and log.base.opening[1] in (total, REPEATED):
         file.repeated_steps = frozenset([log.base.opening[0]])
 
 

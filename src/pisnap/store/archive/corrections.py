@@ -71,15 +71,16 @@ def _note(
     """The note that forgets a session. It repeats earlier notes, whose logs `family` lacks."""
     earlier = [note for note in notes_in(archives) if note.session in (id, digest_of(id))]
     keys, ids = {digest for note in earlier for digest in note.logs}, set()
-    names = {(file.name, file.header.id) for file in family}
+    # A fork's copy of a subagent has the same id, and either of them may come to have either key.
+    shared = {file.header.id for file in files if file not in family}
+    names = {(file.name, file.header.id) for file in family if file.header.id not in shared}
     for archive in archives:
         for key, (_, _, stored) in archive.of_kind(kinds.LOG):
             header = stored.log.header
             if header and (key.digest in keys or (stored.name, header.id) in names):
                 keys.add(key.digest)
                 ids.add(header.id)
-    # A fork's subagent may have the same id.
-    ids -= {id, *(file.header.id for file in files if file not in family)}
+    ids -= {id, *shared}
     logs, written = sorted({*keys, *map(digest_of, ids)}), _written_by(family, files)
     inherited = {key for file in family for key in file.log.steps.key} - written
     note = kinds.Forgotten(digest_of(id), logs, sorted(written), sorted(inherited))

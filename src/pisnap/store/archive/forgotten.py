@@ -8,10 +8,10 @@ from typing import Any, TypeVar, cast
 
 from msgspec.structs import replace
 
-from pisnap.facts.cutting import without_first
+from pisnap.facts.cutting import without_first, without_requests
 from pisnap.facts.extensions import TeamBoard, WorkRecord
 from pisnap.facts.history import SavedRun, Worktree
-from pisnap.facts.log import PAID, Base, Log
+from pisnap.facts.log import PAID, REPEATED, Log
 from pisnap.facts.paths import path_ending
 from pisnap.store.archive.files import ArchiveKey
 from pisnap.store.archive.kinds import LOG, ArchivedLog, ArchivedReflog, ArchivedWorklog, Forgotten
@@ -32,11 +32,9 @@ class ForgottenSessions:
     """The sessions in some notes of `--forget`, with their subagents."""
 
     def __init__(self, notes: Sequence[Forgotten] = ()) -> None:
-        self._digests = {
-            digest
-            for note in notes  # release 0.2 wrote the id itself
-            for digest in (note.session, digest_of(note.session), *note.logs)
-        }
+        # Release 0.2 wrote the id itself, and promised that forks would keep their copies.
+        self._with_copies = {digest for note in notes for digest in (note.session, *note.logs)}
+        self._digests = self._with_copies | {digest_of(note.session) for note in notes}
         self._written = {key for note in notes for key in note.steps}
         self._held = self._written.union(*(note.inherited for note in notes))
 
@@ -68,16 +66,25 @@ class ForgottenSessions:
         count, base = self._copied(log), log.base
         # Pi names a parent by its file, which is called TIME_ID.jsonl.
         in_name = path_ending(header.parent or "", 1).partition("_")[2].removesuffix(".jsonl")
-        if header.parent in self or in_name in self:
+        if self._loses_copies(header.parent) or self._loses_copies(in_name):
             count = max(count, len(list(takewhile(header.born.__gt__, log.steps.at))))
             log = replace(log, header=replace(header, parent=None))
         if base and base.opening and base.opening[1] in self._written:
-            count = max(count, base.opening[0] + 1)
-        if base and (count or base.name in self):
-            log = replace(log, base=None if base.name in self else Base(base.name, base.position))
+            # That request only repeats the base's last, in a turn that is the fork's own.
+            log = without_requests(base.opening[:1], log)
+            base = replace(base, opening=(base.opening[0], REPEATED))
+        if base and self._loses_copies(base.name):
+            base = replace(base, name="")
+        if base and count:
+            base = replace(base, opening=None)
+        if base != log.base:
+            log = replace(log, base=base)
         if not count:
             return log
         return without_first(count, log) if count < log.steps.rows else None
+
+    def _loses_copies(self, session: str | None) -> bool:
+        return bool(session and digest_of(session) in self._with_copies)
 
     def _copied(self, log: Log) -> int:
         """How many steps a log opens with, up to the last that one of these sessions wrote."""

@@ -70,9 +70,9 @@ class Archives:
 
     def with_logs(self, read: dict[str, Read]) -> dict[str, Read]:
         """Save the logs that were read. Return each in its fullest state, with those now gone."""
-        if self._forgotten:
-            read = {source: self._without_copies(pairs) for source, pairs in read.items()}
-        read = self._homes.with_logs(read)
+        # A shared archive's notes leave the homes' archives alone, but apply to what those give.
+        read = self._without_copies(read, ForgottenSessions(self._homes.notes))
+        read = self._without_copies(self._homes.with_logs(read), self._forgotten)
         self._homes.add_saved_runs()
         units = [unit for pairs in read.values() for unit, _ in pairs]
         if not (self._all or self._homes.earlier or any(unit.is_archived for unit in units)):
@@ -126,16 +126,22 @@ class Archives:
         history.sightings = [seen for seen in sightings if seen.person in people or not seen.person]
         history.unarchived += [archive.failure for archive in self._all if archive.failure]
 
-    def _without_copies(self, read: Read) -> Read:
+    def _without_copies(
+        self, read: dict[str, Read], forgotten: ForgottenSessions
+    ) -> dict[str, Read]:
         """Logs less their copies of forgotten sessions. None that tells of those stays cached."""
-        left, uncached = [], []
-        for unit, log in read:
-            is_own = self._forgotten.is_own(unit.name, log)
-            if rest := log if is_own else self._forgotten.without_copies(log):
-                left.append((unit, rest))
-            if is_own or rest is not log:
-                uncached.append(unit.path)
-            self._history.has_forgotten |= is_own
+        if not forgotten:
+            return read
+        left: dict[str, Read] = {source: [] for source in read}
+        uncached = []
+        for source, pairs in read.items():
+            for unit, log in pairs:
+                is_own = forgotten.is_own(unit.name, log)
+                if rest := log if is_own else forgotten.without_copies(log):
+                    left[source].append((unit, rest))
+                if is_own or rest is not log:
+                    uncached.append(unit.path)
+                self._history.has_forgotten |= is_own and not unit.is_archived
         if self._reading.cache:
             LogCache(self._reading.cache).drop(uncached)
         return left
@@ -173,7 +179,8 @@ class Archives:
 
     def _earlier(self, unit: Unit, live: ArchivedLog) -> list[ArchivedLog]:
         """The states from before a log was rewritten, which its home's archive has."""
-        return [replace(live, log=log) for log in self._homes.earlier.get(unit.path, ())]
+        left = map(self._forgotten.without_copies, self._homes.earlier.get(unit.path, ()))
+        return [replace(live, log=log) for log in left if log]
 
     def _fullest(self, live: logs.LiveLogs) -> Iterator[tuple[Unit, ArchivedLog]]:
         """Each version of each log that counts. One that has no file is given a path."""
