@@ -27,7 +27,7 @@ ASKED = Query(
 
 def test_every_field_is_an_option_and_is_recorded():
     flags = {flag for option in commands.commands["snapshot"].params for flag in option.opts}
-    assert {row.flag for row in FIELDS.values()} <= flags
+    assert {row.flag for row in FIELDS.values()} - flags == {"--date"}  # which `close` has
     assert FIELDS.keys() - Options.model_fields.keys() == {"timezone"}  # which is in `range`
 
 
@@ -55,5 +55,5 @@ def test_a_blank_filter_is_refused(row, blank):
 
 @pytest.mark.parametrize("flag", [row.flag for row in FIELDS.values() if row.metavar])
 def test_an_option_without_its_value_is_refused(cli, flag):
-    result = cli("json", "global", "--demo", flag)
+    result = cli("close", flag) if flag == "--date" else cli("json", "global", "--demo", flag)
     assert (result.code, "requires an argument" in result.err) == (2, True)
