@@ -14,6 +14,7 @@ from pisnap.report.resolve import open_ledger
 from pisnap.report.saved import at_revision
 from tests.agent_logs import Claude
 from tests.contracts import agree, task
+from tests.serving import serving
 from tests.support import table, write
 
 ACME = "--client", "acme", "--month", "2026-11"
@@ -48,6 +49,16 @@ def test_its_tables_have_days_and_no_times(cli, name):
     for row, day in zip((rows[0], rows[-1]), ("2026-11-03", "2026-11-04"), strict=True):
         assert {row[key] for key in row if key == "at" or key.endswith("At")} == {day}
         assert not any(row[key] for key in row if key.endswith("Ms"))
+        assert not re.search(r"-\d{13}$", row.get("id", ""))  # a task's start
+
+
+def test_its_page_in_the_browser_offers_no_timesheet():
+    for terms, is_offered in (("", False), ("rate = 60", True)):
+        agree(terms)
+        with serving() as server:
+            page = server.page("statements/acme?month=2026-11")
+        assert page.find("a", string="ledger.csv")
+        assert bool(page.find("a", string="timesheet.csv")) == is_offered
 
 
 @pytest.mark.parametrize(

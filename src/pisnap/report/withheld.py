@@ -55,7 +55,9 @@ def row_without_time(row: object) -> SimpleNamespace:
     """A row of a CSV table with days in place of its times, and no durations."""
     cells = vars(row)
     days = {name: cells[name].date() for name in _INSTANTS if cells.get(name)}
-    return SimpleNamespace(**cells | days | dict.fromkeys(_DURATIONS))
+    # A task that no timer recorded is named by its evidence and its start.
+    ids = ["id"] if "evidence" in cells and cells["id"].startswith(cells["evidence"]) else []
+    return SimpleNamespace(**cells | days | dict.fromkeys((*_DURATIONS, *ids)))
 
 
 def _as_issuers(prices: Prices) -> Prices:

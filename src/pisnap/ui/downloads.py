@@ -42,6 +42,9 @@ def tables_in(section: str, address: Address, data: Shown) -> list[str]:
     names = offered if section == "statement" else _OF_SECTIONS.get(section, (section,))
     # A session's page has a section for its ledger.
     repeated = "ledger" if address.is_session and section == "usage" else None
+    # Beside a statement without time, it would be the only file that its client must not get.
+    if isinstance(data, Report) and data.statement and data.work is None:
+        offered = [name for name in offered if name != "timesheet"]
     listed = (
         name
         for name, table in listed_tables(data).items()
