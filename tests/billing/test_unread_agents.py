@@ -81,7 +81,9 @@ def test_an_unread_agents_usage_is_not_the_providers_difference(cli):
 
 def refusal(cli, *options):
     """What a statement and a close both say as they stop."""
-    results = [cli(*command, *options) for command in (("json", *ACME), ("close", MONTH, "-o=b"))]
+    results = [
+        cli(*command, *options) for command in (("json", *ACME), ("close", MONTH, "--output=b"))
+    ]
     assert [result.code for result in results] == [2, 2]
     assert not Path("b").exists()
     return results[0].err
@@ -159,7 +161,7 @@ def test_unread_logs_that_did_not_use_the_plan_are_no_stop(cli, home, sessions, 
     named = f"--agent-dir={sessions.parent}"
     for options in (named, f"--session-dir={sessions}", "--source=pi"):
         assert total(cli, options) == "50.00"
-    assert "for 50.00 USD" in cli("close", MONTH, "-o=b", named).text
+    assert "for 50.00 USD" in cli("close", MONTH, "--output=b", named).text
     configure(f'sources = ["pi"]\n{PLAN}{CLIENTS}')
     assert total(cli) == "50.00"
 
@@ -200,3 +202,18 @@ def test_unread_usage_of_another_provider_is_no_part_of_a_difference(cli, home, 
     configure(f"{ACCOUNT}{CLIENTS}share_difference = true\n")
     work(sessions, 2, 15), export(row(2, 64))
     assert total(cli, "--source=pi") == "16.00"  # and 4 × 15/60
+
+
+def test_an_agent_that_only_a_named_archive_holds_still_shares(cli):
+    configure(PLAN + CLIENTS)
+    cli.output("archive", "--archive=kept")
+    assert total(cli, "--archive=kept") == "50.00"
+    assert "shared with pi" in refusal(cli, "--archive=kept", CLAUDE)
+
+
+def test_verify_reads_every_agent_of_a_named_archive(cli, home):
+    Codex(3 * DAY, "/w/beta").turn(3 * DAY, 1_000_000).save(home / ".codex")
+    configure(PLAN.replace('"anthropic"', '"anthropic", "openai"') + CLIENTS)
+    cli.output("archive", "--archive=kept")
+    cli.output("json", *ACME, "--archive=kept", "--output=acme.json")
+    assert cli("verify", "acme.json", "--archive=kept").code == 0

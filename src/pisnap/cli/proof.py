@@ -116,7 +116,7 @@ def verify(file: Path, session: str | None, signer: Path | None, **shared: Any) 
         return _judged(file, verify_charges(data, recipe, history_if_any(job), job.config, folders))
     with _naming(file):
         needed = set(sources_in(data)) - set(job.locations.sources())
-    if needed and not (given.sources or given.homes or given.agent_dirs or given.session_dirs):
+    if needed and not (given.sources or given.names_logs):
         job = Job(replace(given, sources=(*job.locations.sources(), *needed)))
     config = job.config
     with suppress(FileError):  # only a redacted file needs the secret, and its verdict says so

@@ -336,6 +336,11 @@ class Log(Fact):
         """The time of its latest step; 0 if it has none."""
         return max(self.steps.at, default=0)
 
+    @property
+    def span(self) -> Span:
+        """The times of its earliest and its latest step."""
+        return min(filter(None, self.steps.at), default=0), self.latest
+
     def run_notes(self) -> Iterator[tuple[int, RunNote]]:
         """Each note on a subagent run, with its step."""
         return ((step, note) for step, notes in self.runs.items() for note in notes)

@@ -98,8 +98,7 @@ class HomeArchives:
                     self._logs[home].append(log)
                     self._by_path[unit.path] = home
                     if home in self._locations.unrestored:
-                        span = next(filter(None, log.steps.at), 0), log.latest
-                        self._history.left_out.append(Unread("deleted", home.source, span=span))
+                        self._history.left_out.append(Unread("deleted", home.source, span=log.span))
         if not self._locations.restores:
             return read
         return {

@@ -14,6 +14,7 @@ from pisnap.facts.extensions import Worklog
 from pisnap.facts.history import Checkout, History, LogFile, Sighting
 from pisnap.facts.instants import END_OF_TIME
 from pisnap.facts.problems import ARCHIVE_GONE
+from pisnap.facts.unread import Unread
 from pisnap.sources import registry
 from pisnap.sources.base import Read
 from pisnap.sources.discovery import Unit, original_path
@@ -252,7 +253,11 @@ class Archives:
             self._history.problems.append(refused(self._exchange.folders(kinds.LOG)[key], why))
             return False
         asked = self._locations.archived_sources
-        return asked is None or archived.source in asked
+        is_asked = asked is None or archived.source in asked
+        if self._locations.find_left_out and not is_asked:
+            span = archived.log.span
+            self._history.left_out.append(Unread("option", archived.source, archived.person, span))
+        return is_asked
 
     def _add_watches(self) -> None:
         """Save what was seen of the homes that lose logs. An archive of 0.2 has only sightings."""
