@@ -14,7 +14,7 @@ import msgspec
 from msgspec.structs import replace
 from xxhash import xxh3_128_digest
 
-from pisnap.facts.history import LogFile
+from pisnap.facts.history import Checkout, LogFile
 from pisnap.ledger.filters import Filter
 from pisnap.ledger.model import Session, Stretch
 from pisnap.ledger.periods import Period
@@ -94,6 +94,8 @@ class Memo:
         """A value as msgspec can encode it: whole, with a digest for each thing it refers to."""
         digest = self._digest
         match value:
+            case [Checkout(), *_]:  # a reflog may be long, and refers to nothing
+                return value
             case list() | tuple():
                 return list(map(digest, value))
             case Stretch():
