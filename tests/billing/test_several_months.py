@@ -49,8 +49,10 @@ def test_a_retainer_is_due_in_any_idle_month_that_was_not_closed(cli):
 def test_a_range_of_closed_months_is_what_was_issued_or_stops(cli):
     months = "--from=2025-09-01", "--to=2025-11-30"
     assert [close(cli, month).code for month in ("09", "10")] == [0, 0]
-    unclosed = "3000.00 USD was issued (2025-001, 2025-002), and this comes to 4500.00 USD"
-    assert unclosed in refusal(cli, *months)
+    assert bill(cli, *months)["total"] == "4500.00"  # November is open
+    assert [cli(*command, *months).code for command in COMMANDS] == [0, 0, 0]
+    unbilled = "3000.00 USD was issued (2025-001, 2025-002), and this comes to 15000.00 USD"
+    assert unbilled in refusal(cli, *YEAR)  # ten months, up to October
     assert close(cli, "11").code == 0
     rows = table(cli.output(*COMMANDS[0], *months))
     assert [row["amount"] for row in rows] == ["1500.00"] * 3
@@ -62,6 +64,18 @@ def test_a_range_of_closed_months_is_what_was_issued_or_stops(cli):
     assert "and this comes to 120.00 USD" in refusal(cli)
 
 
+def test_every_clients_statement_may_run_on_into_an_open_month(cli, sessions):
+    agree('rate = 60\n[clients.beta]\nprojects = ["beta"]\nrate = 30')
+    write(sessions, task("2025-11-04", 60, cwd="/w/beta"))
+    assert close(cli, "09").code == 0
+    for options in ([], ["--from=2025-09-01"], YEAR):
+        rows = table(cli.output(*COMMANDS[0], *options))
+        assert [(row["client"], row["amount"]) for row in rows if row["kind"] == "time"] == [
+            ("acme", "120.00"),
+            ("beta", "30.00"),
+        ]
+
+
 def test_a_void_statement_was_not_billed(cli):
     assert [close(cli, month).code for month in ("09", "10")] == [0, 0]
     cli.output("void", "2025-002", "--reason=Paused", "--books=books")
@@ -71,9 +85,9 @@ def test_a_void_statement_was_not_billed(cli):
 def test_the_browser_view_stops_too(cli):
     assert close(cli, "09").code == 0
     with serving() as server:
-        page = server.page("statements/acme?from=2025-09-01&to=2025-11-30", 422)
+        page = server.page("statements/acme?from=2025-08-01&to=2025-11-30", 422)
         assert "1500.00 USD was issued (2025-001)" in page.select_one("#cause").text
-        assert server.get("statements/acme?month=2025-09").status == 200
+        assert server.get("statements/acme?from=2025-09-01&to=2025-11-30").status == 200
 
 
 def test_a_late_line_counts_for_the_month_of_its_work(cli, sessions):

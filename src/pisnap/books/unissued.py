@@ -43,7 +43,7 @@ def unlike_issued(reports: Sequence[Report], books: Books) -> Iterator[Unlike]:
             amounts = " and ".join(f"{amount} {unit}" for unit, amount in sums.items())
             references = ", ".join(row.sent.reference for row in rows)
             was = f"{amounts} was issued ({references})" if rows else "nothing was issued"
-            now = f"this comes to {bill.total} {bill.currency} afresh"
+            now = f"this comes to {bill.total} {bill.currency} afresh, up to {report.range.last}"
             is_rounding = is_comparable and abs(gap) <= len(rows) * _most_rounding(bill)
             yield Unlike(f"{report.options.client}: {was}, and {now}", is_rounding)
 

@@ -1,18 +1,20 @@
 """Statements on the command line: the issuer's advice, and a file for each client."""
 
 from contextlib import suppress
+from dataclasses import replace
+from datetime import date
 from pathlib import Path
 
 import pisnap
 from pisnap.cli.job import Job
 from pisnap.cli.output import STDOUT, check_outside_logs, tell
-from pisnap.days import month_of
+from pisnap.days import first_of_month, last_of_month, month_of
 from pisnap.errors import FileError, UsageError
 from pisnap.query import FILTERS, UNASSIGNED, Target
 from pisnap.workspace.places import usual_locations
 
 _CLOSED = "this range holds closed months, and its amounts are not what was billed:"
-_ISSUED = "\nFor what was issued, run `pisnap csv books`. For a month that is open, use --month."
+_ISSUED = "\nFor what was issued, run `pisnap csv books`."
 
 
 def with_advice(job: Job) -> list["pisnap.Report"]:
@@ -42,12 +44,26 @@ def held_against_books(
     from pisnap.books.unissued import unlike_issued
 
     try:
-        found = list(unlike_issued(reports, Books(folder)))
+        kept = Books(folder)
+        found = list(unlike_issued(reports, kept))
     except FileError:  # `close` and `books` name the damage
         return []
+    if found:  # the months after the last closed one are still open, and may come to anything
+        end = last_of_month(first_of_month(max(row.month for row in kept.statements)))
+        if any((report.range.last or end) > end for report in reports):
+            found = list(unlike_issued(_ending_on(end, job, reports), kept))
     if is_long and (wrong := [unlike.message for unlike in found if not unlike.is_rounding]):
         raise UsageError("\n".join([_CLOSED, *wrong]), hint=_ISSUED)
     return [f"{unlike.message}; what is in {folder} stands" for unlike in found]
+
+
+def _ending_on(day: date, job: Job, reports: list["pisnap.Report"]) -> list["pisnap.Report"]:
+    """The same statements, for the first part of their range."""
+    from pisnap.render.command import recorded_query
+
+    query = replace(recorded_query(reports[0]), last=day)
+    asked = replace(query, target="global", client=None) if len(reports) > 1 else query
+    return pisnap.statements(job.read(), asked, job.config).reports
 
 
 def _spans_months(report: "pisnap.Report") -> bool:
@@ -56,7 +72,8 @@ def _spans_months(report: "pisnap.Report") -> bool:
 
 
 def _is_partial(report: "pisnap.Report") -> bool:
-    return any(row.values(report.options) for row in FILTERS if row.name != "client")
+    filters = (row.values(report.options) for row in FILTERS if row.name != "client")
+    return any(filters) or any(name != "all" for name in report.options.sources)
 
 
 def advise(job: Job, history: "pisnap.History") -> None:
