@@ -126,6 +126,21 @@ def test_a_folded_markup_cannot_be_read_from_any_figure(bill, cli):
         assert b"3.0000" not in output
 
 
+def test_a_folded_markup_is_rounded_for_each_request_and_prices_no_other(cli, sessions):
+    log = Log()
+    replies = [log.turn((tokens, 0, 0, 0), "acme/own") for tokens in (1, 1, 1, 50, 1, 1, 1)]
+    replies[3]["message"]["usage"]["cost"]["total"] = 0
+    write(sessions, log)
+    configure(ACME + 'rate = 1\nmarkup_percent = "0.015%"\nmarkup = "folded"')
+    report = cli.json(*STATEMENT)
+    # A token costs 3000 nano-dollars, and 3000.45 with the markup.
+    assert report["statement"]["billedCost"] == report["hours"][0]["cost"] == "0.000018000"
+    assert report["statement"]["unpricedTokens"] == 50
+    rows = table(cli.output("csv", "ledger", "--client", "acme"))
+    assert [row["billing"] for row in rows] == [*["usage"] * 3, "unpriced", *["usage"] * 3]
+    assert {row["billedCost"] for row in rows} == {"0.000003000", "0.000000000"}
+
+
 def test_a_subscription_is_shown_and_billed_only_on_request(bill, sessions):
     write(sessions, task("2026-11-05", 1, model=GPT))
     plan = '[providers]\nopenai = "subscription"\n'

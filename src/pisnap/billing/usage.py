@@ -1,22 +1,23 @@
 """Which requests are billed and at what cost in US dollars, by who paid and by the waivers."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import date
 from decimal import Decimal
-
-from msgspec.structs import replace
+from itertools import groupby
 
 from pisnap.billing.billable import Treatment
 from pisnap.billing.payers import Payment, payment_of
 from pisnap.config import Config
 from pisnap.config.clients import Client, NoChargeRule
-from pisnap.facts.tally import Tally, flat_tally
+from pisnap.facts.tally import Tally
 from pisnap.ledger.core import Ledger
 from pisnap.ledger.filters import Filter, matches_branch
 from pisnap.ledger.model import Attribution
 from pisnap.ledger.projects import matches_project
 from pisnap.ledger.selection import Excerpt, Selection, select
 from pisnap.ledger.spend import Spend
+
+_TOKENS = "input", "output", "cache_read", "cache_write"
 
 
 def waives(rule: NoChargeRule, whose: Attribution, git_branch: str, day: date) -> bool:
@@ -74,14 +75,14 @@ def as_billed(selection: Selection, client: Client, config: Config) -> Selection
     def billed(spend: Spend) -> Iterable[Spend]:
         payment = payment_of(spend, config)
         if payment.has_fee or client.usage == "included":
-            return map(_without_cost, spend.each())
+            return (_scaled(run, Decimal(0)) for run in _runs(spend))
         if spend.tally.from_table and not (
             client.bill_estimates or bills_list_prices(payment, client)
         ):
             spend = spend.part(spend.rows, None)
         if not client.folded_markup:
             return [spend]
-        return (_folded(request, (100 + client.folded_markup) / 100) for request in spend.each())
+        return (_scaled(run, (100 + client.folded_markup) / 100) for run in _runs(spend))
 
     def all_billed(spends: list[Spend]) -> list[Spend]:
         return [part for spend in spends for part in billed(spend)]
@@ -108,22 +109,45 @@ def treatment(spend: Spend, client: Client, config: Config) -> Treatment:
     return "unpriced" if spend.tally.unpriced and not spend.tally.cost else "usage"
 
 
-def _without_cost(request: Spend) -> Spend:
-    old = request.tally
+class _Scaled(Spend, kw_only=True):
+    """A spend whose costs are a multiple of another's, rounded for each request."""
+
+    original: Spend
+    factor: Decimal
+
+    def logged_costs(self) -> Sequence[int]:
+        return _times(self.original.logged_costs(), self.factor)
+
+    def each(self) -> Iterator[Spend]:
+        return (_scaled(request, self.factor) for request in self.original.each())
+
+
+def _runs(spend: Spend) -> Iterator[Spend]:
+    """A spend cut wherever tokens or a cost come or go, which may change a request's treatment."""
+    has_tokens = map(any, zip(*spend.fields(*_TOKENS), strict=True))
+    has_costs = map(bool, spend.logged_costs()), map(bool, spend.effective_costs())
+    first = spend.rows.start
+    for _, run in groupby(zip(has_tokens, *has_costs, strict=True)):
+        rows = range(first, first := first + len(list(run)))
+        yield spend if rows == spend.rows else spend.part(rows, spend.rate)
+
+
+def _scaled(run: Spend, factor: Decimal) -> Spend:
+    """One of `_runs` at a multiple of its cost, without the details that would show the factor."""
+    old, rate = run.tally, None
     tally = Tally(old.records, old.input, old.output, old.cache_read, old.cache_write)
-    return replace(request, tally=tally, rate=None)
+    if factor:
+        tally.cost = sum(_times(run.logged_costs(), factor))
+        tally.searches, tally.estimated_tokens = old.searches, old.estimated_tokens
+        if old.tokens and not old.cost:
+            tally.unpriced, tally.unpriced_tokens = len(run.rows), old.tokens
+        if run.rate:
+            rate = run.rate.times(factor)
+            tally.estimated, tally.replaced = sum(_times(run.effective_costs(), factor)), tally.cost
+            tally.from_table = tally.estimated if old.from_table else 0
+    fields = run.stretch, run.rows, run.day, run.action, tally, run.generations, rate
+    return _Scaled(*fields, original=run, factor=factor)
 
 
-def _folded(request: Spend, factor: Decimal) -> Spend:
-    old = request.tally
-    money = ("cost", "replaced", "estimated", "from_table")
-    raised = {name: round(getattr(old, name) * factor) for name in money}
-    flat = flat_tally(old.input, old.output, old.cache_read, old.cache_write, old.cost)
-    tally = replace(
-        flat,
-        records=old.records,
-        searches=old.searches,
-        estimated_tokens=old.estimated_tokens,
-        **raised,
-    )
-    return replace(request, tally=tally, rate=request.rate and request.rate.times(factor))
+def _times(costs: Iterable[int], factor: Decimal) -> list[int]:
+    return [round(cost * factor) for cost in costs]

@@ -60,7 +60,6 @@ class Spend(Struct, gc=False):
         return sum(self.values(self.stretch.file.log.requests.is_checked))
 
     def logged_costs(self) -> Sequence[int]:
-        # A single request's may differ from its log's, by a folded markup.
         return [self.tally.cost] if len(self.rows) == 1 else self.fields("cost")[0]
 
     def effective_costs(self) -> Sequence[int]:
