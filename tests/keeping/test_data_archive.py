@@ -320,3 +320,15 @@ def test_work_logs_that_began_as_copies_are_both_kept(cli, home, sessions):
     for path in paths:
         path.unlink()
     assert minutes() == 60
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs names that are not Unicode")
+@pytest.mark.parametrize("name", [b"m\xfcller.jsonl", b"m\xfcller/log.jsonl"])
+def test_a_log_whose_name_is_not_utf_8_is_counted_once_and_kept(cli, sessions, name):
+    configure('archive = "team"')
+    path = sessions / os.fsdecode(name)
+    path.parent.mkdir(exist_ok=True)
+    pi(sessions, 7).rename(path)
+    assert read(cli) == read(cli) == {"pi": 7}
+    path.unlink()
+    assert read(cli) == read(cli, "--archive=team") == {"pi": 7}

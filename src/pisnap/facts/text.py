@@ -28,6 +28,11 @@ def printable(text: str) -> str:
     return _UNSAFE.sub(" ", text)
 
 
+def valid_unicode(path: str) -> str:
+    """A path that can be stored, of the same length: "?" stands for each byte that is not UTF-8."""
+    return path.encode("utf-8", "replace").decode()
+
+
 @lru_cache(maxsize=4096)
 def clean_name(text: str) -> str:
     """A printable name of bounded length, in which an absolute path keeps only its ending."""

@@ -11,6 +11,7 @@ from typing import NamedTuple
 from urllib.parse import quote
 
 from pisnap.facts.problems import Located, unreadable
+from pisnap.facts.text import valid_unicode
 from pisnap.sources.saved_output import is_saved_output
 from pisnap.windows import extended, reachable
 
@@ -124,7 +125,8 @@ class Discovery:
             return
         # Some file systems have no inode numbers.
         if self._is_new((status.st_dev, status.st_ino or os.path.realpath(path))):
-            self.files.append(Unit(path, name, status.st_size, _trusted_stamp(status), is_expected))
+            stamp = _trusted_stamp(status)
+            self.files.append(Unit(path, valid_unicode(name), status.st_size, stamp, is_expected))
 
     def _is_new(self, identity: object) -> bool:
         is_new = identity not in self._seen
