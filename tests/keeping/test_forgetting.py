@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 import pisnap
+from pisnap.sources import discovery
 from pisnap.store.archive import kinds
 from pisnap.store.archive.files import ArchiveKey
 from pisnap.store.archive.folder import ArchiveFolder
@@ -191,6 +192,24 @@ def test_forks_keep_nothing_of_it(cli, home, sessions, secret, is_forked_later):
         assert spent(cli) == spent(cli, "--archive=team") == 324
         assert cli.json("history")["work"]["workMs"] == (7 + 3 + 2) * 60_000
         assert traces(home) == []
+
+
+@pytest.mark.parametrize("has_only_a_fork", [False, True])
+def test_what_a_run_without_the_archive_cached_goes_again(
+    cli, home, sessions, secret, monkeypatch, has_only_a_fork
+):
+    monkeypatch.setattr(discovery, "time_ns", lambda: 0)  # or new files are not cached
+    log, (path, worklog) = secret
+    worklog.unlink()
+    cli.output("archive", "--forget", ID)
+    if has_only_a_fork:
+        go_on(fork := log.fork("2026-11-05T09:00", "/home/dev/other"), 1, 3, 20)
+        write(sessions, fork)
+        path.unlink()
+    cli.output("json", "history", "--no-archive")
+    assert "results" in {path.parent.name for path in traces(home, ID[:8])}
+    cli.output("daily")
+    assert [path for path in traces(home, ID[:8]) if "cache" in path.parts] == []
 
 
 def test_forgetting_a_fork_leaves_its_parent_whole(cli, home, sessions, secret):

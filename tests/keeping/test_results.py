@@ -1,5 +1,6 @@
 """Sums that are kept between runs save work, and never change a byte."""
 
+import json
 import os
 import shutil
 import stat
@@ -10,15 +11,17 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import pisnap
+from pisnap.extensions.integrations.permission import REVIEW_LOG
 from pisnap.ledger import core, selection
 from pisnap.report.build import build_report
 from pisnap.report.resolve import open_ledger
 from pisnap.sources import discovery
-from pisnap.store import results
+from pisnap.store import cache, results
+from tests.accounting.test_permission_waits import asked, calls, finish
 from tests.histories import ACTIONS, World
 from tests.support import EVERY_KIND, configure, spawn, start_afresh, write
 from tools.claudelog import ClaudeLog
-from tools.pilog import Log, ms
+from tools.pilog import Log, ms, to_line
 from tools.worklog import work_record, write_worklog
 
 HOUR = 3_600_000
@@ -154,19 +157,19 @@ def kept(home):
 @pytest.fixture
 def redone(monkeypatch):
     """The ids of the sessions whose requests were added up, and whose tasks were inferred."""
-    spend_in, infer_tasks, calls = selection.spend_in, core.infer_tasks, (set(), set())
+    spend_in, infer_tasks, ids = selection.spend_in, core.infer_tasks, (set(), set())
 
     def adding_up(stretch, filter):
-        calls[0].add(stretch.attribution.session.id)
+        ids[0].add(stretch.attribution.session.id)
         return spend_in(stretch, filter)
 
     def inferring(stretches, *settings):
-        calls[1].add(stretches[0].attribution.session.id)
+        ids[1].add(stretches[0].attribution.session.id)
         return infer_tasks(stretches, *settings)
 
     monkeypatch.setattr(selection, "spend_in", adding_up)
     monkeypatch.setattr(core, "infer_tasks", inferring)
-    return calls
+    return ids
 
 
 def checked(cli, *command):
@@ -212,6 +215,26 @@ def test_a_checkout_within_a_task_is_seen(cli, sessions):
     assert len(outputs) == 2
 
 
+def test_a_price_table_that_is_edited_in_place_is_seen(cli, sessions):
+    Desk(sessions)
+    cli.output("prices", "--export", "table.json")
+    configure('price_table = "./table.json"')
+    before = cli.output("daily", "--json")
+    table = json.loads(Path("table.json").read_bytes())
+    for model in (model for vendor in table["vendors"] for model in vendor["models"]):
+        model["rates"][-1]["output"] *= 2
+    Path("table.json").write_text(json.dumps(table))
+    assert checked(cli, "daily", "--json") != before
+
+
+def test_a_wait_in_the_review_log_is_seen(cli, sessions):
+    finish(calls("call_0"), 300).write(sessions)
+    before = cli.output("daily", "--json")
+    (review := sessions.parent / REVIEW_LOG).parent.mkdir(parents=True)
+    review.write_bytes(b"".join(map(to_line, asked(21, 200))))
+    assert checked(cli, "daily", "--json") != before
+
+
 @pytest.mark.parametrize("kind", EVERY_KIND)
 def test_every_kind_of_log_reads_back_the_same(cli, kind, redone):
     arguments = "json", "history", *EVERY_KIND[kind]
@@ -229,8 +252,8 @@ def test_only_the_changed_session_and_its_days_are_redone(cli, sessions, redone)
     cli.output("daily")
     logs[1].turn()
     write(sessions, logs[1])
-    for calls in redone:
-        calls.clear()
+    for ids in redone:
+        ids.clear()
     cli.output("daily")
     assert redone == ({logs[1].id}, {logs[1].id, logs[2].id})
 
@@ -307,7 +330,8 @@ def test_only_the_latest_are_kept(cli, sessions, kept, monkeypatch):
     assert len(list(kept.iterdir())) == 4
 
 
-def test_they_are_private_and_go_with_a_deleted_log(cli, sessions, kept):
+@pytest.mark.parametrize("are_facts_damaged", [False, True])
+def test_they_are_private_and_go_with_a_deleted_log(cli, sessions, kept, are_facts_damaged):
     def held():
         return b"".join(file.read_bytes() for file in kept.iterdir())
 
@@ -321,5 +345,7 @@ def test_they_are_private_and_go_with_a_deleted_log(cli, sessions, kept):
     modes = {stat.S_IMODE(path.stat().st_mode) for path in (kept, *kept.iterdir())}
     assert modes == {0o600, 0o700} or os.name == "nt"
     paths[1].unlink()
+    if are_facts_damaged:
+        (kept.parent / cache.FILE_NAME).write_bytes(b"not a database" * 100)
     cli.output("daily", "--from", "2026-11-01")
     assert (goes.id.encode() in held(), b"secret" in held()) == (False, False)

@@ -199,7 +199,7 @@ class History:
     # What reads histories that hold those logs. It keeps nothing, and may raise FileError.
     read_left_out: Callable[[], list["History"]] | None = field(default=None, compare=False)
     emptied: list[str] = field(default_factory=list)  # files that were listed, and hold no unit
-    has_forgotten: bool = False  # the log of a session that was forgotten is still there
+    has_forgotten: bool = False  # a forgotten session's log, or a fork of it, is still there
     stamps: list[tuple[str, str, str]] = field(default_factory=list)  # path, name and stamp
 
     def reflog_of(self, session: str, folder: str) -> Sequence[Checkout]:

@@ -84,10 +84,12 @@ class LogCache:
             database.executemany("REPLACE INTO logs VALUES (?, ?, ?, ?, ?)", rows)
 
     def drop(self, paths: Collection[str]) -> None:
+        """Drop these units and, if any was there, all sums."""
         if paths and os.path.isfile(self._file):
             with self._forgiving(), closing(self._connect()) as database, database:
                 rows = ((os.fsencode(path),) for path in paths)
-                database.executemany("DELETE FROM logs WHERE path = ?", rows)
+                if database.executemany("DELETE FROM logs WHERE path = ?", rows).rowcount:
+                    self._drop_sums()
 
     def drop_vanished(self, present: Collection[str], emptied: Collection[str]) -> None:
         """Drop the units that are gone. One that this run did not list may be another run's."""
@@ -106,9 +108,13 @@ class LogCache:
             unknown = (row for row in rows if row[0] not in known and isinstance(row[0], bytes))
             if gone := [row for row in unknown if is_gone(row[0])]:
                 database.executemany("DELETE FROM logs WHERE path = ?", gone)
-                with suppress(OSError):  # the sums name sessions and projects too
-                    for file in self._file.parent.glob(f"{RESULTS}/*"):
-                        file.unlink()
+                self._drop_sums()
+
+    def _drop_sums(self) -> None:
+        """Sums name sessions and projects too, so they must not outlive any log's facts."""
+        with suppress(OSError):
+            for file in self._file.parent.glob(f"{RESULTS}/*"):
+                file.unlink(missing_ok=True)
 
     def _connect(self) -> sqlite3.Connection:
         database = sqlite3.connect(self._file, timeout=_LOCK_TIMEOUT_SECONDS)
@@ -124,6 +130,7 @@ class LogCache:
             code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_CORRUPT) & 0xFF
             self._is_locked = code == sqlite3.SQLITE_BUSY  # do not wait again for every batch
             if code in _DAMAGE:
+                self._drop_sums()
                 with suppress(OSError):
                     self._file.unlink()
 

@@ -142,7 +142,7 @@ class Archives:
                     left[source].append((unit, rest))
                 if is_own or rest is not log:
                     uncached.append(unit.path)
-                self._history.has_forgotten |= is_own and not unit.is_archived
+                    self._history.has_forgotten |= not unit.is_archived
         if self._reading.cache:
             LogCache(self._reading.cache).drop(uncached)
         return left
