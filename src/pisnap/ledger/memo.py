@@ -1,6 +1,7 @@
 """Results of pure functions, kept under a digest of all that they were given.
 
 Nothing is ever invalidated: after a change the digest is another, and has no result yet.
+So such a function reads only its arguments, and they must not change while a report is made.
 """
 
 from collections.abc import Callable, Iterable, Sequence
@@ -42,7 +43,8 @@ class Memo:
 
     def __init__(self, store: Store | None = None) -> None:
         self._store = store
-        self._digests: dict[int, tuple[object, bytes]] = {}  # by id, which the value keeps in use
+        # By `id`. Each value is held too, or a later one could be given its id.
+        self._digests: dict[int, tuple[object, bytes]] = {}
 
     def each(
         self,
@@ -52,7 +54,8 @@ class Memo:
     ) -> list[T]:
         """`work(piece, *arguments)` for each piece.
 
-        `work` is a plain function, so that it sees nothing else, and msgspec can decode its result.
+        `work` is no closure or method, which would see more than is digested. Its results come back
+        as the type that its annotation names.
         """
         return self.recall(
             work, arguments, pieces, lambda missing: (work(piece, *arguments) for piece in missing)
@@ -65,7 +68,11 @@ class Memo:
         pieces: Sequence[Piece],
         make: Callable[[Sequence[Piece]], Iterable[T]],
     ) -> list[T]:
-        """As `each`, but `make` calls `work` for all the pieces that have no result yet."""
+        """As `each`, but `make` works out, in one go, the pieces that have no result yet.
+
+        `work` only gives the results their name and type. Nothing checks that a piece and the
+        `arguments` hold all that `make` reads: the caller must see to that.
+        """
         keys = None
         if self._store:
             with suppress(*_UNENCODABLE):
@@ -78,7 +85,7 @@ class Memo:
         with suppress(msgspec.DecodeError):
             kind = GenericAlias(dict, (bytes, get_type_hints(work)["return"]))
             known = msgspec.msgpack.decode(self._store.fetch(name), type=kind)
-        if known.keys() != set(keys):
+        if known.keys() != set(keys):  # also to drop the results of pieces that are gone
             new = {key: piece for key, piece in zip(keys, pieces, strict=True) if key not in known}
             known |= zip(new, make([*new.values()]), strict=True)
             with suppress(*_UNENCODABLE):
@@ -106,7 +113,8 @@ class Memo:
             case Session():
                 return _of_session(value), [*map(digest, value.files + value.subagents)]
             case LogFile():
-                # Links go both ways, so `work` may know its parent and children only by their ids.
+                # Links go both ways, so only a launcher is followed. Of a parent or a child,
+                # `work` must read no more than the id.
                 linked = {name: child.header.id for name, child in value.children.items()}
                 parent = value.parent and value.parent.header.id
                 return _of_file(value), value.launcher and digest(value.launcher), parent, linked
@@ -124,6 +132,7 @@ def _fields_of(kind: type, *, but: set[str]) -> Callable[[object], object]:
 
 
 def _bounds(steps: range) -> tuple[int, int]:
+    """Encode a range. Any other type that msgspec lacks needs a case in `Memo._plain`."""
     return steps.start, steps.stop
 
 

@@ -37,7 +37,8 @@ class WorkTime:
 
     def __init__(self, ledger: Ledger, filter: Filter, memo: Memo) -> None:
         self._ledger, self._filter = ledger, filter
-        self._memo = Memo() if ledger.measured else memo  # a `Timing` lacks a timer's records
+        # A `Timing` lacks a timer's records, so with any of those nothing may be kept.
+        self._memo = Memo() if ledger.measured else memo
         # Time is not spent on a model.
         sessions = () if filter.models else ledger.sessions_at_work(filter)
         self._timings = list(map(ledger.timing, sessions))
@@ -47,6 +48,7 @@ class WorkTime:
         pairs = zip(self._timings, found, strict=True)
         self._outlined = [(timing, outline) for timing, own in pairs for outline in own]
         self.outlines = [outline for _, outline in self._outlined]
+        # A day's results are kept under the timings of the sessions that worked on it.
         at_work = defaultdict(list)
         for timing, outline in self._outlined:
             for start in outline.starts:
