@@ -4,7 +4,7 @@ from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from datetime import date
-from itertools import groupby, pairwise
+from itertools import groupby, pairwise, product
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -183,6 +183,9 @@ def _shared_out(group: Sequence[Task], name: Naming) -> Iterator[tuple[Span, tup
     worked, by_names = worked_spans(group), dict[tuple[str, str], list[Span]]()
     for part in group:
         by_names.setdefault(name(part), []).extend(part.busy)
+    if len(by_names) == 1:  # as nearly always, so there is nothing to share
+        yield from product(worked, by_names)
+        return
     busy = {names: union(spans) for names, spans in sorted(by_names.items())}
     edges = {at for spans in busy.values() for span in spans for at in span}
     for window in pairwise(sorted(edges)):
