@@ -85,10 +85,13 @@ class Spend(Struct, gc=False):
 
     def part(self, rows: range, rate: Rate | None) -> "Spend":
         """Some of its requests, priced at this rate or else as logged."""
-        generations = len(rows) if self.generations else 0
-        part = replace(self, rows=rows, generations=generations, rate=rate)
         columns = self.stretch.file.log.requests.tally_columns()
-        tally = part.tally = Tally(*(sum(part.values(column)) for column in columns))
+        sums = (sum(column[rows.start : rows.stop]) for column in columns)
+        return self._part(rows, Tally(*sums), rate)
+
+    def _part(self, rows: range, tally: Tally, rate: Rate | None) -> "Spend":
+        generations = len(rows) if self.generations else 0
+        part = replace(self, rows=rows, tally=tally, generations=generations, rate=rate)
         if rate:
             tally.estimated, tally.replaced = sum(part.effective_costs()), tally.cost
             tally.estimated_tokens = tally.unpriced_tokens
@@ -99,7 +102,9 @@ class Spend(Struct, gc=False):
         """Its requests, one by one."""
         if len(self.rows) == 1:
             return iter([self])
-        return (self.part(range(row, row + 1), self.rate) for row in self.rows)
+        columns = map(self.values, self.stretch.file.log.requests.tally_columns())
+        logged = zip(self.rows, map(Tally, *columns), strict=True)
+        return (self._part(range(row, row + 1), tally, self.rate) for row, tally in logged)
 
 
 def spend_in(stretch: Stretch, filter: Filter) -> Iterator[Spend]:
