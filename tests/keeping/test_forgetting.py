@@ -345,3 +345,34 @@ def test_no_agents_fork_takes_over_a_forgotten_sessions_spend(cli, home, scenari
     shutil.rmtree(home / folder)
     assert by_session() == {id: count for id, count in before.items() if id not in parents}
     assert traces(home, *parents) == []
+
+
+@pytest.mark.parametrize("is_forked_later", [False, True])
+@pytest.mark.parametrize("name", [f"2026-11-04T09-00-00-000Z_{ID}", ID[:8], "SECRET-plan"])
+def test_a_fork_does_not_keep_the_name_of_its_parents_file(
+    cli, home, sessions, name, is_forked_later
+):
+    configure(TEAM)
+    log = task("2026-11-04T09:00", 5, 1, id=ID)
+    log.path = f"{log.path.partition('/')[0]}/{name}.jsonl"
+    write(sessions, log)
+    if is_forked_later:
+        cli.output("archive", "--forget", ID)
+    go_on(fork := log.fork("2026-11-05T09:00"), 1, 3, 20)
+    write(sessions, fork)
+    cli.output("archive", *(() if is_forked_later else ("--forget", ID)))
+    shutil.rmtree(sessions)
+    assert spent(cli) == spent(cli, "--archive=team") == 20
+    assert cli.json("history")["work"]["workMs"] == 3 * 60_000
+    assert traces(home, name) == []
+
+
+def test_real_forks_lose_the_link_to_it_and_none_of_their_own_work(cli, home):
+    shutil.copytree(CORPUS / "pi/forks", home / ".pi/agent")
+    parent = "01a1c9de-0fc5-71ec-a533-26dc6bcca438"
+    others = {row["id"] for row in cli.json("history")["sessions"]} - {parent}
+    before = {id: own_work(cli, id) for id in others}
+    cli.output("archive", "--forget", parent)
+    shutil.rmtree(home / ".pi")
+    assert {id: own_work(cli, id) for id in others} == before
+    assert traces(home, parent[-8:]) == []

@@ -11,8 +11,10 @@ from pisnap.arguments import AnyPath, as_path
 from pisnap.atomic import DRAFTS
 from pisnap.errors import FileError, NoLogs, UsageError, reason
 from pisnap.facts.history import History, LogFile
+from pisnap.facts.paths import path_ending
 from pisnap.facts.problems import Located
 from pisnap.ledger.ownership import settle_ownership
+from pisnap.sources.discovery import original_path
 from pisnap.sources.locations import Locations
 from pisnap.store import choose
 from pisnap.store.archive import kinds
@@ -81,7 +83,12 @@ def _note(
                 keys.add(key.digest)
                 ids.add(header.id)
     ids -= {id, *shared}
-    logs, written = sorted({*keys, *map(digest_of, ids)}), _written_by(family, files)
+    # Forks may name a log by a path that does not spell its id, and from which it has moved since.
+    own = {file for file in family if file.header.id not in shared}
+    paths = [original_path(file.path) for file in own]
+    paths += [fork.header.parent for fork in files if fork.parent in own and fork.header.parent]
+    logs = sorted({*keys, *map(digest_of, (*ids, *map(path_ending, paths)))})
+    written = _written_by(family, files)
     inherited = {key for file in family for key in file.log.steps.key} - written
     note = kinds.Forgotten(digest_of(id), logs, sorted(written), sorted(inherited))
     return reduce(kinds.FORGOTTEN.merge, [*earlier, note])

@@ -64,9 +64,10 @@ class ForgottenSessions:
         if (header := log.header) is None:
             return log
         count, base = self._copied(log), log.base
-        # Pi names a parent by its file, which is called TIME_ID.jsonl.
-        in_name = path_ending(header.parent or "", 1).partition("_")[2].removesuffix(".jsonl")
-        if self._loses_copies(header.parent) or self._loses_copies(in_name):
+        # Pi names a parent by its file, which is called TIME_ID.jsonl unless its user named it.
+        ending = path_ending(header.parent or "")
+        in_name = path_ending(ending, 1).partition("_")[2].removesuffix(".jsonl")
+        if any(map(self._loses_copies, (header.parent, ending, in_name))):
             count = max(count, len(list(takewhile(header.born.__gt__, log.steps.at))))
             log = replace(log, header=replace(header, parent=None))
         if base and base.opening and base.opening[1] in self._written:

@@ -42,7 +42,7 @@ class ArchivedReflog(Fact):
 
 class Forgotten(Fact):
     session: str  # the digest of its id
-    logs: list[str]  # the digests of its logs' keys, and of its subagents' ids
+    logs: list[str]  # the digests of its logs' keys and paths' endings, and of its subagents' ids
     # The keys of the steps that it wrote and of the others in its logs, by which to know a fork.
     steps: list[int] = []
     inherited: list[int] = []
