@@ -243,6 +243,16 @@ def test_every_csv_file_that_is_offered_downloads(demo, path):
     assert {reply.headers["Content-Type"] for reply in replies} == {"text/csv; charset=utf-8"}
 
 
+def test_what_was_paid_for_each_client_is_a_file_where_the_page_shows_it(demo):
+    page = demo.page("?month=2026-11")
+    rows = table(demo.get(page.find("a", string="paid.csv")["href"]).body)
+    column = cells(page, "clients", "thead")[0].index("Paid")
+    shown = [row[column] for row in cells(page, "clients")]
+    assert any(row["paid"] for row in rows)
+    assert [f"${Decimal(row['paid']):,.2f}" if row["paid"] else "unknown" for row in rows] == shown
+    assert not demo.page("?from=2026-11-03&to=2026-11-20").find("a", string="paid.csv")
+
+
 # The tables whose file has another name. A statement's lines are in the file above it.
 FILES = {
     **dict.fromkeys(("cost", "tokens", "generations"), "timeline"),

@@ -96,6 +96,9 @@ _OF_REPORTS = {
     "findings": Listed(
         "findings", _inside("findings", "parts"), "finding=of.kind id name project requests cost"),
     "timeline": Listed("usage", _timeline, "date model generations tokens cost effective_cost"),
+    "paid": Listed(
+        "clients", lambda report: (row for row in _at(report, "clients.rows") or () if row.paid),
+        "key name paid.metered paid.fees paid=paid.total"),
     "model-changes": Listed("changes", "previous.models", "name before now"),
     "project-changes": Listed("changes", "previous.projects", "name before now"),
     "tokens": Listed("tokens", "cost_by_kind", "kind tokens cost estimated"),
