@@ -206,3 +206,39 @@ def test_torn_templates_change_nothing(cli, family, database):
     for file in compiled:
         file.write_bytes(file.read_bytes()[:20])
     assert (spawn("snapshot", "global", "-o", "-").out, bool(compiled)) == (page, True)
+
+
+@pytest.mark.parametrize(
+    "option", ["--no-archive", "--logs=../.pi", "--logs=../.pi/agent/sessions"]
+)
+def test_a_log_that_is_emptied_leaves_nothing(cli, sessions, database, option):
+    def holders():
+        files = filter(Path.is_file, database.parent.rglob("*"))
+        return {file.parent.name for file in files if b"/SECRET" in file.read_bytes()}
+
+    kept, emptied = Log(), Log("2026-11-03", "/home/dev/SECRET")
+    kept.turn((100, 0, 0, 0))
+    emptied.turn((7, 0, 0, 0))
+    _, path = write(sessions, kept, emptied)
+    cli.output("json", "history", option)
+    assert holders() == {"pisnap", cache.RESULTS}
+    path.write_bytes(b"")
+    report = cli.json("global", option)
+    assert tokens(report["totals"]) == 100
+    assert report == cli.json("global", option, "--no-cache")
+    assert holders() == set()
+
+
+@pytest.mark.parametrize("link", ["subagent", "fork"])
+def test_a_long_chain_whose_lowest_log_is_the_oldest_is_summed(cli, sessions, link):
+    logs = []
+    for depth in range(1100):
+        log = Log(1_794_000_000_000 - depth * 60_000, parent=logs[-1] if logs else None)
+        if logs and link == "subagent":
+            log.add("session_info", name=f"subagent-scout-{depth:08x}-1")
+        log.turn((1, 0, 0, 0))
+        logs.append(log)
+    write(sessions, *logs)
+    report = cli.json("history", "--no-archive")
+    assert tokens(report["totals"]) == 1100
+    assert len(report["sessions"]) == (1 if link == "subagent" else 1100)

@@ -74,6 +74,14 @@ class LogFile:
             file = file.launcher
         return file
 
+    def launchers_until(self, is_known: "Callable[[LogFile], bool]") -> "list[LogFile]":
+        """The launchers below the nearest known one, top first: a chain is too long to recurse."""
+        files, file = [], self.launcher
+        while file and not is_known(file):
+            files.append(file)
+            file = file.launcher
+        return files[::-1]
+
     def lineage(self) -> "list[LogFile]":
         """This log, its parent, that one's parent and so on, as far as they were read."""
         files, seen = [self], {self}

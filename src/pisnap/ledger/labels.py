@@ -40,9 +40,15 @@ class Labels:
 
     def __init__(self, timer: Timer, rules: ClientRules) -> None:
         self._timer, self._rules = timer, rules
-        self.of_file = cache(self._of_file)
+        self._by_file: dict[LogFile, Sequence[LabelChange]] = {}
         self.of_origin = cache(lambda origin: self._changes(timer.labels_of_origin(origin), None))
         self._launches = cache(launching_steps)
+
+    def of_file(self, file: LogFile) -> Sequence[LabelChange]:
+        if file not in self._by_file:
+            for each in (*file.launchers_until(self._by_file.__contains__), file):
+                self._by_file[each] = self._of_file(each)
+        return self._by_file[file]
 
     def of_record(self, record: Labelling, file: LogFile | None) -> Label:
         """A record's own label, without what its log's launcher adds."""

@@ -115,6 +115,8 @@ class Memo:
             case LogFile():
                 # Links go both ways, so only a launcher is followed. Of a parent or a child,
                 # `work` must read no more than the id.
+                for above in value.launchers_until(lambda file: id(file) in self._digests):
+                    digest(above)
                 linked = {name: child.header.id for name, child in value.children.items()}
                 parent = value.parent and value.parent.header.id
                 return _of_file(value), value.launcher and digest(value.launcher), parent, linked

@@ -101,7 +101,9 @@ class LogCache:
         def is_gone(path: bytes) -> bool:
             # Only a listing of its file tells whether a part, such as a session, is still there.
             above = os.path.dirname(path)
-            return above in listed if os.path.isfile(above) else not os.path.exists(path)
+            if os.path.isfile(above):
+                return above in listed or _is_empty(above)
+            return not os.path.exists(path) or _is_empty(path)
 
         with self._forgiving(), closing(self._connect()) as database, database:
             rows = database.execute("SELECT DISTINCT path FROM logs").fetchall()
@@ -133,6 +135,13 @@ class LogCache:
                 self._drop_sums()
                 with suppress(OSError):
                     self._file.unlink()
+
+
+def _is_empty(path: bytes) -> bool:
+    """Whether a file is there, and holds nothing."""
+    with suppress(OSError):
+        return os.path.isfile(path) and not os.path.getsize(path)
+    return False
 
 
 def clear_cache(folder: Path) -> None:

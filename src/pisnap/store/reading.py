@@ -78,6 +78,7 @@ def read_logs(source: str, units: Sequence[Unit], reading: Reading) -> list[Log]
             worth = (at for at in encoded if logs[at].size and units[at].stamp)
             if cache:
                 cache.store([(keys[position], encoded[position]) for position in worth])
+                cache.drop([units[at].path for at in encoded if not units[at].size])
             if done := sum(units[position].size for position in encoded):
                 progress = progress._replace(bytes_read=progress.bytes_read + done)
                 reading.on_progress(progress)
