@@ -14,7 +14,7 @@ from pisnap.store.archive import folder as archive_folder
 from pisnap.store.archive import writer
 from tests.agent_logs import ACME, Claude, Codex, stamp
 from tests.contracts import Repository, needs_git
-from tests.support import configure, tokens
+from tests.support import CORPUS, configure, tokens
 from tools.pilog import Log
 from tools.worklog import work_record, write_worklog
 
@@ -332,3 +332,27 @@ def test_a_log_whose_name_is_not_utf_8_is_counted_once_and_kept(cli, sessions, n
     assert read(cli) == read(cli) == {"pi": 7}
     path.unlink()
     assert read(cli) == read(cli, "--archive=team") == {"pi": 7}
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs names that are not Unicode")
+def test_a_home_project_and_books_whose_names_are_not_utf_8(cli, home, monkeypatch, no_pdf):
+    name = os.fsdecode(b"m\xfcller")
+    shutil.copytree(CORPUS / "umbra/acme-api", project := home / name / name)
+    run = next(project.rglob("run.json")).parent
+    run.rename(run.with_name(name))
+    monkeypatch.setenv("HOME", str(project.parent))
+    monkeypatch.chdir(project)
+    configure(
+        f'archive = "team"\n[clients.acme]\nprojects = ["{ACME}"]\nrate = "90"\n'
+        "bill_estimates = true"
+    )
+    pi(Path.home() / ".pi/agent/sessions", 7)
+    Claude("one").turn(0, 20).save(Path.home() / ".claude")
+    assert read(cli) == {"pi": 7, "claude": 20}
+    cli.output("archive", "--project-dir=.", f"--logs={Path.home() / '.pi'}")
+    cli.output("close", f"--month={stamp(0)[:7]}", f"--output={name}", "--force")
+    cli.output("verify", name)
+    for folder in (".pi", ".claude"):
+        shutil.rmtree(Path.home() / folder)
+    in_run = read(cli, "--project-dir=.", "--no-archive")["pi"]
+    assert read(cli) == read(cli, "--archive=team") == {"pi": 7 + in_run, "claude": 20}

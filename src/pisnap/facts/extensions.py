@@ -4,6 +4,7 @@ import os
 from typing import NamedTuple
 
 from pisnap.facts.columns import Fact
+from pisnap.facts.text import valid_unicode
 
 
 class Delegation(Fact):
@@ -145,7 +146,7 @@ class UmbraRun(Fact):
     @property
     def identity(self) -> tuple[int | None, str, str]:
         """What its key in an archive is made from, and so must never change."""
-        return self.started, self.project, os.path.basename(self.folder)
+        return self.started, self.project, valid_unicode(os.path.basename(self.folder))
 
     @property
     def order(self) -> tuple[int, str, str]:

@@ -10,7 +10,7 @@ from pisnap.facts.extensions import Card, Dropped, Move, TeamBoard
 from pisnap.facts.history import History
 from pisnap.facts.instants import END_OF_TIME, parse_instant
 from pisnap.facts.problems import Code, Located, Problem
-from pisnap.facts.text import clean_name
+from pisnap.facts.text import clean_name, valid_unicode
 from pisnap.sources.discovery import list_folder
 from pisnap.sources.lenient import Shape, read_record
 from pisnap.sources.locations import Locations, distinct
@@ -90,7 +90,7 @@ def add_boards(history: History, locations: Locations) -> None:
     folders = distinct(locations.agent_dirs)
     found = [board for folder in folders for board in _read_boards(folder, history.problems)]
     history.boards = _merged(found)
-    history.named_folders = locations.named_projects()
+    history.named_folders = list(map(valid_unicode, locations.named_projects()))
 
 
 def _merged(boards: list[TeamBoard]) -> list[TeamBoard]:

@@ -1,7 +1,5 @@
 """umbra's runs in a report, which calls their jobs branches, as umbra does."""
 
-import os
-
 from pisnap.extensions.umbra.rules import active_phase, listed, spend_by_job, status_of
 from pisnap.facts.extensions import UmbraRun
 from pisnap.facts.instants import elapsed_ms
@@ -15,10 +13,7 @@ _TIMEOUT_EXIT_CODE = 124
 
 def runs(basis: Basis) -> tuple[Run, ...]:
     spent = spend_by_job(basis.selection.spend if basis.umbra_runs else ())
-    return tuple(
-        _run(basis, run, spent.get((run.project, os.path.basename(run.folder)), {}))
-        for run in basis.umbra_runs
-    )
+    return tuple(_run(basis, run, spent.get(run.identity[1:], {})) for run in basis.umbra_runs)
 
 
 def _run(basis: Basis, run: UmbraRun, spent: dict[str, list[Tally]]) -> Run:

@@ -11,6 +11,7 @@ from pisnap.extensions.umbra import reader as umbra
 from pisnap.facts.history import History, LogFile, Producer
 from pisnap.facts.log import Log
 from pisnap.facts.paths import normal_path
+from pisnap.facts.text import valid_unicode
 from pisnap.sources.base import Search, Source
 from pisnap.sources.discovery import Unit, original_path
 from pisnap.sources.lines import opening_lines
@@ -144,7 +145,7 @@ def _add_umbra_jobs(search: Search, cwds: set[str]) -> None:
         if marker:
             name, _, stem, *_ = *below.split(os.sep), "", ""
             log.project = project_of.get(os.path.realpath(above + marker + name), "")
-            log.umbra_job = name, stem
+            log.umbra_job = valid_unicode(name), valid_unicode(stem)
 
 
 SOURCE = PiSource()

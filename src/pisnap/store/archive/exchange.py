@@ -54,10 +54,7 @@ class Exchange:
 
     def umbra_runs(self, keepers: Callable[[UmbraRun], Keepers]) -> None:
         live = {run.identity: run for run in self._history.umbra_runs}
-        found = (
-            (run.identity, replace(run, folder=os.path.basename(run.folder)), keepers(run))
-            for run in live.values()
-        )
+        found = ((key, replace(run, folder=key[-1]), keepers(run)) for key, run in live.items())
         known = (live.get(run.identity, run) for run in self.facts(kinds.UMBRA_RUN, found).values())
         self._history.umbra_runs = sorted(known, key=lambda run: run.order)
 

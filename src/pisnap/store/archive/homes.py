@@ -23,6 +23,7 @@ from pisnap.facts.history import History, KeptHome, Watch, Worktree
 from pisnap.facts.integration import Observation
 from pisnap.facts.log import Log
 from pisnap.facts.paths import is_below
+from pisnap.facts.text import valid_unicode
 from pisnap.facts.unread import Unread
 from pisnap.sources import registry
 from pisnap.sources.base import Read
@@ -147,11 +148,12 @@ class HomeArchives:
         kind, watches = kinds.WATCH, dict(live)
         keys, only = {watch.home: key for key, watch in live.items()}, ArchiveKey.of(kind.name)
         for home, archive in self._archives.items():
-            key = keys.get(home.path) or ArchiveKey.of(kind.name, (home.source, home.path))
+            path = valid_unicode(home.path)
+            key = keys.get(path) or ArchiveKey.of(kind.name, (home.source, path))
             if now := live.get(key):
                 archive.save(kind, {only: now._replace(home="", person="")})
             if self._locations.restores and (known := merged_states([archive], kind, {}).get(only)):
-                watches[key] = known._replace(home=home.path, person=now.person if now else "")
+                watches[key] = known._replace(home=path, person=now.person if now else "")
         return watches
 
     def _by_home(self, read: Mapping[str, Read]) -> defaultdict[Home, Read]:

@@ -10,6 +10,7 @@ from pisnap.facts.history import LogFile
 from pisnap.facts.intervals import union
 from pisnap.facts.log import Log
 from pisnap.facts.paths import without_share_mark
+from pisnap.facts.text import valid_unicode
 from pisnap.sources.base import Read
 from pisnap.sources.discovery import Unit, original_path
 from pisnap.store.archive.files import ArchiveKey, State, oldest_first
@@ -33,7 +34,9 @@ def by_key(read: Mapping[str, Read], person_of: Callable[[str], str]) -> LiveLog
                     PurePath(unit.path).parts[-_PARTS_THAT_NAME : -unit.name.count("/")]
                 )
                 person = person_of(unit.path)
-                live = ArchivedLog(source, unit.name, above, log, person, unit.is_expected)
+                live = ArchivedLog(
+                    source, unit.name, valid_unicode(above), log, person, unit.is_expected
+                )
                 alike[identity(source, unit.name, log)].append((unit, live))
     return {
         ArchiveKey.of(LOG.name, *shared, nth): pair

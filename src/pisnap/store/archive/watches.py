@@ -11,6 +11,7 @@ from pisnap.facts.history import History, LogFile, Retention, Watch
 from pisnap.facts.instants import DAY_MS, Span, parse_instant, to_instant
 from pisnap.facts.intervals import length, union
 from pisnap.facts.paths import is_below
+from pisnap.facts.text import valid_unicode
 from pisnap.sources import registry
 from pisnap.sources.locations import Locations
 
@@ -30,9 +31,10 @@ def present_watches(
                 if ends:
                     spans = intact(min(ends), max(ends), retention)
                     person = history.owners.get(own[0].path, "")
-                    path, day = os.path.abspath(home), _midnight(today) if today else 0
+                    path = valid_unicode(os.path.abspath(home))
+                    day = _midnight(today) if today else 0
                     watch = Watch(name, path, person, spans, min(ends), day)
-                    yield (name, retention.since or os.path.realpath(home)), watch
+                    yield (name, retention.since or valid_unicode(os.path.realpath(home))), watch
 
 
 def intact(oldest: int, newest: int, retention: Retention) -> list[Span]:
