@@ -1,14 +1,22 @@
-"""Keeping a statement that is worked out afresh from passing for what was billed."""
+"""Comparing statements that are worked out afresh with those that were issued."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from datetime import date
 from decimal import Decimal
+from pathlib import Path
 from typing import NamedTuple
 
 from pisnap.books.contents import Books, Posted
-from pisnap.days import last_of_month
+from pisnap.config import Config
+from pisnap.days import first_of_month, last_of_month
+from pisnap.errors import FileError
+from pisnap.facts.history import History
+from pisnap.render.command import recorded_query
+from pisnap.report.build import build_report
 from pisnap.report.dto.report import Report
 from pisnap.report.dto.statement import Statement
+from pisnap.report.resolve import open_ledger
 
 _QUANTITY_STEP = Decimal("0.0001")
 
@@ -18,7 +26,27 @@ class Unlike(NamedTuple):
     is_rounding: bool  # each month was rounded by itself, which can explain all of the gap
 
 
-def unlike_issued(reports: Sequence[Report], books: Books) -> Iterator[Unlike]:
+def unlike_closed_months(
+    reports: Sequence[Report], folder: Path, load: Callable[[], History], config: Config
+) -> list[Unlike]:
+    """Each of these statements whose part up to the last closed month is not what was issued."""
+    try:
+        books = Books(folder)
+        found = list(_unlike_issued(reports, books))
+    except FileError:  # `close` and `books` name the damage
+        return []
+    if not found:
+        return []
+    end = last_of_month(first_of_month(max(row.month for row in books.statements)))
+    if all((report.range.last or end) <= end for report in reports):
+        return found
+    # Later months are still open, and may come to anything.
+    queries = [replace(recorded_query(report), last=end) for report in reports]
+    ledger = open_ledger(load(), queries[0], config)
+    return list(_unlike_issued([build_report(ledger, query) for query in queries], books))
+
+
+def _unlike_issued(reports: Sequence[Report], books: Books) -> Iterator[Unlike]:
     """Each of these statements that is not what stands for its months.
 
     There is none unless one of them covers a whole month that was issued.
@@ -66,5 +94,5 @@ def _most_rounding(bill: Statement) -> Decimal:
 
 def _holds(report: Report, month: str) -> bool:
     """Whether a report's range has all of a month. An open end has every one."""
-    asked, first = report.options, date.fromisoformat(f"{month}-01")
+    asked, first = report.options, first_of_month(month)
     return (asked.first or first) <= first and last_of_month(first) <= (asked.last or date.max)

@@ -114,7 +114,7 @@ class Job:
         return self.vetted(history)
 
     def _results(self, history: "pisnap.History") -> ResultCache | None:
-        """Where sums are kept. One session's are not worth it, and a forgotten one must not be."""
+        """The cache of sums. There is none for one session, or while a forgotten one is read."""
         is_kept = not (history.focus or history.has_forgotten)
         return ResultCache(self.reading.cache) if self.reading.cache and is_kept else None
 

@@ -193,6 +193,6 @@ def _rendered(
         reports = statements.for_all_clients(job, target, output, extension)
         return [(checked(report, path), path) for report, path in reports]
     job.check_output(output, extension)
-    if target == "statement":  # always worked out afresh, for the sake of its advice
+    if target == "statement":
         return [(checked(report, output), output) for report in statements.with_advice(job)]
     return [(render(job.report(job.load())), output)]

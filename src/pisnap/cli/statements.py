@@ -1,15 +1,14 @@
 """Statements on the command line: the issuer's advice, and a file for each client."""
 
+from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import replace
-from datetime import date
 from pathlib import Path
 
 import pisnap
 from pisnap.cli.job import Job
 from pisnap.cli.output import STDOUT, check_outside_logs, tell
-from pisnap.days import first_of_month, last_of_month, month_of
-from pisnap.errors import FileError, UsageError
+from pisnap.days import month_of
+from pisnap.errors import UsageError
 from pisnap.query import FILTERS, UNASSIGNED, Target
 from pisnap.workspace.places import usual_locations
 
@@ -22,48 +21,33 @@ def with_advice(job: Job) -> list["pisnap.Report"]:
     history = job.load()
     with job.monitor.stage("making the report"):
         reports, advice = pisnap.statements(history, job.query, job.config)
-    for remark in (*held_against_books(job, reports), *advice):
+    for remark in (*check_against_books(job, reports, lambda: history), *advice):
         tell(remark)
     return reports
 
 
-def held_against_books(
-    job: Job, reports: list["pisnap.Report"], books: Path | None = None
+def check_against_books(
+    job: Job,
+    reports: list["pisnap.Report"],
+    load: Callable[[], "pisnap.History"],
+    books: Path | None = None,
 ) -> list[str]:
-    """Refuse statements of several months that are not what was billed; remark on one month's."""
+    """Remarks on statements that differ from what was issued. Several months' are refused."""
     from pisnap.cli.register import books_if_any
 
-    folder, is_long = books_if_any(job.config, books), any(map(_spans_months, reports))
-    is_whole = not (job.query.demo or _is_partial(reports[0]))
+    folder = books_if_any(job.config, books)
+    if not folder or job.query.demo or _is_partial(reports[0]):
+        return []
     # Reading the books takes time, which a statement of one open month is spared.
-    if not (
-        folder and is_whole and (is_long or (folder / str(reports[0].range.first)[:7]).is_dir())
-    ):
+    is_long = any(map(_spans_months, reports))
+    if not (is_long or (folder / str(reports[0].range.first)[:7]).is_dir()):
         return []
-    from pisnap.books.contents import Books
-    from pisnap.books.unissued import unlike_issued
+    from pisnap.books.unissued import unlike_closed_months
 
-    try:
-        kept = Books(folder)
-        found = list(unlike_issued(reports, kept))
-    except FileError:  # `close` and `books` name the damage
-        return []
-    if found:  # the months after the last closed one are still open, and may come to anything
-        end = last_of_month(first_of_month(max(row.month for row in kept.statements)))
-        if any((report.range.last or end) > end for report in reports):
-            found = list(unlike_issued(_ending_on(end, job, reports), kept))
+    found = unlike_closed_months(reports, folder, load, job.config)
     if is_long and (wrong := [unlike.message for unlike in found if not unlike.is_rounding]):
         raise UsageError("\n".join([_CLOSED, *wrong]), hint=_ISSUED)
     return [f"{unlike.message}; what is in {folder} stands" for unlike in found]
-
-
-def _ending_on(day: date, job: Job, reports: list["pisnap.Report"]) -> list["pisnap.Report"]:
-    """The same statements, for the first part of their range."""
-    from pisnap.render.command import recorded_query
-
-    query = replace(recorded_query(reports[0]), last=day)
-    asked = replace(query, target="global", client=None) if len(reports) > 1 else query
-    return pisnap.statements(job.read(), asked, job.config).reports
 
 
 def _spans_months(report: "pisnap.Report") -> bool:

@@ -58,7 +58,7 @@ def _warmed_logs(given: options.GivenOptions, books: Path | None = None) -> "Log
     """The logs to serve, loaded once: to fail early, and to fill the cache while a fork is safe."""
     from pisnap.cli.job import Job
     from pisnap.cli.register import books_if_any
-    from pisnap.cli.statements import held_against_books
+    from pisnap.cli.statements import check_against_books
     from pisnap.ui.reports import Logs
 
     job = Job(replace(given, scope=None))
@@ -67,6 +67,10 @@ def _warmed_logs(given: options.GivenOptions, books: Path | None = None) -> "Log
     def afresh(scope: "Scope | None" = None) -> Job:
         """A job for one request. It has no workers, as a process with threads must not fork."""
         return Job(replace(given, jobs=1, scope=scope or given.scope), "current")
+
+    def check_statement(report: "pisnap.Report") -> None:
+        own = afresh()
+        check_against_books(own, [report], own.read, books)
 
     return Logs(
         locations=job.locations,
@@ -78,7 +82,7 @@ def _warmed_logs(given: options.GivenOptions, books: Path | None = None) -> "Log
         options_of=lambda agents: _reading_options(
             given if agents == job.query.sources else _of_agents(job, agents)
         ),
-        check_statement=lambda report: held_against_books(afresh(), [report], books),
+        check_statement=check_statement,
         register_of=lambda config: (
             partial(pisnap.register, folder) if (folder := books_if_any(config, books)) else None
         ),
