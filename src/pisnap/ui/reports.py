@@ -200,14 +200,15 @@ def latest_day(logs: Logs, config: Config) -> date | None:
 
 def _of_many(loaded: Loaded, query: Query, calendar: Query | None, config: Config) -> Made:
     history = loaded.chosen
-    ledger = open_ledger(history, query, config)
+    ledger = billed = open_ledger(history, query, config)
     known = KnownNames(ledger)
     query = known.looked_up(query)
     if calendar and calendar != replace(query, target="global"):
         whole = ledger if history is loaded.whole else open_ledger(loaded.whole, query, config)
         query = _on_days_of(calendar, query, whole)
+        if query.target == "statement":  # a ledger's terms are those of its last day
+            billed = open_ledger(history, query, config)
     if query.target == "statement":
-        billed = open_ledger(history, query, config)  # a preset may have become days
         report = build_report(billed, query)
         advice = list(advise(billed, query, [report]))
         if not (query.first or query.last or query.preset):
