@@ -67,22 +67,7 @@ class KnownNames:
             filters["source", source] = {"source": [source]}
         filters["client", None] = {"client": [UNASSIGNED]}
         filters["model", NO_MODEL_NAME] = {"model": [NO_MODEL_NAME]}
-        filters["person", UNASSIGNED] = {"person": [UNASSIGNED]}
-        filters["branch", (NO_BRANCH_NAME, None)] = {"branch": [NO_BRANCH_NAME]}
-        people = {spend.stretch.attribution.person for spend in selection.spend} - {""}
-        for person in people:
-            if sum(matches_person(person, other) for other in people) == 1:
-                filters["person", names.of("person", person)] = {"person": [person]}
-        projects_of = defaultdict[str, set[str]](set)
-        for excerpt in selection.excerpts:
-            for branch in {spend.stretch.git_branch.name for spend in excerpt.spend} - {""}:
-                projects_of[branch].add(names.project(excerpt.session.project))
-        for branch, projects in projects_of.items():
-            for project in projects:
-                own = {"project": folders[project]} if len(projects) > 1 else {}
-                row = "branch", (names.of("branch", branch), project)
-                filters[row] = {"branch": [_WILDCARD.sub(r"[\g<0>]", branch)], **own}
-        return filters
+        return filters | _person_filters(basis) | _branch_filters(basis, folders)
 
     def suggestions(self, filter: Filter) -> dict[str, list[str]]:
         """The values for the form to suggest, by parameter: for a client, only its own."""
@@ -102,6 +87,32 @@ class KnownNames:
             typo._replace(names=offered.get(typo.filter.parameter, typo.names))
             for typo in typos(self._ledger, query)
         ]
+
+
+def _person_filters(basis: Basis) -> RowFilters:
+    """The filter for each person's row, unless that name would match another person too."""
+    filters: RowFilters = {("person", UNASSIGNED): {"person": [UNASSIGNED]}}
+    people = {spend.stretch.attribution.person for spend in basis.selection.spend} - {""}
+    for person in people:
+        if sum(matches_person(person, other) for other in people) == 1:
+            filters["person", basis.names.of("person", person)] = {"person": [person]}
+    return filters
+
+
+def _branch_filters(basis: Basis, folders: dict[str, list[str]]) -> RowFilters:
+    """The filter for each branch's row, with its project's if several projects have that branch."""
+    selection, names = basis.selection, basis.names
+    filters: RowFilters = {("branch", (NO_BRANCH_NAME, None)): {"branch": [NO_BRANCH_NAME]}}
+    projects_of = defaultdict[str, set[str]](set)
+    for excerpt in selection.excerpts:
+        for branch in {spend.stretch.git_branch.name for spend in excerpt.spend} - {""}:
+            projects_of[branch].add(names.project(excerpt.session.project))
+    for branch, projects in projects_of.items():
+        for project in projects:
+            own = {"project": folders[project]} if len(projects) > 1 else {}
+            row = "branch", (names.of("branch", branch), project)
+            filters[row] = {"branch": [_WILDCARD.sub(r"[\g<0>]", branch)], **own}
+    return filters
 
 
 def _matching(glob: str, models: set[str]) -> set[str]:
