@@ -32,6 +32,8 @@ _CLAIMS: WeakKeyDictionary[Ledger, dict[Period, dict[str, list[Claim]]]] = WeakK
 
 
 class ClientWork:
+    """One client's time and usage, sorted into what its terms charge and what they waive."""
+
     def __init__(self, basis: Basis, client: Client, parts: list[Task] | None = None) -> None:
         """`parts` replace those of the basis. For `billable`, resolve it with `is_billed`."""
         self._basis, self.client = basis, client

@@ -15,7 +15,7 @@ _LISTED_UNDER = {"days": "day", "projects": "project", "models": "model", "sessi
 
 
 class FigureChange(NamedTuple):
-    """`before` or `after` is None for a row that only one report has."""
+    """A figure that differs. `before` or `after` is None for a row that only one report has."""
 
     group: str
     name: str

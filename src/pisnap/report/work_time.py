@@ -33,7 +33,11 @@ class Outline(NamedTuple):
 
 
 class WorkTime:
-    """Outlines tell which sessions worked on which days. Parts are made only when needed."""
+    """The work time of one report.
+
+    Its outlines tell which sessions worked on which days. Its parts, the tasks cut into days,
+    are made only when needed.
+    """
 
     def __init__(self, ledger: Ledger, filter: Filter, memo: Memo) -> None:
         self._ledger, self._filter = ledger, filter
@@ -69,7 +73,7 @@ class WorkTime:
     def each_day(
         self, work: Callable[[list[Task], *Arguments], T], *arguments: *Arguments
     ) -> dict[date, T]:
-        """As `Memo.each`, for the parts of each day."""
+        """`work(parts, *arguments)` for each day's parts, under the rules of `Memo.each`."""
 
         def make(missing: Sequence[tuple[date, list[Timing]]]) -> Iterator[T]:
             parts = self._parts_of(timing for _, timings in missing for timing in timings)

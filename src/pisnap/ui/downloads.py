@@ -82,7 +82,7 @@ def download(report: Report, form: Form) -> Response:
 def download_table(
     table: str, report: Report, history: History, query: Query, config: Config
 ) -> Response:
-    """As `pisnap csv` writes it for the query that gave the report."""
+    """A table as a file, as `pisnap csv` writes it for the query that gave the report."""
     if table == "statement":
         lines = statements_csv([report])
     else:

@@ -60,7 +60,7 @@ class Served:
 
     @property
     def input_options(self) -> list[str]:
-        """For the command of a page that is no report, and so does not record them."""
+        """`--source` and `--demo`, for the command of a page that has no report to record them."""
         return [*(f"--source {name}" for name in self.start.sources), *["--demo"] * self.start.demo]
 
     @property

@@ -14,6 +14,8 @@ class Match(NamedTuple):
 
 
 class Found(NamedTuple):
+    """The sessions that a search found, those that it left out, and what matched."""
+
     rows: list[SessionRow]
     others: list[SessionRow]
     matches: dict[tuple[str, str], list[Match]]  # by a session's id and project

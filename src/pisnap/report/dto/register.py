@@ -52,7 +52,7 @@ class Margin(Model):
 
 
 class MonthMargin(Margin):
-    """Late work counts in its own month, whichever statement billed it."""
+    """One month's margin. Late work counts in its own month, whichever statement billed it."""
 
     month: str
 
@@ -67,7 +67,10 @@ class Earner(Margin):
 
 
 class Register(Model):
-    """`year` narrows the statements and their totals. A margin always covers all the books."""
+    """The statements in the books, with their totals and margins.
+
+    `year` narrows the statements and their totals. A margin always covers all the books.
+    """
 
     schema_id: Literal["pisnap.books/1"] = Field(default=SCHEMA, alias="schema")
     year: int | None
