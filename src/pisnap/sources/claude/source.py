@@ -114,9 +114,8 @@ class ClaudeSource(Source):
         for file in files:
             log, stem = file.log, original_path(file.path).removesuffix(".jsonl")
             if record := cowork.record_of(file.path):
-                log.project = (
-                    _beside(record, cowork.TaskRecord, problems) or cowork.TaskRecord()
-                ).project
+                task = _beside(record, cowork.TaskRecord, problems)
+                log.project = task.project if task else ""
             if not log.launcher:
                 title = _beside(os.path.join(stem, "custom-title.json"), _Title, problems)
                 if title and title.by == "user" and (name := clean_name(title.custom_title)):
