@@ -196,13 +196,14 @@ def _add_regional(id: str, vendor: Vendor, bedrock: types.Provider) -> None:
         if f"{id}." in model.id
     }
     for name, price in inputs.items():
-        bare = f"amazon-bedrock/{name.removeprefix('regional.')}"
-        listing = next(filter(None, (vendor.model(own) for _, own in listed_names(bare))), None)
-        if listing and is_regional(bare):
+        bare = name.removeprefix("regional.")
+        logged = f"amazon-bedrock/{bare}"
+        listing = next(filter(None, (vendor.model(own) for _, own in listed_names(logged))), None)
+        if listing and is_regional(logged):
             standard = in_force(
                 (rate for rate in listing.rates if not rate.service), END_OF_TIME, 0
             )
-            base = inputs.get(f"global.{bare.partition('/')[2]}") or (standard and standard.input)
+            base = inputs.get(f"global.{bare}") or (standard and standard.input)
             if base and price > base:
                 listing.regional = Decimal(price) / base
 
