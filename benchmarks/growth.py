@@ -50,7 +50,7 @@ def requests(folder: Path, count: int) -> None:
 
 
 def months(folder: Path, count: int) -> None:
-    """Up to December 2025, all closed but that one. Each has 20 sessions of 200 requests."""
+    """Months up to December 2025, all but that one closed, of 20 sessions of 200 requests."""
     terms = (f'[clients.c{n}]\nprojects = "/w/c{n}"\nrate = 90\n' for n in range(4))
     (folder / "pisnap.toml").write_text('[issuer]\nname = "S"\n' + "".join(terms))
     firsts = [date(2025 - back // 12, 12 - back % 12, 1) for back in reversed(range(count))]
@@ -78,12 +78,13 @@ CASES: list[tuple[Callable[[Path, int], None], int, list[str]]] = [
 
 
 def main() -> None:
-    """With arguments, only the cases of those names."""
+    """Print a table of the cases that the arguments name, or else of all."""
     program = str(Path(sys.executable).with_name("pisnap"))
     print("| Of | Count | CPU s | Peak MB |\n|---|--:|--:|--:|")
     for write, base, arguments in CASES:
-        is_wanted = write.__name__ in sys.argv[1:] or not sys.argv[1:]
-        for count in (base, 10 * base) if is_wanted else ():
+        if sys.argv[1:] and write.__name__ not in sys.argv[1:]:
+            continue
+        for count in (base, 10 * base):
             with tempfile.TemporaryDirectory() as scratch:
                 # In a process of its own, as a child's peak memory starts from its parent's.
                 writer = Process(target=write, args=(Path(scratch), count))
