@@ -61,7 +61,7 @@ def _appended(
 
 @contextmanager
 def _inserted(history: Path, nth: int) -> Iterator[None]:
-    """The row stays in the write-ahead log."""
+    """Add a message to OpenCode's database for a while. It stays in the write-ahead log."""
     sizes = "SELECT session_id FROM message GROUP BY 1 ORDER BY count(*)"
     with closing(sqlite3.connect(history / "opencode.db", isolation_level=None)) as database:
         sessions = database.execute(sizes).fetchall()
@@ -152,7 +152,7 @@ def check_tokens(history: Path, home: Path) -> None:
 
 
 def cases(history: Path, home: Path, agent: str, with_peers: bool) -> list[Case]:
-    """pisnap has no options, and so keeps the default archive, unless a folder is named."""
+    """The commands to time. pisnap keeps its default archive, unless a folder is named."""
     page = [_PISNAP, "snapshot", "global", "-o", "out.html"]
     afresh = partial(emptied, home / ".cache", home / ".local/share/pisnap")
     appended = partial(AGENTS[agent].appended, history)
