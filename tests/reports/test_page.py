@@ -6,6 +6,7 @@ from decimal import ROUND_HALF_UP, Decimal
 
 import pytest
 
+from pisnap.render.html import with_code
 from tests.support import cells, tokens, write
 from tools.pilog import Log
 
@@ -112,3 +113,7 @@ def test_a_tiny_cost_does_not_read_as_zero(cli, sessions):
     write(sessions, log)
     page = cli.page("global")
     assert page.select_one("#total-cost").text == cells(page, "models")[0][-1] == "$0.000003"
+
+
+def test_a_command_in_a_sentence_is_set_as_code_and_the_rest_stays_text():
+    assert with_code("<b> & `a <i>`") == "&lt;b&gt; &amp; <code>a &lt;i&gt;</code>"

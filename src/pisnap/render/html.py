@@ -6,7 +6,7 @@ import re
 from functools import cache, partial
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
 from pisnap import formats
 from pisnap.assets import asset_folder
@@ -28,6 +28,11 @@ _FILTERS = (
     *(words.words, words.event_words, words.counted_things, words.estimate, words.unlogged),
     *(words.paid, words.paid_for_nobody),
 )
+
+
+def with_code(sentence: str) -> Markup:
+    """A sentence that the terminal shows too, with its `commands and keys` set as code."""
+    return Markup(re.sub("`([^`]+)`", r"<code>\1</code>", str(escape(sentence))))
 
 
 def render_html(report: Report) -> bytes:
@@ -89,7 +94,7 @@ def environment() -> Environment:
         auto_reload=False,
         optimized=False,  # folding constants takes longer than it ever saves
     )
-    jinja.filters.update({function.__name__: function for function in _FILTERS})
+    jinja.filters.update({function.__name__: function for function in (*_FILTERS, with_code)})
     jinja.globals.update(
         answers=answers,
         charts=charts,
