@@ -31,6 +31,11 @@ class Posted(NamedTuple):
     issued: Issued | None  # None if its folder is gone
     entry: ClientEntry | None  # None if it has no record, as one that release 0.2 closed
 
+    @property
+    def carries(self) -> tuple[Carry, ...]:
+        """Its lines for late work of earlier months, as far as a record has them."""
+        return self.entry.carries if self.entry else ()
+
 
 class Books:
     def __init__(self, folder: Path) -> None:
@@ -80,8 +85,8 @@ class Books:
         found = [
             (row, carry)
             for row in self.statements
-            if row.entry and row.status == "issued" and row.client == client
-            for carry in row.entry.carries
+            if row.status == "issued" and row.client == client
+            for carry in row.carries
             if carry.month == month
         ]
         return sorted(found, key=lambda pair: pair[1].billed)

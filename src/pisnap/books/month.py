@@ -222,7 +222,7 @@ class Month:
         amounts = [carry.amount for _, carry in self.today.books.carries(self.name, key)]
         if row := self.standing.get(key):
             amounts.append(row.sent.net)
-            amounts += (-carry.amount for carry in (row.entry.carries if row.entry else ()))
+            amounts += (-carry.amount for carry in row.carries)
         return sum(amounts, Decimal(0))
 
     def held_work(self, key: str) -> frozenset[int]:

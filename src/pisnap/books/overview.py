@@ -106,8 +106,7 @@ def _voided(books: Books, month: str, last: Record | None) -> Iterator[Unbilled]
         sent, number = row.sent, books.voids[row.sent.reference].number
         if last and last.number > number:
             continue
-        carries = row.entry.carries if row.entry else ()
-        amounts = [carry.amount for carry in carries if carry.month == month]
+        amounts = [carry.amount for carry in row.carries if carry.month == month]
         later = (record for record in books.records if record.number > number)
         if row.month == month:
             amounts = [sent.net]
@@ -128,8 +127,8 @@ def _decides(record: Record, month: str, client: str | None) -> bool:
 
 def _other_months(books: Books, month: str, last: Record | None) -> Iterator[str]:
     """Late work that crossed into or out of this month, and what earlier months leave unbilled."""
-    for row in (row for row in books.statements if row.status == "issued" and row.entry):
-        for carry in row.entry.carries if row.entry else ():
+    for row in (row for row in books.statements if row.status == "issued"):
+        for carry in row.carries:
             if month in (row.month, carry.month):
                 worth = f"{signed(carry.amount)} {row.sent.currency} of late work of {carry.month}"
                 yield f"{row.client}: {worth} is billed on {row.sent.reference or 'this draft'}"

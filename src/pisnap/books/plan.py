@@ -74,7 +74,7 @@ class Plan:
 
     def _kept(self, key: str) -> tuple[Carry, ...]:
         row = self._month.standing.get(key)
-        return row.entry.carries if row and row.entry else ()
+        return row.carries if row else ()
 
     def _report(self, key: str, month: Month | None = None) -> Report:
         """A client's statement as it is now, in the form of the one that stands."""

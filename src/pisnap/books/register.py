@@ -128,7 +128,7 @@ def _revenues(books: Books) -> dict[tuple[_Whose, str], list[Decimal | None]]:
     """US dollars, by whose work of which month earned them, at each statement's own rate."""
     revenues = defaultdict[tuple[_Whose, str], list[Decimal | None]](list)
     for row in (row for row in books.statements if row.status == "issued"):
-        late = [(carry.month, carry.amount) for carry in (row.entry.carries if row.entry else ())]
+        late = [(carry.month, carry.amount) for carry in row.carries]
         rate, own = row.sent.exchange, row.sent.net - sum(amount for _, amount in late)
         for month, amount in (*late, (row.month, own)):
             dollars = rounded(amount / rate, 2) if rate else None if amount else _ZERO

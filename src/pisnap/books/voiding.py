@@ -48,7 +48,7 @@ def _standing(books: Books, reference: str) -> Posted:
         later = next(other for other in books.statements if other.sent.replaces == reference)
         raise UsageError(f"{reference} no longer stands, as {later.sent.reference} replaced it")
     # A carried line is its month less what stood, so what stood must stay.
-    for month in (row.month, *(carry.month for carry in (row.entry.carries if row.entry else ()))):
+    for month in (row.month, *(carry.month for carry in row.carries)):
         for last, _ in books.carries(month, row.client)[-1:]:
             if last is not row:
                 raise UsageError(
