@@ -176,11 +176,14 @@ def _shared(
         )
         models = by_model(priced)
         for item, model in models.items():
-            own = sum(cost * billed.get(request_keys(spend)[0], 0) for spend, cost in model.costs)
+            own = Fraction(0)
+            for spend, cost in model.costs:
+                keys = request_keys(spend)
+                if keys[0] in billed:
+                    own += cost * billed[keys[0]]
+                    own_requests.update(keys)
             logged, difference = logged + own, difference + own * model.per_dollar()
             cells.update((name, spend.day, item) for spend, _ in model.costs if own)
-            for keys in (request_keys(spend) for spend, _ in model.costs):
-                own_requests.update(keys if keys[0] in billed else ())
         accounts[name] = Compared(
             sum(cost for model in models.values() for _, cost in model.costs),
             sum(model.amount for model in models.values()),
