@@ -190,8 +190,8 @@ class _Run:
                 check_payers(bill.ledger, own)
             except UsageError as error:
                 raise UsageError(f"{error}\n{month.terms.remedy(bill.key)}".strip()) from None
-        redone = (key for key in self._plan.entered if key in {*self._plan.issued, *month.voided})
-        gone = {key: len(month.missing(key)) for key in redone}
+        redone = {*self._plan.issued, *month.voided}
+        gone = {key: len(month.missing(key)) for key in self._plan.entered if key in redone}
         review = Review(
             today.books,
             today.history,
