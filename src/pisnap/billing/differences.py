@@ -87,7 +87,7 @@ class DifferenceShare(NamedTuple):
 
 
 def difference_shares(ledger: Ledger, filter: Filter) -> Iterator[tuple[str, int]]:
-    """The month and the amount of each of a client's lines."""
+    """A client's share of the differences in each month of a range: the month and the amount."""
     period = filter.period
     if not ledger.config.client(filter.client or "").share_difference:
         return

@@ -1,6 +1,6 @@
-"""Which of the logs that a run left out do share a fee or a provider's bill.
+"""The logs that a run left out, although their usage shares a fee or a provider's bill.
 
-Telling takes reading them, so only a statement asks. Logs that cannot be read count as sharing.
+Finding them means reading them, so only a statement asks. Unreadable logs count as sharing.
 """
 
 from collections.abc import Callable, Sequence

@@ -245,7 +245,7 @@ class _Run:
         return _Made(Issued(self.folder / name, shelf.version_of(name), report), files)
 
     def _remarks(self, advice: Sequence[str], seen: Sequence[str]) -> Notes:
-        """What the overview says. The advice on clients that are not closed now stays."""
+        """The notes for the overview. Earlier advice stays for clients that this close skips."""
         month, clients = self.month, self._config.clients
         others = tuple(f"{key}: " for key in clients if key not in self._keys)
         before = [record.notes for record in self._books.records_of(month.name) if record.notes]

@@ -15,7 +15,7 @@ _XERO_DIGITS = 2
 
 
 class InvoiceLine(NamedTuple):
-    """The quantity is 1, and the tax is stated, so that Xero has nothing to round."""
+    """A row of the import. Its quantity is 1 and its tax is stated, so Xero rounds nothing."""
 
     contact: str
     number: str

@@ -28,7 +28,7 @@ class ChargesRecipe(NamedTuple):
 
 
 def recipe_of(data: bytes) -> ChargesRecipe | None:
-    """None if the file is no reconciliation."""
+    """The month and the exports of a saved reconciliation; None for any other file."""
     with suppress(ValueError):
         if is_page(data):
             program, command, *files, _, month = shlex.split(seal.stated(data, "command"))

@@ -20,7 +20,7 @@ _USAGE = {
 
 
 def on_statement(key: str, statement: Statement) -> Iterator[Unbilled]:
-    """What a statement itself shows as not charged."""
+    """The work and usage that a statement itself shows as not charged."""
     for free in statement.no_charge:
         what = f"work at no charge ({free.reason})"
         yield Unbilled(client=key, what=what, work_ms=free.work_ms, tokens=free.tokens)

@@ -76,7 +76,7 @@ class MonthWork:
 
 
 def held_by(key: str, basis: Basis, client: Client, work: MonthWork) -> Held:
-    """What a client's statement holds. `basis` is that statement's."""
+    """The work, shares of fees and attended time on a client's statement, from its `basis`."""
     ledger, filter, client_work = basis.ledger, basis.selection.filter, ClientWork(basis, client)
     billed = {share.name for share in client_work.billable.shares}
     plans = ledger.config.subscriptions
