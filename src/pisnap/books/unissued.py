@@ -7,6 +7,7 @@ from decimal import Decimal
 from pathlib import Path
 from typing import NamedTuple
 
+from pisnap.billing.lines import QUANTITY_PLACES
 from pisnap.books.contents import Books, Posted
 from pisnap.config import Config
 from pisnap.days import first_of_month, last_of_month
@@ -18,7 +19,7 @@ from pisnap.report.dto.report import Report
 from pisnap.report.dto.statement import Statement
 from pisnap.report.resolve import open_ledger
 
-_QUANTITY_STEP = Decimal("0.0001")
+_QUANTITY_STEP = Decimal(1).scaleb(-QUANTITY_PLACES)
 
 
 class Unlike(NamedTuple):
@@ -81,7 +82,7 @@ def _carried_out(report: Report, rows: Sequence[Posted]) -> Decimal:
     amounts = (
         carry.amount * (_holds(report, carry.month) - _holds(report, row.month))
         for row in rows
-        for carry in (row.entry.carries if row.entry else ())
+        for carry in row.carries
     )
     return sum(amounts, Decimal(0))
 
