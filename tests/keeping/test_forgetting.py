@@ -224,6 +224,41 @@ def test_forgetting_a_fork_leaves_its_parent_whole(cli, home, sessions, secret):
     assert traces(home, fork.id) == []
 
 
+@pytest.mark.parametrize("is_fork_forgotten", [False, True])
+def test_an_unmarked_fork_with_new_times_is_told_from_a_parent_that_comes_later(
+    cli, home, is_fork_forgotten
+):
+    real = CORPUS / "claude/legacy-versions/projects/-home-dev-first"
+    parent, fork = real / "c66f2549.jsonl", real / "047d0a7b.jsonl"
+    gone, late = (fork, parent) if is_fork_forgotten else (parent, fork)
+    (folder := home / ".claude/projects/first").mkdir(parents=True)
+    shutil.copy(gone, folder)
+    cli.output("archive", "--forget", gone.stem)
+    (folder / gone.name).unlink()
+    shutil.copy(late, folder)
+    # The parent has four answers. The fork has copies of two, and one of its own.
+    answers = 4 if is_fork_forgotten else 1
+    assert cli.json("history")["totals"]["coverage"]["records"] == answers
+    shutil.rmtree(folder)
+    assert cli.json("history")["totals"]["coverage"]["records"] == answers
+
+
+@pytest.mark.parametrize(("forgotten", "late", "own"), [("two", "one", 1), ("one", "two", 20)])
+def test_an_unmarked_fork_with_the_same_times_is_told_from_a_parent_that_did_not_go_on(
+    cli, home, forgotten, late, own
+):
+    parent, fork = Claude("one").turn(0, 1), Claude("two")
+    fork.lines = [line | {"sessionId": "two"} for line in parent.lines]
+    logs = {"one": parent, "two": fork.turn(100, 20)}
+    path = logs[forgotten].save(home / ".claude")
+    cli.output("archive", "--forget", forgotten)
+    path.unlink()
+    path = logs[late].save(home / ".claude")
+    assert tokens(cli.json("history")["totals"]) == own
+    path.unlink()
+    assert tokens(cli.json("history")["totals"]) == own
+
+
 def own_work(cli, id):
     report = cli.json("history")
     tasks = [task for task in report["work"]["tasks"] if task["session"] == id]

@@ -88,19 +88,24 @@ def _note(
     paths = [original_path(file.path) for file in own]
     paths += [fork.header.parent for fork in files if fork.parent in own and fork.header.parent]
     logs = sorted({*keys, *map(digest_of, (*ids, *map(path_ending, paths)))})
-    written = _written_by(family, files)
+    written, since = _written_by(family, files)
     inherited = {key for file in family for key in file.log.steps.key} - written
-    note = kinds.Forgotten(digest_of(id), logs, sorted(written), sorted(inherited))
+    note = kinds.Forgotten(digest_of(id), logs, sorted(written), sorted(inherited), since)
     return reduce(kinds.FORGOTTEN.merge, [*earlier, note])
 
 
-def _written_by(family: Sequence[LogFile], files: Sequence[LogFile]) -> set[int]:
-    """The keys of the steps that a family wrote, and of the totals from which a fork may go on."""
+def _written_by(family: Sequence[LogFile], files: Sequence[LogFile]) -> tuple[set[int], int]:
+    """The keys of the steps that a family wrote, and the time of the first.
+
+    The keys include those of the totals from which a fork may go on.
+    """
     keys = {point.total for file in family for point in file.log.checkpoints if point.total}
+    starts = []
     for file, steps, origin, is_copy in settle_ownership(files):
         if file in family and not (origin or is_copy):
             keys.update(file.log.steps.key[steps.start : steps.stop])
-    return keys
+            starts.append(file.log.steps.at[steps.start])
+    return keys, min(starts, default=0)
 
 
 def _ids_above(file: LogFile | None) -> Iterator[str]:

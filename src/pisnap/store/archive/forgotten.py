@@ -32,6 +32,7 @@ class ForgottenSessions:
     """The sessions in some notes of `--forget`, with their subagents."""
 
     def __init__(self, notes: Sequence[Forgotten] = ()) -> None:
+        self._notes = notes
         # Release 0.2 wrote the id itself, and promised that forks would keep their copies.
         self._with_copies = {digest for note in notes for digest in (note.session, *note.logs)}
         self._digests = self._with_copies | {digest_of(note.session) for note in notes}
@@ -93,7 +94,24 @@ class ForgottenSessions:
         written = [step for step, key in enumerate(shared) if key in self._written]
         # Unrelated sessions can open alike, but not as far as a request.
         is_fork = log.header and (log.header.parent or any(key & PAID for key in shared))
-        return written[-1] + 1 if written and is_fork else 0
+        if not (written and is_fork) or self._is_original(log, written[-1]):
+            return 0
+        return written[-1] + 1
+
+    def _is_original(self, log: Log, step: int) -> bool:
+        """Whether a log wrote a step that a note claims, as an unmarked fork's note does.
+
+        Such a fork seems to have written its copies while its parent is missing. The parent has
+        them at an earlier time than the fork, or begins with it and has nothing of its own.
+        """
+        header, at, keys = log.header, log.steps.at, log.steps.key
+        if not header or header.parent or log.launcher or at[0] < header.born:
+            return False
+        return all(
+            at[step] < note.since or (at[0] == note.since and set(keys) < set(note.steps))
+            for note in self._notes
+            if keys[step] in note.steps
+        )
 
     def _left_of(self, fact: Any) -> Any:
         match fact:

@@ -35,6 +35,7 @@ ADDITIONS: Mapping[int, Sequence[str]] = {
         "run.note.reported.searches",
         "forgotten.steps",
         "forgotten.inherited",
+        "forgotten.since",
         "log.log.side_waits",
     ],
 }
@@ -525,6 +526,7 @@ class StoredForgotten(_Object):
     logs: list[Text]
     steps: list[Hash] = []
     inherited: list[Hash] = []
+    since: Number = 0
 
 
 SHAPES: Mapping[str, Any] = {

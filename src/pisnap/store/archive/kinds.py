@@ -46,6 +46,7 @@ class Forgotten(Fact):
     # The keys of the steps that it wrote and of the others in its logs, by which to know a fork.
     steps: list[int] = []
     inherited: list[int] = []
+    since: int = 0  # the time of the first step that it wrote, by which to know its parent
 
 
 class FactKind(NamedTuple, Generic[T]):
@@ -110,7 +111,8 @@ def _merged_observations(old: list[Observation], new: list[Observation]) -> list
 
 def _merged_forgotten(old: Forgotten, new: Forgotten) -> Forgotten:
     steps, inherited = sorted({*old.steps, *new.steps}), sorted({*old.inherited, *new.inherited})
-    return Forgotten(new.session, sorted({*old.logs, *new.logs}), steps, inherited)
+    since = min(filter(None, (old.since, new.since)), default=0)
+    return Forgotten(new.session, sorted({*old.logs, *new.logs}), steps, inherited, since)
 
 
 LOG = FactKind[ArchivedLog]("log", ArchivedLog)
