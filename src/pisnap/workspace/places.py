@@ -217,12 +217,16 @@ def _only_in_people(config: "Config", found: Locations, logs: Sequence[Path]) ->
     ]
 
 
+def log_matches(typed: str) -> list[Path]:
+    """The paths that an entry of `logs` matches. A folder's own name is not read as a glob."""
+    return list(map(Path, [typed] if os.path.isdir(typed) else sorted(glob.glob(typed))))
+
+
 def _log_folders(
     typed: str, archive: str | bool | None, known: Sequence[Home], tell: Callable[[str], object]
 ) -> list[Path]:
     """The folders that an entry of `logs` names. To match none is an error, unless archived."""
-    matches = [typed] if os.path.isdir(typed) else sorted(glob.glob(typed))
-    if not (folders := [Path(match) for match in matches if os.path.isdir(match)]):
+    if not (folders := [match for match in log_matches(typed) if os.path.isdir(match)]):
         missing = f"`logs` in pisnap.toml has {typed}, which matches no folder"
         is_kept = isinstance(archive, str) and os.path.isdir(archive)
         if not (is_kept or any(_is_listed(home, typed) for home in known)):

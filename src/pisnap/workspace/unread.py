@@ -1,6 +1,5 @@
 """The logs that a run leaves out, although they may share a fee or a provider's bill."""
 
-import glob
 import os
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
@@ -14,7 +13,7 @@ from pisnap.sources.locations import Home, Locations
 from pisnap.store.archive.files import SUFFIX
 from pisnap.store.archive.homes import folder_of, known_homes
 from pisnap.workspace.inputs import Inputs
-from pisnap.workspace.places import locations_of, usual_locations
+from pisnap.workspace.places import locations_of, log_matches, usual_locations
 
 if TYPE_CHECKING:
     from pisnap.config import Config
@@ -93,7 +92,7 @@ def _own_folders() -> list[tuple[str, Path]]:
 
 def _configured_folders(config: "Config") -> Iterator[Path]:
     for typed in config.logs:
-        yield from map(Path, [typed] if os.path.isdir(typed) else glob.glob(typed))
+        yield from log_matches(typed)
     for folders in config.people.values():
         yield from (Path(folder) for folder in folders if folder[0] != "~")
 
